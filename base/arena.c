@@ -1,0 +1,111 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+
+#include "base/buffer.h"
+
+enum { SMALLEST_BLOCK = 480, LARGEST_BLOCK = 64 * 1024 };
+
+struct arena_block {
+    struct arena_block *next;
+    alignas(max_align_t) char data[];
+};
+
+struct arena_cleanup {
+    struct arena_cleanup *next;
+    void (*run)(void *);
+    void *subject;
+};
+
+static char *add_block(struct arena *arena, size_t size)
+{
+    struct arena_block *block = malloc(sizeof *block + size);
+    if (!block)
+        return NULL;
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block->data;
+}
+
+static char *carve(struct arena *arena, size_t size, size_t alignment)
+{
+    size_t padding = -(uintptr_t)arena->free_at & (alignment - 1);
+    if (!arena->free_at || size + padding > arena->free_len) {
+        size_t block_size = MIN(MAX(arena->used, SMALLEST_BLOCK), LARGEST_BLOCK);
+        if (size > block_size / 2) { /* a block of its own, so the rest of the current one is not wasted */
+            arena->used += size;
+            return add_block(arena, size);
+        }
+        char *block = add_block(arena, block_size);
+        if (!block)
+            return NULL;
+        arena->free_at = block;
+        arena->free_len = block_size;
+        padding = 0;
+    }
+    char *memory = arena->free_at + padding;
+    arena->free_at = memory + size;
+    arena->free_len -= padding + size;
+    arena->used += padding + size;
+    return memory;
+}
+
+static void *zeroed(struct arena *arena, size_t count, size_t size, size_t limit)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total > limit || arena->used > limit - total)
+        return NULL;
+    char *memory = carve(arena, total, alignof(max_align_t));
+    return memory ? memset(memory, 0, total) : NULL;
+}
+
+void *arena_try_alloc(struct arena *arena, size_t count, size_t size)
+{
+    return zeroed(arena, count, size, arena->limit ? arena->limit : SIZE_MAX / 2);
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    return memory_or_abort(zeroed(arena, count, size, SIZE_MAX / 2));
+}
+
+struct span arena_copy(struct arena *arena, struct span bytes)
+{
+    char *copy = memory_or_abort(carve(arena, bytes.len + 1, 1));
+    if (bytes.len)
+        memcpy(copy, bytes.ptr, bytes.len);
+    copy[bytes.len] = '\0';
+    return (struct span){ copy, bytes.len };
+}
+
+struct span arena_format(struct arena *arena, const char *format, ...)
+{
+    struct buffer text = { 0 };
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    struct span copy = arena_copy(arena, buffer_span(&text));
+    buffer_free(&text);
+    return copy;
+}
+
+void arena_defer(struct arena *arena, void (*cleanup)(void *), void *subject)
+{
+    struct arena_cleanup *entry = ARENA_NEW(arena, struct arena_cleanup);
+    *entry = (struct arena_cleanup){ arena->cleanups, cleanup, subject };
+    arena->cleanups = entry;
+}
+
+void arena_release(struct arena *arena)
+{
+    for (struct arena_cleanup *each = arena->cleanups; each; each = each->next)
+        each->run(each->subject);
+    struct arena_block *block = arena->blocks;
+    *arena = (struct arena){ .limit = arena->limit }; /* first, since an arena may live in its own block */
+    while (block) {
+        struct arena_block *next = block->next;
+        free(block);
+        block = next;
+    }
+}

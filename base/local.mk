@@ -1,0 +1,16 @@
+libstepscope_a_SOURCES += \
+	base/arena.c base/arena.h \
+	base/blob.c base/blob.h \
+	base/buffer.c base/buffer.h \
+	base/clock.h \
+	base/decimal.c base/decimal.h \
+	base/emit.c base/emit.h \
+	base/error.c base/error.h \
+	base/file.c base/file.h \
+	base/job.c base/job.h \
+	base/log.c base/log.h \
+	base/map.c base/map.h \
+	base/memory.c base/memory.h \
+	base/options.c base/options.h \
+	base/span.c base/span.h \
+	base/vector.h

@@ -1,0 +1,45 @@
+/* A growable array of any type. All zeros is an empty one; pointers into it last until it next grows. */
+#pragma once
+
+#include <string.h>
+
+#include "base/memory.h"
+
+#define VECTOR(type)  \
+    struct {          \
+        type *items;  \
+        size_t count; \
+        size_t room;  \
+    }
+
+static inline void *vector_grown(void *items, size_t *room, size_t wanted, size_t item_size)
+{
+    if (items && wanted <= *room)
+        return items;
+    *room = MAX(wanted, MAX(*room * 2, 4));
+    return xrealloc(items, *room, item_size);
+}
+
+#define VECTOR_RESERVE(v, wanted) \
+    ((v)->items = vector_grown((v)->items, &(v)->room, (wanted), sizeof *(v)->items))
+
+/* Appends the value, which must not be read from the vector itself. */
+#define VECTOR_PUSH(v, ...) \
+    (VECTOR_RESERVE(v, (v)->count + 1), (v)->items[(v)->count] = (__VA_ARGS__), (v)->count++)
+
+/* Appends a zeroed item and gives its address. */
+#define VECTOR_ADD(v)                   \
+    (VECTOR_RESERVE(v, (v)->count + 1), \
+     (__typeof__((v)->items))memset(&(v)->items[(v)->count++], 0, sizeof *(v)->items))
+
+#define VECTOR_REMOVE(v, index) \
+    ((v)->count--,              \
+     memmove(&(v)->items[index], &(v)->items[(index) + 1], ((v)->count - (index)) * sizeof *(v)->items))
+
+#define VECTOR_LAST(v) (&(v)->items[(v)->count - 1])
+#define VECTOR_FREE(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->room = 0)
+
+/* `item` points at each item in turn. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is declared here
+#define VECTOR_FOREACH(item, v) \
+    for (__typeof__((v)->items) item = (v)->items; item && item < (v)->items + (v)->count; item++)

@@ -1,0 +1,10 @@
+# What the tools share
+
+# run
+
+# debug
+
+# check and diff
+
+# export
+

@@ -1,0 +1,36 @@
+/* The flags of `stepscope serve`. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/options.h"
+
+struct settings {
+    const char *host;
+    int64_t port;
+    const char *url_path_prefix;
+    const char *ui_dir;
+
+    const char *logdir; /* a real path */
+    bool follow_links;
+    int64_t reload_interval;
+    const char *workspace; /* it may not exist yet */
+
+    bool enable_debugger;
+    int64_t debugger_port;
+    int64_t tensor_cache_mib;
+    int64_t offline_memory_mib;
+    int64_t max_offline_sessions;
+    int64_t max_graph_nodes;
+
+    int64_t max_connections;
+    int log_level;
+    bool exit_with_stdin;
+
+    struct arena arena;
+};
+
+extern const struct option_table SERVE_OPTIONS;
+
+/* Checks what the table cannot, and fills in the defaults that depend on the machine. */
+bool settings_complete(struct settings *settings, struct error *err);
+void settings_free(struct settings *settings);

@@ -1,0 +1,92 @@
+/* Protobuf's wire format: a walker for the large or hot messages, and protobuf-c made safe for the rest. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
+
+struct wire_field {
+    uint32_t number;
+    enum wire_type type;
+    uint64_t value;    /* the bits of a number; 0 for WIRE_BYTES */
+    struct span bytes; /* empty unless WIRE_BYTES */
+};
+
+/* Start with { .rest = message }, call wire_next until it is false, then look at `damaged`. */
+struct wire_reader {
+    struct span rest;
+    bool damaged;
+};
+
+/* Takes a varint from the front. False, taking nothing, if it is cut short or too long. */
+static inline bool wire_take_varint(struct span *rest, uint64_t *value)
+{
+    const unsigned char *bytes = (const unsigned char *)rest->ptr;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < rest->len && i < 10; i++) {
+        sum |= (uint64_t)(bytes[i] & 0x7f) << (7 * i);
+        if (bytes[i] < 0x80) {
+            *rest = (struct span){ rest->ptr + i + 1, rest->len - i - 1 };
+            *value = sum;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Takes a number of the given type from the front. */
+static inline bool wire_take_number(struct span *rest, enum wire_type type, uint64_t *value)
+{
+    if (type == WIRE_VARINT)
+        return wire_take_varint(rest, value);
+    *value = 0;
+    if (type == WIRE_FIXED64 && rest->len >= 8)
+        memcpy(value, span_take(rest, 8).ptr, 8);
+    else if (type == WIRE_FIXED32 && rest->len >= 4)
+        memcpy(value, span_take(rest, 4).ptr, 4);
+    else
+        return false;
+    return true;
+}
+
+static inline bool wire_next(struct wire_reader *reader, struct wire_field *field)
+{
+    uint64_t tag = 0, length;
+    if (!reader->rest.len)
+        return false;
+    bool ok = wire_take_varint(&reader->rest, &tag) && tag >= 8 && tag <= UINT32_MAX;
+    *field = (struct wire_field){ .number = (uint32_t)(tag >> 3), .type = (enum wire_type)(tag & 7) };
+    if (ok && field->type != WIRE_BYTES)
+        ok = wire_take_number(&reader->rest, field->type, &field->value);
+    else if ((ok = ok && wire_take_varint(&reader->rest, &length) && length <= reader->rest.len))
+        field->bytes = span_take(&reader->rest, length);
+    if (!ok)
+        *reader = (struct wire_reader){ .damaged = true };
+    return ok;
+}
+
+/* Takes the next number of a repeated field whose elements have the given type, packed or not. It uses
+ * the field up, and marks the reader damaged if a packed list ends inside a number. */
+bool wire_next_repeated(struct wire_reader *reader, struct wire_field *field, enum wire_type element,
+                        uint64_t *value);
+
+static inline double wire_double(uint64_t bits)
+{
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline float wire_float(uint64_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+/* Unpacks into the arena, within its limit and a bounded depth. NULL, with BAD_VALUE, on failure. */
+void *wire_unpack(struct arena *arena, const ProtobufCMessageDescriptor *type, struct span bytes,
+                  struct error *err);

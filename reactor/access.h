@@ -1,0 +1,4 @@
+/* Who may talk to the server. */
+#pragma once
+
+struct access;

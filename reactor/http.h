@@ -1,0 +1,37 @@
+/* The HTTP/1.1 server. */
+#pragma once
+
+#include "reactor/access.h"
+#include "reactor/loop.h"
+#include "reactor/route.h"
+
+struct http;
+
+struct http_stats {
+    size_t connections;
+    size_t parked;
+    uint64_t requests;
+    uint64_t refusals; /* past a limit, malformed, or not allowed in */
+};
+
+struct http_settings {
+    const char *path_prefix; /* "" or "/some/path" */
+    size_t max_connections;
+    const struct access *access;
+};
+
+/* Serves the listening socket, which it takes over. The settings must outlive the server. */
+struct http *http_new(struct loop *loop, int listener, const struct http_settings *settings);
+
+/* Answers the parked requests, closes every connection and frees the server. */
+void http_free(struct http *http);
+
+/* Tables are tried in the order they were added. */
+void http_add_routes(struct http *http, const struct route_table *table, void *context);
+
+/* Calls `visit` for each route. */
+void http_list_routes(const struct http *http,
+                      void (*visit)(void *subject, const struct route_table *, const struct route *),
+                      void *subject);
+
+const struct http_stats *http_stats(const struct http *http);

@@ -1,0 +1,1 @@
+libstepscope_a_SOURCES += reactor/exchange.h

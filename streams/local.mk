@@ -1,0 +1,14 @@
+# Graphs
+
+# Tensors
+
+# Debugger sessions
+
+# Inspection
+
+# Dumps
+
+# Training logs
+
+# Profiles
+

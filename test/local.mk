@@ -1,0 +1,30 @@
+# Unit tests mirror the sources. They are one program, since each link costs more than its tests take.
+EXTRA_DIST += test/unit/unit.h
+
+if HAVE_CMOCKA
+check_PROGRAMS = test/unit/run
+TESTS = test/unit/run
+endif
+
+test_unit_run_LDADD = $(LDADD) $(CMOCKA_LIBS)
+test_unit_run_SOURCES = test/unit/run.c
+
+# Base, wire format and reactor
+test_unit_run_SOURCES += \
+	test/unit/base/decimal_test.c
+
+# Graphs
+
+# Tensors
+
+# Debugger sessions
+
+# Inspection
+
+# Dumps
+
+# Training logs
+
+# Profiles
+
+# Terminal
