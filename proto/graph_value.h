@@ -1,0 +1,27 @@
+/* A ValueProto: a constant's value or an attribute's. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "proto/graph.h"
+
+enum graph_value_kind {
+    VALUE_ABSENT, /* the job left it out */
+    VALUE_TENSOR,
+    VALUE_NUMBER, /* or a boolean */
+    VALUE_OTHER,  /* text, a type, a tuple or a list */
+};
+
+struct graph_value {
+    enum graph_value_kind kind;
+    struct graph_slot type; /* rank 0 unless it is a tensor */
+    /* The elements of a tensor or number, little-endian and not aligned, or the bytes of a text.
+     * A tensor's length is as sent, and may not fit its shape. */
+    struct span content;
+};
+
+/* Reads a value of the debugger's dialect. `content` lies in `message` or in the arena. */
+struct graph_value graph_value_read(struct span message, struct arena *arena);
+
+/* Writes a value that is no tensor as JSON: a number, a boolean, a string, a type's name, or a list. */
+void graph_value_emit(struct buffer *out, const char *key, struct span message);

@@ -1,0 +1,28 @@
+/* From the bytes of a GraphProto to a graph, a little at a time. */
+#pragma once
+
+#include "base/blob.h"
+#include "base/error.h"
+#include "streams/graph/graph.h"
+
+enum { GRAPH_MAX_DEPTH = 100 }; /* segments in a name */
+
+struct graph_options {
+    enum graph_dialect dialect;
+    size_t max_nodes;  /* operators, parameters and constants in the file; 0 for no limit */
+    bool optimised;    /* hide what is not the forward computation */
+    size_t group_from; /* this many siblings of one type are grouped; 0 for 5, or 10 if `optimised` */
+};
+
+struct graph_builder;
+
+/* `proto` lies within `bytes`, which is pinned and must not change any more. */
+struct graph_builder *graph_builder_new(struct blob *bytes, struct span proto, struct graph_options options);
+
+/* Does well under a millisecond of work. True while there is more to do. */
+bool graph_builder_step(struct graph_builder *builder);
+
+/* After the last step: frees the builder and gives the graph, or NULL with BAD_VALUE or OVER_LIMIT. */
+struct graph *graph_builder_finish(struct graph_builder *builder, struct error *err);
+
+void graph_builder_free(struct graph_builder *builder); /* gives up at any point; accepts NULL */

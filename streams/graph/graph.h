@@ -1,0 +1,106 @@
+/* A computation graph as a tree of scopes. It never changes once built (streams/graph/builder.h), and is
+ * shared by counting. It pins the GraphProto's bytes, and reads attributes, types and stacks from them
+ * when asked. Every span that it gives lasts as long as the graph, and need not end in NUL. */
+#pragma once
+
+#include "base/span.h"
+#include "proto/graph.h"
+
+struct graph;
+
+/* A place in the graph's table, below graph_node_count. Listings and searches follow this order. */
+typedef uint32_t node_id;
+
+#define GRAPH_TOP ((node_id)0) /* the nameless scope that holds everything */
+#define NO_NODE ((node_id)UINT32_MAX)
+
+enum node_kind { NODE_OPERATOR, NODE_PARAMETER, NODE_CONSTANT, NODE_NAME_SCOPE, NODE_AGGREGATION_SCOPE };
+
+enum node_category {
+    CATEGORY_TENSOR, /* any leaf */
+    CATEGORY_PARAMETER,
+    CATEGORY_WEIGHT,
+    CATEGORY_GRADIENT,
+    CATEGORY_ACTIVATION,
+};
+
+struct node_list {
+    const node_id *items;
+    size_t count;
+};
+
+/* Edges join leaves. A scope's edges are those that cross its border, one for each leaf outside. */
+struct graph_edge {
+    node_id producer;
+    node_id consumer;
+    bool is_control;
+    bool independent_layout; /* the producer is in a group of parameters */
+};
+
+enum edge_side { EDGE_INPUT, EDGE_OUTPUT };
+
+struct graph *graph_pin(struct graph *graph);
+void graph_release(struct graph *graph); /* accepts NULL */
+
+struct span graph_name(const struct graph *graph);
+struct span graph_root_name(const struct graph *graph);
+size_t graph_node_count(const struct graph *graph); /* GRAPH_TOP included */
+size_t graph_memory(const struct graph *graph);     /* bytes held, the pinned ones included */
+
+/* NO_NODE if there is none. The empty name is GRAPH_TOP. Of leaves that share a full name, the last. */
+node_id graph_find(const struct graph *graph, struct span name);
+node_id graph_find_full_name(const struct graph *graph, struct span full_name);
+
+/* The operators in the order of the file, which is the order in which they run. */
+struct node_list graph_operators(const struct graph *graph);
+
+enum node_kind node_kind(const struct graph *graph, node_id node);
+
+static inline bool node_is_scope(const struct graph *graph, node_id node)
+{
+    return node_kind(graph, node) >= NODE_NAME_SCOPE;
+}
+
+struct span node_name(const struct graph *graph, node_id node);      /* its path in the tree */
+struct span node_full_name(const struct graph *graph, node_id node); /* what the job calls it */
+struct span node_type(const struct graph *graph, node_id node);      /* "MatMul", "Parameter", "name_scope" */
+node_id node_parent(const struct graph *graph, node_id node);        /* NO_NODE for GRAPH_TOP */
+struct node_list node_children(const struct graph *graph, node_id node);
+
+/* The leaves at or below a node, constants included, depth first. */
+struct node_list node_leaves(const struct graph *graph, node_id node);
+
+/* An operator's index in graph_operators; NO_NODE for any other node. */
+uint32_t node_position(const struct graph *graph, node_id node);
+
+size_t node_edge_count(const struct graph *graph, node_id node, enum edge_side side);
+struct graph_edge node_edge(const struct graph *graph, node_id node, enum edge_side side, size_t index);
+
+/* The leaf at the far end of an edge. */
+static inline node_id edge_peer(struct graph_edge edge, enum edge_side side)
+{
+    return side == EDGE_INPUT ? edge.producer : edge.consumer;
+}
+
+bool node_has_dynamic_shape(const struct graph *graph, node_id node);
+bool node_has_independent_layout(const struct graph *graph, node_id node);
+
+bool node_category_parse(struct span text, enum node_category *category); /* "tensor", "weight", ... */
+bool node_is_in_category(const struct graph *graph, node_id node, enum node_category category);
+
+/* A leaf's outputs. False past the last one. */
+size_t node_slot_count(const struct graph *graph, node_id node);
+bool node_slot(const struct graph *graph, node_id node, size_t index, struct graph_slot *slot);
+
+/* An operator's source_address, for stack_frame_next (proto/stack.h). Empty for any other node. */
+struct span node_stack(const struct graph *graph, node_id node);
+
+/* A parameter's name or a constant's key, as the file gives it. Empty for any other node. */
+struct span node_key(const struct graph *graph, node_id node);
+
+/* A constant's ValueProto, for graph_value_read (proto/graph_value.h). Its `ptr` is NULL if it has none. */
+struct span node_value(const struct graph *graph, node_id node);
+
+/* The leaf's own message: a NodeProto, ParameterProto or NamedValueProto. Empty for a scope. */
+struct span node_message(const struct graph *graph, node_id node);
+enum graph_dialect graph_dialect(const struct graph *graph);
