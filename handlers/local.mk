@@ -6,6 +6,9 @@ libstepscope_a_SOURCES += \
 # Graphs
 
 # Tensors
+libstepscope_a_SOURCES += \
+	handlers/tensor/statistics.h \
+	handlers/tensor/values.h
 
 # Debugger sessions
 

@@ -19,6 +19,10 @@ libstepscope_a_SOURCES += \
 # Graphs
 
 # Tensors
+libstepscope_a_SOURCES += \
+	proto/datatype.c proto/datatype.h \
+	proto/npy.h \
+	proto/shape.c proto/shape.h
 
 # Training logs
 

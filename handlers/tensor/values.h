@@ -1,0 +1,38 @@
+/* Elements as JSON. */
+#pragma once
+
+#include "base/emit.h"
+#include "streams/tensor/comparison.h"
+#include "streams/tensor/view.h"
+
+/* A boolean, an integer in full, or a float, as `type` says. */
+void emit_element(struct buffer *out, const char *key, enum datatype type, long double value,
+                  enum nonfinite_spelling spelling);
+
+/* A list of sizes or indices. */
+void emit_dims(struct buffer *out, const char *key, const int64_t *dims, size_t rank);
+
+/* Writes a view as nested lists, or as a bare value if it has no axis. It owns nothing: the caller keeps the
+ * tensors pinned, and may drop it at any time. */
+struct values_writer {
+    const struct tensor *tensor;
+    struct comparison comparison; /* in use if `comparison.current` is set */
+    enum nonfinite_spelling spelling;
+    struct walk walk;
+    bool hollow; /* the walk is over the empty lists of a view with no elements */
+};
+
+/* How many values, or innermost empty lists, a view is written as. Compare this with a route's limit: a
+ * shape such as [1000000000, 0] has no elements. */
+size_t values_count(const struct view *view);
+
+void values_begin(struct values_writer *writer, struct buffer *out, const char *key,
+                  const struct tensor *tensor, const struct view *view, enum nonfinite_spelling spelling);
+
+/* The same with [previous, current, d] for each element. The comparison is done. */
+void values_begin_compared(struct values_writer *writer, struct buffer *out, const char *key,
+                           const struct comparison *comparison, const struct view *view,
+                           enum nonfinite_spelling spelling);
+
+/* Writes a turn's worth. True when all is written; call it at least once. */
+bool values_continue(struct values_writer *writer, struct buffer *out);
