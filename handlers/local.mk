@@ -19,5 +19,7 @@ libstepscope_a_SOURCES += \
 # Training logs
 
 # Profiles
+libstepscope_a_SOURCES += \
+	handlers/cells.c handlers/cells.h
 
 # The web page

@@ -29,3 +29,6 @@ libstepscope_a_SOURCES += \
 # Dumps
 
 # Profiles
+libstepscope_a_SOURCES += \
+	proto/csv.c proto/csv.h \
+	proto/input.c proto/input.h

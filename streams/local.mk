@@ -20,4 +20,8 @@ libstepscope_a_SOURCES += \
 # Training logs
 
 # Profiles
+libstepscope_a_SOURCES += \
+	streams/profiler/signs.c streams/profiler/signs.h \
+	streams/table/cell.c streams/table/cell.h \
+	streams/table/table.c streams/table/table.h
 

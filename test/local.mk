@@ -26,5 +26,8 @@ test_unit_run_SOURCES += \
 # Training logs
 
 # Profiles
+test_unit_run_SOURCES += \
+	test/unit/proto/csv_test.c \
+	test/unit/streams/table/table_test.c
 
 # Terminal
