@@ -1,0 +1,18 @@
+/* Findings, as people read them. Their JSON is described in docs/api/jobs.md. */
+#pragma once
+
+#include "clients/terminal/text.h"
+
+/* What the reader cannot tell from the lines around a finding. */
+enum { FINDING_SHOW_STEP = 1, FINDING_SHOW_RANK = 2 };
+
+/*     NaN first appears in the backward of sqrt, train.py:20 (step 7, rank 1)
+ *         distance = (a - b).pow(2).sum(1).sqrt()
+ *     Its input is finite, and has 1 zero at [13].                              */
+void finding_describe(struct buffer *out, const json_t *finding, unsigned show);
+
+/* Each finding of an array, with blank lines between. */
+void findings_describe(struct buffer *out, const json_t *findings, unsigned show);
+
+/* "FILE:LINE", with a file below the current folder named from there. */
+void source_describe(struct buffer *out, const char *file, long long line);

@@ -1,0 +1,189 @@
+#include "clients/terminal/service.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "clients/terminal/member.h"
+
+#define PROBE_SECONDS 2.0
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool fetch_info(struct service *service, struct error *err)
+{
+    struct api *api = &service->api;
+    json_decref(service->info);
+    service->info = api_get(api, err, "/api/v1/info");
+    if (member_exists(service->info, "version"))
+        return true;
+    if (!service->info && api->status != 404)
+        return false;
+    return error_set(err, &API_UNREACHABLE, "what answers at http://%s%s/ is not a stepscope server",
+                     api->url.authority, api->url.prefix);
+}
+
+/* Anything may be listening there, so it sees the token only once it has asked for one in our way. */
+static bool connect_to_default(struct service *service, const char *token_file, struct error *err)
+{
+    struct api *api = &service->api;
+    const char *port = variable("STEPSCOPE_PORT");
+    char url[64];
+    snprintf(url, sizeof url, "http://127.0.0.1:%s", port ? port : "8080");
+    if (!api_init(api, url, token_file, err))
+        return false;
+    struct api configured = *api;
+    api->token[0] = '\0';
+    api->patience = PROBE_SECONDS;
+    bool found = fetch_info(service, err), wants_token = api->status == 401 && *api->code;
+    api_disconnect(api);
+    *api = configured;
+    return wants_token ? fetch_info(service, err) : found;
+}
+
+bool service_connect(struct service *service, const char *url, const char *token_file, struct error *err)
+{
+    *service = (struct service){ .api.socket = -1 };
+    url = url ? url : variable("STEPSCOPE_SERVER");
+    if (!url)
+        return connect_to_default(service, token_file, err);
+    return api_init(&service->api, url, token_file, err) && fetch_info(service, err);
+}
+
+/* It gets a process group of its own, so that Ctrl-C spares it. */
+static int spawn_self(pid_t *pid, const char *const *argv, int input, int output)
+{
+    char program[PATH_MAX]; /* by its real name, which is then the name that ps shows */
+    if (!realpath("/proc/self/exe", program))
+        strcpy(program, "/proc/self/exe");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    int failure = posix_spawn(pid, program, &actions, &attributes, (char *const *)argv, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return failure;
+}
+
+/* Closes `output`. */
+static bool read_banner(struct service *service, int output, struct error *err)
+{
+    char banner[1024] = "", url[sizeof banner];
+    FILE *stream = memory_or_abort(fdopen(output, "r"));
+    bool started = fgets(banner, sizeof banner, stream) && sscanf(banner, "Serving %1023s", url) == 1;
+    fclose(stream);
+    if (!started)
+        return error_set(err, &API_UNREACHABLE, "the private server did not start");
+    return api_init(&service->api, url, variable("STEPSCOPE_TOKEN_FILE"), err);
+}
+
+bool service_start(struct service *service, const char *logdir, bool with_debugger, struct error *err)
+{
+    *service = (struct service){ .api.socket = -1 };
+    const char *scratch = service_scratch(service, err);
+    if (!scratch)
+        return false;
+    /* clang-format off */
+    const char *argv[] = {
+        "stepscope", "serve", "--host", "127.0.0.1", "--port", "0", "--debugger-port", "0",
+        "--enable-debugger", with_debugger ? "true" : "false", "--exit-with-stdin", "--log-level", "warning",
+        "--logdir", logdir ? logdir : scratch, "--workspace", scratch, "--reload-interval", "0", NULL,
+    };
+    /* clang-format on */
+    int input[2], output[2];
+    if (pipe2(input, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0)
+        return error_from_errno(err, "start", "a private server");
+    int failure = spawn_self(&service->pid, argv, input[0], output[1]);
+    close(input[0]);
+    close(output[1]);
+    if (failure) {
+        close(input[1]);
+        close(output[0]);
+        service->pid = 0;
+        return error_set(err, &INTERNAL_FAULT, "cannot start a private server: %s", strerror(failure));
+    }
+    service->lifeline = input[1];
+    return read_banner(service, output[0], err) && fetch_info(service, err);
+}
+
+bool service_for_job(struct service *service, const char *wish, const char *token_file, struct error *err)
+{
+    wish = wish ? wish : variable("STEPSCOPE_SERVER");
+    if (wish && strcmp(wish, "private") == 0)
+        return service_start(service, NULL, true, err);
+    bool connected = service_connect(service, wish, token_file, err);
+    if (connected && member_exists(service->info, "debugger"))
+        return true;
+    if (wish)
+        return connected && error_set(err, &API_REFUSED, "the server at %s has its debugger port off", wish);
+    service_close(service);
+    return service_start(service, NULL, true, err);
+}
+
+bool service_open_dump(struct service *service, const char *folder, char id[static 24], struct error *err)
+{
+    char real[PATH_MAX];
+    if (!realpath(folder, real))
+        return error_from_errno(err, "open the dump", folder);
+    struct span inside = span_of(real), base = span_of(member_text(service->info, "logdir"));
+    base.len -= span_ends_with(base, SPAN("/"));
+    if (!span_skip(&inside, base) || (inside.len && inside.ptr[0] != '/'))
+        return error_set(err, &FORBIDDEN_PATH, "%s is outside the server's folder, %.*s", folder,
+                         SPAN_ARGS(base));
+    json_t *request =
+        json_pack("{ss,ss+}", "session_type", "OFFLINE", "dump_dir", ".", inside.len ? inside.ptr : "/");
+    json_t *reply = api_post(&service->api, request, err, "/v1/mindinsight/debugger/sessions");
+    if (!reply)
+        return false;
+    snprintf(id, 24, "%s", value_text(reply));
+    json_decref(reply);
+    return true;
+}
+
+const char *service_scratch(struct service *service, struct error *err)
+{
+    if (service->scratch)
+        return service->scratch;
+    const char *parent = variable("TMPDIR") ? variable("TMPDIR") : "/tmp";
+    char *template = xformat("%s/stepscope-XXXXXX", parent);
+    service->scratch = mkdtemp(template) ? realpath(template, NULL) : NULL;
+    if (!service->scratch)
+        error_from_errno(err, "make a folder in", parent);
+    free(template);
+    return service->scratch;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void service_close(struct service *service)
+{
+    api_disconnect(&service->api);
+    json_decref(service->info);
+    if (service->pid) {
+        close(service->lifeline);
+        kill(service->pid, SIGCONT); /* a stopped server would never see the pipe close */
+        waitpid(service->pid, NULL, 0);
+    }
+    if (service->scratch)
+        nftw(service->scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    free(service->scratch);
+    *service = (struct service){ .api.socket = -1 };
+}

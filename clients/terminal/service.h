@@ -1,0 +1,34 @@
+/* The server that a tool talks to: one that is running, or a private one that ends with the tool.
+ *
+ * Each way of opening it fills the whole struct. Call service_close afterwards, even after a failure. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "clients/terminal/api.h"
+
+struct service {
+    struct api api;
+    json_t *info;  /* the reply to /api/v1/info */
+    pid_t pid;     /* of a private server, else 0 */
+    int lifeline;  /* a private server stops when this pipe closes, however the tool ends */
+    char *scratch; /* see service_scratch */
+};
+
+/* The server at `url`. With NULL, that in STEPSCOPE_SERVER, or else this machine's at the default port. */
+bool service_connect(struct service *service, const char *url, const char *token_file, struct error *err);
+
+/* A private server for `logdir`, or for no folder if that is NULL. It keeps nothing afterwards. */
+bool service_start(struct service *service, const char *logdir, bool with_debugger, struct error *err);
+
+/* A server for a job. `wish` is a URL or "private"; with neither that nor STEPSCOPE_SERVER, it is the one
+ * at the default port if that takes jobs, and otherwise a private one. */
+bool service_for_job(struct service *service, const char *wish, const char *token_file, struct error *err);
+
+/* Opens a dump folder that is inside the server's log folder, and gives its session's id. */
+bool service_open_dump(struct service *service, const char *folder, char id[static 24], struct error *err);
+
+/* An empty folder of our own, which service_close removes with its content. */
+const char *service_scratch(struct service *service, struct error *err);
+
+void service_close(struct service *service);

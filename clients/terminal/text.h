@@ -1,0 +1,48 @@
+/* Output for people. It is built in a buffer with its colours, which are dropped on the way out to
+ * anything but a colour terminal. Whatever is formatted is escaped, so a job's names cannot steer the
+ * terminal, and each escape sequence in the buffer is our own. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+
+enum style {
+    STYLE_PLAIN,
+    STYLE_STRONG,
+    STYLE_FAINT,
+    STYLE_BAD,
+    STYLE_NOTABLE,
+    STYLE_GOOD,
+    STYLE_NAME,
+    STYLE_MARKED
+};
+
+/* Like printf. Control characters come out as \xNN, but for newlines that end the format itself. */
+PRINTF_LIKE(2, 3) void text_add(struct buffer *out, const char *format, ...);
+PRINTF_LIKE(3, 4) void text_styled(struct buffer *out, enum style style, const char *format, ...);
+
+/* Text that may have several lines, each indented and ended. */
+void text_add_lines(struct buffer *out, int indent, const char *lines);
+
+/* One JSON value and a newline, in ASCII. With `indent` 0 it takes one line. */
+void text_add_json(struct buffer *out, const json_t *value, int indent);
+
+/* Appends `text` without its colours. */
+void text_strip(struct buffer *plain, struct span text);
+
+/* The columns that text from the buffer takes, at one for each character. */
+size_t text_width(struct span text);
+
+/* True for a terminal, unless NO_COLOR is set or TERM is dumb. */
+bool text_wants_colour(FILE *stream);
+
+/* Writes the buffer, flushes the stream and frees the buffer. False if the write failed. */
+bool text_print(struct buffer *out, FILE *stream);
+
+/* "" for one and "s" for any other count. */
+static inline const char *text_plural(long long count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,20 @@
+/* A server's address, and the targets of requests to it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct url {
+    char host[256]; /* an IPv6 address has no brackets here */
+    int port;
+    char authority[272]; /* host and port, as in a Host header */
+    char prefix[256];    /* "" or "/some/path" */
+    char session[24];    /* from a page's address that ends in #/debug/ID, else "" */
+};
+
+/* Reads [http://]HOST[:PORT][/PREFIX][#FRAGMENT]. */
+bool url_parse(struct url *url, const char *text, struct error *err);
+
+/* Like printf, for %s, %d, %lld, %zu and %g alone. Every argument is percent-encoded; a NULL string is
+ * empty, which the server takes for an absent parameter. */
+PRINTF_LIKE(2, 0) void url_vformat(struct buffer *target, const char *format, va_list arguments);
