@@ -1,4 +1,57 @@
-int main(void)
+/* Picks the command, and lists the parts that make up the server. */
+#include <stdio.h>
+
+#include "base/log.h"
+#include "config.h"
+#include "handlers/serve.h"
+#include "handlers/status.h"
+
+/* Opened in this order, and closed in the reverse. */
+static const struct part *const parts[] = {
+    &STATUS_PART,
+};
+
+static int serve_command(int argc, char **argv)
 {
-    return 0;
+    return serve(argc, argv, parts, COUNT_OF(parts));
+}
+
+/* A command gets its own name as argv[0], and returns the exit status. */
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *help;
+} commands[] = {
+    { "serve", serve_command, "run the server in the foreground" },
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("usage: stepscope COMMAND [OPTION...]\n\n"
+          "A debugger and dashboard for neural-network training.\n\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].help);
+    fputs("\n'stepscope COMMAND --help' lists a command's options.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+
+    if (strcmp(name, "--version") == 0) {
+        puts(PACKAGE_STRING);
+        return EXIT_FINE;
+    }
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_FINE;
+    }
+    if (*name)
+        log_error("there is no command '%s'", name);
+    print_usage(stderr);
+    return EXIT_USAGE;
 }

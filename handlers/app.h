@@ -10,6 +10,7 @@ struct app {
     struct loop *loop;
     struct http *http;
     struct grpc *grpc; /* NULL when the debugger port is off */
+    struct address http_address, debugger_address;
 
     struct debugger *debugger;
 

@@ -1,7 +1,9 @@
 libstepscope_a_SOURCES += \
 	handlers/app.h \
 	handlers/params.c handlers/params.h \
-	handlers/settings.c handlers/settings.h
+	handlers/serve.c handlers/serve.h \
+	handlers/settings.c handlers/settings.h \
+	handlers/status.c handlers/status.h
 
 # Graphs
 

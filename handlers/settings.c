@@ -2,6 +2,12 @@
 
 #include <limits.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+
+enum { SHORTEST_TOKEN = 16, LONGEST_TOKEN = 1024 };
 
 #define FIELD(name) offsetof(struct settings, name)
 
@@ -35,6 +41,14 @@ static const struct option_row rows[] = {
       "how many dumps may be open", 1, 1024 },
     { "--max-graph-node-size", NULL, OPTION_INT, FIELD(max_graph_nodes), "N", "2000000",
       "the most nodes in a job's graphs", 1, 100000000 },
+    { "--token-file", NULL, OPTION_TEXT, FIELD(token_file), "FILE", NULL,
+      "both ports need the token in this file" },
+    { "--allow-anyone-without-a-token", NULL, OPTION_FLAG, FIELD(allow_anyone), NULL, NULL,
+      "listen beyond loopback with no token at all" },
+    { "--allow-job-from", NULL, OPTION_LIST, FIELD(trusted_jobs), "ADDRESS[/BITS],...", NULL,
+      "jobs there need no token, which MindSpore cannot send" },
+    { "--allow-host", NULL, OPTION_LIST, FIELD(allowed_hosts), "NAME,...", NULL,
+      "further names of this server, such as a reverse proxy's" },
     { "--max-connections", NULL, OPTION_INT, FIELD(max_connections), "N", "16384",
       "the most HTTP connections at once", 1, 1000000 },
     { "--log-level", NULL, OPTION_CHOICE, FIELD(log_level), "error|warning|info|debug", "info",
@@ -86,14 +100,83 @@ static const char *default_workspace(struct arena *arena)
     return arena_format(arena, "%s/.local/state/stepscope", home ? home : "").ptr;
 }
 
+static bool is_token(struct span text)
+{
+    for (size_t i = 0; i < text.len; i++) /* what a cookie can hold */
+        if (text.ptr[i] <= ' ' || text.ptr[i] > '~' || strchr("\",;\\", text.ptr[i]))
+            return false;
+    return text.len >= SHORTEST_TOKEN;
+}
+
+static bool read_token(struct settings *settings, struct error *err)
+{
+    const char *path = settings->token_file;
+    struct buffer content = { 0 };
+    bool ok = file_read_all(path, LONGEST_TOKEN, &content, err);
+    struct span text = buffer_span(&content);
+    span_skip(&text, SPAN("\xef\xbb\xbf"));
+    settings->access.token = arena_copy(&settings->arena, span_trim(text));
+    buffer_free(&content);
+
+    struct stat status;
+    if (ok && stat(path, &status) == 0 && status.st_mode & S_IROTH)
+        log_warning("everyone on this machine can read the token in %s", path);
+    return ok && (is_token(settings->access.token) ||
+                  error_set(err, &BAD_VALUE,
+                            "%s must hold one word of at least %d letters, digits or signs other than \",;\\",
+                            path, SHORTEST_TOKEN));
+}
+
+static bool complete_access(struct settings *settings, struct error *err)
+{
+    struct access *access = &settings->access;
+    VECTOR_FOREACH (word, &settings->allowed_hosts)
+        for (struct span rest = span_of(*word); rest.ptr;)
+            VECTOR_PUSH(&access->hosts, span_trim(span_cut(&rest, ',')));
+    VECTOR_FOREACH (word, &settings->trusted_jobs) {
+        for (struct span rest = span_of(*word); rest.ptr;) {
+            struct span text = span_trim(span_cut(&rest, ','));
+            if (!network_parse(text, VECTOR_ADD(&access->trusted_jobs)))
+                return error_set(err, &BAD_VALUE, "--allow-job-from takes addresses or networks, not '%.*s'",
+                                 SPAN_ARGS(text));
+        }
+    }
+    return !settings->token_file || read_token(settings, err);
+}
+
 bool settings_complete(struct settings *settings, struct error *err)
 {
+    static const enum log_level levels[] = { LOG_LEVEL_ERROR, LOG_LEVEL_WARNING, LOG_LEVEL_INFO,
+                                             LOG_LEVEL_DEBUG };
+    log_set_level(levels[settings->log_level]);
     if (!settings->workspace)
         settings->workspace = default_workspace(&settings->arena);
-    return complete_logdir(settings, err) && complete_prefix(settings, err);
+    return complete_logdir(settings, err) && complete_prefix(settings, err) && complete_access(settings, err);
+}
+
+bool settings_admit_address(struct settings *settings, const struct address *address, struct error *err)
+{
+    struct access *access = &settings->access;
+    if (address_is_loopback(address) || access->is_public)
+        return true;
+    if (!access->token.len && !settings->allow_anyone)
+        return error_set(
+            err, &BAD_VALUE,
+            "other machines can reach %s, and could read your data and stop your jobs: give --token-file, "
+            "or --allow-anyone-without-a-token if you mean that",
+            address_host(address).text);
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, HOST_NAME_MAX);
+    VECTOR_PUSH(&access->hosts, arena_copy(&settings->arena, span_of(name)));
+    VECTOR_PUSH(&access->hosts, span_of(settings->host));
+    access->is_public = true;
+    return true;
 }
 
 void settings_free(struct settings *settings)
 {
+    access_free(&settings->access);
+    VECTOR_FREE(&settings->allowed_hosts);
+    VECTOR_FREE(&settings->trusted_jobs);
     arena_release(&settings->arena);
 }

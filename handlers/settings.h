@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/options.h"
+#include "reactor/access.h"
 
 struct settings {
     const char *host;
@@ -22,6 +23,12 @@ struct settings {
     int64_t max_offline_sessions;
     int64_t max_graph_nodes;
 
+    const char *token_file;
+    bool allow_anyone;
+    word_list allowed_hosts;
+    word_list trusted_jobs;
+    struct access access; /* made from the four above */
+
     int64_t max_connections;
     int log_level;
     bool exit_with_stdin;
@@ -33,4 +40,8 @@ extern const struct option_table SERVE_OPTIONS;
 
 /* Checks what the table cannot, and fills in the defaults that depend on the machine. */
 bool settings_complete(struct settings *settings, struct error *err);
+
+/* Refuses to listen beyond loopback with no token, unless told to. */
+bool settings_admit_address(struct settings *settings, const struct address *address, struct error *err);
+
 void settings_free(struct settings *settings);

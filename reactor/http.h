@@ -29,9 +29,5 @@ void http_free(struct http *http);
 /* Tables are tried in the order they were added. */
 void http_add_routes(struct http *http, const struct route_table *table, void *context);
 
-/* Calls `visit` for each route. */
-void http_list_routes(const struct http *http,
-                      void (*visit)(void *subject, const struct route_table *, const struct route *),
-                      void *subject);
-
+const route_tables *http_routes(const struct http *http);
 const struct http_stats *http_stats(const struct http *http);

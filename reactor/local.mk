@@ -1,1 +1,18 @@
-libstepscope_a_SOURCES += reactor/exchange.h
+libstepscope_a_SOURCES += \
+	reactor/access.c reactor/access.h \
+	reactor/address.c reactor/address.h \
+	reactor/call.h \
+	reactor/deframer.c reactor/deframer.h \
+	reactor/exchange.h \
+	reactor/grpc.c reactor/grpc.h \
+	reactor/grpc_internal.h \
+	reactor/grpc_stream.c \
+	reactor/http.c reactor/http.h \
+	reactor/http_parser.c reactor/http_parser.h \
+	reactor/listener.c reactor/listener.h \
+	reactor/loop.c reactor/loop.h \
+	reactor/reply.c reactor/reply.h \
+	reactor/request.c reactor/request.h \
+	reactor/route.c reactor/route.h \
+	reactor/systemd.c reactor/systemd.h \
+	reactor/url.c reactor/url.h

@@ -45,3 +45,6 @@ void alarm_arm(struct alarm *alarm);
 
 /* Names the work that the current callback is doing, for the log line if it turns out slow. */
 void loop_note_activity(struct loop *loop, const char *name);
+
+/* Hands freed memory back to the system in a moment, once however often it is asked. */
+void loop_trim_soon(struct loop *loop);

@@ -19,6 +19,9 @@ struct name_values {
     size_t count;
 };
 
+/* The value of the first item of that name. Its `ptr` is NULL if there is none. */
+struct span name_values_find(const struct name_values *list, const char *name);
+
 /* Every span lasts as long as the request. Those of `query` and `captures` are decoded and end in NUL. */
 struct request {
     enum http_method method;
@@ -36,6 +39,8 @@ struct request {
     void *parsed_body; /* kept by whoever parses the body, so that it happens once */
     void *state;       /* the handler's cursor between runs; NULL on the first */
     bool timed_out;    /* the time given to request_park is up, or the server is stopping */
+
+    struct reply *reply; /* written through the functions below */
 };
 
 /* Each gives a span with a NULL `ptr` if there is no such name. */

@@ -1,6 +1,7 @@
 /* Route tables: which handler serves which method and path. */
 #pragma once
 
+#include "base/vector.h"
 #include "reactor/request.h"
 
 struct route {
@@ -18,10 +19,19 @@ struct route_table {
     size_t count;
     /* If set, runs before each run of a handler, to resolve what the row needs. False fails the request. */
     bool (*prepare)(struct request *);
+    bool needs_no_token;
 };
 
 extern const struct error_kind NO_SUCH_ROUTE;
 extern const struct error_kind WRONG_METHOD;
 
-/* Whether the request's path is the table's prefix and the route's pattern. If so, fills `captures`. */
-bool route_match(const struct route_table *table, const struct route *route, struct request *req);
+struct mounted_table {
+    const struct route_table *table;
+    void *context;
+};
+
+typedef VECTOR(struct mounted_table) route_tables;
+
+/* Fills the request's `route`, `captures` and `context`, and gives the route's table; or NULL and an error.
+ */
+const struct route_table *route_find(const route_tables *tables, struct request *req);
