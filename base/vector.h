@@ -42,4 +42,4 @@ static inline void *vector_grown(void *items, size_t *room, size_t wanted, size_
 /* `item` points at each item in turn. */
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is declared here
 #define VECTOR_FOREACH(item, v) \
-    for (__typeof__((v)->items) item = (v)->items; item && item < (v)->items + (v)->count; item++)
+    for (__auto_type item = (v)->items; item && item < (v)->items + (v)->count; item++)

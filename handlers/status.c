@@ -80,12 +80,12 @@ static enum outcome login(struct request *req)
 }
 
 static const struct route guarded_routes[] = {
+    { HTTP_GET, "/v1/mindinsight/ui-config", ui_config },
     { HTTP_GET, "/api/v1/info", info },
     { HTTP_GET, "/api/v1/routes", list_routes },
 };
 
 static const struct route open_routes[] = {
-    { HTTP_GET, "/v1/mindinsight/ui-config", ui_config },
     { HTTP_GET, "/healthz", healthz },
     { HTTP_POST, "/api/v1/login", login },
 };
