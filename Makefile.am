@@ -25,6 +25,7 @@ include reactor/local.mk
 include streams/local.mk
 include handlers/local.mk
 include clients/terminal/local.mk
+include clients/web/local.mk
 include test/local.mk
 
 # The flags that a source file is compiled with, for the linter.

@@ -3,12 +3,14 @@
 
 #include "base/log.h"
 #include "config.h"
+#include "handlers/page/page.h"
 #include "handlers/serve.h"
 #include "handlers/status.h"
 
 /* Opened in this order, and closed in the reverse. */
 static const struct part *const parts[] = {
     &STATUS_PART,
+    &PAGE_PART,
 };
 
 static int serve_command(int argc, char **argv)

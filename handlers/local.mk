@@ -25,3 +25,4 @@ libstepscope_a_SOURCES += \
 	handlers/cells.c handlers/cells.h
 
 # The web page
+libstepscope_a_SOURCES += handlers/page/files.h handlers/page/page.c handlers/page/page.h

@@ -1,0 +1,112 @@
+/**
+ * The server's debugger sessions, kept current by one long poll. A browser allows only six connections
+ * to a host, so one visible tab polls for all of them.
+ */
+import { effect, signal } from "@preact/signals";
+import { connection, getJson, sleep } from "./api";
+
+export interface WatchCondition {
+  id: string;
+  abbr: string;
+  params: { name: string; value: number; actual_value?: number | string | null }[];
+}
+
+export interface Watchpoint {
+  id: number;
+  watch_condition: WatchCondition;
+}
+
+export interface Rank {
+  rank: number;
+  step: number;
+  stopped: boolean;
+  graph_names: string[];
+  hit_count: number;
+}
+
+/** See docs/api/jobs.md. */
+export interface Session {
+  id: string;
+  revision: number;
+  source: "live" | "dump";
+  name: string | null;
+  state: "pending" | "mismatch" | "waiting" | "sending" | "running" | "node_too_large";
+  step: number;
+  total_steps: number | null;
+  node_name: string | null;
+  graph_name: string | null;
+  backend: string;
+  enable_recheck: boolean;
+  stops: number;
+  graph_revision: number;
+  ended: { reason: "done" | "terminated" | "lost" | "replaced"; time: number } | null;
+  ranks: Rank[];
+  watchpoints: Watchpoint[];
+  hit_count: number;
+  finding_count: number;
+}
+
+interface Listing {
+  revision: number;
+  sessions: Session[];
+}
+
+/** Undefined until the server has first answered. */
+export const sessions = signal<Session[] | undefined>(undefined);
+
+/** A running job changes with each step, which is more often than anyone can read. */
+const RUNNING_PAUSE_MS = 150;
+const FAILED_PAUSE_MS = 2000;
+
+const scope = `stepscope ${location.pathname}`;
+const tabs = new BroadcastChannel(scope);
+let heard = 0;
+
+function accept(listing: Listing): void {
+  heard++;
+  sessions.value = listing.sessions;
+}
+
+/** Asks once, for a caller that has just changed a session and cannot wait for the poll. */
+export async function refreshSessions(): Promise<void> {
+  const before = heard;
+  const listing = await getJson<Listing>("api/v1/sessions").catch(() => undefined);
+  if (listing && heard === before) accept(listing);
+}
+
+async function poll(abort: AbortSignal): Promise<void> {
+  let after: number | undefined;
+  while (!abort.aborted) {
+    try {
+      const listing = await getJson<Listing>("api/v1/sessions", { after }, abort);
+      after = listing.revision;
+      accept(listing);
+      tabs.postMessage(listing);
+      if (listing.sessions.some(({ state }) => state === "running")) await sleep(RUNNING_PAUSE_MS, abort);
+    } catch {
+      after = undefined;
+      if (!abort.aborted) await sleep(FAILED_PAUSE_MS, abort);
+    }
+  }
+}
+
+export function followSessions(): void {
+  tabs.onmessage = ({ data }: MessageEvent<Listing>) => accept(data);
+  const visible = signal(!document.hidden);
+  document.addEventListener("visibilitychange", () => {
+    visible.value = !document.hidden;
+  });
+  effect(() => {
+    if (!visible.value || connection.value !== "open") return undefined;
+    const controller = new AbortController();
+    const abort = controller.signal;
+    // Locks exist only on localhost and over HTTPS. Elsewhere each visible tab polls for itself.
+    if (navigator.locks) {
+      refreshSessions();
+      navigator.locks.request(scope, { signal: abort }, () => poll(abort)).catch(() => {});
+    } else {
+      poll(abort);
+    }
+    return () => controller.abort();
+  });
+}

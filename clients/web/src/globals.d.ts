@@ -1,0 +1,4 @@
+declare module "*.css";
+
+/** The address of the graph layout worker's script, filled in by build.mjs. */
+declare const LAYOUT_WORKER: string;

@@ -1,0 +1,17 @@
+import type { ComponentType } from "preact";
+import { t } from "@/core/strings";
+
+export interface Page {
+  /** The first segment of its address. */
+  path: string;
+  title: string;
+  /** For a page with no link of its own in the bar: the page whose link is marked. */
+  under?: string;
+  load(): Promise<{ default: ComponentType }>;
+}
+
+/** In the order of the bar. The first is home. */
+export const PAGES: Page[] = [
+  { path: "runs", title: t.runs, load: () => import("@/pages/runs/page") },
+  { path: "debug", title: t.debugger, load: () => import("@/pages/debugger/page") },
+];
