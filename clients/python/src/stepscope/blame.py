@@ -1,0 +1,75 @@
+"""Finds where a NaN or an infinity began, by walking back from where it did harm.
+
+The first one in time is often innocent, as an attention mask is. Only those count from which an unbroken
+trail of values that are not finite leads to the loss or to a gradient.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .findings import Finding
+from .graph import INPUT, PARAMETER, Node, Value
+
+
+class Origin(NamedTuple):
+    value: Value
+    reader: Node | None  # the next node on the trail
+
+    @property
+    def kind(self) -> str:
+        return "nan" if self.value.has_nan else "inf"
+
+
+def _tainted(value: Value) -> Value:
+    """Of the writes to this memory, the latest that was not finite."""
+    earlier: Value | None = value
+    while earlier is not None and earlier.finite:
+        earlier = earlier.overwrote
+    return earlier or value
+
+
+def _causes(value: Value) -> list[Value]:
+    culprits = [_tainted(culprit) for culprit in value.node.culprits]
+    return [culprit for culprit in culprits if culprit.has_nan] or culprits
+
+
+def _is_deliberate(value: Value) -> bool:
+    stored_mask = value.node.op == INPUT and value.low == -math.inf and value.high <= 0
+    return not value.has_nan and (value.node.literal or stored_mask)
+
+
+def find_origin(harmed: Iterable[Value], order: Sequence[Node]) -> Origin | None:
+    """`order` lists the step's nodes as they ran. Returns None if all the harmed values are finite."""
+    position = {node: index for index, node in enumerate(order)}
+    trail = [Origin(value, None) for value in map(_tainted, harmed) if not value.finite]
+    seen = {origin.value for origin in trail}
+    ranked: list[tuple[int, int, Origin]] = []
+    while trail:
+        origin = trail.pop()
+        value, causes = origin.value, _causes(origin.value)
+        # A fault comes first; failing that, the operator that turned a mask into NaN; and last, the mask.
+        if not causes:
+            ranked.append((2 if _is_deliberate(value) else 0, position.get(value.node, -1), origin))
+        elif value.has_nan and not causes[0].has_nan:
+            ranked.append((1, position.get(value.node, -1), origin))
+        trail += [Origin(cause, value.node) for cause in causes if cause not in seen]
+        seen.update(causes)
+    return min(ranked, key=lambda item: item[:2])[2] if ranked else None
+
+
+def explain(origin: Origin, step: int) -> Finding:
+    node, reader = origin.value.node, origin.reader
+    what = "NaN" if origin.kind == "nan" else "Inf"
+    stack = node.stack
+    if node.op == PARAMETER:
+        headline = f"{what} is already in the parameter {node.name}"
+    elif node.op == INPUT:
+        headline = f"{what} comes in with an input of {reader.title if reader else 'the step'}"
+    else:
+        headline = f"{what} first appears in {node.title}"
+    if reader and not stack:
+        stack = reader.stack
+    return Finding(origin.kind, step, node.name, headline, node.detail, stack[0] if stack else None)

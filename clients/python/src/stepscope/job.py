@@ -1,0 +1,193 @@
+"""Debugging for NumPy, JAX and any other framework: the training loop names the tensors that matter."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from typing import SupportsFloat, TypeVar
+
+import numpy as np
+
+from . import blame, conditions, describe
+from .arrays import Array, pieces
+from .conditions import Hit, Subject, Watchpoint
+from .findings import Finding
+from .graph import INPUT, PARAMETER, Frame, Node, Value, clean_name, gradient_name
+from .session import Session
+from .settings import Settings
+
+T = TypeVar("T")
+
+
+def _caller() -> tuple[Frame, ...]:
+    frame = sys._getframe(2)
+    return ((frame.f_code.co_filename, frame.f_lineno),)
+
+
+def _norm(array: Array) -> float:
+    with np.errstate(all="ignore"):
+        return math.sqrt(sum(float(piece @ piece) for piece in pieces(array.values)))
+
+
+class _Recording:
+    """The tensors of one step."""
+
+    def __init__(self, previous: dict[str, Array]) -> None:
+        self.nodes: dict[str, Node] = {}
+        self.arrays: dict[str, Array] = {}
+        self.gradients: dict[str, Node] = {}
+        self._previous = previous
+        self._by_identity: dict[int, tuple[object, Node]] = {}  # holds the tensor, so its id is not reused
+        self._uses: dict[str, int] = {}
+
+    def add(self, node: Node, tensor: object, inputs: Iterable[object]) -> Node:
+        node.inputs = [self.find(item).outputs[0] for item in inputs]
+        uses = self._uses[node.name] = self._uses.get(node.name, 0) + 1
+        if uses > 1 and node.op != PARAMETER:
+            node.name += f"_{uses}"
+        array = Array.of(tensor)
+        if array.values.flags.writeable:  # the job may go on to change it in place
+            array = array._replace(values=array.values.copy())
+        values = array.values
+        low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
+        node.outputs = [Value(node, array.dtype, values.shape, low, high)]
+        if not node.outputs[0].finite:
+            node.culprits = [value for value in node.inputs if not value.finite]
+            node.detail = describe.outcome(array, [self.arrays[value.node.name] for value in node.inputs])
+            if node.op in (PARAMETER, INPUT):
+                node.detail = f"It has {describe.nonfinite(array)}."
+        self.nodes[node.name], self.arrays[node.name] = node, array
+        self._by_identity[id(tensor)] = (tensor, node)
+        return node
+
+    def knows(self, tensor: object) -> bool:
+        return id(tensor) in self._by_identity
+
+    def find(self, item: object) -> Node:
+        """By name or by identity. A tensor that was never named becomes an input of the step."""
+        if isinstance(item, str):
+            if item not in self.nodes:
+                raise ValueError(f"nothing in this step is named {item!r}")
+            return self.nodes[item]
+        known = self._by_identity.get(id(item))
+        return known[1] if known else self.add(Node("Inputs/input", INPUT), item, ())
+
+    def parameters(self) -> dict[str, Array]:
+        return {name: self.arrays[name] for name, node in self.nodes.items() if node.op == PARAMETER}
+
+    def operators(self) -> list[str]:
+        return [name for name, node in self.nodes.items() if node.op != PARAMETER]
+
+    def output(self, operator: str, slot: int) -> Array | None:
+        return self.arrays.get(operator) if slot == 0 else None
+
+    def parameter(self, name: str, previous: bool) -> Array | None:
+        return (self._previous if previous else self.arrays).get(name)
+
+    def check(self, watchpoints: Sequence[Watchpoint], parameters_only: bool) -> list[Hit]:
+        hits: list[Hit] = []
+        for name, array in (self.parameters() if parameters_only else self.arrays).items():
+            before = self._previous.get(name)
+            due = [w for w in watchpoints if before or w.condition not in conditions.CHANGES]
+            hits += conditions.check(due, name, 0, Subject(array.values, before.values if before else None))
+        return hits
+
+
+class Job:
+    """A training job under the debugger. Name each step's tensors, then call `step` before the update.
+
+    Arguments that are left out come from STEPSCOPE_JOB, STEPSCOPE_ADDRESS, STEPSCOPE_ON_HIT and
+    STEPSCOPE_TOKEN. With `wait`, the job stops at step 0 until it is told to go on.
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        address: str | None = None,
+        on_hit: str | None = None,
+        token: str | None = None,
+        wait: bool = False,
+        rank: int = 0,
+        world_size: int = 1,
+    ) -> None:
+        if not 0 <= rank < world_size:
+            raise ValueError(f"rank {rank} is outside a world of {world_size}")
+        settings = Settings.resolve(name, address, on_hit, token)
+        settings.wait, settings.rank, settings.world_size = wait, rank, world_size
+        self._session = Session(settings)
+        self._recording = _Recording({})
+        self._steps = 0
+        self._was_finite = True
+
+    def __enter__(self) -> Job:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return tuple(self._session.findings)
+
+    def parameter(self, name: str, value: T) -> T:
+        """Names a parameter as this step uses it, such as "fc1.weight", and returns it."""
+        self._recording.add(Node(clean_name(name), PARAMETER), value, ())
+        return value
+
+    def tensor(self, name: str, value: T, *inputs: object, op: str | None = None) -> T:
+        """Names the result of an operator, such as "fc1/relu", and returns it.
+
+        Slashes make scopes, and the backward pass belongs under "Gradients/". `inputs` are the tensors
+        that it was computed from, or their names. `op` is its type, by default the name's last part.
+        """
+        segments = [clean_name(segment) for segment in name.split("/")]
+        self._recording.add(Node("/".join(segments), op or segments[-1], _caller()), value, inputs)
+        return value
+
+    def gradient(self, parameter: object, value: T, *inputs: object) -> T:
+        """Gives the gradient of a parameter, which may be given by its name, and returns it."""
+        name = self._recording.find(parameter).name
+        node = Node(gradient_name(name), "Gradient", _caller())
+        self._recording.gradients[name] = self._recording.add(node, value, (*inputs, name))
+        return value
+
+    def report(self, kind: str, name: str, headline: str, detail: str = "") -> None:
+        """Adds a finding of your own to this step, about the tensor or parameter of that name."""
+        self._session.add_finding(Finding(kind, self._steps + 1, name, headline, detail, _caller()[0]))
+
+    def step(self, loss: SupportsFloat | None = None, **series: SupportsFloat) -> None:
+        """Ends a step, and returns when the job may go on. Raises Terminated if it may not.
+
+        The loss, each gradient's norm and any further `series` go to the flight recorder.
+        """
+        recording, session = self._recording, self._session
+        self._steps += 1
+        self._recording = _Recording(recording.parameters())
+        outcomes = [node.outputs[0] for node in recording.gradients.values()]
+        values = {name: float(value) for name, value in series.items()}
+        if loss is not None:
+            values = {"loss": float(loss), **values}
+            outcomes.append(self._loss(recording, loss, _caller()))
+        for name, node in recording.gradients.items():
+            values[f"grad_norm/{name}"] = _norm(recording.arrays[node.name])
+        session.connection.record(self._steps, values)
+        origin = blame.find_origin(outcomes, list(recording.nodes.values()))
+        if origin and self._was_finite:
+            session.add_finding(blame.explain(origin, self._steps))
+        self._was_finite = origin is None
+        if any(name not in session.graph for name in recording.nodes):
+            session.graph.update(recording.nodes.values())
+        session.stop(self._steps, recording)
+
+    def close(self) -> None:
+        self._session.close()
+
+    @staticmethod
+    def _loss(recording: _Recording, loss: object, stack: tuple[Frame, ...]) -> Value:
+        """A loss that was not named is taken to follow from the last forward operator."""
+        if recording.knows(loss):
+            return recording.find(loss).outputs[0]
+        forward = [name for name in recording.operators() if not name.startswith("Gradients/")]
+        return recording.add(Node("loss", "loss", stack), loss, forward[-1:]).outputs[0]
