@@ -6,6 +6,9 @@ libstepscope_a_SOURCES += \
 	handlers/status.c handlers/status.h
 
 # Graphs
+libstepscope_a_SOURCES += \
+	handlers/graph/json.c handlers/graph/json.h \
+	handlers/graph/node.c handlers/graph/node.h
 
 # Tensors
 libstepscope_a_SOURCES += \

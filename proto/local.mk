@@ -17,6 +17,11 @@ libstepscope_a_SOURCES += \
 	proto/wire.c proto/wire.h
 
 # Graphs
+libstepscope_a_SOURCES += \
+	proto/graph.c proto/graph.h \
+	proto/graph_text.c proto/graph_text.h \
+	proto/graph_value.c proto/graph_value.h \
+	proto/stack.c proto/stack.h
 
 # Tensors
 libstepscope_a_SOURCES += \

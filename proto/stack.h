@@ -10,7 +10,7 @@ struct stack_frame {
     bool has_substack;
 };
 
-/* Takes the next frame from the front of the text. False at its end. */
+/* Takes the next frame from the front of a trimmed text. False at its end. */
 bool stack_frame_next(struct span *rest, struct stack_frame *frame);
 
 /* Whether the frame, as MindInsight's page shows it, holds the word in any case. */

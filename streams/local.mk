@@ -1,4 +1,18 @@
 # Graphs
+libstepscope_a_SOURCES += \
+	streams/graph/build.h \
+	streams/graph/build_arrange.c \
+	streams/graph/build_connect.c \
+	streams/graph/build_optimise.c \
+	streams/graph/build_read.c \
+	streams/graph/builder.c streams/graph/builder.h \
+	streams/graph/graph.c streams/graph/graph.h \
+	streams/graph/index.h \
+	streams/graph/leaf_set.c streams/graph/leaf_set.h \
+	streams/graph/search.c streams/graph/search.h \
+	streams/graph/set.c streams/graph/set.h \
+	streams/graph/stacks.c streams/graph/stacks.h \
+	streams/graph/tables.h
 
 # Tensors
 libstepscope_a_SOURCES += \

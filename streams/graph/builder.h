@@ -5,7 +5,11 @@
 #include "base/error.h"
 #include "streams/graph/graph.h"
 
-enum { GRAPH_MAX_DEPTH = 100 }; /* segments in a name */
+enum {
+    GRAPH_MAX_DEPTH = 100,     /* segments in a name */
+    GRAPH_MAX_NAME = 4096,     /* bytes in a name, a scope or a type, as the file gives it */
+    GRAPH_MAX_INPUTS = 100000, /* of one operator */
+};
 
 struct graph_options {
     enum graph_dialect dialect;

@@ -8,7 +8,7 @@
 
 struct graph;
 
-/* A place in the graph's table, below graph_node_count. Listings and searches follow this order. */
+/* A node's number within its graph, below graph_node_count. */
 typedef uint32_t node_id;
 
 #define GRAPH_TOP ((node_id)0) /* the nameless scope that holds everything */
@@ -51,6 +51,9 @@ size_t graph_memory(const struct graph *graph);     /* bytes held, the pinned on
 node_id graph_find(const struct graph *graph, struct span name);
 node_id graph_find_full_name(const struct graph *graph, struct span full_name);
 
+/* Every node but GRAPH_TOP, in the order that listings and searches follow. */
+struct node_list graph_table(const struct graph *graph);
+
 /* The operators in the order of the file, which is the order in which they run. */
 struct node_list graph_operators(const struct graph *graph);
 
@@ -91,6 +94,10 @@ bool node_is_in_category(const struct graph *graph, node_id node, enum node_cate
 /* A leaf's outputs. False past the last one. */
 size_t node_slot_count(const struct graph *graph, node_id node);
 bool node_slot(const struct graph *graph, node_id node, size_t index, struct graph_slot *slot);
+
+/* The same as MindInsight words them: [[2,3],[]] and DT_TENSOR[DT_FLOAT32]. */
+struct span node_shapes_text(const struct graph *graph, node_id node);
+struct span node_type_text(const struct graph *graph, node_id node);
 
 /* An operator's source_address, for stack_frame_next (proto/stack.h). Empty for any other node. */
 struct span node_stack(const struct graph *graph, node_id node);

@@ -18,9 +18,15 @@ void leaf_set_free(struct leaf_set *set); /* accepts NULL */
 
 /* These take the leaves at or below `node`, 64 at a time, so none needs slicing. */
 void leaf_set_put(struct leaf_set *set, node_id node, bool member);
-enum coverage leaf_set_coverage(const struct leaf_set *set, node_id node);
-size_t leaf_set_count(const struct leaf_set *set);
+enum coverage leaf_set_coverage_in(const struct leaf_set *set_or_null, const struct graph *graph,
+                                   node_id node);
 
+static inline enum coverage leaf_set_coverage(const struct leaf_set *set, node_id node)
+{
+    return leaf_set_coverage_in(set, set->graph, node);
+}
+
+size_t leaf_set_count(const struct leaf_set *set);
 bool leaf_set_has(const struct leaf_set *set, node_id leaf);
 
 /* The next member, or NO_NODE. `cursor` starts at 0. */

@@ -19,6 +19,7 @@ struct search_item {
     struct search_item *first_child;
     struct search_item *last_child;
     struct search_item *next_sibling;
+    unsigned generation, children_generation; /* a scope that matches drops its children by counting up */
 };
 
 struct graph_search;
@@ -37,4 +38,5 @@ const struct search_item *graph_search_root(const struct graph_search *search);
 const struct search_item *graph_search_find(const struct graph_search *search, struct graph_ref ref);
 
 /* The childless items at or below `top`, in order. Start with a NULL `after`; NULL follows the last. */
-const struct search_item *search_item_next_tip(const struct search_item *top, const struct search_item *after);
+const struct search_item *search_item_next_tip(const struct search_item *top,
+                                               const struct search_item *after);

@@ -1,0 +1,329 @@
+/* The file becomes sources, and each input names one of them. */
+#include "base/emit.h"
+#include "proto/graph_text.h"
+#include "proto/graph_value.h"
+#include "streams/graph/build.h"
+
+static const char *const ACTIVATIONS[] = {
+    "elu",   "fastgelu", "gelu",  "hsigmoid", "hswish",  "leakyrelu", "logsigmoid", "logsoftmax",
+    "prelu", "relu",     "relu6", "reluv2",   "sigmoid", "softmax",   "tanh",
+};
+
+/* A summary operator's full name is its tag and one of these. */
+static const char *const SUMMARY_ENDINGS[] = {
+    "[:image]",     "[:scalar]", "[:graph]",          "[:optimized_graph]",
+    "[:histogram]", "[:tensor]", "[:loss_landscape]",
+};
+
+enum { SCALAR_CONSTANT }; /* the first output type */
+
+static bool refuse_damage(struct graph_builder *builder, struct span message)
+{
+    return error_set(&builder->error, &BAD_VALUE, "the graph is damaged or nested too deeply near byte %td",
+                     message.ptr - builder->graph->proto.ptr);
+}
+
+/* The count of a pass over the file's fields: one more, until they run out. */
+static size_t count_fields(const struct graph_builder *builder)
+{
+    return builder->cursor + (builder->reader.rest.len != 0);
+}
+
+/* Takes the file's next field. False unless it is a source. */
+static bool take_source(struct graph_builder *builder, enum node_kind *kind, struct span *message)
+{
+    struct span here = builder->reader.rest;
+    struct wire_field field;
+    if (!wire_next(&builder->reader, &field))
+        return refuse_damage(builder, here);
+    if (field.type != WIRE_BYTES)
+        return false;
+    if (field.number == GRAPH_NAME)
+        builder->graph->name = field.bytes;
+    if (field.number == GRAPH_ROOT_NAME && builder->options.dialect == DIALECT_DEBUGGER)
+        builder->graph->root_name = field.bytes;
+    *message = field.bytes;
+    *kind = field.number == GRAPH_NODE        ? NODE_OPERATOR
+            : field.number == GRAPH_PARAMETER ? NODE_PARAMETER
+                                              : NODE_CONSTANT;
+    return field.bytes.len && (*kind != NODE_CONSTANT || field.number == GRAPH_CONSTANT);
+}
+
+static void begin_counting(struct graph_builder *builder)
+{
+    builder->reader = (struct wire_reader){ .rest = builder->graph->proto };
+}
+
+static void count_source(struct graph_builder *builder, size_t unused)
+{
+    enum node_kind kind;
+    struct span message;
+    (void)unused;
+    if (!take_source(builder, &kind, &message))
+        return;
+    builder->source_counts[kind]++;
+    build_spend(builder, sizeof(struct source) + sizeof(struct draft));
+    if (++builder->drafts.count > builder->options.max_nodes && builder->options.max_nodes)
+        error_set(&builder->error, &OVER_LIMIT, "the graph has over %zu nodes; see --max-graph-node-size",
+                  builder->options.max_nodes);
+}
+
+static void begin_reading(struct graph_builder *builder)
+{
+    static const char *const kinds[] = { "", "Parameter", "Const", "name_scope", "aggregation_scope" };
+    struct graph *graph = builder->graph;
+    size_t count = builder->drafts.count;
+    if (graph->name.len > GRAPH_MAX_NAME)
+        error_set(&builder->error, &OVER_LIMIT, "the graph's name is over %d bytes long", GRAPH_MAX_NAME);
+    builder->reader = (struct wire_reader){ .rest = graph->proto };
+    builder->next_source[NODE_PARAMETER] = builder->source_counts[NODE_OPERATOR];
+    builder->next_source[NODE_CONSTANT] = count - builder->source_counts[NODE_CONSTANT];
+    VECTOR_RESERVE(&builder->drafts, count);
+    VECTOR_RESERVE(&graph->sources, count);
+    graph->sources.count = count;
+    index_open(&builder->by_id, count);
+    index_open(&builder->by_op_type, count / 8);
+    index_open(&builder->by_output_type, count / 8);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        VECTOR_PUSH(&graph->op_types, (struct op_type){ .name = span_of(kinds[i]) });
+    VECTOR_PUSH(&graph->output_types,
+                (struct output_type){ .shapes = SPAN("[[]]"), .text = SPAN(""), .slots.count = 1 });
+}
+
+static uint32_t intern_op_type(struct graph_builder *builder, struct span name)
+{
+    struct graph *graph = builder->graph;
+    uint32_t hash = map_hash(name);
+    INDEX_FOREACH(id, &builder->by_op_type, hash)
+    if (span_equal(graph->op_types.items[id].name, name))
+        return id;
+    struct op_type type = { .name = name.ptr ? name : SPAN("") };
+    for (size_t i = 0; i < COUNT_OF(ACTIVATIONS); i++)
+        type.is_activation |= span_equal_nocase(name, span_of(ACTIVATIONS[i]));
+    index_add(&builder->by_op_type, (uint32_t)graph->op_types.count, hash);
+    return (uint32_t)VECTOR_PUSH(&graph->op_types, type);
+}
+
+static struct span keep_text(struct graph_builder *builder)
+{
+    build_spend(builder, builder->text.len);
+    builder->effort -= 10 * (ptrdiff_t)builder->text.len;
+    struct span text = arena_copy(&builder->graph->texts, buffer_span(&builder->text));
+    builder->text.len = 0;
+    return text;
+}
+
+static void add_shape(struct graph_builder *builder, struct output_type *type, const struct shape *shape)
+{
+    emit_array(&builder->text, NULL);
+    for (size_t i = 0; i < shape->rank; i++) {
+        emit_int(&builder->text, NULL, shape->dims[i]);
+        type->is_dynamic |= shape->dims[i] == -1 || shape->dims[i] == -2;
+    }
+    emit_array_end(&builder->text);
+    builder->any_dynamic |= type->is_dynamic;
+}
+
+static uint32_t intern_output_type(struct graph_builder *builder, struct span message)
+{
+    struct graph *graph = builder->graph;
+    uint32_t hash = map_hash(message);
+    INDEX_FOREACH(id, &builder->by_output_type, hash)
+    if (span_equal(graph->output_types.items[id].message, message))
+        return id;
+
+    struct output_type type = { .message = message, .slots.first = (uint32_t)graph->slot_types.count };
+    if (!graph_type_describe(message, &builder->text, &graph->slot_types))
+        refuse_damage(builder, message);
+    type.text = keep_text(builder);
+    type.slots.count = (uint32_t)graph->slot_types.count - type.slots.first;
+    emit_array(&builder->text, NULL);
+    for (size_t i = type.slots.first; i < graph->slot_types.count; i++) {
+        struct graph_slot slot;
+        graph_slot_read(graph->slot_types.items[i], &slot);
+        add_shape(builder, &type, &slot.shape);
+    }
+    emit_array_end(&builder->text);
+    type.shapes = keep_text(builder);
+    index_add(&builder->by_output_type, (uint32_t)graph->output_types.count, hash);
+    return (uint32_t)VECTOR_PUSH(&graph->output_types, type);
+}
+
+static uint32_t add_constant_type(struct graph_builder *builder, struct span value)
+{
+    struct output_type type = builder->graph->output_types.items[SCALAR_CONSTANT];
+    struct graph_slot slot;
+    graph_value_type(value, builder->options.dialect, &slot);
+    if (!slot.shape.rank)
+        return SCALAR_CONSTANT;
+    emit_array(&builder->text, NULL);
+    add_shape(builder, &type, &slot.shape);
+    emit_array_end(&builder->text);
+    type.shapes = keep_text(builder);
+    return (uint32_t)VECTOR_PUSH(&builder->graph->output_types, type);
+}
+
+static struct span after_last_op(struct span text)
+{
+    for (size_t end = text.len; end >= 2; end--)
+        if (text.ptr[end - 1] == 'p' && text.ptr[end - 2] == 'o')
+            return (struct span){ text.ptr + end, text.len - end };
+    return text;
+}
+
+static bool is_summary(struct span full_name)
+{
+    if (!full_name.len || full_name.ptr[full_name.len - 1] != ']')
+        return false;
+    for (size_t i = 0; i < COUNT_OF(SUMMARY_ENDINGS); i++) {
+        struct span ending = span_of(SUMMARY_ENDINGS[i]), rest = full_name;
+        span_take(&rest, rest.len - MIN(rest.len, ending.len));
+        if (span_equal_nocase(rest, ending))
+            return true;
+    }
+    return false;
+}
+
+static void name_operator(struct graph_builder *builder, struct draft *draft, const struct graph_leaf *leaf)
+{
+    bool summary = is_summary(leaf->full_name);
+    draft->id = after_last_op(name_last_segment(leaf->name));
+    draft->name = leaf->full_name;
+    if (draft->name.len && !summary)
+        return;
+    buffer_add(&builder->text, leaf->op_type);
+    buffer_add(&builder->text, SPAN("-op"));
+    buffer_add(&builder->text, summary ? leaf->name : draft->id);
+    draft->name = build_name(builder, leaf->scope, buffer_span(&builder->text));
+    builder->text.len = 0;
+}
+
+static bool is_training_machinery(const struct graph_leaf *leaf)
+{
+    return span_starts_with(leaf->full_name, SPAN("Gradients")) ||
+           span_find(leaf->full_name, SPAN("optimizer")) || span_find(leaf->instance_name, SPAN("opt"));
+}
+
+static bool read_message(struct graph_builder *builder, enum node_kind kind, struct span message,
+                         struct graph_leaf *leaf)
+{
+    enum graph_dialect dialect = builder->options.dialect;
+    if (kind == NODE_OPERATOR)
+        return graph_operator_read(message, dialect, leaf, &builder->input_names);
+    if (kind == NODE_PARAMETER)
+        return graph_parameter_read(message, leaf);
+    return graph_constant_read(message, leaf) && graph_text_check(leaf->value, dialect);
+}
+
+static bool check_sizes(struct graph_builder *builder, const struct graph_leaf *leaf, size_t inputs)
+{
+    struct span name = leaf->full_name.len ? leaf->full_name : leaf->name, start = span_take(&name, 100);
+    if (MAX(MAX(leaf->name.len, leaf->full_name.len), MAX(leaf->scope.len, leaf->op_type.len)) >
+        GRAPH_MAX_NAME)
+        return error_set(&builder->error, &OVER_LIMIT, "node %.*s has a name of over %d bytes",
+                         SPAN_ARGS(start), GRAPH_MAX_NAME);
+    if (inputs > GRAPH_MAX_INPUTS)
+        return error_set(&builder->error, &OVER_LIMIT, "node %.*s has over %d inputs", SPAN_ARGS(start),
+                         GRAPH_MAX_INPUTS);
+    return true;
+}
+
+static struct range range_of(const struct graph *graph, struct span bytes)
+{
+    return (struct range){ bytes.len ? (uint32_t)(bytes.ptr - graph->proto.ptr) : 0, (uint32_t)bytes.len };
+}
+
+static void read_source(struct graph_builder *builder, size_t unused)
+{
+    struct graph *graph = builder->graph;
+    enum node_kind kind;
+    struct span message;
+    struct graph_leaf leaf;
+    (void)unused;
+    if (!take_source(builder, &kind, &message))
+        return;
+    size_t id = builder->next_source[kind]++, first_input = builder->input_names.count;
+    bool ok = read_message(builder, kind, message, &leaf) || refuse_damage(builder, message);
+    size_t inputs = builder->input_names.count - first_input;
+    builder->effort -= (ptrdiff_t)MIN(message.len, 64 * KIB);
+    if (!ok || !check_sizes(builder, &leaf, inputs))
+        return;
+
+    struct draft *draft = &builder->drafts.items[id];
+    *draft = (struct draft){
+        .id = leaf.name,
+        .name = leaf.name,
+        .scope = leaf.scope,
+        .inputs = { (uint32_t)first_input, (uint32_t)inputs },
+        .dropped = !leaf.name.len ||
+                   (builder->options.optimised && kind == NODE_OPERATOR && is_training_machinery(&leaf)),
+        .marked_dynamic = leaf.marked_dynamic,
+    };
+    if (draft->dropped)
+        return;
+    graph->sources.items[id] = (struct source){
+        .message = range_of(graph, message),
+        .full_name = range_of(graph, leaf.full_name),
+        .stack = range_of(graph, span_trim(leaf.source_address)),
+        .op_type = kind == NODE_OPERATOR ? intern_op_type(builder, leaf.op_type) : kind,
+        .output_type = kind == NODE_CONSTANT ? add_constant_type(builder, leaf.value)
+                                             : intern_output_type(builder, leaf.type),
+    };
+    if (kind == NODE_OPERATOR)
+        name_operator(builder, draft, &leaf);
+    build_check_name(builder, draft->name);
+}
+
+static size_t count_sources(const struct graph_builder *builder)
+{
+    return builder->drafts.count;
+}
+
+/* In the order of the sources, so that of two with one id the later wins, and a constant wins over all. */
+static void index_source(struct graph_builder *builder, size_t source)
+{
+    const struct draft *draft = &builder->drafts.items[source];
+    if (!draft->dropped)
+        index_add(&builder->by_id, (uint32_t)source, map_hash(draft->id));
+}
+
+static uint32_t find_source(const struct graph_builder *builder, struct span id)
+{
+    if (memchr(id.ptr, '/', id.len))
+        id = after_last_op(id);
+    uint32_t hash = map_hash(id);
+    INDEX_FOREACH(source, &builder->by_id, hash)
+    if (span_equal(builder->drafts.items[source].id, id))
+        return source;
+    return NO_SOURCE;
+}
+
+static void resolve_inputs(struct graph_builder *builder, size_t source)
+{
+    struct draft *draft = &builder->drafts.items[source];
+    size_t first = builder->inputs.count;
+    for (size_t i = 0; i < draft->inputs.count && !draft->dropped; i++) {
+        struct graph_input input = builder->input_names.items[draft->inputs.first + i];
+        uint32_t producer = find_source(builder, (struct span){ input.name, input.name_len });
+        if (producer != NO_SOURCE)
+            VECTOR_PUSH(&builder->inputs, (struct draft_input){ producer, input.is_control });
+        builder->effort -= 100;
+    }
+    draft->inputs = (struct range){ (uint32_t)first, (uint32_t)(builder->inputs.count - first) };
+}
+
+static void end_reading(struct graph_builder *builder)
+{
+    VECTOR_FREE(&builder->input_names);
+    index_free(&builder->by_id);
+}
+
+static const struct pass PASSES[] = {
+    { count_fields, count_source, 60, begin_counting },
+    { count_fields, read_source, 300, begin_reading },
+    { count_sources, index_source, 80 },
+    { build_operator_count, resolve_inputs, 20 },
+    { .begin = end_reading },
+};
+
+const struct stage READ_STAGE = { PASSES, COUNT_OF(PASSES) };

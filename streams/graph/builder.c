@@ -1,0 +1,148 @@
+#include "streams/graph/build.h"
+
+enum { STEP_EFFORT = 400000 };
+
+/* The tables may take this much beside the file. Real graphs need about as much as the file itself. */
+#define ALLOWANCE_BASE (64 * MIB)
+enum { ALLOWANCE_PER_BYTE = 16 };
+#define ALLOWANCE_MOST (8 * GIB) /* which also keeps every id within 30 bits */
+
+static const struct stage *const STAGES[] = { &READ_STAGE, &OPTIMISE_STAGE, &ARRANGE_STAGE, &CONNECT_STAGE };
+
+struct graph_builder *graph_builder_new(struct blob *bytes, struct span proto, struct graph_options options)
+{
+    struct graph *graph = xcalloc(1, sizeof *graph);
+    graph->references = 1;
+    graph->dialect = options.dialect;
+    graph->bytes = blob_pin(bytes);
+    graph->proto = proto.ptr ? proto : SPAN("");
+    graph->name = graph->root_name = SPAN("");
+
+    struct graph_builder *builder = xcalloc(1, sizeof *builder);
+    builder->graph = graph;
+    builder->options = options;
+    if (!options.group_from)
+        builder->options.group_from = options.optimised ? 10 : 5;
+    builder->allowance = MIN(ALLOWANCE_BASE + ALLOWANCE_PER_BYTE * proto.len, ALLOWANCE_MOST);
+    if (proto.len > INT32_MAX)
+        error_set(&builder->error, &OVER_LIMIT, "the graph is larger than protobuf's limit of 2 GiB");
+    return builder;
+}
+
+/* True when the pass is complete. */
+static bool run_pass(struct graph_builder *builder, const struct pass *pass)
+{
+    if (!builder->pass_begun && pass->begin)
+        pass->begin(builder);
+    builder->pass_begun = true;
+    while (pass->count && builder->cursor < pass->count(builder)) {
+        if (builder->effort <= 0 || builder->error.kind)
+            return false;
+        builder->effort -= pass->cost;
+        builder->visit_again = false;
+        pass->visit(builder, builder->cursor);
+        builder->cursor += !builder->visit_again;
+    }
+    return true;
+}
+
+bool graph_builder_step(struct graph_builder *builder)
+{
+    builder->effort = STEP_EFFORT;
+    while (builder->stage < COUNT_OF(STAGES) && !builder->error.kind) {
+        const struct stage *stage = STAGES[builder->stage];
+        if (builder->pass == stage->count || (stage == &OPTIMISE_STAGE && !builder->options.optimised)) {
+            builder->stage++;
+            builder->pass = 0;
+        } else if (run_pass(builder, &stage->passes[builder->pass])) {
+            builder->pass++;
+            builder->cursor = 0;
+            builder->pass_begun = false;
+        } else {
+            return !builder->error.kind;
+        }
+    }
+    return false;
+}
+
+struct graph *graph_builder_finish(struct graph_builder *builder, struct error *err)
+{
+    struct graph *graph = builder->error.kind ? NULL : graph_pin(builder->graph);
+    if (!graph)
+        *err = builder->error;
+    graph_builder_free(builder);
+    return graph;
+}
+
+void graph_builder_free(struct graph_builder *builder)
+{
+    if (!builder)
+        return;
+    struct index *indexes[] = { &builder->by_id, &builder->by_op_type, &builder->by_output_type,
+                                &builder->copies, &builder->by_group };
+    for (size_t i = 0; i < COUNT_OF(indexes); i++)
+        index_free(indexes[i]);
+    VECTOR_FREE(&builder->drafts);
+    VECTOR_FREE(&builder->input_names);
+    VECTOR_FREE(&builder->inputs);
+    VECTOR_FREE(&builder->optimiser.queue);
+    VECTOR_FREE(&builder->optimiser.place_of);
+    VECTOR_FREE(&builder->groups);
+    VECTOR_FREE(&builder->marks);
+    map_free(&builder->optimiser.scopes);
+    buffer_free(&builder->text);
+    graph_release(builder->graph);
+    free(builder);
+}
+
+size_t build_operator_count(const struct graph_builder *builder)
+{
+    return builder->source_counts[NODE_OPERATOR];
+}
+
+size_t build_node_count(const struct graph_builder *builder)
+{
+    return builder->graph->nodes.count;
+}
+
+size_t build_table_count(const struct graph_builder *builder)
+{
+    return builder->graph->table.count;
+}
+
+bool build_spend(struct graph_builder *builder, size_t bytes)
+{
+    if (bytes > builder->allowance)
+        return error_set(&builder->error, &OVER_LIMIT,
+                         "the graph's scopes and edges would take over %d times the size of its file",
+                         ALLOWANCE_PER_BYTE);
+    builder->allowance -= bytes;
+    return true;
+}
+
+struct span build_name(struct graph_builder *builder, struct span scope, struct span last)
+{
+    size_t length = scope.len + (scope.len != 0) + last.len;
+    char *name = arena_alloc(&builder->graph->texts, length + 1, 1), *at = name;
+    if (scope.len)
+        at = stpcpy(mempcpy(at, scope.ptr, scope.len), "/");
+    if (last.len)
+        memcpy(at, last.ptr, last.len);
+    build_spend(builder, length);
+    builder->effort -= (ptrdiff_t)length;
+    return (struct span){ name, length };
+}
+
+void build_zeros(id_vector *ids, size_t count)
+{
+    free(ids->items);
+    *ids = (id_vector){ xcalloc(count + 1, sizeof *ids->items), count, count + 1 };
+}
+
+void build_check_name(struct graph_builder *builder, struct span name)
+{
+    if (name.len && (memchr(name.ptr, '<', name.len) || memchr(name.ptr, '>', name.len) ||
+                     memchr(name.ptr, '"', name.len)))
+        error_set(&builder->error, &BAD_VALUE, "a node's name may not hold <, > or \": %.*s",
+                  SPAN_ARGS(name));
+}
