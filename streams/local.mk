@@ -30,6 +30,8 @@ libstepscope_a_SOURCES += \
 # Inspection
 
 # Dumps
+libstepscope_a_SOURCES += \
+	streams/dumps/signs.c streams/dumps/signs.h
 
 # Training logs
 
