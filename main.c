@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "clients/terminal/tools.h"
 #include "config.h"
 #include "handlers/page/page.h"
 #include "handlers/serve.h"
@@ -25,6 +26,7 @@ static const struct command {
     const char *help;
 } commands[] = {
     { "serve", serve_command, "run the server in the foreground" },
+    { "run", run_command, "run a PyTorch job under the debugger" },
 };
 
 static void print_usage(FILE *out)

@@ -47,7 +47,7 @@ static bool read_token(struct api *api, const char *token_file, struct error *er
 bool api_init(struct api *api, const char *url, const char *token_file, struct error *err)
 {
     *api = (struct api){ .patience = PATIENCE_SECONDS, .socket = -1 };
-    return url_parse(&api->url, url, err) && read_token(api, token_file, err);
+    return endpoint_parse(&api->endpoint, url, err) && read_token(api, token_file, err);
 }
 
 struct api api_clone(const struct api *api)
@@ -67,7 +67,8 @@ void api_disconnect(struct api *api)
 static bool unreachable(struct api *api, const char *reason, struct error *err)
 {
     api_disconnect(api);
-    return error_set(err, &API_UNREACHABLE, "cannot reach the server at %s: %s", api->url.authority, reason);
+    return error_set(err, &API_UNREACHABLE, "cannot reach the server at %s: %s", api->endpoint.authority,
+                     reason);
 }
 
 static bool wait_for_socket(struct api *api, short events, double seconds, struct error *err)
@@ -106,9 +107,9 @@ static bool ensure_connected(struct api *api, struct error *err)
         return true;
     api_disconnect(api);
     char port[8];
-    snprintf(port, sizeof port, "%d", api->url.port);
+    snprintf(port, sizeof port, "%d", api->endpoint.port);
     struct addrinfo *addresses, hints = { .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV };
-    int failure = getaddrinfo(api->url.host, port, &hints, &addresses);
+    int failure = getaddrinfo(api->endpoint.host, port, &hints, &addresses);
     if (failure)
         return unreachable(api, gai_strerror(failure), err);
     for (struct addrinfo *address = addresses; address && !connect_to(api, address, err);)
@@ -131,14 +132,14 @@ static bool send_all(struct api *api, struct span bytes, struct error *err)
     return true;
 }
 
-PRINTF_LIKE(5, 0)
-static bool send_request(struct api *api, const char *verb, const char *body, struct error *err,
-                         const char *target, va_list arguments)
+/* Frees `target`. */
+static bool send_request(struct api *api, const char *verb, struct buffer *target, const char *body,
+                         struct error *err)
 {
     struct buffer request = { 0 };
-    buffer_format(&request, "%s %s", verb, api->url.prefix);
-    url_vformat(&request, target, arguments);
-    buffer_format(&request, " HTTP/1.1\r\nHost: %s\r\n", api->url.authority);
+    buffer_format(&request, "%s %s%s", verb, api->endpoint.prefix, buffer_string(target));
+    buffer_free(target);
+    buffer_format(&request, " HTTP/1.1\r\nHost: %s\r\n", api->endpoint.authority);
     if (*api->token)
         buffer_format(&request, "Authorization: Bearer %s\r\n", api->token);
     if (body)
@@ -183,12 +184,12 @@ static bool refused(struct api *api, const struct response *response, struct err
     snprintf(api->code, sizeof api->code, "%s", member_text(reply, "error_code"));
     if (api->status == 401)
         error_describe(err, &API_REFUSED, "the server at %s %s: set STEPSCOPE_TOKEN or give --token-file",
-                       api->url.authority, *api->token ? "wants another token" : "wants a token");
+                       api->endpoint.authority, *api->token ? "wants another token" : "wants a token");
     else if (*member_text(reply, "error_msg"))
         error_describe(err, &API_REFUSED, "%s", member_text(reply, "error_msg"));
     else
-        error_describe(err, &API_REFUSED, "the server at %s answered with HTTP status %d", api->url.authority,
-                       api->status);
+        error_describe(err, &API_REFUSED, "the server at %s answered with HTTP status %d",
+                       api->endpoint.authority, api->status);
     json_decref(reply);
     return false;
 }
@@ -224,34 +225,41 @@ json_t *api_finish(struct api *api, struct error *err)
     return reply;
 }
 
-bool api_begin(struct api *api, struct error *err, const char *target, ...)
+#define FORMAT_TARGET(buffer, format)              \
+    do {                                           \
+        va_list arguments;                         \
+        va_start(arguments, format);               \
+        target_vformat(buffer, format, arguments); \
+        va_end(arguments);                         \
+    } while (0)
+
+bool api_begin(struct api *api, struct error *err, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, target);
-    bool sent = send_request(api, "GET", NULL, err, target, arguments);
-    va_end(arguments);
-    return sent;
+    struct buffer target = { 0 };
+    FORMAT_TARGET(&target, format);
+    return send_request(api, "GET", &target, NULL, err);
 }
 
-json_t *api_get(struct api *api, struct error *err, const char *target, ...)
+json_t *api_get_target(struct api *api, struct buffer *target, struct error *err)
 {
-    va_list arguments;
-    va_start(arguments, target);
-    bool sent = send_request(api, "GET", NULL, err, target, arguments);
-    va_end(arguments);
-    return sent ? api_finish(api, err) : NULL;
+    return send_request(api, "GET", target, NULL, err) ? api_finish(api, err) : NULL;
 }
 
-json_t *api_delete(struct api *api, struct error *err, const char *target, ...)
+json_t *api_get(struct api *api, struct error *err, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, target);
-    bool sent = send_request(api, "DELETE", NULL, err, target, arguments);
-    va_end(arguments);
-    return sent ? api_finish(api, err) : NULL;
+    struct buffer target = { 0 };
+    FORMAT_TARGET(&target, format);
+    return api_get_target(api, &target, err);
 }
 
-json_t *api_post(struct api *api, json_t *body, struct error *err, const char *target, ...)
+json_t *api_delete(struct api *api, struct error *err, const char *format, ...)
+{
+    struct buffer target = { 0 };
+    FORMAT_TARGET(&target, format);
+    return send_request(api, "DELETE", &target, NULL, err) ? api_finish(api, err) : NULL;
+}
+
+json_t *api_post(struct api *api, json_t *body, struct error *err, const char *format, ...)
 {
     char *text = json_dumps(body, JSON_COMPACT);
     json_decref(body);
@@ -259,22 +267,24 @@ json_t *api_post(struct api *api, json_t *body, struct error *err, const char *t
         error_describe(err, &BAD_VALUE, "a name in the request is not UTF-8");
         return NULL;
     }
-    va_list arguments;
-    va_start(arguments, target);
-    bool sent = send_request(api, "POST", text, err, target, arguments);
-    va_end(arguments);
+    struct buffer target = { 0 };
+    FORMAT_TARGET(&target, format);
+    bool sent = send_request(api, "POST", &target, text, err);
     free(text);
     return sent ? api_finish(api, err) : NULL;
 }
 
-bool api_download(struct api *api, FILE *into, struct error *err, const char *target, ...)
+bool api_download_target(struct api *api, struct buffer *target, FILE *into, struct error *err)
 {
-    va_list arguments;
-    va_start(arguments, target);
-    bool sent = send_request(api, "GET", NULL, err, target, arguments);
-    va_end(arguments);
     struct response response = { 0 };
-    bool received = sent && receive(api, &response, into, err);
+    bool received = send_request(api, "GET", target, NULL, err) && receive(api, &response, into, err);
     response_free(&response);
     return received;
+}
+
+bool api_download(struct api *api, FILE *into, struct error *err, const char *format, ...)
+{
+    struct buffer target = { 0 };
+    FORMAT_TARGET(&target, format);
+    return api_download_target(api, &target, into, err);
 }

@@ -56,3 +56,61 @@ void findings_describe(struct buffer *out, const json_t *findings, unsigned show
         finding_describe(out, finding, show);
     }
 }
+
+void watchpoint_describe(struct buffer *plain, const json_t *watchpoint)
+{
+    const json_t *condition = json_object_get(watchpoint, "watch_condition");
+    buffer_format(plain, "%s", member_text(condition, "id"));
+    MEMBER_FOREACH (parameter, condition, "params") {
+        buffer_format(plain, "%s %s %g", parameter_at ? "," : ":", member_text(parameter, "name"),
+                      member_number(parameter, "value"));
+        if (member_exists(parameter, "actual_value"))
+            buffer_format(plain, " (was %g)", member_number(parameter, "actual_value"));
+    }
+    MEMBER_FOREACH (reason, watchpoint, "error_list")
+        buffer_format(plain, "%s %s", reason_at ? "," : "; not checked because of", value_text(reason));
+}
+
+json_t *finding_of_hit(const json_t *hit, long long step)
+{
+    const json_t *watchpoint = json_object_get(hit, "watchpoint");
+    const json_t *source = json_object_get(json_object_get(hit, "node"), "source");
+    struct buffer condition = { 0 };
+    watchpoint_describe(&condition, watchpoint);
+    json_t *headline = json_sprintf("Watchpoint %lld was hit by %s:%lld", member_int(watchpoint, "id"),
+                                    member_text(hit, "node_name"), member_int(hit, "slot"));
+    json_t *detail = json_sprintf("Its condition is %s.", buffer_string(&condition));
+    buffer_free(&condition);
+    return json_pack("{ss,sI,sO?,sO?,sO?,sO?,so,so,sO?,so,sO?,sO?}", "kind", "watchpoint", "step",
+                     (json_int_t)step, "rank", json_object_get(hit, "rank"), "name",
+                     json_object_get(hit, "full_name"), "file", json_object_get(source, "file"), "line",
+                     json_object_get(source, "line"), "message",
+                     json_sprintf("%s. %s", value_text(headline), value_text(detail)), "headline", headline,
+                     "code", json_object_get(source, "code"), "detail", detail, "graph_name",
+                     json_object_get(hit, "graph_name"), "node_name", json_object_get(hit, "node_name"));
+}
+
+/* The node's name is left out, as it may change when the job sends its graph again. */
+static char *identify(const json_t *finding)
+{
+    return xformat("%s %lld %lld %s", member_text(finding, "kind"), member_int(finding, "step"),
+                   member_int(finding, "rank"), member_text(finding, "name"));
+}
+
+json_t *findings_without(const json_t *findings, const json_t *known)
+{
+    json_t *rest = json_array(), *identities = json_object();
+    ITEMS_FOREACH (finding, known) {
+        char *identity = identify(finding);
+        json_object_set_new(identities, identity, json_true());
+        free(identity);
+    }
+    ITEMS_FOREACH (finding, findings) {
+        char *identity = identify(finding);
+        if (!json_object_get(identities, identity))
+            json_array_append(rest, finding);
+        free(identity);
+    }
+    json_decref(identities);
+    return rest;
+}

@@ -16,3 +16,12 @@ void findings_describe(struct buffer *out, const json_t *findings, unsigned show
 
 /* "FILE:LINE", with a file below the current folder named from there. */
 void source_describe(struct buffer *out, const char *file, long long line);
+
+/* "tensor_too_large: max_gt 1 (was 4.5)", for a watchpoint or for the "watchpoint" of a hit. Not escaped. */
+void watchpoint_describe(struct buffer *plain, const json_t *watchpoint);
+
+/* A finding of kind `watchpoint`, for a hit from remote_first_hit. The caller owns it. */
+json_t *finding_of_hit(const json_t *hit, long long step);
+
+/* Those of `findings` that are not among `known`. The caller owns the array. */
+json_t *findings_without(const json_t *findings, const json_t *known);

@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 static inline const char *value_text(const json_t *value)
@@ -21,8 +22,11 @@ static inline double value_number(const json_t *value)
     return strcmp(word, "Infinity") == 0 ? INFINITY : strcmp(word, "-Infinity") == 0 ? -INFINITY : NAN;
 }
 
+/* Also reads digits in a string, as ids and slots are sent. */
 static inline long long value_int(const json_t *value)
 {
+    if (json_is_string(value))
+        return strtoll(value_text(value), NULL, 10);
     double real = json_real_value(value);
     return json_is_integer(value) ? json_integer_value(value) : fabs(real) < 9e18 ? (long long)real : 0;
 }

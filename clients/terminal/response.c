@@ -1,6 +1,6 @@
 #include "clients/terminal/response.h"
 
-#include <ctype.h>
+#include "reactor/url.h"
 
 enum { LINE_BYTES = 16 * 1024 };
 
@@ -56,10 +56,10 @@ static bool read_chunk_size(struct response *response, struct span line)
     struct span digits = span_trim(span_cut(&line, ';'));
     response->remaining = 0;
     for (size_t i = 0; i < digits.len; i++) {
-        int digit = tolower((unsigned char)digits.ptr[i]);
-        if (!isxdigit(digit) || response->remaining >> 56)
+        int digit = url_hex_digit(digits.ptr[i]);
+        if (digit < 0 || response->remaining >> 56)
             return false;
-        response->remaining = response->remaining * 16 + (isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+        response->remaining = response->remaining * 16 + (uint64_t)digit;
     }
     response->stage = response->remaining ? RESPONSE_CHUNK : RESPONSE_TRAILERS;
     return digits.len > 0;

@@ -29,7 +29,7 @@ static bool fetch_info(struct service *service, struct error *err)
     if (!service->info && api->status != 404)
         return false;
     return error_set(err, &API_UNREACHABLE, "what answers at http://%s%s/ is not a stepscope server",
-                     api->url.authority, api->url.prefix);
+                     api->endpoint.authority, api->endpoint.prefix);
 }
 
 /* Anything may be listening there, so it sees the token only once it has asked for one in our way. */

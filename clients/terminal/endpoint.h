@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-struct url {
+struct endpoint {
     char host[256]; /* an IPv6 address has no brackets here */
     int port;
     char authority[272]; /* host and port, as in a Host header */
@@ -13,8 +13,9 @@ struct url {
 };
 
 /* Reads [http://]HOST[:PORT][/PREFIX][#FRAGMENT]. */
-bool url_parse(struct url *url, const char *text, struct error *err);
+bool endpoint_parse(struct endpoint *endpoint, const char *text, struct error *err);
 
 /* Like printf, for %s, %d, %lld, %zu and %g alone. Every argument is percent-encoded; a NULL string is
  * empty, which the server takes for an absent parameter. */
-PRINTF_LIKE(2, 0) void url_vformat(struct buffer *target, const char *format, va_list arguments);
+PRINTF_LIKE(2, 0) void target_vformat(struct buffer *target, const char *format, va_list arguments);
+PRINTF_LIKE(2, 3) void target_format(struct buffer *target, const char *format, ...);

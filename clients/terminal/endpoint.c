@@ -1,9 +1,9 @@
-#include "clients/terminal/url.h"
+#include "clients/terminal/endpoint.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 #include "base/decimal.h"
+#include "reactor/url.h"
 
 /* False if the text does not fit, or has a byte that could not stand in a request. */
 static bool copy_part(char *into, size_t room, struct span text)
@@ -14,7 +14,7 @@ static bool copy_part(char *into, size_t room, struct span text)
     return (size_t)snprintf(into, room, "%.*s", SPAN_ARGS(text)) < room;
 }
 
-static bool parse_authority(struct url *url, struct span authority)
+static bool parse_authority(struct endpoint *endpoint, struct span authority)
 {
     struct span host = authority, digits = SPAN("80");
     if (!span_ends_with(authority, SPAN("]")) && span_find(authority, SPAN(":")))
@@ -24,14 +24,14 @@ static bool parse_authority(struct url *url, struct span authority)
     int64_t port;
     if (!host.len || !span_to_int(digits, &port) || port < 1 || port > 65535)
         return false;
-    url->port = (int)port;
-    return copy_part(url->host, sizeof url->host, host) &&
-           copy_part(url->authority, sizeof url->authority, authority);
+    endpoint->port = (int)port;
+    return copy_part(endpoint->host, sizeof endpoint->host, host) &&
+           copy_part(endpoint->authority, sizeof endpoint->authority, authority);
 }
 
-bool url_parse(struct url *url, const char *text, struct error *err)
+bool endpoint_parse(struct endpoint *endpoint, const char *text, struct error *err)
 {
-    *url = (struct url){ 0 };
+    *endpoint = (struct endpoint){ 0 };
     struct span fragment = span_trim(span_of(text)), rest = span_cut(&fragment, '#');
     if (!span_skip(&rest, SPAN("http://")) && span_find(rest, SPAN("://")))
         return error_set(err, &BAD_VALUE, "%s: only http:// is spoken; reach other hosts through ssh -L",
@@ -41,32 +41,21 @@ bool url_parse(struct url *url, const char *text, struct error *err)
         rest.len--;
     const char *slash = span_find(rest, SPAN("/"));
     struct span authority = span_take(&rest, slash ? (size_t)(slash - rest.ptr) : rest.len);
-    if (!parse_authority(url, authority) || !copy_part(url->prefix, sizeof url->prefix, rest))
+    if (!parse_authority(endpoint, authority) || !copy_part(endpoint->prefix, sizeof endpoint->prefix, rest))
         return error_set(err, &BAD_VALUE, "'%s' is not an address like http://127.0.0.1:8080", text);
     if (span_skip(&fragment, SPAN("/debug/")))
-        snprintf(url->session, sizeof url->session, "%.*s", (int)strspn(fragment.ptr, "0123456789"),
+        snprintf(endpoint->session, sizeof endpoint->session, "%.*s", (int)strspn(fragment.ptr, "0123456789"),
                  fragment.ptr);
     return true;
 }
 
-static void add_encoded(struct buffer *target, struct span text)
-{
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned char byte = (unsigned char)text.ptr[i];
-        if (byte && byte < 0x80 && (isalnum(byte) || strchr("-._~", byte)))
-            buffer_add_byte(target, (char)byte);
-        else
-            buffer_format(target, "%%%02X", byte);
-    }
-}
-
-void url_vformat(struct buffer *target, const char *format, va_list arguments)
+void target_vformat(struct buffer *target, const char *format, va_list arguments)
 {
     char digits[DECIMAL_MAX_LENGTH];
     for (struct span rest = span_of(format); rest.ptr;) {
         buffer_add(target, span_cut(&rest, '%'));
         if (span_skip(&rest, SPAN("s")))
-            add_encoded(target, span_of(va_arg(arguments, const char *)));
+            url_encode(target, span_of(va_arg(arguments, const char *)));
         else if (span_skip(&rest, SPAN("d")))
             buffer_format(target, "%d", va_arg(arguments, int));
         else if (span_skip(&rest, SPAN("lld")))
@@ -74,9 +63,17 @@ void url_vformat(struct buffer *target, const char *format, va_list arguments)
         else if (span_skip(&rest, SPAN("zu")))
             buffer_format(target, "%zu", va_arg(arguments, size_t));
         else if (span_skip(&rest, SPAN("g")))
-            add_encoded(target,
-                        (struct span){ digits, decimal_from_double(digits, va_arg(arguments, double)) });
+            url_encode(target,
+                       (struct span){ digits, decimal_from_double(digits, va_arg(arguments, double)) });
         else if (rest.ptr)
             abort();
     }
+}
+
+void target_format(struct buffer *target, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    target_vformat(target, format, arguments);
+    va_end(arguments);
 }

@@ -1,0 +1,15 @@
+/* What the job is told, through its environment. clients/python reads it. */
+#pragma once
+
+#include "clients/terminal/service.h"
+
+struct job_settings {
+    const char *name, *on_hit, *dump, *dump_steps; /* each may be NULL */
+    bool wait;
+};
+
+/* Refuses at once what the job would refuse only after its imports. */
+bool job_settings_check(const struct job_settings *settings, struct error *err);
+
+/* Sets the variables in our own environment, for the job to inherit. */
+bool environment_prepare(const struct job_settings *settings, struct service *service, struct error *err);

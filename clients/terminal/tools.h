@@ -1,0 +1,4 @@
+/* The commands of the program that are clients of a server. */
+#pragma once
+
+int run_command(int argc, char **argv);
