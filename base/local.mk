@@ -7,6 +7,8 @@ libstepscope_a_SOURCES += \
 	base/emit.c base/emit.h \
 	base/error.c base/error.h \
 	base/file.c base/file.h \
+	base/heap.c base/heap.h \
+	base/index.h \
 	base/job.c base/job.h \
 	base/log.c base/log.h \
 	base/map.c base/map.h \

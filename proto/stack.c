@@ -2,30 +2,54 @@
 
 #include "base/decimal.h"
 
-static bool is_digit(char c)
+/* Removes the digits at the end, and gives them. */
+static struct span take_last_digits(struct span *text)
 {
-    return c >= '0' && c <= '9';
+    size_t count = 0;
+    for (; text->len && text->ptr[text->len - 1] >= '0' && text->ptr[text->len - 1] <= '9'; count++)
+        text->len--;
+    return (struct span){ text->ptr + text->len, count };
 }
 
-/* Splits `<path>:<digits>/<code>/`, with the path and then the code as long as they can be. */
+static bool drop_ending(struct span *text, struct span ending)
+{
+    bool found = span_ends_with(*text, ending);
+    text->len -= found ? ending.len : 0;
+    return found;
+}
+
+/* Removes `N` or `N~M` from the end, and gives N. */
+static struct span take_last_range(struct span *text)
+{
+    struct span digits = take_last_digits(text);
+    return digits.len && drop_ending(text, SPAN("~")) ? take_last_digits(text) : digits;
+}
+
+/* `<path>:<line>`. Newer releases may give a range of lines, and then `, ` and a range of columns. */
+static bool read_place(struct span place, struct stack_frame *frame)
+{
+    struct span line = take_last_range(&place);
+    if (line.len && drop_ending(&place, SPAN(", ")))
+        line = take_last_range(&place);
+    if (!line.len || !drop_ending(&place, SPAN(":")) || !place.len)
+        return false;
+    frame->path = place;
+    for (size_t i = 0; i < line.len; i++)
+        frame->line = frame->line * 10 + (uint64_t)(line.ptr[i] - '0');
+    return true;
+}
+
+/* Splits `<place>/<code>/`, with the place and then the code as long as they can be. */
 static bool split_place(struct span text, struct stack_frame *frame)
 {
     struct span ignored;
     if (!span_split_last(text, '/', &text, &ignored) || !text.len)
         return false;
     for (size_t slash = text.len - 1; slash-- > 0;) {
-        if (text.ptr[slash] != '/')
-            continue;
-        size_t digits = slash;
-        while (digits && is_digit(text.ptr[digits - 1]))
-            digits--;
-        if (digits == slash || digits < 2 || text.ptr[digits - 1] != ':')
-            continue;
-        frame->path = (struct span){ text.ptr, digits - 1 };
-        frame->code = span_trim((struct span){ text.ptr + slash + 1, text.len - slash - 1 });
-        for (; digits < slash; digits++)
-            frame->line = frame->line * 10 + (uint64_t)(text.ptr[digits] - '0');
-        return true;
+        if (text.ptr[slash] == '/' && read_place((struct span){ text.ptr, slash }, frame)) {
+            frame->code = span_trim((struct span){ text.ptr + slash + 1, text.len - slash - 1 });
+            return true;
+        }
     }
     return false;
 }
@@ -64,4 +88,24 @@ bool stack_frame_holds(const struct stack_frame *frame, struct span word, struct
     buffer_add(scratch, SPAN("  "));
     buffer_add(scratch, frame->code);
     return span_find_nocase(buffer_span(scratch), word) != NULL;
+}
+
+bool stack_frame_is_library(const struct stack_frame *frame)
+{
+    return span_find(frame->path, SPAN("site-packages")) || span_find(frame->path, SPAN("dist-packages"));
+}
+
+bool stack_find_source(struct span stack, struct stack_frame *source)
+{
+    struct stack_frame frame;
+    bool found = false;
+    while (stack_frame_next(&stack, &frame)) {
+        bool is_own = frame.path.len && !stack_frame_is_library(&frame);
+        if (is_own || (frame.path.len && !found))
+            *source = frame;
+        if (is_own)
+            return true;
+        found |= frame.path.len != 0;
+    }
+    return found;
 }

@@ -7,7 +7,6 @@ libstepscope_a_SOURCES += \
 	streams/graph/build_read.c \
 	streams/graph/builder.c streams/graph/builder.h \
 	streams/graph/graph.c streams/graph/graph.h \
-	streams/graph/index.h \
 	streams/graph/leaf_set.c streams/graph/leaf_set.h \
 	streams/graph/search.c streams/graph/search.h \
 	streams/graph/set.c streams/graph/set.h \

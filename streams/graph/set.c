@@ -1,12 +1,14 @@
 #include "streams/graph/set.h"
 
-/* The number after the last `_` of the graph's name. Without one, a graph sorts last. */
-static int64_t number_of(const struct graph *graph)
+int64_t graph_number(const struct graph *graph)
 {
-    struct span head, tail;
+    struct span name = graph_name(graph);
+    size_t start = name.len;
     int64_t number;
-    span_split_last(graph_name(graph), '_', &head, &tail);
-    return span_to_int(tail, &number) ? number : INT64_MAX;
+    while (start && name.ptr[start - 1] >= '0' && name.ptr[start - 1] <= '9')
+        start--;
+    span_take(&name, start);
+    return span_to_int(name, &number) ? number : INT64_MAX;
 }
 
 struct arrival {
@@ -35,7 +37,7 @@ void graph_set_add(struct graph_set *set, struct graph **batch, size_t count)
 {
     struct arrival *arrivals = xcalloc(count + 1, sizeof *arrivals);
     for (size_t i = 0; i < count; i++)
-        arrivals[i] = (struct arrival){ batch[i], number_of(batch[i]), i };
+        arrivals[i] = (struct arrival){ batch[i], graph_number(batch[i]), i };
     qsort(arrivals, count, sizeof *arrivals, compare_arrivals);
     for (size_t i = 0; i < count; i++) {
         struct graph **place = place_of(set, graph_name(arrivals[i].graph));

@@ -12,6 +12,9 @@ struct graph_ref {
     node_id node;
 };
 
+/* The number that ends its name, as in kernel_graph_3 or kernel_graph3; else INT64_MAX. */
+int64_t graph_number(const struct graph *graph);
+
 /* All zeros is an empty set. It holds a reference to each graph. */
 struct graph_set {
     VECTOR(struct graph *) graphs;

@@ -1,7 +1,8 @@
 #include "streams/graph/stacks.h"
 
+#include "base/heap.h"
+#include "base/index.h"
 #include "base/map.h"
-#include "streams/graph/index.h"
 
 enum { STEP_EFFORT = 300000 }; /* in nanoseconds, or so */
 
@@ -19,7 +20,7 @@ struct stack_search {
     struct span unread;     /* of that operator's stack */
     VECTOR(struct found_frame) found;
     struct index by_frame;
-    VECTOR(uint32_t) heap;
+    struct heap heap;
     VECTOR(struct stack_frame) sorted;
     struct stack_index result;
     struct buffer text;
@@ -30,22 +31,10 @@ static void free_search(void *subject)
 {
     struct stack_search *search = subject;
     VECTOR_FREE(&search->found);
-    VECTOR_FREE(&search->heap);
+    heap_free(&search->heap);
     VECTOR_FREE(&search->sorted);
     index_free(&search->by_frame);
     buffer_free(&search->text);
-}
-
-struct stack_search *stack_search_new(struct arena *arena, const struct graph_view *view, struct span word)
-{
-    struct stack_search *search = ARENA_NEW(arena, struct stack_search);
-    size_t operators = 0;
-    *search = (struct stack_search){ .view = view, .word = word };
-    for (size_t i = 0; i < view->count; i++)
-        operators += graph_operators(view->graphs[i]).count;
-    index_open(&search->by_frame, 4 * operators);
-    arena_defer(arena, free_search, search);
-    return search;
 }
 
 static int compare_frames(const struct found_frame *a, const struct found_frame *b)
@@ -60,32 +49,25 @@ static int compare_frames(const struct found_frame *a, const struct found_frame 
     return order ? order : a->frame.has_substack - b->frame.has_substack;
 }
 
-static bool precedes(struct stack_search *search, uint32_t a, uint32_t b)
+static bool precedes(void *context, uint32_t a, uint32_t b)
 {
+    struct stack_search *search = context;
     search->effort -= 40;
     return compare_frames(&search->found.items[a], &search->found.items[b]) < 0;
 }
 
-static void heap_push(struct stack_search *search, uint32_t id)
+struct stack_search *stack_search_new(struct arena *arena, const struct graph_view *view, struct span word)
 {
-    size_t at = VECTOR_PUSH(&search->heap, id);
-    for (; at && precedes(search, id, search->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-        search->heap.items[at] = search->heap.items[(at - 1) / 2];
-    search->heap.items[at] = id;
-}
-
-static uint32_t heap_pop(struct stack_search *search)
-{
-    uint32_t *heap = search->heap.items, first = heap[0], last = heap[--search->heap.count];
-    size_t at = 0;
-    for (size_t child = 1; child < search->heap.count; at = child, child = 2 * at + 1) {
-        child += child + 1 < search->heap.count && precedes(search, heap[child + 1], heap[child]);
-        if (!precedes(search, heap[child], last))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    return first;
+    struct stack_search *search = ARENA_NEW(arena, struct stack_search);
+    size_t operators = 0;
+    *search = (struct stack_search){ .view = view,
+                                     .word = word,
+                                     .heap = { .precedes = precedes, .context = search } };
+    for (size_t i = 0; i < view->count; i++)
+        operators += graph_operators(view->graphs[i]).count;
+    index_open(&search->by_frame, 4 * operators);
+    arena_defer(arena, free_search, search);
+    return search;
 }
 
 static void gather_frame(struct stack_search *search)
@@ -96,7 +78,7 @@ static void gather_frame(struct stack_search *search)
     search->effort -= 100 + 2 * (ptrdiff_t)(before - search->unread.len);
     if (!found.frame.path.len)
         return;
-    found.is_library = span_find(found.frame.path, SPAN("site-packages"));
+    found.is_library = stack_frame_is_library(&found.frame);
     uint32_t hash = map_hash(found.frame.path) ^ map_hash(found.frame.code) * 31 ^
                     map_hash((struct span){ (const char *)&found.frame.line, sizeof found.frame.line });
     INDEX_FOREACH(id, &search->by_frame, hash)
@@ -105,7 +87,7 @@ static void gather_frame(struct stack_search *search)
     uint32_t id = (uint32_t)VECTOR_PUSH(&search->found, found);
     index_add(&search->by_frame, id, hash);
     if (stack_frame_holds(&found.frame, search->word, &search->text))
-        heap_push(search, id);
+        heap_push(&search->heap, id);
 }
 
 static void turn_to_next_operator(struct stack_search *search)
@@ -123,7 +105,7 @@ static void turn_to_next_operator(struct stack_search *search)
 
 static void take_first_frame(struct stack_search *search)
 {
-    struct stack_frame frame = search->found.items[heap_pop(search)].frame;
+    struct stack_frame frame = search->found.items[heap_pop(&search->heap)].frame;
     search->result.files +=
         !search->sorted.count || !span_equal(VECTOR_LAST(&search->sorted)->path, frame.path);
     VECTOR_PUSH(&search->sorted, frame);
@@ -136,7 +118,7 @@ const struct stack_index *stack_search_step(struct stack_search *search)
             gather_frame(search);
         } else if (search->graph < search->view->count) {
             turn_to_next_operator(search);
-        } else if (search->heap.count) {
+        } else if (search->heap.ids.count) {
             take_first_frame(search);
         } else {
             search->result.distinct = search->found.count;

@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/blob.h"
+#include "base/index.h"
 #include "streams/graph/graph.h"
-#include "streams/graph/index.h"
 
 enum { CATEGORY_COUNT = CATEGORY_ACTIVATION + 1, BITS_PER_WORD = 64 };
 
