@@ -12,8 +12,8 @@ libstepscope_a_SOURCES += \
 
 # Tensors
 libstepscope_a_SOURCES += \
-	handlers/tensor/statistics.h \
-	handlers/tensor/values.h
+	handlers/tensor/statistics.c handlers/tensor/statistics.h \
+	handlers/tensor/values.c handlers/tensor/values.h
 
 # Debugger sessions
 

@@ -26,7 +26,7 @@ libstepscope_a_SOURCES += \
 # Tensors
 libstepscope_a_SOURCES += \
 	proto/datatype.c proto/datatype.h \
-	proto/npy.h \
+	proto/npy.c proto/npy.h \
 	proto/shape.c proto/shape.h
 
 # Training logs

@@ -1,10 +1,12 @@
 # Unit tests mirror the sources. They are one program, since each link costs more than its tests take.
-EXTRA_DIST += test/unit/unit.h
+EXTRA_DIST += test/unit/unit.h test/unit/elements.h
 
 if HAVE_CMOCKA
 check_PROGRAMS = test/unit/run
 TESTS = test/unit/run
 endif
+
+EXTRA_PROGRAMS = test/conformance/conditions test/bench/kernels
 
 test_unit_run_LDADD = $(LDADD) $(CMOCKA_LIBS)
 test_unit_run_SOURCES = test/unit/run.c
@@ -16,6 +18,11 @@ test_unit_run_SOURCES += \
 # Graphs
 
 # Tensors
+test_unit_run_SOURCES += \
+	test/unit/handlers/tensor/values_test.c \
+	test/unit/proto/npy_test.c \
+	test/unit/streams/tensor/check_test.c \
+	test/unit/streams/tensor/stats_test.c
 
 # Debugger sessions
 

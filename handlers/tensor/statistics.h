@@ -1,4 +1,4 @@
-/* Statistics as MindInsight's routes spell them. These write members into an object that is open. */
+/* Statistics as JSON. The two spellings of MindInsight are members, for an object that is open. */
 #pragma once
 
 #include "base/emit.h"
@@ -10,3 +10,6 @@ void emit_overall_statistics(struct buffer *out, const struct stats *stats);
 /* The dashboard's: max, min, avg, count, nan_count, neg_inf_count and pos_inf_count of `part`, then the ten
  * overall_* of `whole`, for booleans too. */
 void emit_slice_statistics(struct buffer *out, const struct stats *part, const struct stats *whole);
+
+/* Ours, as a whole object: STATISTICS in docs/api/inspection.md. */
+void emit_statistics(struct buffer *out, const char *key, const struct stats *stats);

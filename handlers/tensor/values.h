@@ -19,12 +19,17 @@ struct values_writer {
     struct comparison comparison; /* in use if `comparison.current` is set */
     enum nonfinite_spelling spelling;
     struct walk walk;
-    bool hollow; /* the walk is over the empty lists of a view with no elements */
+    /* These may be set before the first values_continue. */
+    bool as_text;         /* every value is a string */
+    bool only_difference; /* d stands in place of the triple */
+    int64_t edge;         /* if above 0, a longer axis shows this many items at each end, and "..." between */
+    bool hollow;          /* the walk is over the empty lists of a view with no elements */
 };
 
 /* How many values, or innermost empty lists, a view is written as. Compare this with a route's limit: a
  * shape such as [1000000000, 0] has no elements. */
 size_t values_count(const struct view *view);
+size_t values_count_elided(const struct view *view, int64_t edge);
 
 void values_begin(struct values_writer *writer, struct buffer *out, const char *key,
                   const struct tensor *tensor, const struct view *view, enum nonfinite_spelling spelling);

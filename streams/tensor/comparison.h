@@ -15,6 +15,11 @@ struct comparison {
     long double threshold; /* 0 until the largest |d| is known */
 };
 
+static inline enum datatype difference_type(enum datatype type)
+{
+    return datatype_is_float(type) ? DT_FLOAT64 : DT_INT64;
+}
+
 /* The tensors have one type and shape, and the tolerance is from 0 to 1. */
 struct comparison comparison_begin(const struct tensor *current, const struct tensor *previous,
                                    double tolerance);

@@ -12,6 +12,12 @@ struct view {
 
 struct view view_of_whole(const struct shape *shape);
 
+/* The same elements in the same order, on as few axes as can be: a walk over it has longer runs. */
+struct view view_merged(const struct view *view);
+
+bool view_is_whole(const struct view *view, const struct shape *shape); /* in storage order */
+struct view view_transposed(const struct view *view);
+
 static inline size_t view_count(const struct view *view)
 {
     return shape_count(&view->shape);
@@ -26,10 +32,24 @@ struct walk {
     int64_t index[SHAPE_MAX_RANK];
 };
 
+/* Elements that a walk may visit in one turn, if each of them misses the cache. */
+#define WALK_TURN ((size_t)64 * 1024)
+
 struct walk walk_begin(const struct view *view);
 
 /* Moves on, and returns how many axes came to their end. */
 size_t walk_next(struct walk *walk);
+
+/* How many elements from this one on lie on the last axis, and how far apart they are. */
+static inline size_t walk_run(const struct walk *walk, int64_t *stride)
+{
+    size_t rank = walk->view.shape.rank;
+    *stride = rank ? walk->view.strides[rank - 1] : 1;
+    return rank ? (size_t)(walk->view.shape.dims[rank - 1] - walk->index[rank - 1]) : 1;
+}
+
+/* Moves past `count` elements, from 1 up to walk_run. */
+void walk_skip(struct walk *walk, size_t count);
 
 /* Copies up to `most` elements of `size` bytes from `data` and moves past them. Returns how many. */
 size_t walk_gather(struct walk *walk, const void *data, size_t size, void *into, size_t most);
