@@ -62,3 +62,14 @@ export function useVisibleRows(scroller: RefObject<HTMLElement | null>, count: n
     onScroll: () => setTop(Math.floor((scroller.current?.scrollTop ?? 0) / rowHeight)),
   };
 }
+
+/** Whether the element is on the screen or nearly so, for what should load and draw only then. */
+export function useInSight(element: RefObject<HTMLElement | null>): boolean {
+  const [inSight, setInSight] = useState(false);
+  useLayoutEffect(() => {
+    const observer = new IntersectionObserver((changes) => setInSight(!!changes.at(-1)?.isIntersecting));
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, [element]);
+  return inSight;
+}

@@ -1,0 +1,213 @@
+import "./chart.css";
+import { type Signal, useSignal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
+import { useMemo, useRef, useState } from "preact/hooks";
+import { announce } from "@/core/announce";
+import { clamp, formatNumber } from "@/core/format";
+import { Name } from "@/ui/controls";
+import { useCanvas, useInSight } from "@/ui/measure";
+import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
+import { type Curve, nearestIndex, numberAt } from "./curve";
+import { drawAxes, drawCurves, type Frame, frameOf } from "./draw";
+import { type AxisKind, extentOf, formatAxisValue, panned, type Range, zoomed } from "./scale";
+import { t } from "./strings";
+import { readingsAt, Swatch } from "./values";
+
+export interface ChartProps {
+  label: string;
+  /** Keep the list the same object while it is the same: a new one is drawn again. */
+  curves: readonly Curve[];
+  axis?: AxisKind;
+  log?: boolean;
+  /** The range of x in sight; undefined is all. With `onRange` the caller keeps it, and may fetch finer buckets. */
+  range?: Range;
+  onRange?(range: Range | undefined): void;
+  /** Charts that are given the same signal share their cursor. */
+  cursor?: Signal<number | undefined>;
+  /** An x to point out. */
+  marker?: number;
+  /** The label of a curve to bring forward. */
+  highlight?: string;
+  /** More buttons for its heading. */
+  actions?: ComponentChildren;
+}
+
+const LISTED = 6;
+const CURSOR_MOVES: Record<string, number> = {
+  ArrowLeft: -1,
+  ArrowRight: 1,
+  PageUp: -20,
+  PageDown: 20,
+  Home: -Infinity,
+  End: Infinity,
+};
+
+function Rule({ frame, at, kind }: { frame: Frame; at: number | undefined; kind: string }) {
+  if (at === undefined || at < frame.x.range[0] || at > frame.x.range[1]) return null;
+  return <div class={kind} style={{ left: `${frame.x.toPixel(at)}px` }} />;
+}
+
+interface CursorProps {
+  frame: Frame;
+  curves: readonly Curve[];
+  axis: AxisKind;
+  cursor: Signal<number | undefined>;
+  /** Set while this chart is the one in use, which lists the curves nearest to that height. */
+  height: Signal<number | undefined>;
+}
+
+/** Apart from the chart, so that a moving pointer draws no curve. */
+function Cursor({ frame, curves, axis, cursor: { value: x }, height: { value: height } }: CursorProps) {
+  const rule = <Rule frame={frame} at={x} kind="chart-cursor" />;
+  if (x === undefined || height === undefined) return rule;
+  const distance = (value: number) => Math.abs(frame.y.toPixel(value) - height) || 0;
+  const room = clamp(Math.floor((frame.bottom - 50) / 18), 1, LISTED);
+  const listed = readingsAt(curves, x)
+    .sort((a, b) => distance(a.value) - distance(b.value))
+    .slice(0, room)
+    .sort((a, b) => b.value - a.value);
+  const onLeft = frame.x.toPixel(x) > (frame.left + frame.right) / 2;
+  return (
+    <>
+      {rule}
+      <div class="tooltip" style={onLeft ? { left: `${frame.left + 4}px` } : { right: "10px" }}>
+        <div class="muted">{`${t.axes[axis]} ${formatAxisValue(x, axis)}`}</div>
+        {listed.map(({ curve, value }) => (
+          <div key={curve.label} class="row">
+            <Swatch style={curve.style} />
+            <Name text={curve.label} />
+            <span class="grow" />
+            <b>{formatNumber(value)}</b>
+          </div>
+        ))}
+        {curves.length > room && <div class="muted">{t.more(curves.length - room)}</div>}
+      </div>
+    </>
+  );
+}
+
+/** Curves with their extremes and their NaN. It fills a flex column. Drag or Ctrl+wheel zooms. */
+export function Chart(props: ChartProps) {
+  const { label, curves, axis = "step", log, highlight } = props;
+  const area = useRef<HTMLElement>(null);
+  const inSight = useInSight(area);
+  const [ownRange, setOwnRange] = useState<Range>();
+  const [range, setRange] = props.onRange ? [props.range, props.onRange] : [ownRange, setOwnRange];
+  const ownCursor = useSignal<number | undefined>(undefined);
+  const cursor = props.cursor ?? ownCursor;
+  const height = useSignal<number | undefined>(undefined);
+  const [brush, setBrush] = useState<Range>();
+
+  const [xRange, yRange] = useMemo((): [Range, Range] => {
+    const within = ({ x, x_last = x }: Curve, index: number) =>
+      !range || (numberAt(x_last, index) >= range[0] && numberAt(x, index) <= range[1]);
+    const heights = curves.flatMap((curve) =>
+      [curve.min ?? curve.last, curve.max ?? [], curve.smoothed ?? []].map((list) =>
+        list.filter((_, index) => within(curve, index)),
+      ),
+    );
+    return [
+      range ?? extentOf(curves.flatMap(({ x, x_last = [] }) => [x, x_last])) ?? [0, 1],
+      extentOf(heights, log) ?? [log ? 0.1 : 0, 1],
+    ];
+  }, [curves, range?.[0], range?.[1], log]);
+  const [canvas, size] = useCanvas(
+    (context) => {
+      if (!inSight) return;
+      drawAxes(context, frame);
+      drawCurves(context, frame, curves, highlight);
+    },
+    [xRange, yRange, axis, highlight, inSight],
+  );
+  const frame = frameOf(size, xRange, yRange, axis, log);
+
+  function show([low, high]: Range) {
+    if (high - low >= (axis === "step" ? 1 : Math.abs(high) * 1e-12) && Number.isFinite(high - low))
+      setRange([low, high]);
+  }
+  const viewer = {
+    zoom: (factor: number) =>
+      show(
+        zoomed(
+          xRange,
+          factor,
+          cursor.peek() === undefined ? undefined : clamp(cursor.peek() ?? 0, ...xRange),
+        ),
+      ),
+    pan: (share: number) => show(panned(xRange, share)),
+    fit: () => setRange(undefined),
+  };
+  const xAt = (pixel: number) => clamp(frame.x.fromPixel(pixel), ...xRange);
+  const between = (a: Point, b: Point): Range => [xAt(Math.min(a.x, b.x)), xAt(Math.max(a.x, b.x))];
+  const gestures = useGestures({
+    hover(at) {
+      height.value = at?.y;
+      cursor.value = at && (axis === "step" ? Math.round(xAt(at.x)) : xAt(at.x));
+    },
+    drag: (at, _, start) => setBrush(between(at, start)),
+    drop(at, start) {
+      setBrush(undefined);
+      show(between(at, start));
+    },
+  });
+
+  function onKeyDown(event: KeyboardEvent) {
+    const move = CURSOR_MOVES[event.key];
+    const longest = curves.reduce((a, b) => (b.x.length > (a?.x.length ?? 0) ? b : a), curves[0]);
+    if (!move || !longest?.x.length) return;
+    event.preventDefault();
+    const x = numberAt(
+      longest.x,
+      clamp(nearestIndex(longest, cursor.value ?? Infinity) + move, 0, longest.x.length - 1),
+    );
+    cursor.value = x;
+    height.value = frame.top;
+    const values = readingsAt(curves.slice(0, LISTED), x).map(
+      ({ curve, value }) => `${curve.label} ${formatNumber(value)}`,
+    );
+    announce(`${t.axes[axis]} ${formatAxisValue(x, axis)}: ${values.join(", ")}`);
+  }
+
+  return (
+    <figure ref={area} class="chart" aria-label={label}>
+      <figcaption class="row">
+        <Name text={label} />
+        <span class="grow" />
+        <ViewControls area={area} viewer={viewer} />
+        {props.actions}
+      </figcaption>
+      <div class="chart-plot">
+        <canvas
+          ref={canvas}
+          class="canvas"
+          role="img"
+          tabIndex={0}
+          aria-label={t.chart(label)}
+          {...gestures}
+          onKeyDown={onKeyDown}
+          onBlur={() => gestures.onPointerLeave()}
+          onDblClick={viewer.fit}
+          onWheel={(event) => {
+            if (!event.ctrlKey && !event.metaKey) return;
+            event.preventDefault();
+            show(zoomed(xRange, wheelFactor(event), xAt(pointOf(event).x)));
+          }}
+        />
+        {curves.length > 0 && curves.every(({ x }) => !x.length) && (
+          <p class="chart-note muted">{t.noPoints}</p>
+        )}
+        {brush && (
+          <div
+            class="chart-brush"
+            style={{
+              left: `${frame.x.toPixel(brush[0])}px`,
+              right: `${size.width - frame.x.toPixel(brush[1])}px`,
+            }}
+          />
+        )}
+        <Rule frame={frame} at={props.marker} kind="chart-marker" />
+        <Cursor frame={frame} curves={curves} axis={axis} cursor={cursor} height={height} />
+      </div>
+    </figure>
+  );
+}

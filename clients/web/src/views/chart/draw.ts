@@ -1,0 +1,124 @@
+import { cssValue, seriesStyle } from "@/core/theme";
+import { drawMark, MARK_SIZE } from "@/ui/marks";
+import type { Size } from "@/ui/measure";
+import { type Curve, faultAt, numberAt } from "./curve";
+import { type AxisKind, linearScale, logScale, type Range, type Scale, type Tick } from "./scale";
+
+/** Where a plot lies in its canvas. */
+export interface Frame {
+  x: Scale;
+  y: Scale;
+  yTicks: Tick[];
+  left: number;
+  right: number;
+  top: number;
+  bottom: number;
+}
+
+const DIGIT_WIDTH = 6.6;
+const INSET = 4;
+
+export function frameOf(size: Size, xRange: Range, yRange: Range, kind: AxisKind, log = false): Frame {
+  const [top, bottom, right] = [4, size.height - 20, size.width - 10];
+  const y = (log ? logScale : linearScale)(yRange, [bottom - INSET, top + INSET]);
+  const yTicks = y.ticks((bottom - top) / 28);
+  const left = 10 + DIGIT_WIDTH * Math.max(3, ...yTicks.map(({ text }) => text.length));
+  const x = linearScale(xRange, [left + INSET, right - INSET], kind);
+  return { x, y, yTicks, left, right, top, bottom };
+}
+
+export function drawAxes(context: CanvasRenderingContext2D, { x, y, yTicks, ...edge }: Frame): void {
+  const rule = (left: number, top: number, width: number, height: number) => {
+    context.fillStyle = cssValue("line");
+    context.fillRect(Math.round(left), Math.round(top), width, height);
+    context.fillStyle = cssValue("muted");
+  };
+  context.font = `11px ${cssValue("font")}`;
+  context.textBaseline = "middle";
+  context.textAlign = "right";
+  for (const { value, text } of yTicks) {
+    rule(edge.left, y.toPixel(value), edge.right - edge.left, 1);
+    context.fillText(text, edge.left - 6, y.toPixel(value) + 1);
+  }
+  context.textAlign = "center";
+  for (const { value, text } of x.ticks((edge.right - edge.left) / 64)) {
+    rule(x.toPixel(value), edge.bottom, 1, 4);
+    const room = edge.right + 9 - context.measureText(text).width / 2;
+    context.fillText(text, Math.min(x.toPixel(value), room), edge.bottom + 12);
+  }
+  rule(edge.left, edge.bottom, edge.right - edge.left, 1);
+}
+
+const middleOf = (curve: Curve, index: number) =>
+  (numberAt(curve.x, index) + numberAt(curve.x_last ?? curve.x, index)) / 2;
+
+/** The outline is stroked too, so that a spike of one step is as plain as a line. */
+function drawBand(context: CanvasRenderingContext2D, { x, y }: Frame, curve: Curve): void {
+  const { min = curve.last, max = curve.last } = curve;
+  const finite = [...curve.x.keys()].filter((index) => Number.isFinite(numberAt(min, index)));
+  context.beginPath();
+  for (const at of finite) context.lineTo(x.toPixel(middleOf(curve, at)), y.toPixel(numberAt(max, at)));
+  for (const at of finite.reverse())
+    context.lineTo(x.toPixel(middleOf(curve, at)), y.toPixel(numberAt(min, at)));
+  context.lineWidth = 1;
+  context.fill();
+  context.stroke();
+}
+
+/** A value that is not finite breaks the line. */
+function drawLine(context: CanvasRenderingContext2D, { x, y }: Frame, curve: Curve): void {
+  const values = curve.smoothed ?? curve.last;
+  const shown = (index: number) => Number.isFinite(numberAt(values, index));
+  context.beginPath();
+  for (const index of curve.x.keys()) {
+    if (!shown(index)) continue;
+    const [left, top] = [x.toPixel(middleOf(curve, index)), y.toPixel(numberAt(values, index))];
+    if (shown(index - 1)) context.lineTo(left, top);
+    else if (shown(index + 1)) context.moveTo(left, top);
+    else context.fillRect(left - 2, top - 2, 4, 4);
+  }
+  context.stroke();
+}
+
+function drawFaults(context: CanvasRenderingContext2D, frame: Frame, curve: Curve, color?: string): void {
+  let taken = -Infinity;
+  for (const index of curve.x.keys()) {
+    const fault = faultAt(curve, index);
+    if (fault === undefined) continue;
+    const left = frame.x.toPixel(middleOf(curve, index));
+    if (left < taken + MARK_SIZE + 3) continue;
+    drawMark(context, fault, left, frame.bottom, color);
+    taken = left;
+  }
+}
+
+/** With `highlight`, the curves of other labels fade. */
+export function drawCurves(
+  context: CanvasRenderingContext2D,
+  frame: Frame,
+  curves: readonly Curve[],
+  highlight?: string,
+) {
+  const anyHighlight = curves.some(({ label }) => label === highlight);
+  context.save();
+  context.beginPath();
+  context.rect(frame.left, 0, frame.right - frame.left + 1, frame.bottom + MARK_SIZE);
+  context.clip();
+  context.lineJoin = "bevel";
+  for (const curve of curves) {
+    const { variable, dash } = seriesStyle(curve.style);
+    const color = cssValue(variable);
+    const strength = anyHighlight && curve.label !== highlight ? 0.2 : 1;
+    context.fillStyle = context.strokeStyle = color;
+    context.globalAlpha = 0.35 * strength;
+    if (curve.smoothed || curve.min?.some((low, index) => low !== curve.max?.[index]))
+      drawBand(context, frame, curve);
+    context.globalAlpha = strength;
+    context.lineWidth = 1.5;
+    context.setLineDash(dash);
+    drawLine(context, frame, curve);
+    context.setLineDash([]);
+    drawFaults(context, frame, curve, curves.length > 1 ? color : undefined);
+  }
+  context.restore();
+}

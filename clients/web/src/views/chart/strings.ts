@@ -1,0 +1,12 @@
+export const t = {
+  chart: (name: string) => `Chart of ${name}. The arrow keys move its cursor.`,
+  values: (name: string) => `Values of ${name}`,
+  noPoints: "No points in this range",
+  more: (count: number) => `and ${count} more`,
+  curve: "Curve",
+  axes: { step: "Step", time: "Time", relative: "After", number: "At" },
+  value: "Value",
+  smoothed: "Smoothed",
+  min: "Min",
+  max: "Max",
+};

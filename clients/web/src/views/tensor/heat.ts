@@ -1,0 +1,74 @@
+/** Draws a tile. */
+import { cssValue } from "@/core/theme";
+import { drawMark, MARK_SIZE } from "@/ui/marks";
+import type { Size } from "@/ui/measure";
+
+export interface Tile {
+  values: Float32Array | Float64Array;
+  rows: number;
+  columns: number;
+  /** Whether `values` goes column by column. */
+  transposed: boolean;
+  magnitude: number;
+}
+
+const SHADES = 127;
+
+const channelsOf = (name: string) =>
+  [1, 3, 5].map((at) => Number.parseInt(cssValue(name).slice(at, at + 2), 16));
+const pixelOf = ([red = 0, green = 0, blue = 0]: number[]) =>
+  ((255 << 24) | (blue << 16) | (green << 8) | red) >>> 0;
+
+/** From the most negative through zero to the most positive. */
+function palette(): Uint32Array {
+  const zero = channelsOf("scale-zero");
+  const [low, high] = [channelsOf("scale-low"), channelsOf("scale-high")];
+  return Uint32Array.from({ length: 2 * SHADES + 1 }, (_, shade) => {
+    const share = Math.abs(shade - SHADES) / SHADES;
+    return pixelOf(
+      (shade < SHADES ? low : high).map((end, channel) =>
+        Math.round(end * share + (zero[channel] ?? 0) * (1 - share)),
+      ),
+    );
+  });
+}
+
+/** Marks do not overlap: each square of the screen has at most one. */
+const MARK_PITCH = MARK_SIZE + 6;
+
+export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Tile, at: DOMRect): void {
+  const { values, rows, columns, transposed } = tile;
+  const image = new ImageData(columns, rows);
+  const pixels = new Uint32Array(image.data.buffer);
+  const shades = palette();
+  const [nan, inf] = [pixelOf(channelsOf("nan")), pixelOf(channelsOf("inf"))];
+  const magnitude = tile.magnitude || 1;
+  const marks = new Map<number, [value: number, x: number, y: number]>();
+  const inside = (pixel: number, length: number) =>
+    Math.max(MARK_PITCH / 2, Math.min(length - MARK_PITCH / 2, pixel));
+  for (let row = 0, pixel = 0; row < rows; row++) {
+    for (let column = 0; column < columns; column++, pixel++) {
+      const value = values[transposed ? column * rows + row : pixel] ?? 0;
+      if (Number.isFinite(value)) {
+        pixels[pixel] =
+          shades[SHADES + Math.round(SHADES * Math.max(-1, Math.min(1, value / magnitude)))] ?? 0;
+        continue;
+      }
+      pixels[pixel] = Number.isNaN(value) ? nan : inf;
+      const x = at.x + ((column + 0.5) * at.width) / columns;
+      const y = at.y + ((row + 0.5) * at.height) / rows;
+      const square = Math.floor(y / MARK_PITCH) * size.width + Math.floor(x / MARK_PITCH);
+      if (!marks.has(square) && x >= 0 && y >= 0 && x <= size.width && y <= size.height)
+        marks.set(square, [value, inside(x, size.width), inside(y, size.height)]);
+    }
+  }
+  const buffer = new OffscreenCanvas(columns, rows);
+  buffer.getContext("2d")?.putImageData(image, 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.drawImage(buffer, at.x, at.y, at.width, at.height);
+  for (const [value, x, y] of marks.values()) {
+    context.fillStyle = cssValue(Number.isNaN(value) ? "nan" : "inf");
+    context.fillRect(x - MARK_SIZE / 2 - 2, y - MARK_SIZE / 2 - 2, MARK_SIZE + 4, MARK_SIZE + 4);
+  }
+  for (const [value, x, y] of marks.values()) drawMark(context, value, x, y, cssValue("surface"));
+}

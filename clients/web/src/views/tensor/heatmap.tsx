@@ -1,0 +1,144 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { clamp, formatNumber } from "@/core/format";
+import { useResource } from "@/core/resource";
+import { useCanvas } from "@/ui/measure";
+import { Failure, Progress } from "@/ui/states";
+import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
+import { drawTile, type Tile } from "./heat";
+import { type Area, type Cell, type Plane, sliceOf } from "./plane";
+import type { TensorSource } from "./source";
+import { t } from "./strings";
+
+interface HeatMapProps {
+  source: TensorSource;
+  plane: Plane;
+  cursor: Cell;
+  /** What the grid shows. */
+  viewport: Area | undefined;
+  onCursor(cell: Cell): void;
+}
+
+const LEAST_SPAN = 4;
+const MOST_CELL_HEIGHT = 56;
+
+/** The area in whole cells, moved and cut to lie in the plane. */
+function within(plane: Plane, area: Area): Area {
+  const rows = clamp(Math.round(area.rows), Math.min(LEAST_SPAN, plane.rows), plane.rows);
+  const columns = clamp(Math.round(area.columns), Math.min(LEAST_SPAN, plane.columns), plane.columns);
+  const row = clamp(Math.round(area.row), 0, plane.rows - rows);
+  return { row, column: clamp(Math.round(area.column), 0, plane.columns - columns), rows, columns };
+}
+
+async function loadTile(source: TensorSource, plane: Plane, area: Area, pixels: Point, abort: AbortSignal) {
+  const down = Math.ceil(area.rows / pixels.y);
+  const across = Math.ceil(area.columns / pixels.x);
+  const blocks = [...plane.slice.keys()].flatMap((axis) =>
+    axis === plane.rowAxis ? down : axis === plane.columnAxis ? across : [],
+  );
+  const [rows, columns] = [Math.ceil(area.rows / down), Math.ceil(area.columns / across)];
+  const values = await source.tile(sliceOf(plane, area), blocks, abort);
+  const tile: Tile = {
+    values,
+    rows,
+    columns,
+    transposed: plane.rowAxis > plane.columnAxis,
+    magnitude: source.magnitude,
+  };
+  return { tile, area };
+}
+
+export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapProps) {
+  const box = useRef<HTMLDivElement>(null);
+  const [zoom, setZoom] = useState<Area>();
+  const area = within(plane, zoom ?? { row: 0, column: 0, rows: plane.rows, columns: plane.columns });
+  const areaKey = Object.values(area).join();
+  const [loaded, setLoaded] = useState<{ tile: Tile; area: Area }>();
+  const [canvas, size] = useCanvas(
+    (context, own) => loaded && drawTile(context, own, loaded.tile, rectOf(loaded.area)),
+    [loaded, areaKey],
+  );
+  const cell = { x: size.width / area.columns, y: size.height / area.rows };
+  const rectOf = ({ row, column, rows, columns }: Area) =>
+    new DOMRect((column - area.column) * cell.x, (row - area.row) * cell.y, columns * cell.x, rows * cell.y);
+  const tile = useResource(
+    async (abort) => {
+      if (size.width && size.height)
+        setLoaded(await loadTile(source, plane, area, { x: size.width, y: size.height }, abort));
+    },
+    [source, plane, areaKey, size],
+  );
+
+  const cellAt = ({ x, y }: Point): Cell => ({
+    row: area.row + y / cell.y,
+    column: area.column + x / cell.x,
+  });
+  function zoomAt({ row, column }: Cell, factor: number) {
+    const span = (count: number) => (factor > 1 ? Math.floor : Math.ceil)(count / factor);
+    setZoom({
+      row: row - (row - area.row) / factor,
+      column: column - (column - area.column) / factor,
+      rows: span(area.rows),
+      columns: span(area.columns),
+    });
+  }
+  const viewer = {
+    zoom: (factor: number) => zoomAt({ row: cursor.row + 0.5, column: cursor.column + 0.5 }, factor),
+    pan: (share: number) =>
+      setZoom({
+        ...area,
+        column: area.column + Math.sign(share) * Math.ceil(Math.abs(share) * area.columns),
+      }),
+    fit: () => setZoom(undefined),
+  };
+  useLayoutEffect(() => {
+    const [down, across] = [cursor.row - area.row, cursor.column - area.column];
+    if (down < 0 || down >= area.rows || across < 0 || across >= area.columns)
+      setZoom({ ...area, row: cursor.row - area.rows / 2, column: cursor.column - area.columns / 2 });
+  }, [cursor.row, cursor.column]);
+  const pick = (at: Point) => {
+    const { row, column } = cellAt(at);
+    onCursor({
+      row: clamp(Math.floor(row), 0, plane.rows - 1),
+      column: clamp(Math.floor(column), 0, plane.columns - 1),
+    });
+  };
+  const frame = (name: string, shown: Area) => {
+    const { x, y, width, height } = rectOf(shown);
+    return (
+      <div
+        class={name}
+        style={{ left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` }}
+      />
+    );
+  };
+
+  return (
+    <div ref={box} class="tensor-heat">
+      <div class="tensor-map" style={{ maxHeight: `${MOST_CELL_HEIGHT * area.rows}px` }}>
+        <canvas
+          ref={canvas}
+          class="canvas"
+          role="img"
+          aria-label={t.heatMap}
+          {...useGestures({ click: pick, drag: pick })}
+          onWheel={(event) => {
+            event.preventDefault();
+            zoomAt(cellAt(pointOf(event)), wheelFactor(event));
+          }}
+        />
+        {viewport &&
+          viewport.rows * viewport.columns < plane.rows * plane.columns &&
+          frame("tensor-viewport", viewport)}
+        {frame("tensor-cursor", { ...cursor, rows: 1, columns: 1 })}
+        {tile.loading && <Progress />}
+      </div>
+      {tile.error && <Failure error={tile.error} onRetry={tile.reload} />}
+      <div class="row tensor-scale muted">
+        {formatNumber(-source.magnitude, 2)}
+        <span class="grow" />
+        {formatNumber(source.magnitude, 2)}
+        <ViewControls area={box} viewer={viewer} />
+      </div>
+    </div>
+  );
+}
