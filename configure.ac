@@ -17,6 +17,8 @@ PKG_CHECK_MODULES([DEPS], [
     libprotobuf-c >= 1.3
     jansson >= 2.12
     zlib
+    libjpeg
+    libpng >= 1.6
 ])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

@@ -4,14 +4,16 @@
 #include "base/log.h"
 #include "clients/terminal/tools.h"
 #include "config.h"
+#include "handlers/explainer/routes.h"
+#include "handlers/lineage/routes.h"
 #include "handlers/page/page.h"
+#include "handlers/runs/routes.h"
 #include "handlers/serve.h"
 #include "handlers/status.h"
 
 /* Opened in this order, and closed in the reverse. */
 static const struct part *const parts[] = {
-    &STATUS_PART,
-    &PAGE_PART,
+    &STATUS_PART, &RUNS_PART, &LINEAGE_PART, &EXPLAINER_PART, &PAGE_PART,
 };
 
 static int serve_command(int argc, char **argv)

@@ -22,6 +22,28 @@ libstepscope_a_SOURCES += \
 # Dumps
 
 # Training logs
+libstepscope_a_SOURCES += \
+	handlers/explainer/job.c handlers/explainer/job.h \
+	handlers/explainer/pictures.c \
+	handlers/explainer/routes.c handlers/explainer/routes.h \
+	handlers/explainer/samples.c \
+	handlers/lineage/optimizer.c handlers/lineage/optimizer.h \
+	handlers/lineage/routes.c handlers/lineage/routes.h \
+	handlers/lineage/search.c handlers/lineage/search.h \
+	handlers/runs/csv.c \
+	handlers/runs/curves.c \
+	handlers/runs/graphs.c \
+	handlers/runs/histograms.c \
+	handlers/runs/images.c \
+	handlers/runs/jobs.c \
+	handlers/runs/landscapes.c \
+	handlers/runs/lookup.c handlers/runs/lookup.h \
+	handlers/runs/overview.c \
+	handlers/runs/routes.c handlers/runs/routes.h \
+	handlers/runs/samples.c \
+	handlers/runs/scalars.c \
+	handlers/runs/tensors.c \
+	handlers/runs/writing.c handlers/runs/writing.h
 
 # Profiles
 libstepscope_a_SOURCES += \

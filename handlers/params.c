@@ -48,7 +48,7 @@ static void release_json(void *json)
     json_decref(json);
 }
 
-json_t *body_object(struct request *req, const struct error_kind *kind)
+json_t *body_json(struct request *req, const struct error_kind *kind)
 {
     if (req->parsed_body)
         return req->parsed_body;
@@ -61,11 +61,16 @@ json_t *body_object(struct request *req, const struct error_kind *kind)
         return NULL;
     }
     arena_defer(&req->arena, release_json, body);
-    if (!json_is_object(body)) {
-        error_set(&req->error, kind, "the body must be a JSON object");
-        return NULL;
-    }
     return req->parsed_body = body;
+}
+
+json_t *body_object(struct request *req, const struct error_kind *kind)
+{
+    json_t *body = body_json(req, kind);
+    if (!body || json_is_object(body))
+        return body;
+    error_set(&req->error, kind, "the body must be a JSON object");
+    return NULL;
 }
 
 /* Finds the member, which is NULL if absent or null. `types` has a bit for each json_type allowed. */
@@ -121,6 +126,16 @@ bool field_array(struct fields from, const char *name, json_t **value)
     if (ok && member)
         *value = member;
     return ok;
+}
+
+bool field_strings(struct fields from, const char *name, json_t **value)
+{
+    if (!field_array(from, name, value))
+        return false;
+    for (size_t i = 0; i < json_array_size(*value); i++)
+        if (!json_is_string(json_array_get(*value, i)))
+            return error_set(from.err, from.wrong_type, "'%s' must be a list of strings", name);
+    return true;
 }
 
 bool field_object(struct fields from, const char *name, struct fields *value)

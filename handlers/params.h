@@ -20,6 +20,9 @@ bool query_bool(struct request *req, const char *name, bool *value); /* true, fa
  * Anything else gives NULL and an error of the given kind. */
 json_t *body_object(struct request *req, const struct error_kind *kind);
 
+/* The same for a body of any JSON type. */
+json_t *body_json(struct request *req, const struct error_kind *kind);
+
 /* An object's members, and the error that a wrong type is. `json` may be NULL, for no members. */
 struct fields {
     json_t *json;
@@ -32,6 +35,7 @@ bool field_int(struct fields from, const char *name, int64_t *value);
 bool field_double(struct fields from, const char *name, double *value);
 bool field_bool(struct fields from, const char *name, bool *value);
 bool field_array(struct fields from, const char *name, json_t **value);
+bool field_strings(struct fields from, const char *name, json_t **value);      /* a list of strings alone */
 bool field_object(struct fields from, const char *name, struct fields *value); /* always fills `value` */
 
 static inline struct span span_of_json(const json_t *string)

@@ -93,3 +93,17 @@ void csv_close(struct csv *csv)
     VECTOR_FREE(&csv->cells);
     buffer_free(&csv->unquoted);
 }
+
+void csv_add_text(struct buffer *out, struct span text)
+{
+    bool needs_quotes = false;
+    for (size_t i = 0; i < text.len; i++)
+        needs_quotes |= strchr(",;\"\t\r\n", text.ptr[i]) != NULL;
+    struct span word = span_trim(text);
+    bool could_be_formula = word.len && (strchr("=+-@", *word.ptr) || strchr("\t\r", *text.ptr));
+    buffer_add(out, needs_quotes ? SPAN("\"") : SPAN(""));
+    buffer_add(out, could_be_formula ? SPAN("'") : SPAN(""));
+    for (buffer_add(out, span_cut(&text, '"')); text.ptr; buffer_add(out, span_cut(&text, '"')))
+        buffer_add(out, SPAN("\"\""));
+    buffer_add(out, needs_quotes ? SPAN("\"") : SPAN(""));
+}

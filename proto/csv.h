@@ -28,3 +28,7 @@ struct csv {
  * with the input's name and the line. */
 bool csv_next(struct csv *csv, struct error *err);
 void csv_close(struct csv *csv);
+
+/* Appends a cell that a spreadsheet will take as text: quoted if need be, and after an apostrophe if it could
+ * begin a formula. */
+void csv_add_text(struct buffer *out, struct span text);

@@ -1,9 +1,11 @@
 # The code for a schema is generated into the build folder.
 SCHEMAS = \
 	proto/debugger.proto \
+	proto/explain.proto \
 	proto/stepscope.proto
 SCHEMA_CODE = \
 	proto/debugger.pb-c.c proto/debugger.pb-c.h \
+	proto/explain.pb-c.c proto/explain.pb-c.h \
 	proto/stepscope.pb-c.c proto/stepscope.pb-c.h
 
 EXTRA_DIST += $(SCHEMAS)
@@ -30,6 +32,17 @@ libstepscope_a_SOURCES += \
 	proto/shape.c proto/shape.h
 
 # Training logs
+libstepscope_a_SOURCES += \
+	proto/anf_tensor.c proto/anf_tensor.h \
+	proto/crc32c.c proto/crc32c.h \
+	proto/event.c proto/event.h \
+	proto/histogram.c proto/histogram.h \
+	proto/lineage.c proto/lineage.h \
+	proto/picture.c proto/picture.h \
+	proto/picture_jpeg.c \
+	proto/picture_png.c \
+	proto/record.c proto/record.h \
+	proto/tf_tensor.c proto/tf_tensor.h
 
 # Dumps
 

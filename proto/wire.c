@@ -25,6 +25,16 @@ bool wire_next_repeated(struct wire_reader *reader, struct wire_field *field, en
     return false;
 }
 
+bool wire_find_bytes(struct span message, uint32_t number, struct span *found)
+{
+    *found = (struct span){ 0 };
+    struct wire_reader reader = { .rest = message };
+    for (struct wire_field field; wire_next(&reader, &field);)
+        if (field.number == number && field.type == WIRE_BYTES)
+            *found = field.bytes;
+    return !reader.damaged;
+}
+
 static void *allocate(void *data, size_t size)
 {
     struct unpacking *unpacking = data;

@@ -73,6 +73,9 @@ static inline bool wire_next(struct wire_reader *reader, struct wire_field *fiel
 bool wire_next_repeated(struct wire_reader *reader, struct wire_field *field, enum wire_type element,
                         uint64_t *value);
 
+/* The last string or message with this number; its `ptr` is NULL if there is none. False if damaged. */
+bool wire_find_bytes(struct span message, uint32_t number, struct span *found);
+
 static inline double wire_double(uint64_t bits)
 {
     double value;

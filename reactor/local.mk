@@ -15,4 +15,5 @@ libstepscope_a_SOURCES += \
 	reactor/request.c reactor/request.h \
 	reactor/route.c reactor/route.h \
 	reactor/systemd.c reactor/systemd.h \
-	reactor/url.c reactor/url.h
+	reactor/url.c reactor/url.h \
+	reactor/watcher.c reactor/watcher.h

@@ -37,6 +37,28 @@ libstepscope_a_SOURCES += \
 	streams/dumps/signs.c streams/dumps/signs.h
 
 # Training logs
+libstepscope_a_SOURCES += \
+	streams/explainer/explanation.c streams/explainer/explanation.h \
+	streams/explainer/painting.c streams/explainer/painting.h \
+	streams/lineage/importance.c streams/lineage/importance.h \
+	streams/lineage/notes.c streams/lineage/notes.h \
+	streams/lineage/row.c streams/lineage/row.h \
+	streams/runs/bins.c streams/runs/bins.h \
+	streams/runs/curve.c streams/runs/curve.h \
+	streams/runs/fetch.c streams/runs/fetch.h \
+	streams/runs/folder.c streams/runs/folder.h \
+	streams/runs/graph_load.c streams/runs/graph_load.h \
+	streams/runs/graph_tags.c streams/runs/graph_tags.h \
+	streams/runs/ingest.c streams/runs/ingest.h \
+	streams/runs/loader.c streams/runs/loader.h \
+	streams/runs/log_file.c streams/runs/log_file.h \
+	streams/runs/run.c streams/runs/run.h \
+	streams/runs/runs.c streams/runs/runs.h \
+	streams/runs/scan.c streams/runs/scan.h \
+	streams/runs/series.c streams/runs/series.h \
+	streams/runs/stored.c streams/runs/stored.h \
+	streams/runs/tag.c streams/runs/tag.h \
+	streams/runs/thinning.c streams/runs/thinning.h
 
 # Profiles
 libstepscope_a_SOURCES += \

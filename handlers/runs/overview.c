@@ -1,0 +1,169 @@
+/* Our list of runs, which a client can follow as it changes. */
+#include "handlers/runs/routes.h"
+#include "handlers/runs/writing.h"
+#include "streams/lineage/row.h"
+#include "streams/profiler/signs.h"
+
+#define POLL_SECONDS 25
+
+static void emit_damage(struct buffer *out, const struct run *run)
+{
+    emit_array(out, "damage");
+    VECTOR_FOREACH (file, &run->files) {
+        struct damage damage = log_file_damage(*file);
+        if (!damage.reason)
+            continue;
+        emit_object(out, NULL);
+        emit_string(out, "file", (*file)->name);
+        emit_uint(out, "offset", damage.offset);
+        emit_string(out, "reason", damage.reason);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+}
+
+static void emit_last_value(struct buffer *out, const struct tag *tag)
+{
+    struct sample last = tag_last(tag);
+    emit_key(out, tag->name);
+    emit_object(out, NULL);
+    emit_uint(out, "count", tag->samples.count);
+    emit_int(out, "step", last.step);
+    emit_double(out, "time", last.time);
+    emit_double(out, "value", last.value);
+    emit_uint(out, "nonfinite", tag->nonfinite.count);
+    if (tag->nonfinite.count)
+        emit_int(out, "first_nonfinite", series_at(&tag->nonfinite, 0).step);
+    else
+        emit_null(out, "first_nonfinite");
+    emit_uint(out, "edition", tag->edition);
+    emit_object_end(out);
+}
+
+static void emit_all_tags(struct buffer *out, struct run *run)
+{
+    size_t count;
+    struct tag *const *scalars = run_sorted_tags(run, TAG_SCALAR, false, &count);
+    emit_object(out, "scalars");
+    for (size_t i = 0; i < count; i++)
+        emit_last_value(out, scalars[i]);
+    emit_object_end(out);
+    emit_object(out, "tags");
+    for (enum tag_kind kind = TAG_SCALAR + 1; kind < TAG_KINDS; kind++)
+        emit_tags(out, TAG_KIND_NAMES[kind], run, kind, false);
+    for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
+        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, NULL);
+    emit_object_end(out);
+}
+
+static void emit_lineage(struct buffer *out, struct runs *runs, struct run *run)
+{
+    struct lineage_row row;
+    emit_bool(out, "has_lineage", lineage_row_build(&row, run));
+    emit_bool(out, "has_pipeline", json_object_size(row.pipeline) > 0);
+    json_object_update(row.columns, row.user);
+    emit_members(out, "hparams", row.columns);
+    emit_members(out, "metrics", row.is_tensorboard ? NULL : row.metrics);
+    lineage_row_free(&row);
+
+    const json_t *notes = lineage_notes_of(&runs->notes, run->id);
+    emit_int(out, "tag", json_integer_value(json_object_get(notes, "tag")));
+    emit_span(out, "remark", span_of_json(json_object_get(notes, "remark")));
+}
+
+static void emit_extras(struct buffer *out, const struct run_extras *extras)
+{
+    emit_array(out, "dumps");
+    VECTOR_FOREACH (dump, &extras->dumps)
+        emit_string(out, NULL, *dump);
+    emit_array_end(out);
+    if (!extras->profile) {
+        emit_null(out, "profile");
+        return;
+    }
+    emit_object(out, "profile");
+    emit_string(out, "dir", extras->profile);
+    bool is_trace = extras->profile_signs & PROFILE_SIGN_TORCH;
+    emit_string(out, "type", is_trace ? "pytorch" : profile_type(extras->profile_signs));
+    emit_object_end(out);
+}
+
+struct overview {
+    struct names changed;
+    size_t at;
+};
+
+static void write_run(struct request *req, size_t index)
+{
+    struct run *run = runs_find(req->context, ((struct overview *)req->state)->changed.items[index]);
+    if (!run)
+        return;
+    struct buffer *out = reply_json(req);
+    struct run_status status = run_status(run);
+    emit_object(out, NULL);
+    emit_string(out, "id", run->id);
+    emit_uint(out, "revision", run->revision);
+    emit_double(out, "created", status.created);
+    emit_double(out, "updated", status.updated);
+    emit_bool(out, "loaded", status.is_loaded);
+    emit_uint(out, "bytes_read", status.bytes_read);
+    emit_uint(out, "bytes_total", status.bytes_total);
+    emit_damage(out, run);
+    emit_all_tags(out, run);
+    emit_lineage(out, req->context, run);
+    emit_extras(out, &run->extras);
+    emit_object_end(out);
+}
+
+static void begin_overview(struct request *req, uint64_t after)
+{
+    struct runs *runs = req->context;
+    struct overview *overview = req->state = ARENA_NEW(&req->arena, struct overview);
+    size_t count;
+    struct run *const *sorted = runs_sorted(runs, &count);
+    overview->changed.items = arena_alloc(&req->arena, count, sizeof *overview->changed.items);
+    uint64_t bytes_read = 0, bytes_total = 0;
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_array(out, "ids");
+    for (size_t i = 0; i < count; i++) {
+        if (!run_is_listed(sorted[i]))
+            continue;
+        struct run_status status = run_status(sorted[i]);
+        bytes_read += status.bytes_read;
+        bytes_total += status.bytes_total;
+        emit_string(out, NULL, sorted[i]->id);
+        if (sorted[i]->revision > after || after > runs->revision)
+            overview->changed.items[overview->changed.count++] =
+                arena_copy(&req->arena, span_of(sorted[i]->id));
+    }
+    emit_array_end(out);
+    emit_uint(out, "revision", runs->revision);
+    emit_span(out, "name", runs_name(runs));
+    emit_bool(out, "listed", runs->is_listed);
+    emit_uint(out, "bytes_read", bytes_read);
+    emit_uint(out, "bytes_total", bytes_total);
+    emit_array(out, "runs");
+}
+
+static enum outcome list_runs(struct request *req)
+{
+    struct runs *runs = req->context;
+    if (!req->state) {
+        int64_t after = 0;
+        if (!query_int(req, "after", 0, INT64_MAX, &after))
+            return FAILED;
+        if ((uint64_t)after == runs->revision && !req->timed_out)
+            return request_park(req, &runs->waiters, POLL_SECONDS);
+        begin_overview(req, (uint64_t)after);
+    }
+    struct overview *overview = req->state;
+    return turn_through(req, &overview->at, overview->changed.count, write_run) ? end_list_reply(req)
+                                                                                : write_on(req);
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, RUNS_PREFIX, list_runs },
+};
+
+const struct route_table OVERVIEW_ROUTES = { "", routes, COUNT_OF(routes) };

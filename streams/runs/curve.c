@@ -1,0 +1,139 @@
+#include "streams/runs/curve.h"
+
+#include <math.h>
+
+enum { BLOCKS_PER_TURN = 512 };
+
+static int64_t to_step(double x)
+{
+    return x <= -0x1p63 ? INT64_MIN : x >= 0x1p63 ? INT64_MAX : (int64_t)x;
+}
+
+/* The steps that can lie in the range. Times need not rise with steps. */
+static struct series_cursor steps_of(struct curve_query query)
+{
+    if (query.axis != AXIS_STEP)
+        return SERIES_ALL;
+    return (struct series_cursor){ to_step(floor(query.from)), to_step(ceil(query.to)) };
+}
+
+void curve_begin(struct curve *curve, const struct series *series, struct curve_query query,
+                 struct curve_bucket *buckets)
+{
+    *curve = (struct curve){
+        .buckets = buckets,
+        .query = query,
+        .cursor = steps_of(query),
+        .origin = query.axis == AXIS_RELATIVE ? series_at(series, 0).time : 0,
+        .least = INFINITY,
+        .greatest = -INFINITY,
+    };
+}
+
+/* False for a sample outside the range, or with no proper time. */
+static inline bool locate(const struct curve *curve, const struct sample *sample, double *x)
+{
+    *x = curve->query.axis == AXIS_STEP ? (double)sample->step : sample->time - curve->origin;
+    return *x >= curve->query.from && *x <= curve->query.to && isfinite(*x);
+}
+
+static void measure(struct curve *curve, const struct sample *samples, size_t count)
+{
+    double x, least = curve->least, greatest = curve->greatest;
+    for (size_t i = 0; i < count; i++) {
+        if (locate(curve, &samples[i], &x)) {
+            least = MIN(least, x);
+            greatest = MAX(greatest, x);
+            curve->total++;
+        }
+    }
+    curve->least = least;
+    curve->greatest = greatest;
+    curve->last_step = samples[count - 1].step;
+}
+
+static inline void add_to_bucket(struct curve_bucket *bucket, const struct sample *sample, double x)
+{
+    double value = sample->value;
+    bool had_finite = bucket->count > bucket->nonfinite;
+    if (!bucket->count++)
+        *bucket = (struct curve_bucket){ x, x, .count = 1, .first = value, .min = NAN, .max = NAN };
+    bucket->x = MIN(bucket->x, x);
+    bucket->x_last = MAX(bucket->x_last, x);
+    bucket->step = sample->step;
+    if (!isfinite(value)) {
+        bucket->nonfinite++;
+        bucket->last = had_finite ? bucket->last : value;
+    } else if (had_finite) {
+        bucket->last = value;
+        bucket->min = MIN(bucket->min, value);
+        bucket->max = MAX(bucket->max, value);
+    } else {
+        bucket->first = bucket->last = bucket->min = bucket->max = value;
+    }
+}
+
+static void fill(struct curve *curve, const struct sample *samples, size_t count)
+{
+    double last_bucket = (double)(curve->query.width - 1), kept = curve->query.smoothing;
+    double scale = (double)curve->query.width / (curve->greatest - curve->least);
+    double x, average = curve->average, weight = curve->weight;
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        bool is_smoothed = kept > 0 && isfinite(sample->value);
+        if (is_smoothed) {
+            average = average * kept + sample->value * (1 - kept);
+            weight = weight * kept + (1 - kept);
+        }
+        if (!locate(curve, sample, &x))
+            continue;
+        /* Points that came between the two passes fall in the nearest bucket. */
+        double place = curve_is_exact(curve) ? (double)curve->count++ : (x - curve->least) * scale;
+        struct curve_bucket *bucket = &curve->buckets[(int64_t)(place > 0 ? MIN(place, last_bucket) : 0)];
+        add_to_bucket(bucket, sample, x);
+        if (is_smoothed)
+            bucket->smoothed = average / weight;
+    }
+    curve->average = average;
+    curve->weight = weight;
+}
+
+static int compare_buckets(const void *a, const void *b)
+{
+    const struct curve_bucket *first = a, *second = b;
+    if (first->x != second->x)
+        return first->x < second->x ? -1 : 1;
+    return (first->step > second->step) - (first->step < second->step);
+}
+
+static void finish(struct curve *curve)
+{
+    curve->count = 0;
+    for (size_t i = 0; i < curve->query.width; i++) {
+        struct curve_bucket *bucket = &curve->buckets[i];
+        if (bucket->count == bucket->nonfinite)
+            bucket->smoothed = NAN;
+        if (bucket->count)
+            curve->buckets[curve->count++] = *bucket;
+    }
+    if (curve_is_exact(curve) && curve->query.axis != AXIS_STEP)
+        qsort(curve->buckets, curve->count, sizeof *curve->buckets, compare_buckets);
+}
+
+bool curve_step(struct curve *curve, const struct series *series)
+{
+    struct sample samples[SERIES_BLOCK];
+    for (size_t blocks = 0, count; (count = series_read(series, &curve->cursor, samples)); blocks++) {
+        (curve->is_measured ? fill : measure)(curve, samples, count);
+        if (blocks == BLOCKS_PER_TURN)
+            return true;
+    }
+    if (curve->is_measured) {
+        finish(curve);
+        return false;
+    }
+    memset(curve->buckets, 0, curve->query.width * sizeof *curve->buckets);
+    curve->is_measured = true;
+    int64_t first = curve->query.smoothing > 0 ? INT64_MIN : steps_of(curve->query).next;
+    curve->cursor = (struct series_cursor){ first, curve->last_step, .is_done = !curve->total };
+    return true;
+}

@@ -1,0 +1,102 @@
+#include "streams/runs/folder.h"
+
+#include "streams/dumps/signs.h"
+#include "streams/profiler/signs.h"
+
+struct folder *folder_new(struct folder *parent, const char *name)
+{
+    struct folder *folder = xcalloc(1, sizeof *folder);
+    folder->parent = parent;
+    folder->watch = -1;
+    if (!parent) {
+        folder->name = folder->path = xstrdup(name);
+        folder->id = xstrdup("./");
+        return folder;
+    }
+    struct buffer room = { 0 };
+    struct span shown = run_show_name(span_of(name), &room);
+    folder->path = xformat("%s/%s", parent->path, name);
+    folder->name = folder->path + strlen(parent->path) + 1;
+    folder->id = xformat("%s/%.*s", parent->depth ? parent->id : ".", SPAN_ARGS(shown));
+    folder->depth = parent->depth + 1;
+    buffer_free(&room);
+    return folder;
+}
+
+void folder_free(struct folder *folder)
+{
+    VECTOR_FREE(&folder->children);
+    free(folder->path);
+    free(folder->id);
+    free(folder);
+}
+
+bool folder_takes(const struct folder *folder, enum log_kind kind)
+{
+    return kind == LOG_TENSORBOARD || (kind != LOG_NONE && folder->depth <= 1);
+}
+
+bool folder_is_dump(const struct folder *folder)
+{
+    VECTOR_FOREACH (child, &folder->children)
+        if ((*child)->has_dump_metadata && dump_is_rank_name(span_of((*child)->name), NULL))
+            return true;
+    return false;
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+    const struct folder *first = *(struct folder *const *)a, *second = *(struct folder *const *)b;
+    if (first->modified != second->modified)
+        return first->modified > second->modified ? -1 : 1;
+    return strcmp(first->id, second->id);
+}
+
+static bool is_profile_of_parent(const struct folder *folder)
+{
+    return folder->parent && profile_is_folder_name(span_of(folder->name)) &&
+           profile_is_present(folder->profile_signs);
+}
+
+struct run_extras folder_extras(const struct folder *folder)
+{
+    /* A deeper folder must be a run for another reason, or for a PyTorch trace. */
+    bool may_be_run = folder->depth <= 1 || (folder->run && folder->run->files.count);
+    VECTOR(const struct folder *) found = { 0 };
+    VECTOR_FOREACH (child, &folder->children) {
+        bool is_profile = is_profile_of_parent(*child);
+        if ((may_be_run && ((*child)->is_dump || is_profile)) ||
+            (is_profile && (*child)->profile_signs & PROFILE_SIGN_TORCH))
+            VECTOR_PUSH(&found, *child);
+    }
+    if (found.count)
+        qsort(found.items, found.count, sizeof *found.items, compare_newest_first);
+
+    struct run_extras extras = { 0 };
+    const struct folder *profile = NULL;
+    VECTOR_FOREACH (child, &found) {
+        if ((*child)->is_dump && may_be_run)
+            VECTOR_PUSH(&extras.dumps, xstrdup((*child)->id));
+        if (!profile && is_profile_of_parent(*child))
+            profile = *child;
+    }
+    VECTOR_FREE(&found);
+    if (!folder->parent && folder->is_dump)
+        VECTOR_PUSH(&extras.dumps, xstrdup(folder->id));
+    if (!profile && folder->profile_signs & PROFILE_SIGN_TORCH && !is_profile_of_parent(folder))
+        profile = folder;
+    if (profile) {
+        extras.profile = xstrdup(profile->id);
+        extras.profile_signs = profile->profile_signs;
+    }
+    return extras;
+}
+
+bool folder_extras_equal(const struct run_extras *a, const struct run_extras *b)
+{
+    bool same = a->dumps.count == b->dumps.count && a->profile_signs == b->profile_signs &&
+                span_equal(span_of(a->profile), span_of(b->profile));
+    for (size_t i = 0; same && i < a->dumps.count; i++)
+        same = strcmp(a->dumps.items[i], b->dumps.items[i]) == 0;
+    return same;
+}

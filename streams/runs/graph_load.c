@@ -1,0 +1,91 @@
+#include "streams/runs/graph_load.h"
+
+#include "base/clock.h"
+
+struct graph_load *graph_load_new(const struct log_file *file, enum graph_mode mode, size_t max_nodes)
+{
+    struct graph_load *load = xmalloc(sizeof *load);
+    *load = (struct graph_load){
+        .serial = file->graph.serial,
+        .mode = mode,
+        .is_model = file->kind == LOG_MODEL,
+        .max_nodes = max_nodes,
+        .fetch = fetch_begin(file, file->graph.extent),
+    };
+    return load;
+}
+
+static bool start_building(struct graph_load *load, struct error *err)
+{
+    struct span proto = blob_span(load->fetch.bytes);
+    if (load->is_model && !graph_proto_of_model(proto, &proto))
+        return error_set(err, &BAD_VALUE, "%s holds no graph", basename(load->fetch.path));
+    struct graph_options options = {
+        .dialect = DIALECT_ANF_IR,
+        .max_nodes = load->max_nodes,
+        .optimised = load->mode == GRAPH_OPTIMISED,
+    };
+    load->builder = graph_builder_new(load->fetch.bytes, proto, options);
+    return true;
+}
+
+enum fetch_state graph_load_step(struct graph_load *load, struct error *err)
+{
+    if (!load->builder) {
+        enum fetch_state state = fetch_step(&load->fetch, err);
+        return state != FETCH_DONE ? state : start_building(load, err) ? FETCH_AGAIN : FETCH_FAILED;
+    }
+    if (graph_builder_step(load->builder))
+        return FETCH_AGAIN;
+    load->graph = graph_builder_finish(load->builder, err);
+    load->builder = NULL;
+    return load->graph ? FETCH_DONE : FETCH_FAILED;
+}
+
+void graph_load_free(struct graph_load *load)
+{
+    if (!load)
+        return;
+    graph_builder_free(load->builder);
+    graph_release(load->graph);
+    fetch_end(&load->fetch);
+    free(load);
+}
+
+struct graph *graph_cache_find(struct graph_cache *cache, uint64_t serial, enum graph_mode mode)
+{
+    for (size_t i = 0; i < COUNT_OF(cache->entries); i++) {
+        struct cached_graph *entry = &cache->entries[i];
+        if (entry->serial == serial && entry->mode == mode) {
+            entry->last_used = clock_steady();
+            return entry->graph;
+        }
+    }
+    return NULL;
+}
+
+void graph_cache_add(struct graph_cache *cache, const struct graph_load *done)
+{
+    if (graph_cache_find(cache, done->serial, done->mode))
+        return;
+    struct cached_graph *oldest = cache->entries;
+    for (size_t i = 1; i < COUNT_OF(cache->entries); i++)
+        if (cache->entries[i].last_used < oldest->last_used)
+            oldest = &cache->entries[i];
+    graph_release(oldest->graph);
+    *oldest = (struct cached_graph){ done->serial, done->mode, graph_pin(done->graph), clock_steady() };
+}
+
+bool graph_cache_expire(struct graph_cache *cache, double seconds)
+{
+    bool dropped = false;
+    for (size_t i = 0; i < COUNT_OF(cache->entries); i++) {
+        struct cached_graph *entry = &cache->entries[i];
+        if (entry->graph && clock_steady() - entry->last_used >= seconds) {
+            graph_release(entry->graph);
+            *entry = (struct cached_graph){ 0 };
+            dropped = true;
+        }
+    }
+    return dropped;
+}

@@ -1,0 +1,36 @@
+/* A file's graph, read and built a little at a time, and the few that are kept for the next request. */
+#pragma once
+
+#include "streams/graph/builder.h"
+#include "streams/runs/fetch.h"
+
+struct graph_load {
+    uint64_t serial;
+    enum graph_mode mode;
+    struct graph *graph; /* the result, which the load owns */
+
+    bool is_model;
+    size_t max_nodes;
+    struct fetch fetch;
+    struct graph_builder *builder;
+};
+
+struct graph_load *graph_load_new(const struct log_file *file, enum graph_mode mode, size_t max_nodes);
+enum fetch_state graph_load_step(struct graph_load *load, struct error *err);
+void graph_load_free(struct graph_load *load); /* accepts NULL */
+
+/* All zeros is empty. */
+struct graph_cache {
+    struct cached_graph {
+        uint64_t serial;
+        enum graph_mode mode;
+        struct graph *graph;
+        double last_used;
+    } entries[4];
+};
+
+struct graph *graph_cache_find(struct graph_cache *cache, uint64_t serial, enum graph_mode mode);
+void graph_cache_add(struct graph_cache *cache, const struct graph_load *done);
+
+/* Drops the graphs that have not been asked for in that time. True if there were any. */
+bool graph_cache_expire(struct graph_cache *cache, double seconds);

@@ -1,0 +1,228 @@
+#include "streams/runs/ingest.h"
+
+#include "proto/anf_tensor.h"
+#include "proto/tf_tensor.h"
+#include "streams/explainer/explanation.h"
+
+/* The images of one TensorFlow value; its writer gives three unless told otherwise. */
+#define MAX_BATCH_IMAGES 1000
+
+static inline struct tag *find_tag(struct ingest *ingest, enum tag_kind kind, struct span name)
+{
+    struct run *run = ingest->run;
+    struct tag *tag = run->last_tag ? run->last_tag->successor : NULL;
+    if (!tag || tag->kind != kind || !span_equal(tag->name, name)) {
+        tag = run_make_tag(run, kind, name.ptr ? name : SPAN(""));
+        if (run->last_tag)
+            run->last_tag->successor = tag;
+    }
+    return run->last_tag = tag;
+}
+
+static inline void add_sample(struct ingest *ingest, struct tag *tag, struct sample sample)
+{
+    sample.step = ingest->event.step;
+    sample.time = ingest->event.wall_time;
+    if (!tag_add(tag, ingest->file, sample) || !tag->edition)
+        tag->edition = ++*ingest->serials;
+}
+
+static inline bool add_scalar(struct ingest *ingest, struct span name, double value)
+{
+    add_sample(ingest, find_tag(ingest, TAG_SCALAR, name), (struct sample){ .value = value });
+    return true;
+}
+
+/* `bytes` lie in the record. */
+static struct extent extent_of(const struct ingest *ingest, struct span bytes)
+{
+    return (struct extent){ ingest->offset + (uint64_t)(bytes.ptr - ingest->payload.ptr), bytes.len };
+}
+
+static struct place *add_place(struct ingest *ingest, enum tag_kind kind, struct span name,
+                               enum value_form form, struct span bytes)
+{
+    struct tag *tag = find_tag(ingest, kind, name);
+    size_t at = VECTOR_PUSH(&tag->places, (struct place){ ingest->file, extent_of(ingest, bytes), form });
+    add_sample(ingest, tag, (struct sample){ .place = at });
+    return &tag->places.items[at];
+}
+
+static void add_image(struct ingest *ingest, struct span name, struct event_image image)
+{
+    struct place *place = add_place(ingest, TAG_IMAGE, name, FORM_IMAGE, image.encoded);
+    place->image.width = image.width;
+    place->image.height = image.height;
+}
+
+static bool take_image(struct ingest *ingest, const struct event_value *value)
+{
+    struct event_image image;
+    if (!event_decode_image(&image, value->body))
+        return false;
+    add_image(ingest, value->tag, image);
+    return true;
+}
+
+static bool take_histogram(struct ingest *ingest, const struct event_value *value)
+{
+    return histogram_decode(&ingest->histogram, value->form, value->body) &&
+           add_place(ingest, TAG_HISTOGRAM, value->tag, value->form, value->body);
+}
+
+static bool take_landscape(struct ingest *ingest, const struct event_value *value)
+{
+    struct landscape landscape;
+    return landscape_decode(&landscape, value->body) &&
+           add_place(ingest, TAG_LANDSCAPE, value->tag, value->form, value->body);
+}
+
+static bool take_anf_tensor(struct ingest *ingest, const struct event_value *value)
+{
+    struct anf_tensor tensor;
+    if (!anf_tensor_decode(&tensor, value->body))
+        return false;
+    size_t dims_size = tensor.shape.rank * sizeof *tensor.shape.dims;
+    struct tensor_outline *outline = arena_alloc(&ingest->run->arena, 1, sizeof *outline + dims_size);
+    outline->type = tensor.type;
+    outline->rank = tensor.shape.rank;
+    memcpy(outline->dims, tensor.shape.dims, dims_size);
+    add_place(ingest, TAG_TENSOR, value->tag, value->form, value->body)->tensor = outline;
+    return true;
+}
+
+static bool take_tf_scalar(struct ingest *ingest, const struct event_value *value)
+{
+    struct tf_tensor tensor;
+    double number;
+    return tf_tensor_decode(&tensor, value->body) && tensor.count == 1 &&
+           tf_tensor_numbers(&tensor, &number) && add_scalar(ingest, value->tag, number);
+}
+
+static bool take_size(struct wire_reader *strings, int32_t *size)
+{
+    struct span text;
+    int64_t number;
+    if (!tf_tensor_next_string(strings, &text) || !span_to_int(text, &number))
+        return false;
+    *size = (int32_t)number;
+    return true;
+}
+
+/* The strings are the width, the height, and then the images. */
+static bool take_tf_images(struct ingest *ingest, const struct event_value *value)
+{
+    struct event_image image;
+    struct wire_reader strings = { .rest = value->body };
+    if (!take_size(&strings, &image.width) || !take_size(&strings, &image.height))
+        return false;
+    for (size_t i = 0; tf_tensor_next_string(&strings, &image.encoded); i++) {
+        if (i == MAX_BATCH_IMAGES)
+            return false;
+        ingest->name.len = 0;
+        buffer_add(&ingest->name, value->tag);
+        if (i)
+            buffer_format(&ingest->name, "/%zu", i);
+        add_image(ingest, buffer_span(&ingest->name), image);
+    }
+    return !strings.damaged;
+}
+
+static bool take_tf_text(struct ingest *ingest, const struct event_value *value)
+{
+    const struct span pytorch_suffix = SPAN("/text_summary");
+    struct span name = value->tag;
+    if (span_ends_with(name, pytorch_suffix))
+        name.len -= pytorch_suffix.len;
+    struct tf_tensor tensor;
+    return tf_tensor_decode(&tensor, value->body) &&
+           add_place(ingest, TAG_TEXT, name, value->form, value->body);
+}
+
+static const struct plugin_row {
+    const char *name;
+    bool (*take)(struct ingest *, const struct event_value *);
+} plugins[] = {
+    { "scalars", take_tf_scalar },
+    { "histograms", take_histogram },
+    { "images", take_tf_images },
+    { "text", take_tf_text },
+};
+
+/* The plugin's index, or the number of plugins for one that we do not show. */
+static size_t remember_plugin(struct run *run, struct span tag, struct span name)
+{
+    bool added;
+    struct map_entry *entry = map_insert(&run->plugins, tag.ptr ? tag : SPAN(""), &added);
+    if (added)
+        entry->key = arena_copy(&run->arena, tag).ptr;
+    if (added || name.len)
+        for (entry->index = 0; entry->index < COUNT_OF(plugins); entry->index++)
+            if (span_is(name, plugins[entry->index].name))
+                break;
+    return entry->index;
+}
+
+static bool take_for_plugin(struct ingest *ingest, const struct event_value *value)
+{
+    struct event_plugin plugin;
+    if (!event_decode_plugin(&plugin, value->metadata))
+        return false;
+    if (span_is(plugin.name, "hparams"))
+        return lineage_decode_hparams(&ingest->file->lineage, plugin.content);
+    if (value->form != FORM_TF_TENSOR)
+        return true;
+    size_t at = remember_plugin(ingest->run, value->tag, plugin.name);
+    return at == COUNT_OF(plugins) || plugins[at].take(ingest, value);
+}
+
+static bool take_value(struct ingest *ingest, const struct event_value *value)
+{
+    switch (value->form) {
+    case FORM_SCALAR:
+        return add_scalar(ingest, value->tag, value->scalar);
+    case FORM_IMAGE:
+        return take_image(ingest, value);
+    case FORM_HISTOGRAM:
+    case FORM_TF_HISTOGRAM:
+        return take_histogram(ingest, value);
+    case FORM_ANF_TENSOR:
+        return take_anf_tensor(ingest, value);
+    case FORM_LANDSCAPE:
+        return take_landscape(ingest, value);
+    case FORM_TF_TENSOR:
+    case FORM_UNKNOWN:
+        break;
+    }
+    return take_for_plugin(ingest, value);
+}
+
+const char *ingest_record(void *subject, struct span payload, uint64_t offset)
+{
+    struct ingest *ingest = subject;
+    struct log_file *file = ingest->file;
+    struct event *event = &ingest->event;
+    if (file->kind == LOG_LINEAGE)
+        return lineage_decode(&file->lineage, payload);
+    if (!event_decode(event, file->kind == LOG_TENSORBOARD ? EVENT_TENSORBOARD : EVENT_MINDSPORE, payload))
+        return "a record does not decode";
+    if (file->kind == LOG_EXPLAIN)
+        return event->explain.ptr ? explanation_add(ingest->run->explanation, event->explain) : NULL;
+
+    ingest->payload = payload;
+    ingest->offset = offset;
+    if (event->graph.ptr)
+        file->graph = (struct file_graph){ extent_of(ingest, event->graph), ++*ingest->serials };
+    const char *fault = NULL;
+    VECTOR_FOREACH (value, &event->values)
+        if (!take_value(ingest, value))
+            fault = "a value does not decode, or does not fit its shape";
+    return fault;
+}
+
+void ingest_end(struct ingest *ingest)
+{
+    VECTOR_FREE(&ingest->event.values);
+    VECTOR_FREE(&ingest->histogram.buckets);
+    buffer_free(&ingest->name);
+}

@@ -1,0 +1,193 @@
+#include "streams/runs/loader.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "streams/runs/ingest.h"
+#include "streams/runs/runs.h"
+
+#define TURN_SECONDS 0.0005
+#define LITTLE_BYTES (256 * KIB)
+
+static struct runs *store_of(struct loader *loader)
+{
+    return container_of(loader, struct runs, loader);
+}
+
+/* Lineage comes first, since the table of runs needs all of it. */
+static struct log_file *next_file(const struct run *run)
+{
+    struct log_file *first = NULL;
+    VECTOR_FOREACH (file, &run->files) {
+        if (!run_must_read(run, *file))
+            continue;
+        if ((*file)->kind == LOG_LINEAGE)
+            return *file;
+        first = first ? first : *file;
+    }
+    return first;
+}
+
+static void report_damage(const struct log_file *file)
+{
+    log_warning("%s is damaged at byte %ju: %s", file->path, (uintmax_t)file->reader.lost.offset,
+                file->reader.lost.reason);
+}
+
+static void read_records(struct loader *loader, struct run *run, struct log_file *file, int fd)
+{
+    struct ingest ingest = { run, file, &store_of(loader)->revision };
+    struct record_source source = { fd, file->size, &loader->scratch, ingest_record, &ingest };
+    double deadline = clock_steady() + TURN_SECONDS;
+    do
+        file->is_behind = record_reader_step(&file->reader, &source);
+    while (file->is_behind && clock_steady() < deadline);
+    ingest_end(&ingest);
+}
+
+static void read_file(struct loader *loader, struct run *run, struct log_file *file)
+{
+    int fd = log_file_open(file->path, file->inode);
+    file->is_unreadable = fd < 0;
+    if (fd < 0) {
+        file->is_behind = false;
+        return;
+    }
+    if (file->kind == LOG_MODEL) {
+        file->graph = (struct file_graph){ { 0, file->size }, file->size ? ++store_of(loader)->revision : 0 };
+        file->is_behind = false;
+    } else if (record_reader_is_current(&file->reader, fd)) {
+        read_records(loader, run, file, fd);
+    } else {
+        run_rewind_file(run, file);
+    }
+    close(fd);
+}
+
+/* Builds the file's graph and drops it again: only a graph that gives a tree gets a tag. */
+static void try_graph(struct loader *loader, struct run *run, struct log_file *file)
+{
+    struct file_graph *graph = &file->graph;
+    if (!run->graph_trial || run->graph_trial->serial != graph->serial) {
+        graph_load_free(run->graph_trial);
+        run->graph_trial =
+            graph_load_new(file, graph->modes_tried, store_of(loader)->settings.max_graph_nodes);
+    }
+    struct error err = { 0 };
+    enum fetch_state state = graph_load_step(run->graph_trial, &err);
+    if (state == FETCH_AGAIN)
+        return;
+    if (state == FETCH_DONE) {
+        graph->has_tree[graph->modes_tried++] = node_children(run->graph_trial->graph, GRAPH_TOP).count > 0;
+    } else {
+        log_warning("no graph is shown for %s: %s", file->path, err.message);
+        if (err.kind == &BAD_VALUE && graph->modes_tried == GRAPH_PLAIN)
+            damage_note(&file->reader.lost, "its graph does not decode", graph->extent.offset);
+        graph->modes_tried = GRAPH_MODES;
+    }
+    graph_load_free(run->graph_trial);
+    run->graph_trial = NULL;
+}
+
+/* Most runs are over by the time they are first read, and need no room to grow. */
+static void finish(struct run *run)
+{
+    for (enum tag_kind kind = 0; !run->was_loaded && kind < TAG_KINDS; kind++)
+        VECTOR_FOREACH (tag, &run->tags[kind].list)
+            tag_pack(*tag);
+    graph_load_free(run->graph_trial);
+    run->graph_trial = NULL;
+    run->was_loaded = true;
+    run->is_wanted = false;
+}
+
+static struct run_queue *queue_for(struct loader *loader, const struct run *run)
+{
+    if (!next_file(run))
+        return NULL;
+    struct run_status status = run_status(run);
+    bool is_urgent = run->is_wanted || status.has_lineage_to_read ||
+                     status.bytes_total - status.bytes_read <= LITTLE_BYTES;
+    return is_urgent ? &loader->urgent : &loader->backlog;
+}
+
+void loader_forget(struct run *run)
+{
+    if (run->queue)
+        TAILQ_REMOVE(run->queue, run, in_queue);
+    run->queue = NULL;
+}
+
+void loader_consider(struct loader *loader, struct run *run)
+{
+    struct run_queue *queue = queue_for(loader, run);
+    if (queue != run->queue) {
+        loader_forget(run);
+        if (queue)
+            TAILQ_INSERT_TAIL(queue, run, in_queue);
+        run->queue = queue;
+    }
+    if (queue && !job_is_in_line(&loader->job))
+        job_schedule(&loader->job);
+}
+
+void loader_hurry(struct loader *loader, struct run *run)
+{
+    run->is_wanted = next_file(run) != NULL;
+    loader_consider(loader, run);
+}
+
+bool loader_has_lineage_to_read(const struct loader *loader)
+{
+    const struct run *run;
+    TAILQ_FOREACH (run, &loader->urgent, in_queue)
+        if (run_status(run).has_lineage_to_read)
+            return true;
+    return false;
+}
+
+static struct run *next_run(struct loader *loader)
+{
+    return TAILQ_EMPTY(&loader->urgent) ? TAILQ_FIRST(&loader->backlog) : TAILQ_FIRST(&loader->urgent);
+}
+
+static void take_turn(struct job *job)
+{
+    struct loader *loader = container_of(job, struct loader, job);
+    struct run *run = next_run(loader);
+    struct log_file *file = run ? next_file(run) : NULL;
+    if (file && file->is_behind) {
+        bool was_sound = !file->reader.lost.reason;
+        read_file(loader, run, file);
+        if (was_sound && file->reader.lost.reason)
+            report_damage(file);
+    } else if (file) {
+        try_graph(loader, run, file);
+    }
+    if (run) {
+        if (run->queue == &loader->urgent)
+            loader_forget(run);
+        loader_consider(loader, run);
+        if (!run->queue)
+            finish(run);
+        runs_announce(store_of(loader), run);
+    }
+    if (next_run(loader))
+        job_schedule(job);
+    else
+        buffer_free(&loader->scratch);
+}
+
+void loader_open(struct loader *loader, struct scheduler *scheduler)
+{
+    loader->job = (struct job){ "reading logs", take_turn, scheduler };
+    TAILQ_INIT(&loader->urgent);
+    TAILQ_INIT(&loader->backlog);
+}
+
+void loader_close(struct loader *loader)
+{
+    job_cancel(&loader->job);
+    buffer_free(&loader->scratch);
+}

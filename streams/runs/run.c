@@ -1,0 +1,274 @@
+#include "streams/runs/run.h"
+
+#include <unistd.h>
+
+#include "streams/explainer/explanation.h"
+#include "streams/runs/graph_load.h"
+
+struct run *run_new(const char *id, const char *path)
+{
+    struct run *run = xcalloc(1, sizeof *run);
+    run->id = xstrdup(id);
+    run->path = xstrdup(path);
+    return run;
+}
+
+static void forget_samples(struct run *run)
+{
+    for (struct tag_index *index = run->tags; index < run->tags + TAG_KINDS; index++) {
+        VECTOR_FOREACH (tag, &index->list)
+            tag_clear(*tag);
+        VECTOR_FREE(&index->list);
+        map_free(&index->by_name);
+    }
+    map_free(&run->plugins);
+    arena_release(&run->arena);
+    run->last_tag = NULL;
+    run->was_loaded = false;
+}
+
+static void forget_explanation(struct run *run)
+{
+    explanation_release(run->explanation);
+    run->explanation = NULL;
+    VECTOR_FOREACH (file, &run->files)
+        if ((*file)->kind == LOG_EXPLAIN)
+            log_file_rewind(*file);
+}
+
+void run_extras_free(struct run_extras *extras)
+{
+    VECTOR_FOREACH (dump, &extras->dumps)
+        free(*dump);
+    VECTOR_FREE(&extras->dumps);
+    free(extras->profile);
+}
+
+void run_free(struct run *run)
+{
+    forget_samples(run);
+    explanation_release(run->explanation);
+    graph_load_free(run->graph_trial);
+    MAP_FOREACH (entry, &run->files_by_name)
+        log_file_free(entry->pointer);
+    map_free(&run->files_by_name);
+    VECTOR_FREE(&run->files);
+    run_extras_free(&run->extras);
+    free(run->id);
+    free(run->path);
+    free(run);
+}
+
+static bool holds_samples(const struct log_file *file)
+{
+    return file->kind == LOG_SUMMARY || file->kind == LOG_TENSORBOARD;
+}
+
+void run_rewind_file(struct run *run, struct log_file *file)
+{
+    if (file->kind == LOG_EXPLAIN)
+        forget_explanation(run);
+    if (holds_samples(file) && file->reader.offset) {
+        forget_samples(run);
+        VECTOR_FOREACH (other, &run->files)
+            if (holds_samples(*other))
+                log_file_rewind(*other);
+    }
+    log_file_rewind(file);
+}
+
+void run_note_file(struct run *run, const char *name)
+{
+    struct log_file *file = map_get(&run->files_by_name, span_of(name));
+    if (!file) {
+        file = log_file_new(run->path, name);
+        map_insert(&run->files_by_name, span_of(file->name), NULL)->pointer = file;
+    }
+    file->is_listed = true;
+}
+
+bool run_end_listing(struct run *run)
+{
+    const struct log_file *explained = run_explain_file(run);
+    size_t count = run->files.count, kept = 0;
+    VECTOR_FOREACH (file, &run->files)
+        if (!(*file)->is_listed)
+            run_rewind_file(run, *file);
+    VECTOR_FOREACH (file, &run->files) {
+        if ((*file)->is_listed) {
+            kept++;
+            continue;
+        }
+        explained = explained == *file ? NULL : explained;
+        map_remove(&run->files_by_name, span_of((*file)->name));
+        log_file_free(*file);
+    }
+    run->files.count = 0;
+    MAP_FOREACH (entry, &run->files_by_name) {
+        VECTOR_PUSH(&run->files, entry->pointer);
+        (*VECTOR_LAST(&run->files))->is_listed = false;
+    }
+    if (run->files.count)
+        qsort(run->files.items, run->files.count, sizeof *run->files.items, log_file_compare);
+    if (run_explain_file(run) != explained)
+        forget_explanation(run);
+    return kept != count || kept != run->files.count;
+}
+
+bool run_update_file(struct run *run, struct log_file *file, const struct stat *status)
+{
+    uint64_t size = (uint64_t)status->st_size;
+    double modified = seconds_of(status->st_mtim);
+    bool can_be_read_now = file->is_unreadable && access(file->path, R_OK) == 0;
+    if (status->st_ino == file->inode && size == file->size && modified == file->modified && !can_be_read_now)
+        return false;
+    if (file->inode && (status->st_ino != file->inode || size < file->size || file->kind == LOG_MODEL))
+        run_rewind_file(run, file);
+    file->inode = status->st_ino;
+    file->size = size;
+    file->modified = modified;
+    file->changed = seconds_of(status->st_ctim);
+    file->is_behind = true;
+    return true;
+}
+
+size_t run_count_files(const struct run *run, enum log_kind kind)
+{
+    size_t count = 0;
+    VECTOR_FOREACH (file, &run->files)
+        count += (*file)->kind == kind;
+    return count;
+}
+
+bool run_is_listed(const struct run *run)
+{
+    return run->extras.dumps.count || run->extras.profile ||
+           run->files.count > run_count_files(run, LOG_EXPLAIN);
+}
+
+bool run_has_summaries(const struct run *run)
+{
+    VECTOR_FOREACH (file, &run->files)
+        if (holds_samples(*file) || (*file)->kind == LOG_MODEL)
+            return true;
+    return false;
+}
+
+struct log_file *run_explain_file(const struct run *run)
+{
+    for (size_t i = run->files.count; i--;)
+        if (run->files.items[i]->kind == LOG_EXPLAIN)
+            return run->files.items[i];
+    return NULL;
+}
+
+bool run_must_read(const struct run *run, const struct log_file *file)
+{
+    if (file->kind == LOG_EXPLAIN && (!run->explanation || file != run_explain_file(run)))
+        return false;
+    return file->is_behind || (file->graph.serial && file->graph.modes_tried < GRAPH_MODES);
+}
+
+struct run_status run_status(const struct run *run)
+{
+    struct run_status status = { .is_loaded = true };
+    double changed = 0;
+    VECTOR_FOREACH (each, &run->files) {
+        const struct log_file *file = *each;
+        if (file->kind == LOG_EXPLAIN)
+            continue;
+        bool is_pending = (!file->inode && !file->is_unreadable) || run_must_read(run, file);
+        status.created = MAX(status.created, (double)file->timestamp);
+        status.updated = MAX(status.updated, file->modified);
+        changed = MAX(changed, file->changed);
+        status.bytes_total += file->size;
+        /* Never the whole of a file whose graph has yet to be tried. */
+        status.bytes_read += is_pending && file->size ? MIN(file->reader.offset, file->size - 1) : file->size;
+        status.is_loaded &= !is_pending;
+        status.has_lineage_to_read |= is_pending && file->kind == LOG_LINEAGE;
+        status.is_damaged |= log_file_damage(file).reason != NULL;
+    }
+    if (status.created == 0)
+        status.created = changed != 0 ? changed : run->folder_changed;
+    if (status.updated == 0)
+        status.updated = run->folder_changed;
+    return status;
+}
+
+struct span run_show_name(struct span name, struct buffer *room)
+{
+    size_t before = room->len;
+    for (struct span rest = name; rest.len;) {
+        size_t length = *rest.ptr ? span_utf8_length(rest) : 0;
+        if (!length && room->len == before)
+            buffer_add(room, (struct span){ name.ptr, (size_t)(rest.ptr - name.ptr) });
+        struct span character = span_take(&rest, MAX(length, 1));
+        if (!length)
+            buffer_format(room, "\\x%02x", (unsigned char)*character.ptr);
+        else if (room->len > before)
+            buffer_add(room, character);
+    }
+    return room->len > before ? (struct span){ room->data + before, room->len - before } : name;
+}
+
+struct tag *run_find_tag(const struct run *run, enum tag_kind kind, struct span name)
+{
+    struct buffer room = { 0 };
+    struct tag *tag = map_get(&run->tags[kind].by_name, name);
+    if (!tag)
+        tag = map_get(&run->tags[kind].by_name, run_show_name(name, &room));
+    buffer_free(&room);
+    return tag;
+}
+
+struct tag *run_make_tag(struct run *run, enum tag_kind kind, struct span name)
+{
+    struct tag *tag = run_find_tag(run, kind, name);
+    if (tag)
+        return tag;
+    struct buffer room = { 0 };
+    tag = ARENA_NEW(&run->arena, struct tag);
+    tag->name = arena_copy(&run->arena, run_show_name(name, &room));
+    tag->kind = kind;
+    buffer_free(&room);
+    struct tag_index *index = &run->tags[kind];
+    map_insert(&index->by_name, tag->name, NULL)->pointer = tag;
+    VECTOR_PUSH(&index->list, tag);
+    index->is_sorted = false;
+    return tag;
+}
+
+static int compare_tags(const void *a, const void *b)
+{
+    return span_compare((*(struct tag *const *)a)->name, (*(struct tag *const *)b)->name);
+}
+
+/* Byte `at` of NAME/KIND. A name holds no NUL. */
+static unsigned char byte_with_kind(const struct tag *tag, size_t at)
+{
+    size_t length = tag->name.len;
+    return at < length ? tag->name.ptr[at] : at == length ? '/' : TAG_KIND_NAMES[tag->kind][at - length - 1];
+}
+
+static int compare_tags_with_kind(const void *a, const void *b)
+{
+    const struct tag *first = *(struct tag *const *)a, *second = *(struct tag *const *)b;
+    size_t at = MIN(first->name.len, second->name.len);
+    int order = memcmp(first->name.ptr, second->name.ptr, at);
+    while (!order && !(order = byte_with_kind(first, at) - byte_with_kind(second, at)) &&
+           byte_with_kind(first, at))
+        at++;
+    return order;
+}
+
+struct tag *const *run_sorted_tags(struct run *run, enum tag_kind kind, bool with_kind, size_t *count)
+{
+    struct tag_index *index = &run->tags[kind];
+    if ((!index->is_sorted || index->is_sorted_with_kind != with_kind) && index->list.count)
+        qsort(index->list.items, index->list.count, sizeof *index->list.items,
+              with_kind ? compare_tags_with_kind : compare_tags);
+    index->is_sorted_with_kind = with_kind;
+    index->is_sorted = true;
+    *count = index->list.count;
+    return index->list.items;
+}

@@ -1,0 +1,92 @@
+#include "streams/runs/runs.h"
+
+#include "base/clock.h"
+
+#define GRAPH_KEEP_SECONDS 120
+
+void runs_open(struct runs *runs, struct scheduler *scheduler, struct runs_settings settings,
+               const struct folder_watcher *watcher)
+{
+    *runs = (struct runs){ settings, .revision = (uint64_t)(clock_wall() * 1e6) };
+    lineage_notes_open(&runs->notes, settings.workspace, settings.logdir);
+    loader_open(&runs->loader, scheduler);
+    scan_open(&runs->scan, scheduler, watcher);
+}
+
+void runs_close(struct runs *runs)
+{
+    scan_close(&runs->scan);
+    loader_close(&runs->loader);
+    graph_cache_expire(&runs->graphs, 0);
+    lineage_notes_close(&runs->notes);
+    map_free(&runs->by_id);
+    map_free(&runs->pipeline_marks);
+    VECTOR_FREE(&runs->sorted);
+    arena_release(&runs->arena);
+}
+
+struct run *runs_find(const struct runs *runs, struct span id)
+{
+    struct buffer room = { 0 };
+    struct run *run = id.len ? map_get(&runs->by_id, run_show_name(id, &room)) : NULL;
+    buffer_free(&room);
+    return run;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return strcmp((*(struct run *const *)a)->id, (*(struct run *const *)b)->id);
+}
+
+struct run *const *runs_sorted(struct runs *runs, size_t *count)
+{
+    if (!runs->is_sorted) {
+        runs->sorted.count = 0;
+        MAP_FOREACH (entry, &runs->by_id)
+            VECTOR_PUSH(&runs->sorted, entry->pointer);
+        if (runs->sorted.count)
+            qsort(runs->sorted.items, runs->sorted.count, sizeof *runs->sorted.items, compare_ids);
+        runs->is_sorted = true;
+    }
+    *count = runs->sorted.count;
+    return runs->sorted.items;
+}
+
+struct span runs_name(const struct runs *runs)
+{
+    return span_of(basename(runs->settings.logdir));
+}
+
+struct run *runs_add(struct runs *runs, const char *id, const char *path)
+{
+    if (map_find(&runs->by_id, span_of(id)))
+        return NULL;
+    struct run *run = run_new(id, path);
+    map_insert(&runs->by_id, span_of(run->id), NULL)->pointer = run;
+    runs->is_sorted = false;
+    return run;
+}
+
+void runs_remove(struct runs *runs, struct run *run)
+{
+    loader_forget(run);
+    map_remove(&runs->by_id, span_of(run->id));
+    runs->is_sorted = false;
+    run_free(run);
+    runs_announce(runs, NULL);
+}
+
+void runs_announce(struct runs *runs, struct run *run)
+{
+    runs->revision++;
+    if (run)
+        run->revision = runs->revision;
+    job_wake_all(&runs->waiters);
+}
+
+void runs_tick(struct runs *runs)
+{
+    scan_everything(&runs->scan);
+    if (graph_cache_expire(&runs->graphs, GRAPH_KEEP_SECONDS))
+        memory_trim();
+}

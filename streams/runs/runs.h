@@ -1,0 +1,57 @@
+/* The store of runs. The scan (scan.h) says which there are, and the loader (loader.h) reads them. */
+#pragma once
+
+#include "base/job.h"
+#include "streams/lineage/notes.h"
+#include "streams/runs/graph_load.h"
+#include "streams/runs/loader.h"
+#include "streams/runs/scan.h"
+
+struct runs_settings {
+    const char *logdir; /* a real path */
+    const char *workspace;
+    bool follow_links;
+    size_t max_graph_nodes;
+};
+
+struct runs {
+    struct runs_settings settings;
+    uint64_t revision;       /* starts from the time, so that it grows across restarts too */
+    struct job_line waiters; /* woken by each change */
+    bool is_listed;          /* the first scan is over */
+
+    struct map by_id;
+    VECTOR(struct run *) sorted;
+    bool is_sorted;
+
+    struct scan scan;
+    struct loader loader;
+    struct graph_cache graphs;
+    struct lineage_notes notes;
+    struct map pipeline_marks;
+    struct arena arena;
+};
+
+/* Begins the first scan. `watcher` may be NULL. */
+void runs_open(struct runs *runs, struct scheduler *scheduler, struct runs_settings settings,
+               const struct folder_watcher *watcher);
+void runs_close(struct runs *runs);
+
+/* Any folder with a log file, dump or profile: see run_is_listed. NULL if there is none. */
+struct run *runs_find(const struct runs *runs, struct span id);
+
+/* All of them, by id. */
+struct run *const *runs_sorted(struct runs *runs, size_t *count);
+
+/* The base folder's last component. */
+struct span runs_name(const struct runs *runs);
+
+/* NULL if the id is taken. */
+struct run *runs_add(struct runs *runs, const char *id, const char *path);
+void runs_remove(struct runs *runs, struct run *run);
+
+/* Moves the revision on, and wakes whoever waits. `run` may be NULL. */
+void runs_announce(struct runs *runs, struct run *run);
+
+/* Now and then: scans again, and gives back memory that is not in use. */
+void runs_tick(struct runs *runs);

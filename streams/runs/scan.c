@@ -1,0 +1,345 @@
+#include "streams/runs/scan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "streams/profiler/signs.h"
+#include "streams/runs/folder.h"
+#include "streams/runs/runs.h"
+
+#define TURN_SECONDS 0.0005
+#define SECONDS_PER_FOLDER 0.0005 /* between scans, so that they take under 1% of a core */
+
+/* A change within the same tick of a file system's clock leaves the modification time as it was. */
+#define COARSEST_CLOCK_SECONDS 2.5
+
+/* The user's other programs share the kernel's allowance of watches. Runs get ours first. */
+enum { MAX_WATCHES = 2048, MAX_WATCHES_WITHOUT_RUN = 512 };
+
+#define DUMP_METADATA ".dump_metadata"
+
+static struct runs *store_of(struct scan *scan)
+{
+    return container_of(scan, struct runs, scan);
+}
+
+static void enqueue(struct scan *scan, struct folder *folder, bool is_deep)
+{
+    folder->wants_deep_visit |= is_deep;
+    if (!folder->is_queued)
+        TAILQ_INSERT_TAIL(&scan->queue, folder, in_queue);
+    folder->is_queued = true;
+    if (!job_is_in_line(&scan->job))
+        job_schedule(&scan->job);
+}
+
+static void dequeue(struct scan *scan, struct folder *folder)
+{
+    if (folder->is_queued)
+        TAILQ_REMOVE(&scan->queue, folder, in_queue);
+    folder->is_queued = false;
+}
+
+static struct span watch_key(const int *watch)
+{
+    return (struct span){ (const char *)watch, sizeof *watch };
+}
+
+static void watch(struct scan *scan, struct folder *folder)
+{
+    if (!scan->watcher || folder->watch >= 0 ||
+        scan->by_watch.count >= (folder->run ? MAX_WATCHES : MAX_WATCHES_WITHOUT_RUN))
+        return;
+    int number = scan->watcher->add(scan->watcher->subject, folder->path);
+    if (number < 0 || map_find(&scan->by_watch, watch_key(&number)))
+        return; /* a second path to a folder is left to the scans */
+    folder->watch = number;
+    map_insert(&scan->by_watch, watch_key(&folder->watch), NULL)->pointer = folder;
+}
+
+static void unwatch(struct scan *scan, struct folder *folder)
+{
+    if (folder->watch < 0)
+        return;
+    scan->watcher->remove(scan->watcher->subject, folder->watch);
+    map_remove(&scan->by_watch, watch_key(&folder->watch));
+    folder->watch = -1;
+}
+
+static struct folder *add_folder(struct scan *scan, struct folder *parent, const char *name)
+{
+    struct folder *folder = folder_new(parent, name);
+    map_insert(&scan->by_path, span_of(folder->path), NULL)->pointer = folder;
+    if (parent)
+        VECTOR_PUSH(&parent->children, folder);
+    return folder;
+}
+
+static void drop_folder(struct scan *scan, struct folder *folder)
+{
+    VECTOR_FOREACH (child, &folder->children)
+        drop_folder(scan, *child);
+    if (folder->run)
+        runs_remove(store_of(scan), folder->run);
+    dequeue(scan, folder);
+    unwatch(scan, folder);
+    map_remove(&scan->by_path, span_of(folder->path));
+    folder_free(folder);
+}
+
+static struct run *run_of(struct scan *scan, struct folder *folder)
+{
+    if (!folder->run)
+        folder->run = runs_add(store_of(scan), folder->id, folder->path);
+    return folder->run;
+}
+
+static bool look_at(struct scan *scan, const char *path, struct stat *status)
+{
+    return fstatat(AT_FDCWD, path, status, store_of(scan)->settings.follow_links ? 0 : AT_SYMLINK_NOFOLLOW) ==
+           0;
+}
+
+static void note_subfolder(struct scan *scan, const char *path, const char *name)
+{
+    struct folder *child = map_get(&scan->by_path, span_of(path));
+    if (!child && scan->by_path.count < SCAN_MAX_FOLDERS) {
+        child = add_folder(scan, scan->current, name);
+    } else if (!child && !scan->has_told_of_limit) {
+        log_warning("there are over %d folders: %s and others are left out", SCAN_MAX_FOLDERS, path);
+        scan->has_told_of_limit = true;
+    }
+    if (child)
+        child->is_listed = true;
+}
+
+static void note_entry(struct scan *scan, const struct dirent *entry)
+{
+    struct folder *folder = scan->current;
+    struct span name = span_of(entry->d_name);
+    bool is_log = folder_takes(folder, log_kind_of(name));
+    scan->signs |= profile_signs_of(name);
+    scan->has_dump_metadata |= span_is(name, DUMP_METADATA);
+    if ((entry->d_type == DT_REG && !is_log) || span_is(name, ".") || span_is(name, ".."))
+        return;
+
+    char path[PATH_MAX];
+    struct stat status = { .st_mode = DTTOIF(entry->d_type) };
+    if (snprintf(path, sizeof path, "%s/%s", folder->path, entry->d_name) >= (int)sizeof path ||
+        ((entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK) && !look_at(scan, path, &status)))
+        return;
+    if (S_ISDIR(status.st_mode) && folder->depth < SCAN_MAX_DEPTH) {
+        note_subfolder(scan, path, entry->d_name);
+    } else if (S_ISREG(status.st_mode) && is_log && run_of(scan, folder)) {
+        run_note_file(folder->run, entry->d_name);
+    } else if (S_ISLNK(status.st_mode) && !scan->has_told_of_links) {
+        log_info("symbolic links such as %s are skipped; --follow-links makes them count", path);
+        scan->has_told_of_links = true;
+    }
+}
+
+/* Drops what the listing did not show, and whatever lies in a dump, which can be vast. */
+static void end_listing(struct scan *scan)
+{
+    struct folder *folder = scan->current;
+    bool is_rank = scan->has_dump_metadata && folder->parent;
+    size_t kept = 0;
+    VECTOR_FOREACH (each, &folder->children) {
+        struct folder *child = *each;
+        if (!child->is_listed || is_rank) {
+            drop_folder(scan, child);
+            continue;
+        }
+        child->is_listed = false;
+        folder->children.items[kept++] = child;
+        if (!child->inode)
+            enqueue(scan, child, false);
+    }
+    folder->children.count = kept;
+    if (folder->parent && (folder->profile_signs != scan->signs || folder->has_dump_metadata != is_rank))
+        enqueue(scan, folder->parent, false);
+    folder->profile_signs = scan->signs;
+    folder->has_dump_metadata = is_rank;
+    scan->has_changed = folder->run && run_end_listing(folder->run);
+}
+
+static bool is_its_own_ancestor(const struct folder *folder)
+{
+    for (const struct folder *above = folder->parent; above; above = above->parent)
+        if (above->inode == folder->inode && above->device == folder->device)
+            return true;
+    return false;
+}
+
+static bool is_passing_fault(int number)
+{
+    return number != ENOENT && number != ENOTDIR && number != EACCES && number != ELOOP;
+}
+
+static void begin_visit(struct scan *scan, struct folder *folder)
+{
+    dequeue(scan, folder);
+    scan->current = folder;
+    scan->is_deep = folder->wants_deep_visit;
+    scan->signs = scan->next_file = 0;
+    scan->has_dump_metadata = scan->has_changed = folder->wants_deep_visit = false;
+
+    struct stat status;
+    errno = ENOTDIR;
+    if (look_at(scan, folder->path, &status) && S_ISDIR(status.st_mode)) {
+        if (status.st_ino != folder->inode)
+            unwatch(scan, folder);
+        watch(scan, folder);
+        double changed = seconds_of(status.st_ctim), modified = seconds_of(status.st_mtim);
+        if (!folder->must_list && status.st_ino == folder->inode && changed == folder->changed &&
+            modified == folder->modified)
+            return;
+        folder->device = status.st_dev;
+        folder->inode = status.st_ino;
+        folder->changed = changed;
+        folder->modified = modified;
+        folder->must_list = clock_wall() - changed < COARSEST_CLOCK_SECONDS;
+        errno = ELOOP;
+        if (!is_its_own_ancestor(folder) && (scan->listing = opendir(folder->path)))
+            return;
+    }
+    /* Running out of descriptors, or a server's hiccup, must not cost a run. */
+    folder->must_list = true;
+    if (!is_passing_fault(errno))
+        end_listing(scan);
+}
+
+static void update_extras(struct scan *scan, struct folder *folder)
+{
+    if (folder->is_dump != folder_is_dump(folder)) {
+        folder->is_dump = !folder->is_dump;
+        if (folder->parent)
+            enqueue(scan, folder->parent, false);
+    }
+    struct run_extras extras = folder_extras(folder);
+    struct run *run = extras.dumps.count || extras.profile ? run_of(scan, folder) : folder->run;
+    if (run && !folder_extras_equal(&run->extras, &extras)) {
+        run_extras_free(&run->extras);
+        run->extras = extras;
+        scan->has_changed = true;
+    } else {
+        run_extras_free(&extras);
+    }
+}
+
+static void end_visit(struct scan *scan)
+{
+    struct runs *runs = store_of(scan);
+    struct folder *folder = scan->current;
+    scan->current = NULL;
+    update_extras(scan, folder);
+    if (folder->run && !folder->run->files.count && !run_is_listed(folder->run)) {
+        runs_remove(runs, folder->run);
+        folder->run = NULL;
+    }
+    if (folder->run && scan->has_changed) {
+        folder->run->folder_changed = folder->changed;
+        watch(scan, folder);
+        loader_consider(&runs->loader, folder->run);
+        runs_announce(runs, folder->run);
+    }
+    VECTOR_FOREACH (child, &folder->children)
+        if (scan->is_deep)
+            enqueue(scan, *child, true);
+}
+
+/* One entry of a listing, or one look at a file. */
+static void continue_visit(struct scan *scan)
+{
+    struct run *run = scan->current->run;
+    struct stat status;
+    if (scan->listing) {
+        const struct dirent *entry = readdir(scan->listing);
+        if (entry) {
+            note_entry(scan, entry);
+            return;
+        }
+        closedir(scan->listing);
+        scan->listing = NULL;
+        end_listing(scan);
+    } else if (run && scan->next_file < run->files.count) {
+        struct log_file *file = run->files.items[scan->next_file++];
+        if (look_at(scan, file->path, &status) && S_ISREG(status.st_mode))
+            scan->has_changed |= run_update_file(run, file, &status);
+        else
+            scan->current->must_list = file->is_unreadable = true;
+    } else {
+        end_visit(scan);
+    }
+}
+
+static void take_turn(struct job *job)
+{
+    struct scan *scan = container_of(job, struct scan, job);
+    struct runs *runs = store_of(scan);
+    double deadline = clock_steady() + TURN_SECONDS;
+    while (scan->current || !TAILQ_EMPTY(&scan->queue)) {
+        if (clock_steady() > deadline) {
+            job_schedule(job);
+            return;
+        }
+        if (scan->current)
+            continue_visit(scan);
+        else
+            begin_visit(scan, TAILQ_FIRST(&scan->queue));
+    }
+    job_cancel(job);
+    if (!runs->is_listed) {
+        runs->is_listed = true;
+        runs_announce(runs, NULL);
+    }
+}
+
+void scan_open(struct scan *scan, struct scheduler *scheduler, const struct folder_watcher *watcher)
+{
+    scan->job = (struct job){ "scanning for runs", take_turn, scheduler };
+    scan->watcher = watcher;
+    TAILQ_INIT(&scan->queue);
+    scan->root = add_folder(scan, NULL, store_of(scan)->settings.logdir);
+    enqueue(scan, scan->root, false);
+}
+
+void scan_close(struct scan *scan)
+{
+    job_cancel(&scan->job);
+    if (scan->listing)
+        closedir(scan->listing);
+    drop_folder(scan, scan->root);
+    map_free(&scan->by_path);
+    map_free(&scan->by_watch);
+}
+
+void scan_everything(struct scan *scan)
+{
+    if (!store_of(scan)->is_listed || clock_steady() < scan->rest_until)
+        return;
+    scan->rest_until = clock_steady() + SECONDS_PER_FOLDER * (double)scan->by_path.count;
+    enqueue(scan, scan->root, true);
+}
+
+void scan_folder(struct scan *scan, const char *path)
+{
+    struct folder *folder = map_get(&scan->by_path, span_of(path));
+    if (folder)
+        enqueue(scan, folder, false);
+}
+
+void scan_hint(struct scan *scan, int watch_number, struct span name, bool is_folder, bool came_or_went)
+{
+    struct folder *folder = map_get(&scan->by_watch, watch_key(&watch_number));
+    if (!folder)
+        return;
+    if (folder_takes(folder, log_kind_of(name)) || (came_or_went && (is_folder || profile_signs_of(name)))) {
+        folder->must_list |= came_or_went;
+        enqueue(scan, folder, false);
+    }
+}

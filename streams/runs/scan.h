@@ -1,0 +1,50 @@
+/* Finds the runs below the base folder, and notices when their files change. It is a member of struct runs.
+ *
+ * It keeps a tree of the folders, and visits them from a queue. A visit lists the folder only if its
+ * modification time has moved, and then looks at each log file. So a folder of a million pictures costs
+ * one `stat` a scan. */
+#pragma once
+
+#include <dirent.h>
+#include <sys/queue.h>
+
+#include "base/job.h"
+#include "base/map.h"
+
+enum { SCAN_MAX_DEPTH = 8, SCAN_MAX_FOLDERS = 100000 };
+
+/* Whoever can tell of changes sooner than the next scan. It answers with scan_hint. */
+struct folder_watcher {
+    int (*add)(void *subject, const char *path); /* a number for the folder, or -1 */
+    void (*remove)(void *subject, int watch);
+    void *subject;
+};
+
+struct scan {
+    struct job job;
+    const struct folder_watcher *watcher;
+    struct folder *root;
+    TAILQ_HEAD(, folder) queue;
+    struct map by_path;
+    struct map by_watch;
+    double rest_until; /* a large tree is scanned less often */
+    bool has_told_of_links, has_told_of_limit;
+
+    /* The visit in progress. */
+    struct folder *current;
+    bool is_deep; /* it goes on to the folder's children */
+    DIR *listing;
+    unsigned signs; /* of the names listed so far */
+    bool has_dump_metadata;
+    size_t next_file;
+    bool has_changed;
+};
+
+void scan_open(struct scan *scan, struct scheduler *scheduler, const struct folder_watcher *watcher);
+void scan_close(struct scan *scan); /* removes every run */
+
+void scan_everything(struct scan *scan);
+void scan_folder(struct scan *scan, const char *path); /* that one alone, if it is known */
+
+/* An entry of a watched folder has been written to, or has come or gone. */
+void scan_hint(struct scan *scan, int watch, struct span name, bool is_folder, bool came_or_went);

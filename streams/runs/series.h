@@ -1,0 +1,62 @@
+/* Samples in step order, one for each step, packed without loss: a scalar takes about 8 bytes.
+ *
+ * They lie in blocks. The one that was last written is open, as a plain array. In the others each
+ * column keeps only the bytes in which its numbers differ. A reader that takes several turns remembers
+ * a step, so the series may change under it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+enum { SERIES_BLOCK = 128 };
+
+struct sample {
+    int64_t step;
+    double time;
+    union {
+        double value;   /* of a scalar */
+        uint64_t place; /* of anything else: its index in the tag's `places` */
+    };
+};
+
+struct series_block {
+    int64_t first_step;
+    size_t count;                /* never 0 */
+    struct packed_block *packed; /* NULL for the open block */
+};
+
+/* All zeros is an empty series. */
+struct series {
+    VECTOR(struct series_block) blocks;
+    VECTOR(struct sample) open; /* empty if no block is open */
+    size_t open_at;
+    size_t count;
+};
+
+/* Adds the sample, or replaces the one at its step. True if it comes after all others. */
+bool series_put(struct series *series, struct sample sample);
+
+/* Removes the steps from `first` to `last`. True if there were any. */
+bool series_erase(struct series *series, int64_t first, int64_t last);
+
+void series_pack(struct series *series); /* closes the open block, to save memory */
+void series_free(struct series *series);
+
+/* `index` is below the count. The first and the last take constant time. */
+struct sample series_at(const struct series *series, size_t index);
+
+bool series_find(const struct series *series, int64_t step, struct sample *sample);
+
+/* A walk over the steps from `next` to `last`, a block at a time. */
+struct series_cursor {
+    int64_t next, last;
+    bool is_done;
+};
+
+#define SERIES_ALL ((struct series_cursor){ INT64_MIN, INT64_MAX })
+
+/* Gives the next samples and returns how many: 0 only at the end. */
+size_t series_read(const struct series *series, struct series_cursor *cursor,
+                   struct sample samples[SERIES_BLOCK]);
