@@ -36,6 +36,12 @@ static inline void buffer_add_byte(struct buffer *buffer, char byte)
     buffer->len++;
 }
 
+static inline void buffer_set(struct buffer *buffer, struct span text)
+{
+    buffer->len = 0;
+    buffer_add(buffer, text);
+}
+
 static inline struct span buffer_span(const struct buffer *buffer)
 {
     return (struct span){ buffer->data ? buffer->data : "", buffer->len };

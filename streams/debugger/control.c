@@ -1,0 +1,110 @@
+#include "streams/debugger/control.h"
+
+#include "streams/debugger/watchlist.h"
+
+void control_queue(struct rank *rank, struct command *command)
+{
+    queue_push(&rank->queue, command);
+    job_wake_all(&rank->idle);
+}
+
+static void queue_for_all(struct session *session, enum command_kind kind)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        if (rank_is_present(*rank))
+            control_queue(*rank, command_new(kind));
+}
+
+void control_queue_run(struct session *session, struct run run, bool is_repeat)
+{
+    session->last_run_queued++;
+    VECTOR_FOREACH (rank, &session->ranks) {
+        if ((*rank)->phase != RANK_STOPPED) /* any other joins in when it next stops */
+            continue;
+        struct command *command = command_new(COMMAND_RUN);
+        command->run = run;
+        command->run.target = run.target.len ? arena_copy(&command->arena, run.target) : SPAN("");
+        command->serial = session->last_run_queued;
+        command->is_repeat = is_repeat;
+        control_queue(*rank, command);
+    }
+}
+
+static void drop_commands(struct rank *rank, uint64_t last_run_taken)
+{
+    size_t owed = 0, position = 0;
+    for (const struct command *command = rank->queue.first; command; command = command->next)
+        if (position++, command->kind == COMMAND_RUN && command->serial <= last_run_taken)
+            owed = position;
+
+    struct command_queue old = rank->queue;
+    rank->queue = (struct command_queue){ 0 };
+    for (struct command *command; (command = queue_pop(&old)); owed -= owed > 0) {
+        if (owed || command->kind == COMMAND_EXIT)
+            queue_push(&rank->queue, command);
+        else if (command->kind == COMMAND_SET || command->kind == COMMAND_DELETE)
+            queue_push(&rank->unsent, command);
+        else
+            command_release(command);
+    }
+}
+
+void control_drop_commands(struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        drop_commands(*rank, session->last_run_taken);
+    job_wake_all(&session->viewers);
+}
+
+static void accept_control(struct session *session, enum trigger trigger)
+{
+    session->job.enable_recheck = false;
+    session_apply(session, trigger);
+}
+
+bool control_continue(struct session *session, struct run run, struct error *err)
+{
+    if (!state_allows(session->state, ON_CONTINUE))
+        return error_set(err, &CANNOT_CONTINUE, "the job is %s, not waiting", state_name(session->state));
+    /* No step has run for the new watchpoints to see, but the weights are there. */
+    bool checks_first = session->job.step == 0 && session->job.watchpoints_outdated;
+    watchlist_send_changes(session);
+    if (checks_first)
+        control_queue_run(session, (struct run){ RUN_RECHECK }, false);
+    control_queue_run(session, run, false);
+    accept_control(session, ON_CONTINUE);
+    return true;
+}
+
+bool control_recheck(struct session *session, struct error *err)
+{
+    if (!session_can_recheck(session))
+        return error_set(err, &CANNOT_RECHECK, "a recheck needs a waiting job, and a watchpoint that has changed");
+    watchlist_send_changes(session);
+    control_queue_run(session, (struct run){ RUN_RECHECK }, false);
+    accept_control(session, ON_CONTINUE);
+    return true;
+}
+
+bool control_pause(struct session *session, struct error *err)
+{
+    if (!state_allows(session->state, ON_PAUSE))
+        return error_set(err, &CANNOT_PAUSE, "the job is %s, not running", state_name(session->state));
+    session->has_run = false;
+    control_drop_commands(session);
+    queue_for_all(session, COMMAND_PAUSE);
+    accept_control(session, ON_PAUSE);
+    return true;
+}
+
+void control_terminate(struct session *session)
+{
+    if (!state_allows(session->state, ON_TERMINATE))
+        return;
+    feed_reset(&session->feed);
+    session->has_run = false;
+    VECTOR_FOREACH (rank, &session->ranks)
+        queue_clear(&(*rank)->queue);
+    queue_for_all(session, COMMAND_EXIT);
+    accept_control(session, ON_TERMINATE);
+}

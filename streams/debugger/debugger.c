@@ -1,0 +1,93 @@
+#include "streams/debugger/debugger.h"
+
+#include "base/clock.h"
+#include "streams/debugger/presence.h"
+
+struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes, const struct debugger_subscriber *subscriber, void *context)
+{
+    struct debugger *debugger = xcalloc(1, sizeof *debugger);
+    budget_init(&debugger->live_budget, live_bytes);
+    budget_init(&debugger->dump_budget, dump_bytes);
+    debugger->subscriber = subscriber;
+    debugger->context = context;
+    /* No revision from before a restart comes again. */
+    debugger->revision = (uint64_t)(clock_wall() * 1e6);
+    VECTOR_PUSH(&debugger->sessions, session_new(debugger, 0, SESSION_UNNAMED, (struct span){ 0 }));
+    return debugger;
+}
+
+void debugger_free(struct debugger *debugger)
+{
+    VECTOR_FOREACH (session, &debugger->sessions)
+        session_free(*session);
+    VECTOR_FREE(&debugger->sessions);
+    free(debugger);
+}
+
+struct session *debugger_find(const struct debugger *debugger, int64_t id)
+{
+    VECTOR_FOREACH (session, &debugger->sessions)
+        if ((*session)->id == id)
+            return *session;
+    return NULL;
+}
+
+struct session *debugger_find_named(const struct debugger *debugger, enum session_kind kind, struct span name)
+{
+    VECTOR_FOREACH (session, &debugger->sessions)
+        if ((*session)->kind == kind && span_is(name, (*session)->name))
+            return *session;
+    return NULL;
+}
+
+size_t debugger_count(const struct debugger *debugger, enum session_kind kind)
+{
+    size_t count = 0;
+    VECTOR_FOREACH (session, &debugger->sessions)
+        count += (*session)->kind == kind;
+    return count;
+}
+
+static bool make_room_for_job(struct debugger *debugger, struct error *err)
+{
+    if (debugger_count(debugger, SESSION_NAMED) < MAX_NAMED_SESSIONS)
+        return true;
+    struct session *oldest = NULL;
+    VECTOR_FOREACH (each, &debugger->sessions)
+        if ((*each)->kind == SESSION_NAMED && (*each)->ending && (!oldest || (*each)->ended_at < oldest->ended_at))
+            oldest = *each;
+    if (!oldest)
+        return error_set(err, &TOO_MANY_SESSIONS, "%d named jobs are connected already", MAX_NAMED_SESSIONS);
+    debugger_remove(debugger, oldest);
+    return true;
+}
+
+struct session *debugger_add(struct debugger *debugger, enum session_kind kind, struct span name, struct error *err)
+{
+    if (kind == SESSION_NAMED && !make_room_for_job(debugger, err))
+        return NULL;
+    struct session *session = session_new(debugger, ++debugger->last_id, kind, name);
+    VECTOR_PUSH(&debugger->sessions, session);
+    return session;
+}
+
+void debugger_remove(struct debugger *debugger, struct session *session)
+{
+    size_t index = 0;
+    while (debugger->sessions.items[index] != session)
+        index++;
+    VECTOR_REMOVE(&debugger->sessions, index);
+    session_free(session);
+}
+
+void debugger_expire(struct debugger *debugger)
+{
+    VECTOR_FOREACH (session, &debugger->sessions)
+        presence_expire(*session, clock_steady());
+}
+
+void debugger_disconnect(struct debugger *debugger, uint64_t connection)
+{
+    VECTOR_FOREACH (session, &debugger->sessions)
+        presence_disconnect(*session, connection);
+}

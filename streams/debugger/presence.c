@@ -1,0 +1,182 @@
+#include "streams/debugger/presence.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "streams/debugger/debugger.h"
+#include "streams/debugger/source.h"
+
+#define RECORDER_BYTES_PER_JOB (128 * MIB)
+
+enum { SHORTEST_HEARTBEAT = 5, LONGEST_HEARTBEAT = 3600, MISSED_HEARTBEATS = 3 };
+
+static bool take_number(struct span *text, int64_t *number)
+{
+    size_t digits = 0;
+    while (digits < text->len && text->ptr[digits] >= '0' && text->ptr[digits] <= '9')
+        digits++;
+    return span_to_int(span_take(text, digits), number);
+}
+
+/* The protocol has not changed since MindSpore 1.5. */
+static bool is_supported(struct span version)
+{
+    int64_t major, minor;
+    return take_number(&version, &major) && span_skip(&version, SPAN(".")) && take_number(&version, &minor) &&
+           (major > 1 || (major == 1 && minor >= 5));
+}
+
+static void take_connection(struct rank *rank, const struct caller *caller)
+{
+    rank->connection = caller->connection;
+    rank->is_connected = true;
+    rank->last_contact = clock_wall();
+    snprintf(rank->address, sizeof rank->address, "%s", caller->address);
+}
+
+static void prepare_unnamed(struct session *session, const struct caller *caller)
+{
+    struct debugger *debugger = session->debugger;
+    debugger->newest_greeting = MAX(debugger->newest_greeting, caller->connection);
+    struct rank *rank = session->ranks.items[0];
+    if (rank->graphs.graphs.count || session->job.is_mismatched)
+        session_end_job(session, ENDED_REPLACED);
+    else if (rank->connection != caller->connection)
+        rank->heartbeat_period = 0;
+}
+
+static void prepare_named(struct session *session, const struct caller *caller)
+{
+    const struct rank *known = session_find_rank(session, caller->rank);
+    if (session->job.has_greeted && known && known->phase == RANK_ABSENT && session->ranks.count == (size_t)caller->world_size)
+        return; /* one more rank of the same job */
+    session_forget_job(session);
+    for (int64_t id = 1; id < caller->world_size; id++)
+        session_add_rank(session, id);
+    VECTOR_FOREACH (rank, &session->ranks)
+        (*rank)->recorder.budget = MIN((*rank)->recorder.budget, RECORDER_BYTES_PER_JOB / session->ranks.count);
+    session->run = (struct run){ RUN_STEP, RUN_FOREVER };
+    session->has_run = caller->starts_running;
+}
+
+bool presence_hello(struct session *session, const struct caller *caller, const struct job_report *report)
+{
+    if (session->kind == SESSION_NAMED)
+        prepare_named(session, caller);
+    else
+        prepare_unnamed(session, caller);
+
+    struct rank *rank = session_find_rank(session, caller->rank);
+    take_connection(rank, caller);
+    rank->phase = RANK_GREETED;
+    rank->step = rank->cache.step = report->step;
+    if (session->state == STATE_PENDING)
+        source_take_report(session, rank, report);
+    buffer_set(&session->job.version, report->version);
+    session->job.has_greeted = true;
+    session->ending = NOT_ENDED;
+    if (!is_supported(report->version) && state_allows(session->state, ON_WRONG_VERSION)) {
+        log_warning("the job at %s has version '%.*s'; 1.5 or later is needed", caller->address, SPAN_ARGS(report->version));
+        session->job.is_mismatched = true;
+        session_apply(session, ON_WRONG_VERSION);
+    }
+    session_touch(session);
+    session_announce(session, EVENT_METADATA, SPAN(""));
+    return !session->job.is_mismatched;
+}
+
+void presence_leave(struct session *session, struct rank *rank, enum ending why)
+{
+    bool had_job = rank->graphs.graphs.count || session->job.is_mismatched || session->kind != SESSION_UNNAMED;
+    rank->phase = RANK_GONE;
+    rank->heartbeat_period = 0;
+    queue_clear(&rank->queue);
+    job_wake_all(&rank->idle);
+    job_wake_all(&session->viewers);
+    session->worst_departure = MAX(session->worst_departure, why);
+    session_touch(session);
+    VECTOR_FOREACH (other, &session->ranks) {
+        if (rank_is_present(*other)) {
+            job_wake_all(&(*other)->idle); /* it may have been waiting for this one */
+            return;
+        }
+    }
+    if (had_job || why != ENDED_DONE)
+        session_end_job(session, session->worst_departure);
+    session_announce(session, EVENT_METADATA, SPAN(""));
+}
+
+/* MindSpore says hello once. A new connection speaks for its job if the old one has closed. */
+static bool may_adopt(const struct session *session, const struct rank *rank, const struct caller *caller)
+{
+    bool is_unheard_of = caller->connection > session->debugger->newest_greeting;
+    if (!rank_is_present(rank))
+        return is_unheard_of || caller->connection == session->debugger->newest_greeting;
+    return is_unheard_of && !rank->is_connected;
+}
+
+struct rank *presence_find_rank(struct session *session, const struct caller *caller, struct error *err)
+{
+    struct rank *rank = session_find_rank(session, caller->rank);
+    if (rank && rank_is_present(rank) && rank->connection == caller->connection) {
+        rank->last_contact = clock_wall();
+        return rank;
+    }
+    if (rank && session->kind == SESSION_UNNAMED && may_adopt(session, rank, caller)) {
+        take_connection(rank, caller);
+        return rank;
+    }
+    error_set(err, &DEBUGGER_BAD_VALUE, "the job has ended or been replaced, and must say hello again");
+    return NULL;
+}
+
+bool presence_heartbeat(struct session *session, const struct caller *caller, int64_t period, struct error *err)
+{
+    struct rank *rank = presence_find_rank(session, caller, err);
+    if (!(rank && rank->heartbeat_period > 0) && (period < SHORTEST_HEARTBEAT || period > LONGEST_HEARTBEAT))
+        return error_set(err, &DEBUGGER_BAD_VALUE, "a heartbeat's period must be from %d to %d seconds", SHORTEST_HEARTBEAT,
+                         LONGEST_HEARTBEAT);
+    if (!rank) /* the next job's heartbeats may start before its hello */
+        return session->kind == SESSION_UNNAMED && caller->connection > session->debugger->newest_greeting;
+    if (rank->heartbeat_period == 0)
+        rank->heartbeat_period = (double)period;
+    rank->silent_after = clock_steady() + MISSED_HEARTBEATS * (rank->heartbeat_period + 0.5);
+    session->debugger->subscriber->deadline_set(session->debugger->context, rank->silent_after);
+    session_touch(session);
+    return true;
+}
+
+static void lose(struct session *session, struct rank *rank, const char *how)
+{
+    log_info("lost the job at %s: %s", rank->address, how);
+    presence_leave(session, rank, ENDED_LOST);
+}
+
+void presence_expire(struct session *session, double now)
+{
+    const struct debugger *debugger = session->debugger;
+    for (size_t i = 0; i < session->ranks.count; i++) {
+        struct rank *rank = session->ranks.items[i];
+        if (rank->heartbeat_period > 0 && rank->silent_after <= now)
+            lose(session, rank, "its heartbeats have stopped");
+        else if (rank->heartbeat_period > 0)
+            debugger->subscriber->deadline_set(debugger->context, rank->silent_after);
+    }
+    if (session->stragglers_after > now)
+        debugger->subscriber->deadline_set(debugger->context, session->stragglers_after);
+    else if (session->stragglers_after > 0)
+        source_stop_waiting_for_others(session);
+}
+
+void presence_disconnect(struct session *session, uint64_t connection)
+{
+    for (size_t i = 0; i < session->ranks.count; i++) {
+        struct rank *rank = session->ranks.items[i];
+        if (rank->connection != connection)
+            continue;
+        rank->is_connected = false;
+        if (session->kind == SESSION_NAMED && rank_is_present(rank))
+            lose(session, rank, "its connection closed");
+    }
+}

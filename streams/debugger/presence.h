@@ -1,0 +1,33 @@
+/* Live jobs coming and going: hello, goodbye, heartbeats, and whose connection speaks for a rank. */
+#pragma once
+
+#include "streams/debugger/session.h"
+
+enum { MAX_WORLD_SIZE = 1024 };
+
+/* Who a call comes from. */
+struct caller {
+    int64_t rank;
+    int64_t world_size;
+    bool starts_running;
+    uint64_t connection;
+    const char *address;
+};
+
+/* What a job says of itself with a hello, and at each stop. */
+struct job_report {
+    struct span device_name, backend, node, version;
+    int64_t step;
+};
+
+/* Returns whether we can debug that version. */
+bool presence_hello(struct session *session, const struct caller *caller, const struct job_report *report);
+void presence_leave(struct session *session, struct rank *rank, enum ending why);
+
+/* The caller's rank, or NULL if it has not said hello or has been replaced. */
+struct rank *presence_find_rank(struct session *session, const struct caller *caller, struct error *err);
+
+bool presence_heartbeat(struct session *session, const struct caller *caller, int64_t period, struct error *err);
+
+void presence_expire(struct session *session, double now);
+void presence_disconnect(struct session *session, uint64_t connection);

@@ -1,0 +1,276 @@
+#include "streams/debugger/source.h"
+
+#include "base/clock.h"
+#include "streams/debugger/control.h"
+#include "streams/debugger/debugger.h"
+#include "streams/debugger/views.h"
+#include "streams/debugger/watchlist.h"
+
+/* Ranks that run different programs would otherwise wait for each other for ever. */
+#define STRAGGLER_SECONDS 20
+
+static void announce_metadata(struct session *session)
+{
+    session_announce(session, EVENT_METADATA, SPAN(""));
+}
+
+void source_add_graphs(struct session *session, struct rank *rank, struct graph **graphs, size_t count,
+                       bool names_the_graph)
+{
+    if (session->kind == SESSION_UNNAMED)
+        session->has_run = false;
+    if (!count)
+        return;
+    if (names_the_graph)
+        buffer_set(&session->job.graph_name, graph_name(graphs[count - 1]));
+    for (size_t i = 0; i < count; i++)
+        watchlist_reach_graph(session, rank, graphs[i]);
+    graph_set_add(&rank->graphs, graphs, count);
+    if (!rank_is_present(rank))
+        rank->phase = RANK_GREETED;
+    rank->has_new_graph = true;
+    session_touch(session);
+    session->graph_revision = session->revision;
+    session->debugger->subscriber->freed_much(session->debugger->context);
+}
+
+void source_take_report(struct session *session, struct rank *rank, const struct job_report *report)
+{
+    struct job_metadata *job = &session->job;
+    struct span device = report->device_name;
+    job->step = report->step;
+    buffer_set(&job->device_name, span_cut(&device, ':'));
+    buffer_set(&job->backend, report->backend.len ? report->backend : SPAN("Ascend"));
+
+    struct graph_ref at;
+    bool is_known = report->node.len && graph_set_find_full_name(&rank->graphs, report->node, &at);
+    buffer_set(&job->node_name, is_known ? node_name(at.graph, at.node) : SPAN(""));
+    if (report->node.len)
+        buffer_set(&job->graph_name, is_known ? graph_name(at.graph) : SPAN(""));
+}
+
+static bool every_rank_has_come(const struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        if ((*rank)->phase == RANK_ABSENT || (*rank)->phase == RANK_GREETED)
+            return false;
+    return true;
+}
+
+/* MindSpore's job stops at each new graph. A named one goes on, and is told its watchpoints again. */
+static void show_graph(struct session *session, struct rank *rank)
+{
+    rank->has_new_graph = false;
+    if (session->kind == SESSION_UNNAMED) {
+        control_drop_commands(session);
+        session_apply(session, ON_GRAPH_SHOWN);
+    } else {
+        watchlist_resend(session, rank);
+        if (session->state == STATE_PENDING && session->has_run)
+            session_apply(session, ON_RUN_TAKEN);
+        else if (session->state == STATE_PENDING && every_rank_has_come(session))
+            session_apply(session, ON_GRAPH_SHOWN);
+    }
+    session_announce(session, EVENT_GRAPH, SPAN(""));
+}
+
+bool source_stop(struct session *session, struct rank *rank, const struct job_report *report, struct error *err)
+{
+    if (!rank->graphs.graphs.count && !session->job.is_mismatched && session->kind == SESSION_UNNAMED)
+        return error_set(err, &DEBUGGER_NO_GRAPH, "the job has sent no graph");
+    bool is_first = rank->phase == RANK_GREETED;
+    rank->is_in_step &= rank->phase != RANK_STRAGGLING;
+    rank->phase = RANK_STOPPED;
+    rank->is_idle = false;
+    rank->stop_count++;
+    job_wake_all(&rank->idle); /* a call that was left waiting is now out of date */
+    if (session->job.is_mismatched) {
+        session_announce(session, EVENT_MISMATCH, SPAN(""));
+        return true;
+    }
+
+    bool has_stepped = report->step > rank->step;
+    bool has_moved = has_stepped || !span_equal(report->node, buffer_span(&rank->node));
+    bool leads = has_moved && (report->step > session->job.step || !has_stepped);
+    struct command *answered = views_close(rank);
+    if (leads)
+        feed_reset(&session->feed);
+    if (has_moved) {
+        rank->step = report->step;
+        buffer_set(&rank->node, report->node);
+        cache_move_to(&rank->cache, report->step);
+    }
+    if (has_stepped)
+        hits_clear(&rank->hits);
+    if (rank->has_new_graph || is_first)
+        show_graph(session, rank);
+    if (leads) {
+        source_take_report(session, rank, report);
+        announce_metadata(session);
+    }
+    if (answered && answered->origin.len)
+        session_announce(session, EVENT_TENSOR, answered->origin);
+    command_release(answered);
+    if (rank->held_hits.all.count) {
+        hits_take_all(&rank->hits, &rank->held_hits);
+        session_announce(session, EVENT_HITS, SPAN(""));
+    }
+    session_touch(session);
+    return true;
+}
+
+static bool has_run_queued(const struct rank *rank)
+{
+    for (const struct command *command = rank->queue.first; command; command = command->next)
+        if (command->kind == COMMAND_RUN)
+            return true;
+    return false;
+}
+
+/* A rank that the others must wait for, or NULL. */
+static const struct rank *find_busy_rank(const struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        if ((*rank)->phase == RANK_RUNNING || ((*rank)->phase == RANK_STOPPED && has_run_queued(*rank)))
+            return *rank;
+    return NULL;
+}
+
+static void begin_run(struct session *session, const struct command *command)
+{
+    const struct run *run = &command->run;
+    session->last_run_taken = command->serial;
+    if (command->is_repeat)
+        return;
+    buffer_set(&session->run_target, run->target);
+    session->run = (struct run){ run->level, run->steps, buffer_span(&session->run_target) };
+    session->has_run = run->level != RUN_RECHECK;
+    if (run->steps > 0)
+        session->run.steps--;
+    session_apply(session, ON_RUN_TAKEN);
+    announce_metadata(session);
+}
+
+static bool run_goes_on(const struct session *session, const struct rank *rank)
+{
+    const struct run *run = &session->run;
+    if (!session->has_run || run->level == RUN_STEP)
+        return session->has_run && run->steps != 0;
+    return run->target.len && !span_equal(run->target, buffer_span(&rank->node));
+}
+
+static void halt(struct session *session)
+{
+    session->has_run = false;
+    session_apply(session, ON_HALT);
+    announce_metadata(session);
+}
+
+/* Acts on a command as it leaves the queue. False if the source need not see it. */
+static bool deliver(struct session *session, struct rank *rank, struct command *command)
+{
+    switch (command->kind) {
+    case COMMAND_RUN:
+        if (command->run.level == RUN_RECHECK)
+            hits_clear(&rank->hits);
+        rank->phase = RANK_RUNNING;
+        if (command->serial > session->last_run_taken)
+            begin_run(session, command);
+        return true;
+    case COMMAND_PAUSE:
+        if (!find_busy_rank(session))
+            halt(session);
+        return false;
+    case COMMAND_EXIT:
+        presence_leave(session, rank, ENDED_TERMINATED);
+        return true;
+    case COMMAND_VIEW:
+        return views_open(rank, command);
+    case COMMAND_SET:
+    case COMMAND_DELETE:
+        break;
+    }
+    return true;
+}
+
+static struct command *take_queued(struct session *session, struct rank *rank)
+{
+    for (struct command *command; (command = queue_pop(&rank->queue)); command_release(command)) {
+        rank->is_idle = false;
+        if (deliver(session, rank, command))
+            return command;
+    }
+    return NULL;
+}
+
+/* A rank that joins late must run the step that the others are already in, since they may need it to. */
+static struct command *catch_up(struct session *session, struct rank *rank, const struct rank *busy)
+{
+    if (rank->is_in_step || busy->step < rank->step || session->run.level != RUN_STEP)
+        return NULL;
+    struct command *command = command_new(COMMAND_RUN);
+    command->run = (struct run){ RUN_STEP, 1 };
+    rank->phase = RANK_RUNNING;
+    return command;
+}
+
+static void wait_for_others(struct session *session)
+{
+    if (session->stragglers_after > 0)
+        return;
+    session->stragglers_after = clock_steady() + STRAGGLER_SECONDS;
+    session->debugger->subscriber->deadline_set(session->debugger->context, session->stragglers_after);
+}
+
+struct command *source_next_command(struct session *session, struct rank *rank)
+{
+    struct command *command = take_queued(session, rank);
+    if (command || session->job.is_mismatched)
+        return command;
+    job_wake_all(&session->viewers);
+
+    const struct rank *busy = find_busy_rank(session);
+    if (busy && (command = catch_up(session, rank, busy)))
+        return command;
+    rank->is_in_step = true;
+    if (busy) {
+        wait_for_others(session);
+        return NULL;
+    }
+    session->stragglers_after = 0;
+    if (run_goes_on(session, rank)) {
+        session->run.steps -= session->run.steps > 0;
+        control_queue_run(session, session->run, true);
+        return take_queued(session, rank);
+    }
+    if (!rank->is_idle || session->state == STATE_RUNNING)
+        halt(session);
+    rank->is_idle = true;
+    return NULL;
+}
+
+void source_interrupt(struct session *session)
+{
+    session->has_run = false;
+    if (session->state == STATE_RUNNING)
+        control_drop_commands(session);
+}
+
+bool source_add_hit(struct rank *rank, struct hit hit, struct error *err)
+{
+    rank->is_in_step = true; /* it must stay where it was hit */
+    return hits_add(&rank->held_hits, hit) || error_set(err, &OVER_LIMIT, "a step has more than %d hits", HITS_MAX);
+}
+
+void source_stop_waiting_for_others(struct session *session)
+{
+    session->stragglers_after = 0;
+    VECTOR_FOREACH (each, &session->ranks) {
+        struct rank *rank = *each;
+        if (rank->phase == RANK_RUNNING || (rank->phase == RANK_STOPPED && has_run_queued(rank)))
+            rank->phase = RANK_STRAGGLING;
+        rank->is_idle = false;
+        job_wake_all(&rank->idle);
+    }
+    session_touch(session);
+}

@@ -1,0 +1,33 @@
+/* A session as its source sees it. A live job and a dump go round the same way:
+ *
+ *     source_stop, then source_next_command until it gives one (waiting in `rank->idle` while it does not),
+ *     then do what the command says, and answer with views.h or source_add_hit.
+ *
+ * Ranks stop and go together: a run goes on only when every rank has come back from the last step. */
+#pragma once
+
+#include "streams/debugger/presence.h"
+
+enum { MAX_GRAPHS_PER_RANK = 4096 };
+
+/* Takes over the references. `names_the_graph` makes the last the one that the metadata names. */
+void source_add_graphs(struct session *session, struct rank *rank, struct graph **graphs, size_t count,
+                       bool names_the_graph);
+
+/* The rank has stopped. False if there is nothing to debug yet. */
+bool source_stop(struct session *session, struct rank *rank, const struct job_report *report, struct error *err);
+
+/* The caller releases it. It is never a pause. After an exit the rank, and perhaps the job, is gone. */
+struct command *source_next_command(struct session *session, struct rank *rank);
+
+/* A hit or a finding: every rank stays at this step. */
+void source_interrupt(struct session *session);
+
+/* Held until the rank next stops. */
+bool source_add_hit(struct rank *rank, struct hit hit, struct error *err);
+
+/* The ranks that are running may be held up by those that wait, or never come back. */
+void source_stop_waiting_for_others(struct session *session);
+
+/* Copies the report into the session's metadata. */
+void source_take_report(struct session *session, struct rank *rank, const struct job_report *report);

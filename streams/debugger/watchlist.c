@@ -1,0 +1,191 @@
+#include "streams/debugger/watchlist.h"
+
+#include "streams/debugger/control.h"
+
+bool watchlist_is_available(const struct session *session, const struct catalogue_entry *entry)
+{
+    struct span backend = buffer_span(&session->job.backend);
+    bool is_ascend = span_is(backend, "Ascend");
+    if (entry->kind == CONDITION_OPERATOR_OVERFLOW)
+        return is_ascend;
+    if (entry->kind == CONDITION_INITIALIZATION && session->job.step != 0)
+        return false;
+    return is_ascend || span_is(backend, "GPU") || (session->kind != SESSION_UNNAMED && backend.len);
+}
+
+struct watchpoint *watchlist_find(const struct session *session, int64_t id)
+{
+    VECTOR_FOREACH (watchpoint, &session->watchpoints)
+        if ((*watchpoint)->spec->id == id)
+            return *watchpoint;
+    return NULL;
+}
+
+struct watchpoint *watchlist_add(struct session *session, struct watch_spec spec, struct error *err)
+{
+    if (session->watchpoints.count == MAX_WATCHPOINTS) {
+        error_set(err, &OVER_LIMIT, "a session has at most %d watchpoints", MAX_WATCHPOINTS);
+        return NULL;
+    }
+    spec.id = session->last_watchpoint_id = MAX(spec.id, session->last_watchpoint_id + 1);
+    struct watchpoint *watchpoint = watchpoint_new(&spec);
+    VECTOR_FOREACH (rank, &session->ranks)
+        VECTOR_FOREACH (graph, &(*rank)->graphs.graphs)
+            watchpoint_cover(watchpoint, (*rank)->id, *graph);
+    VECTOR_PUSH(&session->watchpoints, watchpoint);
+    return watchpoint;
+}
+
+void watchlist_note_change(struct session *session, const struct watchpoint *watchpoint)
+{
+    session->job.watchpoints_outdated = true;
+    session_touch(session);
+    VECTOR_FOREACH (id, &session->changed_watchpoints)
+        if (*id == watchpoint->spec->id)
+            return;
+    VECTOR_PUSH(&session->changed_watchpoints, watchpoint->spec->id);
+}
+
+void watchlist_delete(struct session *session, struct watchpoint *watchpoint)
+{
+    if (watchpoint->job_knows)
+        VECTOR_PUSH(&session->deleted_watchpoints, spec_pin(watchpoint->spec));
+    for (size_t i = 0; i < session->changed_watchpoints.count; i++)
+        if (session->changed_watchpoints.items[i] == watchpoint->spec->id)
+            VECTOR_REMOVE(&session->changed_watchpoints, i);
+    for (size_t i = 0; i < session->watchpoints.count; i++)
+        if (session->watchpoints.items[i] == watchpoint)
+            VECTOR_REMOVE(&session->watchpoints, i);
+    watchpoint_free(watchpoint);
+}
+
+void watchlist_enable_recheck(struct session *session)
+{
+    session->job.watchpoints_outdated = session->job.enable_recheck = true;
+    session_touch(session);
+}
+
+static bool covers_nothing(const struct watchpoint *watchpoint)
+{
+    VECTOR_FOREACH (cover, &watchpoint->covers)
+        if (leaf_set_count(cover->leaves))
+            return false;
+    return true;
+}
+
+bool watchlist_recommend(struct session *session, bool is_accepted, struct error *err)
+{
+    if (session->job.recommendation_confirmed)
+        return error_set(err, &ALREADY_RECOMMENDED, "the recommended watchpoints were already accepted or declined");
+    session->job.recommendation_confirmed = true;
+    for (size_t i = 0; is_accepted && i < RECOMMENDATION_COUNT; i++) {
+        struct watch_spec spec = recommendation_spec(&RECOMMENDATIONS[i]);
+        if (!watchlist_is_available(session, spec.entry))
+            continue;
+        struct watchpoint *watchpoint = watchlist_add(session, spec, err);
+        if (!watchpoint)
+            return false;
+        if (watchpoint->covers.count && !(RECOMMENDATIONS[i].needs_nodes && covers_nothing(watchpoint))) {
+            watchlist_note_change(session, watchpoint);
+        } else {
+            watchlist_delete(session, watchpoint);
+            session->last_watchpoint_id--;
+        }
+    }
+    return true;
+}
+
+static void release_spec(void *spec)
+{
+    spec_release(spec);
+}
+
+static void free_leaves(void *leaves)
+{
+    leaf_set_free(leaves);
+}
+
+static struct command *command_about(enum command_kind kind, struct watch_spec *spec)
+{
+    struct command *command = command_new(kind);
+    command->spec = spec_pin(spec);
+    arena_defer(&command->arena, release_spec, spec);
+    return command;
+}
+
+static struct command *set_command(const struct watchpoint *watchpoint, const struct rank *rank)
+{
+    struct command *command = command_about(COMMAND_SET, watchpoint->spec);
+    command->leaves = arena_alloc(&command->arena, rank->graphs.graphs.count, sizeof *command->leaves);
+    VECTOR_FOREACH (cover, &watchpoint->covers) {
+        if (cover->rank != rank->id)
+            continue;
+        struct leaf_set *copy = leaf_set_copy(cover->leaves);
+        arena_defer(&command->arena, free_leaves, copy);
+        command->leaves[command->graph_count++] = copy;
+    }
+    return command;
+}
+
+static void forget_changes(struct session *session)
+{
+    VECTOR_FOREACH (spec, &session->deleted_watchpoints)
+        spec_release(*spec);
+    VECTOR_FREE(&session->deleted_watchpoints);
+    VECTOR_FREE(&session->changed_watchpoints);
+}
+
+void watchlist_send_changes(struct session *session)
+{
+    VECTOR_FOREACH (each, &session->ranks) {
+        struct rank *rank = *each;
+        if (!rank_is_present(rank))
+            continue;
+        queue_append_all(&rank->queue, &rank->unsent);
+        VECTOR_FOREACH (id, &session->changed_watchpoints)
+            control_queue(rank, set_command(watchlist_find(session, *id), rank));
+        VECTOR_FOREACH (spec, &session->deleted_watchpoints)
+            control_queue(rank, command_about(COMMAND_DELETE, *spec));
+    }
+    VECTOR_FOREACH (watchpoint, &session->watchpoints)
+        (*watchpoint)->job_knows = true;
+    forget_changes(session);
+    session->job.watchpoints_outdated = false;
+}
+
+void watchlist_reach_graph(struct session *session, const struct rank *rank, struct graph *graph)
+{
+    /* In session 0, as in MindInsight, a watchpoint does not spread to a graph that comes later. */
+    const struct graph *replaced = graph_set_find(&rank->graphs, graph_name(graph));
+    VECTOR_FOREACH (watchpoint, &session->watchpoints)
+        if (session->kind != SESSION_UNNAMED || (replaced && watchpoint_find_cover(*watchpoint, replaced)))
+            watchpoint_cover(*watchpoint, rank->id, graph);
+}
+
+void watchlist_resend(struct session *session, struct rank *rank)
+{
+    struct command_queue later = rank->queue;
+    rank->queue = (struct command_queue){ 0 };
+    VECTOR_FOREACH (watchpoint, &session->watchpoints)
+        if ((*watchpoint)->job_knows)
+            control_queue(rank, set_command(*watchpoint, rank));
+    queue_append_all(&rank->queue, &later);
+}
+
+void watchlist_await_next_job(struct session *session)
+{
+    forget_changes(session);
+    VECTOR_FOREACH (watchpoint, &session->watchpoints) {
+        watchpoint_uncover_all(*watchpoint);
+        (*watchpoint)->job_knows = true; /* so that each rank is sent it along with its graph */
+    }
+}
+
+void watchlist_clear(struct session *session)
+{
+    forget_changes(session);
+    VECTOR_FOREACH (watchpoint, &session->watchpoints)
+        watchpoint_free(*watchpoint);
+    VECTOR_FREE(&session->watchpoints);
+    session->last_watchpoint_id = 0;
+}

@@ -1,0 +1,51 @@
+/* One watchpoint: a condition, and the leaves that it covers in each graph.
+ *
+ * The leaves follow from a recipe: its condition's category, then the edits that people made, by name.
+ * So it can be carried over to a graph that is sent again, and saved for the job's next run. */
+#pragma once
+
+#include "streams/debugger/catalogue.h"
+#include "streams/graph/leaf_set.h"
+#include "streams/graph/set.h"
+
+enum { EVERY_RANK = -1 };
+
+struct watch_edit {
+    int64_t rank;
+    struct span graph_name;
+    struct span node; /* a path, or an operator's full name */
+    bool is_watched;
+};
+
+struct watch_cover {
+    int64_t rank;
+    struct leaf_set *leaves;
+    struct leaf_set *at_creation;
+};
+
+struct watchpoint {
+    struct watch_spec *spec;
+    VECTOR(struct watch_edit) edits;
+    VECTOR(struct watch_cover) covers;
+    struct arena names;
+    bool job_knows; /* a set has been queued for it */
+};
+
+struct watchpoint *watchpoint_new(const struct watch_spec *spec);
+void watchpoint_free(struct watchpoint *watchpoint);
+
+/* Follows the recipe on a rank's graph, in place of any graph of that name. */
+void watchpoint_cover(struct watchpoint *watchpoint, int64_t rank, struct graph *graph);
+void watchpoint_uncover_all(struct watchpoint *watchpoint);
+
+/* NULL if it does not reach that graph. */
+const struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint, const struct graph *graph);
+
+/* Adds a copy of the edit to the recipe, and applies it. */
+void watchpoint_edit(struct watchpoint *watchpoint, struct watch_edit edit);
+
+/* Takes back all but the first `count` edits. */
+void watchpoint_undo_edits(struct watchpoint *watchpoint, size_t count);
+
+/* The edit that names this node. Its names last as long as the graph. */
+struct watch_edit watch_edit_of(struct graph_ref ref, int64_t rank, bool is_watched);
