@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "clients/terminal/tools.h"
 #include "config.h"
+#include "handlers/debugger/part.h"
 #include "handlers/explainer/routes.h"
 #include "handlers/lineage/routes.h"
 #include "handlers/page/page.h"
@@ -12,9 +13,16 @@
 #include "handlers/status.h"
 
 /* Opened in this order, and closed in the reverse. */
+/* clang-format off */
 static const struct part *const parts[] = {
-    &STATUS_PART, &RUNS_PART, &LINEAGE_PART, &EXPLAINER_PART, &PAGE_PART,
+    &DEBUGGER_PART,
+    &STATUS_PART,
+    &RUNS_PART,
+    &LINEAGE_PART,
+    &EXPLAINER_PART,
+    &PAGE_PART,
 };
+/* clang-format on */
 
 static int serve_command(int argc, char **argv)
 {

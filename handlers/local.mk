@@ -16,6 +16,33 @@ libstepscope_a_SOURCES += \
 	handlers/tensor/values.c handlers/tensor/values.h
 
 # Debugger sessions
+libstepscope_a_SOURCES += \
+	handlers/debugger/browse.c \
+	handlers/debugger/conditions.c handlers/debugger/conditions.h \
+	handlers/debugger/history.c \
+	handlers/debugger/hits.c \
+	handlers/debugger/jobs.c handlers/debugger/jobs.h \
+	handlers/debugger/lookup.c handlers/debugger/lookup.h \
+	handlers/debugger/metadata.c handlers/debugger/metadata.h \
+	handlers/debugger/part.c handlers/debugger/part.h \
+	handlers/debugger/poll.c \
+	handlers/debugger/recorder.c \
+	handlers/debugger/routes.h \
+	handlers/debugger/running.c \
+	handlers/debugger/saved.c handlers/debugger/saved.h \
+	handlers/debugger/session_list.c \
+	handlers/debugger/tensor_files.c \
+	handlers/debugger/tensors.c \
+	handlers/debugger/wants.c handlers/debugger/wants.h \
+	handlers/debugger/watchpoints.c \
+	handlers/rpc/answers.c \
+	handlers/rpc/caller.c handlers/rpc/caller.h \
+	handlers/rpc/graphs.c \
+	handlers/rpc/lifecycle.c \
+	handlers/rpc/methods.h \
+	handlers/rpc/reply.c handlers/rpc/reply.h \
+	handlers/rpc/service.c handlers/rpc/service.h \
+	handlers/rpc/values.c
 
 # Inspection
 

@@ -16,7 +16,9 @@ nodist_libstepscope_a_SOURCES += $(SCHEMA_CODE)
 	$(AM_V_GEN)$(PROTOC_C) --proto_path=$(top_srcdir) --c_out=$(top_builddir) $(top_srcdir)/$*.proto
 
 libstepscope_a_SOURCES += \
-	proto/wire.c proto/wire.h
+	proto/splitter.c proto/splitter.h \
+	proto/wire.c proto/wire.h \
+	proto/wire_writer.c proto/wire_writer.h
 
 # Graphs
 libstepscope_a_SOURCES += \

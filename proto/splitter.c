@@ -15,7 +15,8 @@ static bool read_header(struct splitter *splitter, struct error *err)
     struct span header = buffer_span(&splitter->rest);
     span_take(&header, header.len - splitter->header_len);
     uint64_t tag, value;
-    if (!wire_take_varint(&header, &tag) || !wire_take_number(&header, (tag & 7) == WIRE_BYTES ? WIRE_VARINT : tag & 7, &value))
+    if (!wire_take_varint(&header, &tag) ||
+        !wire_take_number(&header, (tag & 7) == WIRE_BYTES ? WIRE_VARINT : tag & 7, &value))
         return splitter->header_len < LONGEST_HEADER || malformed(err);
 
     splitter->left = (tag & 7) == WIRE_BYTES ? value : 0;
@@ -42,7 +43,8 @@ bool splitter_feed(struct splitter *splitter, struct span *input, struct span *b
             return true;
         }
         if (splitter->rest.len + piece.len > SPLITTER_MAX_REST)
-            return error_set(err, &OVER_LIMIT, "a message has more than %zu KiB beside its content", SPLITTER_MAX_REST / KIB);
+            return error_set(err, &OVER_LIMIT, "a message has more than %zu KiB beside its content",
+                             SPLITTER_MAX_REST / KIB);
         buffer_add(&splitter->rest, piece);
         splitter->header_len += in_header;
         if (in_header && !read_header(splitter, err))

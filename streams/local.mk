@@ -29,6 +29,24 @@ libstepscope_a_SOURCES += \
 	streams/tensor/view.c streams/tensor/view.h
 
 # Debugger sessions
+libstepscope_a_SOURCES += \
+	streams/debugger/cache.c streams/debugger/cache.h \
+	streams/debugger/catalogue.c streams/debugger/catalogue.h \
+	streams/debugger/command.c streams/debugger/command.h \
+	streams/debugger/control.c streams/debugger/control.h \
+	streams/debugger/debugger.c streams/debugger/debugger.h \
+	streams/debugger/errors.c streams/debugger/errors.h \
+	streams/debugger/feed.c streams/debugger/feed.h \
+	streams/debugger/findings.c streams/debugger/findings.h \
+	streams/debugger/hits.c streams/debugger/hits.h \
+	streams/debugger/presence.c streams/debugger/presence.h \
+	streams/debugger/recorder.c streams/debugger/recorder.h \
+	streams/debugger/session.c streams/debugger/session.h \
+	streams/debugger/source.c streams/debugger/source.h \
+	streams/debugger/state.c streams/debugger/state.h \
+	streams/debugger/views.c streams/debugger/views.h \
+	streams/debugger/watchlist.c streams/debugger/watchlist.h \
+	streams/debugger/watchpoint.c streams/debugger/watchpoint.h
 
 # Inspection
 

@@ -101,6 +101,7 @@ static void write_item(const struct values_writer *writer, struct buffer *out)
         write_number(writer, out, difference_type(type), comparison_element(comparison, position));
     } else {
         emit_array(out, NULL);
+        type = type == DT_BOOL ? DT_INT8 : type; /* here booleans count as 0 and 1 */
         write_number(writer, out, type, tensor_element(comparison->previous, position));
         write_number(writer, out, type, tensor_element(comparison->current, position));
         write_number(writer, out, difference_type(type), comparison_element(comparison, position));

@@ -1,9 +1,6 @@
 #include "streams/debugger/cache.h"
 
 #include "proto/graph_value.h"
-#include "proto/wire.h"
-
-enum { VALUE_PROTO_VALUES = 18, MAX_LIST_DEPTH = 8 };
 
 void budget_init(struct tensor_budget *budget, size_t limit)
 {
@@ -49,11 +46,13 @@ void budget_unreserve(struct tensor_budget *budget, size_t bytes)
 
 static struct span own_value(struct graph_ref ref)
 {
-    return node_kind(ref.graph, ref.node) == NODE_CONSTANT ? node_value(ref.graph, ref.node) : (struct span){ 0 };
+    return node_kind(ref.graph, ref.node) == NODE_CONSTANT ? node_value(ref.graph, ref.node)
+                                                           : (struct span){ 0 };
 }
 
 /* Finds the entry, and adds it if `create`. A constant's own value belongs to its graph, at every step. */
-static struct tensor_entry *lookup(struct tensor_cache *cache, struct tensor_key key, bool from_graph, bool create)
+static struct tensor_entry *lookup(struct tensor_cache *cache, struct tensor_key key, bool from_graph,
+                                   bool create)
 {
     const struct graph *graph = key.ref.graph;
     int64_t step = from_graph ? 0 : cache->step - key.is_previous;
@@ -87,32 +86,10 @@ static void describe_as(struct tensor_entry *entry, const struct tensor *values)
     entry->has_stats = true;
 }
 
-/* False if the list holds anything but numbers. */
-static bool add_list_to_stats(struct span list, struct stats *stats, struct arena *scratch, int depth)
-{
-    struct wire_reader reader = { .rest = list };
-    struct wire_field field;
-    while (wire_next(&reader, &field)) {
-        if (field.number != VALUE_PROTO_VALUES)
-            continue;
-        struct graph_value item = graph_value_read(field.bytes, scratch);
-        if (item.kind == VALUE_NUMBER) {
-            double number = (double)datatype_read(datatype_of(item.type.dtype), item.content.ptr, 0);
-            stats_add(stats, &number, 1);
-        } else if (item.type.dtype < DT_TUPLE || item.type.dtype > DT_LIST || depth == MAX_LIST_DEPTH ||
-                   !add_list_to_stats(field.bytes, stats, scratch, depth + 1)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static struct tensor *tensor_of_value(const struct graph_value *value)
 {
-    struct shape shape = { .rank = value->type.rank };
     struct error ignored;
-    memcpy(shape.dims, value->type.dims, shape.rank * sizeof *shape.dims);
-    return tensor_new(datatype_of(value->type.dtype), &shape, blob_copy(value->content), NULL, &ignored);
+    return tensor_new(value->element_type, &value->type.shape, blob_copy(value->content), NULL, &ignored);
 }
 
 /* NULL if the graph has no usable value for it. */
@@ -120,7 +97,8 @@ static struct tensor_entry *read_constant(struct tensor_cache *cache, struct ten
 {
     struct arena scratch = { 0 };
     struct graph_value value = graph_value_read(own_value(key.ref), &scratch);
-    struct tensor *values = value.kind == VALUE_TENSOR || value.kind == VALUE_NUMBER ? tensor_of_value(&value) : NULL;
+    struct tensor *values =
+        value.kind == VALUE_TENSOR || value.kind == VALUE_NUMBER ? tensor_of_value(&value) : NULL;
     struct tensor_entry *entry = values || value.kind == VALUE_OTHER ? lookup(cache, key, true, true) : NULL;
     if (entry) {
         entry->status = TENSOR_CACHED;
@@ -129,10 +107,13 @@ static struct tensor_entry *read_constant(struct tensor_cache *cache, struct ten
         if (values) {
             describe_as(entry, values);
         } else {
-            entry->type = datatype_of(value.type.dtype);
+            entry->type = value.type.dtype;
             entry->bytes = value.content.len;
-            entry->stats = (struct stats){ .type = DT_FLOAT64 };
-            entry->has_stats = add_list_to_stats(own_value(key.ref), &entry->stats, &scratch, 0) && entry->stats.count;
+            entry->stats = (struct stats){ .type = value.element_type };
+            entry->has_stats = value.element_type != DT_UNDEFINED;
+            if (entry->has_stats)
+                stats_add(&entry->stats, value.content.ptr,
+                          value.content.len / datatype_size(value.element_type));
         }
     }
     arena_release(&scratch);

@@ -137,7 +137,8 @@ bool spec_add_parameter(struct watch_spec *spec, struct span name, double value,
     while (row->name && !span_is(name, row->name))
         row++;
     if (!row->name || row->role == PARAMETER_HIDDEN)
-        return error_set(err, &DEBUGGER_BAD_VALUE, "%s has no parameter '%.*s'", spec->entry->id, SPAN_ARGS(name));
+        return error_set(err, &DEBUGGER_BAD_VALUE, "%s has no parameter '%.*s'", spec->entry->id,
+                         SPAN_ARGS(name));
     if (!(value >= domains[row->domain].least && value <= domains[row->domain].most))
         return error_set(err, &DEBUGGER_BAD_VALUE, "%s must be %s", row->name, domains[row->domain].words);
     if (find_given(spec, name))
@@ -152,12 +153,16 @@ bool spec_add_parameter(struct watch_spec *spec, struct span name, double value,
 bool spec_check(const struct watch_spec *spec, struct error *err)
 {
     const struct catalogue_parameter *threshold = given_threshold(spec);
-    const struct spec_parameter *start = find_given(spec, SPAN(RANGE_START)), *end = find_given(spec, SPAN(RANGE_END));
+    const struct spec_parameter *start = find_given(spec, SPAN(RANGE_START)),
+                                *end = find_given(spec, SPAN(RANGE_END));
     if (!threshold || threshold->role != PARAMETER_RANGE_THRESHOLD)
-        return (!start && !end) || error_set(err, &DEBUGGER_BAD_VALUE, "a range goes only with a range_percentage");
+        return (!start && !end) ||
+               error_set(err, &DEBUGGER_BAD_VALUE, "a range goes only with a range_percentage");
     if (!start || !end)
-        return error_set(err, &DEBUGGER_BAD_VALUE, "%s needs " RANGE_START " and " RANGE_END, threshold->name);
-    return start->value <= end->value || error_set(err, &DEBUGGER_BAD_VALUE, "the range starts above its end");
+        return error_set(err, &DEBUGGER_BAD_VALUE, "%s needs " RANGE_START " and " RANGE_END,
+                         threshold->name);
+    return start->value <= end->value ||
+           error_set(err, &DEBUGGER_BAD_VALUE, "the range starts above its end");
 }
 
 bool spec_value(const struct watch_spec *spec, const struct catalogue_parameter *row, double *value)
@@ -196,9 +201,11 @@ void spec_release(struct watch_spec *spec)
 
 struct watch_spec recommendation_spec(const struct recommendation *recommendation)
 {
-    struct watch_spec spec = { .entry = catalogue_find(span_of(recommendation->condition)), .recommendation = recommendation };
+    struct watch_spec spec = { .entry = catalogue_find(span_of(recommendation->condition)),
+                               .recommendation = recommendation };
     struct error never;
     for (size_t i = 0; i < SPEC_MAX_PARAMETERS && recommendation->parameters[i].name; i++)
-        spec_add_parameter(&spec, span_of(recommendation->parameters[i].name), recommendation->parameters[i].value, &never);
+        spec_add_parameter(&spec, span_of(recommendation->parameters[i].name),
+                           recommendation->parameters[i].value, &never);
     return spec;
 }

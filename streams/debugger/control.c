@@ -79,7 +79,8 @@ bool control_continue(struct session *session, struct run run, struct error *err
 bool control_recheck(struct session *session, struct error *err)
 {
     if (!session_can_recheck(session))
-        return error_set(err, &CANNOT_RECHECK, "a recheck needs a waiting job, and a watchpoint that has changed");
+        return error_set(err, &CANNOT_RECHECK,
+                         "a recheck needs a waiting job, and a watchpoint that has changed");
     watchlist_send_changes(session);
     control_queue_run(session, (struct run){ RUN_RECHECK }, false);
     accept_control(session, ON_CONTINUE);

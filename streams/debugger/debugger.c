@@ -3,11 +3,13 @@
 #include "base/clock.h"
 #include "streams/debugger/presence.h"
 
-struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes, const struct debugger_subscriber *subscriber, void *context)
+struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes,
+                              const struct debugger_subscriber *subscriber, void *context)
 {
     struct debugger *debugger = xcalloc(1, sizeof *debugger);
     budget_init(&debugger->live_budget, live_bytes);
     budget_init(&debugger->dump_budget, dump_bytes);
+    budget_init(&debugger->graph_budget, ARRIVING_GRAPH_BYTES);
     debugger->subscriber = subscriber;
     debugger->context = context;
     /* No revision from before a restart comes again. */
@@ -54,7 +56,8 @@ static bool make_room_for_job(struct debugger *debugger, struct error *err)
         return true;
     struct session *oldest = NULL;
     VECTOR_FOREACH (each, &debugger->sessions)
-        if ((*each)->kind == SESSION_NAMED && (*each)->ending && (!oldest || (*each)->ended_at < oldest->ended_at))
+        if ((*each)->kind == SESSION_NAMED && (*each)->ending &&
+            (!oldest || (*each)->ended_at < oldest->ended_at))
             oldest = *each;
     if (!oldest)
         return error_set(err, &TOO_MANY_SESSIONS, "%d named jobs are connected already", MAX_NAMED_SESSIONS);
@@ -62,7 +65,8 @@ static bool make_room_for_job(struct debugger *debugger, struct error *err)
     return true;
 }
 
-struct session *debugger_add(struct debugger *debugger, enum session_kind kind, struct span name, struct error *err)
+struct session *debugger_add(struct debugger *debugger, enum session_kind kind, struct span name,
+                             struct error *err)
 {
     if (kind == SESSION_NAMED && !make_room_for_job(debugger, err))
         return NULL;

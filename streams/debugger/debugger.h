@@ -5,6 +5,8 @@
 
 enum { MAX_NAMED_SESSIONS = 256 };
 
+#define ARRIVING_GRAPH_BYTES (2 * GIB)
+
 /* How sessions reach the edge, which alone knows JSON and clocks that ring. */
 struct debugger_subscriber {
     struct feed_event (*serialise)(const struct session *session, enum event_kind kind, struct span detail);
@@ -16,7 +18,8 @@ struct debugger {
     VECTOR(struct session *) sessions; /* by id; the first is session 0 */
     int64_t last_id;
     struct tensor_budget live_budget, dump_budget;
-    uint64_t newest_greeting; /* the last connection to have said hello to session 0 */
+    struct tensor_budget graph_budget; /* for graphs on their way */
+    uint64_t newest_greeting;          /* the last connection to have said hello to session 0 */
 
     uint64_t revision;
     struct job_line watchers;
@@ -24,15 +27,18 @@ struct debugger {
     void *context;
 };
 
-struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes, const struct debugger_subscriber *subscriber, void *context);
+struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes,
+                              const struct debugger_subscriber *subscriber, void *context);
 void debugger_free(struct debugger *debugger);
 
 /* A session's address lasts only until the end of the turn: keep its id. Both give NULL if there is none. */
 struct session *debugger_find(const struct debugger *debugger, int64_t id);
-struct session *debugger_find_named(const struct debugger *debugger, enum session_kind kind, struct span name);
+struct session *debugger_find_named(const struct debugger *debugger, enum session_kind kind,
+                                    struct span name);
 
 /* For a named job, the session that ended longest ago makes room. */
-struct session *debugger_add(struct debugger *debugger, enum session_kind kind, struct span name, struct error *err);
+struct session *debugger_add(struct debugger *debugger, enum session_kind kind, struct span name,
+                             struct error *err);
 void debugger_remove(struct debugger *debugger, struct session *session);
 
 size_t debugger_count(const struct debugger *debugger, enum session_kind kind);

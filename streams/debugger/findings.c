@@ -9,7 +9,8 @@ bool findings_add(struct findings *findings, struct finding finding)
 {
     if (findings->list.count == FINDINGS_MAX)
         return false;
-    struct span *texts[] = { &finding.kind, &finding.name, &finding.file, &finding.message, &finding.headline, &finding.code, &finding.detail };
+    struct span *texts[] = { &finding.kind,     &finding.name, &finding.file,  &finding.message,
+                             &finding.headline, &finding.code, &finding.detail };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_copy(&findings->texts, span_take(texts[i], FINDING_MAX_TEXT));
 

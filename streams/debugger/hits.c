@@ -15,15 +15,6 @@ static struct graph_hits *find_graph(const struct hits *hits, const struct graph
     return NULL;
 }
 
-static int64_t graph_number(const struct graph *graph)
-{
-    struct span head, tail;
-    int64_t number = INT64_MAX;
-    span_split_last(graph_name(graph), '_', &head, &tail);
-    span_to_int(tail, &number);
-    return number;
-}
-
 static struct graph_hits *add_graph(struct hits *hits, struct graph *graph)
 {
     struct graph_hits *place = VECTOR_ADD(&hits->graphs);
@@ -38,7 +29,8 @@ static bool is_repeat(const struct hits *hits, const struct hit *hit)
     for (const struct hit *old = hits_first_of(hits, hit->ref); old; old = hits_next_of(hits, old))
         if (old->spec == hit->spec && old->slot == hit->slot && old->error_code == hit->error_code &&
             old->has_actual_value == hit->has_actual_value &&
-            (old->actual_value == hit->actual_value || (isnan(old->actual_value) && isnan(hit->actual_value))))
+            (old->actual_value == hit->actual_value ||
+             (isnan(old->actual_value) && isnan(hit->actual_value))))
             return true;
     return false;
 }

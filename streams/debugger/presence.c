@@ -49,13 +49,15 @@ static void prepare_unnamed(struct session *session, const struct caller *caller
 static void prepare_named(struct session *session, const struct caller *caller)
 {
     const struct rank *known = session_find_rank(session, caller->rank);
-    if (session->job.has_greeted && known && known->phase == RANK_ABSENT && session->ranks.count == (size_t)caller->world_size)
+    if (session->job.has_greeted && known && known->phase == RANK_ABSENT &&
+        session->ranks.count == (size_t)caller->world_size)
         return; /* one more rank of the same job */
     session_forget_job(session);
     for (int64_t id = 1; id < caller->world_size; id++)
         session_add_rank(session, id);
     VECTOR_FOREACH (rank, &session->ranks)
-        (*rank)->recorder.budget = MIN((*rank)->recorder.budget, RECORDER_BYTES_PER_JOB / session->ranks.count);
+        (*rank)->recorder.budget =
+            MIN((*rank)->recorder.budget, RECORDER_BYTES_PER_JOB / session->ranks.count);
     session->run = (struct run){ RUN_STEP, RUN_FOREVER };
     session->has_run = caller->starts_running;
 }
@@ -77,7 +79,8 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
     session->job.has_greeted = true;
     session->ending = NOT_ENDED;
     if (!is_supported(report->version) && state_allows(session->state, ON_WRONG_VERSION)) {
-        log_warning("the job at %s has version '%.*s'; 1.5 or later is needed", caller->address, SPAN_ARGS(report->version));
+        log_warning("the job at %s has version '%.*s'; 1.5 or later is needed", caller->address,
+                    SPAN_ARGS(report->version));
         session->job.is_mismatched = true;
         session_apply(session, ON_WRONG_VERSION);
     }
@@ -88,7 +91,8 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
 
 void presence_leave(struct session *session, struct rank *rank, enum ending why)
 {
-    bool had_job = rank->graphs.graphs.count || session->job.is_mismatched || session->kind != SESSION_UNNAMED;
+    bool had_job =
+        rank->graphs.graphs.count || session->job.is_mismatched || session->kind != SESSION_UNNAMED;
     rank->phase = RANK_GONE;
     rank->heartbeat_period = 0;
     queue_clear(&rank->queue);
@@ -131,12 +135,13 @@ struct rank *presence_find_rank(struct session *session, const struct caller *ca
     return NULL;
 }
 
-bool presence_heartbeat(struct session *session, const struct caller *caller, int64_t period, struct error *err)
+bool presence_heartbeat(struct session *session, const struct caller *caller, int64_t period,
+                        struct error *err)
 {
     struct rank *rank = presence_find_rank(session, caller, err);
     if (!(rank && rank->heartbeat_period > 0) && (period < SHORTEST_HEARTBEAT || period > LONGEST_HEARTBEAT))
-        return error_set(err, &DEBUGGER_BAD_VALUE, "a heartbeat's period must be from %d to %d seconds", SHORTEST_HEARTBEAT,
-                         LONGEST_HEARTBEAT);
+        return error_set(err, &DEBUGGER_BAD_VALUE, "a heartbeat's period must be from %d to %d seconds",
+                         SHORTEST_HEARTBEAT, LONGEST_HEARTBEAT);
     if (!rank) /* the next job's heartbeats may start before its hello */
         return session->kind == SESSION_UNNAMED && caller->connection > session->debugger->newest_greeting;
     if (rank->heartbeat_period == 0)

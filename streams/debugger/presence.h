@@ -18,6 +18,7 @@ struct caller {
 struct job_report {
     struct span device_name, backend, node, version;
     int64_t step;
+    bool is_draft; /* the job is passing by, and must get ready before it can stay */
 };
 
 /* Returns whether we can debug that version. */
@@ -27,7 +28,8 @@ void presence_leave(struct session *session, struct rank *rank, enum ending why)
 /* The caller's rank, or NULL if it has not said hello or has been replaced. */
 struct rank *presence_find_rank(struct session *session, const struct caller *caller, struct error *err);
 
-bool presence_heartbeat(struct session *session, const struct caller *caller, int64_t period, struct error *err);
+bool presence_heartbeat(struct session *session, const struct caller *caller, int64_t period,
+                        struct error *err);
 
 void presence_expire(struct session *session, double now);
 void presence_disconnect(struct session *session, uint64_t connection);

@@ -68,14 +68,16 @@ bool recorder_add_sample(struct recorder *recorder, int64_t step, struct span va
 {
     size_t count = values.len / sizeof(float);
     if (values.len % sizeof(float) || count > recorder->series.count)
-        return error_set(err, &BAD_VALUE, "a sample of %zu bytes does not fit %zu series", values.len, recorder->series.count);
+        return error_set(err, &BAD_VALUE, "a sample of %zu bytes does not fit %zu series", values.len,
+                         recorder->series.count);
     struct record *record = xmalloc(record_size(count));
     record->steps = (struct step_range){ step, step };
     record->count = count;
     for (size_t i = 0; i < count; i++) {
         float value;
         memcpy(&value, values.ptr + i * sizeof value, sizeof value);
-        record->extents[i] = isfinite(value) ? (struct extent){ value, value, 0 } : (struct extent){ INFINITY, -INFINITY, 1 };
+        record->extents[i] =
+            isfinite(value) ? (struct extent){ value, value, 0 } : (struct extent){ INFINITY, -INFINITY, 1 };
     }
     recorder->used += record_cost(record);
 
@@ -113,14 +115,17 @@ static size_t first_reaching(const struct recorder *recorder, int64_t step)
     return low;
 }
 
-size_t recorder_divide(const struct recorder *recorder, struct step_range wanted, struct step_range *ranges, size_t most)
+size_t recorder_divide(const struct recorder *recorder, struct step_range wanted, struct step_range *ranges,
+                       size_t most)
 {
     struct record *const *records = recorder->records.items;
-    size_t begin = first_reaching(recorder, wanted.first), end = first_reaching(recorder, wanted.last), count = 0;
+    size_t begin = first_reaching(recorder, wanted.first), end = first_reaching(recorder, wanted.last),
+           count = 0;
     end += end < recorder->records.count && records[end]->steps.first <= wanted.last;
     if (begin >= end)
         return 0;
-    int64_t origin = records[begin]->steps.first, width = (records[end - 1]->steps.first - origin) / (int64_t)most + 1;
+    int64_t origin = records[begin]->steps.first,
+            width = (records[end - 1]->steps.first - origin) / (int64_t)most + 1;
     for (size_t i = begin; i < end; i++) {
         struct step_range steps = records[i]->steps;
         if (count && (steps.first - origin) / width == (ranges[count - 1].first - origin) / width)
@@ -131,8 +136,8 @@ size_t recorder_divide(const struct recorder *recorder, struct step_range wanted
     return count;
 }
 
-void recorder_extents(const struct recorder *recorder, size_t series, const struct step_range *ranges, size_t count,
-                      struct extent *extents)
+void recorder_extents(const struct recorder *recorder, size_t series, const struct step_range *ranges,
+                      size_t count, struct extent *extents)
 {
     struct record *const *records = recorder->records.items;
     size_t at = count ? first_reaching(recorder, ranges[0].first) : 0;

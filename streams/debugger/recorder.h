@@ -35,8 +35,9 @@ bool recorder_add_sample(struct recorder *recorder, int64_t step, struct span va
 void recorder_clear(struct recorder *recorder);
 
 /* Divides what was recorded within `wanted` into at most `most` ranges. Returns how many. */
-size_t recorder_divide(const struct recorder *recorder, struct step_range wanted, struct step_range *ranges, size_t most);
+size_t recorder_divide(const struct recorder *recorder, struct step_range wanted, struct step_range *ranges,
+                       size_t most);
 
 /* One series over each of some rising ranges. */
-void recorder_extents(const struct recorder *recorder, size_t series, const struct step_range *ranges, size_t count,
-                      struct extent *extents);
+void recorder_extents(const struct recorder *recorder, size_t series, const struct step_range *ranges,
+                      size_t count, struct extent *extents);

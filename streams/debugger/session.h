@@ -37,6 +37,7 @@ struct rank {
     int64_t step;
     struct buffer node; /* the full name of the last node that it ran */
     bool is_in_step;    /* it has waited for the others once, and so is level with them */
+    bool is_draft;      /* of its last stop */
     bool is_idle;       /* it has been told that there is no command */
 
     struct graph_set graphs;
@@ -110,6 +111,7 @@ struct session {
     int64_t last_watchpoint_id;
     VECTOR(int64_t) changed_watchpoints; /* in order of first change */
     VECTOR(struct watch_spec *) deleted_watchpoints;
+    bool saved_watchpoints_unreadable; /* so their file must not be replaced */
 
     struct findings findings;
     struct download download;

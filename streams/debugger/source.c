@@ -7,7 +7,7 @@
 #include "streams/debugger/watchlist.h"
 
 /* Ranks that run different programs would otherwise wait for each other for ever. */
-#define STRAGGLER_SECONDS 20
+enum { PATIENCE_TO_GO_ON = 5, PATIENCE_TO_HALT = 20 }; /* seconds */
 
 static void announce_metadata(struct session *session)
 {
@@ -52,9 +52,15 @@ void source_take_report(struct session *session, struct rank *rank, const struct
 static bool every_rank_has_come(const struct session *session)
 {
     VECTOR_FOREACH (rank, &session->ranks)
-        if ((*rank)->phase == RANK_ABSENT || (*rank)->phase == RANK_GREETED)
+        if ((*rank)->phase == RANK_ABSENT || (*rank)->phase == RANK_GREETED || (*rank)->is_draft)
             return false;
     return true;
+}
+
+static void leave_pending(struct session *session)
+{
+    if (session->state == STATE_PENDING && (session->has_run || every_rank_has_come(session)))
+        session_apply(session, session->has_run ? ON_RUN_TAKEN : ON_GRAPH_SHOWN);
 }
 
 /* MindSpore's job stops at each new graph. A named one goes on, and is told its watchpoints again. */
@@ -66,21 +72,20 @@ static void show_graph(struct session *session, struct rank *rank)
         session_apply(session, ON_GRAPH_SHOWN);
     } else {
         watchlist_resend(session, rank);
-        if (session->state == STATE_PENDING && session->has_run)
-            session_apply(session, ON_RUN_TAKEN);
-        else if (session->state == STATE_PENDING && every_rank_has_come(session))
-            session_apply(session, ON_GRAPH_SHOWN);
+        leave_pending(session);
     }
     session_announce(session, EVENT_GRAPH, SPAN(""));
 }
 
-bool source_stop(struct session *session, struct rank *rank, const struct job_report *report, struct error *err)
+bool source_stop(struct session *session, struct rank *rank, const struct job_report *report,
+                 struct error *err)
 {
     if (!rank->graphs.graphs.count && !session->job.is_mismatched && session->kind == SESSION_UNNAMED)
         return error_set(err, &DEBUGGER_NO_GRAPH, "the job has sent no graph");
     bool is_first = rank->phase == RANK_GREETED;
     rank->is_in_step &= rank->phase != RANK_STRAGGLING;
     rank->phase = RANK_STOPPED;
+    rank->is_draft = report->is_draft;
     rank->is_idle = false;
     rank->stop_count++;
     job_wake_all(&rank->idle); /* a call that was left waiting is now out of date */
@@ -104,6 +109,7 @@ bool source_stop(struct session *session, struct rank *rank, const struct job_re
         hits_clear(&rank->hits);
     if (rank->has_new_graph || is_first)
         show_graph(session, rank);
+    leave_pending(session);
     if (leads) {
         source_take_report(session, rank, report);
         announce_metadata(session);
@@ -127,11 +133,31 @@ static bool has_run_queued(const struct rank *rank)
     return false;
 }
 
+static bool run_goes_on(const struct session *session, const struct rank *rank)
+{
+    const struct run *run = &session->run;
+    if (!session->has_run || run->level == RUN_STEP)
+        return session->has_run && run->steps != 0;
+    return run->target.len && !span_equal(run->target, buffer_span(&rank->node));
+}
+
+static bool must_get_ready(const struct session *session, const struct rank *rank)
+{
+    return rank->is_draft && !run_goes_on(session, rank);
+}
+
+static bool is_busy(const struct session *session, const struct rank *rank)
+{
+    if (rank->phase == RANK_STOPPED)
+        return has_run_queued(rank) || must_get_ready(session, rank);
+    return rank->phase == RANK_RUNNING;
+}
+
 /* A rank that the others must wait for, or NULL. */
 static const struct rank *find_busy_rank(const struct session *session)
 {
     VECTOR_FOREACH (rank, &session->ranks)
-        if ((*rank)->phase == RANK_RUNNING || ((*rank)->phase == RANK_STOPPED && has_run_queued(*rank)))
+        if (is_busy(session, *rank))
             return *rank;
     return NULL;
 }
@@ -151,19 +177,17 @@ static void begin_run(struct session *session, const struct command *command)
     announce_metadata(session);
 }
 
-static bool run_goes_on(const struct session *session, const struct rank *rank)
-{
-    const struct run *run = &session->run;
-    if (!session->has_run || run->level == RUN_STEP)
-        return session->has_run && run->steps != 0;
-    return run->target.len && !span_equal(run->target, buffer_span(&rank->node));
-}
-
 static void halt(struct session *session)
 {
     session->has_run = false;
     session_apply(session, ON_HALT);
     announce_metadata(session);
+}
+
+static void set_running(struct rank *rank)
+{
+    rank->phase = RANK_RUNNING;
+    rank->is_draft = false;
 }
 
 /* Acts on a command as it leaves the queue. False if the source need not see it. */
@@ -173,7 +197,7 @@ static bool deliver(struct session *session, struct rank *rank, struct command *
     case COMMAND_RUN:
         if (command->run.level == RUN_RECHECK)
             hits_clear(&rank->hits);
-        rank->phase = RANK_RUNNING;
+        set_running(rank);
         if (command->serial > session->last_run_taken)
             begin_run(session, command);
         return true;
@@ -206,11 +230,13 @@ static struct command *take_queued(struct session *session, struct rank *rank)
 /* A rank that joins late must run the step that the others are already in, since they may need it to. */
 static struct command *catch_up(struct session *session, struct rank *rank, const struct rank *busy)
 {
-    if (rank->is_in_step || busy->step < rank->step || session->run.level != RUN_STEP)
+    bool is_behind = busy->step > rank->step ||
+                     (busy->step == rank->step && busy->phase == RANK_RUNNING && !busy->is_draft);
+    if (rank->is_in_step || !is_behind || session->run.level != RUN_STEP)
         return NULL;
     struct command *command = command_new(COMMAND_RUN);
     command->run = (struct run){ RUN_STEP, 1 };
-    rank->phase = RANK_RUNNING;
+    set_running(rank);
     return command;
 }
 
@@ -218,7 +244,7 @@ static void wait_for_others(struct session *session)
 {
     if (session->stragglers_after > 0)
         return;
-    session->stragglers_after = clock_steady() + STRAGGLER_SECONDS;
+    session->stragglers_after = clock_steady() + (session->has_run ? PATIENCE_TO_GO_ON : PATIENCE_TO_HALT);
     session->debugger->subscriber->deadline_set(session->debugger->context, session->stragglers_after);
 }
 
@@ -249,17 +275,35 @@ struct command *source_next_command(struct session *session, struct rank *rank)
     return NULL;
 }
 
-void source_interrupt(struct session *session)
+bool source_send_back(struct session *session, struct rank *rank)
+{
+    if (!must_get_ready(session, rank))
+        return false;
+    rank->phase = RANK_RUNNING;
+    return true;
+}
+
+void source_add_finding(struct session *session, struct finding finding)
+{
+    if (findings_add(&session->findings, finding))
+        session_touch(session);
+}
+
+static void interrupt(struct session *session)
 {
     session->has_run = false;
+    session->stragglers_after = 0;
+    VECTOR_FOREACH (rank, &session->ranks)
+        job_wake_all(&(*rank)->idle);
     if (session->state == STATE_RUNNING)
         control_drop_commands(session);
 }
 
-bool source_add_hit(struct rank *rank, struct hit hit, struct error *err)
+void source_add_hits(struct session *session, struct rank *rank, struct hits *hits)
 {
     rank->is_in_step = true; /* it must stay where it was hit */
-    return hits_add(&rank->held_hits, hit) || error_set(err, &OVER_LIMIT, "a step has more than %d hits", HITS_MAX);
+    hits_take_all(&rank->held_hits, hits);
+    interrupt(session);
 }
 
 void source_stop_waiting_for_others(struct session *session)
@@ -267,7 +311,7 @@ void source_stop_waiting_for_others(struct session *session)
     session->stragglers_after = 0;
     VECTOR_FOREACH (each, &session->ranks) {
         struct rank *rank = *each;
-        if (rank->phase == RANK_RUNNING || (rank->phase == RANK_STOPPED && has_run_queued(rank)))
+        if (is_busy(session, rank))
             rank->phase = RANK_STRAGGLING;
         rank->is_idle = false;
         job_wake_all(&rank->idle);

@@ -1,7 +1,7 @@
 /* A session as its source sees it. A live job and a dump go round the same way:
  *
  *     source_stop, then source_next_command until it gives one (waiting in `rank->idle` while it does not),
- *     then do what the command says, and answer with views.h or source_add_hit.
+ *     then do what the command says, and answer with views.h or source_add_hits.
  *
  * Ranks stop and go together: a run goes on only when every rank has come back from the last step. */
 #pragma once
@@ -15,16 +15,20 @@ void source_add_graphs(struct session *session, struct rank *rank, struct graph 
                        bool names_the_graph);
 
 /* The rank has stopped. False if there is nothing to debug yet. */
-bool source_stop(struct session *session, struct rank *rank, const struct job_report *report, struct error *err);
+bool source_stop(struct session *session, struct rank *rank, const struct job_report *report,
+                 struct error *err);
 
 /* The caller releases it. It is never a pause. After an exit the rank, and perhaps the job, is gone. */
 struct command *source_next_command(struct session *session, struct rank *rank);
 
-/* A hit or a finding: every rank stays at this step. */
-void source_interrupt(struct session *session);
+/* After source_next_command gave nothing: true if the stop was a draft and the session is coming to a halt.
+ * The rank then counts as running until it stops in earnest. */
+bool source_send_back(struct session *session, struct rank *rank);
 
-/* Held until the rank next stops. */
-bool source_add_hit(struct rank *rank, struct hit hit, struct error *err);
+void source_add_finding(struct session *session, struct finding finding);
+
+/* Every rank stays at this step, with hits or none. It takes them all, to show when the rank next stops. */
+void source_add_hits(struct session *session, struct rank *rank, struct hits *hits);
 
 /* The ranks that are running may be held up by those that wait, or never come back. */
 void source_stop_waiting_for_others(struct session *session);

@@ -22,7 +22,8 @@ static const struct {
 
 const char *state_name(enum state state)
 {
-    static const char *const names[STATE_COUNT] = { "pending", "mismatch", "waiting", "sending", "running", "node_too_large" };
+    static const char *const names[STATE_COUNT] = { "pending", "mismatch", "waiting",
+                                                    "sending", "running",  "node_too_large" };
     return names[state];
 }
 

@@ -25,7 +25,8 @@ bool views_ask(struct rank *rank, enum view_level level, const struct tensor_key
     if (!count || !rank_is_present(rank))
         return true;
     if (rank->queue.count >= MAX_QUEUED_COMMANDS)
-        return error_set(err, &OVER_LIMIT, "the job has yet to answer %d earlier requests", MAX_QUEUED_COMMANDS);
+        return error_set(err, &OVER_LIMIT, "the job has yet to answer %d earlier requests",
+                         MAX_QUEUED_COMMANDS);
     struct command *view = view_command(level, keys, count);
     view->origin = arena_copy(&view->arena, origin);
     control_queue(rank, view);
@@ -41,7 +42,8 @@ static bool is_settled(struct tensor_cache *cache, struct tensor_key key, enum v
         return true;
     if (entry->status == TENSOR_EMPTY)
         return entry->asked != 0;
-    return level == LEVEL_BASE || (level == LEVEL_STATISTICS ? entry->has_stats : entry->status == TENSOR_OVERSIZE);
+    return level == LEVEL_BASE ||
+           (level == LEVEL_STATISTICS ? entry->has_stats : entry->status == TENSOR_OVERSIZE);
 }
 
 static void keep_only_unsettled(struct rank *rank, struct command *view)
@@ -96,14 +98,20 @@ struct command *views_close(struct rank *rank)
     return NULL;
 }
 
-void views_drop_download(struct session *session)
+void views_take_download(struct session *session)
 {
     struct download *download = &session->download;
     graph_release(download->key.ref.graph);
     tensor_release(download->values);
-    blob_release(download->token);
     buffer_free(&download->asked_as);
-    *download = (struct download){ 0 };
+    *download = (struct download){ .token = download->token };
+}
+
+void views_drop_download(struct session *session)
+{
+    views_take_download(session);
+    blob_release(session->download.token);
+    session->download.token = NULL;
 }
 
 static void complete_download(struct session *session, struct tensor *values)
@@ -138,9 +146,10 @@ static bool is_awaited_download(const struct session *session, const struct rank
 {
     const struct download *download = &session->download;
     const struct graph_ref *wanted = &download->key.ref;
-    return wanted->graph && !download->values && download->rank == rank->id && download->key.slot == key.slot &&
-           download->key.is_previous == key.is_previous &&
-           span_equal(node_full_name(wanted->graph, wanted->node), node_full_name(key.ref.graph, key.ref.node));
+    return wanted->graph && !download->values && download->rank == rank->id &&
+           download->key.slot == key.slot && download->key.is_previous == key.is_previous &&
+           span_equal(node_full_name(wanted->graph, wanted->node),
+                      node_full_name(key.ref.graph, key.ref.node));
 }
 
 void views_answer_next(struct rank *rank, enum datatype type, const struct shape *shape, uint64_t bytes,
@@ -152,11 +161,12 @@ void views_answer_next(struct rank *rank, enum datatype type, const struct shape
     rank->view_changed_cache |= cache_put_description(&rank->cache, key, type, shape, bytes, stats);
 }
 
-void views_answer_values(struct session *session, struct rank *rank, struct tensor_key key, struct tensor *values)
+void views_answer_values(struct session *session, struct rank *rank, struct tensor_key key,
+                         struct tensor *values)
 {
     if (rank->view && rank->view->level != LEVEL_VALUES) {
-        rank->view_changed_cache |=
-            cache_put_description(&rank->cache, key, values->type, &values->shape, values->data->len, &values->stats);
+        rank->view_changed_cache |= cache_put_description(&rank->cache, key, values->type, &values->shape,
+                                                          values->data->len, &values->stats);
         return;
     }
     rank->view_changed_cache |= cache_put_values(&rank->cache, key, values);
@@ -164,8 +174,8 @@ void views_answer_values(struct session *session, struct rank *rank, struct tens
         complete_download(session, values);
 }
 
-void views_answer_oversize(struct rank *rank, struct tensor_key key, enum datatype type, const struct shape *shape,
-                           uint64_t bytes)
+void views_answer_oversize(struct rank *rank, struct tensor_key key, enum datatype type,
+                           const struct shape *shape, uint64_t bytes)
 {
     rank->view_changed_cache |= cache_put_description(&rank->cache, key, type, shape, bytes, NULL);
 }

@@ -22,6 +22,7 @@ enum fetch views_fetch(struct session *session, struct rank *rank, enum view_lev
 /* Makes this tensor the file to download; a file event follows when its values are here. */
 bool views_prepare_download(struct session *session, struct rank *rank, struct tensor_key key,
                             struct span asked_as, struct error *err);
+void views_take_download(struct session *session); /* its token stays, to tell when it has been sent */
 void views_drop_download(struct session *session);
 
 /* The source's answers. */
@@ -31,9 +32,10 @@ void views_answer_next(struct rank *rank, enum datatype type, const struct shape
                        const struct stats *stats);
 
 /* The values are kept only if the view asked for them. */
-void views_answer_values(struct session *session, struct rank *rank, struct tensor_key key, struct tensor *values);
-void views_answer_oversize(struct rank *rank, struct tensor_key key, enum datatype type, const struct shape *shape,
-                           uint64_t bytes);
+void views_answer_values(struct session *session, struct rank *rank, struct tensor_key key,
+                         struct tensor *values);
+void views_answer_oversize(struct rank *rank, struct tensor_key key, enum datatype type,
+                           const struct shape *shape, uint64_t bytes);
 void views_answer_missing(struct rank *rank, struct tensor_key key, bool was_refused);
 
 /* For source.c: whether a view is still worth delivering; and, at the next stop, the view if its answer

@@ -76,7 +76,8 @@ static bool covers_nothing(const struct watchpoint *watchpoint)
 bool watchlist_recommend(struct session *session, bool is_accepted, struct error *err)
 {
     if (session->job.recommendation_confirmed)
-        return error_set(err, &ALREADY_RECOMMENDED, "the recommended watchpoints were already accepted or declined");
+        return error_set(err, &ALREADY_RECOMMENDED,
+                         "the recommended watchpoints were already accepted or declined");
     session->job.recommendation_confirmed = true;
     for (size_t i = 0; is_accepted && i < RECOMMENDATION_COUNT; i++) {
         struct watch_spec spec = recommendation_spec(&RECOMMENDATIONS[i]);

@@ -60,7 +60,8 @@ static struct leaf_set *default_leaves(const struct watch_spec *spec, struct gra
 static void apply(const struct watch_edit *edit, struct watch_cover *cover)
 {
     const struct graph *graph = cover->leaves->graph;
-    if ((edit->rank != EVERY_RANK && edit->rank != cover->rank) || !span_equal(edit->graph_name, graph_name(graph)))
+    if ((edit->rank != EVERY_RANK && edit->rank != cover->rank) ||
+        !span_equal(edit->graph_name, graph_name(graph)))
         return;
     node_id node = graph_find(graph, edit->node);
     if (node == NO_NODE)
@@ -93,7 +94,8 @@ void watchpoint_cover(struct watchpoint *watchpoint, int64_t rank, struct graph 
     follow_recipe(watchpoint, cover);
 }
 
-const struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint, const struct graph *graph)
+const struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint,
+                                                const struct graph *graph)
 {
     VECTOR_FOREACH (cover, &watchpoint->covers)
         if (cover->leaves->graph == graph)
@@ -121,7 +123,9 @@ struct watch_edit watch_edit_of(struct graph_ref ref, int64_t rank, bool is_watc
 {
     /* A path holds the numbers of its groups, which change with the graph; a full name does not. */
     struct span name = node_name(ref.graph, ref.node), full_name = node_full_name(ref.graph, ref.node);
-    bool full_name_will_do = node_kind(ref.graph, ref.node) == NODE_OPERATOR && graph_find(ref.graph, full_name) == NO_NODE &&
+    bool full_name_will_do = node_kind(ref.graph, ref.node) == NODE_OPERATOR &&
+                             graph_find(ref.graph, full_name) == NO_NODE &&
                              graph_find_full_name(ref.graph, full_name) == ref.node;
-    return (struct watch_edit){ rank, graph_name(ref.graph), full_name_will_do ? full_name : name, is_watched };
+    return (struct watch_edit){ rank, graph_name(ref.graph), full_name_will_do ? full_name : name,
+                                is_watched };
 }

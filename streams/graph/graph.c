@@ -227,6 +227,18 @@ struct span node_key(const struct graph *graph, node_id node)
     return leaf.name;
 }
 
+node_id graph_find_parameter(const struct graph *graph, struct span key)
+{
+    for (size_t word = 0; word < graph_bit_words(graph); word++) {
+        for (uint64_t bits = graph->categories[CATEGORY_PARAMETER][word]; bits; bits &= bits - 1) {
+            node_id leaf = graph->leaves.items[word * BITS_PER_WORD + (size_t)__builtin_ctzll(bits)];
+            if (span_ends_with(node_name(graph, leaf), key) && span_equal(node_key(graph, leaf), key))
+                return leaf;
+        }
+    }
+    return NO_NODE;
+}
+
 struct span node_value(const struct graph *graph, node_id node)
 {
     struct graph_leaf leaf = { 0 };

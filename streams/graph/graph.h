@@ -51,6 +51,9 @@ size_t graph_memory(const struct graph *graph);     /* bytes held, the pinned on
 node_id graph_find(const struct graph *graph, struct span name);
 node_id graph_find_full_name(const struct graph *graph, struct span full_name);
 
+/* The first copy of the parameter that the job calls `key`, or NO_NODE. It looks at every parameter. */
+node_id graph_find_parameter(const struct graph *graph, struct span key);
+
 /* Every node but GRAPH_TOP, in the order that listings and searches follow. */
 struct node_list graph_table(const struct graph *graph);
 

@@ -77,6 +77,16 @@ bool graph_set_find_full_name(const struct graph_set *set, struct span full_name
     return false;
 }
 
+bool graph_set_find_own_name(const struct graph_set *set, struct span name, struct graph_ref *found)
+{
+    if (graph_set_find_full_name(set, name, found))
+        return true;
+    VECTOR_FOREACH (held, &set->graphs)
+        if (refer(found, *held, graph_find_parameter(*held, name)))
+            return true;
+    return false;
+}
+
 bool graph_set_find_node(const struct graph_set *set, struct span name, struct graph_ref *found)
 {
     VECTOR_FOREACH (held, &set->graphs)

@@ -30,6 +30,9 @@ struct graph *graph_set_find(const struct graph_set *set, struct span graph_name
 /* The leaf with a full name, in the last graph that has one. */
 bool graph_set_find_full_name(const struct graph_set *set, struct span full_name, struct graph_ref *found);
 
+/* The same, or else a parameter by its bare name. */
+bool graph_set_find_own_name(const struct graph_set *set, struct span name, struct graph_ref *found);
+
 /* The node with an unprefixed name, in the first graph that has one. */
 bool graph_set_find_node(const struct graph_set *set, struct span name, struct graph_ref *found);
 

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "handlers/app.h"
+
+extern const struct part DEBUGGER_PART;

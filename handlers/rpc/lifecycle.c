@@ -1,0 +1,118 @@
+/* A job says hello, asks for commands, shows that it is alive, and says goodbye. */
+#include "handlers/debugger/saved.h"
+#include "handlers/rpc/methods.h"
+#include "handlers/rpc/reply.h"
+#include "proto/debugger.pb-c.h"
+#include "streams/debugger/source.h"
+
+enum { LONGEST_METADATA = 16 * 1024 };
+
+static bool read_report(struct call *call, struct job_report *report, bool *is_done)
+{
+    if (call->message.len > LONGEST_METADATA)
+        return error_set(&call->error, &OVER_LIMIT, "a job's metadata has at most %d bytes",
+                         LONGEST_METADATA);
+    const Debugger__Metadata *metadata =
+        call_unpack(call, &call->arena, &debugger__metadata__descriptor, call->message);
+    if (!metadata)
+        return false;
+    *is_done = metadata->training_done;
+    *report = (struct job_report){
+        .device_name = span_of(metadata->device_name),
+        .backend = span_of(metadata->backend),
+        .node = span_of(metadata->cur_node),
+        .version = span_of(metadata->ms_version),
+        .step = metadata->cur_step,
+        .is_draft = span_is(name_values_find(&call->metadata, "stepscope-draft"), "1"),
+    };
+    return true;
+}
+
+static enum outcome say_goodbye(struct call *call)
+{
+    struct sender sender;
+    if (!sender_find(&sender, call))
+        return FAILED;
+    presence_leave(sender.session, sender.rank, ENDED_DONE);
+    return DONE;
+}
+
+enum outcome rpc_send_metadata(struct call *call)
+{
+    struct sender sender;
+    struct job_report report;
+    bool is_done;
+    if (!read_report(call, &report, &is_done))
+        return FAILED;
+    if (is_done)
+        return say_goodbye(call);
+    if (!sender_read(&sender, call))
+        return FAILED;
+    if (!sender.session) {
+        if (!(sender.session =
+                  debugger_add(call_debugger(call), SESSION_NAMED, sender.job_name, &call->error)))
+            return FAILED;
+        saved_watchpoints_load(call->context, sender.session);
+    }
+    event_reply_version(&call->reply, presence_hello(sender.session, &sender.caller, &report));
+    return DONE;
+}
+
+enum outcome rpc_send_heartbeat(struct call *call)
+{
+    struct sender sender;
+    const Debugger__Heartbeat *heartbeat =
+        call_unpack(call, &call->arena, &debugger__heartbeat__descriptor, call->message);
+    if (!heartbeat || !sender_read(&sender, call))
+        return FAILED;
+    if (!sender.session)
+        return error_set(&call->error, &DEBUGGER_BAD_VALUE, "the job must say hello first");
+    struct error err;
+    if (presence_heartbeat(sender.session, &sender.caller, heartbeat->period, &err))
+        return DONE;
+    call->error = err;
+    return FAILED;
+}
+
+struct wait {
+    struct sender_mark mark;
+    uint64_t stop_count;
+    struct command_writer writer;
+};
+
+static void free_wait(void *wait)
+{
+    command_release(((struct wait *)wait)->writer.command);
+}
+
+static bool report_stop(struct call *call, struct wait *wait, const struct sender *sender)
+{
+    struct job_report report;
+    bool is_done;
+    if (!read_report(call, &report, &is_done) ||
+        !source_stop(sender->session, sender->rank, &report, &call->error))
+        return false;
+    wait->stop_count = sender->rank->stop_count;
+    return true;
+}
+
+enum outcome rpc_wait_command(struct call *call)
+{
+    struct wait *wait = call_state(call, sizeof *wait, free_wait);
+    if (!wait->writer.command) {
+        struct sender sender;
+        if (!sender_follow(&sender, call, &wait->mark) ||
+            (!wait->stop_count && !report_stop(call, wait, &sender)))
+            return FAILED;
+        if (wait->stop_count != sender.rank->stop_count || !rank_is_present(sender.rank))
+            return error_set(&call->error, &DEBUGGER_BAD_VALUE,
+                             "the job has left, or is asking in a later call");
+        if (!(wait->writer.command = source_next_command(sender.session, sender.rank))) {
+            if (!source_send_back(sender.session, sender.rank))
+                return call_park(call, &sender.rank->idle);
+            event_reply_status(&call->reply, EVENT_REPLY_PENDING);
+            return DONE;
+        }
+    }
+    return event_reply_command(&call->reply, &wait->writer) ? DONE : AGAIN;
+}
