@@ -37,6 +37,7 @@ static const struct command {
 } commands[] = {
     { "serve", serve_command, "run the server in the foreground" },
     { "run", run_command, "run a PyTorch job under the debugger" },
+    { "export", export_command, "write logged scalars to CSV and images to files" },
 };
 
 static void print_usage(FILE *out)

@@ -31,4 +31,5 @@ clients/terminal/sitecustomize.inc: clients/python/sitecustomize.py
 # check and diff
 
 # export
+libstepscope_a_SOURCES += clients/terminal/export.c
 
