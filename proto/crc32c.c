@@ -54,9 +54,12 @@ WITH_INSTRUCTION static uint32_t extend_by_instruction(uint32_t crc, struct span
         memcpy(&word, at, 8);
         crc = (uint32_t)ADD_8_BYTES(crc, word);
     }
-    for (uint32_t word; left >= 4; at += 4, left -= 4) {
+    if (left >= 4) {
+        uint32_t word;
         memcpy(&word, at, 4);
         crc = ADD_4_BYTES(crc, word);
+        at += 4;
+        left -= 4;
     }
     for (; left; at++, left--)
         crc = ADD_1_BYTE(crc, (unsigned char)*at);

@@ -1,7 +1,5 @@
 #include "proto/event.h"
 
-#include "proto/wire.h"
-
 enum { EVENT_TIME = 1, EVENT_STEP = 2, EVENT_GRAPH = 4, EVENT_SUMMARY = 5, EVENT_EXPLAIN = 6 };
 enum { VALUE_TAG = 1, VALUE_METADATA = 9, VALUE_FIELDS = 11 };
 

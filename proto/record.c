@@ -140,10 +140,13 @@ static inline bool has_sound_length(const struct record_reader *reader, const ch
 static bool deliver_all(struct record_reader *reader, const struct record_source *source, struct span slice)
 {
     const char *at = slice.ptr, *end = slice.ptr + slice.len;
-    while (end - at >= FRAME_BYTES) {
+    for (const char *previous = NULL; end - at >= FRAME_BYTES;) {
         struct span payload = { at + HEAD_BYTES, load_u64(at) };
-        if (payload.len > (size_t)(end - at) - FRAME_BYTES || !has_sound_length(reader, at))
+        bool repeats_head = previous && memcmp(previous, at, HEAD_BYTES) == 0;
+        if (payload.len > (size_t)(end - at) - FRAME_BYTES ||
+            (!repeats_head && !has_sound_length(reader, at)))
             break;
+        previous = at;
         deliver(reader, source, payload, reader->lacks_checksums || is_sound(payload.ptr, payload.len));
         at += payload.len + FRAME_BYTES;
     }

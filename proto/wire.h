@@ -10,9 +10,9 @@ enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32
 
 struct wire_field {
     uint32_t number;
-    enum wire_type type;
-    uint64_t value;    /* the bits of a number; 0 for WIRE_BYTES */
-    struct span bytes; /* empty unless WIRE_BYTES */
+    uint64_t value;      /* the bits of a number; 0 for WIRE_BYTES */
+    struct span bytes;   /* empty unless WIRE_BYTES */
+    enum wire_type type; /* not beside `number`, or GCC tests the two with one slow load from the stack */
 };
 
 /* Start with { .rest = message }, call wire_next until it is false, then look at `damaged`. */
@@ -25,6 +25,11 @@ struct wire_reader {
 static inline bool wire_take_varint(struct span *rest, uint64_t *value)
 {
     const unsigned char *bytes = (const unsigned char *)rest->ptr;
+    if (rest->len && bytes[0] < 0x80) {
+        *rest = (struct span){ rest->ptr + 1, rest->len - 1 };
+        *value = bytes[0];
+        return true;
+    }
     uint64_t sum = 0;
     for (size_t i = 0; i < rest->len && i < 10; i++) {
         sum |= (uint64_t)(bytes[i] & 0x7f) << (7 * i);
@@ -42,29 +47,36 @@ static inline bool wire_take_number(struct span *rest, enum wire_type type, uint
 {
     if (type == WIRE_VARINT)
         return wire_take_varint(rest, value);
-    *value = 0;
-    if (type == WIRE_FIXED64 && rest->len >= 8)
-        memcpy(value, span_take(rest, 8).ptr, 8);
-    else if (type == WIRE_FIXED32 && rest->len >= 4)
-        memcpy(value, span_take(rest, 4).ptr, 4);
-    else
+    uint32_t half;
+    if (type == WIRE_FIXED64 && rest->len >= sizeof *value) {
+        memcpy(value, span_take(rest, sizeof *value).ptr, sizeof *value);
+    } else if (type == WIRE_FIXED32 && rest->len >= sizeof half) {
+        memcpy(&half, span_take(rest, sizeof half).ptr, sizeof half);
+        *value = half;
+    } else {
         return false;
+    }
     return true;
 }
 
-static inline bool wire_next(struct wire_reader *reader, struct wire_field *field)
+/* Always inlined, so that the reader and the field stay in registers. */
+__attribute__((always_inline)) static inline bool wire_next(struct wire_reader *reader,
+                                                            struct wire_field *field)
 {
-    uint64_t tag = 0, length;
-    if (!reader->rest.len)
+    struct span rest = reader->rest, bytes = { 0 };
+    uint64_t tag = 0, value = 0, length = 0;
+    if (!rest.len)
         return false;
-    bool ok = wire_take_varint(&reader->rest, &tag) && tag >= 8 && tag <= UINT32_MAX;
-    *field = (struct wire_field){ .number = (uint32_t)(tag >> 3), .type = (enum wire_type)(tag & 7) };
-    if (ok && field->type != WIRE_BYTES)
-        ok = wire_take_number(&reader->rest, field->type, &field->value);
-    else if ((ok = ok && wire_take_varint(&reader->rest, &length) && length <= reader->rest.len))
-        field->bytes = span_take(&reader->rest, length);
-    if (!ok)
-        *reader = (struct wire_reader){ .damaged = true };
+    bool ok = wire_take_varint(&rest, &tag) && tag >= 8 && tag <= UINT32_MAX;
+    if (ok && (tag & 7) != WIRE_BYTES) {
+        ok = wire_take_number(&rest, (enum wire_type)(tag & 7), &value);
+    } else if ((ok = ok && wire_take_varint(&rest, &length) && length <= rest.len)) {
+        bytes = (struct span){ rest.ptr, length };
+        rest = (struct span){ rest.ptr + length, rest.len - length };
+    }
+    *field = (struct wire_field){ (uint32_t)(tag >> 3), value, bytes, (enum wire_type)(tag & 7) };
+    reader->rest = ok ? rest : (struct span){ 0 };
+    reader->damaged |= !ok;
     return ok;
 }
 

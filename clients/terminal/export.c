@@ -17,7 +17,8 @@ enum { POINTS_PER_REQUEST = 50000, MAX_STEM_BYTES = 200 };
 
 #define LOADING_PAUSE_MICROSECONDS 20000
 
-struct export {
+struct export
+{
     const char *output;
     struct service service;
     struct arena arena;
@@ -31,7 +32,8 @@ static const struct option_row rows[] = {
 
 static const struct option_table OPTIONS = {
     .usage = "export DIR --output DIR",
-    .about = "Writes each run's scalars to scalar.csv and its images to image/, in a folder named as the run.",
+    .about =
+        "Writes each run's scalars to scalar.csv and its images to image/, in a folder named as the run.",
     .rows = rows,
     .count = COUNT_OF(rows),
 };
@@ -43,8 +45,8 @@ static json_t *await_runs(struct api *api, struct error *err)
         json_t *list = api_get(api, err, "/api/v1/runs?after=%lld", revision);
         if (!list)
             return NULL;
-        bool is_loaded =
-            member_is_true(list, "listed") && member_int(list, "bytes_read") == member_int(list, "bytes_total");
+        bool is_loaded = member_is_true(list, "listed") &&
+                         member_int(list, "bytes_read") == member_int(list, "bytes_total");
         revision = member_int(list, "revision");
         json_decref(list);
         if (is_loaded)
@@ -114,15 +116,15 @@ static void add_stem(struct buffer *out, struct span tag)
         buffer_format(out, "~%08x", crc32c_extend(0, tag));
 }
 
-static bool export_image(struct export *export, const char *id, const char *tag, long long step, const char *folder,
-                         struct error *err)
+static bool export_image(struct export *export, const char *id, const char *tag, long long step,
+                         const char *folder, struct error *err)
 {
     struct arena scratch = { 0 };
     struct output output;
     bool ok = output_open(&output, &scratch, folder, err) &&
               api_download(&export->service.api, output.stream, err,
-                           "/v1/mindinsight/datavisual/image/single-image?train_id=%s&tag=%s/image&step=%lld", id,
-                           tag, step) &&
+                           "/v1/mindinsight/datavisual/image/single-image?train_id=%s&tag=%s/image&step=%lld",
+                           id, tag, step) &&
               (fflush(output.stream) == 0 || error_from_errno(err, "write in", folder));
     struct buffer name = { 0 };
     add_stem(&name, span_of(tag));
@@ -139,8 +141,8 @@ static bool export_images(struct export *export, json_t *run, const char *folder
     const char *id = member_text(run, "id");
     folder = arena_format(&export->arena, "%s/image", folder).ptr;
     MEMBER_FOREACH (tag, json_object_get(run, "tags"), "image") {
-        json_t *samples = api_get(&export->service.api, err, "/api/v1/runs/samples?kind=image&run=%s&tag=%s", id,
-                                  value_text(tag));
+        json_t *samples = api_get(&export->service.api, err, "/api/v1/runs/samples?kind=image&run=%s&tag=%s",
+                                  id, value_text(tag));
         bool ok = samples != NULL;
         MEMBER_FOREACH (step, samples, "steps")
             ok = ok && export_image(export, id, value_text(tag), value_int(step), folder, err);
@@ -155,7 +157,8 @@ static bool export_run(struct export *export, json_t *run, struct error *err)
 {
     const char *id = member_text(run, "id");
     MEMBER_FOREACH (fault, run, "damage")
-        log_warning("%s, %s: %s; the rest is exported", id, member_text(fault, "file"), member_text(fault, "reason"));
+        log_warning("%s, %s: %s; the rest is exported", id, member_text(fault, "file"),
+                    member_text(fault, "reason"));
     const char *folder = arena_format(&export->arena, "%s%s", export->output, id + 1).ptr; /* less its dot */
     long long before = export->points + export->images;
     bool ok = export_scalars(export, run, folder, err) && export_images(export, run, folder, err);

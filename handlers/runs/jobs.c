@@ -9,6 +9,8 @@ static const struct error_kind NUL_IN_ID = { 400, "50545011" };
 /* The graph that MindSpore ran, which the UI should open first. */
 #define FINAL_GRAPH "ms_output_optimize.pb"
 
+#define FIRST_LOAD_SECONDS 1
+
 static void emit_plugins(struct buffer *out, struct run *run)
 {
     emit_object(out, "plugins");
@@ -106,7 +108,11 @@ static enum outcome plugins(struct request *req)
         return error_set(&req->error, &BAD_VALUE, "'manual_update' must be true or false");
     if (span_find(id, SPAN("\0")))
         return error_set(&req->error, &NUL_IN_ID, "'train_id' holds a NUL");
-    struct run *run = need_run(req, runs, id);
+    /* The UI asks once, so half a list of tags would stay on the screen. */
+    struct run *run = find_run(runs, id);
+    if ((run ? !run->was_loaded && !run_status(run).is_loaded : !runs->is_listed) && !req->timed_out)
+        return request_park(req, &runs->waiters, FIRST_LOAD_SECONDS);
+    run = need_run(req, runs, id);
     if (wants_update)
         scan_folder(&runs->scan, run ? run->path : runs->settings.logdir);
     if (!run)

@@ -7,19 +7,40 @@
 /* The images of one TensorFlow value; its writer gives three unless told otherwise. */
 #define MAX_BATCH_IMAGES 1000
 
-static inline struct tag *find_tag(struct ingest *ingest, enum tag_kind kind, struct span name)
+/* span_equal without a call, which costs more than comparing a name does. */
+static inline bool is_same_name(struct span a, struct span b)
+{
+    enum { WORD = 4 };
+    if (a.len != b.len)
+        return false;
+    if (a.len < WORD)
+        return !a.len || (a.ptr[0] == b.ptr[0] && a.ptr[a.len / 2] == b.ptr[a.len / 2] &&
+                          a.ptr[a.len - 1] == b.ptr[a.len - 1]);
+    for (size_t at = 0; at + WORD < a.len; at += WORD)
+        if (memcmp(a.ptr + at, b.ptr + at, WORD) != 0)
+            return false;
+    return memcmp(a.ptr + a.len - WORD, b.ptr + a.len - WORD, WORD) == 0;
+}
+
+/* The tag that came next last time, if that is the one; else NULL. */
+static inline struct tag *predict_tag(const struct run *run, enum tag_kind kind, struct span name)
+{
+    struct tag *tag = run->last_tag ? run->last_tag->successor : NULL;
+    return tag && tag->kind == kind && is_same_name(tag->name, name) ? tag : NULL;
+}
+
+static struct tag *find_tag(struct ingest *ingest, enum tag_kind kind, struct span name)
 {
     struct run *run = ingest->run;
-    struct tag *tag = run->last_tag ? run->last_tag->successor : NULL;
-    if (!tag || tag->kind != kind || !span_equal(tag->name, name)) {
+    struct tag *tag = predict_tag(run, kind, name);
+    if (!tag)
         tag = run_make_tag(run, kind, name.ptr ? name : SPAN(""));
-        if (run->last_tag)
-            run->last_tag->successor = tag;
-    }
+    if (run->last_tag)
+        run->last_tag->successor = tag;
     return run->last_tag = tag;
 }
 
-static inline void add_sample(struct ingest *ingest, struct tag *tag, struct sample sample)
+static void add_sample(struct ingest *ingest, struct tag *tag, struct sample sample)
 {
     sample.step = ingest->event.step;
     sample.time = ingest->event.wall_time;
@@ -27,9 +48,19 @@ static inline void add_sample(struct ingest *ingest, struct tag *tag, struct sam
         tag->edition = ++*ingest->serials;
 }
 
-static inline bool add_scalar(struct ingest *ingest, struct span name, double value)
+static bool add_scalar(struct ingest *ingest, struct span name, double value)
 {
     add_sample(ingest, find_tag(ingest, TAG_SCALAR, name), (struct sample){ .value = value });
+    return true;
+}
+
+/* The usual case of add_scalar, with no call. False, doing nothing, in any other. */
+static inline bool try_append_scalar(struct ingest *ingest, struct span name, struct sample sample)
+{
+    struct tag *tag = predict_tag(ingest->run, TAG_SCALAR, name);
+    if (!tag || !tag_try_append(tag, ingest->file, sample))
+        return false;
+    ingest->run->last_tag = tag;
     return true;
 }
 
@@ -180,7 +211,10 @@ static bool take_value(struct ingest *ingest, const struct event_value *value)
 {
     switch (value->form) {
     case FORM_SCALAR:
-        return add_scalar(ingest, value->tag, value->scalar);
+        return try_append_scalar(
+                   ingest, value->tag,
+                   (struct sample){ ingest->event.step, ingest->event.wall_time, { value->scalar } }) ||
+               add_scalar(ingest, value->tag, value->scalar);
     case FORM_IMAGE:
         return take_image(ingest, value);
     case FORM_HISTOGRAM:
@@ -197,9 +231,10 @@ static bool take_value(struct ingest *ingest, const struct event_value *value)
     return take_for_plugin(ingest, value);
 }
 
-const char *ingest_record(void *subject, struct span payload, uint64_t offset)
+/* Kept out of ingest_record, whose usual case then needs no large frame. */
+__attribute__((noinline)) static const char *take_record(struct ingest *ingest, struct span payload,
+                                                         uint64_t offset)
 {
-    struct ingest *ingest = subject;
     struct log_file *file = ingest->file;
     struct event *event = &ingest->event;
     if (file->kind == LOG_LINEAGE)
@@ -218,6 +253,17 @@ const char *ingest_record(void *subject, struct span payload, uint64_t offset)
         if (!take_value(ingest, value))
             fault = "a value does not decode, or does not fit its shape";
     return fault;
+}
+
+const char *ingest_record(void *subject, struct span payload, uint64_t offset)
+{
+    struct ingest *ingest = subject;
+    struct lone_scalar scalar;
+    if (ingest->file->kind == LOG_TENSORBOARD && event_decode_lone_scalar(&scalar, payload) &&
+        try_append_scalar(ingest, scalar.tag,
+                          (struct sample){ scalar.step, scalar.wall_time, { scalar.value } }))
+        return NULL;
+    return take_record(ingest, payload, offset);
 }
 
 void ingest_end(struct ingest *ingest)

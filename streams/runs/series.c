@@ -195,8 +195,9 @@ static bool put_anywhere(struct series *series, struct sample sample)
 
 bool series_put(struct series *series, struct sample sample)
 {
-    bool last_is_open = series->open.count && series->open_at + 1 == series->blocks.count;
-    if (series->count && (!last_is_open || sample.step <= VECTOR_LAST(&series->open)->step))
+    if (series_try_append(series, sample))
+        return true;
+    if (series->count)
         return put_anywhere(series, sample);
     append(series, sample);
     return true;

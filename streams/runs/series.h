@@ -38,6 +38,19 @@ struct series {
 /* Adds the sample, or replaces the one at its step. True if it comes after all others. */
 bool series_put(struct series *series, struct sample sample);
 
+/* The usual case of series_put, with no call. False, doing nothing, in any other. */
+static inline bool series_try_append(struct series *series, struct sample sample)
+{
+    size_t count = series->open.count;
+    if (!count || count >= MIN(series->open.room, SERIES_BLOCK) ||
+        series->open_at + 1 != series->blocks.count || sample.step <= series->open.items[count - 1].step)
+        return false;
+    series->open.items[series->open.count++] = sample;
+    VECTOR_LAST(&series->blocks)->count++;
+    series->count++;
+    return true;
+}
+
 /* Removes the steps from `first` to `last`. True if there were any. */
 bool series_erase(struct series *series, int64_t first, int64_t last);
 

@@ -1,7 +1,5 @@
 #include "streams/runs/tag.h"
 
-#include <math.h>
-
 const char *const TAG_KIND_NAMES[TAG_KINDS] = {
     [TAG_SCALAR] = "scalar",
     [TAG_IMAGE] = "image",

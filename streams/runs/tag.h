@@ -1,6 +1,8 @@
 /* All that a run has logged under one name and kind: one sample for each step. */
 #pragma once
 
+#include <math.h>
+
 #include "proto/event.h"
 #include "proto/shape.h"
 #include "streams/runs/log_file.h"
@@ -51,6 +53,13 @@ struct tag {
 /* Training that resumes from a step drops what earlier files logged after it. The result is the same in
  * whatever order the files are read or grow. False if the sample changed what was there before. */
 bool tag_add(struct tag *tag, const struct log_file *file, struct sample sample);
+
+/* The usual case of tag_add, with no call. False, doing nothing, in any other. */
+static inline bool tag_try_append(struct tag *tag, const struct log_file *file, struct sample sample)
+{
+    return tag->eras.count && VECTOR_LAST(&tag->eras)->file == file && isfinite(sample.value) &&
+           series_try_append(&tag->samples, sample);
+}
 
 void tag_pack(struct tag *tag);
 void tag_clear(struct tag *tag);
