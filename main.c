@@ -8,6 +8,7 @@
 #include "handlers/explainer/routes.h"
 #include "handlers/lineage/routes.h"
 #include "handlers/page/page.h"
+#include "handlers/profiler/profiler.h"
 #include "handlers/runs/routes.h"
 #include "handlers/serve.h"
 #include "handlers/status.h"
@@ -20,6 +21,7 @@ static const struct part *const parts[] = {
     &RUNS_PART,
     &LINEAGE_PART,
     &EXPLAINER_PART,
+    &PROFILER_PART,
     &PAGE_PART,
 };
 /* clang-format on */

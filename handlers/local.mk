@@ -74,7 +74,21 @@ libstepscope_a_SOURCES += \
 
 # Profiles
 libstepscope_a_SOURCES += \
-	handlers/cells.c handlers/cells.h
+	handlers/cells.c handlers/cells.h \
+	handlers/profiler/answers.h \
+	handlers/profiler/cluster.c \
+	handlers/profiler/criteria.c handlers/profiler/criteria.h \
+	handlers/profiler/documents.c \
+	handlers/profiler/inquiry.c handlers/profiler/inquiry.h \
+	handlers/profiler/marey.c \
+	handlers/profiler/msprof.c \
+	handlers/profiler/operators.c \
+	handlers/profiler/pipeline.c \
+	handlers/profiler/profiler.c handlers/profiler/profiler.h \
+	handlers/profiler/proposals.c \
+	handlers/profiler/steps.c \
+	handlers/profiler/strategy.c \
+	handlers/profiler/views.c
 
 # The web page
 libstepscope_a_SOURCES += handlers/page/files.h handlers/page/page.c handlers/page/page.h

@@ -51,9 +51,7 @@ bool input_refill(struct input *input, struct error *err)
         return error_set(err, &OVER_LIMIT, "%s has a row or value of more than %zu MiB", input->name,
                          INPUT_MAX_PIECE / MIB);
     buffer_drop_front(&input->window, input->window.len - kept);
-    while (input->produce && !input->ended && input->window.len < kept + wanted)
-        input->ended = !input->produce(input, &input->window);
-    bool ok = input->produce || read_file(input, wanted, err);
+    bool ok = read_file(input, wanted, err);
     input->unread = buffer_span(&input->window);
     return ok && (input->has_begun || skip_mark(input, err));
 }

@@ -1,5 +1,5 @@
-/* Text that is read a piece at a time: a file, plain or gzipped, or whatever a function produces.
- * A byte-order mark at the start is dropped. */
+/* A text file, plain or gzipped, that is read a piece at a time. A byte-order mark at the start is dropped.
+ */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,9 +10,6 @@ struct input {
     const char *name;   /* for messages; not owned */
     struct span unread; /* the reader takes from its front. input_refill moves it */
     bool ended;         /* nothing follows `unread` */
-
-    /* If set, it stands in for a file: it appends some text, or is false at the end. */
-    bool (*produce)(struct input *, struct buffer *into);
 
     struct gzFile_s *file;
     struct buffer window;

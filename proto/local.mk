@@ -50,5 +50,7 @@ libstepscope_a_SOURCES += \
 
 # Profiles
 libstepscope_a_SOURCES += \
+	proto/chrome.c proto/chrome.h \
 	proto/csv.c proto/csv.h \
-	proto/input.c proto/input.h
+	proto/input.c proto/input.h \
+	proto/tape.c proto/tape.h

@@ -10,6 +10,7 @@ static const struct {
     { "", ".pt.trace.json", PROFILE_SIGN_TORCH | PROFILE_SIGN_GPU },
     { "", ".pt.trace.json.gz", PROFILE_SIGN_TORCH | PROFILE_SIGN_GPU },
     { "profiler_info_", ".json", PROFILE_SIGN_INFO },
+    { "FRAMEWORK", "FRAMEWORK", PROFILE_SIGN_INFO | PROFILE_SIGN_CPU },
     { "ascend_timeline_display", "", PROFILE_SIGN_ASCEND },
     { "output_op_compute_time", "", PROFILE_SIGN_ASCEND },
     { "gpu_op_detail_info", "", PROFILE_SIGN_GPU },

@@ -1,5 +1,7 @@
 #include "proto/csv.h"
 
+#include <stdio.h>
+
 #include "test/unit/unit.h"
 
 /* Each row as "LINE:cell|cell;", then the error's message if there is one. */
@@ -39,22 +41,18 @@ TEST(csv_reads_quotes)
     check("a\n\"b,c\n", "1:a;t.csv, line 2: a quote is never closed");
 }
 
-static struct span unproduced;
-
-static bool produce_a_byte(struct input *input, struct buffer *into)
-{
-    (void)input;
-    buffer_add(into, span_take(&unproduced, 1));
-    return unproduced.len > 0;
-}
-
 TEST(csv_rows_survive_a_refill_at_any_byte)
 {
     static const char tail[] = "\r\n\"a\"\"\nb\",c\r\nd\r\n";
     for (int blanks = 65536 - 3 - (int)sizeof tail; blanks < 65536; blanks++) {
-        char *text = xformat("\xef\xbb\xbf%*s%s", blanks, "", tail);
-        unproduced = span_of(text);
-        check_rows(&(struct csv){ .input.produce = produce_a_byte }, "2:a\"\nb|c;4:d;");
-        free(text);
+        FILE *file = tmpfile();
+        fprintf(file, "\xef\xbb\xbf%*s%s", blanks, "", tail);
+        fflush(file);
+        char *path = xformat("/proc/self/fd/%d", fileno(file));
+        struct csv csv = { 0 };
+        assert_true(input_open(&csv.input, path, "t.csv", &(struct error){ 0 }));
+        check_rows(&csv, "2:a\"\nb|c;4:d;");
+        free(path);
+        fclose(file);
     }
 }

@@ -1,0 +1,187 @@
+/* Routes that send a JSON file back, with at most a small edit. */
+
+#include "handlers/profiler/answers.h"
+
+#define MINDINSIGHT_RELEASE "2.3" /* the one that we stand in for */
+
+bool answer_devices(struct inquiry *self)
+{
+    const struct names *devices = profile_device_list(&self->profile);
+    if (!devices)
+        return false;
+    struct span *mode = TURN_STATE(self->turn, struct span);
+    emit_object(self->out, NULL);
+    emit_array(self->out, "device_list");
+    TURN_FOR (self->turn, i, devices->list.count) {
+        struct span device = devices->list.items[i];
+        if (!mode->len) {
+            const struct source *info = profile_load(&self->profile, &INFO_FILE, device, NULL);
+            if (!info)
+                return false;
+            const struct tape_node *named = tape_get(info->root, "context_mode");
+            *mode = tape_text(tape_is_string(named) ? named : NULL, self->turn->arena);
+        }
+        emit_span(self->out, NULL, device);
+    }
+    emit_array_end(self->out);
+    emit_span(self->out, "profiler_mode", *mode);
+    emit_object_end(self->out);
+    return true;
+}
+
+bool answer_profile_info(struct inquiry *self)
+{
+    const struct names *devices = profile_device_list(&self->profile);
+    if (!devices || !devices->list.count)
+        return devices && inquiry_reply(self, "{}");
+    const struct source *info = profile_load(&self->profile, &INFO_FILE, devices->list.items[0], NULL);
+    if (!info)
+        return false;
+    const struct tape_node *version = tape_get(info->root, "ms_version");
+    emit_object(self->out, NULL);
+    if (tape_is_string(version) && tape_word(version).len) {
+        emit_bool(self->out, "state",
+                  tape_is(version, MINDINSIGHT_RELEASE) ||
+                      span_starts_with(tape_word(version), SPAN(MINDINSIGHT_RELEASE ".")));
+        tape_emit(self->out, "ms", version);
+        emit_string(self->out, "mi", MINDINSIGHT_RELEASE ".0");
+    }
+    emit_object_end(self->out);
+    return true;
+}
+
+static const struct source *load_by_type(struct inquiry *self, const struct file_kind *of_ascend,
+                                         const struct file_kind *of_gpu)
+{
+    bool is_gpu;
+    if (!inquiry_device_type(self, request_query(self->req, "device_type"), &is_gpu))
+        return NULL;
+    return inquiry_load(self, is_gpu ? of_gpu : of_ascend, NULL);
+}
+
+bool answer_timeline(struct inquiry *self)
+{
+    int64_t depth = 0;
+    const struct source *file;
+    if (!inquiry_int(self, "scope_name_num", &depth) ||
+        !(file = load_by_type(self, &ASCEND_TIMELINE_FILE, &GPU_TIMELINE_FILE)))
+        return false;
+    emit_array(self->out, NULL);
+    TURN_EACH (self->turn, event, file->root) {
+        bool is_scope = tape_is(tape_get(event, "tid"), "100001") && !tape_is(tape_get(event, "ph"), "M");
+        if ((!is_scope || tape_number(tape_get(event, "scope_level")) < (double)depth) &&
+            !emit_document(self->turn, NULL, event, "null"))
+            return false;
+    }
+    emit_array_end(self->out);
+    return true;
+}
+
+bool answer_timeline_summary(struct inquiry *self)
+{
+    const struct source *file = load_by_type(self, &ASCEND_TIMELINE_SUMMARY_FILE, &GPU_TIMELINE_SUMMARY_FILE);
+    emit_object(self->out, NULL);
+    if (!file || !emit_members_except(self->turn, file->root, "max_scope_name_num") ||
+        !emit_document(self->turn, "max_scope_name_num", tape_get(file->root, "max_scope_name_num"), "0"))
+        return false;
+    emit_object_end(self->out);
+    return true;
+}
+
+static bool send_back(struct inquiry *self, const struct file_kind *kind)
+{
+    const struct source *file = inquiry_load(self, kind, NULL);
+    return file && emit_document(self->turn, NULL, file->root, "{}");
+}
+
+bool answer_flops_summary(struct inquiry *self)
+{
+    return send_back(self, &FLOPS_SUMMARY_FILE);
+}
+
+bool answer_flops_scope(struct inquiry *self)
+{
+    return send_back(self, &FLOPS_SCOPE_FILE);
+}
+
+bool is_heterogeneous(struct inquiry *self, bool *result)
+{
+    bool *found = TURN_STATE(self->turn, bool);
+    TURN_FOR (self->turn, i, self->profile.files->list.count)
+        *found |= span_find(self->profile.files->list.items[i], SPAN("cpu_op_type_info_")) != NULL;
+    *result = *found;
+    return true;
+}
+
+/* MindSpore records memory on Ascend alone. A trace has it for any device. */
+static bool check_memory_device(struct inquiry *self)
+{
+    bool is_gpu;
+    return inquiry_device_type(self, request_query(self->req, "device_type"), &is_gpu) &&
+           (!is_gpu || self->profile.traces ||
+            inquiry_fail(self, &BAD_VALUE, "memory is recorded only for ascend"));
+}
+
+bool answer_memory_summary(struct inquiry *self)
+{
+    bool is_mixed;
+    if (!check_memory_device(self) || !is_heterogeneous(self, &is_mixed))
+        return false;
+    if (is_mixed)
+        return inquiry_reply(self, HETEROGENEOUS_REPLY);
+    const struct source *file = inquiry_load(self, &MEMORY_SUMMARY_FILE, &PROFILE_NO_FILE);
+    emit_object(self->out, NULL);
+    if (!file || !emit_document(self->turn, "summary", file->root, "{}"))
+        return false;
+    emit_object_end(self->out);
+    return true;
+}
+
+bool emit_memory_graphs(struct turn *turn, const char *key, const struct source *details)
+{
+    if (!tape_is_object(details->root))
+        return error_set(turn->err, &PROFILE_BAD_JSON, "%s, line 1: an object of graphs is expected",
+                         details->name);
+    emit_object(turn->out, key);
+    TURN_EACH (turn, graph, details->root) {
+        tape_emit_key(turn->out, graph);
+        emit_object(turn->out, NULL);
+        if (!emit_members_except(turn, graph, "breakdowns"))
+            return false;
+        emit_object_end(turn->out);
+    }
+    emit_object_end(turn->out);
+    return true;
+}
+
+static const struct source *load_memory_details(struct inquiry *self)
+{
+    return check_memory_device(self) ? inquiry_load(self, &MEMORY_DETAILS_FILE, &PROFILE_NO_FILE) : NULL;
+}
+
+bool answer_memory_graphics(struct inquiry *self)
+{
+    const struct source *file = load_memory_details(self);
+    return file && emit_memory_graphs(self->turn, NULL, file);
+}
+
+bool answer_memory_breakdowns(struct inquiry *self)
+{
+    int64_t node = 0;
+    struct span id = request_query(self->req, "graph_id");
+    const struct source *file = inquiry_int(self, "node_id", &node) ? load_memory_details(self) : NULL;
+    if (!file)
+        return false;
+    const struct tape_node **tensors = TURN_STATE(self->turn, const struct tape_node *);
+    TURN_EACH (self->turn, graph, file->root)
+        if (!*tensors && node >= 0 &&
+            span_equal(tape_word(tape_get(graph, "graph_id")), id.ptr ? id : SPAN("0")))
+            *tensors = tape_at(tape_get(graph, "breakdowns"), (size_t)node);
+    if (!*tensors)
+        return inquiry_fail(self, &BAD_VALUE, "%s has no such graph_id and node_id", file->name);
+    emit_object(self->out, NULL);
+    if (!emit_document(self->turn, "breakdowns", *tensors, "[]"))
+        return false;
+    emit_object_end(self->out);
+    return true;
+}

@@ -1,0 +1,90 @@
+/* A request about a profile. Its answer is a function of streams/profiler/turn.h, which writes to `out`. */
+#pragma once
+
+#include "base/emit.h"
+#include "handlers/cells.h"
+#include "streams/profiler/figures.h"
+#include "streams/profiler/files.h"
+#include "streams/profiler/profile.h"
+
+/* A route's needs: one of the first five, for how it names its folder, and any of the rest. */
+enum {
+    BY_PROFILE,  /* train_id and profile */
+    BY_DEFAULT,  /* train_id, whose folder is "profiler" */
+    BY_TRAIN_ID, /* train_id, whose last profile folder is meant */
+    BY_DIR,      /* the same under another name */
+    BY_RUN,      /* and another, for our own routes */
+    NAMING_MASK = 7,
+
+    WITH_DEVICE = 1 << 3,
+    WITH_NAMED_DEVICE = 1 << 4 | WITH_DEVICE, /* it has no default */
+    WITH_TEXT_DEVICE = 1 << 5 | WITH_DEVICE,  /* in a body, it may not be a number */
+    NAMED_IN_BODY = 1 << 6,
+    OPENS_LATER = 1 << 7, /* the answer calls inquiry_open, once it has checked the body */
+};
+
+struct inquiry {
+    struct profile profile;
+    struct turn *turn; /* the profile's */
+    struct buffer *out;
+    struct request *req;
+    json_t *body;
+    struct span run, subfolder, device;
+};
+
+typedef bool answer(struct inquiry *);
+
+/* The handler of every route. The row's `data` points at an answer pointer. */
+enum outcome inquiry_handle(struct request *req);
+
+bool inquiry_open(struct inquiry *self);
+
+#define inquiry_fail(self, ...) error_set((self)->turn->err, __VA_ARGS__)
+
+/* Leaves `value` alone if the parameter is absent. */
+static inline bool inquiry_int(struct inquiry *self, const char *name, int64_t *value)
+{
+    return query_int(self->req, name, INT64_MIN, INT64_MAX, value);
+}
+
+/* A list of integers joined by commas, without repeats, as text. */
+const struct names *inquiry_ids(struct inquiry *self, const char *name);
+
+/* Whether `device_type` is gpu. The other choice, and the default, is ascend. */
+bool inquiry_device_type(struct inquiry *self, struct span type, bool *is_gpu);
+
+/* The device's file of this kind, as profile_load gives it. */
+static inline const struct source *inquiry_load(struct inquiry *self, const struct file_kind *kind,
+                                                const struct error_kind *if_absent)
+{
+    return profile_load(&self->profile, kind, self->device, if_absent);
+}
+
+/* A whole reply. Always true. */
+static inline bool inquiry_reply(struct inquiry *self, const char *json)
+{
+    emit_raw(self->out, NULL, span_of(json));
+    return true;
+}
+
+#define HETEROGENEOUS_REPLY "{\"is_heterogeneous\":true}"
+
+/* An integer, or its text. */
+bool integer_of_json(const json_t *json, int64_t *value);
+
+/* NaN and the infinities are null. */
+static inline void emit_figure(struct buffer *out, const char *key, double value)
+{
+    emit_double_as(out, key, value, NONFINITE_AS_NULL);
+}
+
+void emit_cells(struct buffer *out, const char *key, const struct cell *cells, size_t count);
+
+/* As tape_emit, over as many turns as the value's size calls for. `if_absent` is JSON. */
+bool emit_document(struct turn *turn, const char *key, const struct tape_node *node, const char *if_absent);
+
+/* An object's members but one, without its braces. */
+bool emit_members_except(struct turn *turn, const struct tape_node *object, const char *unwanted);
+
+/* The key "deviceN". */
+void emit_device_key(struct buffer *out, struct span device);

@@ -1,0 +1,322 @@
+/* Our own routes, which serve every kind of profile in one shape. docs/api/profiler.md describes them. */
+
+#include "handlers/profiler/answers.h"
+#include "streams/profiler/advice.h"
+#include "streams/profiler/device.h"
+#include "streams/profiler/steps.h"
+
+enum { MAX_ROWS = 10000, MAX_WIDTH = 8192, DEFAULT_WIDTH = 1000 };
+
+static bool choose_device(struct inquiry *self)
+{
+    const struct names *ids = device_ids(&self->profile);
+    struct span asked = request_query(self->req, "device");
+    if (!ids)
+        return false;
+    self->device = asked.len ? asked : ids->list.count ? ids->list.items[0] : SPAN("0");
+    bool is_known = !asked.len;
+    VECTOR_FOREACH (id, &ids->list)
+        is_known |= span_equal(*id, asked);
+    return is_known || inquiry_fail(self, &BAD_VALUE, "the profile has no device '%s'", asked.ptr);
+}
+
+static void emit_times(struct buffer *out, struct step_times times)
+{
+    emit_figure(out, "total_ms", times.total);
+    emit_figure(out, "input_ms", times.input);
+    emit_figure(out, "compute_ms", times.compute);
+    emit_figure(out, "update_ms", times.update);
+}
+
+bool view_overview(struct inquiry *self)
+{
+    struct buffer *out = self->out;
+    const struct ranks *ranks = device_compare(&self->profile);
+    if (!ranks)
+        return false;
+    emit_object(out, NULL);
+    emit_string(out, "kind", self->profile.traces ? "torch" : "mindspore");
+    emit_span(out, "folder", self->profile.folder_name);
+    emit_string(out, "slowest", ranks->slowest ? ranks->slowest->id.ptr : NULL);
+    emit_array(out, "devices");
+    TURN_FOR (self->turn, i, ranks->count) {
+        const struct device *device = ranks->devices[i];
+        emit_object(out, NULL);
+        emit_span(out, "id", device->id);
+        emit_uint(out, "steps", device->steps);
+        emit_times(out, device->mean);
+        emit_figure(out, "communication_ms", device->communication_ms);
+        emit_figure(out, "peak_bytes", device->peak_bytes);
+        emit_figure(out, "capacity_bytes", device->capacity_bytes);
+        emit_object_end(out);
+    }
+    buffer_add(out, SPAN("]}"));
+    return true;
+}
+
+bool view_steps(struct inquiry *self)
+{
+    const struct source *steps = choose_device(self) ? steps_load(&self->profile, self->device, NULL) : NULL;
+    if (!steps)
+        return false;
+    emit_object(self->out, NULL);
+    emit_array(self->out, "steps");
+    TURN_FOR (self->turn, i, steps_count(steps)) {
+        emit_object(self->out, NULL);
+        emit_int(self->out, "step", steps_number(steps, i));
+        emit_times(self->out, device_step_times(steps, source_row(steps, i)));
+        emit_object_end(self->out);
+    }
+    buffer_add(self->out, SPAN("]}"));
+    return true;
+}
+
+/* Lists the device's tables, and picks the one asked for. Without any, `chosen` stays NULL. */
+static bool emit_views(struct inquiry *self, const struct operator_table **chosen)
+{
+    struct span asked = request_query(self->req, "view");
+    emit_array(self->out, "views");
+    for (const struct operator_table *table = OPERATOR_TABLES; table->name; table++) {
+        if (table->is_ours != (self->profile.traces != NULL) ||
+            !profile_has(&self->profile, table->file, self->device))
+            continue;
+        emit_string(self->out, NULL, table->name);
+        if (!*chosen && (!asked.len || span_is(asked, table->name)))
+            *chosen = table;
+    }
+    emit_array_end(self->out);
+    emit_string(self->out, "view", *chosen ? (*chosen)->name : NULL);
+    return *chosen || !asked.len || inquiry_fail(self, &BAD_VALUE, "the device has no view '%s'", asked.ptr);
+}
+
+static bool read_table_query(struct inquiry *self, const struct operator_table *table,
+                             struct table_query *query)
+{
+    struct span sort = request_query(self->req, "sort"), order = request_query(self->req, "order");
+    struct span text = request_query(self->req, "search");
+    int64_t offset = 0, limit = 100;
+    if (!query_int(self->req, "offset", 0, INT64_MAX, &offset) ||
+        !query_int(self->req, "limit", 1, MAX_ROWS, &limit))
+        return false;
+    struct search {
+        struct cell text;
+        struct table_test test;
+    } *search = TURN_STATE(self->turn, struct search);
+    *search = (struct search){ cell_of_text(text), { table->name_column, TABLE_CONTAINS, &search->text, 1 } };
+    *query = (struct table_query){ &search->test,
+                                   text.len > 0,
+                                   span_is(order, "ascending") ? TABLE_ASCENDING : TABLE_DESCENDING,
+                                   columns_find(table->file->columns, table->file->width,
+                                                sort.len ? sort : span_of(table->main_time)),
+                                   (size_t)offset,
+                                   (size_t)limit };
+    if (query->sort_column == table->file->width)
+        return inquiry_fail(self, &BAD_VALUE, "the view '%s' has no column '%s'", table->name, sort.ptr);
+    return !order.len || span_is(order, "ascending") || span_is(order, "descending") ||
+           inquiry_fail(self, &BAD_VALUE, "'order' must be ascending or descending");
+}
+
+bool view_operators(struct inquiry *self)
+{
+    struct buffer *out = self->out;
+    const struct operator_table *table = NULL;
+    emit_object(out, NULL);
+    if (!choose_device(self) || !emit_views(self, &table))
+        return false;
+    if (!table)
+        return inquiry_reply(self, "\"sort\":null,\"columns\":[],\"rows\":[],\"total\":0}");
+    struct table_query query;
+    const struct source *file;
+    const struct table_selection *page;
+    if (!read_table_query(self, table, &query) || !(file = inquiry_load(self, table->file, NULL)) ||
+        !(page = sheet_select(self->turn, &file->sheet, query)))
+        return false;
+    emit_string(out, "sort", table->file->columns[query.sort_column].name);
+    emit_uint(out, "total", page->matches);
+    emit_array(out, "columns");
+    for (size_t i = 0; i < table->file->width; i++)
+        emit_string(out, NULL, table->file->columns[i].name);
+    emit_array_end(out);
+    emit_array(out, "rows");
+    TURN_FOR (self->turn, i, page->count)
+        emit_cells(out, NULL, selected_row(page, i), table->file->width);
+    buffer_add(out, SPAN("]}"));
+    return true;
+}
+
+static double microseconds(int64_t ns)
+{
+    return (double)ns / 1e3;
+}
+
+/* A curve's `start` is an instant in the trace, or without one a place in the order of execution. */
+static bool emit_pool(struct turn *turn, struct span name, const struct events *curve,
+                      const struct trace *trace, size_t width)
+{
+    struct buffer *out = turn->out;
+    int64_t *peak = TURN_STATE(turn, int64_t);
+    emit_span(out, "name", name);
+    emit_string(out, "axis", trace ? "us" : "operator");
+    emit_array(out, "points");
+    TURN_FOR (turn, part, width) {
+        const struct trace_event *points[2];
+        for (size_t i = 0, count = events_extremes(curve, part, width, points); i < count; i++) {
+            emit_array(out, NULL);
+            emit_figure(out, NULL,
+                        trace ? microseconds(points[i]->start - trace->first) : (double)points[i]->start);
+            emit_int(out, NULL, points[i]->bytes);
+            emit_array_end(out);
+            *peak = MAX(*peak, points[i]->bytes);
+        }
+    }
+    emit_array_end(out);
+    emit_int(out, "peak_bytes", *peak);
+    return true;
+}
+
+static bool emit_trace_pools(struct inquiry *self, size_t width)
+{
+    const struct timeline *timeline = device_timeline(&self->profile, self->device);
+    if (!timeline || !timeline->count)
+        return timeline != NULL;
+    const struct trace *trace = timeline->traces[0];
+    TURN_FOR (self->turn, i, trace->pools.count) {
+        const struct trace_pool *pool = &trace->pools.items[i];
+        emit_object(self->out, NULL);
+        if (!emit_pool(self->turn, trace_pool_title(self->turn->arena, pool), &pool->curve, trace, width))
+            return false;
+        emit_object_end(self->out);
+    }
+    return true;
+}
+
+static void release_curve(void *curve)
+{
+    events_free(curve);
+}
+
+static bool emit_graph_pools(struct inquiry *self, size_t width)
+{
+    struct turn *turn = self->turn;
+    const struct source *file = inquiry_load(self, &MEMORY_DETAILS_FILE, NULL);
+    if (!file)
+        return false;
+    TURN_EACH (turn, graph, file->root) {
+        const struct tape_node *id = tape_get(graph, "graph_id"), *lines = tape_get(graph, "lines");
+        struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
+        TURN_EACH (turn, gib, lines)
+            events_add(curve,
+                       (struct trace_event){ (int64_t)TURN_INDEX(gib),
+                                             .bytes = llrint(fmin(fmax(tape_number(gib), 0), 1e9) * GIB) });
+        emit_object(self->out, NULL);
+        emit_span(self->out, "graph", tape_word(id));
+        if (!emit_pool(turn, arena_format(turn->arena, "graph %.*s", SPAN_ARGS(tape_word(id))), curve, NULL,
+                       width))
+            return false;
+        emit_object_end(self->out);
+    }
+    return true;
+}
+
+bool view_memory(struct inquiry *self)
+{
+    int64_t width = DEFAULT_WIDTH;
+    emit_object(self->out, NULL);
+    emit_array(self->out, "pools");
+    if (!query_int(self->req, "width", 1, MAX_WIDTH, &width) || !choose_device(self) ||
+        !(self->profile.traces ? emit_trace_pools : emit_graph_pools)(self, (size_t)width))
+        return false;
+    buffer_add(self->out, SPAN("]}"));
+    return true;
+}
+
+struct cursor {
+    size_t next;
+    bool has_ended;
+};
+
+static bool emit_track(struct turn *turn, const struct trace *trace, const struct trace_track *track,
+                       struct trace_window window, int64_t origin)
+{
+    struct buffer *out = turn->out;
+    emit_object(out, NULL);
+    emit_span(out, "process", trace_process_title(turn->arena, track));
+    emit_span(out, "thread", track->name);
+    emit_array(out, "lanes");
+    TURN_FOR (turn, depth, track->lanes.count) {
+        struct cursor *cursor = TURN_STATE(turn, struct cursor);
+        emit_array(out, NULL);
+        TURN_WHILE (turn, i, !cursor->has_ended) {
+            struct trace_bar bar;
+            if ((cursor->has_ended =
+                     !trace_next_bar(trace, track, &track->lanes.items[depth], window, &cursor->next, &bar)))
+                continue;
+            emit_array(out, NULL);
+            emit_figure(out, NULL, microseconds(bar.start - origin));
+            emit_figure(out, NULL, microseconds(bar.length));
+            emit_span(out, NULL, bar.name);
+            emit_uint(out, NULL, bar.count);
+            emit_array_end(out);
+        }
+        emit_array_end(out);
+    }
+    buffer_add(out, SPAN("]}"));
+    return true;
+}
+
+bool view_timeline(struct inquiry *self)
+{
+    struct buffer *out = self->out;
+    const struct timeline *timeline =
+        choose_device(self) ? device_timeline(&self->profile, self->device) : NULL;
+    if (!timeline)
+        return false;
+    double duration = microseconds(timeline->last - timeline->first), start = 0, end = duration;
+    int64_t width = DEFAULT_WIDTH;
+    if (!query_double(self->req, "start", &start) || !query_double(self->req, "end", &end) ||
+        !query_int(self->req, "width", 1, MAX_WIDTH, &width))
+        return false;
+    if (!(start <= end && fabs(start) < 1e15 && fabs(end) < 1e15))
+        return inquiry_fail(self, &BAD_VALUE, "'start' and 'end' must be times in µs, the earlier first");
+    struct trace_window window = { timeline->first + llrint(start * 1e3),
+                                   timeline->first + llrint(end * 1e3) };
+    window.pixel = MAX((window.end - window.start + width - 1) / width, 1);
+    emit_object(out, NULL);
+    emit_figure(out, "start", start);
+    emit_figure(out, "end", end);
+    emit_figure(out, "duration", duration);
+    emit_uint(out, "events", timeline->event_count);
+    emit_array(out, "tracks");
+    TURN_FOR (self->turn, i, timeline->count) {
+        const struct trace *trace = timeline->traces[i];
+        TURN_FOR (self->turn, k, trace->tracks.count)
+            if (trace->tracks.items[k]->lanes.count &&
+                !emit_track(self->turn, trace, trace->tracks.items[k], window, timeline->first))
+                return false;
+    }
+    buffer_add(out, SPAN("]}"));
+    return true;
+}
+
+bool view_advice(struct inquiry *self)
+{
+    static const char *const keys[] = { [ADVICE_KIND] = "kind",
+                                        [ADVICE_FIGURE] = "figure",
+                                        [ADVICE_UNIT] = "unit",
+                                        [ADVICE_FINDING] = "finding",
+                                        [ADVICE_REMEDY] = "remedy" };
+    const struct table_selection *pieces =
+        choose_device(self) ? advice_for(&self->profile, self->device) : NULL;
+    if (!pieces)
+        return false;
+    emit_object(self->out, NULL);
+    emit_array(self->out, "advice");
+    for (size_t i = 0; i < pieces->count; i++) {
+        emit_object(self->out, NULL);
+        for (size_t k = 0; k < COUNT_OF(keys); k++)
+            emit_cell(self->out, keys[k], selected_row(pieces, i)[k]);
+        emit_object_end(self->out);
+    }
+    buffer_add(self->out, SPAN("]}"));
+    return true;
+}

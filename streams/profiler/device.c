@@ -1,0 +1,142 @@
+#include "streams/profiler/device.h"
+
+#include "streams/profiler/cluster.h"
+#include "streams/profiler/msprof.h"
+#include "streams/profiler/steps.h"
+
+const struct names *device_ids(struct profile *profile)
+{
+    struct turn *turn = &profile->turn;
+    const struct file_kind *kinds[32] = { &INFO_FILE, &STEP_TRACE_FILE, &PIPELINE_FILE }, **kind = kinds + 3;
+    for (const struct operator_table *table = OPERATOR_TABLES; table->name; table++)
+        *kind++ = table->file;
+    for (const struct file_kind *const *timeline = TIMELINE_FILES; *timeline; timeline++)
+        *kind++ = *timeline;
+    const struct names *found = profile_devices(profile, kinds);
+    if (!found || found->list.count)
+        return found;
+    const struct table_selection *ranks = msprof_ranks(profile);
+    if (!ranks)
+        return NULL;
+    struct names *ids = names_for_turn(turn);
+    TURN_FOR (turn, i, ranks->count)
+        VECTOR_PUSH(&ids->list, cell_span(selected_row(ranks, i)[MSPROF_ID]));
+    return ids;
+}
+
+struct step_times device_step_times(const struct source *steps, const struct cell *row)
+{
+    struct step_times times = { .total = steps_ms(steps, row, "total"),
+                                .input = steps_ms(steps, row, "iteration_interval"),
+                                .update = steps_ms(steps, row, "tail") };
+    times.compute = figure_round(MAX(times.total - times.input - times.update, 0), 4);
+    return times;
+}
+
+static double recorded(const struct source *file, const char *key, double scale)
+{
+    double value = tape_number(tape_get(file->root, key)) * scale;
+    return value ? value : NAN;
+}
+
+const struct device *device_load(struct profile *profile, struct span id)
+{
+    struct turn *turn = &profile->turn;
+    const struct cluster *cluster = cluster_of(profile);
+    const struct source *steps, *analysis, *memory, *facts;
+    if (!cluster || !(steps = steps_load(profile, id, NULL)) ||
+        !(analysis = cluster_analysis(profile, cluster, id, NULL)) ||
+        !(memory = profile_load(profile, &MEMORY_SUMMARY_FILE, id, NULL)) ||
+        !(facts = profile_load(profile, &TRACE_FACTS_FILE, id, NULL)))
+        return NULL;
+    struct device *device = TURN_STATE(turn, struct device);
+    *device = (struct device){ id,
+                               steps_count(steps),
+                               { NAN, NAN, NAN, NAN },
+                               .communication_ms = recorded(facts, "communication_ms", 1),
+                               .peak_bytes = rint(recorded(memory, "peak_mem", GIB)),
+                               .capacity_bytes = rint(recorded(memory, "capacity", GIB)) };
+    if (device->steps)
+        device->mean = device_step_times(steps, steps_row(steps, 0, turn->err));
+    if (source_height(analysis))
+        device->communication_ms = cell_number(steps_row(analysis, 0, turn->err)[CLUSTER_ALONE]);
+    return device;
+}
+
+const struct ranks *device_compare(struct profile *profile)
+{
+    struct turn *turn = &profile->turn;
+    const struct names *ids = device_ids(profile);
+    if (!ids)
+        return NULL;
+    struct ranks *ranks = TURN_STATE(turn, struct ranks);
+    *ranks = (struct ranks){ turn_state(turn, ids->list.count, sizeof *ranks->devices), ids->list.count };
+    TURN_FOR (turn, i, ranks->count)
+        if (!(ranks->devices[i] = device_load(profile, ids->list.items[i])))
+            return NULL;
+    struct figure_peak most = { 0 };
+    double sum = 0, timed = 0;
+    for (size_t i = 0; i < ranks->count; i++) {
+        const struct device *device = ranks->devices[i];
+        double own_ms = device->mean.total - (isnan(device->communication_ms) ? 0 : device->communication_ms);
+        if (!device->steps)
+            continue;
+        figure_peak_note(&most, own_ms, i);
+        sum += own_ms;
+        timed++;
+    }
+    if (timed > 1)
+        *ranks = (struct ranks){ ranks->devices, ranks->count, ranks->devices[most.at], most.value,
+                                 (sum - most.value) / (timed - 1) };
+    return ranks;
+}
+
+static void add_trace(struct timeline *timeline, const struct trace *trace)
+{
+    if (!trace || !(trace->event_count || trace->pools.count))
+        return;
+    timeline->first = timeline->count ? MIN(timeline->first, trace->first) : trace->first;
+    timeline->last = timeline->count ? MAX(timeline->last, trace->last) : trace->last;
+    timeline->event_count += trace->event_count;
+    timeline->traces[timeline->count++] = trace;
+}
+
+static const struct timeline *msprof_timeline(struct profile *profile, const struct cell *rank)
+{
+    struct turn *turn = &profile->turn;
+    const struct names *steps = msprof_files(profile, rank, "step_trace_*.json");
+    const struct names *slices = steps ? msprof_files(profile, rank, "msprof_*.json") : NULL;
+    if (!slices)
+        return NULL;
+    size_t first_slice = steps->list.count, count = first_slice + slices->list.count;
+    struct timeline *timeline = TURN_STATE(turn, struct timeline);
+    timeline->traces = turn_state(turn, count, sizeof *timeline->traces);
+    TURN_FOR (turn, i, count) {
+        struct span path = i < first_slice ? steps->list.items[i] : slices->list.items[i - first_slice];
+        const struct source *file = profile_load(profile, &TRACE_FILE, path, NULL);
+        if (!file)
+            return NULL;
+        add_trace(timeline, file->trace);
+    }
+    return timeline;
+}
+
+const struct timeline *device_timeline(struct profile *profile, struct span id)
+{
+    struct turn *turn = &profile->turn;
+    struct timeline *timeline = TURN_STATE(turn, struct timeline);
+    timeline->traces = TURN_STATE(turn, const struct trace *);
+    TURN_WHILE (turn, i, TIMELINE_FILES[i] && !timeline->count) {
+        const struct source *file = profile_load(profile, TIMELINE_FILES[i], id, NULL);
+        if (!file)
+            return NULL;
+        add_trace(timeline, file->trace);
+    }
+    if (timeline->count)
+        return timeline;
+    const struct table_selection *ranks = msprof_ranks(profile);
+    for (size_t i = 0; ranks && i < ranks->count; i++)
+        if (span_equal(cell_span(selected_row(ranks, i)[MSPROF_ID]), id))
+            return msprof_timeline(profile, selected_row(ranks, i));
+    return ranks ? timeline : NULL;
+}

@@ -1,0 +1,368 @@
+#include "streams/profiler/profile.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <math.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "streams/profiler/files.h"
+#include "streams/profiler/signs.h"
+
+enum { MAX_NAMES = 100000 };
+
+struct span pattern_match(const char *pattern, struct span name)
+{
+    struct span suffix = span_of(pattern), prefix = span_cut(&suffix, '*');
+    if (!span_skip(&name, prefix) || !span_ends_with(name, suffix))
+        return (struct span){ 0 };
+    return (struct span){ name.ptr, name.len - suffix.len };
+}
+
+static struct span name_of(struct arena *arena, const char *inner, const struct file_kind *kind,
+                           struct span device)
+{
+    struct span suffix = span_of(kind->pattern), prefix = span_cut(&suffix, '*');
+    if (!suffix.ptr)
+        return prefix;
+    return arena_format(arena, "%s%.*s%.*s%.*s", inner, SPAN_ARGS(prefix), SPAN_ARGS(device),
+                        SPAN_ARGS(suffix));
+}
+
+/* `path` is NULL if there is no such thing. False if it may not be looked at. */
+static bool resolve(struct profile *self, struct span name, const char **path, struct stat *status)
+{
+    struct error err = { 0 };
+    struct span relative =
+        arena_format(self->turn.arena, "%.*s/%.*s", SPAN_ARGS(self->folder), SPAN_ARGS(name));
+    *path = file_resolve_inside(self->turn.arena, self->base, relative, self->follow_links, &err);
+    if (*path && stat(*path, status) != 0)
+        *path = NULL;
+    if (!err.kind || err.kind == &NO_SUCH_PATH)
+        return true;
+    *self->turn.err = err;
+    return false;
+}
+
+double profile_modified(struct profile *self, struct span name)
+{
+    const char *path;
+    struct stat status;
+    if (!resolve(self, name, &path, &status) || !path)
+        return 0;
+    return (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec * 1e-9;
+}
+
+struct listing {
+    struct names names;
+    DIR *folder;
+    bool has_begun, exists;
+};
+
+static void release_listing(void *subject)
+{
+    struct listing *listing = subject;
+    if (listing->folder)
+        closedir(listing->folder);
+    VECTOR_FREE(&listing->names.list);
+}
+
+struct names *names_for_turn(struct turn *turn)
+{
+    return &((struct listing *)turn_resource(turn, sizeof(struct listing), release_listing))->names;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return span_compare(*(const struct span *)a, *(const struct span *)b);
+}
+
+static bool list_one(struct turn *turn, struct listing *listing)
+{
+    struct stat status;
+    const struct dirent *entry = readdir(listing->folder);
+    if (!entry) {
+        closedir(listing->folder);
+        listing->folder = NULL;
+        if (listing->names.list.count)
+            qsort(listing->names.list.items, listing->names.list.count, sizeof(struct span), compare_names);
+    } else if (entry->d_name[0] != '.') {
+        bool is_unclear = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
+        bool is_folder = is_unclear ? fstatat(dirfd(listing->folder), entry->d_name, &status, 0) == 0 &&
+                                          S_ISDIR(status.st_mode)
+                                    : entry->d_type == DT_DIR;
+        VECTOR_PUSH(&listing->names.list,
+                    arena_format(turn->arena, "%s%s", entry->d_name, is_folder ? "/" : ""));
+    }
+    return listing->names.list.count <= MAX_NAMES ||
+           error_set(turn->err, &OVER_LIMIT, "a profile's folder has more than %d entries", MAX_NAMES);
+}
+
+/* With `if_absent` NULL, a folder that is absent is empty. */
+static const struct names *list(struct profile *self, struct span subfolder,
+                                const struct error_kind *if_absent)
+{
+    struct turn *turn = &self->turn;
+    struct listing *listing = turn_resource(turn, sizeof *listing, release_listing);
+    if (!listing->has_begun) {
+        const char *path;
+        struct stat status;
+        listing->has_begun = true;
+        if (!resolve(self, subfolder, &path, &status))
+            return NULL;
+        listing->exists = path && S_ISDIR(status.st_mode);
+        if (listing->exists && !(listing->folder = opendir(path))) {
+            error_from_errno(turn->err, "open", arena_copy(turn->arena, self->folder).ptr);
+            return NULL;
+        }
+    }
+    if (!listing->exists && if_absent) {
+        error_set(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(self->folder));
+        return NULL;
+    }
+    TURN_WHILE (turn, entry, listing->folder)
+        if (!list_one(turn, listing))
+            return NULL;
+    return &listing->names;
+}
+
+const struct names *profile_list(struct profile *self, struct span subfolder)
+{
+    return list(self, subfolder, NULL);
+}
+
+static bool is_listed(const struct names *names, struct span name)
+{
+    return names->list.count &&
+           bsearch(&name, names->list.items, names->list.count, sizeof name, compare_names);
+}
+
+/* The trace that stands in for the device's file, if any. */
+static struct span trace_for(const struct profile *self, const struct file_kind *kind, struct span device)
+{
+    const struct cell *row = self->traces ? sheet_find(self->traces, device) : NULL;
+    return row && (kind->from_trace || kind->is_trace) ? cell_span(row[1]) : (struct span){ 0 };
+}
+
+bool profile_has(const struct profile *self, const struct file_kind *kind, struct span device)
+{
+    struct arena scratch = { 0 };
+    bool found =
+        trace_for(self, kind, device).ptr || is_listed(self->files, name_of(&scratch, "", kind, device));
+    arena_release(&scratch);
+    return found;
+}
+
+static bool is_number(struct span text)
+{
+    int64_t number;
+    return span_to_int(text, &number) && text.ptr[0] >= '0';
+}
+
+enum { BY_TEXT, BY_NUMBER };
+
+static const struct names *devices_by(struct profile *self, const struct file_kind *const *kinds,
+                                      size_t order)
+{
+    struct turn *turn = &self->turn;
+    struct sheet *found = sheet_for_turn(turn, 2);
+    size_t ranks = self->traces ? sheet_height(self->traces) : 0;
+    TURN_FOR (turn, i, ranks + self->files->list.count)
+        for (const struct file_kind *const *kind = kinds; *kind; kind++) {
+            struct span device = i < ranks
+                                     ? cell_span(*sheet_at(self->traces, i))
+                                     : pattern_match((*kind)->pattern, self->files->list.items[i - ranks]);
+            if (is_number(device) && (i >= ranks || (*kind)->from_trace))
+                sheet_row(found, arena_copy(turn->arena, device))[BY_NUMBER] =
+                    cell_of_int(device_number(device));
+        }
+    const struct table_selection *sorted = sheet_sort(turn, found, order);
+    if (!sorted)
+        return NULL;
+    struct names *devices = names_for_turn(turn);
+    TURN_FOR (turn, i, sorted->count)
+        VECTOR_PUSH(&devices->list, cell_span(*selected_row(sorted, i)));
+    return devices;
+}
+
+const struct names *profile_devices(struct profile *self, const struct file_kind *const *kinds)
+{
+    return devices_by(self, kinds, BY_NUMBER);
+}
+
+const struct names *profile_device_list(struct profile *self)
+{
+    return devices_by(self, (const struct file_kind *[]){ &INFO_FILE, NULL }, BY_TEXT);
+}
+
+static uint64_t stamp_of(const struct stat *status)
+{
+    /* File times are coarse: one that has only just changed may change again and keep them. */
+    double changed = (double)status->st_ctim.tv_sec + (double)status->st_ctim.tv_nsec * 1e-9,
+           now = clock_wall();
+    double facts[] = { (double)status->st_ino, (double)status->st_size, changed,
+                       fabs(now - changed) < 0.02 ? now : 0 };
+    return (uint64_t)map_hash((struct span){ (const char *)facts, sizeof facts }) << 32 ^
+           (uint64_t)status->st_ctim.tv_nsec;
+}
+
+static bool acquire(struct profile *self, const struct file_kind *kind, struct span device,
+                    struct source **result);
+
+static bool set_up(struct profile *self, struct source *source, struct span device, struct span name,
+                   const char *path)
+{
+    const struct file_kind *kind = source->kind;
+    source->name = arena_copy(&source->arena, name).ptr;
+    source->input = (struct input){ .name = source->name, .ended = true };
+    if (kind->from_trace && trace_for(self, kind, device).ptr)
+        return acquire(self, &TRACE_FILE, name, &source->origin) &&
+               (source->origin || error_set(self->turn.err, &PROFILE_NO_FILE, "%s has gone", source->name));
+    for (size_t i = 0; i < SOURCE_MAX_JOINS && kind->joins[i]; i++)
+        if (!acquire(self, kind->joins[i], device, &source->joined[i]))
+            return false;
+    return input_open(&source->input, path, source->name, self->turn.err) ||
+           error_set(self->turn.err, kind->malformed, "cannot read %s", source->name);
+}
+
+/* `result` is NULL if the file is absent; otherwise it is to be released, even after a failure. */
+static bool acquire(struct profile *self, const struct file_kind *kind, struct span device,
+                    struct source **result)
+{
+    const char *path, *joined_path;
+    struct stat status;
+    struct span name = trace_for(self, kind, device);
+    if (name.ptr && kind->is_trace)
+        kind = &TRACE_FILE;
+    if (!name.ptr)
+        name = name_of(self->turn.arena, self->inner, kind, device);
+    if (!resolve(self, name, &path, &status))
+        return false;
+    if (!path || !S_ISREG(status.st_mode))
+        return true;
+    uint64_t stamp = stamp_of(&status);
+    for (size_t i = 0; i < SOURCE_MAX_JOINS && kind->joins[i]; i++) {
+        if (!resolve(self, name_of(self->turn.arena, self->inner, kind->joins[i], device), &joined_path,
+                     &status))
+            return false;
+        stamp = stamp * 31 + (joined_path ? stamp_of(&status) : 0);
+    }
+    *result = store_acquire(self->store, kind, path, stamp);
+    return (*result)->name || set_up(self, *result, device, name, path);
+}
+
+struct pin {
+    struct source *source;
+    bool has_begun;
+};
+
+static void release_pin(void *pin)
+{
+    store_release(((struct pin *)pin)->source);
+}
+
+const struct source *profile_load(struct profile *self, const struct file_kind *kind, struct span device,
+                                  const struct error_kind *if_absent)
+{
+    static const struct source absent = { .is_absent = true };
+    struct turn *turn = &self->turn;
+    struct pin *pin = turn_resource(turn, sizeof *pin, release_pin);
+    if (!pin->has_begun && !acquire(self, kind, device, &pin->source))
+        return NULL;
+    pin->has_begun = true;
+    if (!pin->source && if_absent)
+        error_set(turn->err, if_absent, "there is no %s in %.*s",
+                  name_of(turn->arena, self->inner, kind, device).ptr, SPAN_ARGS(self->folder));
+    if (!pin->source)
+        return if_absent ? NULL : &absent;
+    while (!pin->source->is_ready) {
+        if (!source_advance(pin->source)) {
+            *turn->err = pin->source->error;
+            return NULL;
+        }
+        /* A source that wants more has had a whole turn of its own. */
+        if ((turn->is_over = pin->source->turn.is_over || !turn_goes_on(turn)))
+            return NULL;
+    }
+    return pin->source;
+}
+
+static size_t count_signs(const struct names *names, unsigned sign)
+{
+    size_t count = 0;
+    VECTOR_FOREACH (name, &names->list)
+        count += (profile_signs_of(*name) & sign) != 0;
+    return count;
+}
+
+/* Gives each rank its newest trace. Only the trace itself tells its rank. */
+static bool find_traces(struct profile *self, size_t count)
+{
+    struct turn *turn = &self->turn;
+    struct sheet *traces = sheet_for_turn(turn, 3);
+    TURN_FOR (turn, i, self->files->list.count) {
+        struct span name = self->files->list.items[i];
+        if (!(profile_signs_of(name) & PROFILE_SIGN_TORCH))
+            continue;
+        const struct source *trace = profile_load(self, count > 1 ? &TRACE_RANK : &TRACE_FILE, name, NULL);
+        if (!trace)
+            return false;
+        double modified = profile_modified(self, name);
+        struct cell *row = sheet_row(traces, arena_format(turn->arena, "%" PRId64, trace->rank));
+        if (modified >= cell_number(row[2])) {
+            row[1] = cell_of_text(name);
+            row[2] = cell_of_real(modified);
+        }
+    }
+    self->traces = traces;
+    return true;
+}
+
+struct choice {
+    struct span folder, name;
+};
+
+static struct choice choose_folder(struct arena *arena, struct span run, const struct names *in_run,
+                                   struct span subfolder)
+{
+    struct span name = subfolder;
+    VECTOR_FOREACH (each, &in_run->list) {
+        struct span bare = { each->ptr, each->len - 1 };
+        if (!subfolder.ptr && profile_is_folder_name(bare) && each->ptr[bare.len] == '/' &&
+            span_compare(bare, name) > 0)
+            name = bare;
+    }
+    bool is_lacking = !name.ptr || (span_is(name, "profiler") && !is_listed(in_run, SPAN("profiler/")));
+    if (is_lacking)
+        name = count_signs(in_run, PROFILE_SIGN_TORCH) ? SPAN(".") : SPAN("profiler");
+    return (struct choice){ arena_format(arena, "%.*s/%.*s", SPAN_ARGS(run), SPAN_ARGS(name)), name };
+}
+
+bool profile_open(struct profile *self, struct span run, struct span subfolder)
+{
+    self->folder = run;
+    self->traces = NULL;
+    const struct names *in_run = list(self, SPAN("."), &PROFILE_NO_RUN);
+    if (!in_run)
+        return false;
+    struct choice *choice = TURN_STATE(&self->turn, struct choice);
+    if (!choice->folder.ptr)
+        *choice = choose_folder(self->turn.arena, run, in_run, subfolder);
+    self->folder = choice->folder;
+    self->folder_name = choice->name;
+    if (!(self->files = list(self, SPAN("."), &PROFILE_NO_FOLDER)))
+        return false;
+    self->inner = is_listed(self->files, SPAN("FRAMEWORK/")) ? "FRAMEWORK/" : "";
+    if (*self->inner && !(self->files = profile_list(self, span_of(self->inner))))
+        return false;
+    struct tally {
+        size_t traces, infos;
+    } *tally = TURN_STATE(&self->turn, struct tally);
+    TURN_FOR (&self->turn, i, self->files->list.count) {
+        unsigned signs = profile_signs_of(self->files->list.items[i]);
+        tally->traces += (signs & PROFILE_SIGN_TORCH) != 0;
+        tally->infos += (signs & PROFILE_SIGN_INFO) != 0;
+    }
+    return !tally->traces || tally->infos || find_traces(self, tally->traces);
+}

@@ -1,0 +1,94 @@
+#include "streams/profiler/turn.h"
+
+#include "base/clock.h"
+
+/* The sanitized build ends a turn at every chance, so that its tests try every way of resuming. */
+#ifdef __SANITIZE_ADDRESS__
+#define TURN_SECONDS (-1.0)
+#else
+#define TURN_SECONDS 0.0007
+#endif
+
+enum { STEPS_PER_LOOK = TURN_SECONDS > 0 ? 8 : 1 };
+
+static void free_states(void *subject)
+{
+    struct turn *turn = subject;
+    VECTOR_FREE(&turn->states);
+}
+
+void turn_begin(struct turn *turn)
+{
+    if (!turn->states.items) {
+        VECTOR_RESERVE(&turn->states, 16);
+        arena_defer(turn->arena, free_states, turn);
+    }
+    turn->is_over = false;
+    turn->deadline = 0;
+    turn->next_state = 0;
+    if (!turn->latest)
+        turn->out->len = 0;
+}
+
+bool turn_goes_on(struct turn *turn)
+{
+    double now = clock_steady();
+    if (!turn->deadline)
+        turn->deadline = now + TURN_SECONDS;
+    turn->is_over = now > turn->deadline;
+    return !turn->is_over;
+}
+
+void *turn_state(struct turn *turn, size_t count, size_t size)
+{
+    if (turn->next_state == turn->states.count)
+        VECTOR_PUSH(&turn->states, arena_alloc(turn->arena, MAX(count, 1), size));
+    return turn->states.items[turn->next_state++];
+}
+
+void *turn_resource(struct turn *turn, size_t size, void (*release)(void *))
+{
+    bool is_new = turn->next_state == turn->states.count;
+    void *resource = turn_state(turn, 1, size);
+    if (is_new)
+        arena_defer(turn->arena, release, resource);
+    return resource;
+}
+
+static void release_buffer(void *buffer)
+{
+    buffer_free(buffer);
+}
+
+struct buffer *turn_buffer(struct turn *turn)
+{
+    return turn_resource(turn, sizeof(struct buffer), release_buffer);
+}
+
+static void release_tape(void *tape)
+{
+    tape_free(tape);
+}
+
+struct tape *turn_tape(struct turn *turn)
+{
+    return turn_resource(turn, sizeof(struct tape), release_tape);
+}
+
+struct turn_loop *turn_enter(struct turn *turn, const struct tape_node *first_item)
+{
+    struct turn_loop *loop = TURN_STATE(turn, struct turn_loop);
+    if (!loop->outer_states)
+        *loop = (struct turn_loop){ .item = first_item, .outer_states = turn->next_state };
+    if (loop == turn->latest)
+        turn->out->len = turn->written;
+    return loop;
+}
+
+bool turn_advance(struct turn *turn, struct turn_loop *loop)
+{
+    turn->states.count = turn->next_state = loop->outer_states;
+    turn->latest = loop;
+    turn->written = turn->out->len;
+    return ++turn->steps % STEPS_PER_LOOK || turn_goes_on(turn);
+}
