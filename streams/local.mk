@@ -49,6 +49,15 @@ libstepscope_a_SOURCES += \
 	streams/debugger/watchpoint.c streams/debugger/watchpoint.h
 
 # Inspection
+libstepscope_a_SOURCES += \
+	streams/inspect/evaluation.c streams/inspect/evaluation.h \
+	streams/inspect/expression.c streams/inspect/expression.h \
+	streams/inspect/finder.c streams/inspect/finder.h \
+	streams/inspect/operation.c streams/inspect/operation.h \
+	streams/inspect/reduction.c streams/inspect/reduction.h \
+	streams/inspect/summary.c streams/inspect/summary.h \
+	streams/inspect/term.c streams/inspect/term.h \
+	streams/inspect/tile.c streams/inspect/tile.h
 
 # Dumps
 libstepscope_a_SOURCES += \

@@ -52,17 +52,29 @@ size_t values_count(const struct view *view)
     return values_count_elided(view, 0);
 }
 
-void values_begin(struct values_writer *writer, struct buffer *out, const char *key,
-                  const struct tensor *tensor, const struct view *view, enum nonfinite_spelling spelling)
+void values_begin_from(struct values_writer *writer, struct buffer *out, const char *key,
+                       struct value_source source, const struct view *view, enum nonfinite_spelling spelling)
 {
     struct view outer = outer_part(view);
     *writer = (struct values_writer){
-        .tensor = tensor, .spelling = spelling, .walk = walk_begin(&outer), .hollow = !view_count(view)
+        .source = source, .spelling = spelling, .walk = walk_begin(&outer), .hollow = !view_count(view)
     };
     if (key)
         emit_prefix(out, key);
     for (size_t axis = 0; axis < outer.shape.rank; axis++)
         emit_array(out, NULL);
+}
+
+static long double read_tensor(const void *tensor, size_t position)
+{
+    return tensor_element(tensor, position);
+}
+
+void values_begin(struct values_writer *writer, struct buffer *out, const char *key,
+                  const struct tensor *tensor, const struct view *view, enum nonfinite_spelling spelling)
+{
+    values_begin_from(writer, out, key, (struct value_source){ tensor->type, read_tensor, tensor }, view,
+                      spelling);
 }
 
 void values_begin_compared(struct values_writer *writer, struct buffer *out, const char *key,
@@ -91,14 +103,12 @@ static void write_number(const struct values_writer *writer, struct buffer *out,
 static void write_item(const struct values_writer *writer, struct buffer *out)
 {
     const struct comparison *comparison = &writer->comparison;
-    enum datatype type = writer->tensor->type;
+    enum datatype type = writer->source.type;
     size_t position = writer->walk.position;
     if (writer->hollow) {
         emit_raw(out, NULL, SPAN("[]"));
     } else if (!comparison->current) {
-        write_number(writer, out, type, tensor_element(writer->tensor, position));
-    } else if (writer->only_difference) {
-        write_number(writer, out, difference_type(type), comparison_element(comparison, position));
+        write_number(writer, out, type, writer->source.read(writer->source.subject, position));
     } else {
         emit_array(out, NULL);
         type = type == DT_BOOL ? DT_INT8 : type; /* here booleans count as 0 and 1 */

@@ -52,6 +52,16 @@ struct walk walk_begin(const struct view *view)
     return (struct walk){ .view = *view, .left = view_count(view), .position = (size_t)view->offset };
 }
 
+struct walk walk_from(const struct view *view, size_t passed)
+{
+    struct walk walk = walk_begin(view);
+    walk.left -= passed;
+    shape_unravel(&view->shape, passed, walk.index);
+    for (size_t axis = 0; axis < view->shape.rank; axis++)
+        walk.position += (size_t)(walk.index[axis] * view->strides[axis]);
+    return walk;
+}
+
 size_t walk_next(struct walk *walk)
 {
     size_t ended = 0;

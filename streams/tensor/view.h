@@ -36,6 +36,7 @@ struct walk {
 #define WALK_TURN ((size_t)64 * 1024)
 
 struct walk walk_begin(const struct view *view);
+struct walk walk_from(const struct view *view, size_t passed); /* with that many elements behind it */
 
 /* Moves on, and returns how many axes came to their end. */
 size_t walk_next(struct walk *walk);
