@@ -19,6 +19,8 @@ PKG_CHECK_MODULES([DEPS], [
     zlib
     libjpeg
     libpng >= 1.6
+    libpcre2-8
+    libedit
 ])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])

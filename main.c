@@ -6,6 +6,7 @@
 #include "config.h"
 #include "handlers/debugger/part.h"
 #include "handlers/explainer/routes.h"
+#include "handlers/inspect/part.h"
 #include "handlers/lineage/routes.h"
 #include "handlers/page/page.h"
 #include "handlers/profiler/profiler.h"
@@ -17,6 +18,7 @@
 /* clang-format off */
 static const struct part *const parts[] = {
     &DEBUGGER_PART,
+    &INSPECT_PART,
     &STATUS_PART,
     &RUNS_PART,
     &LINEAGE_PART,

@@ -13,6 +13,8 @@ libstepscope_a_SOURCES += \
 	base/log.c base/log.h \
 	base/map.c base/map.h \
 	base/memory.c base/memory.h \
+	base/nearest.c base/nearest.h \
 	base/options.c base/options.h \
+	base/pattern.c base/pattern.h \
 	base/span.c base/span.h \
 	base/vector.h

@@ -3,7 +3,8 @@ libstepscope_a_SOURCES += \
 	handlers/params.c handlers/params.h \
 	handlers/serve.c handlers/serve.h \
 	handlers/settings.c handlers/settings.h \
-	handlers/status.c handlers/status.h
+	handlers/status.c handlers/status.h \
+	handlers/turns.c handlers/turns.h
 
 # Graphs
 libstepscope_a_SOURCES += \
@@ -45,6 +46,18 @@ libstepscope_a_SOURCES += \
 	handlers/rpc/values.c
 
 # Inspection
+libstepscope_a_SOURCES += \
+	handlers/inspect/inquiry.c handlers/inspect/inquiry.h \
+	handlers/inspect/node.c \
+	handlers/inspect/node_json.c handlers/inspect/node_json.h \
+	handlers/inspect/operand.c handlers/inspect/operand.h \
+	handlers/inspect/part.c handlers/inspect/part.h \
+	handlers/inspect/plans.h \
+	handlers/inspect/scope.c \
+	handlers/inspect/search.c \
+	handlers/inspect/sources.c \
+	handlers/inspect/tensors.c \
+	handlers/inspect/trace.c
 
 # Dumps
 

@@ -50,14 +50,23 @@ libstepscope_a_SOURCES += \
 
 # Inspection
 libstepscope_a_SOURCES += \
+	streams/inspect/completion.c streams/inspect/completion.h \
+	streams/inspect/cursors.c streams/inspect/cursors.h \
+	streams/inspect/errors.c streams/inspect/errors.h \
 	streams/inspect/evaluation.c streams/inspect/evaluation.h \
 	streams/inspect/expression.c streams/inspect/expression.h \
 	streams/inspect/finder.c streams/inspect/finder.h \
+	streams/inspect/names.c streams/inspect/names.h \
+	streams/inspect/neighbours.c streams/inspect/neighbours.h \
 	streams/inspect/operation.c streams/inspect/operation.h \
+	streams/inspect/probe.c streams/inspect/probe.h \
 	streams/inspect/reduction.c streams/inspect/reduction.h \
+	streams/inspect/selection.c streams/inspect/selection.h \
+	streams/inspect/sources.c streams/inspect/sources.h \
 	streams/inspect/summary.c streams/inspect/summary.h \
 	streams/inspect/term.c streams/inspect/term.h \
-	streams/inspect/tile.c streams/inspect/tile.h
+	streams/inspect/tile.c streams/inspect/tile.h \
+	streams/inspect/trace.c streams/inspect/trace.h
 
 # Dumps
 libstepscope_a_SOURCES += \

@@ -27,6 +27,9 @@ test_unit_run_SOURCES += \
 # Debugger sessions
 
 # Inspection
+test_unit_run_SOURCES += \
+	test/unit/base/nearest_test.c \
+	test/unit/base/pattern_test.c
 
 # Dumps
 

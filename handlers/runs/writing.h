@@ -3,13 +3,8 @@
 
 #include "base/emit.h"
 #include "handlers/runs/lookup.h"
+#include "handlers/turns.h"
 #include "streams/runs/bins.h"
-
-/* Calls `each` for the indexes from `*at` up to `count`, until a turn's time is up. True after the last. */
-bool turn_through(struct request *req, size_t *at, size_t count, void (*each)(struct request *, size_t));
-
-/* AGAIN, unless the reply has grown past its limit. */
-enum outcome write_on(struct request *req);
 
 /* Begins and ends a reply of the form {"key": [...]}. Other members may come first, by hand. */
 void begin_list_reply(struct request *req, const char *key);

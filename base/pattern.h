@@ -1,0 +1,18 @@
+/* Regular expressions, in PCRE2's dialect, over bytes. */
+#pragma once
+
+#include "base/error.h"
+#include "base/span.h"
+
+struct pattern;
+
+/* NULL with BAD_VALUE if the text is no regular expression. */
+struct pattern *pattern_compile(struct span text, struct error *err);
+void pattern_free(struct pattern *pattern); /* accepts NULL */
+
+enum pattern_result { PATTERN_ABSENT, PATTERN_FOUND, PATTERN_TOO_COSTLY };
+
+/* Looks for the first match at or after `from`. `match` may be NULL. The work is bounded, so a pattern that
+ * backtracks without end costs a fraction of a millisecond. */
+enum pattern_result pattern_find(struct pattern *pattern, struct span subject, size_t from,
+                                 struct span *match);
