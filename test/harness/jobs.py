@@ -79,7 +79,9 @@ class Driver:
         return found
 
     def leaf(self, *parts):
-        (name,) = (name for name in self.leaves() if name.startswith(parts[0]) and all(p in name for p in parts))
+        (name,) = (
+            name for name in self.leaves() if name.startswith(parts[0]) and all(p in name for p in parts)
+        )
         return name
 
     def values(self, name, **query):

@@ -39,6 +39,10 @@ class Connection:
         self._samples: deque[tuple[int, list[float]]] = deque(maxlen=_MAX_UNSENT_SAMPLES)
         self._flushing = threading.Lock()
 
+    @property
+    def is_closed(self) -> bool:
+        return self._closing.is_set()
+
     def open(self, step: int) -> Link | None:
         """Says hello on a new link, if the server may be there."""
         if not self._worth_trying:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .arrays import Array
 from .findings import listing
 
-_ORDINALS = ("first", "second", "third", "fourth")
+ORDINALS = ("first", "second", "third", "fourth")
 
 
 def _count(mask: NDArray[Any], one: str, many: str) -> list[str]:
@@ -48,7 +48,7 @@ def _input(array: Array) -> str:
 def inputs(arrays: Sequence[Array], roles: Sequence[str] = ()) -> str:
     """A sentence for each of an operator's first few inputs."""
     if not roles:
-        roles = ["Its input"] if len(arrays) == 1 else [f"Its {ordinal} input" for ordinal in _ORDINALS]
+        roles = ["Its input"] if len(arrays) == 1 else [f"Its {ordinal} input" for ordinal in ORDINALS]
     return " ".join(f"{role} {_input(array)}." for role, array in zip(roles, arrays))
 
 

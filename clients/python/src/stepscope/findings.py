@@ -22,7 +22,8 @@ class Finding:
 
     @property
     def message(self) -> str:
-        return f"{self.headline}. {self.detail}".rstrip()
+        quote = f", at `{self.code}`" if self.code else ""
+        return f"{self.headline}{quote}. {self.detail}".rstrip()
 
     @property
     def file(self) -> str:
@@ -40,6 +41,11 @@ class Finding:
     @property
     def code(self) -> str:
         return source_line(self.source) if self.source else ""
+
+    def fields(self) -> dict[str, str | int]:
+        """Those of Finding in proto/stepscope.proto, in order."""
+        names = "kind step name file line message headline code detail secondhand"
+        return {name: getattr(self, name) for name in names.split()}
 
     def __str__(self) -> str:
         place = f", {self.file}:{self.line}" if self.source else ""

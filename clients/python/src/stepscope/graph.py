@@ -44,10 +44,22 @@ class Value:
 class Node:
     """An operator, a parameter, or a tensor that came from outside the step."""
 
-    __slots__ = ("culprits", "detail", "forward", "inputs", "literal", "name", "op", "outputs", "stack")
+    __slots__ = (
+        "culprits",
+        "detail",
+        "forward",
+        "inputs",
+        "literal",
+        "name",
+        "op",
+        "outputs",
+        "stack",
+        "word",
+    )
 
     def __init__(self, name: str, op: str, stack: tuple[Frame, ...] = ()) -> None:
         self.name, self.op = name, op
+        self.word = op  # the framework's own name for it
         self.stack = stack  # innermost first
         self.inputs: list[Value] = []
         self.outputs: list[Value] = []
@@ -59,7 +71,7 @@ class Node:
 
     @property
     def title(self) -> str:
-        return f"the backward of {self.forward.op}" if self.forward else self.op
+        return f"the backward of {self.forward.word}" if self.forward else self.word
 
 
 def clean_name(name: str) -> str:
@@ -105,6 +117,10 @@ class Graph:
 
     def __contains__(self, name: str) -> bool:
         return name in self._encoded
+
+    def clear(self) -> None:
+        self._encoded.clear()
+        self.revision += 1
 
     def update(self, nodes: Iterable[Node]) -> None:
         """Adds nodes, or replaces those of the same name."""

@@ -115,7 +115,7 @@ class Job:
         if not 0 <= rank < world_size:
             raise ValueError(f"rank {rank} is outside a world of {world_size}")
         settings = Settings.resolve(name, address, on_hit, token)
-        settings.wait, settings.rank, settings.world_size = wait, rank, world_size
+        settings.wait, settings.rank, settings.world_size = wait or settings.wait, rank, world_size
         self._session = Session(settings)
         self._recording = _Recording({})
         self._steps = 0

@@ -133,9 +133,10 @@ def hit(found: Hit) -> bytes:
 
 
 def _finding(it: Finding) -> bytes:
-    where = text(1, it.kind) + integer(2, it.step) + text(3, it.name) + text(4, it.file) + integer(5, it.line)
-    words = text(6, it.message) + text(7, it.headline) + text(8, it.code) + text(9, it.detail)
-    return where + words + integer(10, it.secondhand)
+    fields = enumerate(it.fields().values(), 1)
+    return b"".join(
+        [text(at, value) if isinstance(value, str) else integer(at, value) for at, value in fields]
+    )
 
 
 def findings_report(findings: Iterable[Finding], stop: bool, alone: bool) -> bytes:

@@ -59,8 +59,8 @@ class Session:
             self.findings.append(finding)
 
     @property
-    def has_news(self) -> bool:
-        return len(self.findings) > self._findings_seen
+    def news(self) -> Sequence[Finding]:
+        return self.findings[self._findings_seen :]
 
     def stop(self, number: int, step: Step, *, only_if_hit: bool = False, alone: bool = False) -> None:
         """Returns when the job may go on. `alone` says that the other ranks may never get here."""
@@ -99,7 +99,7 @@ class Session:
         return self.connection.open(number)
 
     def _announce(self, reported: bool) -> bool:
-        news, self._findings_seen = self.findings[self._findings_seen :], len(self.findings)
+        news, self._findings_seen = self.news, len(self.findings)
         if not (reported and self.settings.supervised):
             for finding in news:
                 warn(str(finding))
@@ -159,6 +159,8 @@ class Session:
                 step.operators()
             elif isinstance(command, Watchpoint):
                 self.watchpoints[command.id] = command
+                if command.operators:
+                    step.operators()  # so that it comes again with the nodes that a draft lacks
             elif isinstance(command, Unwatch):
                 self.watchpoints.pop(command.id, None)
             elif isinstance(command, View):

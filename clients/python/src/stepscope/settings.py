@@ -50,4 +50,4 @@ class Settings:
         token = setting(token, "TOKEN").strip()
         if not (token.isascii() and token.isprintable()):
             raise ValueError("the token must be printable ASCII")
-        return cls(name, address, on_hit, token)
+        return cls(name, address, on_hit, token, wait=setting(None, "WAIT") == "1")

@@ -1,0 +1,147 @@
+"""Saves steps in the layout of docs/dumps.md."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import itertools
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from .arrays import Array, Statistics
+from .findings import Finding
+from .graph import PARAMETER, Graph, Node
+from .protobuf import nested
+from .settings import setting, warn
+
+FORMAT_VERSION = 1
+_DEFAULT_BYTES = 1 << 30
+_MAX_FILE_NAME = 255
+_HEADING = (
+    "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,Max Value,Min Value,Avg Value,"
+    "Count,Negative Zero Count,Positive Zero Count,NaN Count,Negative Inf Count,Positive Inf Count,Zero Count"
+)
+
+
+def _parse_steps(text: str) -> list[range]:
+    ranges = []
+    for part in filter(None, text.split(",")):
+        found = re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise ValueError(f"the steps to dump count from 1, as in 1,5-7, not {text!r}")
+        ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return ranges
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+class StepWriter:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._rows: list[list[object]] = []
+        self._long_names: list[list[object]] = []
+
+    def add(self, node: Node, slot: int, array: Array, with_values: bool) -> None:
+        """In the order of execution."""
+        time = len(self._rows) + 1
+        kind = node.op.replace(".", "_")
+        name = node.name if node.op == PARAMETER else re.sub(r"[/\\. ]", "_", node.name)
+        it = Statistics.of(array.values)
+        finite = (it.neg_zero_count, it.pos_zero_count, it.zero_count)
+        measures = [
+            repr(value) if any(finite) else "null" for value in (it.max_value, it.min_value, it.avg_value)
+        ]
+        counts = [it.count, *finite[:2], it.nan_count, it.neg_inf_count, it.pos_inf_count, it.zero_count]
+        shape = f"({','.join(map(str, array.values.shape))})"
+        self._rows.append(
+            [kind, name, 0, 0, time, "output", slot, array.size, array.dtype, shape, *measures, *counts]
+        )
+        if with_values:
+            file = f"{kind}.{name}.0.0.{time}.output.{slot}.DefaultFormat.npy"
+            if len(os.fsencode(file)) > _MAX_FILE_NAME:
+                self._long_names.append([f"{time}.npy", file])
+                file = f"{time}.npy"
+            np.save(self._folder / file, np.asarray(array.values, order="C"))
+
+    def finish(self) -> None:
+        tables = {"statistic.csv": [_HEADING.split(","), *self._rows], "mapping.csv": self._long_names}
+        for name, rows in tables.items():
+            if rows:
+                with (self._folder / name).open("w", encoding="utf-8", newline="") as file:
+                    csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+class Dump:
+    def __init__(self, folder: Path, steps: list[range], budget: int) -> None:
+        self.budget = budget  # bytes of values in each step
+        self._folder, self._steps = folder, steps
+        self._mine: Path | None = None
+
+    @classmethod
+    def resolve(cls, folder: str | None, steps: str | None) -> Dump | None:
+        folder, steps = setting(folder and os.fspath(folder), "DUMP"), setting(steps, "DUMP_STEPS")
+        budget = setting(None, "DUMP_BYTES", str(_DEFAULT_BYTES))
+        if not budget.isdecimal():
+            raise ValueError(f"STEPSCOPE_DUMP_BYTES must be a number of bytes, not {budget!r}")
+        if steps and not folder:
+            raise ValueError("steps to dump need a folder to dump to")
+        return cls(Path(folder).absolute(), _parse_steps(steps), int(budget)) if folder else None
+
+    def wants(self, step: int) -> bool:
+        return any(step in chosen for chosen in self._steps)
+
+    def begin(self, rank: int, device: str) -> None:
+        if self._mine is None:
+            mine = self._folder / f"rank_{rank}"
+            if mine.exists():
+                self._set_aside(mine)
+            settings = {"common_dump_settings": {"net_name": "torch"}}
+            _write_whole(mine / ".dump_metadata/data_dump.json", json.dumps(settings).encode())
+            _write_whole(mine / ".dump_metadata/config.json", json.dumps({"device_target": device}).encode())
+            self._mine = mine
+
+    def _set_aside(self, old: Path) -> None:
+        """An earlier run's steps would not fit our graph."""
+        places = (self._folder / f".earlier-{number}" / old.name for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        place.parent.mkdir(exist_ok=True)
+        old.rename(place)
+        warn(f"moved an earlier dump to {place}")
+
+    def write_findings(self, findings: Iterable[Finding]) -> None:
+        assert self._mine is not None
+        content = {"version": FORMAT_VERSION, "findings": [finding.fields() for finding in findings]}
+        _write_whole(self._mine / ".dump_metadata/stepscope.json", json.dumps(content, indent=1).encode())
+
+    @contextlib.contextmanager
+    def step(self, number: int, graph: Graph) -> Iterator[StepWriter]:
+        """The step appears when the block ends, after the graph as it is then."""
+        assert self._mine is not None
+        final = self._mine / "torch" / "0" / str(number - 1)
+        draft, old = final.with_name(f".{final.name}"), final.with_name(f".{final.name}.old")
+        draft.mkdir(parents=True)
+        try:
+            writer = StepWriter(draft)
+            yield writer
+            writer.finish()
+            _write_whole(self._mine / "graphs/ms_output_trace_code_graph_0.pb", nested(4, graph.encode()))
+            if final.exists():
+                final.rename(old)
+            draft.rename(final)
+        finally:
+            for leftover in (draft, old):
+                shutil.rmtree(leftover, ignore_errors=True)

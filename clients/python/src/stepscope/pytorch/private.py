@@ -1,0 +1,56 @@
+"""The parts of PyTorch that we need and that it does not promise to keep. A missing one fails this import."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.multiprocessing.reductions import StorageWeakRef as StorageWeakRef
+from torch.utils._python_dispatch import _disable_current_modes
+
+_C: Any = torch._C
+
+count_function_modes = _C._len_torch_function_stack
+function_mode_at = _C._get_function_stack_at
+push_function_mode = _C._push_on_torch_function_stack
+pop_function_mode = _C._pop_torch_function_stack
+without_function_modes = _C.DisableTorchFunction
+without_dispatch_modes: Any = _disable_current_modes
+inside_functorch = _C._are_functorch_transforms_active
+
+current_autograd_node = _C._current_autograd_node
+next_sequence_number = _C._autograd._get_sequence_nr  # autograd numbers its nodes as it makes them
+set_versions = _C._autograd._unsafe_set_version_counter
+is_any_autocast_enabled = _C._is_any_autocast_enabled
+storage_address = _C._storage_address
+foreach_norm = torch._foreach_norm
+foreach_copy = torch._foreach_copy_
+_set_frame_evaluator = _C._dynamo.eval_frame.set_eval_frame
+is_compiling = torch.compiler.is_dynamo_compiling
+set_stance = torch.compiler.set_stance
+
+
+def skip_frames(function: Any) -> None:
+    """Keeps torch.compile from compiling this function by itself. What it calls is still compiled."""
+    frames = _C._dynamo.eval_frame
+    if hasattr(frames, "skip_code"):
+        frames.skip_code(function.__code__)
+    else:
+        strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
+        frames.set_code_exec_strategy(function.__code__, strategy)
+
+
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As torch.compiler.disable, which takes seconds to import."""
+
+    def wrapper(*args: Any) -> Any:
+        evaluator = _set_frame_evaluator(None)
+        try:
+            return function(*args)
+        finally:
+            _set_frame_evaluator(evaluator)
+
+    vars(wrapper)["_torchdynamo_disable"] = True
+    skip_frames(wrapper)
+    return wrapper

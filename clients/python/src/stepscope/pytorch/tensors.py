@@ -1,0 +1,127 @@
+"""Reading tensors of every kind, and finding them inside arguments and results."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import math
+from collections import UserDict
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..arrays import DATA_TYPES, Array
+
+_PLAIN = (Tensor, torch.nn.Parameter)
+_ATOMS = frozenset((int, float, bool, str, type(None), slice, torch.dtype, torch.device, torch.Size))
+_MAX_DEPTH = 6
+_LONG = 256  # a longer list that does not start with a tensor is data, and is not searched
+
+
+def type_name(tensor: Tensor) -> str:
+    return str(tensor.dtype)[len("torch.") :]
+
+
+def local(tensor: Tensor) -> Tensor:
+    """This rank's part of a DTensor."""
+    return tensor if type(tensor) in _PLAIN else getattr(tensor, "_local_tensor", tensor)
+
+
+def elements(tensor: Tensor) -> Tensor:
+    """The stored elements, as a dense tensor of real numbers on which reductions work."""
+    tensor = local(tensor)
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        tensor = (
+            tensor._values()
+            if tensor.is_sparse
+            else tensor.to_dense()
+            if tensor.is_mkldnn
+            else tensor.values()
+        )
+    dtype = tensor.dtype
+    if dtype.is_floating_point:
+        return tensor if dtype.itemsize > 1 else tensor.float()
+    if dtype.is_complex:
+        return torch.view_as_real(tensor.resolve_conj())
+    if tensor.is_quantized:
+        return tensor.dequantize()
+    return tensor if dtype.is_signed or dtype.itemsize == 1 else tensor.double()
+
+
+def extremes(tensor: Tensor) -> tuple[float, float]:
+    """Both are NaN if any element is."""
+    values = elements(tensor)
+    if not values.numel() or values.is_meta:
+        return 0.0, 0.0
+    low, high = values.aminmax()
+    return low.item(), high.item()
+
+
+def is_finite(tensor: Tensor) -> bool:
+    low, high = extremes(tensor)
+    return -math.inf < low <= high < math.inf
+
+
+def is_zero(tensor: Tensor) -> bool:
+    return extremes(tensor) == (0, 0)
+
+
+def size_of(tensor: Tensor) -> int:
+    return tensor.numel() * tensor.element_size()
+
+
+def to_array(tensor: Tensor, *, own: bool = False) -> Array:
+    """With `own`, the array shares no memory with the tensor."""
+    tensor = local(tensor).detach()
+    name = type_name(tensor)
+    values = elements(tensor if tensor.is_nested else tensor.to_dense())
+    if name in DATA_TYPES:
+        values = values.to(torch.float32 if name == "bfloat16" else tensor.dtype)
+    array = Array.of(values.to("cpu", copy=own).resolve_neg().numpy())
+    return array._replace(dtype=name) if name == "bfloat16" else array
+
+
+def _fields(value: Any) -> Any:
+    """The dictionary that holds the parts of a mapping or a dataclass, or None."""
+    if isinstance(value, (dict, UserDict)):
+        return value
+    return getattr(value, "__dict__", None) if dataclasses.is_dataclass(type(value)) else None
+
+
+def _is_searched(value: Any) -> bool:
+    return isinstance(value, (tuple, list)) and (len(value) < _LONG or isinstance(value[0], Tensor))
+
+
+def find_tensors(value: Any, found: list[Tensor], depth: int = _MAX_DEPTH) -> list[Tensor]:
+    """Appends to `found`, and returns it."""
+    if isinstance(value, Tensor):
+        found.append(value)
+    elif type(value) not in _ATOMS and depth:
+        for item in value if _is_searched(value) else (_fields(value) or {}).values():
+            find_tensors(item, found, depth - 1)
+    return found
+
+
+def substitute(value: Any, kind: type, replace: Callable[[Any], Any], depth: int = _MAX_DEPTH) -> Any:
+    """A copy of nested containers, with each object of one kind replaced."""
+    if isinstance(value, kind):
+        return replace(value)
+    if type(value) in _ATOMS or not depth:
+        return value
+    if _is_searched(value):
+        items = [substitute(item, kind, replace, depth - 1) for item in value]
+        if type(value) in (tuple, list):
+            return type(value)(items)
+        return tuple.__new__(type(value), items) if hasattr(value, "_fields") else items
+    fields = _fields(value)
+    if fields is None or len(fields) >= _LONG:
+        return value
+    parts = {key: substitute(item, kind, replace, depth - 1) for key, item in fields.items()}
+    if type(value) is dict:
+        return parts
+    twin = copy.copy(value)
+    for key, item in parts.items():
+        _fields(twin)[key] = item
+    return twin

@@ -1,0 +1,44 @@
+"""Each kind of fault is named with its step and line, and a healthy job is neither accused nor changed."""
+
+import contextlib
+import re
+
+import pytest
+import torch
+
+import stepscope
+from training import healthy, nonfinite, stalled
+from training.parts import jobs_of
+
+pytestmark = pytest.mark.client
+
+
+@pytest.mark.parametrize("job", [*jobs_of(nonfinite), *jobs_of(stalled)], ids=lambda job: job.__name__)
+def test_first_finding(job, seeded, nowhere, capsys):
+    truth = job.truth
+    raises = truth.kind == "exception" or job is nonfinite.job_that_checks_its_own_loss
+    with pytest.raises(Exception) if raises else contextlib.nullcontext():  # noqa: B017, SIM117
+        with stepscope.attach(address=nowhere) as attachment:
+            seeded(job)
+    first = min(attachment.findings, key=lambda finding: finding.step)
+    assert (first.kind, first.step, first.line) == (truth.kind, truth.step, truth.line), first
+    assert [word for word in truth.words if word not in f"{first.name} {first.message}"] == [], first
+    assert "run again" not in first.message.lower(), "the replay was not exact"
+    warnings = capsys.readouterr().err
+    assert first.headline in warnings
+    assert "cannot follow" not in warnings
+    assert raises or "cannot trace" not in warnings
+
+
+@pytest.mark.parametrize("replayed", [False, True], ids=["watched", "replayed"])
+@pytest.mark.parametrize("job", jobs_of(healthy), ids=lambda job: job.__name__)
+def test_healthy_job_is_left_alone(job, replayed, seeded, nowhere, tmp_path, capsys):
+    plain = seeded(job)
+    dump = {"dump": tmp_path, "dump_steps": "1-3"} if replayed else {}
+    with stepscope.attach(address=nowhere, **dump) as attachment:
+        watched = seeded(job)
+    assert attachment.findings == ()
+    assert len(plain) == len(watched) > 0
+    assert all(torch.equal(*pair) for pair in zip(plain, watched))
+    assert re.findall(r"stepscope: \w+ \w+", capsys.readouterr().err) == ["stepscope: cannot reach"]
+    assert bool(list(tmp_path.glob("rank_0/torch/0/2/*.npy"))) == replayed

@@ -1,0 +1,71 @@
+"""What the jobs share."""
+
+import inspect
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+FEATURES, WIDTH, CLASSES, BATCH = 6, 12, 3, 8
+
+
+class Truth(NamedTuple):
+    kind: str
+    step: int
+    words: tuple  # each is in the finding's name or message
+    line: int  # the one marked "# fault", or 0
+
+
+def fault(kind, step, *words):
+    def mark(job):
+        lines, first = inspect.getsourcelines(job)
+        marked = [first + at for at, line in enumerate(lines) if line.rstrip().endswith("# fault")]
+        job.truth = Truth(kind, step, words, marked[0] if marked else 0)
+        return job
+
+    return mark
+
+
+def jobs_of(module):
+    functions = inspect.getmembers(module, inspect.isfunction)
+    return [job for name, job in functions if job.__module__ == module.__name__ and name[0] != "_"]
+
+
+def mlp(*middle):
+    return nn.Sequential(nn.Linear(FEATURES, WIDTH), *(middle or [nn.Tanh()]), nn.Linear(WIDTH, CLASSES))
+
+
+class Apply(nn.Module):
+    """A layer made of a function."""
+
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+def batch():
+    x = torch.randn(BATCH, FEATURES)
+    return x, x[:, :CLASSES].argmax(1)
+
+
+def train(model, loss_of=None, optimizer=None, steps=12, scaler=None):
+    """`loss_of` takes the step, the inputs and the labels."""
+    optimizer = optimizer or torch.optim.Adam(model.parameters(), lr=1e-2)
+    loss_of = loss_of or (lambda step, x, y: nn.functional.cross_entropy(model(x), y))
+    losses = []
+    for step in range(1, steps + 1):
+        optimizer.zero_grad()
+        with torch.autocast("cpu", torch.float16, enabled=scaler is not None):
+            loss = loss_of(step, *batch())
+        if scaler:
+            scaler.scale(loss).backward()
+            scaler.step(optimizer)
+            scaler.update()
+        else:
+            loss.backward()
+            optimizer.step()
+        losses.append(loss.detach())
+    return [*losses, *model.state_dict().values()]
