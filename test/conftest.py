@@ -1,4 +1,6 @@
 import contextlib
+import os
+from pathlib import Path
 
 import pytest
 
@@ -21,3 +23,12 @@ def start_server(logdir, tmp_path):
 @pytest.fixture
 def server(start_server):
     return start_server()
+
+
+@pytest.fixture
+def mindspore_python():
+    """The interpreter of MindSpore's environment, which is too large to install unasked."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "stepscope", "mindspore")
+    if not any(cache.glob("installed-mindspore-*")):
+        pytest.skip("needs `./dev env mindspore`")
+    return cache / "bin" / "python"

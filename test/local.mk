@@ -34,6 +34,11 @@ test_unit_run_SOURCES += \
 # Dumps
 
 # Training logs
+test_unit_run_SOURCES += \
+	test/unit/proto/event_test.c \
+	test/unit/streams/runs/series_test.c \
+	test/unit/streams/runs/tag_test.c \
+	test/unit/streams/runs/thinning_test.c
 
 # Profiles
 test_unit_run_SOURCES += \

@@ -89,7 +89,7 @@ class Server:
         self.process.stdout.close()
         self._log.close()
 
-    def request(self, verb, path, body=None, headers=None, **query):
+    def request(self, verb, path, /, body=None, headers=None, **query):
         """A body that is not bytes is sent as JSON. A list in the query repeats its name."""
         if query:
             path += "?" + urlencode(query, doseq=True, errors="surrogateescape")
