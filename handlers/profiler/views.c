@@ -28,6 +28,30 @@ static void emit_times(struct buffer *out, struct step_times times)
     emit_figure(out, "update_ms", times.update);
 }
 
+/* Which of MindInsight's routes have something to say of the device. */
+static void emit_extras(struct inquiry *self, struct span device)
+{
+    static const struct {
+        const char *name;
+        const struct file_kind *file, *or_else;
+    } extras[] = {
+        { "queues", &HOST_QUEUE_FILE, &HOST_ITERATOR_FILE },
+        { "pipeline", &PIPELINE_FILE },
+        { "cpu", &CPU_USE_FILE },
+        { "flops", &FLOPS_SUMMARY_FILE, &FLOPS_SCOPE_FILE },
+        { "shapes", &DYNAMIC_SHAPE_FILE },
+        { "links", &HCCL_FILE },
+        { "marey", &ASCEND_TIMELINE_FILE },
+        { "strategy", &STRATEGY_FILE },
+    };
+    emit_array(self->out, "has");
+    for (size_t i = 0; !self->profile.traces && i < COUNT_OF(extras); i++)
+        if (profile_has(&self->profile, extras[i].file, device) ||
+            (extras[i].or_else && profile_has(&self->profile, extras[i].or_else, device)))
+            emit_string(self->out, NULL, extras[i].name);
+    emit_array_end(self->out);
+}
+
 bool view_overview(struct inquiry *self)
 {
     struct buffer *out = self->out;
@@ -48,6 +72,7 @@ bool view_overview(struct inquiry *self)
         emit_figure(out, "communication_ms", device->communication_ms);
         emit_figure(out, "peak_bytes", device->peak_bytes);
         emit_figure(out, "capacity_bytes", device->capacity_bytes);
+        emit_extras(self, device->id);
         emit_object_end(out);
     }
     buffer_add(out, SPAN("]}"));
@@ -64,6 +89,8 @@ bool view_steps(struct inquiry *self)
     TURN_FOR (self->turn, i, steps_count(steps)) {
         emit_object(self->out, NULL);
         emit_int(self->out, "step", steps_number(steps, i));
+        double start_us = cell_number(steps_cell(steps, source_row(steps, i), "start_point")) / 100;
+        emit_figure(self->out, "start_us", self->profile.traces ? start_us : NAN);
         emit_times(self->out, device_step_times(steps, source_row(steps, i)));
         emit_object_end(self->out);
     }
@@ -89,8 +116,16 @@ static bool emit_views(struct inquiry *self, const struct operator_table **chose
     return *chosen || !asked.len || inquiry_fail(self, &BAD_VALUE, "the device has no view '%s'", asked.ptr);
 }
 
+/* Where there is an accelerator, its time is the one that counts. */
+static struct span main_time(const struct operator_table *table, const struct source *file)
+{
+    size_t column = columns_find(table->file->columns, table->file->width, SPAN("self_device_us"));
+    return column < table->file->width && source_sum(file, column) ? SPAN("self_device_us")
+                                                                   : span_of(table->main_time);
+}
+
 static bool read_table_query(struct inquiry *self, const struct operator_table *table,
-                             struct table_query *query)
+                             const struct source *file, struct table_query *query)
 {
     struct span sort = request_query(self->req, "sort"), order = request_query(self->req, "order");
     struct span text = request_query(self->req, "search");
@@ -107,7 +142,7 @@ static bool read_table_query(struct inquiry *self, const struct operator_table *
                                    text.len > 0,
                                    span_is(order, "ascending") ? TABLE_ASCENDING : TABLE_DESCENDING,
                                    columns_find(table->file->columns, table->file->width,
-                                                sort.len ? sort : span_of(table->main_time)),
+                                                sort.len ? sort : main_time(table, file)),
                                    (size_t)offset,
                                    (size_t)limit };
     if (query->sort_column == table->file->width)
@@ -128,7 +163,7 @@ bool view_operators(struct inquiry *self)
     struct table_query query;
     const struct source *file;
     const struct table_selection *page;
-    if (!read_table_query(self, table, &query) || !(file = inquiry_load(self, table->file, NULL)) ||
+    if (!(file = inquiry_load(self, table->file, NULL)) || !read_table_query(self, table, file, &query) ||
         !(page = sheet_select(self->turn, &file->sheet, query)))
         return false;
     emit_string(out, "sort", table->file->columns[query.sort_column].name);
@@ -149,83 +184,44 @@ static double microseconds(int64_t ns)
     return (double)ns / 1e3;
 }
 
-/* A curve's `start` is an instant in the trace, or without one a place in the order of execution. */
-static bool emit_pool(struct turn *turn, struct span name, const struct events *curve,
-                      const struct trace *trace, size_t width)
+static bool emit_pool(struct turn *turn, const struct memory_pool *pool, size_t width)
 {
     struct buffer *out = turn->out;
     int64_t *peak = TURN_STATE(turn, int64_t);
-    emit_span(out, "name", name);
-    emit_string(out, "axis", trace ? "us" : "operator");
+    emit_object(out, NULL);
+    emit_span(out, "name", pool->name);
+    emit_cell(out, "graph", pool->graph.ptr ? cell_of_text(pool->graph) : (struct cell){ 0 });
+    emit_string(out, "axis", pool->graph.ptr ? "operator" : "us");
     emit_array(out, "points");
     TURN_FOR (turn, part, width) {
         const struct trace_event *points[2];
-        for (size_t i = 0, count = events_extremes(curve, part, width, points); i < count; i++) {
-            emit_array(out, NULL);
-            emit_figure(out, NULL,
-                        trace ? microseconds(points[i]->start - trace->first) : (double)points[i]->start);
-            emit_int(out, NULL, points[i]->bytes);
-            emit_array_end(out);
+        for (size_t i = 0, count = events_extremes(pool->curve, part, width, points); i < count; i++) {
+            int64_t x = points[i]->start - pool->origin;
+            emit_cells(out, NULL,
+                       (struct cell[]){ pool->graph.ptr ? cell_of_int(x) : cell_of_real(microseconds(x)),
+                                        cell_of_int(points[i]->bytes) },
+                       2);
             *peak = MAX(*peak, points[i]->bytes);
         }
     }
     emit_array_end(out);
     emit_int(out, "peak_bytes", *peak);
-    return true;
-}
-
-static bool emit_trace_pools(struct inquiry *self, size_t width)
-{
-    const struct timeline *timeline = device_timeline(&self->profile, self->device);
-    if (!timeline || !timeline->count)
-        return timeline != NULL;
-    const struct trace *trace = timeline->traces[0];
-    TURN_FOR (self->turn, i, trace->pools.count) {
-        const struct trace_pool *pool = &trace->pools.items[i];
-        emit_object(self->out, NULL);
-        if (!emit_pool(self->turn, trace_pool_title(self->turn->arena, pool), &pool->curve, trace, width))
-            return false;
-        emit_object_end(self->out);
-    }
-    return true;
-}
-
-static void release_curve(void *curve)
-{
-    events_free(curve);
-}
-
-static bool emit_graph_pools(struct inquiry *self, size_t width)
-{
-    struct turn *turn = self->turn;
-    const struct source *file = inquiry_load(self, &MEMORY_DETAILS_FILE, NULL);
-    if (!file)
-        return false;
-    TURN_EACH (turn, graph, file->root) {
-        const struct tape_node *id = tape_get(graph, "graph_id"), *lines = tape_get(graph, "lines");
-        struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
-        TURN_EACH (turn, gib, lines)
-            events_add(curve,
-                       (struct trace_event){ (int64_t)TURN_INDEX(gib),
-                                             .bytes = llrint(fmin(fmax(tape_number(gib), 0), 1e9) * GIB) });
-        emit_object(self->out, NULL);
-        emit_span(self->out, "graph", tape_word(id));
-        if (!emit_pool(turn, arena_format(turn->arena, "graph %.*s", SPAN_ARGS(tape_word(id))), curve, NULL,
-                       width))
-            return false;
-        emit_object_end(self->out);
-    }
+    emit_object_end(out);
     return true;
 }
 
 bool view_memory(struct inquiry *self)
 {
     int64_t width = DEFAULT_WIDTH;
+    const struct memory_pools *pools;
+    if (!query_int(self->req, "width", 1, MAX_WIDTH, &width) || !choose_device(self) ||
+        !(pools = device_memory(&self->profile, self->device)))
+        return false;
     emit_object(self->out, NULL);
     emit_array(self->out, "pools");
-    if (!query_int(self->req, "width", 1, MAX_WIDTH, &width) || !choose_device(self) ||
-        !(self->profile.traces ? emit_trace_pools : emit_graph_pools)(self, (size_t)width))
-        return false;
+    TURN_FOR (self->turn, i, pools->list.count)
+        if (!emit_pool(self->turn, &pools->list.items[i], (size_t)width))
+            return false;
     buffer_add(self->out, SPAN("]}"));
     return true;
 }

@@ -43,11 +43,17 @@ const struct device *device_load(struct profile *profile, struct span id)
 {
     struct turn *turn = &profile->turn;
     const struct cluster *cluster = cluster_of(profile);
-    const struct source *steps, *analysis, *memory, *facts;
+    const struct source *steps, *analysis, *memory, *facts, *records;
     if (!cluster || !(steps = steps_load(profile, id, NULL)) ||
         !(analysis = cluster_analysis(profile, cluster, id, NULL)) ||
         !(memory = profile_load(profile, &MEMORY_SUMMARY_FILE, id, NULL)) ||
-        !(facts = profile_load(profile, &TRACE_FACTS_FILE, id, NULL)))
+        !(facts = profile_load(profile, &TRACE_FACTS_FILE, id, NULL)) ||
+        !(records = profile_load(profile, &HOST_MEMORY_FILE, id, NULL)))
+        return NULL;
+    const struct table_selection *fullest = sheet_select(
+        turn, &records->sheet,
+        (struct table_query){ .order = TABLE_DESCENDING, .sort_column = HOST_MEMORY_BYTES, .limit = 1 });
+    if (!fullest)
         return NULL;
     struct device *device = TURN_STATE(turn, struct device);
     *device = (struct device){ id,
@@ -56,6 +62,8 @@ const struct device *device_load(struct profile *profile, struct span id)
                                .communication_ms = recorded(facts, "communication_ms", 1),
                                .peak_bytes = rint(recorded(memory, "peak_mem", GIB)),
                                .capacity_bytes = rint(recorded(memory, "capacity", GIB)) };
+    if (fullest->count && isnan(device->peak_bytes))
+        device->peak_bytes = cell_number(selected_row(fullest, 0)[HOST_MEMORY_BYTES]);
     if (device->steps)
         device->mean = device_step_times(steps, steps_row(steps, 0, turn->err));
     if (source_height(analysis))
@@ -139,4 +147,74 @@ const struct timeline *device_timeline(struct profile *profile, struct span id)
         if (span_equal(cell_span(selected_row(ranks, i)[MSPROF_ID]), id))
             return msprof_timeline(profile, selected_row(ranks, i));
     return ranks ? timeline : NULL;
+}
+
+static void release_curve(void *curve)
+{
+    events_free(curve);
+}
+
+static bool add_trace_pools(struct profile *profile, struct span id, struct memory_pools *pools)
+{
+    const struct timeline *timeline = device_timeline(profile, id);
+    if (!timeline)
+        return false;
+    TURN_FOR (&profile->turn, i, timeline->count ? timeline->traces[0]->pools.count : 0) {
+        const struct trace_pool *pool = &timeline->traces[0]->pools.items[i];
+        VECTOR_PUSH(&pools->list, (struct memory_pool){ trace_pool_title(profile->turn.arena, pool),
+                                                        .curve = &pool->curve, .origin = timeline->first });
+    }
+    return true;
+}
+
+static bool add_graph_pools(struct profile *profile, struct span id, struct memory_pools *pools)
+{
+    struct turn *turn = &profile->turn;
+    const struct source *file = profile_load(profile, &MEMORY_DETAILS_FILE, id, NULL);
+    if (!file)
+        return false;
+    TURN_EACH (turn, graph, file->root) {
+        const struct tape_node *lines = tape_get(graph, "lines");
+        struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
+        TURN_EACH (turn, gib, lines) {
+            int64_t bytes = llrint(fmin(fmax(tape_number(gib), 0), 1e9) * GIB);
+            events_add(curve, (struct trace_event){ (int64_t)TURN_INDEX(gib), .bytes = bytes });
+        }
+        struct span name = tape_word(tape_get(graph, "graph_id"));
+        VECTOR_PUSH(
+            &pools->list,
+            (struct memory_pool){ arena_format(turn->arena, "graph %.*s", SPAN_ARGS(name)), name, curve });
+    }
+    return true;
+}
+
+static bool add_host_pool(struct profile *profile, struct span id, struct memory_pools *pools)
+{
+    struct turn *turn = &profile->turn;
+    const struct source *file = profile_load(profile, &HOST_MEMORY_FILE, id, NULL);
+    const struct table_selection *records = file ? sheet_sort(turn, &file->sheet, HOST_MEMORY_NS) : NULL;
+    if (!records)
+        return false;
+    struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
+    TURN_FOR (turn, i, records->count) {
+        const struct cell *row = selected_row(records, i);
+        int64_t time = MAX(row[HOST_MEMORY_NS].integer, 0);
+        if (!i)
+            VECTOR_PUSH(&pools->list, (struct memory_pool){ SPAN("host"), .curve = curve, .origin = time });
+        events_add(curve, (struct trace_event){ time, .bytes = row[HOST_MEMORY_BYTES].integer });
+    }
+    return true;
+}
+
+static void release_pools(void *pools)
+{
+    VECTOR_FREE(&((struct memory_pools *)pools)->list);
+}
+
+const struct memory_pools *device_memory(struct profile *profile, struct span id)
+{
+    struct memory_pools *pools = turn_resource(&profile->turn, sizeof *pools, release_pools);
+    bool ok = profile->traces ? add_trace_pools(profile, id, pools)
+                              : add_graph_pools(profile, id, pools) && add_host_pool(profile, id, pools);
+    return ok ? pools : NULL;
 }

@@ -42,3 +42,17 @@ struct timeline {
 };
 
 const struct timeline *device_timeline(struct profile *profile, struct span id);
+
+/* Memory in use, by time or by an operator's place in a MindSpore graph. */
+struct memory_pool {
+    struct span name;
+    struct span graph; /* its id; absent for a curve by time */
+    const struct events *curve;
+    int64_t origin; /* the time that counts as 0 */
+};
+
+struct memory_pools {
+    VECTOR(struct memory_pool) list;
+};
+
+const struct memory_pools *device_memory(struct profile *profile, struct span id);

@@ -86,6 +86,11 @@ const struct file_kind HOST_TIMES_FILE = {
     COLUMNS({ "name", AS_TEXT, 0 }, { "kind", AS_TEXT, 1 }, { "calls", AS_TEXT, 2 }),
 };
 
+const struct file_kind HOST_MEMORY_FILE = {
+    ROWS("cpu_ms_memory_record_*.txt"),
+    COLUMNS({ "time", AS_INT, 0 }, { "allocated", AS_INT, 1 }),
+};
+
 const struct file_kind INFO_FILE = { JSON("profiler_info_*.json", PROFILE_BAD_JSON),
                                      .from_trace = trace_write_info };
 const struct file_kind DYNAMIC_SHAPE_FILE = { JSON("dynamic_shape_info_*.json", PROFILE_BAD_JSON) };

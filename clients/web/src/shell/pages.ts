@@ -14,4 +14,5 @@ export interface Page {
 export const PAGES: Page[] = [
   { path: "runs", title: t.runs, load: () => import("@/pages/runs/page") },
   { path: "debug", title: t.debugger, load: () => import("@/pages/debugger/page") },
+  { path: "profile", title: t.profile, load: () => import("@/pages/profile/page") },
 ];

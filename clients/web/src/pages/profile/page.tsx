@@ -1,0 +1,131 @@
+import "./profile.css";
+import type { ComponentType } from "preact";
+import { getInfo, getJson } from "@/core/api";
+import { useResource } from "@/core/resource";
+import { href, navigate, param, setParams } from "@/core/router";
+import { Copyable, Select } from "@/ui/controls";
+import { Async, Empty } from "@/ui/states";
+import { Tabs } from "@/ui/tabs";
+import type { Extra, Profile, Subject } from "./api";
+import { Arithmetic } from "./arithmetic";
+import { Input } from "./input";
+import { Memory } from "./memory";
+import { Overview } from "./overview";
+import { Ranks } from "./ranks";
+import { Shapes } from "./shapes";
+import { Steps } from "./steps";
+import { Strategy } from "./strategy";
+import { t } from "./strings";
+import { Timeline } from "./timeline";
+
+interface Tab {
+  value: keyof typeof t.tabs;
+  View: ComponentType<Subject>;
+  isRecorded?(subject: Subject): boolean;
+  /** A trace never has it, so it is not offered there. */
+  onlyMindSpore?: boolean;
+}
+
+const has =
+  (...extras: Extra[]) =>
+  ({ device }: Subject) =>
+    extras.some((extra) => device.has.includes(extra));
+
+const TABS: Tab[] = [
+  { value: "overview", View: Overview },
+  { value: "steps", View: Steps, isRecorded: ({ device }) => device.steps > 0 },
+  { value: "timeline", View: Timeline },
+  { value: "memory", View: Memory, isRecorded: ({ device }) => device.peak_bytes !== null },
+  { value: "ranks", View: Ranks, isRecorded: ({ profile }) => profile.devices.length > 1 },
+  { value: "input", View: Input, isRecorded: has("queues", "pipeline", "cpu"), onlyMindSpore: true },
+  { value: "arithmetic", View: Arithmetic, isRecorded: has("flops"), onlyMindSpore: true },
+  { value: "shapes", View: Shapes, isRecorded: has("shapes"), onlyMindSpore: true },
+  { value: "strategy", View: Strategy, isRecorded: has("strategy"), onlyMindSpore: true },
+];
+
+function RunPicker({ run, runs }: { run: string; runs: readonly string[] }) {
+  return (
+    <Select
+      label={t.run}
+      value={run}
+      options={[...new Set([...runs, run])].map((id) => ({ value: id, label: id.slice(2) || id }))}
+      onChange={(id) => navigate(href(["profile"], { run: id, tab: param("tab") }))}
+    />
+  );
+}
+
+function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
+  const loaded = useResource((abort) => getJson<Profile>("api/v1/profile", { run }, abort), [run]);
+  const profile = loaded.error ? undefined : loaded.data;
+  const device = profile?.devices.find(({ id }) => id === param("device")) ?? profile?.devices[0];
+  const subject = profile && device && { run, profile, device };
+  const tabs = TABS.filter(({ onlyMindSpore }) => !onlyMindSpore || profile?.kind === "mindspore");
+  const { value, View } = tabs.find((tab) => tab.value === param("tab")) ?? (TABS[0] as Tab);
+  const whyNot = (tab: Tab | undefined) =>
+    !!subject && tab?.isRecorded?.(subject) === false && t.tabs[tab.value][subject.profile.kind];
+  const missing = whyNot(tabs.find((tab) => tab.value === value));
+  return (
+    <>
+      <div class="toolbar profile-bar">
+        <RunPicker run={run} runs={runs} />
+        {subject && subject.profile.devices.length > 1 && (
+          <Select
+            label={t.rank}
+            value={subject.device.id}
+            options={subject.profile.devices.map(({ id }) => ({
+              value: id,
+              label: id === subject.profile.slowest ? t.slowestRank(id) : id,
+            }))}
+            onChange={(id) => setParams({ device: id, from: null, to: null })}
+          />
+        )}
+        <Tabs
+          label={t.views}
+          value={value}
+          options={tabs.map((tab) => ({
+            value: tab.value,
+            label: t.tabs[tab.value].title,
+            disabled: whyNot(tab),
+          }))}
+          onChange={(tab) => setParams({ tab, search: null })}
+        />
+      </div>
+      {loaded.loading && <p class="profile-reading muted">{t.reading}</p>}
+      <Async of={loaded}>
+        {() => {
+          if (!subject) return <Empty title={t.emptyProfile}>{t.emptyProfileHint}</Empty>;
+          if (missing) return <Empty title={t.notRecorded}>{missing}</Empty>;
+          return <View key={`${value} ${subject.device.id}`} {...subject} />;
+        }}
+      </Async>
+    </>
+  );
+}
+
+function NoProfiles() {
+  const info = useResource(getInfo, []);
+  const folder = info.data?.logdir ?? "LOGDIR";
+  return (
+    <Empty icon="chart" title={t.noProfiles}>
+      <p>{t.noProfilesHint(folder)}</p>
+      <Copyable text={t.recipe(JSON.stringify(`${folder}/base`))} />
+    </Empty>
+  );
+}
+
+interface RunList {
+  listed: boolean;
+  runs: { id: string; profile: object | null }[];
+}
+
+export default function ProfilePage() {
+  const list = useResource(
+    (abort) => getJson<RunList>("api/v1/runs", {}, abort),
+    [],
+    ({ listed, runs }) => (listed && runs.some(({ profile }) => profile) ? 10_000 : 500),
+  );
+  const runs = list.data?.runs.filter(({ profile }) => profile).map(({ id }) => id) ?? [];
+  const run = param("run") || runs[0];
+  if (run) return <Opened key={run} run={run} runs={runs} />;
+  return <Async of={list}>{({ listed }) => listed && <NoProfiles />}</Async>;
+}
