@@ -21,10 +21,11 @@ const same = (a: readonly unknown[], b: readonly unknown[]) =>
 
 /**
  * Runs `load` when `inputs` change or the server comes back, and cancels the run before.
+ * While `load` is false, nothing runs and the last value stays.
  * `refresh` gives the milliseconds until the next quiet run, or 0 for none; a hidden tab makes none.
  */
 export function useResource<T>(
-  load: (abort: AbortSignal, previous: T | undefined) => Promise<T>,
+  load: false | ((abort: AbortSignal, previous: T | undefined) => Promise<T>),
   inputs: readonly unknown[],
   refresh?: (data: T) => number,
 ): Resource<T> {
@@ -32,16 +33,17 @@ export function useResource<T>(
   const [loaded, setLoaded] = useState<Loaded<T>>({ inputs: [] });
   const latest = useRef({ load, refresh });
   latest.current = { load, refresh };
-  const allInputs = [...inputs, attempt, serverEpoch.value];
+  const allInputs = [...inputs, attempt, serverEpoch.value, !load];
 
   useEffect(() => {
+    if (!load) return undefined;
     const controller = new AbortController();
     const abort = controller.signal;
     async function run(): Promise<void> {
       let data: T | undefined;
       let delay: number | undefined;
       do {
-        if (!delay || !document.hidden) {
+        if (latest.current.load && (!delay || !document.hidden)) {
           data = await latest.current.load(abort, data);
           if (abort.aborted) return;
           setLoaded({ inputs: allInputs, data });
@@ -61,11 +63,11 @@ export function useResource<T>(
     return () => controller.abort();
   }, allInputs);
 
-  const loading = !same(loaded.inputs, allInputs);
+  const current = same(loaded.inputs, allInputs);
   return {
     data: loaded.data,
-    error: loading ? undefined : loaded.error,
-    loading,
+    error: current ? loaded.error : undefined,
+    loading: !current && !!load,
     reload: () => setAttempt((count) => count + 1),
   };
 }

@@ -19,6 +19,7 @@ interface ListProps<T> {
   selected: number;
   /** For a list that a text field steers: the field owns the cursor. */
   cursor?: number;
+  onCursor?(index: number): void;
   /** Rows have the ids `ID-INDEX`. */
   id?: string;
   tree?: boolean;
@@ -64,7 +65,7 @@ export function VirtualList<T>(props: ListProps<T>) {
     const to =
       ends[key] ?? moveCursor(key, cursor, items.length, inSight) ?? props.onKey?.(key, item, cursor);
     if (picks) props.onPick(item);
-    else if (to !== undefined) reveal(to);
+    else if (to !== undefined) (props.onCursor ?? reveal)(to);
     else return;
     event.preventDefault();
   }

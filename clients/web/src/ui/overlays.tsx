@@ -1,4 +1,4 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, RefObject } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { clamp } from "@/core/format";
 import { t } from "@/core/strings";
@@ -45,14 +45,21 @@ const GAP = 4;
 /** A button, and a panel under it that closes on Esc or a click elsewhere. */
 export function Popover({
   button,
+  opener,
   children,
 }: {
   button: ButtonProps;
+  /** It is given a function that opens the panel, for a key. */
+  opener?: RefObject<(() => void) | undefined>;
   children(close: () => void): ComponentChildren;
 }) {
   const id = useId();
   const panel = useRef<HTMLDivElement>(null);
   const [open, setOpen] = useState(false);
+  if (opener) opener.current = () => (panel.current?.previousElementSibling as HTMLElement | null)?.click();
+  useLayoutEffect(() => {
+    if (open) panel.current?.querySelector<HTMLElement>("[data-focus]")?.focus();
+  }, [open]);
   useLayoutEffect(() => {
     const element = panel.current;
     const anchor = element?.previousElementSibling?.getBoundingClientRect();

@@ -52,7 +52,7 @@ interface SplitProps {
   side: Side;
   label: string;
   percent: number;
-  /** In reading order. */
+  /** In reading order. If the one at the side is absent, the other has all the room. */
   children: [ComponentChild, ComponentChild];
 }
 
@@ -115,7 +115,7 @@ export function Split({ id, side, label, percent, children }: SplitProps) {
   );
   return (
     <div ref={box} class={`split ${side}`}>
-      {leads ? [pane, handle, rest] : [rest, handle, pane]}
+      {!children[leads ? 0 : 1] ? [rest] : leads ? [pane, handle, rest] : [rest, handle, pane]}
     </div>
   );
 }

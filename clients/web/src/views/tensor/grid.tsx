@@ -26,17 +26,18 @@ export function useCells(
   const height = Math.min(plane.rows - top, BLOCK * Math.ceil((row + rows - top) / BLOCK));
   const width = Math.min(plane.columns - left, BLOCK * Math.ceil((column + columns - left) / BLOCK));
   return useResource(
-    async (abort): Promise<CellReader> => {
-      const texts = await source.cells(
-        sliceOf(plane, { row: top, column: left, rows: height, columns: width }),
-        abort,
-      );
-      return (cell) => {
-        const [down, across] = [cell.row - top, cell.column - left];
-        if (down < 0 || down >= height || across < 0 || across >= width) return undefined;
-        return texts[plane.rowAxis > plane.columnAxis ? across * height + down : down * width + across];
-      };
-    },
+    !source.frozen &&
+      (async (abort): Promise<CellReader> => {
+        const texts = await source.cells(
+          sliceOf(plane, { row: top, column: left, rows: height, columns: width }),
+          abort,
+        );
+        return (cell) => {
+          const [down, across] = [cell.row - top, cell.column - left];
+          if (down < 0 || down >= height || across < 0 || across >= width) return undefined;
+          return texts[plane.rowAxis > plane.columnAxis ? across * height + down : down * width + across];
+        };
+      }),
     [source, plane, top, left, height, width],
   );
 }

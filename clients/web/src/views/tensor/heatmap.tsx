@@ -61,10 +61,11 @@ export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapPr
   const rectOf = ({ row, column, rows, columns }: Area) =>
     new DOMRect((column - area.column) * cell.x, (row - area.row) * cell.y, columns * cell.x, rows * cell.y);
   const tile = useResource(
-    async (abort) => {
-      if (size.width && size.height)
-        setLoaded(await loadTile(source, plane, area, { x: size.width, y: size.height }, abort));
-    },
+    !source.frozen &&
+      (async (abort) => {
+        if (size.width && size.height)
+          setLoaded(await loadTile(source, plane, area, { x: size.width, y: size.height }, abort));
+      }),
     [source, plane, areaKey, size],
   );
 

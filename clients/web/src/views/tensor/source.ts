@@ -8,6 +8,8 @@ export interface TensorSource {
   shape: readonly number[];
   /** The largest finite magnitude, which sets the colours. */
   magnitude: number;
+  /** Nothing can be fetched for now, so what is shown stays. */
+  frozen?: boolean;
   /** The values as exact text, with "NaN", "Infinity" and "-Infinity". */
   cells(slice: Slice, abort: AbortSignal): Promise<string[]>;
   /** One value for each block, as the tile route gives it. `blocks` has a size for each run of the slice. */

@@ -1,0 +1,115 @@
+/** What every pane needs: the session, and the part of it that the address selects. */
+import { signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import { getJson, postJson } from "@/core/api";
+import { type HistoryMode, numberParam, type Params, param, setParams } from "@/core/router";
+import { refreshSessions, type Session, sessions } from "@/core/sessions";
+import { ownPath, peerPath } from "./api";
+import { t } from "./strings";
+
+export interface Debugged {
+  session: Session;
+  rank: number;
+  graphs: string[];
+  /** "" until the job has sent one. */
+  graph: string;
+  /** The selected node's path, or "". */
+  node: string;
+  /** Why the job cannot be asked or changed now. */
+  busy: string | false;
+  /** Changes whenever values and hits may have. */
+  moment: string;
+  /** One of the session's routes under /api/v1, for this rank and graph. */
+  get<T>(route: string, params?: Params, abort?: AbortSignal): Promise<T>;
+}
+
+export const DebuggedContext = createContext<Debugged | undefined>(undefined);
+
+export const useDebugged = (): Debugged => useContext(DebuggedContext) as Debugged;
+
+/** The stop that this tab has told a session to leave, since the poll may lag behind. */
+const leaving = signal("");
+const stopOf = ({ id, graph_revision, stops }: Session) => `${id}/${graph_revision}/${stops}`;
+
+function whyBusy(session: Session): string | false {
+  if (session.state === "waiting") return leaving.value === stopOf(session) && t.isRunning;
+  if (session.state === "running" || session.state === "sending") return t.isRunning;
+  return session.ended ? t.isGone : t.isAbsent;
+}
+
+export function debuggedOf(session: Session): Debugged {
+  const ranked = session.ranks.find((each) => each.rank === numberParam("rank", -1)) ?? session.ranks[0];
+  const rank = ranked?.rank ?? 0;
+  const graphs = ranked?.graph_names ?? [];
+  const graph = graphs.find((name) => name === param("graph")) ?? graphs[0] ?? "";
+  return {
+    session,
+    rank,
+    graphs,
+    graph,
+    node: graph && param("node"),
+    busy: whyBusy(session),
+    moment: stopOf(session),
+    get: (route, params, abort) => getJson(ownPath(session.id, route), { rank, graph, ...params }, abort),
+  };
+}
+
+export interface Selection {
+  name: string;
+  graph_name?: string | null;
+  rank?: number;
+  slot?: number | string;
+}
+
+export const NO_PLACE: Params = { slice: "", cell: "", swap: "", view: "" };
+
+/** Selects a node and shows its tensor. The place in that tensor stays if it is shown already. */
+export function select({ name, graph_name, rank, slot }: Selection, mode?: HistoryMode): void {
+  const tensor = Number(slot) ? `${name}:${slot}` : "";
+  setParams(
+    {
+      ...(graph_name && { graph: graph_name }),
+      ...(rank !== undefined && { rank: rank || "" }),
+      node: name,
+      tensor,
+      ...((name !== param("node") || tensor !== param("tensor")) && NO_PLACE),
+    },
+    mode,
+  );
+}
+
+/** What went wrong with the last thing that the user asked for. */
+export const actionError = signal<Error | undefined>(undefined);
+
+export async function act(action: () => Promise<unknown>): Promise<void> {
+  actionError.value = undefined;
+  try {
+    await action();
+  } catch (error) {
+    actionError.value = error as Error;
+  }
+}
+
+/** Posts to one of MindInsight's routes, which are how any client changes a session. */
+export async function change<T>(session: Session, route: string, body: object = {}): Promise<T> {
+  try {
+    return await postJson<T>(peerPath(session.id, route), body);
+  } finally {
+    await refreshSessions();
+  }
+}
+
+/** As `change`, for what makes the session go on. Requests for the values that it leaves are dropped first. */
+export async function leave(session: Session, route: string, body: object = {}): Promise<void> {
+  leaving.value = stopOf(sessions.peek()?.find(({ id }) => id === session.id) ?? session);
+  try {
+    await change(session, route, body);
+  } catch (error) {
+    leaving.value = "";
+    throw error;
+  }
+}
+
+export const jumpTo = (session: Session, step: number): Promise<void> =>
+  leave(session, "control", { mode: "reset", steps: step });

@@ -1,0 +1,49 @@
+import { useCommands } from "@/core/commands";
+import { numberParam } from "@/core/router";
+import { Badge, CommandButton } from "@/ui/controls";
+import { Icon } from "@/ui/icon";
+import type { Finding } from "./api";
+import { useDebugged } from "./context";
+import { openFinding } from "./follow";
+import { SourceLine } from "./source";
+import { t } from "./strings";
+
+export const shownFinding = (findings: readonly Finding[]): Finding | undefined =>
+  findings[numberParam("finding", 0)] ?? findings[0];
+
+export function FindingCard({ findings, finding }: { findings: readonly Finding[]; finding: Finding }) {
+  const { session } = useDebugged();
+  const index = findings.indexOf(finding);
+  const open = (title: string, key: string, target: number) => ({
+    title,
+    keys: [key],
+    disabled: !findings[target] && t.noMoreFindings,
+    run: () => openFinding(session, findings, target),
+  });
+  const [previous, next] = [open(t.previousFinding, "{", index - 1), open(t.nextFinding, "}", index + 1)];
+  const show = { ...open(t.showFinding, "!", index), disabled: !finding.node_name && t.noNodeAtFault };
+  useCommands(t.finding, [show, previous, next]);
+  return (
+    <section class="debug-finding" aria-label={t.finding}>
+      <header class="row">
+        <Icon name="alert" />
+        <h2 class="grow">{finding.headline || finding.message}</h2>
+        <Badge tone="danger">
+          {[t.began(finding.step), ...(session.ranks.length > 1 ? [t.onRank(finding.rank)] : [])].join(", ")}
+        </Badge>
+        <span class="debug-pager">
+          {findings.length > 1 && (
+            <>
+              <CommandButton kind="quiet" icon="left" command={previous} />
+              {t.findingOf(index + 1, findings.length)}
+              <CommandButton kind="quiet" icon="right" command={next} />
+            </>
+          )}
+          <CommandButton kind="quiet" icon="target" command={show} />
+        </span>
+      </header>
+      <SourceLine frame={finding} />
+      {finding.detail && <p>{finding.detail}</p>}
+    </section>
+  );
+}

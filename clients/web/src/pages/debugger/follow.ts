@@ -1,0 +1,75 @@
+/** When the job stops for a reason, the page goes to that reason. */
+import { useEffect, useRef } from "preact/hooks";
+import { announce } from "@/core/announce";
+import { param, setParams } from "@/core/router";
+import type { Session } from "@/core/sessions";
+import type { Finding, Hit, Hits, NodeName } from "./api";
+import { act, type Debugged, jumpTo, select } from "./context";
+
+let wantsHit = false;
+
+/** After a run to a hit it is shown, even if it is the same as at the last stop. After a step, the view stays. */
+export function expectHit(): void {
+  wantsHit = true;
+}
+
+export const selectHit = ({ node_name, graph_name, rank, slot }: Hit): void =>
+  select({ name: node_name, graph_name, rank, slot });
+
+/** A dump goes to the finding's step. A live job has stopped at it, or left it for good. */
+export function openFinding(session: Session, findings: readonly Finding[], index: number): void {
+  const finding = findings[index];
+  if (!finding) return;
+  const { node_name, graph_name, rank, step } = finding;
+  const mode = param("node") ? "push" : "replace";
+  if (node_name) select({ name: node_name, graph_name, rank }, mode);
+  setParams({ finding: index || "" }, "replace");
+  announce(finding.message);
+  if (session.state === "waiting" && step !== session.step && step <= (session.total_steps ?? -1))
+    act(() => jumpTo(session, step));
+}
+
+const keyOf = ({ kind, name, rank, step }: Finding) => JSON.stringify([kind, name, rank, step]);
+
+/** `findings` is undefined while they load. An address that names a node is left as it is. */
+export function useFollowing(
+  { session, busy, moment, get }: Debugged,
+  findings: readonly Finding[] | undefined,
+): void {
+  const seen = useRef<{ findings: string[]; hit?: string; moment?: string } | undefined>(undefined);
+  const settled = !busy || !!session.ended;
+
+  useEffect(() => {
+    if (!findings) return undefined;
+    const keepsAddress = !seen.current && !!param("node");
+    seen.current ??= { findings: keepsAddress ? findings.map(keyOf) : [] };
+    const memory = seen.current;
+    if (!settled) return undefined;
+    const news = findings.findIndex((finding) => !memory.findings.includes(keyOf(finding)));
+    const isNewStop = memory.moment !== moment;
+    memory.findings = findings.map(keyOf);
+    if (news >= 0) openFinding(session, findings, news);
+
+    const controller = new AbortController();
+    async function follow(stays: boolean) {
+      const [hit] = session.hit_count
+        ? (await get<Hits>("hits", { rank: "", limit: 1 }, controller.signal)).hits
+        : [];
+      const key = hit && JSON.stringify([hit.rank, hit.node_name, hit.slot, hit.watchpoint.id]);
+      if (!stays && hit && (wantsHit || key !== memory.hit)) selectHit(hit);
+      else if (!stays && session.node_name)
+        select(
+          await get<NodeName>(
+            "node",
+            { node: session.node_name, graph: session.graph_name, limit: 0 },
+            controller.signal,
+          ),
+        );
+      Object.assign(memory, { hit: key, moment });
+      wantsHit = false;
+    }
+    // A failure here only leaves the selection where it was; the panes show their own.
+    if (isNewStop) follow(keepsAddress || news >= 0).catch(() => {});
+    return () => controller.abort();
+  }, [settled, moment, findings]);
+}

@@ -1,0 +1,124 @@
+/** The banners under the run bar. */
+import { useEffect, useState } from "preact/hooks";
+import { formatTime } from "@/core/format";
+import type { Session } from "@/core/sessions";
+import { stored } from "@/core/storage";
+import { Button } from "@/ui/controls";
+import { Banner } from "@/ui/states";
+import type { NodeName } from "./api";
+import { act, actionError, change, type Debugged, useDebugged } from "./context";
+import { t } from "./strings";
+import { type Condition, createWatchpoint } from "./watching";
+import { useCoverage } from "./watchpoints";
+
+interface Remembered {
+  condition: Condition;
+  only?: NodeName[];
+}
+
+/** The server keeps a named job's watchpoints. Those of session 0 go with its job, so the page keeps them. */
+function useOldWatchpoints({ session, busy }: Debugged): [Remembered[], () => void] {
+  const coverage = useCoverage();
+  const [old, setOld] = useState({ graphs: session.graph_revision, list: [] as Remembered[] });
+  const { graph_revision, watchpoints } = session;
+  useEffect(() => {
+    if (
+      busy ||
+      session.name !== null ||
+      coverage.loading ||
+      (!watchpoints.length && old.graphs !== graph_revision)
+    )
+      return;
+    const list = watchpoints.map(({ id, watch_condition }) => {
+      const covered = coverage.data?.find((each) => each.id === id);
+      return {
+        condition: watch_condition,
+        only: covered?.whole || !covered?.named.length ? undefined : covered.named,
+      };
+    });
+    setOld({ graphs: graph_revision, list });
+  }, [coverage.data]);
+  const isOffered = !busy && !watchpoints.length && old.graphs !== graph_revision;
+  return [isOffered ? old.list : [], () => setOld({ graphs: graph_revision, list: [] })];
+}
+
+function Offers() {
+  const debugged = useDebugged();
+  const { session, busy } = debugged;
+  const [old, dropOld] = useOldWatchpoints(debugged);
+  const suggests = stored("suggestWatchpoints", true);
+  const [accepted, setAccepted] = useState(-1);
+
+  async function restore() {
+    for (const { condition, only } of old) await createWatchpoint(debugged, condition, only);
+  }
+  function accept() {
+    setAccepted(session.graph_revision);
+    return change(session, "set-recommended-watch-points", { requestBody: { set_recommended: true } });
+  }
+  function decline() {
+    suggests.value = false;
+  }
+  if (old.length) {
+    return (
+      <Banner
+        tone="accent"
+        actions={<Button onClick={() => act(restore)}>{t.restore}</Button>}
+        onClose={dropOld}
+      >
+        {t.hadWatchpoints(old.length)}
+      </Banner>
+    );
+  }
+  const isFresh = !busy && !session.step && !session.watchpoints.length && !session.finding_count;
+  return isFresh && suggests.value && accepted !== session.graph_revision ? (
+    <Banner
+      tone="accent"
+      actions={<Button onClick={() => act(accept)}>{t.acceptSuggestion}</Button>}
+      onClose={decline}
+    >
+      {t.suggestion}
+    </Banner>
+  ) : null;
+}
+
+/** An ending is told until the next job has been seen to stop. That it was replaced is told until dismissed. */
+function Ending({ session: { ended, name } }: { session: Session }) {
+  const [replaced, setReplaced] = useState<Session["ended"]>(null);
+  useEffect(() => {
+    if (ended) setReplaced(ended.reason === "replaced" ? ended : null);
+  }, [ended?.time]);
+  const ending = ended ?? replaced;
+  if (!ending) return null;
+  return (
+    <Banner
+      tone={ending.reason === "lost" ? "warning" : "accent"}
+      onClose={ended ? undefined : () => setReplaced(null)}
+    >
+      {t.endings[ending.reason](formatTime(ending.time))}{" "}
+      {name !== null && ending.reason !== "replaced" && t.namedEnding}
+    </Banner>
+  );
+}
+
+function dismissError() {
+  actionError.value = undefined;
+}
+
+export function Notices() {
+  const { session } = useDebugged();
+  const refusal = t.refusals[session.state];
+  useEffect(() => dismissError, []);
+  return (
+    <>
+      {actionError.value && (
+        <Banner tone="danger" onClose={dismissError}>
+          {actionError.value.message}
+        </Banner>
+      )}
+      {refusal && <Banner tone="danger">{refusal}</Banner>}
+      <Ending session={session} />
+      <Offers />
+    </>
+  );
+}

@@ -1,0 +1,160 @@
+import { useEffect, useState } from "preact/hooks";
+import { announce } from "@/core/announce";
+import { deleteAt } from "@/core/api";
+import { type Command, useCommands } from "@/core/commands";
+import { clamp } from "@/core/format";
+import { href, navigate, setParams } from "@/core/router";
+import { refreshSessions, type Session } from "@/core/sessions";
+import { Button, CommandButton, Select } from "@/ui/controls";
+import { Dialog } from "@/ui/overlays";
+import { lastSegment } from "@/views/graph/source";
+import { act, change, type Debugged, leave, useDebugged } from "./context";
+import { expectHit } from "./follow";
+import { StepSlider } from "./slider";
+import { t } from "./strings";
+import { watchAllForOverflow } from "./watching";
+import { SessionPicker } from "./welcome";
+
+const MOST_STEPS = 2 ** 31 - 1;
+
+function statusOf({ session, busy }: Debugged): { text: string; state: string } {
+  const { step, total_steps, node_name, hit_count } = session;
+  if (session.state === "pending") {
+    if (session.ended) return { text: t.endedAt(step), state: "gone" };
+    return { text: session.source === "dump" ? t.opening : t.starting, state: "gone" };
+  }
+  if (t.refusals[session.state]) return { text: t.starting, state: "gone" };
+  if (busy) return { text: t.runningAt(step), state: "running" };
+  const parts = [
+    total_steps === null ? t.pausedAt(step) : t.dumpAt(step, total_steps),
+    node_name && t.after(lastSegment(node_name)),
+    hit_count && t.hitCount(hit_count),
+  ];
+  return { text: parts.filter(Boolean).join(", "), state: "paused" };
+}
+
+function ConfirmStop({ session, onClose }: { session: Session; onClose(): void }) {
+  function stop() {
+    onClose();
+    act(() => change(session, "control", { mode: "terminate" }));
+  }
+  return (
+    <Dialog title={t.stopTitle} onClose={onClose}>
+      <div class="stack padded">
+        <p>{t.stopWarning}</p>
+        <div class="row">
+          <span class="grow" />
+          <Button onClick={onClose}>{t.cancel}</Button>
+          <Button kind="destructive" onClick={stop}>
+            {t.stopJob}
+          </Button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}
+
+async function remove(session: Session): Promise<void> {
+  await deleteAt(`api/v1/sessions/${session.id}`);
+  await refreshSessions();
+  navigate(href(["debug"]), "replace");
+}
+
+export function RunBar() {
+  const debugged = useDebugged();
+  const { session, busy } = debugged;
+  const [steps, setSteps] = useState(1);
+  const [confirming, setConfirming] = useState(false);
+  const isDump = session.source === "dump";
+  const status = statusOf(debugged);
+  useEffect(() => {
+    if (status.state !== "running") announce(status.text);
+  }, [status.text]);
+
+  const disabled = busy || (session.step === session.total_steps && t.isLastStep);
+  const go = (body: object) => leave(session, "control", { mode: "continue", ...body });
+  function runOn() {
+    expectHit();
+    return go({ level: "step", steps: -1 });
+  }
+  const resume = { title: t.continue, keys: ["c", "F8"], disabled, run: () => act(runOn) };
+  const pause = {
+    title: t.pause,
+    keys: resume.keys,
+    disabled: session.state !== "running" && t.isNotRunning,
+    run: () => act(() => change(session, "control", { mode: "pause" })),
+  };
+  const step = {
+    title: t.step,
+    keys: ["n", "F10"],
+    disabled,
+    run: () => act(() => go({ level: "step", steps })),
+  };
+  const nextNode = {
+    title: t.nextNode,
+    keys: ["Shift+N"],
+    disabled,
+    run: () => act(() => go({ level: "node" })),
+  };
+  const untilNaN = {
+    title: t.untilNaN,
+    disabled,
+    run: () => act(() => watchAllForOverflow(debugged).then(runOn)),
+  };
+  const removable = isDump || (session.name !== null && session.state === "pending");
+  const end: Command = removable
+    ? { title: isDump ? t.closeDump : t.forget, run: () => act(() => remove(session)) }
+    : { title: t.stop, disabled: session.state === "pending" && busy, run: () => setConfirming(true) };
+  useCommands(t.runControls, [resume, pause, step, ...(isDump ? [] : [nextNode]), untilNaN, end]);
+
+  return (
+    <section class="toolbar debug-runbar" aria-label={t.runControls}>
+      <SessionPicker id={session.id} />
+      <span class="segmented">
+        <CommandButton kind="primary" icon="play" command={resume}>
+          {t.continue}
+        </CommandButton>
+        <CommandButton icon="pause" command={pause} />
+      </span>
+      <span class="segmented">
+        <CommandButton icon="step" command={step}>
+          {t.step}
+        </CommandButton>
+        <input
+          inputMode="numeric"
+          aria-label={t.stepCount}
+          title={t.stepCount}
+          value={steps}
+          onChange={({ currentTarget }) => {
+            const count = clamp(Math.round(Number(currentTarget.value)) || 1, 1, MOST_STEPS);
+            currentTarget.value = `${count}`;
+            setSteps(count);
+          }}
+        />
+      </span>
+      {!isDump && (
+        <CommandButton icon="next" command={nextNode}>
+          {t.nextNode}
+        </CommandButton>
+      )}
+      <CommandButton command={untilNaN}>{t.untilNaN}</CommandButton>
+      <CommandButton icon={removable ? "close" : "stop"} command={end} />
+      {isDump && <StepSlider />}
+      <span class="debug-status clip" data-state={status.state} title={status.text}>
+        {status.text}
+      </span>
+      {session.ranks.length > 1 && (
+        <Select
+          label={t.rank}
+          value={debugged.rank}
+          options={session.ranks.map(({ rank, hit_count }) => ({
+            value: rank,
+            label: t.rankNamed(rank, hit_count),
+          }))}
+          onChange={(rank) => setParams({ rank })}
+        />
+      )}
+      {confirming && <ConfirmStop session={session} onClose={() => setConfirming(false)} />}
+    </section>
+  );
+}

@@ -1,0 +1,109 @@
+/** A session's tensor: whether it has a value, and how the viewer gets at it. */
+import { ApiError, getBytes } from "@/core/api";
+import type { Params } from "@/core/router";
+import { formatSlice } from "@/views/tensor/plane";
+import type { TensorSource } from "@/views/tensor/source";
+import { type NodeDetail, ownPath, type TensorSummary } from "./api";
+import type { Debugged } from "./context";
+import { t } from "./strings";
+
+/** As in the address. */
+export type View = keyof typeof t.viewNames;
+
+const API_VIEWS = { "": "now", prev: "previous", diff: "difference" };
+
+/** A larger tensor is fetched from a live job only when the user says so. */
+const MOST_UNASKED = 16_000_000;
+const FLOAT32_RANGE = [1e-30, 1e38] as const;
+
+export interface Shown {
+  name: string;
+  /** The one asked for, unless there is no previous step. */
+  view: View;
+  hasPrevious: boolean;
+  summary: TensorSummary;
+  /** What names these values to the tensor routes. */
+  operand: Params;
+}
+
+export type Lookup = { shown: Shown } | { shown?: undefined; title: string; hint: string; large?: boolean };
+
+function whyMissing({ session: { source, step } }: Debugged): Lookup {
+  const { dumpStart, notDumped, stepZero, notKept } = t.whyMissing;
+  const [atStart, later] = source === "dump" ? [dumpStart, notDumped] : [stepZero, notKept];
+  return { title: t.missing, hint: step ? later : atStart };
+}
+
+export async function lookUp(
+  debugged: Debugged,
+  name: string,
+  wanted: View,
+  insists: boolean,
+  abort: AbortSignal,
+): Promise<Lookup> {
+  const { get, rank, graph, session } = debugged;
+  const [, node = name, slotNumber = 0] = /^(.*):(\d+)$/s.exec(name) ?? [];
+  const { slots } = await get<NodeDetail>("node", { node, statistics: "true", limit: 0 }, abort);
+  const slot = slots[Number(slotNumber)];
+  if (!slots.length) return { title: t.noTensor, hint: t.noTensorHint };
+  if (slot && slot.status !== "ok") return whyMissing(debugged);
+  const count = slot?.statistics?.count ?? 0;
+  if (count > MOST_UNASKED && session.source === "live" && !insists)
+    return { title: t.large(count), hint: "", large: true };
+
+  const operandOf = (view: View) => ({ rank, graph, tensor: name, view: API_VIEWS[view] });
+  const summaryOf = (view: View) => get<TensorSummary>("tensor", { ...operandOf(view), first: 1 }, abort);
+  try {
+    const now = await summaryOf("");
+    const view = now.has_previous ? wanted : "";
+    return {
+      shown: {
+        name,
+        view,
+        hasPrevious: now.has_previous,
+        summary: view ? await summaryOf(view) : now,
+        operand: operandOf(view),
+      },
+    };
+  } catch (error) {
+    if (error instanceof ApiError && error.code === "NO_VALUE") return whyMissing(debugged);
+    throw error;
+  }
+}
+
+export function sourceOf(
+  { session, get, busy }: Debugged,
+  { summary, operand }: Shown,
+  isCurrent: boolean,
+): TensorSource {
+  const { shape, statistics } = summary;
+  const magnitude = Math.max(...[statistics.min, statistics.max].map((end) => Math.abs(Number(end))));
+  const double = magnitude > FLOAT32_RANGE[1] || (magnitude > 0 && magnitude < FLOAT32_RANGE[0]);
+  return {
+    shape,
+    magnitude,
+    frozen: !!busy || !isCurrent,
+    async cells(slice, abort) {
+      const params = {
+        ...operand,
+        slice: shape.length > 0 && formatSlice(slice, shape),
+        text: "true",
+        elide_over: 0,
+      };
+      return [
+        (await get<{ values: string | string[] | string[][] }>("tensor/values", params, abort)).values,
+      ].flat(2);
+    },
+    async tile(slice, blocks, abort) {
+      const params = {
+        ...operand,
+        slice: shape.length > 0 && formatSlice(slice, shape),
+        block_rows: blocks.at(-2),
+        block_columns: blocks.at(-1),
+        precision: double && "double",
+      };
+      const { bytes } = await getBytes(ownPath(session.id, "tensor/tile"), params, abort);
+      return double ? new Float64Array(bytes) : new Float32Array(bytes);
+    },
+  };
+}

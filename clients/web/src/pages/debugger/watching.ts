@@ -1,0 +1,119 @@
+/** Watchpoints: how they read, and how they are made. */
+import { postJson } from "@/core/api";
+import { formatNumber } from "@/core/format";
+import type { Params } from "@/core/router";
+import { refreshSessions, type WatchCondition } from "@/core/sessions";
+import { type Coverage, type NodeName, peerPath } from "./api";
+import type { Debugged } from "./context";
+import type { ScopeReply } from "./graph";
+import { t } from "./strings";
+
+export type Condition = Pick<WatchCondition, "id" | "params">;
+
+const COMPARISONS: Record<string, string> = { gt: ">", lt: "<", ge: "≥" };
+
+/** "max_gt" is the measure "max" and the comparison ">". */
+export function splitParameter(name: string): { measure: string; label: string } {
+  const [, measure = name, comparison = ""] = /^(.*)_(gt|lt|ge)$/.exec(name) ?? [];
+  return { measure, label: `${t.measures[measure] ?? measure} ${COMPARISONS[comparison] ?? ""}`.trim() };
+}
+
+export const conditionName = (id: string): string => t.conditions[id] ?? id;
+
+/** "tensor", "operator", "weight", "gradient" or "activation". */
+export const targetOf = (id: string): string => id.split("_", 1)[0] ?? "";
+
+/** Its thresholds, each with the value that met it if there is one; or else its name. */
+export function describe({ id, params }: Condition): string {
+  const parts = params.map(({ name, value, actual_value }) => {
+    const threshold = `${splitParameter(name).label} ${formatNumber(value)}`;
+    return actual_value == null ? threshold : `${threshold}, ${t.was(formatNumber(actual_value))}`;
+  });
+  return params.some(({ name }) => name !== "rtol") ? parts.join(" ") : conditionName(id);
+}
+
+export async function getCoverage({ get }: Debugged, node = "", abort?: AbortSignal): Promise<Coverage[]> {
+  return (await get<{ watchpoints: Coverage[] }>("watchpoints", { node }, abort)).watchpoints;
+}
+
+/** Adds or removes the leaves at or below each node. A live job's ranks share the change; a dump's do not. */
+export async function cover(
+  { session, rank }: Debugged,
+  id: number,
+  nodes: readonly NodeName[],
+  watched: boolean,
+  ranks = [rank],
+): Promise<void> {
+  for (const rank_id of session.source === "dump" ? ranks : [rank]) {
+    for (const graph_name of new Set(nodes.map((node) => node.graph_name))) {
+      const watch_nodes = nodes.filter((node) => node.graph_name === graph_name).map(({ name }) => name);
+      await postJson(peerPath(session.id, "update-watchpoint"), {
+        watch_point_id: id,
+        mode: Number(watched),
+        graph_name,
+        watch_nodes,
+        rank_id,
+      });
+    }
+  }
+}
+
+const ALL = 1_000_000;
+
+async function uncoverAll(debugged: Debugged, id: number): Promise<void> {
+  const { session, get } = debugged;
+  for (const { rank, graph_names } of session.ranks.filter(
+    ({ rank }) => session.source === "dump" || rank === debugged.rank,
+  )) {
+    for (const graph_name of graph_names) {
+      const { children } = await get<ScopeReply>("scope", { rank, graph: graph_name, limit: ALL });
+      await cover(
+        debugged,
+        id,
+        children.name.map((name) => ({ graph_name, name })),
+        false,
+        [rank],
+      );
+    }
+  }
+}
+
+/** Without `only`, it covers its condition's whole category. One that cannot be narrowed is not left behind. */
+export async function createWatchpoint(
+  debugged: Debugged,
+  { id, params }: Condition,
+  only?: readonly NodeName[],
+): Promise<void> {
+  const post = <T>(route: string, body: object) => postJson<T>(peerPath(debugged.session.id, route), body);
+  const condition = { id, params: params.map(({ name, value }) => ({ name, value })) };
+  const created = await post<{ id: number }>("create-watchpoint", { condition });
+  try {
+    if (only) await uncoverAll(debugged, created.id);
+    if (only) await cover(debugged, created.id, only, true);
+  } catch (error) {
+    await post("delete-watchpoint", { watch_point_id: created.id });
+    throw error;
+  } finally {
+    await refreshSessions();
+  }
+}
+
+/** The leaves that pass the tests of the nodes route, and that the condition makes sense for. */
+export async function leavesFor({ get }: Debugged, condition: string, tests: Params): Promise<NodeName[]> {
+  const target = targetOf(condition);
+  const category = { weight: "parameter", gradient: target, activation: target }[target];
+  const list = async (more: Params) =>
+    (await get<{ nodes: NodeName[] }>("nodes", { ...tests, ...more, brief: "true", limit: ALL })).nodes;
+  const nodes = await list(tests.category || !category ? {} : { category });
+  if (!nodes.length) throw new Error(t.noneOfKind(category ?? target));
+  return nodes;
+}
+
+export async function watchAllForOverflow(debugged: Debugged): Promise<void> {
+  const condition = { id: "tensor_overflow", params: [] };
+  const whole = (await getCoverage(debugged)).filter((each) => each.whole).map(({ id }) => id);
+  const exists = debugged.session.watchpoints.some(
+    ({ id, watch_condition }) => watch_condition.id === condition.id && whole.includes(id),
+  );
+  if (!exists) await createWatchpoint(debugged, condition);
+}

@@ -1,0 +1,120 @@
+import { useCommands } from "@/core/commands";
+import { type Resource, useResource } from "@/core/resource";
+import { numberParam, setParams } from "@/core/router";
+import { refreshSessions } from "@/core/sessions";
+import { Button, CommandButton } from "@/ui/controls";
+import { Pane } from "@/ui/panes";
+import { lastSegment } from "@/views/graph/source";
+import type { Coverage, Node } from "./api";
+import { act, change, leave, useDebugged } from "./context";
+import { expectHit } from "./follow";
+import { t } from "./strings";
+import { WatchButton } from "./watchform";
+import { conditionName, cover, describe, getCoverage, targetOf } from "./watching";
+
+/** What each watchpoint covers, and how much of the node. Only a paused session's can change. */
+export function useCoverage(node = ""): Resource<Coverage[]> {
+  const debugged = useDebugged();
+  const { session, rank, graph, busy } = debugged;
+  return useResource(
+    async (abort) => (session.watchpoints.length ? getCoverage(debugged, node, abort) : []),
+    [rank, graph, node, busy ? session.watchpoints.length : session.revision],
+  );
+}
+
+function reach(condition: string, coverage: Coverage | undefined): string {
+  if (!coverage) return "";
+  if (coverage.whole) return t.covers[targetOf(condition)] ?? "";
+  const [only, other] = coverage.named;
+  return only && !other ? lastSegment(only.name) : t.matchCount(coverage.leaves);
+}
+
+export function Watchpoints() {
+  const { session, busy } = useDebugged();
+  const coverage = useCoverage().data;
+  const filter = numberParam("watchpoint", 0);
+  const recheck = {
+    title: t.recheck,
+    keys: ["r"],
+    disabled: busy || (!session.enable_recheck && t.nothingToRecheck),
+    run() {
+      expectHit();
+      act(() => leave(session, "recheck"));
+    },
+  };
+  useCommands(t.checks, [recheck]);
+  return (
+    <Pane
+      label={t.watchpoints}
+      actions={
+        <>
+          <CommandButton kind="quiet" icon="refresh" command={recheck} />
+          <WatchButton
+            subject={{ title: t.everything }}
+            button={{ kind: "quiet", icon: "plus", title: t.addWatchpoint }}
+          />
+        </>
+      }
+    >
+      {!session.watchpoints.length && <p class="debug-hint">{t.noWatchpoints}</p>}
+      <ul class="debug-watchpoints">
+        {session.watchpoints.map(({ id, watch_condition }) => (
+          <li key={id} class="row">
+            <button
+              type="button"
+              class="debug-row grow"
+              title={`${conditionName(watch_condition.id)}. ${t.onlyItsHits}`}
+              aria-pressed={filter === id}
+              onClick={() => setParams({ watchpoint: filter !== id && id })}
+            >
+              <span class="clip">
+                {describe(watch_condition)}{" "}
+                <span class="muted">
+                  {reach(
+                    watch_condition.id,
+                    coverage?.find((each) => each.id === id),
+                  )}
+                </span>
+              </span>
+            </button>
+            <Button
+              kind="quiet"
+              icon="trash"
+              title={t.deleteWatchpoint(id)}
+              disabled={busy}
+              onClick={() => act(() => change(session, "delete-watchpoint", { watch_point_id: id }))}
+            />
+          </li>
+        ))}
+      </ul>
+    </Pane>
+  );
+}
+
+/** A box for each watchpoint, which puts the node in or takes it out. */
+export function WatchedBy({ node }: { node: Node }) {
+  const debugged = useDebugged();
+  const { session, busy } = debugged;
+  const coverage = useCoverage(node.name).data;
+  if (!session.watchpoints.length || node.kind === "constant") return null;
+  return (
+    <section class="debug-watched">
+      <h3>{t.watchedBy}</h3>
+      {session.watchpoints.map(({ id, watch_condition }) => {
+        const share = coverage?.find((each) => each.id === id)?.at_node;
+        return (
+          <label key={id} class="field" title={busy || conditionName(watch_condition.id)}>
+            <input
+              type="checkbox"
+              checked={share === "all"}
+              indeterminate={share === "some"}
+              disabled={!!busy}
+              onChange={() => act(() => cover(debugged, id, [node], share !== "all").then(refreshSessions))}
+            />
+            <span class="clip">{describe(watch_condition)}</span>
+          </label>
+        );
+      })}
+    </section>
+  );
+}

@@ -1,0 +1,91 @@
+/** The ways to a session: attaching a job, or choosing one that is there. */
+import { getInfo, getJson } from "@/core/api";
+import { useResource } from "@/core/resource";
+import { href, navigate } from "@/core/router";
+import { type Session, sessions } from "@/core/sessions";
+import { Copyable, type Option, Select } from "@/ui/controls";
+import { Async, Empty } from "@/ui/states";
+import { t } from "./strings";
+
+/** Session 0 is always there, with or without a job. */
+export const isInUse = ({ name, state, ended }: Session): boolean =>
+  name !== null || state !== "pending" || !!ended;
+
+/** The sessions, and the dumps in the log folder that are not open. Each value is an address. */
+function useChoices(): Option<string>[] {
+  const { data } = useResource(
+    (abort) => getJson<{ runs: { dumps: string[] }[] }>("api/v1/runs", {}, abort),
+    [],
+  );
+  const open = sessions.value?.filter(isInUse) ?? [];
+  const closed = data?.runs
+    .flatMap(({ dumps }) => dumps)
+    .filter((folder) => !open.some(({ source, name }) => source === "dump" && name === folder));
+  return [
+    ...open.map(({ id, source, name }) => ({
+      value: href(["debug", id]),
+      label: source === "dump" ? t.dumpNamed(name ?? "") : (name ?? t.unnamedJob),
+    })),
+    ...(closed ?? []).map((dump) => ({ value: href(["debug"], { dump }), label: t.dumpNamed(dump) })),
+  ];
+}
+
+export function SessionPicker({ id }: { id: string }) {
+  return (
+    <Select
+      hideLabel
+      label={t.session}
+      value={href(["debug", id])}
+      options={useChoices()}
+      onChange={(address) => navigate(address)}
+    />
+  );
+}
+
+function Recipes({ host, port }: { host: string; port: number }) {
+  const reachable = host === "0.0.0.0" || host === "::" ? location.hostname : host;
+  const address = `${/^[^[].*:/.test(reachable) ? `[${reachable}]` : reachable}:${port}`;
+  const recipes: [string, string][] = [
+    [t.withPyTorch, `stepscope run --server ${location.origin}${location.pathname} -- python train.py`],
+    [t.withLibrary, `STEPSCOPE_ADDRESS=${address} python train.py`],
+    [
+      t.withMindSpore,
+      `ENABLE_MS_DEBUGGER=1 MS_DEBUGGER_HOST=${reachable} MS_DEBUGGER_PORT=${port} python train.py`,
+    ],
+  ];
+  return (
+    <>
+      <p>{t.listening(address)}</p>
+      {recipes.map(([title, command]) => (
+        <div key={title} class="debug-recipe">
+          {title}
+          <Copyable text={command} />
+        </div>
+      ))}
+    </>
+  );
+}
+
+export function Welcome({ missing }: { missing: boolean }) {
+  const info = useResource(getInfo, []);
+  const choices = useChoices();
+  return (
+    <Async of={info}>
+      {({ debugger: port }) => (
+        <Empty icon="graph" title={missing ? t.noSuchSession : t.noJob}>
+          {port ? <Recipes {...port} /> : <p>{t.portOff}</p>}
+          {choices.length > 0 && (
+            <div class="debug-recipe">
+              {t.orOpen}
+              {choices.map(({ value, label }) => (
+                <a key={value} href={value}>
+                  {label}
+                </a>
+              ))}
+            </div>
+          )}
+        </Empty>
+      )}
+    </Async>
+  );
+}
