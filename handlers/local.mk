@@ -20,6 +20,7 @@ libstepscope_a_SOURCES += \
 libstepscope_a_SOURCES += \
 	handlers/debugger/browse.c \
 	handlers/debugger/conditions.c handlers/debugger/conditions.h \
+	handlers/debugger/coverage.c \
 	handlers/debugger/history.c \
 	handlers/debugger/hits.c \
 	handlers/debugger/jobs.c handlers/debugger/jobs.h \

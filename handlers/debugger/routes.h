@@ -18,3 +18,4 @@ extern const struct route_table TENSOR_FILE_ROUTES;
 extern const struct route_table ALL_SESSIONS_ROUTES;
 extern const struct route_table SESSION_STATUS_ROUTES;
 extern const struct route_table RECORDER_ROUTES;
+extern const struct route_table COVERAGE_ROUTES;

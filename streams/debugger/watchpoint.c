@@ -57,15 +57,19 @@ static struct leaf_set *default_leaves(const struct watch_spec *spec, struct gra
     return leaves;
 }
 
+node_id watch_edit_node(const struct watch_edit *edit, const struct graph *graph)
+{
+    node_id node = graph_find(graph, edit->node);
+    return node == NO_NODE ? graph_find_full_name(graph, edit->node) : node;
+}
+
 static void apply(const struct watch_edit *edit, struct watch_cover *cover)
 {
     const struct graph *graph = cover->leaves->graph;
     if ((edit->rank != EVERY_RANK && edit->rank != cover->rank) ||
         !span_equal(edit->graph_name, graph_name(graph)))
         return;
-    node_id node = graph_find(graph, edit->node);
-    if (node == NO_NODE)
-        node = graph_find_full_name(graph, edit->node);
+    node_id node = watch_edit_node(edit, graph);
     if (node != NO_NODE)
         leaf_set_put(cover->leaves, node, edit->is_watched);
 }

@@ -29,6 +29,11 @@ struct leaf_set *leaf_set_copy(const struct leaf_set *set)
     return set_of_bits(set->graph, set->bits);
 }
 
+bool leaf_set_equal(const struct leaf_set *a, const struct leaf_set *b)
+{
+    return !memcmp(a->bits, b->bits, graph_bit_words(a->graph) * sizeof *a->bits);
+}
+
 void leaf_set_free(struct leaf_set *set)
 {
     if (set)

@@ -27,6 +27,7 @@ static inline enum coverage leaf_set_coverage(const struct leaf_set *set, node_i
 }
 
 size_t leaf_set_count(const struct leaf_set *set);
+bool leaf_set_equal(const struct leaf_set *a, const struct leaf_set *b); /* of one graph */
 bool leaf_set_has(const struct leaf_set *set, node_id leaf);
 
 /* The next member, or NO_NODE. `cursor` starts at 0. */

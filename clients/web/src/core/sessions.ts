@@ -60,18 +60,19 @@ const FAILED_PAUSE_MS = 2000;
 
 const scope = `stepscope ${location.pathname}`;
 const tabs = new BroadcastChannel(scope);
-let heard = 0;
+let latest = 0;
 
+/** Replies may overtake each other. Revisions come from the server's clock, so they rise across a restart too. */
 function accept(listing: Listing): void {
-  heard++;
+  if (listing.revision <= latest) return;
+  latest = listing.revision;
   sessions.value = listing.sessions;
 }
 
 /** Asks once, for a caller that has just changed a session and cannot wait for the poll. */
 export async function refreshSessions(): Promise<void> {
-  const before = heard;
   const listing = await getJson<Listing>("api/v1/sessions").catch(() => undefined);
-  if (listing && heard === before) accept(listing);
+  if (listing) accept(listing);
 }
 
 async function poll(abort: AbortSignal): Promise<void> {
@@ -85,6 +86,7 @@ async function poll(abort: AbortSignal): Promise<void> {
       if (listing.sessions.some(({ state }) => state === "running")) await sleep(RUNNING_PAUSE_MS, abort);
     } catch {
       after = undefined;
+      latest = 0;
       if (!abort.aborted) await sleep(FAILED_PAUSE_MS, abort);
     }
   }

@@ -4,7 +4,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { getJson, postJson } from "@/core/api";
 import { type HistoryMode, numberParam, type Params, param, setParams } from "@/core/router";
-import { refreshSessions, type Session, sessions } from "@/core/sessions";
+import { refreshSessions, type Session } from "@/core/sessions";
 import { ownPath, peerPath } from "./api";
 import { t } from "./strings";
 
@@ -28,12 +28,11 @@ export const DebuggedContext = createContext<Debugged | undefined>(undefined);
 
 export const useDebugged = (): Debugged => useContext(DebuggedContext) as Debugged;
 
-/** The stop that this tab has told a session to leave, since the poll may lag behind. */
+/** The session that this tab is telling to go on, until it has heard what became of that. */
 const leaving = signal("");
-const stopOf = ({ id, graph_revision, stops }: Session) => `${id}/${graph_revision}/${stops}`;
 
 function whyBusy(session: Session): string | false {
-  if (session.state === "waiting") return leaving.value === stopOf(session) && t.isRunning;
+  if (session.state === "waiting") return leaving.value === session.id && t.isRunning;
   if (session.state === "running" || session.state === "sending") return t.isRunning;
   return session.ended ? t.isGone : t.isAbsent;
 }
@@ -50,7 +49,7 @@ export function debuggedOf(session: Session): Debugged {
     graph,
     node: graph && param("node"),
     busy: whyBusy(session),
-    moment: stopOf(session),
+    moment: `${session.id}/${session.graph_revision}/${session.stops}`,
     get: (route, params, abort) => getJson(ownPath(session.id, route), { rank, graph, ...params }, abort),
   };
 }
@@ -102,12 +101,11 @@ export async function change<T>(session: Session, route: string, body: object = 
 
 /** As `change`, for what makes the session go on. Requests for the values that it leaves are dropped first. */
 export async function leave(session: Session, route: string, body: object = {}): Promise<void> {
-  leaving.value = stopOf(sessions.peek()?.find(({ id }) => id === session.id) ?? session);
+  leaving.value = session.id;
   try {
     await change(session, route, body);
-  } catch (error) {
+  } finally {
     leaving.value = "";
-    throw error;
   }
 }
 

@@ -1,4 +1,5 @@
 /** The banners under the run bar. */
+import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { formatTime } from "@/core/format";
 import type { Session } from "@/core/sessions";
@@ -17,9 +18,14 @@ interface Remembered {
 }
 
 /** The server keeps a named job's watchpoints. Those of session 0 go with its job, so the page keeps them. */
+const remembered = signal({ graphs: 0, list: [] as Remembered[] });
+
 function useOldWatchpoints({ session, busy }: Debugged): [Remembered[], () => void] {
   const coverage = useCoverage();
-  const [old, setOld] = useState({ graphs: session.graph_revision, list: [] as Remembered[] });
+  const old = remembered.value;
+  function remember(list: Remembered[]) {
+    remembered.value = { graphs: session.graph_revision, list };
+  }
   const { graph_revision, watchpoints } = session;
   useEffect(() => {
     if (
@@ -36,10 +42,10 @@ function useOldWatchpoints({ session, busy }: Debugged): [Remembered[], () => vo
         only: covered?.whole || !covered?.named.length ? undefined : covered.named,
       };
     });
-    setOld({ graphs: graph_revision, list });
+    remember(list);
   }, [coverage.data]);
-  const isOffered = !busy && !watchpoints.length && old.graphs !== graph_revision;
-  return [isOffered ? old.list : [], () => setOld({ graphs: graph_revision, list: [] })];
+  const isOffered = !busy && session.name === null && !watchpoints.length && old.graphs !== graph_revision;
+  return [isOffered ? old.list : [], () => remember([])];
 }
 
 function Offers() {

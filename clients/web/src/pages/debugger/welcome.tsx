@@ -8,8 +8,8 @@ import { Async, Empty } from "@/ui/states";
 import { t } from "./strings";
 
 /** Session 0 is always there, with or without a job. */
-export const isInUse = ({ name, state, ended }: Session): boolean =>
-  name !== null || state !== "pending" || !!ended;
+export const isInUse = ({ name, state, backend, ended }: Session): boolean =>
+  name !== null || !!backend || state !== "pending" || !!ended;
 
 /** The sessions, and the dumps in the log folder that are not open. Each value is an address. */
 function useChoices(): Option<string>[] {

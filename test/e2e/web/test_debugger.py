@@ -1,0 +1,332 @@
+"""The debugger page on a live job: the journeys, each within its count of clicks and keys."""
+
+import re
+
+import numpy as np
+import pytest
+from debugger_page import DebuggerPage
+from playwright.sync_api import expect
+from scripted_job import MARKUP, tensors
+
+pytestmark = pytest.mark.client
+
+
+@pytest.fixture
+def attach(server, browser, start_job):
+    def attach(fault):
+        job = start_job(fault)
+        page = DebuggerPage(browser.open(server, "#/debug"))
+        page.job = job
+        page.expect_status("Paused at step 0")
+        return page
+
+    return attach
+
+
+def downloaded(tab, action):
+    with tab.page.expect_download() as download:
+        action()
+    return np.load(download.value.path())
+
+
+def test_two_clicks_lead_to_the_first_hit_and_its_cell(server, browser, start_job):
+    start_job("side")
+    tab = browser.open(server)
+    page = DebuggerPage(tab)
+    tab.click(tab.role("link", "Debugger"))
+    page.expect_status("Paused at step 0")
+    tab.audit("debugger-attached")
+    tab.click("Run until NaN/Inf")
+    page.expect_status("Paused at step 5, 2 hits")
+    page.expect_tensor("probe/Log:0")
+    assert (tab.clicks, tab.keys) == (2, 0)
+
+    expect(page.hits.first).to_have_attribute("aria-selected", "true")
+    expect(tab.role("treeitem", "Log")).to_have_attribute("aria-selected", "true")
+    expect(page.node).to_contain_text(re.compile("1 NaN.*1 Inf"))
+    expect(page.inputs).to_contain_text([re.compile("Shift.*finite.*1 zero")])
+    expect(page.index).to_have_value("[21,117]")
+    expect(page.cursor).to_contain_text("NaN")
+    tab.audit("debugger-hit")
+
+    tab.press("x")
+    expect(page.index).to_have_value("[30,2]")
+    expect(page.cursor).to_contain_text("-Inf")
+
+    tab.press("]")
+    page.expect_tensor(f"probe/{MARKUP}:0")
+    expect(page.inputs).to_contain_text([re.compile("Log.*1 NaN.*1 Inf")])
+    tab.press("u")
+    page.expect_tensor("probe/Log:0")
+    expect(page.node).to_contain_text("It begins here, 1 node upstream")
+    expect(page.node).to_contain_text("# <img src=x onerror=alert(1)>")
+    expect(tab.role("combobox", "Job or dump")).to_contain_text("<b>net</b>")
+
+
+def test_a_finding_opens_itself(attach):
+    page = attach("finding")
+    tab = page.tab
+    tab.press("c")
+    expect(page.finding).to_contain_text("NaN is already in the parameter fc1.weight")
+    expect(page.finding).to_contain_text(re.compile(r"scripted_job\.py:\d+.*flat @ weight"))
+    page.expect_tensor("fc1.weight:0")
+    expect(page.index).to_have_value("[3,117]")
+    assert tab.clicks == 0
+
+    loss = tab.role("img", "Chart of loss")
+    expect(tab.role("img", "Chart of gradient norms")).to_be_visible()
+    loss.press("End")
+    expect(tab.role("figure", "loss")).to_contain_text(re.compile("Step 5.*NaN"))
+    loss.press("ArrowLeft")
+    expect(tab.role("figure", "loss")).to_contain_text(re.compile(r"Step 4.*\d"))
+    loss.blur()
+
+    tab.press("o")
+    page.expect_tensor("net/fc1/MatMul:0")
+    expect(page.inputs).to_contain_text([re.compile("Reshape.*finite"), re.compile("fc1.weight.*1 NaN")])
+    tab.audit("debugger-finding")
+    tab.press("i")
+    page.expect_tensor("fc1.weight:0")
+
+
+def test_one_key_steps_compares_or_downloads_and_the_address_restores_the_view(attach, server, browser):
+    page = attach("none")
+    tab = page.tab
+    page.step_to(1)
+    page.find("fc1.weight")
+    page.expect_tensor("fc1.weight:0")
+    expect(tab.role("button", "Previous", exact=True)).to_have_attribute(
+        "title", re.compile("no previous step")
+    )
+    page.enter(page.slice, "[10:50, ::-2]")
+    tab.press("g")
+    tab.type("12, 7")
+    tab.press("Enter")
+    page.step_to(2)
+    before, now = (tensors(step)["weight"] for step in (1, 2))
+    expect(page.slice).to_have_value("[10:50,119:0:-2]")
+    assert np.float32(page.value_at_cursor()) == now[12, 7]
+
+    tab.click("Previous")
+    assert np.float32(page.value_at_cursor()) == before[12, 7]
+    assert np.array_equal(downloaded(tab, lambda: tab.click(".npy")), before)
+    tab.press("p")
+    difference = now.astype(float) - before
+    assert float(page.value_at_cursor()) == difference[12, 7]
+    assert np.array_equal(downloaded(tab, lambda: tab.press("e")), difference)
+
+    other = DebuggerPage(browser.open(server, tab.address))
+    other.expect_tensor("fc1.weight:0")
+    assert float(other.value_at_cursor()) == difference[12, 7]
+    assert other.tab.address == tab.address
+    other.step_to(3)
+    page.expect_status("Paused at step 3")
+
+
+def test_any_plane_of_a_tensor_and_exact_integers(attach):
+    page = attach("none")
+    tab = page.tab
+    page.find("images")
+    expect(page.tensor).to_contain_text("No step has run yet")
+    page.step_to(1)
+    images = tensors(1)["images"]
+    expect(page.slice).to_have_value("[0,0,:,:]")
+    tab.role("combobox", "Columns").select_option(label="axis 0 (32)")
+    tab.role("slider", "Axis 1").fill("2")
+    tab.role("grid", "Values").press("End")
+    tab.press("ArrowDown")
+    expect(page.index).to_have_value("[31,2,1,0]")
+    assert np.float32(page.value_at_cursor()) == images[31, 2, 1, 0]
+    assert float(page.cursor.inner_text()) == pytest.approx(images[31, 2, 1, 0], rel=1e-3)
+    tab.audit("debugger-axes")
+
+    for text, complaint in (
+        ("[:,:,:]", "At most two"),
+        ("[40]", "outside axis 0"),
+        ("[a]", "neither an index"),
+    ):
+        page.enter(page.slice, text)
+        expect(page.tensor).to_contain_text(complaint)
+    tab.press("Escape")
+
+    page.find("ids")
+    page.expect_tensor("data/ids:0")
+    assert page.value_at_cursor() == str(2**63 - 1)
+    page.find("loss/Mean")
+    page.expect_tensor("loss/Mean:0")
+
+
+def test_search_lists_nodes_as_one_types(attach):
+    page = attach("none")
+    tab = page.tab
+    matches = tab.role("listbox", "Matching nodes").get_by_role("option")
+    tab.press("/")
+    tab.type("scal")
+    expect(matches).to_have_text([f"net/block{block}/Scale" for block in range(8)])
+    tab.press("ArrowDown")
+    tab.press("Enter")
+    expect(page.node.get_by_role("heading").first).to_have_text("Scale")
+    assert (page.params["node"], tab.clicks) == ("net/block1/Scale", 0)
+
+    page.find("Shift")
+    expect(matches).to_have_count(1)
+    tab.click(page.node.get_by_role("button", name=re.compile(r"scripted_job\.py:\d+")))
+    expect(tab.role("searchbox")).to_have_value(re.compile(r"scripted_job\.py:\d+"))
+    expect(matches).to_have_text(["probe/Shift"])
+    page.find("MatMull")
+    expect(tab.text(re.compile("Nearest: .*MatMul"))).to_be_visible()
+    tab.page.go_back()
+    expect(page.node.get_by_role("heading").first).to_have_text("Shift")
+
+
+def test_watchpoints_are_made_in_place(attach):
+    page = attach("none")
+    tab = page.tab
+    page.step_to(1)
+    page.find("images")
+    page.expect_tensor("data/images:0")
+    tab.press("b")
+    tab.role("combobox", "Stop when").select_option("Too large")
+    tab.role("combobox", "Measure").select_option("mean >")
+    expect(tab.role("form")).to_contain_text(f"now {tensors(1)['images'].mean():.4g}")
+    tab.role("spinbutton", "Threshold").fill("3.5")
+    tab.audit("debugger-watch")
+    tab.press("Enter")
+    expect(page.watchpoints.get_by_role("listitem")).to_have_text(["mean > 3.5 images"])
+    tab.click("Continue")
+    page.expect_status("Paused at step 4, 1 hit")
+    expect(page.hits).to_contain_text([f"mean > 3.5, was {tensors(4)['images'].mean():.4g}"])
+
+    page.find("Reshape")
+    page.expect_tensor("Reshape:0")
+    tab.click(page.node.get_by_role("checkbox", name="mean > 3.5"))
+    expect(page.watchpoints).to_contain_text("2 nodes")
+    tab.press("r")
+    expect(page.hits).to_have_count(2)
+
+    tab.role("searchbox").fill("block")
+    expect(tab.role("listbox", "Matching nodes").get_by_role("option")).to_have_count(8)
+    tab.click("Watch these nodes")
+    tab.role("combobox", "Stop when").select_option("Weight unchanged")
+    tab.click("Watch")
+    expect(tab.role("form")).to_contain_text("None of these nodes is a parameter")
+    tab.role("combobox", "Stop when").select_option("All zero")
+    tab.click("Watch")
+    expect(page.watchpoints).to_contain_text("% zero ≥ 100 8 nodes")
+    tab.click("Delete watchpoint 1")
+    expect(page.watchpoints.get_by_role("listitem")).to_have_count(1)
+
+
+def test_run_controls(attach):
+    page = attach("none")
+    tab = page.tab
+    page.enter(tab.role("textbox", "Steps at a time"), "3")
+    tab.click("Step")
+    page.expect_status("Paused at step 3")
+    tab.press("Shift+N")
+    page.expect_status("Paused at step 4, after images")
+    page.expect_tensor("data/images:0")
+    page.find("ReLU")
+    page.expect_tensor("ReLU:0")
+    tab.click("Run to this node")
+    page.expect_status("after ReLU")
+
+    tab.press("F8")
+    expect(tab.role("button", "Pause")).to_be_enabled()
+    expect(tab.role("button", ".npy")).to_have_attribute("title", "The job is running. Pause it first.")
+    expect(page.tensor).to_contain_text("from step 4")
+    expect(page.cursor).not_to_be_empty()
+    tab.press("F8")
+    expect(page.controls).to_contain_text("Paused at step")
+
+    tab.click("Stop")
+    tab.click("Stop the job")
+    expect(tab.text("The job was stopped at")).to_be_visible()
+    page.job.wait()
+    tab.click("Forget this job")
+    expect(tab.text("No job is attached")).to_be_visible()
+    expect(tab.text(re.compile(r"STEPSCOPE_ADDRESS=127\.0\.0\.1:\d+"))).to_be_visible()
+    tab.audit("debugger-empty")
+
+
+def test_a_lost_job_is_told_and_the_next_is_offered_its_watchpoints(attach, start_job):
+    page = attach("unnamed")
+    tab = page.tab
+    page.find("Log")
+    expect(page.node).to_contain_text("Shift")
+    tab.press("b")
+    tab.click("Watch")
+    expect(page.watchpoints).to_contain_text("NaN or Inf Log")
+    page.job.kill()
+    expect(tab.text(re.compile(r"The job was lost at \d"))).to_be_visible()
+
+    start_job("unnamed")
+    tab.click("Restore")
+    expect(page.watchpoints).to_contain_text("NaN or Inf Log")
+    tab.press("c")
+    page.expect_status("Paused at step 5, 1 hit")
+    page.expect_tensor("probe/Log:0")
+
+
+def test_ranks_and_suggested_watchpoints(server, browser, start_job):
+    start_job("none", 0, 2)
+    start_job("none", 1, 2)
+    page = DebuggerPage(browser.open(server, "#/debug?node=images"))
+    page.expect_status("Paused at step 0")
+    page.tab.click("Add watchpoints")
+    expect(page.watchpoints).to_contain_text("NaN or Inf all nodes")
+    page.step_to(1)
+    page.find("images")
+    page.tab.role("combobox", "Rank").select_option(index=1)
+    page.expect_tensor("data/images:0")
+    assert np.float32(page.value_at_cursor()) == tensors(1, rank=1)["images"][0, 0, 0, 0]
+
+
+def test_the_graph_opens_scope_by_scope_and_keeps_the_clicked_node_still(attach):
+    page = attach("none")
+    tab = page.tab
+    picture = tab.role("img", "Picture of the graph")
+    tooltip = tab.role("region", "Graph").locator(".tooltip")
+
+    def seek(text):
+        """Sweeps the pointer over the picture until it is on the node."""
+        spot = picture.evaluate(SEEK, text)
+        assert spot, f"no {text} in the picture"
+        return spot
+
+    spot = seek("net ·")
+    picture.dblclick(position=spot)
+    expect(tab.role("treeitem", "net")).to_have_attribute("aria-expanded", "true")
+    tab.settle()
+    picture.hover(position={"x": spot["x"] + 1, "y": spot["y"]})
+    expect(tooltip).to_contain_text(re.compile("^net ·"))
+    tab.press("f")
+    picture.dblclick(position=seek("net/block1 … block6"))
+    tab.settle()
+    tab.press("f")
+    picture.click(position=seek("net/block3 ·"))
+    assert page.params["node"] == "net/block3"
+
+    tree = tab.role("tree", "Nodes")
+    for key in "ArrowRight", "ArrowRight", "Enter":
+        tree.press(key)
+        tab.settle()
+    assert page.params["node"] == "net/block3/Scale"
+    tab.press("t")
+    tab.settle()
+    tab.press("f")
+    picture.click(position=seek("net/block5/Scale"))
+    assert page.params["node"] == "net/block5/Scale"
+    tab.audit("debugger-nearby")
+
+
+SEEK = """async (canvas, text) => {
+    const { left, top, width, height } = canvas.getBoundingClientRect();
+    for (let y = 3; y < height; y += 6) {
+        for (let x = 3; x < width; x += 12) {
+            canvas.dispatchEvent(new PointerEvent("pointermove", { clientX: left + x, clientY: top + y }));
+            await new Promise(queueMicrotask);
+            if (canvas.parentElement.querySelector(".tooltip")?.textContent.startsWith(text)) return { x, y };
+        }
+    }
+}"""
