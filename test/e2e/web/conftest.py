@@ -1,11 +1,8 @@
 import contextlib
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
+from harness import scripted_job
 from harness.browser import Browser, launch_chromium
 
 
@@ -24,14 +21,6 @@ def browser(chromium, start_server):
 
 @pytest.fixture
 def start_job(server):
-    """Starts scripted_job.py with the given arguments, and kills it afterwards."""
+    """Starts scripted jobs with the given arguments, and kills them afterwards."""
     with contextlib.ExitStack() as jobs:
-
-        def start(*arguments):
-            environment = {**os.environ, "STEPSCOPE_ADDRESS": f"127.0.0.1:{server.debugger_port}"}
-            command = [sys.executable, "scripted_job.py", *map(str, arguments)]
-            job = jobs.enter_context(subprocess.Popen(command, cwd=Path(__file__).parent, env=environment))
-            jobs.callback(job.kill)
-            return job
-
-        yield start
+        yield lambda *arguments: jobs.enter_context(scripted_job.running(server, *arguments))

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 import pytest
-from debugger_page import DebuggerPage
+from harness.debugger_page import DebuggerPage
 from playwright.sync_api import expect
-from scripted_job import MARKUP, tensors
+from harness.scripted_job import MARKUP, tensors
 
 pytestmark = pytest.mark.client
 

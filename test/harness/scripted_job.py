@@ -7,7 +7,11 @@ usage: scripted_job.py FAULT [RANK WORLD_SIZE]
     none
 """
 
+import contextlib
+import os
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -68,6 +72,17 @@ def main(fault, rank=0, world_size=1):
     with job, np.errstate(all="ignore"):
         for step in range(1, 1_000_000):
             run_step(job, step, fault, int(rank))
+
+
+@contextlib.contextmanager
+def running(server, *arguments):
+    environment = {**os.environ, "STEPSCOPE_ADDRESS": f"127.0.0.1:{server.debugger_port}"}
+    command = [sys.executable, __file__, *map(str, arguments)]
+    with subprocess.Popen(command, cwd=Path(__file__).parent, env=environment) as job:
+        try:
+            yield job
+        finally:
+            job.kill()
 
 
 if __name__ == "__main__":
