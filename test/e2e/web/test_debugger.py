@@ -95,9 +95,10 @@ def test_one_key_steps_compares_or_downloads_and_the_address_restores_the_view(a
     page.step_to(1)
     page.find("fc1.weight")
     page.expect_tensor("fc1.weight:0")
-    expect(tab.role("button", "Previous", exact=True)).to_have_attribute(
-        "title", re.compile("no previous step")
-    )
+    tab.allow("view=previous")
+    tab.press("p")
+    expect(page.tensor).to_contain_text("no previous step")
+    tab.click("Now")
     page.enter(page.slice, "[10:50, ::-2]")
     tab.press("g")
     tab.type("12, 7")
@@ -249,7 +250,7 @@ def test_run_controls(attach):
     tab.audit("debugger-empty")
 
 
-def test_a_lost_job_is_told_and_the_next_is_offered_its_watchpoints(attach, start_job):
+def test_a_job_that_replaces_another_is_offered_its_watchpoints(attach, start_job):
     page = attach("unnamed")
     tab = page.tab
     page.find("Log")
@@ -258,14 +259,30 @@ def test_a_lost_job_is_told_and_the_next_is_offered_its_watchpoints(attach, star
     tab.click("Watch")
     expect(page.watchpoints).to_contain_text("NaN or Inf Log")
     page.job.kill()
-    expect(tab.text(re.compile(r"The job was lost at \d"))).to_be_visible()
-
     start_job("unnamed")
+    expect(tab.text(re.compile(r"Another job took this one's place at \d"))).to_be_visible()
     tab.click("Restore")
     expect(page.watchpoints).to_contain_text("NaN or Inf Log")
     tab.press("c")
     page.expect_status("Paused at step 5, 1 hit")
     page.expect_tensor("probe/Log:0")
+
+
+def test_a_lost_job_is_told_and_its_next_run_takes_over_in_place(attach, start_job):
+    page = attach("finding")
+    page.tab.click("Run until NaN/Inf")
+    page.expect_tensor("fc1.weight:0")
+    page.job.kill()
+    banner = page.tab.text(re.compile(r"The job was lost at \d"))
+    expect(banner).to_be_visible()
+    expect(page.finding).to_be_visible()
+    page.tab.audit("debugger-lost")
+
+    start_job("finding")
+    page.expect_status("Paused at step 0")
+    expect(banner).to_be_hidden()
+    expect(page.finding).to_be_hidden()
+    expect(page.watchpoints).to_contain_text("NaN or Inf all nodes")
 
 
 def test_ranks_and_suggested_watchpoints(server, browser, start_job):

@@ -138,7 +138,9 @@ export function RunBar() {
         </CommandButton>
       )}
       <CommandButton command={untilNaN}>{t.untilNaN}</CommandButton>
-      <CommandButton icon={removable ? "close" : "stop"} command={end} />
+      <CommandButton icon={removable ? "close" : "stop"} command={end}>
+        {removable ? undefined : t.stop}
+      </CommandButton>
       {isDump && <StepSlider />}
       <span class="debug-status clip" data-state={status.state} title={status.text}>
         {status.text}

@@ -233,6 +233,7 @@ export const t = {
   viewNames: { "": "Now", prev: "Previous", diff: "Difference" },
   cycleView: "Now, previous or difference",
   noPrevious: "There is no previous step of this tensor. A live job keeps only its parameters.",
+  onlyNow: "no previous step",
   download: "Download as .npy",
   npy: ".npy",
   statistics: "Statistics",

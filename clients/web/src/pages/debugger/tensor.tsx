@@ -129,6 +129,7 @@ export function TensorPane() {
           <>
             <Name text={shown.name} />
             <span class="debug-aside">{`${shown.summary.dtype} ${formatShape(shown.summary.shape)}`}</span>
+            {wanted !== shown.view && !lookup.loading && <Badge title={t.noPrevious}>{t.onlyNow}</Badge>}
             {busy && (
               <Badge tone="warning" title={busy}>
                 {t.staleValues(shown.summary.step)}

@@ -34,6 +34,11 @@ function whyMissing({ session: { source, step } }: Debugged): Lookup {
   return { title: t.missing, hint: step ? later : atStart };
 }
 
+const unless = (code: string) => (error: unknown) => {
+  if (error instanceof ApiError && error.code === code) return undefined;
+  throw error;
+};
+
 export async function lookUp(
   debugged: Debugged,
   name: string,
@@ -53,22 +58,20 @@ export async function lookUp(
 
   const operandOf = (view: View) => ({ rank, graph, tensor: name, view: API_VIEWS[view] });
   const summaryOf = (view: View) => get<TensorSummary>("tensor", { ...operandOf(view), first: 1 }, abort);
-  try {
-    const now = await summaryOf("");
-    const view = now.has_previous ? wanted : "";
-    return {
-      shown: {
-        name,
-        view,
-        hasPrevious: now.has_previous,
-        summary: view ? await summaryOf(view) : now,
-        operand: operandOf(view),
-      },
-    };
-  } catch (error) {
-    if (error instanceof ApiError && error.code === "NO_VALUE") return whyMissing(debugged);
-    throw error;
-  }
+  const now = await summaryOf("").catch(unless("NO_VALUE"));
+  if (!now) return whyMissing(debugged);
+  // Only asking tells whether the job has kept the step before.
+  const other = wanted && now.has_previous && (await summaryOf(wanted).catch(unless("NO_PREVIOUS")));
+  const view = other ? wanted : "";
+  return {
+    shown: {
+      name,
+      view,
+      hasPrevious: wanted ? !!other : now.has_previous,
+      summary: other || now,
+      operand: operandOf(view),
+    },
+  };
 }
 
 export function sourceOf(

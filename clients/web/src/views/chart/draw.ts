@@ -21,7 +21,8 @@ const INSET = 4;
 export function frameOf(size: Size, xRange: Range, yRange: Range, kind: AxisKind, log = false): Frame {
   const [top, bottom, right] = [4, size.height - 20, size.width - 10];
   const y = (log ? logScale : linearScale)(yRange, [bottom - INSET, top + INSET]);
-  const yTicks = y.ticks((bottom - top) / 28);
+  const roomy = y.ticks((bottom - top) / 28);
+  const yTicks = roomy.length > 1 ? roomy : y.ticks(5);
   const left = 10 + DIGIT_WIDTH * Math.max(3, ...yTicks.map(({ text }) => text.length));
   const x = linearScale(xRange, [left + INSET, right - INSET], kind);
   return { x, y, yTicks, left, right, top, bottom };

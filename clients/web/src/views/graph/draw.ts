@@ -219,6 +219,23 @@ function drawContents(
   }
 }
 
+/** An edge that no layout has made room for. Between boxes in one column it swings out to the left or right. */
+function traceDetour(context: Context, from: Rect, to: Rect, side: -1 | 1): void {
+  const [start, end] = [middleOf(from), middleOf(to)];
+  const towards =
+    Math.abs(end.x - start.x) > (from.width + to.width) / 2 + 40 ? Math.sign(end.x - start.x) : 0;
+  const [leaves, arrives] = [towards || side, -towards || side];
+  start.x += (leaves * from.width) / 2;
+  end.x += (arrives * to.width) / 2;
+  const swing = 36 + Math.min(60, Math.abs(end.y - start.y) / 6);
+  context.moveTo(start.x, start.y);
+  context.bezierCurveTo(start.x + leaves * swing, start.y, end.x + arrives * swing, end.y, end.x, end.y);
+  for (const rise of [-3.5, 3.5]) {
+    context.moveTo(end.x, end.y);
+    context.lineTo(end.x + 6 * arrives, end.y + rise);
+  }
+}
+
 /** The selection's edges to other scopes, which no one scope's layout has. */
 function drawFarEdges(context: Context, { selected, inputs, outputs }: Emphasis): void {
   if (!selected) return;
@@ -230,8 +247,8 @@ function drawFarEdges(context: Context, { selected, inputs, outputs }: Emphasis)
   context.lineWidth = 1.2;
   context.setLineDash([5, 3]);
   context.beginPath();
-  for (const input of inputs.filter(apart)) traceEdge(context, input, selected);
-  for (const output of outputs.filter(apart)) traceEdge(context, selected, output);
+  for (const input of inputs.filter(apart)) traceDetour(context, input, selected, -1);
+  for (const output of outputs.filter(apart)) traceDetour(context, selected, output, 1);
   context.stroke();
   context.setLineDash([]);
 }

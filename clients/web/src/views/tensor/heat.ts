@@ -34,7 +34,7 @@ function palette(): Uint32Array {
 }
 
 /** Marks do not overlap: each square of the screen has at most one. */
-const MARK_PITCH = MARK_SIZE + 6;
+export const MARK_PITCH = MARK_SIZE + 6;
 
 export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Tile, at: DOMRect): void {
   const { values, rows, columns, transposed } = tile;

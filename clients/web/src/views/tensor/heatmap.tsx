@@ -4,7 +4,7 @@ import { useResource } from "@/core/resource";
 import { useCanvas } from "@/ui/measure";
 import { Failure, Progress } from "@/ui/states";
 import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
-import { drawTile, type Tile } from "./heat";
+import { drawTile, MARK_PITCH, type Tile } from "./heat";
 import { type Area, type Cell, type Plane, sliceOf } from "./plane";
 import type { TensorSource } from "./source";
 import { t } from "./strings";
@@ -104,7 +104,9 @@ export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapPr
     });
   };
   const frame = (name: string, shown: Area) => {
-    const { x, y, width, height } = rectOf(shown);
+    const rect = rectOf(shown);
+    const [width, height] = [Math.max(MARK_PITCH, rect.width), Math.max(MARK_PITCH, rect.height)];
+    const [x, y] = [rect.x + (rect.width - width) / 2, rect.y + (rect.height - height) / 2];
     return (
       <div
         class={name}
