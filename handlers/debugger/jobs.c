@@ -74,6 +74,10 @@ static void emit_session(struct buffer *out, const struct session *session)
     emit_uint(out, "stops", session->stops);
     emit_uint(out, "graph_revision", session->graph_revision);
     emit_ending(out, session);
+    if (job->replaced_at > 0)
+        emit_double(out, "replaced_at", job->replaced_at);
+    else
+        emit_null(out, "replaced_at");
     emit_array(out, "ranks");
     VECTOR_FOREACH (rank, &session->ranks)
         emit_rank(out, *rank);

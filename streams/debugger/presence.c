@@ -40,10 +40,12 @@ static void prepare_unnamed(struct session *session, const struct caller *caller
     struct debugger *debugger = session->debugger;
     debugger->newest_greeting = MAX(debugger->newest_greeting, caller->connection);
     struct rank *rank = session->ranks.items[0];
-    if (rank->graphs.graphs.count || session->job.is_mismatched)
+    if (rank->graphs.graphs.count || session->job.is_mismatched) {
         session_end_job(session, ENDED_REPLACED);
-    else if (rank->connection != caller->connection)
+        session->job.replaced_at = session->ended_at;
+    } else if (rank->connection != caller->connection) {
         rank->heartbeat_period = 0;
+    }
 }
 
 static void prepare_named(struct session *session, const struct caller *caller)
@@ -52,7 +54,9 @@ static void prepare_named(struct session *session, const struct caller *caller)
     if (session->job.has_greeted && known && known->phase == RANK_ABSENT &&
         session->ranks.count == (size_t)caller->world_size)
         return; /* one more rank of the same job */
+    bool replaces = session->job.has_greeted && !session->ending;
     session_forget_job(session);
+    session->job.replaced_at = replaces ? clock_wall() : 0;
     for (int64_t id = 1; id < caller->world_size; id++)
         session_add_rank(session, id);
     VECTOR_FOREACH (rank, &session->ranks)

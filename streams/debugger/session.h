@@ -80,6 +80,7 @@ struct download {
 struct job_metadata {
     int64_t step;
     struct buffer device_name, backend, version, node_name, graph_name;
+    double replaced_at; /* when it took the place of a job that had not ended; else 0 */
     bool has_greeted;
     bool is_mismatched;
     bool recommendation_confirmed;

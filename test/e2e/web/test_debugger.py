@@ -53,6 +53,12 @@ def test_two_clicks_lead_to_the_first_hit_and_its_cell(server, browser, start_jo
     expect(page.index).to_have_value("[30,2]")
     expect(page.cursor).to_contain_text("-Inf")
 
+    tab.click(page.inputs.get_by_role("button").first)
+    page.expect_tensor("probe/Shift:0")
+    expect(page.index).to_have_value("[30,2]")
+    assert float(page.value_at_cursor()) == 0
+    tab.click(page.hits.first)
+
     tab.press("]")
     page.expect_tensor(f"probe/{MARKUP}:0")
     expect(page.inputs).to_contain_text([re.compile("Log.*1 NaN.*1 Inf")])
@@ -260,7 +266,7 @@ def test_a_job_that_replaces_another_is_offered_its_watchpoints(attach, start_jo
     expect(page.watchpoints).to_contain_text("NaN or Inf Log")
     page.job.kill()
     start_job("unnamed")
-    expect(tab.text(re.compile(r"Another job took this one's place at \d"))).to_be_visible()
+    expect(tab.text(re.compile(r"took the place of the one before at \d"))).to_be_visible()
     tab.click("Restore")
     expect(page.watchpoints).to_contain_text("NaN or Inf Log")
     tab.press("c")

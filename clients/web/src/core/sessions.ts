@@ -40,6 +40,7 @@ export interface Session {
   stops: number;
   graph_revision: number;
   ended: { reason: "done" | "terminated" | "lost" | "replaced"; time: number } | null;
+  replaced_at: number | null;
   ranks: Rank[];
   watchpoints: Watchpoint[];
   hit_count: number;

@@ -47,7 +47,9 @@ export function VirtualList<T>(props: ListProps<T>) {
     const element = scroller.current;
     if (!element || index < 0) return;
     const top = index * rowHeight;
-    element.scrollTop = clamp(element.scrollTop, top + rowHeight - element.clientHeight, top);
+    const nearest = clamp(element.scrollTop, top + rowHeight - element.clientHeight, top);
+    const isFar = Math.abs(nearest - element.scrollTop) > rowHeight;
+    element.scrollTop = isFar ? top - rowHeight * Math.floor(element.clientHeight / rowHeight / 2) : nearest;
     setCursor(index);
     onScroll();
   }

@@ -60,10 +60,10 @@ export function Popover({
   useLayoutEffect(() => {
     if (open) panel.current?.querySelector<HTMLElement>("[data-focus]")?.focus();
   }, [open]);
-  useLayoutEffect(() => {
+  function place() {
     const element = panel.current;
     const anchor = element?.previousElementSibling?.getBoundingClientRect();
-    if (!open || !element || !anchor) return;
+    if (!element || !anchor) return;
     const above = anchor.top > 2 * (innerHeight - anchor.bottom);
     Object.assign(element.style, {
       left: `${clamp(anchor.left, GAP, innerWidth - element.offsetWidth - GAP)}px`,
@@ -71,6 +71,12 @@ export function Popover({
       bottom: above ? `${innerHeight - anchor.top + GAP}px` : "auto",
       maxHeight: `${(above ? anchor.top : innerHeight - anchor.bottom) - 2 * GAP}px`,
     });
+  }
+  useLayoutEffect(() => {
+    if (!open) return undefined;
+    place();
+    addEventListener("resize", place);
+    return () => removeEventListener("resize", place);
   });
   return (
     <>

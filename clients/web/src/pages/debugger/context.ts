@@ -5,7 +5,7 @@ import { useContext } from "preact/hooks";
 import { getJson, postJson } from "@/core/api";
 import { type HistoryMode, numberParam, type Params, param, setParams } from "@/core/router";
 import { refreshSessions, type Session } from "@/core/sessions";
-import { ownPath, peerPath } from "./api";
+import { nonFinite, ownPath, peerPath, type Slot } from "./api";
 import { t } from "./strings";
 
 export interface Debugged {
@@ -59,12 +59,23 @@ export interface Selection {
   graph_name?: string | null;
   rank?: number;
   slot?: number | string;
+  slots?: Slot[];
 }
 
-export const NO_PLACE: Params = { slice: "", cell: "", swap: "", view: "" };
+const NO_PLACE: Params = { slice: "", cell: "", swap: "", view: "" };
+
+/** Where the tensor viewer looks, which the address leaves out until the user has moved it. */
+export const viewed = signal<{ shape: readonly number[]; place: Params } | undefined>(undefined);
+
+/** A finite tensor of the shape in view opens at the same element, which is often the cause of a NaN. */
+export function placeFor(slot: Slot | undefined): Params {
+  const { shape, place } = viewed.peek() ?? {};
+  const isAlike = slot?.statistics && !nonFinite(slot.statistics) && `${slot.shape}` === `${shape}`;
+  return { ...NO_PLACE, ...(isAlike && place) };
+}
 
 /** Selects a node and shows its tensor. The place in that tensor stays if it is shown already. */
-export function select({ name, graph_name, rank, slot }: Selection, mode?: HistoryMode): void {
+export function select({ name, graph_name, rank, slot, slots }: Selection, mode?: HistoryMode): void {
   const tensor = Number(slot) ? `${name}:${slot}` : "";
   setParams(
     {
@@ -72,7 +83,7 @@ export function select({ name, graph_name, rank, slot }: Selection, mode?: Histo
       ...(rank !== undefined && { rank: rank || "" }),
       node: name,
       tensor,
-      ...((name !== param("node") || tensor !== param("tensor")) && NO_PLACE),
+      ...((name !== param("node") || tensor !== param("tensor")) && placeFor(slots?.[0])),
     },
     mode,
   );

@@ -88,23 +88,20 @@ function Offers() {
   ) : null;
 }
 
-/** An ending is told until the next job has been seen to stop. That it was replaced is told until dismissed. */
-function Ending({ session: { ended, name } }: { session: Session }) {
-  const [replaced, setReplaced] = useState<Session["ended"]>(null);
-  useEffect(() => {
-    if (ended) setReplaced(ended.reason === "replaced" ? ended : null);
-  }, [ended?.time]);
-  const ending = ended ?? replaced;
-  if (!ending) return null;
-  return (
-    <Banner
-      tone={ending.reason === "lost" ? "warning" : "accent"}
-      onClose={ended ? undefined : () => setReplaced(null)}
-    >
-      {t.endings[ending.reason](formatTime(ending.time))}{" "}
-      {name !== null && ending.reason !== "replaced" && t.namedEnding}
+function Ending({ session: { ended, replaced_at, name } }: { session: Session }) {
+  const [dismissed, setDismissed] = useState<number>();
+  if (ended) {
+    return (
+      <Banner tone={ended.reason === "lost" ? "warning" : "accent"}>
+        {t.endings[ended.reason](formatTime(ended.time))} {name !== null && t.namedEnding}
+      </Banner>
+    );
+  }
+  return replaced_at && replaced_at !== dismissed ? (
+    <Banner tone="accent" onClose={() => setDismissed(replaced_at)}>
+      {t.endings.replaced(formatTime(replaced_at))}
     </Banner>
-  );
+  ) : null;
 }
 
 function dismissError() {

@@ -4,7 +4,7 @@ import { param, setParams } from "@/core/router";
 import { Badge, Button, Name } from "@/ui/controls";
 import { lastSegment } from "@/views/graph/source";
 import { type Node, nonFinite, type Slot } from "./api";
-import { NO_PLACE, select, useDebugged } from "./context";
+import { placeFor, select, useDebugged } from "./context";
 import { t } from "./strings";
 
 function Health({ slot: { statistics, status } }: { slot: Slot }) {
@@ -44,7 +44,7 @@ export function SlotRows({ node }: { node: Node }) {
           type="button"
           class="debug-row debug-lines grow"
           aria-pressed={isShown}
-          onClick={() => (slot ? isShown || setParams({ tensor, ...NO_PLACE }) : select(node))}
+          onClick={() => (slot ? isShown || setParams({ tensor, ...placeFor(slot) }) : select(node))}
         >
           <span class="row">
             <Name text={slots.length > 1 ? `${name}:${index}` : name} title={tensor} />

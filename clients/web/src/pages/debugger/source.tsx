@@ -1,5 +1,6 @@
 import { setParams } from "@/core/router";
 import { Name } from "@/ui/controls";
+import { lastSegment } from "@/views/graph/source";
 import type { Frame } from "./api";
 import { t } from "./strings";
 
@@ -11,7 +12,7 @@ export function SourceLine({ frame: { file, line, code } }: { frame: Frame }) {
     <div class="debug-source">
       {file && (
         <button type="button" onClick={() => setParams({ q: place, kind: "" })}>
-          <Name text={place} title={`${place}\n${t.nodesOfLine}`} />
+          <Name text={lastSegment(place)} title={`${place}\n${t.nodesOfLine}`} />
         </button>
       )}
       {code && <code>{code}</code>}

@@ -57,7 +57,7 @@ export const t = {
     done: (time: string) => `The job finished at ${time}.`,
     terminated: (time: string) => `The job was stopped at ${time}.`,
     lost: (time: string) => `The job was lost at ${time}.`,
-    replaced: (time: string) => `Another job took this one's place at ${time}.`,
+    replaced: (time: string) => `A new job took the place of the one before at ${time}.`,
   },
   namedEnding: "Its findings and graph stay, and its next run gets the same watchpoints.",
   refusals: {

@@ -1,4 +1,4 @@
-import { useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { announce } from "@/core/announce";
 import { urlOf } from "@/core/api";
 import { useCommands } from "@/core/commands";
@@ -11,7 +11,7 @@ import { Pane } from "@/ui/panes";
 import { Async, Empty } from "@/ui/states";
 import { cursorOf, type Place, placeAt, TensorView } from "@/views/tensor/view";
 import { nonFinite, ownPath, type TensorSummary } from "./api";
-import { act, useDebugged } from "./context";
+import { act, useDebugged, viewed } from "./context";
 import { shownTensor } from "./slots";
 import { type Find, StatisticsPanel } from "./statistics";
 import { t } from "./strings";
@@ -26,8 +26,8 @@ function placeIn({ first, shape }: TensorSummary): Place {
   return fault && !place.cell && !place.slice ? placeAt(place, fault, shape) : place;
 }
 
-const setPlace = ({ slice, cell, transposed }: Place) =>
-  setParams({ slice, cell, swap: transposed }, "replace");
+const paramsOf = ({ slice, cell, transposed }: Place) => ({ slice, cell, swap: transposed });
+const setPlace = (place: Place) => setParams(paramsOf(place), "replace");
 
 export function TensorPane() {
   const debugged = useDebugged();
@@ -45,6 +45,10 @@ export function TensorPane() {
   const shown = name && (!busy || data?.shown?.name === name) ? data?.shown : undefined;
   const isCurrent = data?.moment === moment;
   const source = useMemo(() => shown && sourceOf(debugged, shown, isCurrent), [shown, busy, isCurrent]);
+
+  useEffect(() => {
+    viewed.value = shown && { shape: shown.summary.shape, place: paramsOf(placeIn(shown.summary)) };
+  });
 
   const finding = useRef(Promise.resolve());
   /** Each search starts where the one before ended, however fast the key repeats. */

@@ -46,7 +46,7 @@ function Inspector({ finding }: { finding: Finding | undefined }) {
   );
   return (
     <Split id="debug.sidebar" side="left" label={t.sidebar} percent={21}>
-      <Split id="debug.checks" side="bottom" label={t.checks} percent={50}>
+      <Split id="debug.checks" side="bottom" label={t.checks} percent={44}>
         <Nodes model={model} />
         <div class="fill debug-checks">
           <Watchpoints />

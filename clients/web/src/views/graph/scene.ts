@@ -4,7 +4,7 @@ import type { Point } from "@/ui/viewer";
 import { arrange } from "./arrange";
 import { fold, type Item } from "./fold";
 import { at } from "./layout";
-import { type GraphNode, type GraphSource, type Links, lastSegment, type Scope } from "./source";
+import { type GraphNode, type GraphSource, type Links, lastSegment, parentOf, type Scope } from "./source";
 
 export interface Rect extends Point {
   width: number;
@@ -90,7 +90,7 @@ export async function buildScene(
 
 const MOST_NEIGHBOURS = 10;
 
-/** The node, and what is up to two hops upstream and downstream, with no scopes. */
+/** The node, and what is up to two hops upstream and downstream, each with the name of its scope. */
 export async function buildNearby(source: GraphSource, centre: Links, abort: AbortSignal): Promise<Contents> {
   const children: GraphNode[] = [centre.node];
   const edges: number[] = [];
@@ -107,7 +107,8 @@ export async function buildNearby(source: GraphSource, centre: Links, abort: Abo
       }
     }
   }
-  return place({ children, edges, controlEdges: [] }, new Map(), abort);
+  const located = children.map((node) => ({ ...node, note: lastSegment(parentOf(node.path)) || node.note }));
+  return place({ children: located, edges, controlEdges: [] }, new Map(), abort);
 }
 
 export interface Found extends Rect {
