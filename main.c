@@ -5,6 +5,7 @@
 #include "clients/terminal/tools.h"
 #include "config.h"
 #include "handlers/debugger/part.h"
+#include "handlers/dumps/analysis.h"
 #include "handlers/explainer/routes.h"
 #include "handlers/inspect/part.h"
 #include "handlers/lineage/routes.h"
@@ -19,6 +20,7 @@
 static const struct part *const parts[] = {
     &DEBUGGER_PART,
     &INSPECT_PART,
+    &DUMP_ANALYSIS_PART,
     &STATUS_PART,
     &RUNS_PART,
     &LINEAGE_PART,
@@ -41,6 +43,8 @@ static const struct command {
 } commands[] = {
     { "serve", serve_command, "run the server in the foreground" },
     { "run", run_command, "run a PyTorch job under the debugger" },
+    { "check", check_command, "say what went wrong first in a dump" },
+    { "diff", diff_command, "find where two dumps part" },
     { "export", export_command, "write logged scalars to CSV and images to files" },
 };
 

@@ -61,6 +61,9 @@ libstepscope_a_SOURCES += \
 	handlers/inspect/trace.c
 
 # Dumps
+libstepscope_a_SOURCES += \
+	handlers/dumps/analysis.c handlers/dumps/analysis.h \
+	handlers/dumps/facts.c handlers/dumps/facts.h
 
 # Training logs
 libstepscope_a_SOURCES += \

@@ -47,6 +47,9 @@ libstepscope_a_SOURCES += \
 	proto/tf_tensor.c proto/tf_tensor.h
 
 # Dumps
+libstepscope_a_SOURCES += \
+	proto/dump_binary.c proto/dump_binary.h \
+	proto/dump_name.c proto/dump_name.h
 
 # Profiles
 libstepscope_a_SOURCES += \

@@ -70,7 +70,24 @@ libstepscope_a_SOURCES += \
 
 # Dumps
 libstepscope_a_SOURCES += \
-	streams/dumps/signs.c streams/dumps/signs.h
+	streams/dumps/diagnosis.c streams/dumps/diagnosis.h \
+	streams/dumps/diff.c streams/dumps/diff.h \
+	streams/dumps/digest.c streams/dumps/digest.h \
+	streams/dumps/dump.c streams/dumps/dump.h \
+	streams/dumps/flow.c streams/dumps/flow.h \
+	streams/dumps/gathering.c streams/dumps/gathering.h \
+	streams/dumps/listing.c streams/dumps/listing.h \
+	streams/dumps/loader.c streams/dumps/loader.h \
+	streams/dumps/mismatch.c streams/dumps/mismatch.h \
+	streams/dumps/reading.c streams/dumps/reading.h \
+	streams/dumps/replay.c streams/dumps/replay.h \
+	streams/dumps/shelf.c streams/dumps/shelf.h \
+	streams/dumps/signs.c streams/dumps/signs.h \
+	streams/dumps/survey.c streams/dumps/survey.h \
+	streams/dumps/suspects.c streams/dumps/suspects.h \
+	streams/dumps/tally.c streams/dumps/tally.h \
+	streams/dumps/viewer.c streams/dumps/viewer.h \
+	streams/dumps/sweep.c streams/dumps/sweep.h
 
 # Training logs
 libstepscope_a_SOURCES += \

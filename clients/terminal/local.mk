@@ -29,6 +29,10 @@ clients/terminal/sitecustomize.inc: clients/python/sitecustomize.py
 # debug
 
 # check and diff
+libstepscope_a_SOURCES += \
+	clients/terminal/dumps/analysis.c clients/terminal/dumps/analysis.h \
+	clients/terminal/dumps/check.c \
+	clients/terminal/dumps/diff.c
 
 # export
 libstepscope_a_SOURCES += clients/terminal/export.c

@@ -90,7 +90,8 @@ static bool read_banner(struct service *service, int output, struct error *err)
     return api_init(&service->api, url, variable("STEPSCOPE_TOKEN_FILE"), err);
 }
 
-bool service_start(struct service *service, const char *logdir, bool with_debugger, struct error *err)
+static bool start_private(struct service *service, const char *logdir, bool with_debugger, bool follow_links,
+                          struct error *err)
 {
     *service = (struct service){ .api.socket = -1 };
     const char *scratch = service_scratch(service, err);
@@ -100,7 +101,8 @@ bool service_start(struct service *service, const char *logdir, bool with_debugg
     const char *argv[] = {
         "stepscope", "serve", "--host", "127.0.0.1", "--port", "0", "--debugger-port", "0",
         "--enable-debugger", with_debugger ? "true" : "false", "--exit-with-stdin", "--log-level", "warning",
-        "--logdir", logdir ? logdir : scratch, "--workspace", scratch, "--reload-interval", "0", NULL,
+        "--logdir", logdir ? logdir : scratch, "--workspace", scratch, "--reload-interval", "0",
+        follow_links ? "--follow-links" : NULL, NULL,
     };
     /* clang-format on */
     int input[2], output[2];
@@ -119,6 +121,11 @@ bool service_start(struct service *service, const char *logdir, bool with_debugg
     return read_banner(service, output[0], err) && fetch_info(service, err);
 }
 
+bool service_start(struct service *service, const char *logdir, bool with_debugger, struct error *err)
+{
+    return start_private(service, logdir, with_debugger, false, err);
+}
+
 bool service_for_job(struct service *service, const char *wish, const char *token_file, struct error *err)
 {
     wish = wish ? wish : variable("STEPSCOPE_SERVER");
@@ -133,7 +140,21 @@ bool service_for_job(struct service *service, const char *wish, const char *toke
     return service_start(service, NULL, true, err);
 }
 
-bool service_open_dump(struct service *service, const char *folder, char id[static 24], struct error *err)
+/* `path` is below the server's folder, and starts with a slash. */
+static bool open_session(struct service *service, const char *path, char id[static SESSION_ID_SIZE],
+                         struct error *err)
+{
+    json_t *request = json_pack("{ss,ss+}", "session_type", "OFFLINE", "dump_dir", ".", path);
+    json_t *reply = api_post(&service->api, request, err, "/v1/mindinsight/debugger/sessions");
+    if (!reply)
+        return false;
+    snprintf(id, SESSION_ID_SIZE, "%s", value_text(reply));
+    json_decref(reply);
+    return true;
+}
+
+bool service_open_dump(struct service *service, const char *folder, char id[static SESSION_ID_SIZE],
+                       struct error *err)
 {
     char real[PATH_MAX];
     if (!realpath(folder, real))
@@ -143,14 +164,28 @@ bool service_open_dump(struct service *service, const char *folder, char id[stat
     if (!span_skip(&inside, base) || (inside.len && inside.ptr[0] != '/'))
         return error_set(err, &FORBIDDEN_PATH, "%s is outside the server's folder, %.*s", folder,
                          SPAN_ARGS(base));
-    json_t *request =
-        json_pack("{ss,ss+}", "session_type", "OFFLINE", "dump_dir", ".", inside.len ? inside.ptr : "/");
-    json_t *reply = api_post(&service->api, request, err, "/v1/mindinsight/debugger/sessions");
-    if (!reply)
-        return false;
-    snprintf(id, 24, "%s", value_text(reply));
-    json_decref(reply);
-    return true;
+    return open_session(service, inside.len ? inside.ptr : "/", id, err);
+}
+
+static bool open_through_link(struct service *service, const char *folder, size_t number,
+                              char id[static SESSION_ID_SIZE], struct error *err)
+{
+    char real[PATH_MAX], *link = xformat("%s/dump%zu", service->scratch, number);
+    bool ok = (realpath(folder, real) && symlink(real, link) == 0) ||
+              error_from_errno(err, "open the dump", folder);
+    if (ok && !(ok = open_session(service, strrchr(link, '/'), id, err)))
+        error_set(err, err->kind, "%s: %s", folder, err->message);
+    free(link);
+    return ok;
+}
+
+bool service_start_with_dumps(struct service *service, const char *const *folders, size_t count,
+                              char ids[][SESSION_ID_SIZE], struct error *err)
+{
+    bool ok = start_private(service, NULL, false, true, err);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = open_through_link(service, folders[i], i + 1, ids[i], err);
+    return ok;
 }
 
 const char *service_scratch(struct service *service, struct error *err)

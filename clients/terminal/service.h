@@ -25,8 +25,15 @@ bool service_start(struct service *service, const char *logdir, bool with_debugg
  * at the default port if that takes jobs, and otherwise a private one. */
 bool service_for_job(struct service *service, const char *wish, const char *token_file, struct error *err);
 
+enum { SESSION_ID_SIZE = 24 };
+
+/* A private server with these dumps open, wherever they lie. It gives each one's session. */
+bool service_start_with_dumps(struct service *service, const char *const *folders, size_t count,
+                              char ids[][SESSION_ID_SIZE], struct error *err);
+
 /* Opens a dump folder that is inside the server's log folder, and gives its session's id. */
-bool service_open_dump(struct service *service, const char *folder, char id[static 24], struct error *err);
+bool service_open_dump(struct service *service, const char *folder, char id[static SESSION_ID_SIZE],
+                       struct error *err);
 
 /* An empty folder of our own, which service_close removes with its content. */
 const char *service_scratch(struct service *service, struct error *err);

@@ -3,3 +3,5 @@
 
 int run_command(int argc, char **argv);
 int export_command(int argc, char **argv);
+int check_command(int argc, char **argv);
+int diff_command(int argc, char **argv);

@@ -3,6 +3,7 @@
 #include "handlers/debugger/lookup.h"
 #include "handlers/debugger/metadata.h"
 #include "handlers/debugger/routes.h"
+#include "handlers/dumps/facts.h"
 #include "handlers/graph/json.h"
 #include "streams/debugger/watchlist.h"
 
@@ -35,31 +36,37 @@ static enum outcome go_on(struct request *req, struct browse *browse)
 struct marking {
     struct graph_marks marks;
     const struct request *req;
-    int64_t watchpoint;
+    int64_t rank, watchpoint;
 };
 
 static const struct leaf_set *marked_leaves(void *context, const struct graph *graph, bool at_creation)
 {
     const struct marking *marking = context;
     const struct watchpoint *watchpoint = watchlist_find(request_session(marking->req), marking->watchpoint);
-    const struct watch_cover *cover = watchpoint ? watchpoint_find_cover(watchpoint, graph) : NULL;
+    const struct watch_cover *cover =
+        watchpoint ? watchpoint_find_cover(watchpoint, marking->rank, graph) : NULL;
     return !cover ? NULL : at_creation ? cover->at_creation : cover->leaves;
 }
 
 /* For watchpoint 0 there are no marks. */
-static bool find_marks(struct request *req, int64_t watchpoint, const struct graph_marks **marks)
+static bool find_marks(struct request *req, const struct rank *rank, int64_t watchpoint,
+                       const struct graph_marks **marks)
 {
     *marks = NULL;
     if (!watchpoint)
         return true;
     struct marking *marking = ARENA_NEW(&req->arena, struct marking);
-    *marking = (struct marking){ { marked_leaves, marking }, req, watchpoint };
+    *marking = (struct marking){ { marked_leaves, marking }, req, rank->id, watchpoint };
     *marks = &marking->marks;
     return lookup_watchpoint(req, watchpoint);
 }
 
 static void emit_devices(struct buffer *out, const struct session *session)
 {
+    if (replay_dump(session)) {
+        emit_dump_devices(out, "devices", replay_dump(session));
+        return;
+    }
     emit_array(out, "devices");
     VECTOR_FOREACH (rank, &session->ranks) {
         emit_object(out, NULL);
@@ -107,7 +114,7 @@ static enum outcome retrieve_node(struct request *req, struct fields params)
     struct graph_ref node;
     if (!field_string(params, "name", &name) || !field_string(params, "graph_name", &graph_name) ||
         !field_bool(params, "single_node", &is_single) || !lookup_watchpoint_id(params, &watchpoint) ||
-        !find_marks(req, watchpoint, &marks) || !(rank = lookup_rank_in_fields(req, params)) ||
+        !(rank = lookup_rank_in_fields(req, params)) || !find_marks(req, rank, watchpoint, &marks) ||
         !(view = lookup_view(req, rank, graph_name)) ||
         !lookup_in_view(req, view, name, graph_view_is_joint(view) ? &DEBUGGER_NO_NODE : &DEBUGGER_NO_GRAPH,
                         &node))
@@ -179,7 +186,8 @@ static enum outcome search(struct request *req)
     const struct graph_marks *marks;
     if (!query_int(req, "watch_point_id", INT64_MIN, INT64_MAX, &watchpoint) ||
         !(rank = lookup_rank_in_query(req, "rank_id")) ||
-        !read_word(req, "stack_info_key_word", &query.stack_word) || !find_marks(req, watchpoint, &marks) ||
+        !read_word(req, "stack_info_key_word", &query.stack_word) ||
+        !find_marks(req, rank, watchpoint, &marks) ||
         !lookup_category(req, request_query(req, "node_category"), &query) ||
         !(view = lookup_view(req, rank, request_query(req, "graph_name"))))
         return FAILED;

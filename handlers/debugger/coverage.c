@@ -17,7 +17,7 @@ static void emit_named(struct buffer *out, const struct watchpoint *watchpoint, 
     for (size_t i = count - MIN(count, MOST_NAMED); i < count; i++) {
         const struct watch_edit *edit = &watchpoint->edits.items[i];
         const struct graph *graph = graph_set_find(&rank->graphs, edit->graph_name);
-        const struct watch_cover *cover = graph ? watchpoint_find_cover(watchpoint, graph) : NULL;
+        const struct watch_cover *cover = graph ? watchpoint_find_cover(watchpoint, rank->id, graph) : NULL;
         node_id node = cover && edit->is_watched ? watch_edit_node(edit, graph) : NO_NODE;
         if (node == NO_NODE || leaf_set_coverage(cover->leaves, node) != COVERS_ALL)
             continue;

@@ -66,7 +66,10 @@ static void emit_session(struct buffer *out, const struct session *session)
     emit_string(out, "name", session->name);
     emit_string(out, "state", state_name(session->state));
     emit_int(out, "step", job->step);
-    emit_null(out, "total_steps");
+    if (session->kind == SESSION_DUMP && job->has_greeted)
+        emit_int(out, "total_steps", job->total_steps);
+    else
+        emit_null(out, "total_steps");
     emit_span(out, "node_name", buffer_span(&job->node_name));
     emit_span(out, "graph_name", buffer_span(&job->graph_name));
     emit_span(out, "backend", buffer_span(&job->backend));
@@ -167,18 +170,22 @@ void emit_finding_members(struct buffer *out, const struct finding *finding, con
     emit_if_known(out, "node_name", has_node ? node_name(ref.graph, ref.node) : SPAN(""));
 }
 
-static enum outcome list_findings(struct request *req)
+void emit_findings(struct buffer *out, const char *key, const struct session *session)
 {
-    const struct session *session = request_session(req);
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    emit_array(out, "findings");
+    emit_array(out, key);
     VECTOR_FOREACH (finding, &session->findings.list) {
         emit_object(out, NULL);
         emit_finding_members(out, finding, session);
         emit_object_end(out);
     }
     emit_array_end(out);
+}
+
+static enum outcome list_findings(struct request *req)
+{
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_findings(out, "findings", request_session(req));
     emit_object_end(out);
     return DONE;
 }

@@ -9,5 +9,7 @@ void emit_session_id(struct buffer *out, const char *key, const struct session *
 /* Into an open object. `session` finds the finding's node, and may be NULL. */
 void emit_finding_members(struct buffer *out, const struct finding *finding, const struct session *session);
 
+void emit_findings(struct buffer *out, const char *key, const struct session *session);
+
 /* Serves both APIs. It looks the session up itself. */
 enum outcome delete_session(struct request *req);

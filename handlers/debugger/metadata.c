@@ -4,10 +4,14 @@
 
 #define MINDINSIGHT_VERSION "2.3.0" /* whose protocol this is */
 
-static void emit_versions(struct buffer *out, const struct job_metadata *job)
+static void emit_versions(struct buffer *out, const struct session *session)
 {
-    if (job->version.data || job->has_greeted) {
-        emit_span(out, "ms", buffer_span(&job->version));
+    const struct job_metadata *job = &session->job;
+    if (job->has_greeted) {
+        if (job->version.len || session->kind != SESSION_DUMP)
+            emit_span(out, "ms", buffer_span(&job->version));
+        else
+            emit_null(out, "ms");
         emit_string(out, "mi", MINDINSIGHT_VERSION);
     }
 }
@@ -23,7 +27,7 @@ static void emit_members(struct buffer *out, const struct session *session, unsi
         emit_bool(out, "enable_recheck", session_can_recheck(session));
     if (parts & METADATA_VERSION) {
         emit_object(out, "debugger_version");
-        emit_versions(out, job);
+        emit_versions(out, session);
         emit_object_end(out);
     }
     if (parts & METADATA_REST) {
@@ -33,7 +37,14 @@ static void emit_members(struct buffer *out, const struct session *session, unsi
         emit_span(out, "backend", buffer_span(&job->backend));
         emit_span(out, "graph_name", buffer_span(&job->graph_name));
         emit_bool(out, "recommendation_confirmed", job->recommendation_confirmed);
+        bool has_dump = session->kind == SESSION_DUMP && job->has_greeted;
+        if (has_dump)
+            emit_int(out, "total_step_num", job->total_steps);
         emit_object(out, "data_version");
+        if (has_dump) {
+            emit_bool(out, "state", true);
+            emit_versions(out, session);
+        }
         emit_object_end(out);
     }
 }

@@ -65,6 +65,11 @@ static enum outcome terminate_job(struct request *req)
 
 static enum outcome reset_job(struct request *req)
 {
+    struct session *session = request_session(req);
+    int64_t step = -1;
+    if (session->kind == SESSION_DUMP &&
+        !(field_int(request_fields(req), "steps", &step) && control_jump(session, step, &req->error)))
+        return FAILED;
     return reply_metadata(req, METADATA_SHORT | METADATA_STEP);
 }
 

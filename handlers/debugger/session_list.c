@@ -3,6 +3,32 @@
 #include "handlers/debugger/jobs.h"
 #include "handlers/debugger/lookup.h"
 #include "handlers/debugger/routes.h"
+#include "handlers/dumps/facts.h"
+
+static enum outcome open_dump(struct request *req)
+{
+    const struct app *app = req->context;
+    const struct settings *settings = app->settings;
+    const json_t *given = json_object_get(req->parsed_body, "dump_dir");
+    struct span folder = span_of_json(given);
+    if (!json_is_string(given))
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'dump_dir' must be a folder below the server's");
+    struct session *session = debugger_find_named(app->debugger, SESSION_DUMP, folder);
+    if (!session && debugger_count(app->debugger, SESSION_DUMP) >= (size_t)settings->max_offline_sessions)
+        return error_set(&req->error, &TOO_MANY_SESSIONS,
+                         "%d dumps are open already; see --max-offline-debugger-session-num",
+                         (int)settings->max_offline_sessions);
+    if (!session || !session->source) {
+        struct dump *dump =
+            dump_open((struct dump_fence){ settings->logdir, settings->follow_links }, folder, &req->error);
+        if (!dump)
+            return FAILED;
+        session = session ? session : debugger_add(app->debugger, SESSION_DUMP, folder, &req->error);
+        replay_start(session, dump, (size_t)settings->max_graph_nodes, loop_scheduler(app->loop));
+    }
+    emit_session_id(reply_json(req), NULL, session);
+    return DONE;
+}
 
 static enum outcome create_session(struct request *req)
 {
@@ -10,7 +36,7 @@ static enum outcome create_session(struct request *req)
     if (!body_object(req, &BAD_VALUE))
         return FAILED;
     if (!span_is(span_of_json(json_object_get(req->parsed_body, "session_type")), "ONLINE"))
-        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'session_type' must be ONLINE");
+        return open_dump(req);
     if (!app->grpc)
         return error_set(&req->error, &DEBUGGER_OFF, "the server was started with its debugger port off");
     emit_string(reply_json(req), NULL, "0");
@@ -41,6 +67,9 @@ static enum outcome graph_runs(struct request *req)
         return FAILED;
     if (!span_to_int(request_capture(req, "rank"), &id))
         return error_set(&req->error, &WRONG_TYPE, "a rank is an integer");
+    const struct dump *dump = replay_dump(request_session(req));
+    if (dump)
+        return lookup_rank(req, id) ? reply_graph_runs(req, dump_find_rank(dump, id)) : FAILED;
     enum state state = request_session(req)->state;
     if (state != STATE_PENDING && state != STATE_MISMATCH)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "only a dump has graph runs");

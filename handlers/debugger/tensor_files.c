@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "handlers/debugger/lookup.h"
 #include "handlers/debugger/routes.h"
 #include "handlers/debugger/wants.h"
@@ -19,6 +20,13 @@ static enum outcome load(struct request *req)
         !lookup_tensor(req, rank, graph_name, name, &DEBUGGER_NO_GRAPH, &key))
         return FAILED;
     key.is_previous = span_is(span_of_json(json_object_get(body.json, "prev")), "true");
+    if (request_session(req)->kind == SESSION_DUMP) {
+        struct wants wants = { rank, LEVEL_BASE };
+        VECTOR_PUSH(&wants.keys, key);
+        enum outcome outcome = wants_ask(req, &wants);
+        if (outcome != DONE)
+            return outcome;
+    }
     if (!views_prepare_download(request_session(req), rank, key, name, &req->error))
         return FAILED;
     struct buffer *out = reply_json(req);
@@ -50,27 +58,42 @@ static void name_the_file(struct request *req, struct tensor_key key)
                                         (int64_t)(clock_wall() * 100), key.slot));
 }
 
-static struct handover *begin_handover(struct request *req)
+static bool is_prepared(struct request *req, const struct download *download)
 {
-    struct download *download = &request_session(req)->download;
     struct span name = request_query(req, "name");
     const struct rank *rank = lookup_rank_in_query(req, "rank_id");
     struct tensor_key key;
     if (!rank || !lookup_tensor(req, rank, request_query(req, "graph_name"), name, &DEBUGGER_NO_GRAPH, &key))
+        return false;
+    return ((download->values || download->path) && span_equal(name, buffer_span(&download->asked_as)) &&
+            download->key.is_previous == span_is(request_query(req, "prev"), "true")) ||
+           error_set(&req->error, &NO_SUCH_DOWNLOAD, "'%.*s' is not the file that was last loaded",
+                     SPAN_ARGS(name));
+}
+
+static bool attach_file(struct request *req, const char *path)
+{
+    uint64_t size;
+    int fd = file_open(path, &size, &req->error);
+    if (fd >= 0)
+        reply_attach_file(req, fd, 0, size);
+    return fd >= 0;
+}
+
+static struct handover *begin_handover(struct request *req)
+{
+    struct download *download = &request_session(req)->download;
+    if (!is_prepared(req, download) || (download->path && !attach_file(req, download->path)))
         return NULL;
-    if (!download->values || !span_equal(name, buffer_span(&download->asked_as)) ||
-        download->key.is_previous != span_is(request_query(req, "prev"), "true")) {
-        error_set(&req->error, &NO_SUCH_DOWNLOAD, "'%.*s' is not the file that was last loaded",
-                  SPAN_ARGS(name));
-        return NULL;
-    }
     struct handover *handover = ARENA_NEW(&req->arena, struct handover);
-    *handover =
-        (struct handover){ tensor_pin_in(&req->arena, download->values), NULL, blob_pin(download->token) };
+    struct buffer *out = reply_body(req, "application/octet-stream");
+    handover->token = blob_pin(download->token);
     arena_defer(&req->arena, free_handover, handover);
+    if (download->values) {
+        handover->values = tensor_pin_in(&req->arena, download->values);
+        npy_write_header(out, download->values->type, &download->values->shape);
+    }
     name_the_file(req, download->key);
-    npy_write_header(reply_body(req, "application/octet-stream"), download->values->type,
-                     &download->values->shape);
     views_take_download(request_session(req));
     return handover;
 }
@@ -80,6 +103,8 @@ static enum outcome download(struct request *req)
     if (!req->state && !(req->state = begin_handover(req)))
         return FAILED;
     struct handover *handover = req->state;
+    if (!handover->values)
+        return DONE;
     enum export_state state = tensor_export(handover->values, &handover->data);
     if (state == EXPORT_OUT_OF_MEMORY)
         return error_set(&req->error, &OVER_LIMIT, "there is no memory for the file");

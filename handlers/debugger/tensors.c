@@ -42,6 +42,9 @@ static enum outcome want_values(struct request *req, const struct asked *asked)
     struct wants wants = { asked->rank, LEVEL_VALUES };
     if (asked->key.slot < node_slot_count(asked->key.ref.graph, asked->key.ref.node))
         wants_add(&wants, asked->key.ref, asked->key.slot);
+    if (asked->key.is_previous &&
+        request_session(req)->kind == SESSION_DUMP) /* there every tensor has a past */
+        VECTOR_PUSH(&wants.keys, asked->key);
     emit_object(&wants.origin, NULL);
     emit_span(&wants.origin, "tensor_name", asked->name);
     emit_span(&wants.origin, "graph_name", graph_name(asked->key.ref.graph));
@@ -119,10 +122,10 @@ static enum outcome tensors(struct request *req)
     struct asked asked;
     if (!read_asked(req, &asked, true))
         return FAILED;
+    asked.key.is_previous = span_is(request_query(req, "prev"), "true");
     enum outcome outcome = read_from_dump(req, &asked);
     if (outcome != DONE)
         return outcome;
-    asked.key.is_previous = span_is(request_query(req, "prev"), "true");
     const struct tensor_entry *entry = entry_to_show(asked.rank, asked.key);
     if (!entry)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE,

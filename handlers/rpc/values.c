@@ -151,7 +151,7 @@ static void hand_over(struct upload *upload, struct arrival *arrival, const stru
         error_set(&upload->refusal, &BAD_VALUE, "the %" PRIu64 " bytes of %.*s do not fit its type and shape",
                   arrival->sent, SPAN_ARGS(node_full_name(key.ref.graph, key.ref.node)));
     } else if (!arrival->data) {
-        views_answer_oversize(sender->rank, key, arrival->type, &arrival->shape, arrival->size);
+        views_answer_description(sender->rank, key, arrival->type, &arrival->shape, arrival->size, NULL);
     } else {
         struct tensor *values = tensor_new(arrival->type, &arrival->shape, blob_pin(arrival->data),
                                            &arrival->stats, &upload->refusal);

@@ -1,5 +1,6 @@
 #include "streams/debugger/control.h"
 
+#include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
 
 void control_queue(struct rank *rank, struct command *command)
@@ -102,10 +103,35 @@ void control_terminate(struct session *session)
 {
     if (!state_allows(session->state, ON_TERMINATE))
         return;
+    if (session->kind == SESSION_DUMP) { /* there is no job to tell */
+        session_end_job(session, ENDED_TERMINATED);
+        session_announce(session, EVENT_METADATA, SPAN(""));
+        return;
+    }
     feed_reset(&session->feed);
     session->has_run = false;
     VECTOR_FOREACH (rank, &session->ranks)
         queue_clear(&(*rank)->queue);
     queue_for_all(session, COMMAND_EXIT);
     accept_control(session, ON_TERMINATE);
+}
+
+bool control_jump(struct session *session, int64_t step, struct error *err)
+{
+    if (session->state != STATE_WAITING)
+        return error_set(err, &DEBUGGER_BAD_VALUE, "the dump is %s, not waiting", state_name(session->state));
+    if (step < 0 || step > session->job.total_steps)
+        return error_set(err, &DEBUGGER_BAD_VALUE, "the step must be from 0 to %d",
+                         (int)session->job.total_steps);
+    VECTOR_FOREACH (rank, &session->ranks) {
+        (*rank)->step = step;
+        cache_move_to(&(*rank)->cache, step);
+    }
+    session->job.step = step;
+    session->stops++;
+    views_drop_download(session);
+    watchlist_enable_recheck(session);
+    job_wake_all(&session->viewers);
+    session_announce(session, EVENT_METADATA, SPAN(""));
+    return true;
 }

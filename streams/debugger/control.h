@@ -10,6 +10,9 @@ bool control_recheck(struct session *session, struct error *err);
 bool control_pause(struct session *session, struct error *err);
 void control_terminate(struct session *session);
 
+/* Takes a dump to a step without checking it. */
+bool control_jump(struct session *session, int64_t step, struct error *err);
+
 /* For the rest of streams/debugger/. */
 
 /* Takes over the command, and wakes the rank's source. */

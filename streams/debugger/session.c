@@ -56,6 +56,9 @@ static void dismiss_rank(struct rank *rank)
 
 static void free_ranks(struct session *session)
 {
+    if (session->source)
+        session->free_source(session->source);
+    session->source = NULL;
     VECTOR_FOREACH (each, &session->ranks) {
         struct rank *rank = *each;
         dismiss_rank(rank);

@@ -73,12 +73,14 @@ struct download {
     int64_t rank;
     struct buffer asked_as;
     struct tensor *values; /* NULL until they have come */
+    char *path;            /* in their place, a dump's own file */
     struct blob *token;    /* pinned by a reply that is being sent */
 };
 
 /* All that is forgotten with the job. */
 struct job_metadata {
     int64_t step;
+    int64_t total_steps; /* of a dump */
     struct buffer device_name, backend, version, node_name, graph_name;
     double replaced_at; /* when it took the place of a job that had not ended; else 0 */
     bool has_greeted;
@@ -93,6 +95,9 @@ struct session {
     int64_t id;
     enum session_kind kind;
     char *name; /* of the job or the dump's folder; NULL for session 0 */
+
+    void *source; /* of a dump; it goes with the job */
+    void (*free_source)(void *);
 
     enum state state;
     struct job_metadata job;

@@ -242,7 +242,7 @@ static struct command *catch_up(struct session *session, struct rank *rank, cons
 
 static void wait_for_others(struct session *session)
 {
-    if (session->stragglers_after > 0)
+    if (session->stragglers_after > 0 || session->kind == SESSION_DUMP)
         return;
     session->stragglers_after = clock_steady() + (session->has_run ? PATIENCE_TO_GO_ON : PATIENCE_TO_HALT);
     session->debugger->subscriber->deadline_set(session->debugger->context, session->stragglers_after);
@@ -289,6 +289,14 @@ void source_add_finding(struct session *session, struct finding finding)
         session_touch(session);
 }
 
+void source_replace_findings(struct session *session, const struct findings *findings)
+{
+    findings_clear(&session->findings);
+    VECTOR_FOREACH (finding, &findings->list)
+        findings_add(&session->findings, *finding);
+    session_touch(session);
+}
+
 static void interrupt(struct session *session)
 {
     session->has_run = false;
@@ -317,4 +325,27 @@ void source_stop_waiting_for_others(struct session *session)
         job_wake_all(&rank->idle);
     }
     session_touch(session);
+}
+
+void source_attach(struct session *session, void *source, void (*free_source)(void *))
+{
+    session->source = source;
+    session->free_source = free_source;
+    session->ending = NOT_ENDED;
+    session_touch(session);
+}
+
+void source_add_dump_rank(struct session *session, int64_t id, bool is_first)
+{
+    struct rank *rank = is_first ? session->ranks.items[0] : session_add_rank(session, id);
+    rank->id = id;
+    rank->phase = RANK_GREETED;
+}
+
+void source_describe_dump(struct session *session, const struct job_report *report, int64_t total_steps)
+{
+    source_take_report(session, session->ranks.items[0], report);
+    buffer_set(&session->job.version, report->version);
+    session->job.has_greeted = true;
+    session->job.total_steps = total_steps;
 }

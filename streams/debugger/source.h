@@ -26,6 +26,7 @@ struct command *source_next_command(struct session *session, struct rank *rank);
 bool source_send_back(struct session *session, struct rank *rank);
 
 void source_add_finding(struct session *session, struct finding finding);
+void source_replace_findings(struct session *session, const struct findings *findings);
 
 /* Every rank stays at this step, with hits or none. It takes them all, to show when the rank next stops. */
 void source_add_hits(struct session *session, struct rank *rank, struct hits *hits);
@@ -35,3 +36,8 @@ void source_stop_waiting_for_others(struct session *session);
 
 /* Copies the report into the session's metadata. */
 void source_take_report(struct session *session, struct rank *rank, const struct job_report *report);
+
+/* For a dump, in this order. The first rank takes the place of the session's rank 0. */
+void source_attach(struct session *session, void *source, void (*free_source)(void *));
+void source_add_dump_rank(struct session *session, int64_t id, bool is_first);
+void source_describe_dump(struct session *session, const struct job_report *report, int64_t total_steps);

@@ -103,6 +103,7 @@ void views_take_download(struct session *session)
     struct download *download = &session->download;
     graph_release(download->key.ref.graph);
     tensor_release(download->values);
+    free(download->path);
     buffer_free(&download->asked_as);
     *download = (struct download){ .token = download->token };
 }
@@ -128,28 +129,37 @@ bool views_prepare_download(struct session *session, struct rank *rank, struct t
         return error_set(err, &DEBUGGER_BAD_VALUE, "%.*s has no values to download", SPAN_ARGS(asked_as));
     if (session->download.token && session->download.token->references > 1)
         return error_set(err, &DOWNLOAD_UNDER_WAY, "another tensor is being downloaded");
-    if (entry->bytes > rank->cache.budget->limit && !entry->values)
+    bool is_dump = session->kind == SESSION_DUMP;
+    struct tensor *values =
+        is_dump && !entry->is_from_graph ? NULL : entry->values; /* a dump gives its file */
+    if (!values && !is_dump && entry->bytes > rank->cache.budget->limit)
         return error_set(err, &OVER_LIMIT, "%.*s is larger than the tensor cache", SPAN_ARGS(asked_as));
-    if (!entry->values && !views_ask(rank, LEVEL_VALUES, &key, 1, SPAN(""), err))
+    if (!values && !views_ask(rank, LEVEL_VALUES, &key, 1, SPAN(""), err))
         return false;
 
     views_drop_download(session);
     graph_pin(key.ref.graph);
     session->download = (struct download){ .key = key, .rank = rank->id, .token = blob_new() };
     buffer_add(&session->download.asked_as, asked_as);
-    if (entry->values)
-        complete_download(session, entry->values);
+    if (values)
+        complete_download(session, values);
     return true;
 }
 
-static bool is_awaited_download(const struct session *session, const struct rank *rank, struct tensor_key key)
+bool views_awaits_download(const struct session *session, const struct rank *rank, struct tensor_key key)
 {
     const struct download *download = &session->download;
     const struct graph_ref *wanted = &download->key.ref;
-    return wanted->graph && !download->values && download->rank == rank->id &&
+    return wanted->graph && !download->values && !download->path && download->rank == rank->id &&
            download->key.slot == key.slot && download->key.is_previous == key.is_previous &&
            span_equal(node_full_name(wanted->graph, wanted->node),
                       node_full_name(key.ref.graph, key.ref.node));
+}
+
+void views_answer_file(struct session *session, char *path)
+{
+    session->download.path = path;
+    session_announce(session, EVENT_FILE, buffer_span(&session->download.asked_as));
 }
 
 void views_answer_next(struct rank *rank, enum datatype type, const struct shape *shape, uint64_t bytes,
@@ -157,27 +167,25 @@ void views_answer_next(struct rank *rank, enum datatype type, const struct shape
 {
     if (!rank->view || rank->view->level == LEVEL_VALUES || rank->view_answers == rank->view->key_count)
         return;
-    struct tensor_key key = rank->view->keys[rank->view_answers++];
-    rank->view_changed_cache |= cache_put_description(&rank->cache, key, type, shape, bytes, stats);
+    views_answer_description(rank, rank->view->keys[rank->view_answers++], type, shape, bytes, stats);
 }
 
 void views_answer_values(struct session *session, struct rank *rank, struct tensor_key key,
                          struct tensor *values)
 {
     if (rank->view && rank->view->level != LEVEL_VALUES) {
-        rank->view_changed_cache |= cache_put_description(&rank->cache, key, values->type, &values->shape,
-                                                          values->data->len, &values->stats);
+        views_answer_description(rank, key, values->type, &values->shape, values->data->len, &values->stats);
         return;
     }
     rank->view_changed_cache |= cache_put_values(&rank->cache, key, values);
-    if (is_awaited_download(session, rank, key))
+    if (views_awaits_download(session, rank, key))
         complete_download(session, values);
 }
 
-void views_answer_oversize(struct rank *rank, struct tensor_key key, enum datatype type,
-                           const struct shape *shape, uint64_t bytes)
+void views_answer_description(struct rank *rank, struct tensor_key key, enum datatype type,
+                              const struct shape *shape, uint64_t bytes, const struct stats *stats)
 {
-    rank->view_changed_cache |= cache_put_description(&rank->cache, key, type, shape, bytes, NULL);
+    rank->view_changed_cache |= cache_put_description(&rank->cache, key, type, shape, bytes, stats);
 }
 
 void views_answer_missing(struct rank *rank, struct tensor_key key, bool was_refused)

@@ -34,9 +34,13 @@ void views_answer_next(struct rank *rank, enum datatype type, const struct shape
 /* The values are kept only if the view asked for them. */
 void views_answer_values(struct session *session, struct rank *rank, struct tensor_key key,
                          struct tensor *values);
-void views_answer_oversize(struct rank *rank, struct tensor_key key, enum datatype type,
-                           const struct shape *shape, uint64_t bytes);
+void views_answer_description(struct rank *rank, struct tensor_key key, enum datatype type,
+                              const struct shape *shape, uint64_t bytes, const struct stats *stats);
 void views_answer_missing(struct rank *rank, struct tensor_key key, bool was_refused);
+
+/* A dump answers a download with its own file. This takes over `path`. */
+bool views_awaits_download(const struct session *session, const struct rank *rank, struct tensor_key key);
+void views_answer_file(struct session *session, char *path);
 
 /* For source.c: whether a view is still worth delivering; and, at the next stop, the view if its answer
  * changed the cache, which the caller releases. */

@@ -159,7 +159,8 @@ void watchlist_reach_graph(struct session *session, const struct rank *rank, str
     /* In session 0, as in MindInsight, a watchpoint does not spread to a graph that comes later. */
     const struct graph *replaced = graph_set_find(&rank->graphs, graph_name(graph));
     VECTOR_FOREACH (watchpoint, &session->watchpoints)
-        if (session->kind != SESSION_UNNAMED || (replaced && watchpoint_find_cover(*watchpoint, replaced)))
+        if (session->kind != SESSION_UNNAMED ||
+            (replaced && watchpoint_find_cover(*watchpoint, rank->id, replaced)))
             watchpoint_cover(*watchpoint, rank->id, graph);
 }
 

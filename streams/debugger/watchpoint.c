@@ -98,11 +98,11 @@ void watchpoint_cover(struct watchpoint *watchpoint, int64_t rank, struct graph 
     follow_recipe(watchpoint, cover);
 }
 
-const struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint,
+const struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint, int64_t rank,
                                                 const struct graph *graph)
 {
     VECTOR_FOREACH (cover, &watchpoint->covers)
-        if (cover->leaves->graph == graph)
+        if (cover->rank == rank && cover->leaves->graph == graph)
             return cover;
     return NULL;
 }

@@ -39,7 +39,7 @@ void watchpoint_cover(struct watchpoint *watchpoint, int64_t rank, struct graph 
 void watchpoint_uncover_all(struct watchpoint *watchpoint);
 
 /* NULL if it does not reach that graph. */
-const struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint,
+const struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint, int64_t rank,
                                                 const struct graph *graph);
 
 /* Adds a copy of the edit to the recipe, and applies it. */

@@ -66,6 +66,16 @@ node_id graph_find(const struct graph *graph, struct span name)
     return NO_NODE;
 }
 
+size_t graph_source_count(const struct graph *graph)
+{
+    return graph->sources.count;
+}
+
+struct span graph_proto(const struct graph *graph)
+{
+    return graph->proto;
+}
+
 node_id graph_find_full_name(const struct graph *graph, struct span full_name)
 {
     uint32_t hash = map_hash(full_name);

@@ -45,7 +45,10 @@ void graph_release(struct graph *graph); /* accepts NULL */
 struct span graph_name(const struct graph *graph);
 struct span graph_root_name(const struct graph *graph);
 size_t graph_node_count(const struct graph *graph); /* GRAPH_TOP included */
-size_t graph_memory(const struct graph *graph);     /* bytes held, the pinned ones included */
+size_t
+graph_source_count(const struct graph *graph); /* the operators, parameters and constants of its file */
+struct span graph_proto(const struct graph *graph);
+size_t graph_memory(const struct graph *graph); /* bytes held, the pinned ones included */
 
 /* NO_NODE if there is none. The empty name is GRAPH_TOP. Of leaves that share a full name, the last. */
 node_id graph_find(const struct graph *graph, struct span name);

@@ -1,0 +1,204 @@
+/* The work is done in the turns of whoever asks, so it stops when nobody is waiting for it. */
+#include "handlers/dumps/analysis.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "handlers/debugger/jobs.h"
+#include "handlers/debugger/lookup.h"
+#include "handlers/tensor/values.h"
+#include "streams/debugger/source.h"
+#include "streams/dumps/diff.h"
+#include "streams/dumps/replay.h"
+#include "streams/dumps/survey.h"
+
+enum { LONGEST_WAIT = 25 };
+
+static bool read_deadline(struct request *req)
+{
+    double seconds = LONGEST_WAIT;
+    if (req->state)
+        return true;
+    req->state = ARENA_NEW(&req->arena, double);
+    bool ok = query_double(req, "wait", &seconds);
+    *(double *)req->state = clock_steady() + fmin(seconds, LONGEST_WAIT);
+    return ok;
+}
+
+static double time_left(const struct request *req)
+{
+    return req->timed_out ? 0 : *(double *)req->state - clock_steady();
+}
+
+static void emit_tally(struct buffer *out, const struct tally *tally)
+{
+    emit_object(out, NULL);
+    emit_bool(out, "done", tally->is_done);
+    emit_double(out, "progress",
+                tally->is_done ? 1 : (double)tally->folders_done / (double)MAX(tally->folders, 1));
+    emit_uint(out, "tensors", tally->tensors);
+    emit_uint(out, "bytes", tally->bytes);
+    emit_uint(out, "unreadable", tally->unreadable);
+    emit_array(out, "faults");
+    VECTOR_FOREACH (fault, &tally->faults)
+        emit_string(out, NULL, *fault);
+    emit_array_end(out);
+}
+
+static enum outcome reply_progress(struct request *req, const struct tally *tally)
+{
+    emit_tally(reply_json(req), tally);
+    emit_object_end(reply_json(req));
+    return DONE;
+}
+
+/* For a session whose dump is not there, or not yet. */
+static enum outcome await_dump(struct request *req, struct session *session)
+{
+    if (session->state == STATE_NODE_TOO_LARGE)
+        return error_set(&req->error, &OVER_LIMIT,
+                         "the dump's graphs have too many nodes; see --max-graph-node-size");
+    if (!session->source)
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "session %d is not an open dump",
+                         (int)session->id);
+    return time_left(req) > 0 ? request_park(req, &session->watchers, time_left(req))
+                              : reply_progress(req, &(struct tally){ 0 });
+}
+
+static enum outcome check(struct request *req)
+{
+    struct session *session = request_session(req);
+    if (!read_deadline(req))
+        return FAILED;
+    if (!replay_dump(session))
+        return await_dump(req, session);
+    struct analyses *analyses = replay_analyses(session);
+    if (!analyses->survey)
+        analyses->survey = survey_new(replay_dump(session));
+    const struct tally *tally = survey_tally(analyses->survey);
+    if (!tally->is_done) {
+        survey_step(analyses->survey);
+        if (!tally->is_done)
+            return time_left(req) > 0 ? AGAIN : reply_progress(req, tally);
+        source_replace_findings(session, survey_findings(analyses->survey));
+    }
+    struct buffer *out = reply_json(req);
+    emit_tally(out, tally);
+    emit_findings(out, "findings", session);
+    emit_object_end(out);
+    return DONE;
+}
+
+static void emit_difference(struct buffer *out, const struct difference *difference,
+                            const struct session *session)
+{
+    emit_object(out, NULL);
+    emit_finding_members(out, &difference->finding, session);
+    emit_uint(out, "slot", difference->slot);
+    emit_bool(out, "follows", difference->follows);
+    if (difference->has_error)
+        emit_double(out, "max_error", difference->largest_error);
+    else
+        emit_null(out, "max_error");
+    if (difference->has_index) {
+        emit_dims(out, "index", difference->index.dims, difference->index.rank);
+        emit_double(out, "cosine", difference->cosine);
+    } else {
+        emit_null(out, "index");
+        emit_null(out, "cosine");
+    }
+    emit_object_end(out);
+}
+
+static void emit_unmatched(struct buffer *out, const char *key, const struct diff_result *result, int side)
+{
+    emit_object(out, key);
+    emit_uint(out, "tensors", result->unmatched_tensors[side]);
+    emit_uint(out, "steps", result->unmatched_steps[side]);
+    emit_array(out, "items");
+    VECTOR_FOREACH (item, &result->unmatched[side]) {
+        emit_object(out, NULL);
+        emit_int(out, "rank", item->rank);
+        emit_int(out, "step", item->step);
+        emit_string(out, "name", item->name.len ? item->name.ptr : NULL);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+    emit_object_end(out);
+}
+
+static void emit_diff(struct buffer *out, const struct diff_result *result, const struct session *session)
+{
+    emit_tally(out, &result->tally);
+    emit_array(out, "findings");
+    VECTOR_FOREACH (difference, &result->differences)
+        emit_difference(out, difference, session);
+    emit_array_end(out);
+    emit_array(out, "steps");
+    VECTOR_FOREACH (count, &result->steps) {
+        emit_object(out, NULL);
+        emit_int(out, "step", count->step);
+        emit_uint(out, "compared", count->compared);
+        emit_uint(out, "different", count->different);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+    emit_unmatched(out, "only_in_a", result, 0);
+    emit_unmatched(out, "only_in_b", result, 1);
+    emit_object_end(out);
+}
+
+static struct session *read_diff_query(struct request *req, struct tolerance *tolerance)
+{
+    struct span other;
+    int64_t id = 0;
+    *tolerance = (struct tolerance){ 1e-5, 1e-8 };
+    if (!query_required(req, "other", &other) || !query_int(req, "other", 0, INT64_MAX, &id) ||
+        !query_double(req, "rtol", &tolerance->rtol) || !query_double(req, "atol", &tolerance->atol))
+        return NULL;
+    struct session *partner = debugger_find(request_session(req)->debugger, id);
+    if (!partner)
+        error_set(&req->error, &NO_SUCH_SESSION, "there is no session '%s'", other.ptr);
+    else if (!(tolerance->rtol >= 0 && tolerance->atol >= 0 && isfinite(tolerance->rtol + tolerance->atol)))
+        error_set(&req->error, &BAD_VALUE, "'rtol' and 'atol' must be finite, and 0 or more");
+    return req->error.kind ? NULL : partner;
+}
+
+static enum outcome diff(struct request *req)
+{
+    struct session *session = request_session(req), *partner;
+    struct tolerance tolerance;
+    if (!read_deadline(req) || !(partner = read_diff_query(req, &tolerance)))
+        return FAILED;
+    if (!replay_dump(session) || !replay_dump(partner))
+        return await_dump(req, replay_dump(session) ? partner : session);
+    struct analyses *analyses = replay_analyses(session);
+    const struct diff_result *result = analyses->diff ? diff_result(analyses->diff) : NULL;
+    if (!result || analyses->diff_partner != partner->job_serial ||
+        result->tolerance.rtol != tolerance.rtol || result->tolerance.atol != tolerance.atol) {
+        diff_free(analyses->diff);
+        analyses->diff = diff_new(replay_dump(session), replay_dump(partner), tolerance);
+        analyses->diff_partner = partner->job_serial;
+        result = diff_result(analyses->diff);
+    }
+    diff_step(analyses->diff);
+    if (!result->tally.is_done)
+        return time_left(req) > 0 ? AGAIN : reply_progress(req, &result->tally);
+    emit_diff(reply_json(req), result, session);
+    return DONE;
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/check", check },
+    { HTTP_GET, "/diff", diff },
+};
+
+static bool open_analysis(struct app *app, struct error *err)
+{
+    (void)err;
+    static const struct route_table table = SESSION_ROUTES(OUR_SESSION, routes);
+    http_add_routes(app->http, &table, app);
+    return true;
+}
+
+const struct part DUMP_ANALYSIS_PART = { open_analysis };

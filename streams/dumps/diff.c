@@ -1,0 +1,280 @@
+#include "streams/dumps/diff.h"
+
+#include "streams/dumps/flow.h"
+
+enum { TENSORS_PER_TURN = 1024 };
+
+static const char *const side_names[] = { "A: ", "B: " };
+
+struct pair {
+    const struct dump_rank *ranks[2]; /* one may be NULL */
+};
+
+struct diff {
+    struct diff_result result;
+    const struct dump *dumps[2];
+    VECTOR(struct pair) pairs;
+    void (*stage)(struct diff *);
+    struct arena texts;
+    struct map unmatched_names[2];
+
+    int64_t iteration;
+    struct step_count count;
+    size_t pair;
+    struct listing *listings[2];
+    size_t next; /* the tensor at hand */
+    struct mismatch mismatch;
+
+    /* Until a step has differed. */
+    struct flow flow;
+    size_t first_of_pair; /* among the differences */
+};
+
+static void next_pair(struct diff *diff);
+
+static void note_unmatched(struct diff *diff, int side, const struct dump_rank *rank, struct span name)
+{
+    struct diff_result *result = &diff->result;
+    (name.len ? result->unmatched_tensors : result->unmatched_steps)[side]++;
+    if (result->unmatched[side].count == DIFF_MAX_UNMATCHED ||
+        (name.len && map_find(&diff->unmatched_names[side], name)))
+        return;
+    name = arena_copy(&diff->texts, name);
+    map_insert(&diff->unmatched_names[side], name, NULL);
+    VECTOR_PUSH(&result->unmatched[side], (struct unmatched){ rank->id, diff->iteration + 1, name });
+}
+
+static int in_order_made(const void *left, const void *right)
+{
+    const struct difference *a = left, *b = right;
+    if (a->order != b->order)
+        return a->order < b->order ? -1 : 1;
+    return (a->finding.rank > b->finding.rank) - (a->finding.rank < b->finding.rank);
+}
+
+static void end_pair(struct diff *diff)
+{
+    struct diff_result *result = &diff->result;
+    if (flow_spread(&diff->flow))
+        return;
+    for (size_t i = diff->first_of_pair; i < result->differences.count; i++) {
+        struct difference *difference = &result->differences.items[i];
+        difference->follows =
+            flow_into(&diff->flow, diff->listings[0]->tensors.items[difference->order]->node) &
+            FLOW_DIFFERENT;
+    }
+    if (result->differences.count > diff->first_of_pair)
+        qsort(result->differences.items, result->differences.count, sizeof *result->differences.items,
+              in_order_made);
+    diff->first_of_pair = result->differences.count = MIN(result->differences.count, DIFF_MAX_DIFFERENCES);
+    flow_clear(&diff->flow);
+    result->tally.folders_done++;
+    diff->pair++;
+    diff->stage = next_pair;
+}
+
+static void find_unmatched_in_b(struct diff *diff)
+{
+    const struct listing *b = diff->listings[1];
+    for (size_t end = MIN(b->tensors.count, diff->next + TENSORS_PER_TURN); diff->next < end; diff->next++)
+        if (!listing_find_like(diff->listings[0], b->tensors.items[diff->next]))
+            note_unmatched(diff, 1, b->rank, dumped_node_name(b->tensors.items[diff->next]->node));
+    if (diff->next == b->tensors.count)
+        diff->stage = end_pair;
+}
+
+static void keep_difference(struct diff *diff)
+{
+    const struct mismatch *mismatch = &diff->mismatch;
+    struct sighting where = sighting_of(diff->listings[0], diff->next);
+    struct buffer headline = { 0 }, detail = { 0 };
+    buffer_format(&headline, "The dumps differ in %.*s", SPAN_ARGS(where.name));
+    if (mismatch->tensors[0]->slot)
+        buffer_format(&headline, ":%zu", mismatch->tensors[0]->slot);
+    mismatch_describe(&detail, mismatch);
+    struct difference *difference = VECTOR_ADD(&diff->result.differences);
+    *difference = (struct difference){
+        finding_at(&diff->texts, "difference", &where, buffer_string(&headline), buffer_string(&detail)),
+        .slot = mismatch->tensors[0]->slot,
+        .order = where.order,
+        .has_error = mismatch->kind != MISMATCH_OF_SHAPES,
+        .has_index = mismatch->kind == MISMATCH_OF_VALUES,
+        .largest_error = mismatch->distance.largest_error,
+        .cosine = distance_cosine(&mismatch->distance),
+    };
+    if (difference->has_index) {
+        difference->index.rank = mismatch->readings[0].layout.shape.rank;
+        shape_unravel(&mismatch->readings[0].layout.shape, mismatch->distance.largest_at,
+                      difference->index.dims);
+    }
+    buffer_free(&headline);
+    buffer_free(&detail);
+}
+
+/* MindSpore dumps a weight after the step's update, so it is no input to that step. */
+static bool is_updated_weight(const struct listing *listing, const struct dumped_node *node)
+{
+    return dumped_node_is_in_category(node, CATEGORY_WEIGHT) && !listing->rank->was_watched;
+}
+
+static void take_verdict(struct diff *diff)
+{
+    const struct mismatch *mismatch = &diff->mismatch;
+    const struct dumped_node *node = mismatch->tensors[0]->node;
+    struct diff_result *result = &diff->result;
+    int side = mismatch->unreadable_side;
+    if (mismatch->kind == MISMATCH_UNREADABLE) {
+        tally_add_unreadable(&result->tally, side_names[side], diff->listings[side], mismatch->tensors[side],
+                             &mismatch->error);
+        return;
+    }
+    if (mismatch->kind == MISMATCH_INCOMPARABLE) {
+        side = mismatch->tensors[0]->file ? 0 : 1;
+        note_unmatched(diff, side, diff->listings[side]->rank, dumped_node_name(node));
+        return;
+    }
+    bool differs = mismatch->kind != MISMATCH_NONE;
+    result->tally.tensors++;
+    diff->count.compared++;
+    diff->count.different += differs;
+    if (result->steps.count)
+        return;
+    flow_mark(&diff->flow, node, differs && !is_updated_weight(diff->listings[0], node) ? FLOW_DIFFERENT : 0);
+    if (differs && result->differences.count - diff->first_of_pair < DIFF_MAX_DIFFERENCES)
+        keep_difference(diff);
+}
+
+static void compare_tensors(struct diff *diff)
+{
+    const struct listing *a = diff->listings[0];
+    for (int piece = 0; piece < READING_PIECES_PER_TURN / 2; piece++) {
+        if (diff->next == a->tensors.count) {
+            diff->next = 0;
+            diff->stage = find_unmatched_in_b;
+            return;
+        }
+        const struct dumped_tensor *tensor = a->tensors.items[diff->next];
+        if (!diff->mismatch.tensors[0])
+            diff->mismatch = (struct mismatch){ { tensor, listing_find_like(diff->listings[1], tensor) },
+                                                diff->result.tolerance };
+        if (!diff->mismatch.tensors[1])
+            note_unmatched(diff, 0, a->rank, dumped_node_name(tensor->node));
+        else if (mismatch_step(&diff->mismatch, &diff->result.tally.bytes))
+            continue;
+        else
+            take_verdict(diff);
+        diff->mismatch.tensors[0] = NULL;
+        diff->next++;
+    }
+}
+
+static void list_folders(struct diff *diff)
+{
+    if (!listing_is_ready(diff->listings[0]) || !listing_is_ready(diff->listings[1]))
+        return;
+    for (int side = 0; side < 2; side++)
+        tally_add_listing(&diff->result.tally, side_names[side], diff->listings[side]);
+    diff->next = 0;
+    diff->stage = compare_tensors;
+}
+
+static void next_step(struct diff *diff)
+{
+    int64_t next = INT64_MAX;
+    if (diff->count.different && diff->result.steps.count < DIFF_MAX_STEPS)
+        VECTOR_PUSH(&diff->result.steps, diff->count);
+    VECTOR_FOREACH (pair, &diff->pairs) {
+        for (int side = 0; side < 2; side++) {
+            int64_t iteration = pair->ranks[side]
+                                    ? dump_next_iteration(pair->ranks[side], diff->iteration + 1)
+                                    : NO_ITERATION;
+            next = iteration == NO_ITERATION ? next : MIN(next, iteration);
+        }
+    }
+    if ((diff->result.tally.is_done = next == INT64_MAX))
+        return;
+    diff->iteration = next;
+    diff->count = (struct step_count){ next + 1 };
+    diff->pair = 0;
+}
+
+static void next_pair(struct diff *diff)
+{
+    bool has[2];
+    for (int side = 0; side < 2; side++) {
+        listing_release(diff->listings[side]);
+        diff->listings[side] = NULL;
+    }
+    if (diff->pair == diff->pairs.count) {
+        next_step(diff);
+        return;
+    }
+    const struct dump_rank *const *ranks = diff->pairs.items[diff->pair].ranks;
+    for (int side = 0; side < 2; side++)
+        has[side] = ranks[side] && dump_next_iteration(ranks[side], diff->iteration) == diff->iteration;
+    if (has[0] && has[1]) {
+        for (int side = 0; side < 2; side++)
+            diff->listings[side] = listing_new(diff->dumps[side], ranks[side], diff->iteration, true);
+        diff->flow = (struct flow){ &ranks[0]->graphs };
+        diff->stage = list_folders;
+        return;
+    }
+    if (has[0] || has[1])
+        note_unmatched(diff, has[1], ranks[has[1]], SPAN(""));
+    diff->result.tally.folders_done += has[0];
+    diff->pair++;
+}
+
+/* Ranks go by their numbers, but two dumps of one rank each belong together. */
+static void pair_ranks(struct diff *diff, const struct dump *a, const struct dump *b)
+{
+    bool are_single = a->ranks.count == 1 && b->ranks.count == 1;
+    VECTOR_FOREACH (rank, &a->ranks) {
+        VECTOR_PUSH(&diff->pairs,
+                    (struct pair){ { rank, are_single ? b->ranks.items : dump_find_rank(b, rank->id) } });
+        VECTOR_FOREACH (root, &rank->roots)
+            diff->result.tally.folders += root->dumped.count;
+    }
+    VECTOR_FOREACH (rank, &b->ranks)
+        if (!are_single && !dump_find_rank(a, rank->id))
+            VECTOR_PUSH(&diff->pairs, (struct pair){ { NULL, rank } });
+}
+
+struct diff *diff_new(const struct dump *a, const struct dump *b, struct tolerance tolerance)
+{
+    struct diff *diff = xmalloc(sizeof *diff);
+    *diff = (struct diff){ { tolerance }, { a, b }, .stage = next_pair, .iteration = NO_ITERATION };
+    pair_ranks(diff, a, b);
+    diff->pair = diff->pairs.count;
+    return diff;
+}
+
+void diff_step(struct diff *diff)
+{
+    if (!diff->result.tally.is_done)
+        diff->stage(diff);
+}
+
+void diff_free(struct diff *diff)
+{
+    if (!diff)
+        return;
+    mismatch_close(&diff->mismatch);
+    flow_clear(&diff->flow);
+    for (int side = 0; side < 2; side++) {
+        listing_release(diff->listings[side]);
+        map_free(&diff->unmatched_names[side]);
+        VECTOR_FREE(&diff->result.unmatched[side]);
+    }
+    VECTOR_FREE(&diff->result.differences);
+    VECTOR_FREE(&diff->result.steps);
+    VECTOR_FREE(&diff->pairs);
+    tally_free(&diff->result.tally);
+    arena_release(&diff->texts);
+    free(diff);
+}
+
+const struct diff_result *diff_result(const struct diff *diff)
+{
+    return &diff->result;
+}

@@ -1,0 +1,267 @@
+#include "streams/dumps/dump.h"
+
+#include "base/file.h"
+#include "streams/dumps/signs.h"
+
+#define LARGEST_METADATA (4 * MIB)
+
+enum { MOST_TOP_ENTRIES = 100000 };
+
+const struct error_kind NOT_A_DUMP = { 400, "5054B285" };
+const struct error_kind BAD_DUMP_SETTINGS = { 400, "5054B286" };
+
+PRINTF_LIKE(4, 0)
+static const char *resolve(const struct dump *dump, struct arena *arena, struct error *err,
+                           const char *format, va_list arguments)
+{
+    struct buffer relative = { 0 };
+    buffer_format(&relative, "%s/", dump->folder);
+    buffer_vformat(&relative, format, arguments);
+    const char *path =
+        file_resolve_inside(arena, dump->fence.base, buffer_span(&relative), dump->fence.follow_links, err);
+    buffer_free(&relative);
+    return path;
+}
+
+const char *dump_path(const struct dump *dump, struct arena *arena, struct error *err, const char *format,
+                      ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *path = resolve(dump, arena, err, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+DIR *dump_open_folder(const struct dump *dump, const char *format, ...)
+{
+    struct arena scratch = { 0 };
+    struct error ignored;
+    va_list arguments;
+    va_start(arguments, format);
+    const char *path = resolve(dump, &scratch, &ignored, format, arguments);
+    va_end(arguments);
+    DIR *folder = path ? opendir(path) : NULL;
+    arena_release(&scratch);
+    return folder;
+}
+
+json_t *dump_read_metadata(const struct dump *dump, const struct dump_rank *rank, const char *name,
+                           struct error *err)
+{
+    struct arena scratch = { 0 };
+    struct buffer file = { 0 };
+    json_t *json = NULL;
+    const char *path = dump_path(dump, &scratch, err, "%s/.dump_metadata/%s", rank->folder, name);
+    if (path && file_read_all(path, LARGEST_METADATA, &file, err)) {
+        json_error_t fault;
+        struct span text = buffer_span(&file);
+        span_skip(&text, SPAN("\xef\xbb\xbf"));
+        if (!(json = json_loadb(text.ptr, text.len, 0, &fault)))
+            error_set(err, &BAD_VALUE, "%s/.dump_metadata/%s, line %d: %s", rank->folder, name, fault.line,
+                      fault.text);
+    }
+    buffer_free(&file);
+    arena_release(&scratch);
+    return json;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    const struct dump_rank *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
+static bool find_ranks(struct dump *dump, struct error *err)
+{
+    struct arena scratch = { 0 };
+    const char *path = dump_path(dump, &scratch, err, ".");
+    DIR *folder = path ? opendir(path) : NULL;
+    if (path && !folder)
+        error_from_errno(err, "open", dump->folder);
+    const struct dirent *entry;
+    int id;
+    for (size_t seen = 0; folder && seen < MOST_TOP_ENTRIES && dump->ranks.count <= DUMP_MAX_RANKS &&
+                          (entry = readdir(folder));
+         seen++)
+        if (dump_is_rank_name(span_of(entry->d_name), &id) && dump_is_rank_folder(path, entry->d_name) &&
+            !dump_find_rank(dump, id))
+            VECTOR_PUSH(&dump->ranks, (struct dump_rank){ .id = id, .folder = xstrdup(entry->d_name) });
+    arena_release(&scratch);
+    if (!folder) {
+        err->kind = &NOT_A_DUMP;
+        return false;
+    }
+    closedir(folder);
+    if (!dump->ranks.count)
+        return error_set(
+            err, &NOT_A_DUMP,
+            "the folder is no dump: a dump holds rank_0/.dump_metadata, or the same for another rank");
+    if (dump->ranks.count > DUMP_MAX_RANKS)
+        return error_set(err, &OVER_LIMIT, "a dump has at most %d ranks", DUMP_MAX_RANKS);
+    qsort(dump->ranks.items, dump->ranks.count, sizeof *dump->ranks.items, by_id);
+    return true;
+}
+
+static bool read_settings(struct dump *dump, struct error *err)
+{
+    const struct dump_rank *lowest = &dump->ranks.items[0];
+    struct error ignored;
+    if (!(dump->settings = dump_read_metadata(dump, lowest, "data_dump.json", err))) {
+        err->kind = &BAD_DUMP_SETTINGS;
+        return false;
+    }
+    dump->config = dump_read_metadata(dump, lowest, "config.json", &ignored);
+    dump->rank_table = dump_read_metadata(dump, lowest, "hccl.json", &ignored);
+    dump->net_name = json_string_value(
+        json_object_get(json_object_get(dump->settings, "common_dump_settings"), "net_name"));
+    return (dump->net_name && *dump->net_name) ||
+           error_set(err, &BAD_DUMP_SETTINGS,
+                     "%s/.dump_metadata/data_dump.json has no common_dump_settings.net_name", lowest->folder);
+}
+
+static struct span member_span(const json_t *object, const char *key)
+{
+    return span_of(json_string_value(json_object_get(object, key)));
+}
+
+static struct finding read_finding(const json_t *saved, int64_t rank)
+{
+    return (struct finding){
+        .kind = member_span(saved, "kind"),
+        .step = json_integer_value(json_object_get(saved, "step")),
+        .rank = rank,
+        .name = member_span(saved, "name"),
+        .file = member_span(saved, "file"),
+        .line = json_integer_value(json_object_get(saved, "line")),
+        .message = member_span(saved, "message"),
+        .headline = member_span(saved, "headline"),
+        .code = member_span(saved, "code"),
+        .detail = member_span(saved, "detail"),
+        .is_secondhand = json_is_true(json_object_get(saved, "secondhand")),
+    };
+}
+
+static bool read_findings(const struct dump *dump, struct dump_rank *rank, struct error *err)
+{
+    enum { FORMAT_VERSION = 1 };
+    json_t *file = dump_read_metadata(dump, rank, "stepscope.json", err);
+    if (!file) /* a damaged one costs only its findings, which a check then looks for itself */
+        return true;
+    const json_t *saved = json_object_get(file, "findings");
+    rank->was_watched = json_integer_value(json_object_get(file, "version")) == FORMAT_VERSION;
+    for (size_t i = 0; i < json_array_size(saved); i++)
+        findings_add(&rank->findings, read_finding(json_array_get(saved, i), rank->id));
+    json_decref(file);
+    return rank->was_watched || error_set(err, &BAD_DUMP_SETTINGS,
+                                          "%s/.dump_metadata/stepscope.json is not version %d of the format: "
+                                          "a newer stepscope may read it",
+                                          rank->folder, FORMAT_VERSION);
+}
+
+struct dump *dump_open(struct dump_fence fence, struct span folder, struct error *err)
+{
+    struct dump *dump = xcalloc(1, sizeof *dump);
+    dump->fence = fence;
+    dump->folder = xformat("%.*s", SPAN_ARGS(folder.len ? folder : SPAN(".")));
+    bool ok = find_ranks(dump, err) && read_settings(dump, err);
+    VECTOR_FOREACH (rank, &dump->ranks)
+        ok = ok && read_findings(dump, rank, err);
+    if (ok)
+        return dump;
+    dump_free(dump);
+    return NULL;
+}
+
+void dump_free(struct dump *dump)
+{
+    if (!dump)
+        return;
+    VECTOR_FOREACH (rank, &dump->ranks) {
+        VECTOR_FOREACH (root, &rank->roots) {
+            VECTOR_FREE(&root->history);
+            VECTOR_FREE(&root->dumped);
+        }
+        VECTOR_FREE(&rank->roots);
+        graph_set_clear(&rank->graphs);
+        findings_clear(&rank->findings);
+        free(rank->folder);
+    }
+    VECTOR_FREE(&dump->ranks);
+    json_decref(dump->settings);
+    json_decref(dump->config);
+    json_decref(dump->rank_table);
+    free(dump->folder);
+    free(dump);
+}
+
+const char *dump_device_target(const struct dump *dump)
+{
+    const char *target = json_string_value(json_object_get(dump->config, "device_target"));
+    return target && *target ? target : "Ascend";
+}
+
+const char *dump_version(const struct dump *dump)
+{
+    return json_string_value(json_object_get(dump->config, "ms_version"));
+}
+
+struct dump_rank *dump_find_rank(const struct dump *dump, int64_t id)
+{
+    VECTOR_FOREACH (rank, &dump->ranks)
+        if (rank->id == id)
+            return rank;
+    return NULL;
+}
+
+struct dump_root *dump_find_root(const struct dump_rank *rank, int64_t number)
+{
+    VECTOR_FOREACH (root, &rank->roots)
+        if (root->number == number)
+            return root;
+    return NULL;
+}
+
+int64_t dump_root_of(const struct graph *graph)
+{
+    int64_t number;
+    return span_to_int(graph_root_name(graph), &number) ? number : graph_number(graph);
+}
+
+size_t iterations_seek(const iterations *list, int64_t iteration)
+{
+    size_t low = 0, high = list->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (list->items[middle] < iteration)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool iterations_hold(const iterations *list, int64_t iteration)
+{
+    size_t at = iterations_seek(list, iteration);
+    return at < list->count && list->items[at] == iteration;
+}
+
+int64_t dump_next_iteration(const struct dump_rank *rank, int64_t from)
+{
+    int64_t next = NO_ITERATION;
+    VECTOR_FOREACH (root, &rank->roots) {
+        size_t at = iterations_seek(&root->dumped, from);
+        if (at < root->dumped.count && (next == NO_ITERATION || root->dumped.items[at] < next))
+            next = root->dumped.items[at];
+    }
+    return next;
+}
+
+int64_t dump_previous_run(const struct dump_root *root, int64_t iteration)
+{
+    if (!root->history.count)
+        return iteration - 1;
+    size_t at = iterations_seek(&root->history, iteration);
+    return at && iterations_hold(&root->history, iteration) ? root->history.items[at - 1] : NO_ITERATION;
+}

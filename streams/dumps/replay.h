@@ -1,0 +1,20 @@
+/* A dump as the source of a session. Each rank is a job that takes commands as a live one does. */
+#pragma once
+
+#include "streams/debugger/session.h"
+#include "streams/dumps/dump.h"
+
+/* Takes over the dump. The session is pending until it has loaded. */
+void replay_start(struct session *session, struct dump *dump, size_t max_nodes, struct scheduler *scheduler);
+
+/* The session's dump, once it has loaded. Otherwise, and for a live job, NULL. */
+const struct dump *replay_dump(const struct session *session);
+
+/* Long work on a dump, which is kept with it between requests and freed with it. */
+struct analyses {
+    struct survey *survey;
+    struct diff *diff;
+    uint64_t diff_partner; /* the job_serial of the other session */
+};
+
+struct analyses *replay_analyses(const struct session *session);
