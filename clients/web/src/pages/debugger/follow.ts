@@ -48,7 +48,10 @@ export function useFollowing(
     const news = findings.findIndex((finding) => !memory.findings.includes(keyOf(finding)));
     const isNewStop = memory.moment !== moment;
     memory.findings = findings.map(keyOf);
-    if (news >= 0) openFinding(session, findings, news);
+    // A dump's findings may come late, and another tab may have taken it to a step. Neither is disturbed.
+    const isBrowsing = session.source === "dump" && (session.step > 0 || !!param("node"));
+    if (news >= 0 && !(isBrowsing && findings[news]?.step !== session.step))
+      openFinding(session, findings, news);
 
     const controller = new AbortController();
     async function follow(stays: boolean) {

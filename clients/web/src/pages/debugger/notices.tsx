@@ -7,6 +7,7 @@ import { stored } from "@/core/storage";
 import { Button } from "@/ui/controls";
 import { Banner } from "@/ui/states";
 import type { NodeName } from "./api";
+import { DumpCheck } from "./check";
 import { act, actionError, change, type Debugged, useDebugged } from "./context";
 import { t } from "./strings";
 import { type Condition, createWatchpoint } from "./watching";
@@ -121,7 +122,7 @@ export function Notices() {
       )}
       {refusal && <Banner tone="danger">{refusal}</Banner>}
       <Ending session={session} />
-      <Offers />
+      {session.source === "dump" ? <DumpCheck /> : <Offers />}
     </>
   );
 }

@@ -69,6 +69,11 @@ export const t = {
   acceptSuggestion: "Add watchpoints",
   hadWatchpoints: (count: number) => `The job before had ${plural(count, "watchpoint")}.`,
   restore: "Restore",
+  checking: (percent: number) => `Looking through the dump for faults: ${percent}%.`,
+  checked: (tensors: number) =>
+    tensors ? `No fault was found in ${plural(tensors, "tensor")}.` : "This dump holds no values to check.",
+  unreadable: (count: number) => `${plural(count, "file")} could not be read.`,
+  checkAgain: "Check again",
   noGraph: "No graph yet",
   noGraphHints: {
     running: "Pause the job to look inside it.",

@@ -33,7 +33,8 @@ function Inspector({ finding }: { finding: Finding | undefined }) {
   const [traced, setTraced] = useState<{ at: string; trace: Trace }>();
   const at = `${moment}/${rank}/${graph}`;
   const trace = traced?.at === at ? traced.trace : undefined;
-  const culprit = finding?.rank === rank && finding.graph_name === graph && finding.node_name;
+  const isPresent = session.source === "live" || finding?.step === session.step;
+  const culprit = isPresent && finding?.rank === rank && finding.graph_name === graph && finding.node_name;
   const flagged = [...(culprit ? [culprit] : []), ...(trace?.path.map(({ name }) => name) ?? [])];
   const picker = graphs.length > 1 && (
     <Select
