@@ -4,8 +4,9 @@ import re
 
 import numpy as np
 import pytest
-from harness.debugger_page import DebuggerPage
 from playwright.sync_api import expect
+
+from harness.debugger_page import DebuggerPage
 from harness.scripted_job import MARKUP, tensors
 
 pytestmark = pytest.mark.client
