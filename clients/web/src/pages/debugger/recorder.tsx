@@ -90,7 +90,7 @@ export function RecorderCharts({
   const own = others.find(({ name }) => name === chosen) ?? others[0];
   const charts = useMemo(() => {
     const norms = data?.series.filter(({ name }) => name.startsWith(NORM)) ?? [];
-    const normsLabel = norms.length > MOST_NORMS ? t.largestOf(MOST_NORMS, norms.length) : t.gradientNorms;
+    const normsLabel = norms.length > MOST_NORMS ? t.largestNorms(MOST_NORMS) : t.gradientNorms;
     const groups: [string, Series[]][] = [
       [own?.name ?? "", own ? [own] : []],
       [normsLabel, mostTelling(norms, culprit)],

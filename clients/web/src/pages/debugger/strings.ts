@@ -91,7 +91,7 @@ export const t = {
   onRank: (rank: number) => `rank ${rank}`,
   recorder: "Flight recorder",
   gradientNorms: "gradient norms",
-  largestOf: (count: number, all: number) => `gradient norms, ${count} of ${formatCount(all)}`,
+  largestNorms: (count: number) => `top ${count} grad norms`,
   series: "Series",
 
   sidebar: "Nodes, watchpoints and hits",

@@ -93,7 +93,7 @@ function drawFaults(context: CanvasRenderingContext2D, frame: Frame, curve: Curv
   }
 }
 
-/** With `highlight`, the curves of other labels fade. */
+/** With `highlight`, the curves of other labels fade. A mark has its curve's colour, unless every curve has one. */
 export function drawCurves(
   context: CanvasRenderingContext2D,
   frame: Frame,
@@ -101,6 +101,7 @@ export function drawCurves(
   highlight?: string,
 ) {
   const anyHighlight = curves.some(({ label }) => label === highlight);
+  const allFail = curves.every((curve) => curve.x.some((_, index) => faultAt(curve, index) !== undefined));
   context.save();
   context.beginPath();
   context.rect(frame.left, 0, frame.right - frame.left + 1, frame.bottom + MARK_SIZE);
@@ -119,7 +120,7 @@ export function drawCurves(
     context.setLineDash(dash);
     drawLine(context, frame, curve);
     context.setLineDash([]);
-    drawFaults(context, frame, curve, curves.length > 1 ? color : undefined);
+    drawFaults(context, frame, curve, allFail ? undefined : color);
   }
   context.restore();
 }

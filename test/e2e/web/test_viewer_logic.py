@@ -1,0 +1,95 @@
+"""The viewers' arithmetic, run under Node on random input."""
+
+import itertools
+import json
+import random
+import subprocess
+
+import numpy as np
+import pytest
+
+from harness.server import ROOT
+
+pytestmark = pytest.mark.client
+WEB = ROOT / "clients/web"
+
+
+def evaluate(module, function, cases):
+    """The results of a JavaScript function, to which the module is `m`; null where it throws."""
+    program = f"""import * as m from "./src/views/{module}";
+        const attempt = (each) => {{ try {{ return ({function})(...each); }} catch {{ return null; }} }};
+        console.log(JSON.stringify({json.dumps(cases)}.map(attempt)));"""
+    esbuild = [WEB / "node_modules/.bin/esbuild", "--bundle", "--tsconfig=tsconfig.json"]
+    bundled = subprocess.check_output(esbuild, input=program, text=True, cwd=WEB)
+    return json.loads(subprocess.check_output(["node"], input=bundled, text=True))
+
+
+def pick(array, text):
+    try:
+        return eval(f"array{text}", {"array": array})
+    except (IndexError, ValueError):
+        return None
+
+
+def test_slices_mean_what_they_do_in_numpy():
+    chance, array = random.Random(1), np.arange(5 * 3 * 6).reshape(5, 3, 6)
+
+    def item():
+        parts = [chance.choice(["", str(chance.randint(-7, 7))]) for _ in range(chance.randint(2, 3))]
+        return chance.choice([":".join(parts), ":".join(parts), str(chance.randint(-6, 5)), "..."])
+
+    texts = [f"[{', '.join(item() for _ in range(chance.randint(1, 4)))}]" for _ in range(3000)]
+    cases = [[text, array.shape] for text in texts]
+    results = evaluate(
+        "tensor/plane", "(text, shape) => m.formatSlice(m.parseSlice(text, shape), shape)", cases
+    )
+    assert sum(result is not None for result in results) > 300
+    for text, result in zip(texts, results):
+        wanted = pick(array, text)
+        if wanted is None or wanted.ndim > 2 or not wanted.size:
+            assert result is None, text
+        else:
+            assert np.array_equal(pick(array, result), wanted), (text, result)
+
+
+@pytest.mark.parametrize("cyclic", [False, True])
+def test_layers_never_overlap_and_edges_lead_down(cyclic):
+    chance, cases = random.Random(2), []
+    for count in range(2, 60, 3):
+        sizes = [chance.randint(30, 300) for _ in range(2 * count)]
+        pairs = [chance.sample(range(count), 2) for _ in range(chance.randint(0, 2 * count))]
+        cases.append(
+            [{"sizes": sizes, "edges": [end for pair in pairs for end in (pair if cyclic else sorted(pair))]}]
+        )
+    function = """(request) => {
+        const layers = m.assignLayers(request);
+        const { places, width, height } = m.layOutInLayers(request, layers);
+        return [[...layers], [...places], [width, height]];
+    }"""
+    for (request,), (layers, places, whole) in zip(cases, evaluate("graph/layers", function, cases)):
+        starts = np.reshape(places, (-1, 2))
+        ends = starts + np.reshape(request["sizes"], (-1, 2))
+        assert (starts >= 0).all() and (ends <= whole).all()
+        for a, b in itertools.combinations(range(len(starts)), 2):
+            assert (ends[a] <= starts[b]).any() or (ends[b] <= starts[a]).any()
+        assert cyclic or all(layers[a] < layers[b] for a, b in np.reshape(request["edges"], (-1, 2)))
+
+
+@pytest.mark.parametrize("scale", ["linearScale", "logScale"])
+def test_ticks_are_in_range_and_tell_apart(scale):
+    ranges = [
+        [0.1, 1],
+        [1e-30, 1e30],
+        [0.999999, 1.000001],
+        [3, 40],
+        [1e-3, 2e-3],
+        [1e300, 1.7e308],
+        [1e6, 1e6 + 9],
+    ]
+    if scale == "linearScale":
+        ranges += [[-1.7e308, 1.7e308], [-5e-9, 0]]
+    function = f"(low, high) => m.{scale}([low, high], [0, 100]).ticks(6)"
+    for (low, high), ticks in zip(ranges, evaluate("chart/scale", function, ranges)):
+        assert 2 <= len({tick["text"] for tick in ticks}) == len(ticks) <= 8, ticks
+        assert all(low <= tick["value"] <= high for tick in ticks), ticks
+        assert all(float(tick["text"]) == pytest.approx(tick["value"]) for tick in ticks), ticks
