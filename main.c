@@ -43,6 +43,7 @@ static const struct command {
 } commands[] = {
     { "serve", serve_command, "run the server in the foreground" },
     { "run", run_command, "run a PyTorch job under the debugger" },
+    { "debug", debug_command, "the terminal debugger, for a live job or a dump" },
     { "check", check_command, "say what went wrong first in a dump" },
     { "diff", diff_command, "find where two dumps part" },
     { "export", export_command, "write logged scalars to CSV and images to files" },

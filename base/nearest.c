@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-enum { LONGEST = 255, MOST_EDITS = 4, QUOTED_BYTES = 160 };
+enum { LONGEST = 255, MOST_EDITS = 4, SHARED_START = 4, QUOTED_BYTES = 160 };
 
 static bool is_same(char a, char b)
 {
@@ -36,17 +36,31 @@ static size_t count_edits(struct span a, struct span b, size_t most)
     return rows[a.len % 3][b.len];
 }
 
+/* A name that only starts alike is kept while there is no better. */
+static bool is_last_resort(size_t distance)
+{
+    return distance > LONGEST;
+}
+
 void nearest_offer_as(struct nearest *nearest, struct span key, struct span name)
 {
     size_t most = MIN(MAX(nearest->wanted.len / 3, 1), MOST_EDITS);
     size_t distance = count_edits(nearest->wanted, key, most);
+    size_t shared = span_common_start(nearest->wanted, key).len;
     if (distance > most && nearest->wanted.len > 1 && span_find_nocase(key, nearest->wanted))
         distance = most + key.len;
+    else if (distance > most && shared >= SHARED_START)
+        distance = most + LONGEST + nearest->wanted.len - shared;
     else if (distance > most || !key.len)
         return;
     for (size_t i = 0; i < nearest->count; i++)
         if (span_equal(nearest->names[i], name))
             return;
+    if (nearest->count && is_last_resort(nearest->distances[0]) != is_last_resort(distance)) {
+        if (is_last_resort(distance))
+            return;
+        nearest->count = 0;
+    }
     size_t at = nearest->count;
     nearest->count = MIN(at + 1, NEAREST_KEPT);
     for (; at && nearest->distances[at - 1] > distance; at--)

@@ -14,7 +14,7 @@ struct nearest {
     size_t distances[NEAREST_KEPT];
 };
 
-/* Keeps `name` if it is within a few edits of the one wanted, or holds it. Case is ignored. */
+/* Keeps `name` if it is within a few edits of the one wanted, holds it, or failing those starts alike. */
 void nearest_offer(struct nearest *nearest, struct span name);
 
 /* The same, judged by `key`: the last segment of a path, say. */

@@ -24,9 +24,8 @@ static bool parse_choice(const char *choices, struct span text, int *index)
     return false;
 }
 
-/* `source` is the option or variable that the text came from. */
-static bool assign(const struct option_row *row, const char *source, const char *text, void *settings,
-                   struct error *err)
+bool options_assign(const struct option_row *row, const char *source, const char *text, void *settings,
+                    struct error *err)
 {
     void *field = (char *)settings + row->offset;
     int64_t *integer = field;
@@ -68,13 +67,13 @@ static bool assign_from_environment(const struct option_row *row, const char *na
     for (char *c = variable; *c; c++)
         *c = *c == '-' ? '_' : (char)toupper((unsigned char)*c);
     const char *text = getenv(variable);
-    return !text || !*text || assign(row, variable, text, settings, err);
+    return !text || !*text || options_assign(row, variable, text, settings, err);
 }
 
 static bool assign_defaults(const struct option_table *table, void *settings, struct error *err)
 {
     for (const struct option_row *row = table->rows; row < table->rows + table->count; row++) {
-        if (row->fallback && !assign(row, row->name, row->fallback, settings, err))
+        if (row->fallback && !options_assign(row, row->name, row->fallback, settings, err))
             return false;
         if (table->from_environment && !(assign_from_environment(row, row->alias, settings, err) &&
                                          assign_from_environment(row, row->name, settings, err)))
@@ -100,16 +99,16 @@ static bool parse_option(const struct option_table *table, int argc, char **argv
     if (!row)
         return error_set(err, &BAD_VALUE, "unknown option %.*s", SPAN_ARGS(name));
     if (value.ptr)
-        return assign(row, row->name, value.ptr, settings, err);
+        return options_assign(row, row->name, value.ptr, settings, err);
 
     const char *next = *at + 1 < argc ? argv[*at + 1] : NULL;
     bool ignored;
     if (row->type == OPTION_FLAG && !(next && row->placeholder && parse_flag(span_of(next), &ignored)))
-        return assign(row, row->name, "true", settings, err);
+        return options_assign(row, row->name, "true", settings, err);
     if (!next)
         return error_set(err, &MISSING_PARAMETER, "%s needs a value: %s", row->name, row->placeholder);
     ++*at;
-    return assign(row, row->name, next, settings, err);
+    return options_assign(row, row->name, next, settings, err);
 }
 
 static bool parse(const struct option_table *table, int argc, char **argv, void *settings,

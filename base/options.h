@@ -50,6 +50,10 @@ void options_parse_or_exit(const struct option_table *table, int argc, char **ar
 bool options_parse(const struct option_table *table, int argc, char **argv, void *settings,
                    word_list *operands, struct error *err);
 
+/* Sets one row's field. `source` is the option or variable that the text came from, for the error. */
+bool options_assign(const struct option_row *row, const char *source, const char *text, void *settings,
+                    struct error *err);
+
 void options_print_help(const struct option_table *table, FILE *out);
 
 /* Prints the message and how to get help. Returns EXIT_USAGE. */

@@ -44,6 +44,16 @@ bool span_ends_with(struct span span, struct span suffix)
     return span_equal(span, suffix);
 }
 
+struct span span_common_start(struct span a, struct span b)
+{
+    size_t length = 0;
+    while (length < a.len && length < b.len && a.ptr[length] == b.ptr[length])
+        length++;
+    while (length && length < a.len && (a.ptr[length] & 0xc0) == 0x80)
+        length--;
+    return (struct span){ a.ptr, length };
+}
+
 const char *span_find(struct span span, struct span needle)
 {
     if (!needle.len)

@@ -45,6 +45,9 @@ bool span_equal_nocase(struct span a, struct span b);
 bool span_starts_with(struct span span, struct span prefix);
 bool span_ends_with(struct span span, struct span suffix);
 
+/* The longest start of `a` that `b` has too, and that ends between UTF-8 characters. */
+struct span span_common_start(struct span a, struct span b);
+
 /* Where `needle` first occurs, or NULL. Case is folded for ASCII only. */
 const char *span_find(struct span span, struct span needle);
 const char *span_find_nocase(struct span span, struct span needle);

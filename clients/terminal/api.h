@@ -21,7 +21,7 @@ struct api {
     double patience; /* seconds of silence after which a call fails; longer than a long poll by default */
     int socket;      /* -1 while not connected */
     int status;      /* of the last reply */
-    char code[12];   /* its error_code, or "" */
+    char code[24];   /* its error_code, or "" */
 };
 
 /* Connects only when called upon. The token is in `token_file` or, if that is NULL, STEPSCOPE_TOKEN. */

@@ -5,6 +5,8 @@
 
 #include "clients/terminal/member.h"
 
+enum { NEWS_SHOWN = 5 };
+
 void source_describe(struct buffer *out, const char *file, long long line)
 {
     char folder[PATH_MAX];
@@ -54,6 +56,20 @@ void findings_describe(struct buffer *out, const json_t *findings, unsigned show
         if (finding_at)
             text_add(out, "\n");
         finding_describe(out, finding, show);
+    }
+}
+
+void findings_describe_news(struct buffer *out, const json_t *findings, long long step, bool has_ranks)
+{
+    ITEMS_FOREACH (finding, findings) {
+        size_t left = json_array_size(findings) - finding_at;
+        if (finding_at == NEWS_SHOWN) {
+            text_add(out, "And %zu more finding%s.\n", left, text_plural((long long)left));
+            break;
+        }
+        finding_describe(out, finding,
+                         (member_int(finding, "step") != step ? FINDING_SHOW_STEP : 0) |
+                             (has_ranks ? FINDING_SHOW_RANK : 0));
     }
 }
 

@@ -14,6 +14,9 @@ void finding_describe(struct buffer *out, const json_t *finding, unsigned show);
 /* Each finding of an array, with blank lines between. */
 void findings_describe(struct buffer *out, const json_t *findings, unsigned show);
 
+/* The first few, close together. `step` is the one that the reader has just been told, or 0. */
+void findings_describe_news(struct buffer *out, const json_t *findings, long long step, bool has_ranks);
+
 /* "FILE:LINE", with a file below the current folder named from there. */
 void source_describe(struct buffer *out, const char *file, long long line);
 

@@ -27,6 +27,31 @@ clients/terminal/sitecustomize.inc: clients/python/sitecustomize.py
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 # debug
+libstepscope_a_SOURCES += \
+	clients/terminal/debug/array.c clients/terminal/debug/array.h \
+	clients/terminal/debug/call.c clients/terminal/debug/call.h \
+	clients/terminal/debug/commands.c clients/terminal/debug/commands.h \
+	clients/terminal/debug/completion.c clients/terminal/debug/completion.h \
+	clients/terminal/debug/console.c clients/terminal/debug/console.h \
+	clients/terminal/debug/debug.c \
+	clients/terminal/debug/describe.c clients/terminal/debug/describe.h \
+	clients/terminal/debug/editor.c clients/terminal/debug/editor.h \
+	clients/terminal/debug/filter.c clients/terminal/debug/filter.h \
+	clients/terminal/debug/help.c \
+	clients/terminal/debug/line.c clients/terminal/debug/line.h \
+	clients/terminal/debug/listing.c \
+	clients/terminal/debug/news.c clients/terminal/debug/news.h \
+	clients/terminal/debug/nodes.c \
+	clients/terminal/debug/places.c \
+	clients/terminal/debug/plots.c clients/terminal/debug/plots.h \
+	clients/terminal/debug/printing.c clients/terminal/debug/printing.h \
+	clients/terminal/debug/prompt.c clients/terminal/debug/prompt.h \
+	clients/terminal/debug/screen.c clients/terminal/debug/screen.h \
+	clients/terminal/debug/sources.c \
+	clients/terminal/debug/stepping.c \
+	clients/terminal/debug/tensors.c \
+	clients/terminal/debug/watching.c \
+	clients/terminal/debug/why.c clients/terminal/debug/why.h
 
 # check and diff
 libstepscope_a_SOURCES += \

@@ -126,3 +126,13 @@ bool text_print(struct buffer *out, FILE *stream)
     buffer_free(out);
     return written;
 }
+
+const char *text_of_bytes(char text[static 16], double bytes)
+{
+    static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+    size_t unit = 0;
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    snprintf(text, 16, unit ? "%.1f %s" : "%.0f %s", bytes, units[unit]);
+    return text;
+}

@@ -41,6 +41,9 @@ bool text_wants_colour(FILE *stream);
 /* Writes the buffer, flushes the stream and frees the buffer. False if the write failed. */
 bool text_print(struct buffer *out, FILE *stream);
 
+/* "12.5 KiB" into `text`, which it returns. */
+const char *text_of_bytes(char text[static 16], double bytes);
+
 /* "" for one and "s" for any other count. */
 static inline const char *text_plural(long long count)
 {

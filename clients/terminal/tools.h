@@ -2,6 +2,7 @@
 #pragma once
 
 int run_command(int argc, char **argv);
+int debug_command(int argc, char **argv);
 int export_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int diff_command(int argc, char **argv);

@@ -20,21 +20,6 @@ struct completion *completion_new(struct arena *arena, const struct graph_view *
     return completion;
 }
 
-static bool is_continuation_byte(char byte)
-{
-    return (byte & 0xC0) == 0x80;
-}
-
-static struct span shared_start(struct span a, struct span b)
-{
-    size_t length = 0;
-    while (length < MIN(a.len, b.len) && a.ptr[length] == b.ptr[length])
-        length++;
-    while (length && length < a.len && is_continuation_byte(a.ptr[length]))
-        length--;
-    return (struct span){ a.ptr, length };
-}
-
 static void offer(struct completion *completion, struct graph_ref ref, struct span text)
 {
     if (!span_starts_with(text, completion->prefix))
@@ -45,7 +30,7 @@ static void offer(struct completion *completion, struct graph_ref ref, struct sp
     map_insert(&completion->known, text, &is_new);
     if (!is_new)
         return;
-    completion->common = completion->texts.count ? shared_start(completion->common, text) : text;
+    completion->common = completion->texts.count ? span_common_start(completion->common, text) : text;
     VECTOR_PUSH(&completion->texts, text);
 }
 

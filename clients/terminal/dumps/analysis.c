@@ -7,28 +7,14 @@
 #include "clients/terminal/member.h"
 #include "clients/terminal/signals.h"
 
-#define PROGRESS_SECONDS "0.25"
-
-static void add_size(struct buffer *out, double bytes)
-{
-    static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
-    size_t unit = 0;
-    for (bytes /= 1024; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
-        bytes /= 1024;
-    text_add(out, "%.1f %s", bytes, units[unit]);
-}
-
 static void show_progress(const json_t *reply)
 {
-    struct buffer line = { 0 };
-    text_add(&line, "%3.0f%%  %lld tensors, ", 100 * member_number(reply, "progress"),
-             member_int(reply, "tensors"));
-    add_size(&line, member_number(reply, "bytes"));
-    fprintf(stderr, "\r%-50s", buffer_string(&line));
-    buffer_free(&line);
+    char size[16];
+    fprintf(stderr, "\r%3.0f%%  %lld tensors, %-16s", 100 * member_number(reply, "progress"),
+            member_int(reply, "tensors"), text_of_bytes(size, member_number(reply, "bytes")));
 }
 
-static json_t *ask_until_done(struct api *api, const char *target, struct error *err)
+json_t *analysis_await(struct api *api, const char *target, struct error *err)
 {
     bool has_shown = false;
     json_t *reply;
@@ -54,9 +40,9 @@ json_t *analysis_run(const char *const *dumps, size_t count, const char *route, 
     signals_catch(SIGINT); /* so that the server's folder is removed */
     signals_catch(SIGTERM);
     if (service_start_with_dumps(&service, dumps, count, ids, &err)) {
-        char *target = xformat("/api/v1/sessions/%s/%s?wait=" PROGRESS_SECONDS "&other=%s%s", ids[0], route,
-                               ids[1], query);
-        reply = ask_until_done(&service.api, target, &err);
+        char *target =
+            xformat("/api/v1/sessions/%s/%s?" ANALYSIS_PACE "&other=%s%s", ids[0], route, ids[1], query);
+        reply = analysis_await(&service.api, target, &err);
         free(target);
     }
     if (!reply)
@@ -69,11 +55,9 @@ void analysis_describe_tally(struct buffer *out, const json_t *reply, const char
 {
     long long tensors = member_int(reply, "tensors"), unreadable = member_int(reply, "unreadable");
     text_add(out, "%s %lld tensor%s", verb, tensors, text_plural(tensors));
-    if (member_int(reply, "bytes")) {
-        text_add(out, " (");
-        add_size(out, member_number(reply, "bytes"));
-        text_add(out, ")");
-    }
+    char size[16];
+    if (member_int(reply, "bytes"))
+        text_add(out, " (%s)", text_of_bytes(size, member_number(reply, "bytes")));
     text_add(out, ".\n");
     if (unreadable)
         text_styled(out, STYLE_NOTABLE, "%lld could not be read:\n", unreadable);

@@ -4,13 +4,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "clients/terminal/debug/prompt.h"
 #include "clients/terminal/findings.h"
 #include "clients/terminal/signals.h"
 
 #define RETRY_SECONDS 1.0
 #define EXIT_GRACE_SECONDS 60.0
-
-enum { FINDINGS_SHOWN = 5 };
 
 /* Until our job has said hello, its session is still that of the last job of the same name. */
 static bool session_is_ours(struct follower *follower)
@@ -50,22 +49,6 @@ static json_t *collect(struct follower *follower, struct error *err)
     return fresh;
 }
 
-/* `stopped_at` is the step that the reader has been told, or 0. */
-static void describe(const struct follower *follower, struct buffer *out, const json_t *fresh,
-                     long long stopped_at)
-{
-    ITEMS_FOREACH (finding, fresh) {
-        size_t left = json_array_size(fresh) - finding_at;
-        if (finding_at == FINDINGS_SHOWN) {
-            text_add(out, "And %zu more finding%s.\n", left, text_plural((long long)left));
-            break;
-        }
-        finding_describe(out, finding,
-                         (member_int(finding, "step") != stopped_at ? FINDING_SHOW_STEP : 0) |
-                             (remote_rank_count(follower->remote) > 1 ? FINDING_SHOW_RANK : 0));
-    }
-}
-
 static void announce_stop(const struct follower *follower, const json_t *fresh, bool pauses)
 {
     const struct remote *remote = follower->remote;
@@ -76,7 +59,7 @@ static void announce_stop(const struct follower *follower, const json_t *fresh, 
     struct buffer out = { 0 };
     text_styled(&out, STYLE_STRONG, "%s at step %lld%s.\n", pauses ? "Paused" : "Stopped", step,
                 is_before_update ? ", before the weights were updated" : "");
-    describe(follower, &out, fresh, step);
+    findings_describe_news(&out, fresh, step, remote_rank_count(remote) > 1);
     const struct endpoint *endpoint = &remote->api->endpoint;
     if (pauses)
         text_add(&out, "Inspect it: http://%s%s/#/debug/%s\n", endpoint->authority, endpoint->prefix,
@@ -89,7 +72,7 @@ static void announce_stop(const struct follower *follower, const json_t *fresh, 
 static void tell(const struct follower *follower, const json_t *fresh)
 {
     struct buffer out = { 0 };
-    describe(follower, &out, fresh, 0);
+    findings_describe_news(&out, fresh, 0, remote_rank_count(follower->remote) > 1);
     text_print(&out, stderr);
 }
 
@@ -111,6 +94,17 @@ static bool act(struct follower *follower, const json_t *fresh, struct error *er
     return remote_control(remote, "terminate", err);
 }
 
+/* What the prompt has told is not told again. */
+static void open_prompt(struct follower *follower, const json_t *cause)
+{
+    child_take_terminal(follower->child);
+    struct told told = prompt_for_job(follower->remote, cause);
+    child_return_terminal(follower->child);
+    follower->stops = told.stops;
+    json_decref(report_merge(follower->report, told.findings));
+    json_decref(told.findings);
+}
+
 static bool on_stop(struct follower *follower, struct error *err)
 {
     json_t *fresh = collect(follower, err);
@@ -122,6 +116,8 @@ static bool on_stop(struct follower *follower, struct error *err)
     }
     follower->stops = member_int(follower->remote->session, "stops");
     bool acted = act(follower, fresh, err);
+    if (acted && follower->opens_prompt)
+        open_prompt(follower, json_array_get(fresh, 0));
     json_decref(fresh);
     return acted;
 }

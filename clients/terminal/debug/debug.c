@@ -1,0 +1,194 @@
+/* stepscope debug: finds the job or opens the dump, then takes commands from a terminal, -c or a pipe. */
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "clients/terminal/debug/commands.h"
+#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/prompt.h"
+#include "clients/terminal/service.h"
+#include "clients/terminal/signals.h"
+#include "clients/terminal/tools.h"
+
+#define LONGEST_LINE MIB
+
+struct debug_settings {
+    word_list scripts;
+    bool json;
+    const char *job, *token_file;
+};
+
+#define FIELD(name) offsetof(struct debug_settings, name)
+
+/* clang-format off */
+static const struct option_row rows[] = {
+    { "--command", "-c", OPTION_LIST, FIELD(scripts), "'COMMAND; ...'", NULL,
+      "run these commands and leave; may be repeated" },
+    { "--json", NULL, OPTION_FLAG, FIELD(json), NULL, NULL,
+      "print a line of JSON for each command" },
+    { "--job", NULL, OPTION_TEXT, FIELD(job), "NAME", NULL,
+      "the session's name or id (default: the address's, or the only one)" },
+    { "--token-file", NULL, OPTION_TEXT, FIELD(token_file), "FILE", NULL,
+      "holds the server's token (default: STEPSCOPE_TOKEN)" },
+};
+/* clang-format on */
+
+static const struct option_table OPTIONS = {
+    .usage = "debug [URL | DUMP] [OPTION...]",
+    .about = "The terminal debugger, for a live job or a dump folder. URL is a server's address or a page's\n"
+             "(default: STEPSCOPE_SERVER, or this machine at port 8080). `help` at the prompt lists its "
+             "commands.\n"
+             "With -c or a pipe it exits with 3 if something was found, and with 1 or 2 after an error.",
+    .rows = rows,
+    .count = COUNT_OF(rows),
+};
+
+static bool is_address(const char *place)
+{
+    struct stat status;
+    return !place || (stat(place, &status) != 0 && (strchr(place, ':') || strcmp(place, "localhost") == 0));
+}
+
+static bool open_dump(struct service *service, struct console *console, const char *folder, struct error *err)
+{
+    char ids[1][SESSION_ID_SIZE];
+    struct remote *remote = console->remote;
+    console->dump_folder = folder;
+    if (!service_start_with_dumps(service, &folder, 1, ids, err) || !remote_refresh(remote, err) ||
+        !console_choose_named(console, ids[0], err))
+        return false;
+    while (remote_is(remote, "pending") && session_is_active(remote->session))
+        if (!remote_begin_wait(remote, remote->api, err) || !remote_finish_wait(remote, remote->api, err))
+            return false;
+    return true;
+}
+
+static bool reach_job(struct service *service, struct console *console, const char *url,
+                      const struct debug_settings *settings, struct error *err)
+{
+    if (!service_connect(service, url, settings->token_file, err) || !remote_refresh(console->remote, err))
+        return false;
+    const char *name = settings->job ? settings->job : service->api.endpoint.session;
+    if (*name)
+        return console_choose_named(console, name, err);
+    console_adopt_only_job(console);
+    return true;
+}
+
+static bool is_stopped_by_signal(struct console *console)
+{
+    return signals_pending(SIGINT) || console_is_leaving(console);
+}
+
+/* False at the end of the input. */
+static bool read_more(struct console *console, struct buffer *input)
+{
+    struct pollfd waits[] = { { STDIN_FILENO, POLLIN }, { signals_descriptor(), POLLIN } };
+    while (!is_stopped_by_signal(console) && (poll(waits, COUNT_OF(waits), -1) <= 0 || !waits[0].revents))
+        signals_drain();
+    ssize_t count =
+        is_stopped_by_signal(console) ? 0 : read(STDIN_FILENO, buffer_reserve(input, 4 * KIB), 4 * KIB);
+    input->len += (size_t)MAX(count, 0);
+    return count > 0;
+}
+
+/* Runs each line that has ended, or with `is_all` every one, and gives what is left. */
+static struct span run_lines(struct console *console, struct span text, bool is_all)
+{
+    while (text.len) {
+        size_t length = 0;
+        while (length < text.len && text.ptr[length] != '\n' && text.ptr[length] != '\r')
+            length++;
+        if (length == text.len && !is_all)
+            break;
+        struct span line = span_take(&text, length + 1);
+        span_skip(&line, SPAN("\xef\xbb\xbf"));
+        commands_run_line(console, line);
+    }
+    return text;
+}
+
+/* A line runs as soon as it has come, so that a program can hold a conversation. */
+static void run_input(struct console *console)
+{
+    struct buffer input = { 0 };
+    for (bool has_more = true; has_more;) {
+        has_more = read_more(console, &input);
+        if (input.len > LONGEST_LINE || span_find(buffer_span(&input), (struct span){ "", 1 })) {
+            log_error("the commands must be UTF-8 text, in lines of at most 1 MiB");
+            console_note_status(console, EXIT_USAGE);
+            break;
+        }
+        size_t left = run_lines(console, buffer_span(&input), !has_more).len;
+        if (input.len > left)
+            buffer_drop_front(&input, input.len - left);
+    }
+    buffer_free(&input);
+}
+
+static int converse(struct console *console)
+{
+    struct buffer hint = { 0 };
+    commands_run_line(console, console->remote->session ? SPAN("run_info") : SPAN("session"));
+    if (!member_int(console->remote->session, "finding_count") &&
+        !member_int(console->remote->session, "hit_count")) {
+        news_settle(console);
+        text_styled(&hint, STYLE_FAINT, "Try `%s`, or `help`.\n",
+                    !console->remote->session               ? "session NAME"
+                    : remote_is(console->remote, "waiting") ? "run -f has_inf_or_nan"
+                                                            : "pause");
+    }
+    text_print(&hint, stdout);
+    prompt_converse(console);
+    return EXIT_FINE;
+}
+
+static int take_commands(struct console *console, const word_list *scripts)
+{
+    if (console->interactive)
+        return converse(console);
+    VECTOR_FOREACH (script, scripts)
+        run_lines(console, span_of(*script), true);
+    if (!scripts->count)
+        run_input(console);
+    if (signals_pending(SIGINT) || signals_pending(SIGTERM))
+        console_note_status(console, EXIT_FAILED);
+    return console->exit_status;
+}
+
+int debug_command(int argc, char **argv)
+{
+    struct debug_settings settings = { 0 };
+    word_list operands = { 0 };
+    options_parse_or_exit(&OPTIONS, argc, argv, &settings, &operands);
+    const char *place = operands.count ? operands.items[0] : NULL;
+    int status =
+        operands.count > 1 ? options_usage_error(&OPTIONS, "give one address or one dump") : EXIT_FINE;
+
+    struct service service = { .api.socket = -1 };
+    struct remote remote = { &service.api };
+    struct console console;
+    struct error err;
+    console_init(&console, &remote);
+    console.json = settings.json;
+    console.interactive =
+        !settings.scripts.count && !settings.json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    signals_catch(SIGINT);
+    signals_catch(SIGTERM);
+    signals_catch(SIGHUP);
+    signal(SIGPIPE, SIG_IGN);
+    if (!status && (is_address(place) ? reach_job(&service, &console, place, &settings, &err)
+                                      : open_dump(&service, &console, place, &err))) {
+        status = take_commands(&console, &settings.scripts);
+    } else if (!status) {
+        log_error("%s", err.message);
+        status = EXIT_FAILED;
+    }
+    console_free(&console);
+    remote_free(&remote);
+    service_close(&service);
+    VECTOR_FREE(&settings.scripts);
+    VECTOR_FREE(&operands);
+    return status;
+}

@@ -1,0 +1,143 @@
+/* Where the prompt is: its session, rank and graph. */
+#include "clients/terminal/debug/commands.h"
+#include "clients/terminal/debug/describe.h"
+#include "clients/terminal/debug/news.h"
+
+static void describe_session(struct call *call, const json_t *session)
+{
+    struct buffer *out = &call->out;
+    const char *name = call->console->dump_folder ? call->console->dump_folder : member_text(session, "name");
+    text_add(out, "%s ", session_is_dump(session) ? "The dump" : "The job");
+    text_styled(out, STYLE_NAME, "%s%s", name, *name ? " " : "");
+    news_describe_state(out, session);
+    if (*member_text(session, "node_name"))
+        text_add(out, ", after %s", member_text(session, "node_name"));
+    text_add(out, ".\n");
+}
+
+static bool run_info(struct call *call)
+{
+    const json_t *session = call->remote->session;
+    const struct endpoint *endpoint = &call->remote->api->endpoint;
+    struct buffer *out = &call->out;
+    describe_session(call, session);
+    text_add(out, "  Backend:  %s\n", member_text(session, "backend"));
+    if (remote_rank_count(call->remote) > 1)
+        text_add(out, "  Rank:     %lld, of %zu\n", call->console->rank, remote_rank_count(call->remote));
+    text_add(out, "  Graphs:  ");
+    MEMBER_FOREACH (name, console_rank(call->console), "graph_names")
+        text_add(out, " %s%s", value_text(name),
+                 span_is(span_of(call->graph), value_text(name)) ? " (chosen)" : "");
+    text_add(out, "\n");
+    long long hits = member_int(session, "hit_count"), findings = member_int(session, "finding_count");
+    text_add(out, "  Found:    %lld hit%s, %lld finding%s\n", hits, text_plural(hits), findings,
+             text_plural(findings));
+    text_add(out, "  Page:     http://%s%s/#/debug/%s\n", endpoint->authority, endpoint->prefix,
+             remote_id(call->remote));
+    MEMBER_FOREACH (watchpoint, session, "watchpoints")
+        describe_watchpoint(out, watchpoint);
+    return call_answer(call, call->remote->session);
+}
+
+const struct command RUN_INFO = {
+    "run_info", "ri", "", "show the job's state, step, graphs and watchpoints", run_info, NEEDS_SESSION,
+};
+
+static bool choose_rank(struct call *call)
+{
+    struct console *console = call->console;
+    long long before = console->rank;
+    if (call->operands.count && !call_operand_int(call, 0, "a rank", &console->rank))
+        return false;
+    if (!console_rank(console)) {
+        console->rank = before;
+        return error_set(&call->err, &BAD_VALUE, "there is no such rank; `rank` lists them");
+    }
+    MEMBER_FOREACH (rank, call->remote->session, "ranks") {
+        bool is_chosen = member_int(rank, "rank") == console->rank;
+        if (is_chosen || !call->operands.count)
+            text_add(&call->out, "%c Rank %lld: step %lld, %lld hit%s\n", is_chosen ? '*' : ' ',
+                     member_int(rank, "rank"), member_int(rank, "step"), member_int(rank, "hit_count"),
+                     text_plural(member_int(rank, "hit_count")));
+    }
+    call->result = json_pack("{sI,sO}", "rank", (json_int_t)console->rank, "ranks",
+                             json_object_get(call->remote->session, "ranks"));
+    return true;
+}
+
+const struct command RANK = {
+    "rank",       NULL, "[N]", "look at another rank; alone, list them", choose_rank, NEEDS_SESSION,
+    OPERAND_NONE, 0,    1,
+};
+
+static bool set_graph(struct call *call, const char *name, const json_t *names)
+{
+    struct nearest nearest = { span_of(name) };
+    bool exists = false;
+    ITEMS_FOREACH (known, names) {
+        exists |= strcmp(name, value_text(known)) == 0;
+        nearest_offer(&nearest, span_of(value_text(known)));
+    }
+    if (!exists && strcmp(name, "all") != 0)
+        return nearest_error(&nearest, "graph", &BAD_VALUE, &call->err);
+    free(call->console->graph);
+    call->console->graph = exists ? xstrdup(name) : NULL;
+    return true;
+}
+
+static bool choose_graph(struct call *call)
+{
+    json_t *names = json_object_get(console_rank(call->console), "graph_names");
+    if (call->operands.count && !set_graph(call, call_operand(call, 0), names))
+        return false;
+    const char *chosen = call->console->graph;
+    ITEMS_FOREACH (name, names)
+        text_add(&call->out, "%c %s\n", !chosen || strcmp(chosen, value_text(name)) == 0 ? '*' : ' ',
+                 value_text(name));
+    call->result = json_pack("{ss?,sO?}", "graph", chosen, "graph_names", names);
+    return true;
+}
+
+const struct command GRAPH = {
+    "graph",
+    NULL,
+    "[NAME | all]",
+    "look for names in one graph alone, or in all; alone, list them",
+    choose_graph,
+    NEEDS_SESSION,
+    OPERAND_GRAPH,
+    0,
+    1,
+};
+
+static bool choose_session(struct call *call)
+{
+    if (call->operands.count && call->console->ends_with_job)
+        return error_set(&call->err, &BAD_VALUE,
+                         "this prompt belongs to its job; `stepscope debug` reaches others");
+    if (call->operands.count)
+        return console_choose_named(call->console, call_operand(call, 0), &call->err) &&
+               news_tell(call, NULL);
+    MEMBER_FOREACH (session, call->remote->sessions, "sessions") {
+        if (!member_exists(session, "name") && !session_is_active(session))
+            continue;
+        text_add(&call->out, "%c %3s  ", session == call->remote->session ? '*' : ' ',
+                 member_text(session, "id"));
+        describe_session(call, session);
+    }
+    if (!call->out.len)
+        text_add(&call->out, "No job is connected to the server yet.\n");
+    return call_answer(call, call->remote->sessions);
+}
+
+const struct command SESSION = {
+    "session",
+    NULL,
+    "[NAME | ID]",
+    "turn to another of the server's jobs or dumps; alone, list them",
+    choose_session,
+    NEEDS_SERVER,
+    OPERAND_SESSION,
+    0,
+    1,
+};
