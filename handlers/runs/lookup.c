@@ -6,6 +6,7 @@ enum { MAX_PAIRS = 10000 };
 
 const struct error_kind NO_SUCH_RUN = { 400, "50545005" };
 const struct error_kind NO_SUCH_IMAGE = { 400, "5054500D" };
+const struct error_kind NO_SUCH_TENSOR_STEP = { 400, "50545014" };
 static const struct error_kind STILL_SCANNING = { 400, "50545007" };
 static const struct error_kind NO_SUCH_SCALAR = { 400, "5054500E" };
 static const struct error_kind NO_SUCH_HISTOGRAM = { 400, "5054500F" };

@@ -6,6 +6,7 @@
 
 extern const struct error_kind NO_SUCH_RUN;
 extern const struct error_kind NO_SUCH_IMAGE;
+extern const struct error_kind NO_SUCH_TENSOR_STEP;
 
 /* Each gives NULL if there is none. The loader hurries with a run that is asked for. */
 struct run *find_run(struct runs *runs, struct span id); /* one that lists show */

@@ -1,4 +1,6 @@
-/* Every step of a tag, and logged text. */
+/* Every step of a tag, logged text, and the bytes of a logged tensor. */
+#include <inttypes.h>
+
 #include "handlers/runs/routes.h"
 #include "handlers/runs/writing.h"
 #include "handlers/tensor/values.h"
@@ -129,9 +131,51 @@ static enum outcome list_texts(struct request *req)
     return write_on(req);
 }
 
+struct download {
+    struct stored_list *list;
+    struct tensor_load load;
+};
+
+static bool begin_download(struct request *req)
+{
+    const struct tag *tag = query_own_tag(req, TAG_TENSOR);
+    if (!tag)
+        return false;
+    struct sample sample = tag_last(tag);
+    int64_t step = sample.step;
+    if (!query_int(req, "step", INT64_MIN, INT64_MAX, &step))
+        return false;
+    if (!series_find(&tag->samples, step, &sample))
+        return error_set(&req->error, &NO_SUCH_TENSOR_STEP, "'%s' has no step %" PRId64, tag->name.ptr, step);
+    struct download *download = req->state = ARENA_NEW(&req->arena, struct download);
+    arena_defer(&req->arena, tensor_load_clear, &download->load);
+    download->list = stored_list_new(&req->arena, 1);
+    download->list->items[download->list->count++] = stored_of(tag, sample);
+    return true;
+}
+
+static enum outcome send_tensor(struct request *req)
+{
+    if (!req->state && !begin_download(req))
+        return FAILED;
+    struct download *download = req->state;
+    enum fetch_state state = tensor_load_fetch(&download->load, &download->list->items->fetch, &req->error);
+    if (state != FETCH_DONE)
+        return outcome_of_fetch(state);
+    const struct tensor *tensor = download->load.tensor;
+    struct buffer shape = { 0 };
+    shape_format(&shape, tensor->shape.dims, tensor->shape.rank);
+    reply_header(req, "Stepscope-Dims", "%s", buffer_string(&shape));
+    buffer_free(&shape);
+    reply_body(req, "application/octet-stream");
+    reply_attach_blob(req, tensor->data);
+    return DONE;
+}
+
 static const struct route routes[] = {
     { HTTP_GET, "/samples", list_samples },
     { HTTP_GET, "/texts", list_texts },
+    { HTTP_GET, "/tensor", send_tensor },
 };
 
 const struct route_table SAMPLE_ROUTES = { RUNS_PREFIX, routes, COUNT_OF(routes) };

@@ -13,7 +13,6 @@ enum { MAX_LISTED = 20, MAX_SLICE_VALUES = 100000 };
 #define BINNED_PER_TURN (32 * KIB)
 
 static const struct error_kind SLICE_TOO_LARGE = { 400, "50545013" };
-static const struct error_kind NO_SUCH_STEP = { 400, "50545014" };
 
 enum detail { DETAIL_NONE, DETAIL_STATS, DETAIL_HISTOGRAM, DETAIL_DATA, DETAILS };
 
@@ -93,7 +92,7 @@ static bool begin_tag(struct request *req, struct tensors *tensors)
         return false;
     struct sample sample;
     if (tensors->detail == DETAIL_DATA && !series_find(&tag->samples, tensors->step, &sample))
-        return error_set(&req->error, &NO_SUCH_STEP, "'%s' has no step %" PRId64, tag->name.ptr,
+        return error_set(&req->error, &NO_SUCH_TENSOR_STEP, "'%s' has no step %" PRId64, tag->name.ptr,
                          tensors->step);
     size_t count = tensors->detail == DETAIL_DATA ? 1 : MIN(tag->samples.count, MAX_LISTED);
     struct tag_work *work = &tensors->work;
@@ -199,15 +198,10 @@ static enum outcome take_tensor(struct request *req, struct tensors *tensors)
 {
     struct fetch *fetch = &tensors->work.list->items[tensors->work.at].fetch;
     struct digest *digest = &tensors->work.digests[tensors->work.at];
-    if (!tensors->load.tensor) {
-        enum fetch_state state = fetch_step(fetch, &req->error);
-        if (state == FETCH_DONE)
-            state = tensor_load_step(&tensors->load, blob_span(fetch->bytes), &req->error);
-        if (state != FETCH_DONE)
-            return outcome_of_fetch(state);
-        fetch_drop_bytes(fetch);
-        digest->stats = tensors->load.tensor->stats;
-    }
+    enum fetch_state state = tensor_load_fetch(&tensors->load, fetch, &req->error);
+    if (state != FETCH_DONE)
+        return outcome_of_fetch(state);
+    digest->stats = tensors->load.tensor->stats;
     if (tensors->detail == DETAIL_DATA)
         return write_slice(req, tensors);
     return tensors->detail == DETAIL_STATS || count_some(digest, tensors->load.tensor) ? DONE : AGAIN;

@@ -66,6 +66,16 @@ enum fetch_state tensor_load_step(struct tensor_load *load, struct span bytes, s
     return load->tensor ? FETCH_DONE : FETCH_FAILED;
 }
 
+enum fetch_state tensor_load_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err)
+{
+    enum fetch_state state = load->tensor ? FETCH_DONE : fetch_step(fetch, err);
+    if (state == FETCH_DONE && !load->tensor)
+        state = tensor_load_step(load, blob_span(fetch->bytes), err);
+    if (state == FETCH_DONE)
+        fetch_drop_bytes(fetch);
+    return state;
+}
+
 void tensor_load_clear(void *subject)
 {
     struct tensor_load *load = subject;

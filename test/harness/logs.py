@@ -161,6 +161,16 @@ class SummaryLog(Log):
         )
         return self.value(tag, step, nested(9, content))
 
+    def chain(self, operators):
+        """A graph of (scope, type) pairs, each feeding the next."""
+        nodes = b""
+        for number, (scope, kind) in enumerate(operators, 1):
+            node = (
+                text(2, str(number)) + text(3, kind) + text(4, scope) + text(8, f"{scope}/{kind}-op{number}")
+            )
+            nodes += nested(1, node + (nested(1, text(1, str(number - 1))) if number > 1 else b""))
+        return self.event(nested(4, nodes + text(2, "net")))
+
     def landscape(self, tag, surface, path, epochs):
         def points(axes):
             return b"".join(nested(number, anf_tensor(axis)) for number, axis in enumerate(axes, 1))

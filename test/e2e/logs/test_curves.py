@@ -131,6 +131,11 @@ def test_a_tensor_larger_than_a_slice_of_its_file(server):
         ]["values"][0]["value"]
 
     assert ask(detail="data", step=1, dims="[-1,-2:]")["data"] == [299_998, 299_999]
+    whole = server.request("GET", RUNS + "/tensor", run="./large", tag="weight")
+    assert (whole.headers["Stepscope-Dims"], whole.body) == (
+        "[600, 500]",
+        np.arange(300_000, dtype="<f4").tobytes(),
+    )
     value = ask(detail="histogram")
     assert value["statistics"]["max"] == 299_999
     assert [count for _, _, count in value["histogram_buckets"]] == pytest.approx([10_000] * 30, abs=1)

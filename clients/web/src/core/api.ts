@@ -101,11 +101,16 @@ export async function getJson<T>(path: string, params?: Params, abort?: AbortSig
   return parseJson((await getBytes(path, params, abort)).bytes);
 }
 
-export async function postJson<T>(url: string, body: unknown, abort?: AbortSignal): Promise<T> {
+async function sendJson<T>(method: string, url: string, body: unknown, abort?: AbortSignal): Promise<T> {
   const headers = { "Content-Type": "application/json" };
-  const reply = await request(url, { method: "POST", headers, body: JSON.stringify(body), signal: abort });
+  const reply = await request(url, { method, headers, body: JSON.stringify(body), signal: abort });
   return reply.bytes.byteLength ? parseJson(reply.bytes) : (null as T);
 }
+
+export const postJson = <T>(url: string, body: unknown, abort?: AbortSignal): Promise<T> =>
+  sendJson("POST", url, body, abort);
+
+export const putJson = (url: string, body: unknown): Promise<unknown> => sendJson("PUT", url, body);
 
 export async function deleteAt(url: string): Promise<void> {
   await request(url, { method: "DELETE" });

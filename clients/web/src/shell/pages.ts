@@ -13,6 +13,9 @@ export interface Page {
 /** In the order of the bar. The first is home. */
 export const PAGES: Page[] = [
   { path: "runs", title: t.runs, load: () => import("@/pages/runs/page") },
+  { path: "run", title: t.run, under: "runs", load: () => import("@/pages/run/page") },
   { path: "debug", title: t.debugger, load: () => import("@/pages/debugger/page") },
   { path: "profile", title: t.profile, load: () => import("@/pages/profile/page") },
+  { path: "lineage", title: t.lineage, load: () => import("@/pages/lineage/page") },
+  { path: "explanations", title: t.explanations, load: () => import("@/pages/explanations/page") },
 ];

@@ -1,6 +1,24 @@
-import { t } from "@/core/strings";
-import { Empty } from "@/ui/states";
+/** `#/runs?sel=&filter=&brush=&cols=&group=&tags=&pins=&x=&range=&smooth=&log=&still=` */
+import { useSignal } from "@preact/signals";
+import { Split } from "@/ui/panes";
+import { Charts } from "./charts";
+import { useChoice } from "./choice";
+import { WithRuns } from "./frame";
+import type { Run } from "./store";
+import { t } from "./strings";
+import { RunsTable } from "./table";
+
+function Comparison({ runs }: { runs: readonly Run[] }) {
+  const choice = useChoice(runs);
+  const hovered = useSignal<string | undefined>(undefined);
+  return (
+    <Split id="runs.table" side="left" label={t.runs} percent={37}>
+      <RunsTable choice={choice} hovered={hovered} />
+      <Charts runs={choice.shown} styleOf={choice.styleOf} hovered={hovered} />
+    </Split>
+  );
+}
 
 export default function RunsPage() {
-  return <Empty icon="chart" title={t.runs} />;
+  return <WithRuns>{(runs) => <Comparison runs={runs} />}</WithRuns>;
 }

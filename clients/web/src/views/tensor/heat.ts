@@ -14,7 +14,7 @@ export interface Tile {
 
 const SHADES = 127;
 
-const channelsOf = (name: string) =>
+export const channelsOf = (name: string) =>
   [1, 3, 5].map((at) => Number.parseInt(cssValue(name).slice(at, at + 2), 16));
 const pixelOf = ([red = 0, green = 0, blue = 0]: number[]) =>
   ((255 << 24) | (blue << 16) | (green << 8) | red) >>> 0;

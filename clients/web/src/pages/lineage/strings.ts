@@ -1,0 +1,23 @@
+export const t = {
+  nothingDiffers: "Nothing to compare yet",
+  nothingDiffersHint:
+    "Log hparams with add_hparams or MindSpore's SummaryCollector, or choose more columns below.",
+  parallel: "Parameters and results",
+  parallelHint: "Drag along an axis to filter",
+  parallelPlot: "Parallel coordinates of the runs. The table has the same values.",
+  filter: "Filter",
+  from: (name: string) => `Least ${name}`,
+  to: (name: string) => `Greatest ${name}`,
+  any: "any",
+  scatter: "Scatter",
+  scatterPlot: (x: string, y: string) => `${y} against ${x}. The table has the same values.`,
+  x: "x",
+  y: "y",
+  importance: "Importance",
+  target: "For",
+  parameter: "Parameter",
+  correlation: "Correlation",
+  reasons: { 2: "too few runs", 3: "constant" } as Record<number, string>,
+  noTargets: "No result to explain",
+  noTargetsHint: "It takes runs with a loss or a metric, and a parameter that is a number.",
+};

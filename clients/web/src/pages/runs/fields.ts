@@ -1,0 +1,72 @@
+/** What can be said of each run: the table's columns, and the axes of the lineage plots. */
+import { formatNumber } from "@/core/format";
+import { listParam } from "@/core/router";
+import { own, type Run } from "./store";
+import { t } from "./strings";
+
+export type Value = number | string | undefined;
+
+export interface Field {
+  /** As the address has it. */
+  key: string;
+  title: string;
+  kind: "scalar" | "metric" | "hparam" | "note";
+  of(run: Run): Value;
+}
+
+const MOST_DEFAULTS = { scalar: 2, metric: 2, hparam: 6, note: 2 };
+
+function plain(value: unknown): Value {
+  if (value == null) return undefined;
+  if (typeof value === "string") return /^(NaN|-?Infinity)$/.test(value) ? Number(value) : value;
+  return typeof value === "number" ? value : JSON.stringify(value);
+}
+
+export const formatValue = (value: Value): string =>
+  typeof value === "string" ? value : formatNumber(value);
+
+const collator = new Intl.Collator(undefined, { numeric: true });
+const rank = (name: string) => [/loss/i, /acc/i, /(?:)/].findIndex((pattern) => pattern.test(name));
+
+/** Losses first, since they are what people came for. */
+export const byInterest = (a: string, b: string): number => rank(a) - rank(b) || collator.compare(a, b);
+
+export const namesIn = (runs: readonly Run[], part: "scalars" | "metrics" | "hparams"): string[] =>
+  [...new Set(runs.flatMap((run) => Object.keys(run[part])))].sort(
+    part === "hparams" ? collator.compare : byInterest,
+  );
+
+export function fieldsOf(runs: readonly Run[]): Field[] {
+  const group = (kind: Field["kind"], names: string[], read: (run: Run, name: string) => unknown) =>
+    names.map(
+      (title): Field => ({ key: `${kind}:${title}`, title, kind, of: (run) => plain(read(run, title)) }),
+    );
+  return [
+    ...group("scalar", namesIn(runs, "scalars"), (run, name) => own(run.scalars, name)?.value),
+    ...group("metric", namesIn(runs, "metrics"), (run, name) => own(run.metrics, name)),
+    ...group("hparam", namesIn(runs, "hparams"), (run, name) => own(run.hparams, name)),
+    { key: "note:tag", title: t.tag, kind: "note", of: (run) => run.tag || undefined },
+    { key: "note:remark", title: t.remark, kind: "note", of: (run) => run.remark || undefined },
+  ];
+}
+
+function isTelling({ kind, of }: Field, runs: readonly Run[]): boolean {
+  const values = new Set(runs.map(of));
+  values.delete(undefined);
+  return values.size > (kind === "hparam" ? 1 : 0);
+}
+
+/** Those that the address names, or else a few that tell the runs apart. */
+export function chosenFields(fields: readonly Field[], runs: readonly Run[]): Field[] {
+  const keys = listParam("cols");
+  if (keys.length) return fields.filter(({ key }) => keys.includes(key));
+  const room = { ...MOST_DEFAULTS };
+  return fields.filter((field) => room[field.kind] > 0 && isTelling(field, runs) && room[field.kind]--);
+}
+
+/** Whether the text holds each of the words, in any case. */
+export const hasWords = (text: string, words: string): boolean =>
+  words
+    .toLowerCase()
+    .split(" ")
+    .every((word) => text.toLowerCase().includes(word));

@@ -1,0 +1,120 @@
+/** The server's runs, followed as they change. docs/api/runs.md has the shapes. */
+import { useEffect, useRef, useState } from "preact/hooks";
+import { getJson } from "@/core/api";
+import type { WireNumber } from "@/core/format";
+import { type Resource, useResource } from "@/core/resource";
+import { href, param } from "@/core/router";
+
+export const DASHBOARD = "v1/mindinsight/datavisual";
+
+export interface LastValue {
+  count: number;
+  step: number;
+  value: WireNumber;
+  nonfinite: number;
+  first_nonfinite: number | null;
+  edition: number;
+}
+
+export type TagKind =
+  "image" | "histogram" | "tensor" | "text" | "loss_landscape" | "graph" | "optimized_graph";
+
+export interface Run {
+  id: string;
+  revision: number;
+  created: number;
+  updated: number;
+  loaded: boolean;
+  damage: { file: string; offset: number; reason: string }[];
+  scalars: Record<string, LastValue>;
+  tags: Record<TagKind, string[]>;
+  hparams: Record<string, unknown>;
+  metrics: Record<string, unknown>;
+  has_lineage: boolean;
+  has_pipeline: boolean;
+  tag: number;
+  remark: string;
+  dumps: string[];
+  profile: { dir: string; type: string } | null;
+}
+
+export interface RunList {
+  revision: number;
+  name: string;
+  listed: boolean;
+  bytes_read: number;
+  bytes_total: number;
+  ids: string[];
+  runs: Run[];
+}
+
+const FOLLOWING_MS = 400;
+const UNFOCUSED_MS = 1500;
+
+/** A tag may be called "constructor". */
+export const own = <T>(record: Record<string, T>, key: string): T | undefined =>
+  Object.hasOwn(record, key) ? record[key] : undefined;
+
+export const nameOf = (id: string): string => id.slice(2) || "./";
+export const linkTo = (id: string): string => href(["run"], { id });
+export const isLoaded = (list: RunList): boolean => list.listed && list.bytes_read >= list.bytes_total;
+
+const styles = new Map<string, number>();
+
+/** A run keeps its colour for as long as the tab lives. */
+export const styleOf = (id: string): number => styles.get(id) ?? 0;
+
+/** A browser has six connections for all its tabs, so only the tab in use holds one open. */
+async function nextChange(abort: AbortSignal, after: number): Promise<RunList> {
+  const blurred = new AbortController();
+  const giveUp = () => blurred.abort();
+  addEventListener("blur", giveUp);
+  try {
+    if (document.hasFocus())
+      return await getJson("api/v1/runs", { after }, AbortSignal.any([abort, blurred.signal]));
+  } catch (error) {
+    if (!blurred.signal.aborted) throw error;
+  } finally {
+    removeEventListener("blur", giveUp);
+  }
+  return getJson("api/v1/runs", { after: after - 1 }, abort);
+}
+
+async function loadRuns(abort: AbortSignal, previous: RunList | undefined): Promise<RunList> {
+  const list = await (previous
+    ? nextChange(abort, previous.revision)
+    : getJson<RunList>("api/v1/runs", {}, abort));
+  if (list.revision === previous?.revision) return previous;
+  const known = new Map([...(previous?.runs ?? []), ...list.runs].map((run) => [run.id, run]));
+  for (const id of list.ids) if (!styles.has(id)) styles.set(id, styles.size);
+  return { ...list, runs: list.ids.flatMap((id) => known.get(id) ?? []) };
+}
+
+export const isLive = (): boolean => !param("still");
+
+export function useRuns(): Resource<RunList> {
+  const live = isLive();
+  const pace = (list: RunList) =>
+    live || !isLoaded(list) ? (document.hasFocus() ? FOLLOWING_MS : UNFOCUSED_MS) : 0;
+  return useResource(loadRuns, [live], pace);
+}
+
+/**
+ * A resource that loads again when `revision` changes, but only after the load before: a busy run cannot
+ * starve it. While it is not `wanted` it loads nothing, and keeps what it has.
+ */
+export function useGrowing<T>(
+  load: (abort: AbortSignal) => Promise<T>,
+  inputs: readonly unknown[],
+  revision: unknown,
+  wanted = true,
+): Resource<T | undefined> {
+  const [taken, take] = useState(revision);
+  const asked = useRef<readonly unknown[]>([false, taken, ...inputs]);
+  if (wanted) asked.current = [true, taken, ...inputs];
+  const resource = useResource(async (abort) => (asked.current[0] ? load(abort) : undefined), asked.current);
+  useEffect(() => {
+    if (!resource.loading) take(revision);
+  }, [resource.loading, revision]);
+  return resource;
+}

@@ -1,0 +1,208 @@
+/** One table for the selection, the legend, the last values and the lineage. */
+import type { Signal } from "@preact/signals";
+import { useEffect, useState } from "preact/hooks";
+import { formatDuration, formatTime } from "@/core/format";
+import { param, setParams } from "@/core/router";
+import { Badge, Button, Checkbox, Name, SearchField, Select } from "@/ui/controls";
+import { Popover } from "@/ui/overlays";
+import { CollapseButton } from "@/ui/panes";
+import { Empty } from "@/ui/states";
+import { type Column, Table } from "@/ui/table";
+import { Swatch } from "@/views/chart/values";
+import { type Brush, type Choice, isTicked, setBrush, setTicked } from "./choice";
+import { type Field, formatValue, hasWords } from "./fields";
+import { linkTo, nameOf, own, type Run } from "./store";
+import { t } from "./strings";
+
+const MOST_LISTED_COLUMNS = 200;
+const CLOCK_MS = 5000;
+
+function Age({ time }: { time: number }) {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick(Date.now()), CLOCK_MS);
+    return () => clearInterval(timer);
+  }, []);
+  const age = Date.now() / 1000 - time;
+  const rounded = formatDuration(age, 9).replace(/\.\d+/, "");
+  return <span title={formatTime(time)}>{age < CLOCK_MS / 1000 ? t.now : rounded}</span>;
+}
+
+function FieldCell({ field, run }: { field: Field; run: Run }) {
+  const text = formatValue(field.of(run));
+  const last = field.kind === "scalar" ? own(run.scalars, field.title) : undefined;
+  if (last?.first_nonfinite == null) return <span title={text}>{text}</span>;
+  const word = typeof last.value === "string" ? text : `${text} ×`;
+  return (
+    <span class="danger" title={t.firstFault(last.first_nonfinite, last.nonfinite)}>
+      {`${word}@${last.first_nonfinite}`}
+    </span>
+  );
+}
+
+function NameCell({ run, style }: { run: Run; style: number }) {
+  const damage = run.damage.map(({ file, offset, reason }) => t.damage(file, offset, reason)).join("\n");
+  return (
+    <span class="row">
+      <Swatch style={style} />
+      <a class="runs-link" href={linkTo(run.id)}>
+        <Name text={nameOf(run.id)} />
+      </a>
+      {damage && (
+        <Badge tone="warning" title={damage}>
+          {t.damaged}
+        </Badge>
+      )}
+    </span>
+  );
+}
+
+function Tick(props: { label: string; choice: Choice; runs: readonly Run[] }) {
+  const ticked = props.runs.filter(isTicked).length;
+  return (
+    <input
+      type="checkbox"
+      class="runs-tick"
+      aria-label={props.label}
+      checked={ticked === props.runs.length}
+      indeterminate={ticked > 0 && ticked < props.runs.length}
+      onChange={({ currentTarget }) => setTicked(props.choice, props.runs, currentTarget.checked)}
+    />
+  );
+}
+
+function columnsOf(choice: Choice): Column<Run>[] {
+  const longestName = choice.matching.reduce((most, { id }) => Math.max(most, id.length), 0);
+  return [
+    {
+      key: "tick",
+      title: t.showAll,
+      width: 32,
+      header: <Tick label={t.showAll} choice={choice} runs={choice.matching} />,
+      cell: (run) => <Tick label={t.show(nameOf(run.id))} choice={choice} runs={[run]} />,
+    },
+    {
+      key: "run",
+      title: t.run,
+      width: Math.min(
+        280,
+        50 + 7 * longestName + (choice.matching.some((run) => run.damage.length) ? 60 : 0),
+      ),
+      value: (run) => run.id,
+      cell: (run) => <NameCell run={run} style={choice.styleOf(run)} />,
+    },
+    ...choice.columns.map((field) => ({
+      key: field.key,
+      title: field.title,
+      width: Math.min(160, Math.max(field.kind === "hparam" ? 76 : 100, 34 + 7 * field.title.length)),
+      numeric: choice.runs.every((run) => typeof field.of(run) !== "string"),
+      value: field.of,
+      cell: (run: Run) => <FieldCell field={field} run={run} />,
+    })),
+    {
+      key: "seen",
+      title: t.seen,
+      width: 70,
+      numeric: true,
+      value: (run) => run.updated,
+      cell: (run) => <Age time={run.updated} />,
+    },
+  ];
+}
+
+function ColumnPicker({ choice: { fields, columns } }: { choice: Choice }) {
+  const [words, setWords] = useState("");
+  function toggle(changed: Field, checked: boolean) {
+    const kept = fields.filter((field) => (field === changed ? checked : columns.includes(field)));
+    setParams({ cols: kept.length ? kept.map(({ key }) => key) : "none" });
+  }
+  return (
+    <div class="stack runs-picker">
+      <SearchField label={t.filterColumns} value={words} onInput={setWords} />
+      <div>
+        {fields
+          .filter(({ key }) => hasWords(key, words))
+          .slice(0, MOST_LISTED_COLUMNS)
+          .map((field) => (
+            <Checkbox
+              key={field.key}
+              checked={columns.includes(field)}
+              onChange={(checked) => toggle(field, checked)}
+            >
+              <span class="clip grow">{field.title}</span>
+              <span class="muted">{field.kind}</span>
+            </Checkbox>
+          ))}
+      </div>
+      <Button onClick={() => setParams({ cols: "" })}>{t.defaultColumns}</Button>
+    </div>
+  );
+}
+
+function BrushChip({ brush: [key, low, high] }: { brush: Brush }) {
+  const range = low === high ? formatValue(low) : `${formatValue(low)} – ${formatValue(high)}`;
+  const text = `${`${key}`.replace(/^\w+:/, "")}: ${range}`;
+  return (
+    <Button icon="close" title={t.dropFilter(text)} pressed onClick={() => setBrush(key)}>
+      {text}
+    </Button>
+  );
+}
+
+/** `hovered` is the name of the run under the pointer, for the plots to bring forward. */
+export function RunsTable({ choice, hovered }: { choice: Choice; hovered: Signal<string | undefined> }) {
+  const groups = choice.fields.filter(({ kind }) => kind === "hparam" || kind === "note");
+  return (
+    <section class="pane" aria-label={t.runs}>
+      <div class="toolbar">
+        <SearchField
+          primary
+          label={t.filterRuns}
+          value={param("filter")}
+          onInput={(filter) => setParams({ filter }, "replace")}
+        />
+        <Popover button={{ icon: "columns", title: t.columns }}>
+          {() => <ColumnPicker choice={choice} />}
+        </Popover>
+        <CollapseButton />
+      </div>
+      {choice.brushes.length > 0 && (
+        <div class="toolbar">
+          {choice.brushes.map((brush) => (
+            <BrushChip key={brush[0]} brush={brush} />
+          ))}
+        </div>
+      )}
+      {choice.matching.length ? (
+        <Table
+          key={choice.group?.key}
+          label={t.runs}
+          columns={columnsOf(choice)}
+          rows={choice.matching}
+          rowKey={({ id }) => id}
+          sort={{ key: choice.group?.key ?? "run", descending: false }}
+          onHover={(run) => {
+            hovered.value = run && nameOf(run.id);
+          }}
+        />
+      ) : (
+        <Empty icon="search" title={t.noMatch}>
+          {t.noMatchHint}
+        </Empty>
+      )}
+      <div class="toolbar runs-foot">
+        <Select
+          label={t.groupBy}
+          value={choice.group?.key ?? ""}
+          options={[
+            { value: "", label: t.nothing },
+            ...groups.map(({ key, title }) => ({ value: key, label: title })),
+          ]}
+          onChange={(group) => setParams({ group })}
+        />
+        <span class="grow" />
+        <span class="muted">{t.shownOf(choice.shown.length, choice.runs.length)}</span>
+      </div>
+    </section>
+  );
+}
