@@ -124,9 +124,32 @@ bool span_to_int(struct span span, int64_t *value)
     return span.len > 0;
 }
 
+/* Up to 15 digits and a power of ten are both exact in a double, so one division rounds as strtod would. */
+static bool read_short_decimal(struct span span, double *value)
+{
+    bool negative = span_skip(&span, SPAN("-"));
+    int64_t digits = 0, scale = 0;
+    if (span.len < 2 || span.len > 15)
+        return false;
+    for (size_t i = 0; i < span.len; i++) {
+        if (span.ptr[i] == '.' && !scale) {
+            scale = 1;
+        } else if (span.ptr[i] >= '0' && span.ptr[i] <= '9') {
+            digits = digits * 10 + (span.ptr[i] - '0');
+            scale *= 10;
+        } else {
+            return false;
+        }
+    }
+    *value = (negative ? -1.0 : 1.0) * (double)digits / (double)(scale ? scale : 1);
+    return true;
+}
+
 bool span_to_double(struct span span, double *value)
 {
     char text[128], *end;
+    if (read_short_decimal(span, value))
+        return true;
     if (!span.len || span.len >= sizeof text || is_blank(span.ptr[0]))
         return false;
     memcpy(text, span.ptr, span.len);

@@ -1,5 +1,7 @@
 #include "proto/csv.h"
 
+#include "proto/bytes.h"
+
 enum scan { WHOLE, UNFINISHED, TOO_WIDE };
 
 /* A row being tried. Nothing is taken from the input until it turns out whole. */
@@ -14,9 +16,18 @@ static bool ends_cell(const struct attempt *row)
     return row->at == row->end || *row->at == row->separator || *row->at == '\n' || *row->at == '\r';
 }
 
-static struct span take_plain(struct attempt *row)
+static inline struct span take_plain(struct attempt *row)
 {
     const char *start = row->at;
+    for (; row->end - row->at >= (ptrdiff_t)sizeof(byte_lanes); row->at += sizeof(byte_lanes)) {
+        byte_lanes bytes = bytes_at(row->at);
+        size_t length =
+            bytes_first((bytes == (signed char)row->separator) | (bytes == '\n') | (bytes == '\r'));
+        if (length < sizeof bytes) {
+            row->at += length;
+            return (struct span){ start, (size_t)(row->at - start) };
+        }
+    }
     while (!ends_cell(row))
         row->at++;
     return (struct span){ start, (size_t)(row->at - start) };
@@ -26,15 +37,16 @@ static struct span take_plain(struct attempt *row)
 static bool take_quoted(struct attempt *row, struct buffer *out, struct span *cell)
 {
     char *start = out->data + out->len, *to = start;
-    for (row->at++; row->at < row->end; row->at++) {
-        if (*row->at == '"' && (++row->at == row->end || *row->at != '"')) {
+    for (const char *at = row->at + 1, *end = row->end; at < end; at++) {
+        if (*at == '"' && (++at == end || *at != '"')) {
+            row->at = at;
             struct span rest = take_plain(row);
             *cell = (struct span){ start, (size_t)((char *)mempcpy(to, rest.ptr, rest.len) - start) };
             out->len += cell->len;
             return true;
         }
-        row->lines += *row->at == '\n';
-        *to++ = *row->at;
+        if ((*to++ = *at) == '\n')
+            row->lines++;
     }
     return false;
 }

@@ -53,6 +53,7 @@ libstepscope_a_SOURCES += \
 
 # Profiles
 libstepscope_a_SOURCES += \
+	proto/bytes.h \
 	proto/chrome.c proto/chrome.h \
 	proto/csv.c proto/csv.h \
 	proto/input.c proto/input.h \

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/emit.h"
+#include "proto/bytes.h"
 
 /* Each scan_ function moves `at` past what it names, or is false with `at` on the fault. */
 struct scan {
@@ -10,8 +11,6 @@ struct scan {
     size_t lines;
     bool is_irregular;
 };
-
-typedef signed char byte_lanes __attribute__((vector_size(16)));
 
 /* The first byte that is no blank, or NUL at the end. */
 static inline char peek(struct scan *scan)
@@ -36,13 +35,10 @@ static inline bool scan_byte(struct scan *scan, char wanted)
 static inline const char *skip_plain(const char *at, const char *end)
 {
     for (; end - at >= (ptrdiff_t)sizeof(byte_lanes); at += sizeof(byte_lanes)) {
-        byte_lanes bytes;
-        uint64_t halves[2];
-        memcpy(&bytes, at, sizeof bytes);
-        bytes = (bytes < ' ') | (bytes == '"') | (bytes == '\\');
-        memcpy(halves, &bytes, sizeof halves);
-        if (halves[0] | halves[1])
-            return at + (halves[0] ? __builtin_ctzll(halves[0]) : 64 + __builtin_ctzll(halves[1])) / 8;
+        byte_lanes bytes = bytes_at(at);
+        size_t length = bytes_first((bytes < ' ') | (bytes == '"') | (bytes == '\\'));
+        if (length < sizeof bytes)
+            return at + length;
     }
     while (at < end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
         at++;

@@ -13,7 +13,8 @@ test_unit_run_SOURCES = test/unit/run.c
 
 # Base, wire format and reactor
 test_unit_run_SOURCES += \
-	test/unit/base/decimal_test.c
+	test/unit/base/decimal_test.c \
+	test/unit/base/span_test.c
 
 # Graphs
 
@@ -42,7 +43,13 @@ test_unit_run_SOURCES += \
 
 # Profiles
 test_unit_run_SOURCES += \
+	test/unit/proto/chrome_test.c \
 	test/unit/proto/csv_test.c \
+	test/unit/proto/tape_test.c \
+	test/unit/streams/profiler/events_test.c \
+	test/unit/streams/profiler/figures_test.c \
+	test/unit/streams/profiler/store_test.c \
+	test/unit/streams/profiler/turn_test.c \
 	test/unit/streams/table/table_test.c
 
 # Terminal

@@ -65,14 +65,6 @@ static const struct file_kind flops = {
             { "vector GFLOPS", AS_SHORT, 4, .fallback = DASH }),
 };
 
-/* The joined files may be dropped before this one. */
-static struct cell keep(struct source *source, struct cell cell)
-{
-    if (cell.type >= CELL_TEXT)
-        cell.text = arena_copy(&source->arena, cell_span(cell)).ptr;
-    return cell;
-}
-
 static void finish_aicore_detail(struct source *source, struct cell *row)
 {
     if (!source->joined[0]) {
@@ -83,12 +75,12 @@ static void finish_aicore_detail(struct source *source, struct cell *row)
     const struct cell *names = sheet_find(&source->joined[0]->sheet, full_name);
     const struct cell *work = source->joined[1] ? sheet_find(&source->joined[1]->sheet, full_name) : NULL;
     span_split_last(full_name, '/', &scope, &name);
-    row[0] = names ? keep(source, names[1]) : row[0];
-    row[1] = names ? keep(source, names[2]) : cell_of_text(name);
-    row[2] = names ? keep(source, names[3]) : cell_of_text(operator_type(name));
+    row[0] = names ? names[1] : row[0];
+    row[1] = names ? names[2] : cell_of_text(name);
+    row[2] = names ? names[3] : cell_of_text(operator_type(name));
     for (size_t i = 1; i <= 4; i++)
-        row[4 + i] = work ? keep(source, work[i]) : cell_of_text(SPAN("-"));
-    row[9] = names ? keep(source, names[4]) : (struct cell){ 0 };
+        row[4 + i] = work ? work[i] : cell_of_text(SPAN("-"));
+    row[9] = names ? names[4] : (struct cell){ 0 };
 }
 
 static const struct file_kind aicore_details = {

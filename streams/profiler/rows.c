@@ -87,14 +87,9 @@ static bool fill_cell(struct reading *reading, const struct raw_row *raw, size_t
 static void merge_repeat(struct source *source)
 {
     struct table *table = &source->sheet.table;
-    bool is_new;
-    struct cell *row = table_row(table, table->height - 1);
-    struct map_entry *entry = map_insert(&source->sheet.index, cell_span(row[0]), &is_new);
-    if (is_new) {
-        entry->index = table->height - 1;
+    struct cell *row = table_row(table, table->height - 1), *earlier = sheet_enter_last(&source->sheet);
+    if (!earlier)
         return;
-    }
-    struct cell *earlier = table_row(table, entry->index);
     for (size_t i = 1; i < table->width; i++)
         if (source->kind->repeats == ROWS_LAST_COUNTS)
             earlier[i] = row[i];

@@ -1,9 +1,11 @@
 #include "streams/profiler/sheet.h"
 
+#include "base/map.h"
+
 void sheet_free(struct sheet *sheet)
 {
     table_free(&sheet->table);
-    map_free(&sheet->index);
+    index_free(&sheet->index);
 }
 
 static void release_sheet(void *sheet)
@@ -18,21 +20,52 @@ struct sheet *sheet_for_turn(struct turn *turn, size_t width)
     return sheet;
 }
 
+static struct cell *find(const struct sheet *sheet, struct span key, uint32_t hash)
+{
+    if (sheet->index.heads)
+        INDEX_FOREACH(row, &sheet->index, hash)
+    if (span_equal(cell_span(*sheet_at(sheet, row)), key))
+        return sheet_at(sheet, row);
+    return NULL;
+}
+
 struct cell *sheet_find(const struct sheet *sheet, struct span key)
 {
-    const struct map_entry *entry = map_find(&sheet->index, key);
-    return entry ? table_row(&sheet->table, entry->index) : NULL;
+    return find(sheet, key, map_hash(key));
+}
+
+static void index_last(struct sheet *sheet, uint32_t hash)
+{
+    uint32_t last = (uint32_t)sheet_height(sheet) - 1;
+    if (last >= sheet->index.mask) {
+        struct index old = sheet->index;
+        index_open(&sheet->index, 4 * (size_t)last);
+        for (uint32_t row = 0; row < last; row++)
+            index_add(&sheet->index, row, index_hash_of(&old, row));
+        index_free(&old);
+    }
+    index_add(&sheet->index, last, hash);
+}
+
+struct cell *sheet_enter_last(struct sheet *sheet)
+{
+    struct span key = cell_span(*sheet_at(sheet, sheet_height(sheet) - 1));
+    uint32_t hash = map_hash(key);
+    struct cell *earlier = find(sheet, key, hash);
+    if (!earlier)
+        index_last(sheet, hash);
+    return earlier;
 }
 
 struct cell *sheet_row(struct sheet *sheet, struct span key)
 {
-    bool is_new;
-    struct map_entry *entry = map_insert(&sheet->index, key, &is_new);
-    if (is_new) {
-        entry->index = sheet->table.height;
-        *table_add_row(&sheet->table) = cell_of_text(key);
+    uint32_t hash = map_hash(key);
+    struct cell *row = find(sheet, key, hash);
+    if (!row) {
+        *(row = table_add_row(&sheet->table)) = cell_of_text(key);
+        index_last(sheet, hash);
     }
-    return table_row(&sheet->table, entry->index);
+    return row;
 }
 
 const struct table_selection *sheet_select(struct turn *turn, const struct sheet *sheet,

@@ -1,13 +1,13 @@
 /* A table whose rows can be found by the text in their first cell. */
 #pragma once
 
-#include "base/map.h"
+#include "base/index.h"
 #include "streams/profiler/turn.h"
 #include "streams/table/table.h"
 
 struct sheet {
     struct table table;
-    struct map index;
+    struct index index; /* it is opened when the first key is entered */
 };
 
 /* An empty sheet that is the same on every run, as turn_state is. */
@@ -25,6 +25,15 @@ static inline struct cell *sheet_at(const struct sheet *sheet, size_t row)
 }
 
 struct cell *sheet_find(const struct sheet *sheet, struct span key); /* NULL if there is none */
+
+/* For a row that was just added to the table: the earlier one with its key, or NULL, and then it can be
+ * found. */
+struct cell *sheet_enter_last(struct sheet *sheet);
+
+static inline size_t sheet_memory(const struct sheet *sheet)
+{
+    return sheet->table.cells.count * sizeof(struct cell) + index_memory(&sheet->index);
+}
 
 /* The key's row, which is added if need be. The key must outlive the sheet. */
 struct cell *sheet_row(struct sheet *sheet, struct span key);

@@ -84,13 +84,14 @@ struct source {
     struct arena arena;
     struct buffer text;
     struct tape tape;
+    struct source *joined[SOURCE_MAX_JOINS]; /* pinned, so cells may point into them; NULL if absent */
 
     /* While it is being read: */
     struct turn turn;
     struct arena scratch;
     struct input input;
-    struct source *joined[SOURCE_MAX_JOINS]; /* NULL where a file is absent */
-    struct source *origin;                   /* the trace that `from_trace` is given */
+
+    struct source *origin; /* the trace that `from_trace` is given */
     struct error error;
     bool is_ready;
 

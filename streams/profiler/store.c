@@ -11,10 +11,6 @@ static void end_reading(struct source *source)
 {
     arena_release(&source->scratch);
     input_close(&source->input);
-    for (size_t i = 0; i < SOURCE_MAX_JOINS; i++) {
-        store_release(source->joined[i]);
-        source->joined[i] = NULL;
-    }
     store_release(source->origin);
     source->origin = NULL;
 }
@@ -25,6 +21,8 @@ static void destroy(struct source *source)
         uncache(source);
     source->store->bytes -= source->bytes;
     end_reading(source);
+    for (size_t i = 0; i < SOURCE_MAX_JOINS; i++)
+        store_release(source->joined[i]);
     sheet_free(&source->sheet);
     tape_free(&source->tape);
     buffer_free(&source->text);
@@ -40,7 +38,7 @@ static void forget(struct source *source)
         destroy(source);
 }
 
-/* Only sources that are ready are left unpinned, and those hold no others. */
+/* Only sources that are ready are left unpinned. Those that one of them holds stay cached when it goes. */
 static void evict(struct store *store)
 {
     struct source *next;
@@ -86,9 +84,7 @@ void store_account(struct source *source)
         end_reading(source);
     store->bytes -= source->bytes;
     source->bytes = sizeof *source + source->arena.used + source->text.len + source->trace_bytes +
-                    source->sheet.table.cells.count * sizeof(struct cell) +
-                    source->sheet.index.room * sizeof(struct map_entry) +
-                    source->tape.nodes.count * sizeof(struct tape_node);
+                    sheet_memory(&source->sheet) + source->tape.nodes.count * sizeof(struct tape_node);
     store->bytes += source->bytes;
     evict(store);
     if (store->bytes > STORE_MAX_BYTES && !source->is_ready)

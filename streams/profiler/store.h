@@ -1,6 +1,7 @@
 /* The parsed files of all profiles, shared between requests and kept within a budget. */
 #pragma once
 
+#include "base/map.h"
 #include "streams/profiler/source.h"
 
 #define STORE_CACHE_BYTES (256 * MIB) /* the least recently used go first, but the latest always stays */

@@ -1,5 +1,6 @@
 /* Collects a trace's events from its file. */
 
+#include "base/map.h"
 #include "proto/chrome.h"
 #include "streams/profiler/trace.h"
 

@@ -83,13 +83,13 @@ type Operator = [
 function Operators({ operators }: { operators: Operator[] }) {
   const queued = operators.filter((row) => row[3]?.length);
   const [chosen, choose] = useState(queued[0]);
-  const nameOf = (row: Operator | undefined) => (row ? `${row[1]} ${row[0]}` : "–");
-  const byId = new Map(operators.map((row) => [row[0], row]));
+  const nameOf = ([id, type]: Operator) => `${type} ${id}`;
+
   const columns: Column<Operator>[] = [
     { key: "name", title: t.name, value: nameOf },
-    { key: "feeds", title: t.feeds, value: (row) => nameOf(byId.get(row[8] ?? NaN)) },
+    { key: "feeds", title: t.feeds, width: 64, numeric: true, value: (row) => row[8] },
     { ...figures(t.workers, (row: Operator) => row[2], String), width: 80 },
-    { ...figures(t.queueUse, (row: Operator) => row[5] && row[6], formatShare, 1), width: 150 },
+    { ...figures(t.queueUse, (row: Operator) => row[5] && row[6], formatShare, 1), width: 170 },
   ];
   return (
     <>

@@ -91,7 +91,7 @@ function Picture({ aligned: { maps, minT, maxT, stage_data } }: { aligned: Align
         formatUs,
         greatest(bands, ({ spread }) => spread),
       ),
-      width: 150,
+      width: 170,
     },
   ];
   return (

@@ -78,7 +78,10 @@ function PoolCards({ subject, pool }: { subject: Subject; pool: Pool }) {
   const scale = graph === null ? 1e-6 : 1;
   const curves = useMemo(() => {
     // What is allocated stays so until the next point.
-    const corners = points.flatMap((point, at) => [[point[0], (points[at - 1] ?? point)[1]] as const, point]);
+    const corners =
+      graph !== null
+        ? points
+        : points.flatMap((point, at) => [[point[0], (points[at - 1] ?? point)[1]] as const, point]);
     return [
       {
         label: name,

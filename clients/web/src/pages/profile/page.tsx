@@ -90,7 +90,7 @@ function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
           onChange={(tab) => setParams({ tab, search: null })}
         />
       </div>
-      {loaded.loading && <p class="profile-reading muted">{t.reading}</p>}
+      {loaded.loading && !profile && <p class="profile-reading muted">{t.reading}</p>}
       <Async of={loaded}>
         {() => {
           if (!subject) return <Empty title={t.emptyProfile}>{t.emptyProfileHint}</Empty>;

@@ -128,6 +128,19 @@ export function Facts({ facts }: { facts: readonly (readonly [name: string, valu
   );
 }
 
+export function Legend({ curves }: Pick<ChartProps, "curves">) {
+  return (
+    <div class="profile-legend">
+      {curves.map(({ label, style }) => (
+        <span key={label} class="row">
+          <Swatch style={style} />
+          {label}
+        </span>
+      ))}
+    </div>
+  );
+}
+
 interface SeriesProps extends Omit<ChartProps, "curves"> {
   /** Each by its place, counted from 1. */
   series: Readonly<Record<string, readonly number[]>>;
@@ -147,14 +160,7 @@ export function SeriesChart({ series, ...more }: SeriesProps) {
   return (
     <>
       <Chart curves={curves} {...more} />
-      <div class="profile-legend">
-        {curves.map(({ label, style }) => (
-          <span key={label} class="row">
-            <Swatch style={style} />
-            {label}
-          </span>
-        ))}
-      </div>
+      <Legend curves={curves} />
     </>
   );
 }

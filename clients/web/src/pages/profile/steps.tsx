@@ -5,7 +5,7 @@ import { Async, Empty } from "@/ui/states";
 import { Table } from "@/ui/table";
 import { Chart } from "@/views/chart/chart";
 import { type Step, type Subject, useRoute, useView } from "./api";
-import { Card, figures, formatMs, Grid, PHASES, phaseColumns } from "./parts";
+import { Card, figures, formatMs, Grid, Legend, PHASES, phaseColumns } from "./parts";
 import { t } from "./strings";
 
 type Bar = { name?: string; start?: number; duration?: number };
@@ -31,7 +31,7 @@ function Gantt({ subject, place }: { subject: Subject; place: number }) {
           <div class="scroll padded profile-gantt" tabIndex={0}>
             {lines.flat().flatMap(({ name, start = 0, duration = 0 }) => {
               if (!name) return [];
-              const { title = name.replace(/^stream_(\d+)_\d+_(.*)/, t.onStream), color = "series-4" } =
+              const { title = name.replace(/^stream_\d+_\d+_/, ""), color = "series-4" } =
                 PHASE_OF[name] ?? {};
               const style = {
                 marginLeft: `${(100 * start) / whole}%`,
@@ -40,7 +40,7 @@ function Gantt({ subject, place }: { subject: Subject; place: number }) {
               };
               return (
                 <div key={name}>
-                  <span class="clip" title={title}>
+                  <span class="clip" title={name}>
                     {title}
                   </span>
                   <span class="profile-track" role="img" aria-label={t.startsAt(formatMs(start))}>
@@ -90,6 +90,7 @@ function Loaded({ subject, steps }: { subject: Subject; steps: Step[] }) {
     <Grid>
       <div class="card fill profile-card">
         <Chart label={t.stepTimes} curves={curves} marker={chosen?.step} />
+        <Legend curves={curves} />
       </div>
       <Card label={chosen ? t.oneStep(chosen.step) : t.meanStep} actions={toTimeline}>
         <Gantt subject={subject} place={place} />

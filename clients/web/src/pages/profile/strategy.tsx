@@ -71,12 +71,12 @@ function sourceOf(operators: readonly Operator[]): GraphSource {
 
 const COLUMNS: Column<Operator>[] = [
   { key: "name", title: t.name, value: ({ name }) => name, cell: ({ name }) => <Name text={name} /> },
-  { key: "split", title: t.split, width: 150, value: splitOf },
-  { key: "role", title: t.role, width: 140, value: ({ instance_type }) => t.inserted[instance_type] ?? "" },
+  { key: "split", title: t.split, width: 130, value: splitOf },
+  { key: "role", title: t.role, width: 120, value: ({ instance_type }) => t.inserted[instance_type] ?? "" },
 ];
 
 function Stage({ operators }: { operators: Operator[] }) {
-  const selected = param("node");
+  const selected = param("node") || (operators.find(splitOf)?.name ?? "");
   const model = useGraphModel(() => sourceOf(operators), [operators], selected);
   const onSelect = (node: string) => setParams({ node });
   return (

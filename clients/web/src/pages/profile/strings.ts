@@ -142,7 +142,7 @@ export const t = {
   stepTable: "Table of steps",
   meanStep: "The mean step",
   oneStep: (step: number) => `Step ${step}`,
-  onStream: "$2, stream $1",
+
   startsAt: (time: string) => `starts at ${time}`,
   showInTimeline: "Show in the timeline",
   pickStep: "Choose a step in the table first",
@@ -150,7 +150,7 @@ export const t = {
   noGanttHint: "MindSpore places the phases only in graph mode, with fixed shapes, on one kind of device.",
 
   timelineLabel: "Timeline. Arrow keys move between events, and Enter zooms to one.",
-  timelineHint: "Drag to pan; W and S or Ctrl+wheel to zoom; double-click an event to fit it",
+  timelineHint: "Drag to pan, W and S to zoom, double-click to fit",
   highlight: "Highlight by name",
   extent: (events: string, shown: string, all: string) =>
     `${events} events · ${shown === all ? all : `${shown} of ${all}`}`,
@@ -211,7 +211,7 @@ export const t = {
   slowestHint: "It spends the most time outside communication, so the others wait for it.",
   transferring: "Transferring",
   waiting: "Waiting",
-  splits: ["", "Computing", "Only talking", "Stage", "Only receiving", "Only collective"],
+  splits: ["", "Computing", "Only communicating", "Stage", "Only receiving", "Only collective"],
   communicationTable: "Table of communication",
   links: "Links between ranks",
   link: "Link",
@@ -240,7 +240,7 @@ export const t = {
   scopeTable: "Table of scopes",
   flopsTable: "Table of operations by rank",
   noScopes: "No counts by scope",
-  noScopesHint: "Each operator's are in the overview's table “AI Core, each operator”.",
+  noScopesHint: "The overview's table “AI Core, each operator” has them by operator.",
 
   typeTimes: "Time of the heaviest operator types, step by step (µs)",
 

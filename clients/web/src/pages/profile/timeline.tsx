@@ -23,7 +23,7 @@ import {
   scaleOf,
   type Track,
 } from "./lanes";
-import { figures, formatMs, formatUs, greatest } from "./parts";
+import { figures, formatUs, greatest } from "./parts";
 import { t } from "./strings";
 
 interface Window {
@@ -38,6 +38,7 @@ interface Placed {
 }
 
 const NARROWEST_US = 0.02;
+const HALF_NS = 0.0005;
 const ARROWS: Record<string, [along: number, across: number]> = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
@@ -55,8 +56,10 @@ function show([from, to]: Range, duration: number): void {
 
 const around = ([start, duration]: Bar): Range => [start - duration / 8, start + duration * 1.125];
 
+const formatInstant = (us: number) => `${(us / 1e3).toFixed(3)} ms`;
+
 const describe = ([start, duration, name, count]: Bar) =>
-  t.bar(count > 1 ? t.merged(name, count) : name, formatUs(duration), formatMs(start / 1e3));
+  t.bar(count > 1 ? t.merged(name, count) : name, formatUs(duration), formatInstant(start));
 
 /** The next bar along the lane, or the one at the same time in the next lane that has any. */
 function neighbour(
@@ -67,7 +70,7 @@ function neighbour(
   const [start, duration] = from.bar;
   for (let row = from.row + across; rows[row]; row += across) {
     const bars = rows[row]?.bars ?? [];
-    const at = firstReaching(bars, start + (across > 0 ? 0 : duration / 2));
+    const at = firstReaching(bars, start + Math.min(across > 0 ? HALF_NS : Infinity, duration / 2));
     const bar = bars[across ? Math.min(at, bars.length - 1) : at + along];
     if (bar || !across) return bar && { row, bar };
   }
@@ -98,11 +101,7 @@ function InView({
   const columns: Column<Placed>[] = [
     { key: "name", title: t.name, value: ({ bar }) => bar[2] },
     { key: "thread", title: t.thread, width: 280, value: ({ row }) => rows[row]?.title },
-    figures(
-      t.start,
-      ({ bar }) => bar[0],
-      (us) => `${(us / 1e3).toFixed(3)} ms`,
-    ),
+    { ...figures(t.start, ({ bar }: Placed) => bar[0], formatInstant), width: 130 },
     figures(
       t.duration,
       ({ bar }) => bar[1],
@@ -209,7 +208,7 @@ function Lanes({ window: { duration, events, tracks } }: { window: Window }) {
   return (
     <Split id="profile-events" side="bottom" label={t.inView} percent={30}>
       <div ref={area} class="pane">
-        <div class="toolbar">
+        <div class="toolbar profile-tools">
           <SearchField
             primary
             label={t.highlight}

@@ -1,0 +1,140 @@
+"""The Profile page."""
+
+import json
+import re
+from urllib.parse import parse_qs
+
+import pytest
+from playwright.sync_api import expect
+
+from harness.profiles import span, training_events, write_mindspore, write_trace
+from harness.server import until
+
+pytestmark = pytest.mark.client
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def traces(logdir):
+    for rank in 0, 1:
+        events = [*training_events(wait=100 + 300 * rank), span(MARKUP, 850, 30)]
+        write_trace(logdir / f"ddp/{rank}.pt.trace.json", events, rank)
+
+
+def rows_of(tab, table):
+    return tab.role("table", table).locator("tbody tr[aria-rowindex]")
+
+
+def window_of(tab):
+    query = parse_qs(tab.address.partition("?")[2])
+    return [float(query[end][0]) for end in ("from", "to") if end in query]
+
+
+def test_one_click_shows_the_operators_and_what_to_try(traces, server, browser):
+    tab = browser.open(server)
+    tab.click(tab.role("link", "Profile", exact=True).first)
+    operators = rows_of(tab, "Table of operators")
+    expect(operators.nth(1)).to_contain_text(re.compile("aten::addmm.*1.2 ms"))
+    expect(tab.role("region", "Step time")).to_contain_text(re.compile("waiting for data100 µs10%"))
+    expect(tab.role("region", "What to try")).to_contain_text("Rank 1 works 0.85 ms a step")
+    expect(operators.filter(has_text=MARKUP)).to_have_count(1)
+    assert tab.clicks == 1
+    tab.audit("profile-overview")
+
+    tab.press("/")
+    tab.type("aten")
+    expect(operators).to_have_count(2)
+    tab.click("Total, host")
+    expect(operators.first).to_contain_text("aten::linear")
+    tab.page.reload()
+    expect(operators).to_have_text([re.compile("aten::linear"), re.compile("aten::addmm")])
+
+    tab.click(tab.role("tab", "Ranks"))
+    tab.click(rows_of(tab, "Table of ranks").filter(has_text="slowest"))
+    tab.click(tab.role("tab", "Memory"))
+    expect(tab.role("region", "GPU 0")).to_contain_text("4 KiB")
+    expect(rows_of(tab, "Table of allocations")).to_have_text([re.compile("aten::addmm.*16 KiB")])
+    tab.click(tab.role("tab", "Steps"))
+    tab.click(rows_of(tab, "Table of steps").nth(2))
+    expect(tab.role("region", "Step 7")).to_contain_text("Input400 µs")
+    tab.click("Show in the timeline")
+    until(lambda: window_of(tab) == [2000, 3000])
+
+
+def test_two_clicks_draw_the_timeline_for_mouse_and_keys(traces, server, browser):
+    tab = browser.open(server)
+    tab.click(tab.role("link", "Profile", exact=True).first)
+    tab.click(tab.role("tab", "Timeline"))
+    lanes, chosen = tab.role("application"), tab.page.locator(".profile-tools [role=status]")
+    expect(rows_of(tab, "Table of events").first).to_contain_text("ProfilerStep#5")
+    assert tab.clicks == 2
+    second_step = {"x": lanes.bounding_box()["width"] * 3 / 8, "y": 54}
+    is_painted = """({x, y}) => document.querySelector("canvas").getContext("2d").getImageData(x, y, 1, 1).data[3] > 0"""
+    assert tab.page.evaluate(is_painted, second_step)
+    assert not tab.page.evaluate(is_painted, {**second_step, "y": 400})
+
+    lanes.dblclick(position=second_step)
+    expect(chosen).to_have_text("ProfilerStep#6: 1 ms, from 1.000 ms")
+    until(lambda: window_of(tab) == [875, 2125])
+    for key in "ArrowDown", "ArrowRight":
+        tab.press(key)
+    expect(chosen).to_contain_text("aten::linear: 60 µs")
+    tab.audit("profile-timeline")
+    tab.press("Enter")
+    until(lambda: window_of(tab) == [1092.5, 1167.5])
+    tab.press("d")
+    until(lambda: window_of(tab) == [1103.75, 1178.75])
+    tab.press("f")
+    until(lambda: window_of(tab) == [])
+
+
+def test_zooming_parts_the_events_that_were_drawn_as_one(logdir, server, browser):
+    events = (span(f"op{n}", 10 * n, 9) for n in range(20_000))
+    write_trace(logdir / "long/a.pt.trace.json", events)
+    tab = browser.open(server, "#/profile?run=./long&tab=timeline&search=op1000")
+    expect(tab.text("No event to list")).to_be_visible()
+    box = tab.role("application").bounding_box()
+    tab.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 60)
+    for _ in range(14):
+        tab.press("w")
+    expect(rows_of(tab, "Table of events").filter(has_text="op10000")).to_contain_text("100.000 ms")
+
+
+def test_each_of_mindspores_records_has_its_tab(logdir, server, browser):
+    folder = write_mindspore(logdir / "ascend")
+    tab = browser.open(server, "#/profile")
+    expect(rows_of(tab, "Table of operators").first).to_contain_text(re.compile("MatMul.*6 ms.*92.3%"))
+
+    def visit(name, *texts, audited=True):
+        tab.click(tab.role("tab", name))
+        for text in texts:
+            expect(tab.role("main")).to_contain_text(re.compile(text))
+        if audited:
+            tab.audit(f"profile-{name.lower()}")
+
+    visit("Steps", "AllReduce-op33 ms")
+    visit("Memory", "1.5 GiB", "Tensors alive at ReLU-op2", "ReLU-op2:0256 MiB")
+    visit("Ranks", "1 slowest", "MatMul-op17 ms", "3 ms8 ms8 ms11 ms", "0 → 1SDMA10 GB/s")
+    visit("Input", "Datasetbottleneck", "empty for 2 of 4", "Queue of MapOp 1", "machine, user")
+    visit("FLOPs", "Cube speed40 GFLOP/s", "fc-Dense600 MFLOP", "1900 MFLOP", audited=False)
+    visit("Strategy", r"MatMul-op1\[2, 1\]")
+    visit("Shapes", "Only a network with dynamic shapes", audited=False)
+
+    (folder / "dynamic_shape_info_0.json").write_text(json.dumps({"op_type": {"Gather": [1, 5, 2]}}))
+    tab.page.reload()
+    expect(tab.page.locator(".profile-legend")).to_have_text("Gather")
+
+
+def test_it_says_how_to_record_a_profile_and_why_one_does_not_open(logdir, server, browser):
+    tab = browser.open(server, "#/profile")
+    expect(tab.text("No run has a profile yet")).to_be_visible()
+    expect(tab.page.locator("pre")).to_contain_text(f'tensorboard_trace_handler("{logdir}/base")')
+    tab.audit("profile-none")
+
+    tab.allow("api/v1/profile?")
+    (logdir / "base").mkdir()
+    (logdir / "base/a.pt.trace.json").write_text('{"traceEvents": [\n{"ph"')
+    expect(tab.role("alert")).to_have_text("a.pt.trace.json, line 2: the file ends too soon")
+    write_trace(logdir / "base/a.pt.trace.json", training_events())
+    tab.click("Retry")
+    expect(rows_of(tab, "Table of operators")).to_have_count(5)

@@ -1,0 +1,44 @@
+#include "streams/profiler/trace.h"
+
+#include "streams/profiler/files.h"
+#include "streams/profiler/store.h"
+#include "test/fuzz/fuzz.h"
+
+static bool read_whole(struct source *source)
+{
+    source->name = source->input.name = "fuzz";
+    source->input.ended = true;
+    while (!source->is_ready)
+        if (!source_advance(source))
+            return false;
+    return true;
+}
+
+/* A file that we write from a trace must be one that we can read. */
+static void derive(struct store *store, const struct file_kind *kind)
+{
+    struct source *file = store_acquire(store, kind, "fuzz", 0);
+    file->origin = store_acquire(store, &TRACE_FILE, "fuzz", 0);
+    if (!read_whole(file))
+        abort();
+    store_release(file);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct file_kind *const kinds[] = { &STEP_TRACE_FILE, &TRACE_FACTS_FILE, &GPU_TIMELINE_FILE,
+                                                     &MEMORY_DETAILS_FILE };
+    struct store store = { 0 };
+    struct source *trace = store_acquire(&store, &TRACE_FILE, "fuzz", 0);
+    trace->input.unread = (struct span){ (const char *)data, size };
+    if (read_whole(trace)) {
+        for (size_t i = 0; i < COUNT_OF(kinds); i++)
+            derive(&store, kinds[i]);
+        for (const struct operator_table *table = OPERATOR_TABLES; table->name; table++)
+            if (table->file->from_trace)
+                derive(&store, table->file);
+    }
+    store_release(trace);
+    store_clear(&store);
+    return 0;
+}

@@ -1,0 +1,42 @@
+#include "streams/profiler/turn.h"
+
+#include "base/emit.h"
+#include "test/unit/unit.h"
+
+static bool emit_sums(struct turn *turn, const struct tape_node *lists)
+{
+    emit_array(turn->out, NULL);
+    TURN_EACH (turn, list, lists) {
+        double *sum = TURN_STATE(turn, double);
+        emit_array(turn->out, NULL);
+        TURN_EACH (turn, item, list)
+            emit_double(turn->out, NULL, *sum += tape_number(item));
+        emit_array_end(turn->out);
+    }
+    emit_array_end(turn->out);
+    return true;
+}
+
+TEST(a_function_cut_short_anywhere_writes_what_it_would_have)
+{
+    struct tape tape = { 0 };
+    const struct tape_node *lists =
+        tape_parse_all(&tape, SPAN("[[1,2,3,4,5],[],[6],[7,8,9,10,11,12,13,14,15]]"));
+    for (unsigned phase = 0; phase < 8; phase++) {
+        struct arena arena = { 0 };
+        struct buffer out = { 0 };
+        struct turn turn = { &arena, &out, .steps = phase };
+        size_t runs = 0;
+        do {
+            turn_begin(&turn);
+            turn.deadline = -1; /* long past */
+            runs++;
+        } while (!emit_sums(&turn, lists));
+        assert_true(runs >= 3);
+        assert_span_is(buffer_span(&out),
+                       "[[1.0,3.0,6.0,10.0,15.0],[],[6.0],[7.0,15.0,24.0,34.0,45.0,57.0,70.0,84.0,99.0]]");
+        buffer_free(&out);
+        arena_release(&arena);
+    }
+    tape_free(&tape);
+}
