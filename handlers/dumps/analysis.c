@@ -12,7 +12,7 @@
 #include "streams/dumps/replay.h"
 #include "streams/dumps/survey.h"
 
-enum { LONGEST_WAIT = 25 };
+enum { LONGEST_WAIT = 25, STEPS_PER_TURN = 1024 };
 
 static bool read_deadline(struct request *req)
 {
@@ -188,7 +188,32 @@ static enum outcome diff(struct request *req)
     return DONE;
 }
 
+static enum outcome list_steps(struct request *req)
+{
+    const struct dump *dump = replay_dump(request_session(req));
+    const struct rank *rank = lookup_rank_in_query(req, "rank");
+    if (!rank)
+        return FAILED;
+    const struct dump_rank *dumped = dump ? dump_find_rank(dump, rank->id) : NULL;
+    struct buffer *out = reply_json(req);
+    int64_t *step = req->state; /* the last one written, which is also the next iteration to look at */
+    if (!step) {
+        req->state = step = ARENA_NEW(&req->arena, int64_t);
+        emit_object(out, NULL);
+        emit_array(out, "steps");
+    }
+    for (int written = 0; dumped && (*step = dump_next_iteration(dumped, *step) + 1) != NO_ITERATION + 1;) {
+        emit_int(out, NULL, *step);
+        if (++written == STEPS_PER_TURN)
+            return AGAIN;
+    }
+    emit_array_end(out);
+    emit_object_end(out);
+    return DONE;
+}
+
 static const struct route routes[] = {
+    { HTTP_GET, "/steps", list_steps },
     { HTTP_GET, "/check", check },
     { HTTP_GET, "/diff", diff },
 };

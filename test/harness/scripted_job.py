@@ -4,6 +4,7 @@ usage: scripted_job.py FAULT [RANK WORLD_SIZE]
     finding    one weight becomes NaN, and so do a column of the product and the loss
     side       one element becomes NaN in a branch that the loss never sees: a hit, but no finding
     unnamed    as side, in session 0, where MindSpore's jobs go
+    wide       a matrix of more cells than a heat map has pixels holds one NaN and one -Inf
     none
 """
 
@@ -49,6 +50,10 @@ def run_step(job, step, fault, rank):
     job.tensor("probe/Shift", probe, product)
     logarithm = job.tensor("probe/Log", np.log(probe), probe)  # <img src=x onerror=alert(1)>
     job.tensor(f"probe/{MARKUP}", logarithm.sum(axis=0), logarithm)
+    if fault == "wide":
+        matrix = np.full((900, 1200), step, np.float32)
+        matrix[451, 77], matrix[3, 1100] = np.nan, -np.inf
+        job.tensor("data/matrix", matrix)
     loss = job.tensor("loss/Mean", x.mean(), x)
     job.gradient(weight, flat.T @ x / 32, flat, x)
     job.step(loss)

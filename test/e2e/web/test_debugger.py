@@ -11,6 +11,22 @@ from harness.scripted_job import MARKUP, tensors
 
 pytestmark = pytest.mark.client
 
+SEEK = """async (canvas, text) => {
+    const { left, top, width, height } = canvas.getBoundingClientRect();
+    for (let y = 3; y < height; y += 6) {
+        for (let x = 3; x < width; x += 12) {
+            canvas.dispatchEvent(new PointerEvent("pointermove", { clientX: left + x, clientY: top + y }));
+            await new Promise(queueMicrotask);
+            if (canvas.parentElement.querySelector(".tooltip")?.textContent.startsWith(text)) return { x, y };
+        }
+    }
+}"""
+PIXELS_OF = """(canvas, variable) => {
+    const [red, green, blue] = getComputedStyle(canvas).getPropertyValue(variable).match(/\\w\\w/g);
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return new Uint32Array(data.buffer).filter((pixel) => pixel === Number(`0xff${blue}${green}${red}`)).length;
+}"""
+
 
 @pytest.fixture
 def attach(server, browser, start_job):
@@ -162,6 +178,33 @@ def test_any_plane_of_a_tensor_and_exact_integers(attach):
     assert page.value_at_cursor() == str(2**63 - 1)
     page.find("loss/Mean")
     page.expect_tensor("loss/Mean:0")
+
+
+def test_a_lone_nan_shows_in_a_heat_map_whose_zoom_outlasts_a_step(attach):
+    page = attach("wide")
+    tab = page.tab
+    page.step_to(1)
+    page.find("matrix")
+    page.expect_tensor("data/matrix:0")
+    heat_map = tab.role("img", "Heat map")
+    assert heat_map.evaluate(PIXELS_OF, "--nan") >= 7 * 7
+    assert heat_map.evaluate(PIXELS_OF, "--inf") >= 7 * 7
+
+    heat_map.hover()
+    tab.press("w")
+    tab.press("w")
+    page.step_to(2)
+    assert heat_map.evaluate(PIXELS_OF, "--nan") >= 7 * 7
+    assert heat_map.evaluate(PIXELS_OF, "--inf") == 0
+    tab.press("x")
+    expect(page.index).to_have_value("[3,1100]")
+    tab.settle()
+    assert heat_map.evaluate(PIXELS_OF, "--inf") >= 7 * 7
+
+    tab.role("grid", "Values").hover()
+    tab.page.mouse.wheel(0, 1_000_000)
+    expect(tab.role("rowheader").last).to_have_text("899")
+    expect(tab.role("gridcell").last).to_have_text("2")
 
 
 def test_search_lists_nodes_as_one_types(attach):
@@ -342,15 +385,3 @@ def test_the_graph_opens_scope_by_scope_and_keeps_the_clicked_node_still(attach)
     picture.click(position=seek("net/block5/Scale"))
     assert page.params["node"] == "net/block5/Scale"
     tab.audit("debugger-nearby")
-
-
-SEEK = """async (canvas, text) => {
-    const { left, top, width, height } = canvas.getBoundingClientRect();
-    for (let y = 3; y < height; y += 6) {
-        for (let x = 3; x < width; x += 12) {
-            canvas.dispatchEvent(new PointerEvent("pointermove", { clientX: left + x, clientY: top + y }));
-            await new Promise(queueMicrotask);
-            if (canvas.parentElement.querySelector(".tooltip")?.textContent.startsWith(text)) return { x, y };
-        }
-    }
-}"""

@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { connection, serverEpoch, sleep } from "./api";
 
 export interface Resource<T> {
@@ -35,7 +35,8 @@ export function useResource<T>(
   latest.current = { load, refresh };
   const allInputs = [...inputs, attempt, serverEpoch.value, !load];
 
-  useEffect(() => {
+  // Before the paint, or each request that depends on another would wait a frame.
+  useLayoutEffect(() => {
     if (!load) return undefined;
     const controller = new AbortController();
     const abort = controller.signal;

@@ -2,6 +2,7 @@
 import type { RefObject } from "preact";
 import { useRef } from "preact/hooks";
 import { useViewKeys, type Viewer } from "@/core/commands";
+import { clamp } from "@/core/format";
 import { t } from "@/core/strings";
 import { Button } from "./controls";
 
@@ -18,7 +19,7 @@ export function pointOf(event: MouseEvent): Point {
 
 /** How much a turn of the wheel, or a pinch, zooms in. */
 export const wheelFactor = ({ deltaY, deltaMode }: WheelEvent): number =>
-  Math.exp(-Math.max(-200, Math.min(200, deltaMode ? 40 * deltaY : deltaY)) / 400);
+  Math.exp(-clamp(deltaMode ? 40 * deltaY : deltaY, -200, 200) / 400);
 
 interface Gestures {
   hover?(at: Point | undefined): void;

@@ -1,10 +1,10 @@
 import "./debugger.css";
 import { useEffect } from "preact/hooks";
-import { postJson } from "@/core/api";
+import { connection, postJson } from "@/core/api";
 import { useResource } from "@/core/resource";
 import { href, navigate, param, route } from "@/core/router";
 import { refreshSessions, type Session, sessions } from "@/core/sessions";
-import { Async, Progress } from "@/ui/states";
+import { Async, Empty, Progress } from "@/ui/states";
 import { PEER_SESSIONS } from "./api";
 import { DebuggedContext, debuggedOf } from "./context";
 import { Notices } from "./notices";
@@ -45,6 +45,7 @@ export default function DebuggerPage() {
   }, [chosen]);
 
   if (dump) return <OpenDump folder={dump} />;
+  if (!all && connection.value !== "open") return <Empty icon="graph" title={t.noServer} />;
   if (!all || chosen) return <Progress />;
   if (!session) return <Welcome missing={!!id && id !== "0"} />;
   return (

@@ -1,38 +1,25 @@
 import { useMemo, useState } from "preact/hooks";
-import { getJson } from "@/core/api";
 import { useCommands } from "@/core/commands";
 import { useResource } from "@/core/resource";
 import { CommandButton } from "@/ui/controls";
-import { peerPath } from "./api";
 import { act, jumpTo, useDebugged } from "./context";
 import { t } from "./strings";
-
-interface GraphRuns {
-  graph_runs?: { count: number; has_data: boolean }[];
-}
 
 const TRACK_UNITS = 1000;
 
 /** A dump's steps, with a mark under each that has data. */
 export function StepSlider() {
-  const { session, rank, busy } = useDebugged();
+  const { session, rank, busy, get } = useDebugged();
   const total = session.total_steps ?? 0;
   const [dragged, setDragged] = useState<number>();
-  const { data: dumped = [] } = useResource(
-    total > 0 &&
-      (async (abort) => {
-        const { graph_runs = [] } = await getJson<GraphRuns>(
-          peerPath(session.id, `ranks/${rank}/graph-runs`),
-          {},
-          abort,
-        );
-        return graph_runs.filter(({ has_data }) => has_data).map(({ count }) => count);
-      }),
-    [rank, total],
-  );
+  const listing = useResource(total > 0 && ((abort) => get<{ steps: number[] }>("steps", {}, abort)), [
+    rank,
+    total,
+  ]);
+  const dumped = listing.data?.steps ?? [];
   const marks = useMemo(
     () => [...new Set(dumped.map((step) => `M${Math.round((TRACK_UNITS * step) / total)} 0v1`))].join(""),
-    [dumped.length, rank, total],
+    [listing.data, total],
   );
   const jump = (title: string, key: string, step: number | undefined) => ({
     title,

@@ -7,6 +7,7 @@ export const t = {
   unnamedJob: "MindSpore job",
   dumpNamed: (folder: string) => `Dump ${folder}`,
   noJob: "No job is attached",
+  noServer: "Waiting for the server",
   noSuchSession: "That job or dump is no longer open",
   portOff: "The debugger port is off. Start the server without --enable-debugger false to attach a job.",
   listening: (address: string) => `Jobs attach at ${address}. This page opens the first that does.`,
@@ -226,8 +227,8 @@ export const t = {
   missing: "This tensor has no value here",
   whyMissing: {
     stepZero: "No step has run yet. Press n to run one.",
-    dumpStart: "Step 0 comes before the first dumped step. Press n to go to the next.",
-    notDumped: "It was not dumped at this step.",
+    dumpStart: "A dump has no values at step 0. Press . for the first step with data.",
+    notDumped: "It was not dumped at this step. The marks under the slider are the steps with data.",
     notKept: "The job did not compute it at this step, or did not keep it.",
   },
   noValues: "No values for now",

@@ -4,7 +4,7 @@ import { urlOf } from "@/core/api";
 import { useCommands } from "@/core/commands";
 import { download } from "@/core/download";
 import { formatNumber, formatShape } from "@/core/format";
-import { useResource } from "@/core/resource";
+import { useResource, useSettled } from "@/core/resource";
 import { param, setParams } from "@/core/router";
 import { Badge, Button, CommandButton, Name, Segmented } from "@/ui/controls";
 import { Pane } from "@/ui/panes";
@@ -41,6 +41,7 @@ export function TensorPane() {
       (async (abort) => ({ moment, ...(await lookUp(debugged, name, wanted, insisted === name, abort)) })),
     [rank, graph, name, wanted, moment, insisted],
   );
+  const isLongBusy = useSettled(!!busy, 200);
   const { data } = lookup;
   const shown = name && (!busy || data?.shown?.name === name) ? data?.shown : undefined;
   const isCurrent = data?.moment === moment;
@@ -134,7 +135,7 @@ export function TensorPane() {
             <Name text={shown.name} />
             <span class="debug-aside">{`${shown.summary.dtype} ${formatShape(shown.summary.shape)}`}</span>
             {wanted !== shown.view && !lookup.loading && <Badge title={t.noPrevious}>{t.onlyNow}</Badge>}
-            {busy && (
+            {busy && isLongBusy && (
               <Badge tone="warning" title={busy}>
                 {t.staleValues(shown.summary.step)}
               </Badge>

@@ -1,4 +1,4 @@
-import { formatCount } from "@/core/format";
+import { clamp, formatCount } from "@/core/format";
 import { cssValue } from "@/core/theme";
 import type { Size } from "@/ui/measure";
 import type { Point } from "@/ui/viewer";
@@ -38,7 +38,7 @@ function port(box: Rect, towards: Point): Point {
   const reach = Math.max(0, box.width / 2 - 24);
   const middle = box.x + box.width / 2;
   return {
-    x: middle + Math.max(-reach, Math.min(reach, (towards.x - middle) * (box.height > 2 * HEADER ? 1 : 0.4))),
+    x: middle + clamp((towards.x - middle) * (box.height > 2 * HEADER ? 1 : 0.4), -reach, reach),
     y: towards.y > box.y + box.height / 2 ? box.y + box.height : box.y,
   };
 }
@@ -188,33 +188,22 @@ function drawSpecks(
   }
 }
 
-function drawContents(
+/** Calls `draw` for the contents and for each open scope in sight, outermost first and in its own coordinates. */
+function eachInSight(
   context: Context,
   contents: Contents,
   view: Rect,
-  scale: number,
   depth: number,
-  emphasis: Emphasis,
+  draw: (contents: Contents, view: Rect, depth: number) => void,
 ): void {
-  const detailed = scale >= DETAIL_SCALE;
-  if (detailed) drawEdges(context, contents, view, emphasis.selected?.box);
-  else drawSpecks(context, contents.boxes, view, scale, emphasis);
+  draw(contents, view, depth);
   for (const box of contents.boxes) {
-    if (!(detailed || box.contents || box === emphasis.selected?.box) || !overlaps(box, view)) continue;
-    drawBox(context, box, scale, depth, emphasis);
-    if (!box.contents) continue;
+    if (!box.contents || !overlaps(box, view)) continue;
     const inset = insetOf(box);
     const [x, y] = [box.x + inset.x, box.y + inset.y];
     context.save();
     context.translate(x, y);
-    drawContents(
-      context,
-      box.contents,
-      { ...view, x: view.x - x, y: view.y - y },
-      scale,
-      depth + 1,
-      emphasis,
-    );
+    eachInSight(context, box.contents, { ...view, x: view.x - x, y: view.y - y }, depth + 1, draw);
     context.restore();
   }
 }
@@ -264,6 +253,19 @@ export function drawScene(
   context.scale(camera.scale, camera.scale);
   context.translate(-view.x, -view.y);
   context.textBaseline = "middle";
-  drawContents(context, scene, view, camera.scale, 0, emphasis);
+  const { scale } = camera;
+  const detailed = scale >= DETAIL_SCALE;
+  const selected = emphasis.selected?.box;
+  eachInSight(context, scene, view, 0, (contents, own, depth) => {
+    if (detailed) drawEdges(context, contents, own, selected);
+    for (const box of contents.boxes)
+      if (box.contents && overlaps(box, own)) drawBox(context, box, scale, depth, emphasis);
+  });
   drawFarEdges(context, emphasis);
+  eachInSight(context, scene, view, 0, ({ boxes }, own, depth) => {
+    if (!detailed) drawSpecks(context, boxes, own, scale, emphasis);
+    for (const box of boxes)
+      if (!box.contents && (detailed || box === selected) && overlaps(box, own))
+        drawBox(context, box, scale, depth, emphasis);
+  });
 }

@@ -1,5 +1,5 @@
 import { batch, signal } from "@preact/signals";
-import { useEffect, useMemo } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 import { connection, serverEpoch } from "@/core/api";
 import { type GraphSource, type Scope, scopesAround } from "./source";
 
@@ -98,7 +98,7 @@ export function useGraphModel(
 ): GraphModel {
   const model = useMemo(() => new GraphModel(create()), identity);
   useEffect(() => () => model.close(), [model]);
-  useEffect(() => void model.refresh(), [model, revision, serverEpoch.value]);
-  useEffect(() => void model.reveal(selected), [model, selected, serverEpoch.value]);
+  useLayoutEffect(() => void model.refresh(), [model, revision, serverEpoch.value]);
+  useLayoutEffect(() => void model.reveal(selected), [model, selected, serverEpoch.value]);
   return model;
 }

@@ -21,12 +21,14 @@ export function useCells(
   source: TensorSource,
   plane: Plane,
   { row, column, rows, columns }: Area,
+  ready = true,
 ): Resource<CellReader> {
   const [top, left] = [row - (row % BLOCK), column - (column % BLOCK)];
   const height = Math.min(plane.rows - top, BLOCK * Math.ceil((row + rows - top) / BLOCK));
   const width = Math.min(plane.columns - left, BLOCK * Math.ceil((column + columns - left) / BLOCK));
   return useResource(
-    !source.frozen &&
+    ready &&
+      !source.frozen &&
       (async (abort): Promise<CellReader> => {
         const texts = await source.cells(
           sliceOf(plane, { row: top, column: left, rows: height, columns: width }),
@@ -74,14 +76,14 @@ export function Grid({ source, plane, cursor, onCursor, onViewport }: GridProps)
     row: Math.min(MOST_PIXELS, spare.row * CELL.height),
     column: Math.min(MOST_PIXELS, spare.column * CELL.width),
   };
-  const [corner, setCorner] = useState<Cell>({ row: 0, column: 0 });
+  const [corner, setCorner] = useState<Cell>();
   const area = {
-    row: Math.min(corner.row, spare.row),
-    column: Math.min(corner.column, spare.column),
+    row: Math.min(corner?.row ?? 0, spare.row),
+    column: Math.min(corner?.column ?? 0, spare.column),
     rows,
     columns,
   };
-  const cells = useCells(source, plane, area);
+  const cells = useCells(source, plane, area, !!corner);
   const scrolled = useRef("");
 
   useLayoutEffect(() => onViewport(area), Object.values(area));
@@ -101,7 +103,7 @@ export function Grid({ source, plane, cursor, onCursor, onViewport }: GridProps)
     setCorner({ row, column });
     element.scrollTo((column / spare.column) * travel.column || 0, (row / spare.row) * travel.row || 0);
     scrolled.current = `${element.scrollTop},${element.scrollLeft}`;
-  }, [cursor.row, cursor.column, rows, columns, plane.rows, plane.columns]);
+  }, [cursor.row, cursor.column, rows, columns, plane.rows, plane.columns, !size.width]);
 
   function onScroll({ currentTarget: { scrollTop, scrollLeft } }: { currentTarget: HTMLElement }) {
     if (scrolled.current === `${scrollTop},${scrollLeft}`) return;

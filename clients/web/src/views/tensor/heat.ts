@@ -1,4 +1,5 @@
 /** Draws a tile. */
+import { clamp } from "@/core/format";
 import { cssValue } from "@/core/theme";
 import { drawMark, MARK_SIZE } from "@/ui/marks";
 import type { Size } from "@/ui/measure";
@@ -45,13 +46,12 @@ export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Ti
   const magnitude = tile.magnitude || 1;
   const marks = new Map<number, [value: number, x: number, y: number]>();
   const inside = (pixel: number, length: number) =>
-    Math.max(MARK_PITCH / 2, Math.min(length - MARK_PITCH / 2, pixel));
+    Math.round(clamp(pixel, MARK_PITCH / 2, length - MARK_PITCH / 2));
   for (let row = 0, pixel = 0; row < rows; row++) {
     for (let column = 0; column < columns; column++, pixel++) {
       const value = values[transposed ? column * rows + row : pixel] ?? 0;
       if (Number.isFinite(value)) {
-        pixels[pixel] =
-          shades[SHADES + Math.round(SHADES * Math.max(-1, Math.min(1, value / magnitude)))] ?? 0;
+        pixels[pixel] = shades[SHADES + Math.round(SHADES * clamp(value / magnitude, -1, 1))] ?? 0;
         continue;
       }
       pixels[pixel] = Number.isNaN(value) ? nan : inf;

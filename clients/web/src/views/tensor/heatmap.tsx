@@ -18,6 +18,7 @@ interface HeatMapProps {
   onCursor(cell: Cell): void;
 }
 
+const LEAST_FRAME = MARK_PITCH + 3;
 const LEAST_SPAN = 4;
 const MOST_CELL_HEIGHT = 56;
 
@@ -105,7 +106,7 @@ export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapPr
   };
   const frame = (name: string, shown: Area) => {
     const rect = rectOf(shown);
-    const [width, height] = [Math.max(MARK_PITCH, rect.width), Math.max(MARK_PITCH, rect.height)];
+    const [width, height] = [Math.max(LEAST_FRAME, rect.width), Math.max(LEAST_FRAME, rect.height)];
     const [x, y] = [rect.x + (rect.width - width) / 2, rect.y + (rect.height - height) / 2];
     return (
       <div
