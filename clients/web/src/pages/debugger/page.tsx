@@ -9,6 +9,7 @@ import { PEER_SESSIONS } from "./api";
 import { DebuggedContext, debuggedOf } from "./context";
 import { Notices } from "./notices";
 import { RunBar } from "./runbar";
+import { t } from "./strings";
 import { isInUse, Welcome } from "./welcome";
 import { Workbench } from "./workbench";
 
