@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -100,6 +101,18 @@ class Server:
             connection.request(verb, self.prefix + path, body, {**self.headers, **(headers or {})})
             reply = connection.getresponse()
             return Reply(reply.status, reply.headers, reply.read())
+
+    def connect(self, port=None):
+        connection = socket.create_connection(("127.0.0.1", port or self.port), PATIENCE)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+
+    def metric(self, name):
+        """The sum over its labels."""
+        lines = self.request("GET", "/metrics").body.decode().splitlines()
+        values = [float(line.split()[-1]) for line in lines if re.match(rf"{name}[ {{]", line)]
+        assert values, f"there is no metric {name}"
+        return sum(values)
 
     def _json_of(self, verb, path, body, query):
         reply = self.request(verb, path, body, **query)

@@ -1,0 +1,144 @@
+"""A dump answers the routes of a live job."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness.dumps import Dump
+from harness.graphs import MATMUL, RELU, WEIGHT
+from harness.wire import SESSIONS, Session
+
+
+def opening(server, folder):
+    return server.request("POST", SESSIONS, {"session_type": "OFFLINE", "dump_dir": folder})
+
+
+def hits(session):
+    return [(hit["rank"], hit["node_name"], hit["watchpoint"]["error_code"]) for hit in session.status("/hits")["hits"]]
+
+
+def test_a_run_stops_every_rank_at_the_first_hit(server, logdir):
+    for rank in (3, 5):
+        dump = Dump(logdir / "dump", rank=rank)
+        for step in range(1, 6):
+            dump.save(step, {MATMUL: [np.nan if (rank, step) == (5, 3) else step], RELU: [rank]})
+    session = Session.of_dump(server, "dump")
+    session.watch()
+    session.go(-1)
+    assert [(rank["rank"], rank["step"]) for rank in session.reach("waiting", step=3)["ranks"]] == [(3, 3), (5, 3)]
+    assert hits(session) == [(5, MATMUL, 0)]
+    assert [session.tensor(MATMUL, rank_id=3, prev=prev)["value"] for prev in ("true", "false")] == [[2], [3]]
+    session.go(-1)
+    session.reach("waiting", step=5, total_steps=5, hit_count=0)
+    session.post("control", mode="reset", steps=3)
+    session.post("recheck")
+    session.reach("waiting", step=3, hit_count=1)
+    assert session.refusal("control", mode="reset", steps=6) == "5054B081"
+
+
+@pytest.mark.parametrize("history, code", [(True, 4), (False, 16)])
+def test_a_change_is_measured_against_the_previous_run(server, logdir, history, code):
+    dump = Dump(logdir / "dump", history=history)
+    weight = np.ones(200_000, "f4")  # several pieces
+    dump.save(1, {"fc.weight": weight}).save(2, {"fc.weight": (weight * 1.5).astype("f2")})
+    session = Session.of_dump(server, "dump")
+    session.watch("weight_change_too_large", abs_mean_update_ratio_gt=0.1)
+    session.go()
+    session.reach("waiting", step=1)
+    assert hits(session) == [(0, WEIGHT, code)]
+    session.go()
+    session.reach("waiting", step=2)
+    (hit,) = session.status("/hits")["hits"]
+    assert hit["watchpoint"]["watch_condition"]["params"][0]["actual_value"] == pytest.approx(0.5)
+
+
+def test_binary_files_long_names_and_repeats(server, logdir):
+    dump = Dump(logdir / "dump").save(1, {RELU: [1]}).save(1, {RELU: [2]}).save(1, {"fc.weight": [3]})
+    dump.save_binary(1, MATMUL, [np.zeros(5, "f4")], [np.float32([[4, 5]]), np.float32([6])])
+    long = dump.file_of(1, "fc.weight")
+    long.rename(long.with_name("12345.npy"))
+    dump.write("Net/0/0/mapping.csv", f"12345.npy,{long.name}\r\n")
+    session = Session.of_dump(server, "dump")
+    session.post("control", mode="reset", steps=1)
+    assert [session.tensor(name)["value"] for name in (RELU, WEIGHT, MATMUL)] == [[2], [3], [[4, 5]]]
+    session.post("tensor-files/load", name=f"{WEIGHT}:0")
+    position = "0"
+    while "tensor_file" not in (event := session.get("poll-data", pos=position)):
+        position = event["metadata"]["pos"]
+    download = server.request("GET", session.path + "tensor-files/download", name=f"{WEIGHT}:0")
+    assert download.body == long.with_name("12345.npy").read_bytes()
+
+
+def test_a_tensor_larger_than_the_memory_is_still_checked(start_server, logdir):
+    values = np.zeros(1 << 20, "f4")
+    values[-1] = np.inf
+    Dump(logdir / "dump").save(1, {RELU: values})
+    session = Session.of_dump(start_server("--offline-debugger-mem-limit", 1), "dump")
+    session.watch()
+    session.go()
+    session.reach("waiting", step=1, hit_count=1)
+    shown = session.tensor(RELU)
+    assert (shown["tensor_status"], shown["statistics"]["overall_pos_inf_count"]) == ("oversize", 1)
+
+
+def test_nothing_outside_the_base_folder_opens(server, start_server, logdir, tmp_path):
+    outside = Dump(tmp_path / "outside").save(1, {RELU: [7]})
+    (logdir / "link").symlink_to(outside.folder)
+    for folder in ("../outside", str(outside.folder), "link"):
+        assert opening(server, folder).code == "5054B285"
+    inside = Dump(logdir / "dump")
+    (inside.step_folder(1) / outside.file_of(1, RELU).name).symlink_to(outside.file_of(1, RELU))
+    for each, value in ((server, None), (start_server("--follow-links"), [7])):
+        session = Session.of_dump(each, "dump")
+        session.post("control", mode="reset", steps=1)
+        assert session.tensor(RELU)["value"] == value
+
+
+def test_a_graph_past_the_limit_says_so(start_server, logdir):
+    Dump(logdir / "dump")
+    server = start_server("--max-graph-node-size", 3)
+    session = Session(server, opening(server, "dump").json)
+    session.reach("node_too_large")
+    assert "--max-graph-node-size" in server.request("GET", session.api + "/check").json["error_msg"]
+
+
+def test_a_newer_format_is_refused(server, logdir):
+    Dump(logdir / "dump").write(".dump_metadata/stepscope.json", json.dumps({"version": 2}))
+    assert "not version 1" in opening(server, "dump").json["error_msg"]
+
+
+def test_a_session_may_end_in_the_middle_of_its_work(server, logdir):
+    Dump(logdir / "dump").save(1, {RELU: np.zeros(8 << 20, "f4")})
+    session = Session.of_dump(server, "dump")
+    assert session.status("/check", wait=0)["done"] is False
+    session.watch()
+    session.go()
+    session.post("control", mode="terminate")
+    assert session.status()["state"] == "pending"
+    assert Session.of_dump(server, "dump").id == session.id
+    assert session.status("/diff", other=session.id, wait=0)["done"] is False
+    assert server.request("DELETE", session.api).status == 200
+
+
+@pytest.mark.client
+def test_a_real_mindspore_dump(server, logdir, tool, mindspore_python):
+    script = Path(__file__).with_name("mindspore_job.py")
+    subprocess.run([mindspore_python, script, logdir / "dump"], check=True, cwd=logdir, capture_output=True)
+    status, reply = tool("check", logdir / "dump")
+    (finding,) = reply["findings"]
+    assert (status, finding["kind"], finding["step"], reply["unreadable"]) == (3, "nan", 3, 0)
+    assert "the planted fault" in script.read_text().splitlines()[finding["line"] - 1]
+
+    session = Session.of_dump(server, "dump")
+    session.watch()
+    session.go(-1)
+    session.reach("waiting", step=3)
+    found = session.status("/hits", limit=1000)["hits"]
+    assert found[0]["full_name"] == finding["name"] and len(found) > 10
+    for hit in (hit for hit in found if hit["node_type"] != "Parameter"):
+        names = (hit["full_name"].replace("/", "_"), hit["full_name"].rpartition("/")[2])
+        (file,) = (file for name in names for file in logdir.glob(f"dump/rank_0/Net/0/2/*.{name}.*.output.0.*"))
+        np.testing.assert_array_equal(np.float32(session.tensor(hit["node_name"])["value"]), np.load(file))
