@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "clients/terminal/tools.h"
 #include "config.h"
+#include "handlers/background.h"
 #include "handlers/debugger/part.h"
 #include "handlers/dumps/analysis.h"
 #include "handlers/explainer/routes.h"
@@ -32,7 +33,12 @@ static const struct part *const parts[] = {
 
 static int serve_command(int argc, char **argv)
 {
-    return serve(argc, argv, parts, COUNT_OF(parts));
+    return serve(argc, argv, parts, COUNT_OF(parts), false);
+}
+
+static int start_command(int argc, char **argv)
+{
+    return serve(argc, argv, parts, COUNT_OF(parts), true);
 }
 
 /* A command gets its own name as argv[0], and returns the exit status. */
@@ -42,6 +48,8 @@ static const struct command {
     const char *help;
 } commands[] = {
     { "serve", serve_command, "run the server in the foreground" },
+    { "start", start_command, "run the server in the background" },
+    { "stop", stop_command, "end a server that start began" },
     { "run", run_command, "run a PyTorch job under the debugger" },
     { "debug", debug_command, "the terminal debugger, for a live job or a dump" },
     { "check", check_command, "say what went wrong first in a dump" },

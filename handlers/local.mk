@@ -1,5 +1,7 @@
 libstepscope_a_SOURCES += \
 	handlers/app.h \
+	handlers/background.c handlers/background.h \
+	handlers/metrics.c handlers/metrics.h \
 	handlers/params.c handlers/params.h \
 	handlers/serve.c handlers/serve.h \
 	handlers/settings.c handlers/settings.h \

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "handlers/background.h"
 #include "reactor/grpc.h"
 #include "reactor/listener.h"
 #include "reactor/systemd.h"
@@ -94,7 +95,6 @@ static void run(struct server *server)
         alarm_arm(server->stdin_closed);
     }
     server->watchdog = systemd_watchdog_start(loop);
-    announce(&server->app);
     systemd_notify("READY=1");
     loop_run(loop);
     systemd_notify("STOPPING=1");
@@ -102,12 +102,19 @@ static void run(struct server *server)
     alarm_free(server->stdin_closed);
 }
 
-int serve(int argc, char **argv, const struct part *const *parts, size_t part_count)
+int serve(int argc, char **argv, const struct part *const *parts, size_t part_count, bool in_background)
 {
     struct server server = { .app.settings = &server.settings };
     struct app *app = &server.app;
     struct error err;
-    options_parse_or_exit(&SERVE_OPTIONS, argc, argv, &server.settings, NULL);
+    struct option_table options = SERVE_OPTIONS;
+    if (in_background) {
+        options.usage = "start [OPTION...]";
+        options.about = "Runs the server in the background, with the options of 'stepscope serve'.";
+    }
+    options_parse_or_exit(&options, argc, argv, &server.settings, NULL);
+    if (in_background)
+        background_fork();
 
     size_t opened = 0;
     bool ok = settings_complete(&server.settings, &err) && (app->loop = loop_new(&err)) &&
@@ -115,6 +122,8 @@ int serve(int argc, char **argv, const struct part *const *parts, size_t part_co
     while (ok && opened < part_count && (ok = parts[opened]->open(app, &err)))
         opened++;
     if (ok)
+        announce(app);
+    if ((ok = ok && (!in_background || background_detach(app, &err))))
         run(&server);
     else
         log_error("%s", err.message);

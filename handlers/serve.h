@@ -4,4 +4,4 @@
 #include "handlers/app.h"
 
 /* Returns the exit status. */
-int serve(int argc, char **argv, const struct part *const *parts, size_t part_count);
+int serve(int argc, char **argv, const struct part *const *parts, size_t part_count, bool in_background);

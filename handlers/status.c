@@ -2,6 +2,7 @@
 
 #include "base/emit.h"
 #include "config.h"
+#include "handlers/metrics.h"
 #include "handlers/params.h"
 
 static enum outcome ui_config(struct request *req)
@@ -83,6 +84,7 @@ static const struct route guarded_routes[] = {
     { HTTP_GET, "/v1/mindinsight/ui-config", ui_config },
     { HTTP_GET, "/api/v1/info", info },
     { HTTP_GET, "/api/v1/routes", list_routes },
+    { HTTP_GET, "/metrics", serve_metrics },
 };
 
 static const struct route open_routes[] = {

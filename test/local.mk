@@ -1,22 +1,46 @@
 # Unit tests mirror the sources. They are one program, since each link costs more than its tests take.
-EXTRA_DIST += test/unit/unit.h test/unit/elements.h
+EXTRA_DIST += test/unit/unit.h test/unit/elements.h test/unit/graphs.h test/fuzz/fuzz.h test/fuzz/corpus
 
 if HAVE_CMOCKA
 check_PROGRAMS = test/unit/run
 TESTS = test/unit/run
 endif
 
-EXTRA_PROGRAMS = test/conformance/conditions test/bench/kernels
+EXTRA_PROGRAMS = test/conformance/conditions test/bench/kernels test/fuzz/run
 
 test_unit_run_LDADD = $(LDADD) $(CMOCKA_LIBS)
-test_unit_run_SOURCES = test/unit/run.c
+test_unit_run_SOURCES = test/unit/run.c test/fuzz/driver/replay_test.c $(fuzz_targets)
+
+# `./dev fuzz` builds this with clang.
+test_fuzz_run_LDFLAGS = -fsanitize=fuzzer
+test_fuzz_run_SOURCES = test/fuzz/driver/libfuzzer.c $(fuzz_targets)
+
+fuzz_targets = \
+	test/fuzz/csv.c \
+	test/fuzz/dump.c \
+	test/fuzz/event.c \
+	test/fuzz/expression.c \
+	test/fuzz/framing.c \
+	test/fuzz/graph.c \
+	test/fuzz/npy.c \
+	test/fuzz/picture.c \
+	test/fuzz/record.c \
+	test/fuzz/request.c \
+	test/fuzz/slice.c \
+	test/fuzz/wire.c \
+	test/fuzz/driver/targets.c
 
 # Base, wire format and reactor
 test_unit_run_SOURCES += \
 	test/unit/base/decimal_test.c \
 	test/unit/base/span_test.c
+	test/unit/base/containers_test.c \
+	test/unit/base/decimal_test.c \
+	test/unit/base/emit_test.c \
+	test/unit/reactor/address_test.c
 
 # Graphs
+test_unit_run_SOURCES += test/unit/streams/graph/builder_test.c
 
 # Tensors
 test_unit_run_SOURCES += \
@@ -26,13 +50,14 @@ test_unit_run_SOURCES += \
 	test/unit/streams/tensor/stats_test.c
 
 # Debugger sessions
+test_unit_run_SOURCES += \
+	test/unit/streams/debugger/feed_test.c \
+	test/unit/streams/debugger/session_test.c
 
 # Inspection
 test_unit_run_SOURCES += \
 	test/unit/base/nearest_test.c \
 	test/unit/base/pattern_test.c
-
-# Dumps
 
 # Training logs
 test_unit_run_SOURCES += \

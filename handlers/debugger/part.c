@@ -5,6 +5,7 @@
 #include "handlers/debugger/metadata.h"
 #include "handlers/debugger/routes.h"
 #include "handlers/rpc/service.h"
+#include "reactor/ceiling.h"
 #include "reactor/grpc.h"
 #include "streams/debugger/debugger.h"
 
@@ -46,8 +47,10 @@ static bool open_debugger(struct app *app, struct error *err)
     const struct settings *settings = app->settings;
     struct edge *edge = xmalloc(sizeof *edge);
     *edge = (struct edge){ app, alarm_new(app->loop, "jobs' deadlines", deadline_passed, edge) };
-    app->debugger = debugger_new((size_t)settings->tensor_cache_mib * MIB,
-                                 (size_t)settings->offline_memory_mib * MIB, &subscriber, edge);
+    /* Under a memory limit, the two caches leave a third of it for all else. */
+    size_t share = ceiling_of_memory() / 3;
+    app->debugger = debugger_new(MIN((size_t)settings->tensor_cache_mib * MIB, share),
+                                 MIN((size_t)settings->offline_memory_mib * MIB, share), &subscriber, edge);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         http_add_routes(app->http, tables[i], app);
     if (app->grpc)

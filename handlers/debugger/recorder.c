@@ -8,7 +8,7 @@ enum { WIDEST = 10000, MOST_BUCKETS = 4000000 };
 /* One series is written in each turn. */
 struct playback {
     struct step_range *ranges;
-    struct extent *extents;
+    struct extremes *extents;
     size_t range_count;
     struct map wanted; /* the names in the query; empty for all */
     size_t series;
@@ -51,13 +51,13 @@ static bool begin_playback(struct request *req, struct playback *playback, const
     return true;
 }
 
-static void emit_series(struct buffer *out, struct span name, const struct extent *extents, size_t count)
+static void emit_series(struct buffer *out, struct span name, const struct extremes *extents, size_t count)
 {
     emit_object(out, NULL);
     emit_span(out, "name", name);
     for (int is_max = 0; is_max <= 1; is_max++) {
         emit_array(out, is_max ? "max" : "min");
-        for (const struct extent *extent = extents; extent < extents + count; extent++) {
+        for (const struct extremes *extent = extents; extent < extents + count; extent++) {
             if (extent->min <= extent->max)
                 emit_double(out, NULL, is_max ? extent->max : extent->min);
             else

@@ -4,7 +4,7 @@
 #include "handlers/debugger/routes.h"
 #include "streams/debugger/control.h"
 
-static bool read_target(struct request *req, struct fields body, struct run *run)
+static bool read_target(struct request *req, struct fields body, struct run_plan *run)
 {
     struct span name = SPAN(""), graph_name = SPAN("");
     if (!field_string(body, "name", &name) || !field_string(body, "graph_name", &graph_name))
@@ -22,11 +22,11 @@ static bool read_target(struct request *req, struct fields body, struct run *run
     return true;
 }
 
-static bool read_run(struct request *req, struct run *run)
+static bool read_run(struct request *req, struct run_plan *run)
 {
     struct fields body = request_fields(req);
     struct span level = SPAN("step");
-    *run = (struct run){ RUN_STEP, 1 };
+    *run = (struct run_plan){ RUN_STEP, 1 };
     if (!field_string(body, "level", &level) || !field_int(body, "steps", &run->steps))
         return false;
     if (run->steps != RUN_FOREVER && (run->steps < 1 || run->steps > INT32_MAX))
@@ -45,7 +45,7 @@ static bool read_run(struct request *req, struct run *run)
 
 static enum outcome continue_job(struct request *req)
 {
-    struct run run;
+    struct run_plan run;
     if (read_run(req, &run) && control_continue(request_session(req), run, &req->error))
         return reply_metadata(req, METADATA_SHORT);
     req->error.kind = &CANNOT_CONTINUE; /* whatever the reason */

@@ -9,7 +9,7 @@ enum run_level { RUN_STEP, RUN_NODE, RUN_RECHECK };
 
 enum { RUN_FOREVER = -1 };
 
-struct run {
+struct run_plan {
     enum run_level level;
     int64_t steps;      /* or RUN_FOREVER */
     struct span target; /* the full name to run to; empty for the next node */
@@ -22,7 +22,7 @@ struct command {
     union {
         /* The source runs one step or node, whatever `run.steps` says; the session repeats it. */
         struct {
-            struct run run;
+            struct run_plan run;
             uint64_t serial; /* the same for every rank's copy */
             bool is_repeat;
         };

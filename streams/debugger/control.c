@@ -16,7 +16,7 @@ static void queue_for_all(struct session *session, enum command_kind kind)
             control_queue(*rank, command_new(kind));
 }
 
-void control_queue_run(struct session *session, struct run run, bool is_repeat)
+void control_queue_run(struct session *session, struct run_plan run, bool is_repeat)
 {
     session->last_run_queued++;
     VECTOR_FOREACH (rank, &session->ranks) {
@@ -63,7 +63,7 @@ static void accept_control(struct session *session, enum trigger trigger)
     session_apply(session, trigger);
 }
 
-bool control_continue(struct session *session, struct run run, struct error *err)
+bool control_continue(struct session *session, struct run_plan run, struct error *err)
 {
     if (!state_allows(session->state, ON_CONTINUE))
         return error_set(err, &CANNOT_CONTINUE, "the job is %s, not waiting", state_name(session->state));
@@ -71,7 +71,7 @@ bool control_continue(struct session *session, struct run run, struct error *err
     bool checks_first = session->job.step == 0 && session->job.watchpoints_outdated;
     watchlist_send_changes(session);
     if (checks_first)
-        control_queue_run(session, (struct run){ RUN_RECHECK }, false);
+        control_queue_run(session, (struct run_plan){ RUN_RECHECK }, false);
     control_queue_run(session, run, false);
     accept_control(session, ON_CONTINUE);
     return true;
@@ -83,7 +83,7 @@ bool control_recheck(struct session *session, struct error *err)
         return error_set(err, &CANNOT_RECHECK,
                          "a recheck needs a waiting job, and a watchpoint that has changed");
     watchlist_send_changes(session);
-    control_queue_run(session, (struct run){ RUN_RECHECK }, false);
+    control_queue_run(session, (struct run_plan){ RUN_RECHECK }, false);
     accept_control(session, ON_CONTINUE);
     return true;
 }

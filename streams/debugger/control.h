@@ -4,7 +4,7 @@
 #include "streams/debugger/session.h"
 
 /* Each sends the watchpoint changes first. */
-bool control_continue(struct session *session, struct run run, struct error *err);
+bool control_continue(struct session *session, struct run_plan run, struct error *err);
 bool control_recheck(struct session *session, struct error *err);
 
 bool control_pause(struct session *session, struct error *err);
@@ -17,7 +17,7 @@ bool control_jump(struct session *session, int64_t step, struct error *err);
 
 /* Takes over the command, and wakes the rank's source. */
 void control_queue(struct rank *rank, struct command *command);
-void control_queue_run(struct session *session, struct run run, bool is_repeat);
+void control_queue_run(struct session *session, struct run_plan run, bool is_repeat);
 
 /* Empties the queues. Watchpoint changes are set aside, and a step that one rank has begun stays. */
 void control_drop_commands(struct session *session);

@@ -62,7 +62,7 @@ static void prepare_named(struct session *session, const struct caller *caller)
     VECTOR_FOREACH (rank, &session->ranks)
         (*rank)->recorder.budget =
             MIN((*rank)->recorder.budget, RECORDER_BYTES_PER_JOB / session->ranks.count);
-    session->run = (struct run){ RUN_STEP, RUN_FOREVER };
+    session->run = (struct run_plan){ RUN_STEP, RUN_FOREVER };
     session->has_run = caller->starts_running;
 }
 

@@ -2,17 +2,17 @@
 
 #include <math.h>
 
-#define NO_EXTENT ((struct extent){ INFINITY, -INFINITY, 0 })
+#define NO_EXTENT ((struct extremes){ INFINITY, -INFINITY, 0 })
 
 struct record {
     struct step_range steps;
     size_t count;
-    struct extent extents[];
+    struct extremes extents[];
 };
 
 static size_t record_size(size_t count)
 {
-    return sizeof(struct record) + count * sizeof(struct extent);
+    return sizeof(struct record) + count * sizeof(struct extremes);
 }
 
 /* With the allocator's header and the pointer to it. */
@@ -21,7 +21,7 @@ static size_t record_cost(const struct record *record)
     return record_size(record->count) + 3 * sizeof(void *);
 }
 
-static void widen(struct extent *extent, struct extent other)
+static void widen(struct extremes *extent, struct extremes other)
 {
     extent->min = MIN(extent->min, other.min);
     extent->max = MAX(extent->max, other.max);
@@ -76,8 +76,8 @@ bool recorder_add_sample(struct recorder *recorder, int64_t step, struct span va
     for (size_t i = 0; i < count; i++) {
         float value;
         memcpy(&value, values.ptr + i * sizeof value, sizeof value);
-        record->extents[i] =
-            isfinite(value) ? (struct extent){ value, value, 0 } : (struct extent){ INFINITY, -INFINITY, 1 };
+        record->extents[i] = isfinite(value) ? (struct extremes){ value, value, 0 }
+                                             : (struct extremes){ INFINITY, -INFINITY, 1 };
     }
     recorder->used += record_cost(record);
 
@@ -137,7 +137,7 @@ size_t recorder_divide(const struct recorder *recorder, struct step_range wanted
 }
 
 void recorder_extents(const struct recorder *recorder, size_t series, const struct step_range *ranges,
-                      size_t count, struct extent *extents)
+                      size_t count, struct extremes *extents)
 {
     struct record *const *records = recorder->records.items;
     size_t at = count ? first_reaching(recorder, ranges[0].first) : 0;

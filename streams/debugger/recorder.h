@@ -9,7 +9,7 @@
 enum { RECORDER_MAX_SERIES = 65536, RECORDER_MAX_NAME = 1024 };
 
 /* With no finite value, `min` is above `max`. */
-struct extent {
+struct extremes {
     float min, max;
     uint32_t nonfinite;
 };
@@ -40,4 +40,4 @@ size_t recorder_divide(const struct recorder *recorder, struct step_range wanted
 
 /* One series over each of some rising ranges. */
 void recorder_extents(const struct recorder *recorder, size_t series, const struct step_range *ranges,
-                      size_t count, struct extent *extents);
+                      size_t count, struct extremes *extents);

@@ -107,7 +107,7 @@ struct session {
     double ended_at;
     VECTOR(struct rank *) ranks; /* by id; never empty */
 
-    struct run run; /* what is left of the run in progress */
+    struct run_plan run; /* what is left of the run in progress */
     bool has_run;
     struct buffer run_target;
     uint64_t last_run_queued, last_run_taken; /* serials */

@@ -135,7 +135,7 @@ static bool has_run_queued(const struct rank *rank)
 
 static bool run_goes_on(const struct session *session, const struct rank *rank)
 {
-    const struct run *run = &session->run;
+    const struct run_plan *run = &session->run;
     if (!session->has_run || run->level == RUN_STEP)
         return session->has_run && run->steps != 0;
     return run->target.len && !span_equal(run->target, buffer_span(&rank->node));
@@ -164,12 +164,12 @@ static const struct rank *find_busy_rank(const struct session *session)
 
 static void begin_run(struct session *session, const struct command *command)
 {
-    const struct run *run = &command->run;
+    const struct run_plan *run = &command->run;
     session->last_run_taken = command->serial;
     if (command->is_repeat)
         return;
     buffer_set(&session->run_target, run->target);
-    session->run = (struct run){ run->level, run->steps, buffer_span(&session->run_target) };
+    session->run = (struct run_plan){ run->level, run->steps, buffer_span(&session->run_target) };
     session->has_run = run->level != RUN_RECHECK;
     if (run->steps > 0)
         session->run.steps--;
@@ -235,7 +235,7 @@ static struct command *catch_up(struct session *session, struct rank *rank, cons
     if (rank->is_in_step || !is_behind || session->run.level != RUN_STEP)
         return NULL;
     struct command *command = command_new(COMMAND_RUN);
-    command->run = (struct run){ RUN_STEP, 1 };
+    command->run = (struct run_plan){ RUN_STEP, 1 };
     set_running(rank);
     return command;
 }

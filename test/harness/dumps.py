@@ -23,7 +23,9 @@ class Dump:
         self.folder, self.rank = Path(folder), Path(folder) / f"rank_{rank}"
         self.scoped, self.history, self.time = scoped, history, 1_700_000_000_000_000
         self.write(".dump_metadata/data_dump.json", json.dumps({"common_dump_settings": {"net_name": "Net"}}))
-        self.write(".dump_metadata/config.json", json.dumps({"device_target": "Ascend", "ms_version": "2.2.0"}))
+        self.write(
+            ".dump_metadata/config.json", json.dumps({"device_target": "Ascend", "ms_version": "2.2.0"})
+        )
         if operators:
             self.write("graphs/ms_output_trace_code_graph_0.pb", nested(4, graphs.graph(operators, root=0)))
 
@@ -42,7 +44,9 @@ class Dump:
     def _names(self, name):
         last = name.rpartition("/")[2]
         self.time += 10
-        return last.partition("-")[0] if "-op" in last else "Parameter", flatten(name) if self.scoped else last
+        return last.partition("-")[0] if "-op" in last else "Parameter", flatten(
+            name
+        ) if self.scoped else last
 
     def save(self, step, tensors):
         for name, values in tensors.items():
@@ -57,7 +61,9 @@ class Dump:
         for name, values in tensors.items():
             values = np.float32(values)
             figures = f"{values.max():g},{values.min():g},{np.linalg.norm(values):g}"
-            rows.append(f'{",".join(self._names(name))},0,0,{self.time},output,0,{values.nbytes},float32,"(2,3)",{figures},')
+            rows.append(
+                f'{",".join(self._names(name))},0,0,{self.time},output,0,{values.nbytes},float32,"(2,3)",{figures},'
+            )
         (self.step_folder(step) / "statistic.csv").write_text("\n".join(rows) + "\n")
         return self
 
@@ -66,7 +72,9 @@ class Dump:
             shape = nested(3, integers(1, values.shape))
             return nested(field, integer(1, 1) + shape + integer(size_field, values.nbytes))
 
-        header = b"".join([described(3, 6, each) for each in outputs] + [described(4, 5, each) for each in inputs])
+        header = b"".join(
+            [described(3, 6, each) for each in outputs] + [described(4, 5, each) for each in inputs]
+        )
         content = b"".join(each.tobytes() for each in [*inputs, *outputs])
         file = self.step_folder(step) / f"{self._names(name)[0]}.{flatten(name)}.{task}.7.{self.time}"
         file.write_bytes(struct.pack("<Q", len(header)) + header + content)

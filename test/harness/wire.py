@@ -31,7 +31,12 @@ def message(kind, /, **fields):
 def tensor_chunks(name, values, size=3 << 20, **more):
     values = np.asarray(values)
     content = values.tobytes()
-    fields = {"node_name": name, "slot": "0", "dims": values.shape, "data_type": DTYPES.index(values.dtype.name) + 1}
+    fields = {
+        "node_name": name,
+        "slot": "0",
+        "dims": values.shape,
+        "data_type": DTYPES.index(values.dtype.name) + 1,
+    }
     for start in range(0, max(len(content), 1), size):
         piece = {"tensor_content": content[start : start + size], "finished": start + size >= len(content)}
         yield message("TensorProto", **fields | piece | more)
@@ -66,7 +71,9 @@ class Job:
         return self.begin(method, messages).result()
 
     def hello(self, version="2.3.0", **more):
-        return self.call("SendMetadata", message("Metadata", backend="GPU", ms_version=version, cur_step=self.step, **more))
+        return self.call(
+            "SendMetadata", message("Metadata", backend="GPU", ms_version=version, cur_step=self.step, **more)
+        )
 
     def send_graph(self, proto=None, size=3 << 20):
         proto = graphs.graph(graphs.NET) if proto is None else proto
@@ -80,10 +87,14 @@ class Job:
 
     def wait(self, metadata=(), **more):
         """A future for the next command."""
-        return self.begin("WaitCMD", [message("Metadata", backend="GPU", cur_step=self.step, **more)], metadata)
+        return self.begin(
+            "WaitCMD", [message("Metadata", backend="GPU", cur_step=self.step, **more)], metadata
+        )
 
     def hit(self, watchpoint, *names):
-        hits = [message("WatchpointHit", id=watchpoint, tensor={"node_name": name, "slot": "0"}) for name in names]
+        hits = [
+            message("WatchpointHit", id=watchpoint, tensor={"node_name": name, "slot": "0"}) for name in names
+        ]
         assert self.call("SendWatchpointHits", *hits).status == OK
 
     def report(self, **fields):
@@ -97,7 +108,9 @@ class Session:
 
     @classmethod
     def named(cls, server, name):
-        (number,) = (each["id"] for each in server.get("/api/v1/sessions")["sessions"] if each["name"] == name)
+        (number,) = (
+            each["id"] for each in server.get("/api/v1/sessions")["sessions"] if each["name"] == name
+        )
         return cls(server, number)
 
     @classmethod

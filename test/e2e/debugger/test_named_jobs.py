@@ -89,7 +89,12 @@ def test_the_recorder_keeps_a_spike_past_its_budget(server, connect):
         assert job.report(samples=samples).status == OK
     played = session.status("/recorder", series="loss", width=50)
     (loss,) = played["series"]
-    assert (played["steps"][0], played["last_steps"][-1], max(loss["max"]), sum(loss["nonfinite"])) == (1, 6000, 1e6, 1)
+    assert (played["steps"][0], played["last_steps"][-1], max(loss["max"]), sum(loss["nonfinite"])) == (
+        1,
+        6000,
+        1e6,
+        1,
+    )
     assert session.status("/recorder", series="loss", **{"from": 5998})["steps"] == [5998, 5999, 6000]
     assert len(session.status("/recorder", series="loss", to=100)["steps"]) < 100
 
@@ -97,7 +102,9 @@ def test_the_recorder_keeps_a_spike_past_its_budget(server, connect):
 def test_watchpoints_survive_sigkill_and_reach_the_next_job(server, start_server, connect):
     _, session = stopped(connect, server)
     gone, kept = session.watch(), session.watch("tensor_too_large", max_gt=2.5)
-    session.post("update-watchpoint", watch_point_id=kept, watch_nodes=["Default/fc", "Default/optimizer-SGD"], mode=0)
+    session.post(
+        "update-watchpoint", watch_point_id=kept, watch_nodes=["Default/fc", "Default/optimizer-SGD"], mode=0
+    )
     session.post("update-watchpoint", watch_point_id=kept, watch_nodes=[MATMUL], mode=1)
     session.post("delete-watchpoint", watch_point_id=gone)
     listed = session.status()["watchpoints"]
@@ -119,7 +126,9 @@ def test_a_file_that_cannot_be_read_is_named_and_kept(server, start_server, conn
     restarted = start_server()
     _, session = stopped(connect, restarted)
     assert str(file) in restarted.log
-    refusal = restarted.request("POST", session.path + "create-watchpoint", {"condition": {"id": "tensor_overflow"}})
+    refusal = restarted.request(
+        "POST", session.path + "create-watchpoint", {"condition": {"id": "tensor_overflow"}}
+    )
     assert str(file) in refusal.json["error_msg"]
     assert (file.read_text(), session.status()["watchpoints"]) == (content, [])
     file.unlink()

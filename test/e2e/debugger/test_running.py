@@ -51,7 +51,10 @@ def test_a_watchpoint_reaches_the_job_and_its_hit_stops_the_run(job, session):
     sent = job.waiting.result().set_cmd
     assert [(node.node_name, node.node_type) for node in sent.watch_nodes] == [(WEIGHT, "Parameter")]
     assert (sent.id, sent.watch_condition.condition) == (watchpoint, 18)
-    assert {each.name: each.value for each in sent.watch_condition.params} == {"abs_mean_update_ratio_gt": 0.5, "epsilon": 1e-9}
+    assert {each.name: each.value for each in sent.watch_condition.params} == {
+        "abs_mean_update_ratio_gt": 0.5,
+        "epsilon": 1e-9,
+    }
     assert job.wait().result().HasField("run_cmd")
 
     job.step += 1
@@ -137,7 +140,9 @@ def test_a_second_job_replaces_the_first(job, connect, session):
     assert waiting.result().HasField("run_cmd")
 
 
-@pytest.mark.parametrize("version, matches", [("1.5.0", True), ("2.10.0rc1", True), ("1.4.9", False), ("", False)])
+@pytest.mark.parametrize(
+    "version, matches", [("1.5.0", True), ("2.10.0rc1", True), ("1.4.9", False), ("", False)]
+)
 def test_versions(connect, session, version, matches):
     reply = connect().hello(version)
     assert (reply.WhichOneof("cmd"), reply.version_matched) == ("version_matched", matches)

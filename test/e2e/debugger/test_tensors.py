@@ -31,7 +31,9 @@ def random_slice(random, shape):
 
     ranges = random.choice(len(shape), 2)
     return tuple(
-        slice(bound(size), bound(size), int(random.choice([1, 2, -1, -3]))) if axis in ranges else int(random.integers(-size, size))
+        slice(bound(size), bound(size), int(random.choice([1, 2, -1, -3])))
+        if axis in ranges
+        else int(random.integers(-size, size))
         for axis, size in enumerate(shape)
     )
 
@@ -56,7 +58,10 @@ def test_slices_and_statistics_agree_with_numpy(job, session, dtype):
         if dtype == "bool":
             assert statistics["overall_true_count"] == values.sum()
         elif finite.size:
-            assert (statistics["overall_min"], statistics["overall_max"]) == (finite.min().item(), finite.max().item())
+            assert (statistics["overall_min"], statistics["overall_max"]) == (
+                finite.min().item(),
+                finite.max().item(),
+            )
             assert statistics["overall_avg"] == pytest.approx(finite.astype("f8").mean(), rel=1e-9, abs=1e-9)
             assert statistics["overall_nan_count"] == np.isnan(values).sum()
             assert statistics["overall_neg_zero_count"] == (finite < 0).sum()
@@ -67,7 +72,11 @@ def test_the_page_asks_and_the_job_answers(job, session):
     assert "dtype" not in session.post("tensor-history", name=RELU)["tensor_history"][0]
     view = job.waiting.result().view_cmd
     assert ([each.node_name for each in view.tensors], view.level) == ([RELU, MATMUL], 2)
-    job.call("SendTensorBase", message("TensorBase", data_type=11, shape=[2, 3], data_size=24), message("TensorBase", shape=[0]))
+    job.call(
+        "SendTensorBase",
+        message("TensorBase", data_type=11, shape=[2, 3], data_size=24),
+        message("TensorBase", shape=[0]),
+    )
     waiting = job.wait()
     assert session.tensor(RELU)["tensor_status"] == "uncached"
     assert waiting.result().view_cmd.level == 0
@@ -84,7 +93,10 @@ def test_several_large_tensors_in_one_stream(connect, session, compression):
     session.reach("waiting", step=1)
     before = np.arange(3 << 20, dtype="f4").reshape(3072, 1024) % 1000
     now = before + (before > 500)
-    assert send(job, tensor_chunks(WEIGHT, now, size=now.nbytes), tensor_chunks(WEIGHT, before, iter="prev")) == OK
+    assert (
+        send(job, tensor_chunks(WEIGHT, now, size=now.nbytes), tensor_chunks(WEIGHT, before, iter="prev"))
+        == OK
+    )
     compared = session.get("tensor-comparisons", name=f"{WEIGHT}:0", shape="[0,500:502]")["tensor_value"]
     assert compared["diff"] == [[500, 500, 0], [501, 502, 1]]
     assert compared["statistics"]["overall_pos_zero_count"] == (before > 500).sum()
@@ -93,7 +105,9 @@ def test_several_large_tensors_in_one_stream(connect, session, compression):
     assert not waiting.done()
 
 
-@pytest.mark.parametrize("fault", [{"dims": [7]}, {"dims": [5]}, {"dims": [-6]}, {"dims": [1 << 62, 8]}, {"data_type": 13}])
+@pytest.mark.parametrize(
+    "fault", [{"dims": [7]}, {"dims": [5]}, {"dims": [-6]}, {"dims": [1 << 62, 8]}, {"data_type": 13}]
+)
 def test_content_that_does_not_fit_is_refused_and_asked_for_again(job, session, fault):
     assert send(job, tensor_chunks(RELU, np.ones(6, "f4"), size=8, **fault)) == FAILED
     assert session.tensor(RELU)["tensor_status"] == "empty"

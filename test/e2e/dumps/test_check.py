@@ -14,7 +14,14 @@ ALL_REDUCE, MASK, SOFTMAX = "Default/AllReduce-op5", "Default/MaskedFill-op6", "
 
 
 def healthy(step):
-    return {MATMUL: [1, -2], RELU: [1, 0], GRADIENT: [0.5, 0], UPDATE: [step, 1], "inputs0": [1, 2], "fc.weight": [step, 1]}
+    return {
+        MATMUL: [1, -2],
+        RELU: [1, 0],
+        GRADIENT: [0.5, 0],
+        UPDATE: [step, 1],
+        "inputs0": [1, 2],
+        "fc.weight": [step, 1],
+    }
 
 
 def spoil(*names, value=nan):
@@ -38,7 +45,10 @@ CASES = {
         lambda step: spoil(*EVERYTHING[1:]) if step == 3 else spoil(*EVERYTHING) if step > 3 else {},
         [("nan", 3, RELU)],
     ),
-    "a NaN in the operator that reads the weight": (lambda step: spoil(*EVERYTHING) if step >= 2 else {}, [("nan", 2, MATMUL)]),
+    "a NaN in the operator that reads the weight": (
+        lambda step: spoil(*EVERYTHING) if step >= 2 else {},
+        [("nan", 2, MATMUL)],
+    ),
     "an Inf that turns to NaN": (
         lambda step: spoil(MATMUL, value=inf) | spoil(RELU, GRADIENT) if step == 4 else {},
         [("inf", 4, MATMUL)],
@@ -47,9 +57,15 @@ CASES = {
         lambda step: spoil(GRADIENT) if step == 2 else spoil(RELU, value=-inf) if step == 4 else {},
         [("nan", 2, GRADIENT), ("inf", 4, RELU)],
     ),
-    "bad data": (lambda step: spoil("inputs0", *EVERYTHING[:3]) if step == 2 else {}, [("nan", 2, "inputs0")]),
+    "bad data": (
+        lambda step: spoil("inputs0", *EVERYTHING[:3]) if step == 2 else {},
+        [("nan", 2, "inputs0")],
+    ),
     "a frozen weight": (lambda step: {"fc.weight": [1, 2]}, [("unchanged_weight", 1, "fc.weight")]),
-    "a gradient that dies": (lambda step: {GRADIENT: [0, 0]} if step > 2 else {}, [("zero_gradient", 3, GRADIENT)]),
+    "a gradient that dies": (
+        lambda step: {GRADIENT: [0, 0]} if step > 2 else {},
+        [("zero_gradient", 3, GRADIENT)],
+    ),
     "one step of zeros": (lambda step: {GRADIENT: [0, 0]} if step == 2 else {}, []),
     "zeros until the warm-up ends": (lambda step: {GRADIENT: [0, 0]} if step < 5 else {}, []),
     "an explosion": (lambda step: {GRADIENT: [1e6, 1]} if step > 3 else {}, [("exploding", 4, GRADIENT)]),
@@ -67,7 +83,9 @@ def test_findings(tmp_path, tool, case, scoped, save):
 def test_a_finding_has_its_line_in_words_too(tmp_path):
     write(Dump(tmp_path), lambda step: spoil(RELU) if step == 2 else {})
     ended = subprocess.run([STEPSCOPE, "check", tmp_path], capture_output=True, text=True)
-    assert ended.stdout.startswith(f"NaN first appears in {RELU}, net.py:2 (step 2, rank 0)\n    y = ReLU(x)\n1 of its 2 values is NaN.")
+    assert ended.stdout.startswith(
+        f"NaN first appears in {RELU}, net.py:2 (step 2, rank 0)\n    y = ReLU(x)\n1 of its 2 values is NaN."
+    )
 
 
 def test_a_weight_whose_values_only_swap_has_changed(tmp_path, tool):
@@ -79,7 +97,9 @@ def test_the_rank_where_it_began_is_named_alone(tmp_path, tool):
         own = spoil(GRADIENT) if rank == 2 else {}
         dump = Dump(tmp_path, NET | {ALL_REDUCE: [GRADIENT]}, rank)
         write(dump, lambda step, own=own: own | spoil(ALL_REDUCE) if step == 3 else {ALL_REDUCE: [1]})
-    assert [(each["name"], each["rank"]) for each in tool("check", tmp_path)[1]["findings"]] == [(GRADIENT, 2)]
+    assert [(each["name"], each["rank"]) for each in tool("check", tmp_path)[1]["findings"]] == [
+        (GRADIENT, 2)
+    ]
 
 
 def test_a_mask_is_no_fault_until_it_hides_a_whole_row(tmp_path, tool):
@@ -105,7 +125,9 @@ DAMAGE = {
     "cut": lambda file: file.write_bytes(file.read_bytes()[:-1]),
     "foreign": lambda file: file.write_text("hello"),
     "missing": lambda file: file.unlink(),
-    "oversized": lambda file: file.write_bytes(file.read_bytes().replace(b"(2,), }" + b" " * 12, b"(2000000000000,), }")),
+    "oversized": lambda file: file.write_bytes(
+        file.read_bytes().replace(b"(2,), }" + b" " * 12, b"(2000000000000,), }")
+    ),
     "a pipe": lambda file: (file.unlink(), os.mkfifo(file)),
 }
 
@@ -134,7 +156,9 @@ def test_a_dump_with_nothing_in_it_is_not_healthy(tmp_path, tool):
 
 def test_a_folder_that_is_no_dump_is_told_what_was_expected(tmp_path):
     ended = subprocess.run([STEPSCOPE, "check", tmp_path], capture_output=True, text=True)
-    assert ended.returncode == 1 and f"{tmp_path}: " in ended.stderr and "rank_0/.dump_metadata" in ended.stderr
+    assert (
+        ended.returncode == 1 and f"{tmp_path}: " in ended.stderr and "rank_0/.dump_metadata" in ended.stderr
+    )
     assert subprocess.run([STEPSCOPE, "check"], capture_output=True).returncode == 2
 
 
@@ -144,7 +168,9 @@ def test_progress_is_shown_on_a_terminal_and_an_interrupt_tidies_up(tmp_path):
     np.lib.format.open_memmap(file, "w+", "f4", (1 << 36,))  # sparse, and minutes to read
     ours, theirs = pty.openpty()
     (tmp_path / "tmp").mkdir()
-    with subprocess.Popen([STEPSCOPE, "check", dump.folder], stderr=theirs, env=os.environ | {"TMPDIR": str(tmp_path / "tmp")}) as process:
+    with subprocess.Popen(
+        [STEPSCOPE, "check", dump.folder], stderr=theirs, env=os.environ | {"TMPDIR": str(tmp_path / "tmp")}
+    ) as process:
         shown = b""
         while b"iB" not in shown:
             shown += os.read(ours, 100)

@@ -34,7 +34,13 @@ def test_it_finds_the_first_operator_and_what_follows(pair, tool):
             x, y = (each[RELU].ravel().astype("f8") for each in (tensors(step), changed))
     status, reply = tool("diff", a.folder, b.folder)
     first, second = reply["findings"]
-    assert (status, first["kind"], first["step"], first["name"], first["line"]) == (3, "difference", 2, RELU, 2)
+    assert (status, first["kind"], first["step"], first["name"], first["line"]) == (
+        3,
+        "difference",
+        2,
+        RELU,
+        2,
+    )
     assert (first["index"], first["max_error"], first["follows"]) == ([250, 7], pytest.approx(3), False)
     assert first["cosine"] == pytest.approx(x @ y / np.linalg.norm(x) / np.linalg.norm(y), abs=1e-12)
     assert (second["name"], second["follows"]) == (GRADIENT, True)
@@ -42,7 +48,9 @@ def test_it_finds_the_first_operator_and_what_follows(pair, tool):
     assert tool("diff", a.folder, b.folder, "--rtol", 0, "--atol", 0)[1]["findings"][0]["name"] == MATMUL
     assert tool("diff", b.folder, a.folder, "--atol", 10)[0] == 0
     words = subprocess.run([STEPSCOPE, "diff", a.folder, b.folder], capture_output=True, text=True).stdout
-    assert "2 of 120000 values differ. The largest error is 3 at [250, 7]" in words and "step 3: 2 of 4" in words
+    assert (
+        "2 of 120000 values differ. The largest error is 3 at [250, 7]" in words and "step 3: 2 of 4" in words
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,7 +81,9 @@ def test_statistics_stand_in_for_values(pair, tool):
     a.save_statistics(1, {MATMUL: [1, 2], RELU: [1, 2]})
     b.save_statistics(1, {MATMUL: [1, 2], RELU: [-4, 2]})
     (finding,) = tool("diff", a.folder, b.folder)[1]["findings"]
-    assert (finding["name"], finding["max_error"]) == (RELU, 5) and "minimum is 1 against -4" in finding["message"]
+    assert (finding["name"], finding["max_error"]) == (RELU, 5) and "minimum is 1 against -4" in finding[
+        "message"
+    ]
 
 
 def test_dumps_that_cannot_be_compared_do_not_agree(pair, tool):

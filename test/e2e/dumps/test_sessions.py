@@ -17,7 +17,10 @@ def opening(server, folder):
 
 
 def hits(session):
-    return [(hit["rank"], hit["node_name"], hit["watchpoint"]["error_code"]) for hit in session.status("/hits")["hits"]]
+    return [
+        (hit["rank"], hit["node_name"], hit["watchpoint"]["error_code"])
+        for hit in session.status("/hits")["hits"]
+    ]
 
 
 def test_a_run_stops_every_rank_at_the_first_hit(server, logdir):
@@ -28,7 +31,10 @@ def test_a_run_stops_every_rank_at_the_first_hit(server, logdir):
     session = Session.of_dump(server, "dump")
     session.watch()
     session.go(-1)
-    assert [(rank["rank"], rank["step"]) for rank in session.reach("waiting", step=3)["ranks"]] == [(3, 3), (5, 3)]
+    assert [(rank["rank"], rank["step"]) for rank in session.reach("waiting", step=3)["ranks"]] == [
+        (3, 3),
+        (5, 3),
+    ]
     assert hits(session) == [(5, MATMUL, 0)]
     assert [session.tensor(MATMUL, rank_id=3, prev=prev)["value"] for prev in ("true", "false")] == [[2], [3]]
     session.go(-1)
@@ -140,5 +146,7 @@ def test_a_real_mindspore_dump(server, logdir, tool, mindspore_python):
     assert found[0]["full_name"] == finding["name"] and len(found) > 10
     for hit in (hit for hit in found if hit["node_type"] != "Parameter"):
         names = (hit["full_name"].replace("/", "_"), hit["full_name"].rpartition("/")[2])
-        (file,) = (file for name in names for file in logdir.glob(f"dump/rank_0/Net/0/2/*.{name}.*.output.0.*"))
+        (file,) = (
+            file for name in names for file in logdir.glob(f"dump/rank_0/Net/0/2/*.{name}.*.output.0.*")
+        )
         np.testing.assert_array_equal(np.float32(session.tensor(hit["node_name"])["value"]), np.load(file))

@@ -34,7 +34,9 @@ def token_file(tmp_path):
     ],
 )
 def test_only_our_own_site_is_served(start_server, headers, status):
-    assert start_server("--allow-host", "proxy.example").request("GET", INFO, headers=headers).status == status
+    assert (
+        start_server("--allow-host", "proxy.example").request("GET", INFO, headers=headers).status == status
+    )
 
 
 def test_http_needs_the_token_or_its_cookie(start_server, token_file):
@@ -50,9 +52,12 @@ def test_http_needs_the_token_or_its_cookie(start_server, token_file):
 
 def test_only_the_page_and_its_login_are_open(start_server, token_file):
     server = start_server("--token-file", token_file)
-    routes = server.request("GET", "/api/v1/routes", headers={"Authorization": f"Bearer {TOKEN}"}).json["routes"]
+    routes = server.request("GET", "/api/v1/routes", headers={"Authorization": f"Bearer {TOKEN}"}).json[
+        "routes"
+    ]
     open_routes = {route for route in routes if server.request(*route.split(), b"x").status != 401}
-    assert open_routes == {"GET /healthz", "POST /api/v1/login", "GET /*file"}
+    page = {"GET /", "GET /static/*path", "GET /graphvizlib.wasm"}
+    assert open_routes == {"GET /healthz", "POST /api/v1/login", *page}
 
 
 @pytest.mark.parametrize(

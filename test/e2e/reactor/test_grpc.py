@@ -30,7 +30,10 @@ def test_a_message_past_the_limit_is_refused(server, compression):
     with Job(server, compression=compression) as job:
         job.hello()
         refusal = job.begin("SendGraph", [message("Chunk", buffer=bytes(65 << 20))]).exception()
-        assert (refusal.code(), refusal.details()) == (grpc.StatusCode.RESOURCE_EXHAUSTED, "a message is larger than 64 MiB")
+        assert (refusal.code(), refusal.details()) == (
+            grpc.StatusCode.RESOURCE_EXHAUSTED,
+            "a message is larger than 64 MiB",
+        )
         assert job.attach()
 
 

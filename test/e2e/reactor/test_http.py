@@ -1,5 +1,6 @@
 """HTTP/1.1, byte by byte."""
 
+import contextlib
 import http.client
 import json
 import resource
@@ -27,8 +28,17 @@ def read_reply(stream, has_body=True):
 
 def test_pipelined_requests_are_answered_in_order(server):
     with server.connect() as client, client.makefile("rb") as replies:
-        client.sendall(HEALTH + post(f"Content-Length: {len(ONLINE)}", ONLINE) + HEALTH.replace(b"GET", b"HEAD") + HEALTH * 500)
-        assert [read_reply(replies), read_reply(replies), read_reply(replies, False)] == [(200, b"ok\n"), (200, b'"0"'), (200, b"")]
+        client.sendall(
+            HEALTH
+            + post(f"Content-Length: {len(ONLINE)}", ONLINE)
+            + HEALTH.replace(b"GET", b"HEAD")
+            + HEALTH * 500
+        )
+        assert [read_reply(replies), read_reply(replies), read_reply(replies, False)] == [
+            (200, b"ok\n"),
+            (200, b'"0"'),
+            (200, b""),
+        ]
         assert {read_reply(replies) for _ in range(500)} == {(200, b"ok\n")}
 
 
@@ -55,7 +65,7 @@ REFUSED = {
     "a negative length": (post("Content-Length: -1"), 400),
     "a bad chunk": (post("Transfer-Encoding: chunked", b"zz\r\n"), 400),
     "a huge body": (post("Content-Length: 99999999999"), 413),
-    "a huge head": (post("X: " + "x" * 200_000), 431),
+    "a huge head": (post("X: " + "x" * 300_000), 431),
     "no such route": (b"GET /api/v1/nothing HTTP/1.1\r\nConnection: close\r\n\r\n", 404),
     "the wrong method": (b"DELETE /healthz HTTP/1.0\r\n\r\n", 405),
 }
@@ -79,11 +89,13 @@ def test_idle_clients_give_way_and_parked_ones_do_not(start_server, sockets):
     for count in range(1, 4):
         sockets.enter_context(server.connect()).sendall(POLL)
         until(lambda count=count: server.metric("stepscope_parked") == count)
-    last = sockets.enter_context(server.connect())
-    last.sendall(HEALTH + POLL)  # it is read whole, so it parks before the next client is let in
-    assert last.recv(1000).endswith(b"ok\n")
-    server.request("GET", "/healthz")
-    assert "--max-connections" in server.request("GET", "/healthz").json["error_msg"]
+
+    def park_another():  # one that has not yet been read may still give way
+        sockets.enter_context(server.connect()).sendall(POLL)
+        with contextlib.suppress(ConnectionError):
+            return (reply := server.request("GET", "/healthz")).status == 503 and reply
+
+    assert "--max-connections" in until(park_another).json["error_msg"]
     with Job(server) as job:
         assert job.hello().version_matched
 

@@ -1,0 +1,6 @@
+/* /metrics, in Prometheus's text format. */
+#pragma once
+
+#include "reactor/request.h"
+
+enum outcome serve_metrics(struct request *req);
