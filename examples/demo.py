@@ -16,10 +16,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import event_log
 import numpy as np
+import numpy_mlp
+
+import stepscope
 
 EXAMPLES = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("STEPSCOPE_BUILD", EXAMPLES.parent / "build"))
+RATES = (0.01, 0.05, 0.3, 1.0)
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -44,7 +49,7 @@ def wait_for_finding(url: str, job: subprocess.Popen[str]) -> Any:
             if session["state"] == "waiting" and session["finding_count"]:
                 return session
         time.sleep(0.1)
-    sys.exit("The job ended with no finding.")
+    sys.exit(f"The job ended with no finding.\n{job.communicate()[1]}")
 
 
 def show_tensor(api: str, name: str) -> None:
@@ -74,33 +79,41 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stepscope-demo-")))
         (folder / "runs").mkdir()
-        flags = (
-            "--port",
-            "0",
-            "--debugger-port",
-            "0",
-            "--logdir",
-            folder / "runs",
-            "--workspace",
-            folder / "state",
-        )
-        server = stack.enter_context(running(BUILD / "stepscope", "serve", *flags, stdout=subprocess.PIPE))
+        ports = ["--port", "0", "--debugger-port", "0"]
+        folders = ["--logdir", str(folder / "runs"), "--workspace", str(folder / "state")]
+        pipes = {"stdout": subprocess.PIPE, "stderr": stack.enter_context((folder / "server.log").open("w"))}
+        server = stack.enter_context(running(BUILD / "stepscope", "serve", *ports, *folders, **pipes))
         assert server.stdout is not None
         banner = re.match(r"Serving (\S+?)/? .* (\S+:\d+)", server.stdout.readline())
         if not banner:
-            sys.exit("The server did not start.")
+            sys.exit(f"The server did not start.\n{(folder / 'server.log').read_text()}")
         url, address = banner.groups()
 
-        print("Training examples/numpy_mlp.py under the debugger.\n", flush=True)
+        print(
+            f"Training examples/numpy_mlp.py at {len(RATES)} learning rates, for curves to compare.",
+            flush=True,
+        )
+        for rate in RATES:
+            sound = stepscope.Job(f"rate-{rate}", address=address, on_hit="continue")
+            event_log.write_run(
+                folder / "runs" / f"rate-{rate}", numpy_mlp.train(sound, 500, rate, epsilon=1e-2)
+            )
+
+        print("Training it once more, with a bug.\n", flush=True)
         environment = {**os.environ, "STEPSCOPE_ADDRESS": address, "STEPSCOPE_ON_HIT": "pause"}
-        job = stack.enter_context(running(sys.executable, EXAMPLES / "numpy_mlp.py", env=environment))
+        script = EXAMPLES / "numpy_mlp.py"
+        job = stack.enter_context(running(sys.executable, script, env=environment, stderr=subprocess.PIPE))
         session = wait_for_finding(url, job)
         show_finding(f"{url}/api/v1/sessions/{session['id']}", session["step"])
 
-        print(f"\nInspect it: {url}/#/debug/{session['id']}\nOr in a terminal: stepscope debug {url}")
-        if sys.stdin.isatty() and sys.stdout.isatty():
+        runs = get(f"{url}/api/v1/runs")["ids"]
+        print(f"\nBrowse {len(runs)} runs: {url}/#/runs\nDebug in a terminal: stepscope debug {url}")
+        print(f"Inspect it: {url}/#/debug/{session['id']}", flush=True)
+        if sys.stdin.isatty():
             with contextlib.suppress(KeyboardInterrupt, EOFError):
                 input("Press Enter to end the demo. ")
+        else:
+            print("With no terminal to wait at, the demo ends here, and its page with it.", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -59,18 +59,32 @@ void findings_describe(struct buffer *out, const json_t *findings, unsigned show
     }
 }
 
-void findings_describe_news(struct buffer *out, const json_t *findings, long long step, bool has_ranks)
+/* Ranks repeat each other, and catch each other's faults. A reader needs to hear of a fault once. */
+static bool is_echo(const json_t *findings, const json_t *candidate)
 {
     ITEMS_FOREACH (finding, findings) {
-        size_t left = json_array_size(findings) - finding_at;
-        if (finding_at == NEWS_SHOWN) {
-            text_add(out, "And %zu more finding%s.\n", left, text_plural((long long)left));
+        if (finding == candidate)
             break;
-        }
-        finding_describe(out, finding,
-                         (member_int(finding, "step") != step ? FINDING_SHOW_STEP : 0) |
-                             (has_ranks ? FINDING_SHOW_RANK : 0));
+        if (member_is_true(candidate, "secondhand") ||
+            (member_is(finding, "headline", member_text(candidate, "headline")) &&
+             member_int(finding, "line") == member_int(candidate, "line") &&
+             member_int(finding, "step") == member_int(candidate, "step")))
+            return true;
     }
+    return false;
+}
+
+void findings_describe_news(struct buffer *out, const json_t *findings, long long step, bool has_ranks)
+{
+    long long count = 0;
+    ITEMS_FOREACH (finding, findings)
+        if (!is_echo(findings, finding) && ++count <= NEWS_SHOWN)
+            finding_describe(out, finding,
+                             (member_int(finding, "step") != step ? FINDING_SHOW_STEP : 0) |
+                                 (has_ranks ? FINDING_SHOW_RANK : 0));
+    count -= NEWS_SHOWN;
+    if (count > 0)
+        text_add(out, "And %lld more finding%s.\n", count, text_plural(count));
 }
 
 void watchpoint_describe(struct buffer *plain, const json_t *watchpoint)

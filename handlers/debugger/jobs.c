@@ -164,6 +164,8 @@ void emit_finding_members(struct buffer *out, const struct finding *finding, con
         emit_null(out, "line");
     emit_span(out, "message", finding->message);
     emit_span(out, "headline", finding->headline.len ? finding->headline : finding->message);
+    if (finding->is_secondhand)
+        emit_bool(out, "secondhand", true);
     emit_if_known(out, "code", finding->code);
     emit_if_known(out, "detail", finding->detail);
     emit_if_known(out, "graph_name", has_node ? graph_name(ref.graph) : SPAN(""));

@@ -58,39 +58,17 @@ class Driver:
 
     def watch(self, condition, nodes=(), **params):
         params = [{"name": name, "value": value} for name, value in params.items()]
-        chosen = {"watch_nodes": list(nodes)} if nodes else {}
-        return self.post("create-watchpoint", condition={"id": condition, "params": params}, **chosen)["id"]
+        number = self.post("create-watchpoint", condition={"id": condition, "params": params})["id"]
+        if nodes:
+            for mode, names in enumerate([self.get("/scope")["children"]["name"], list(nodes)]):
+                self.post("update-watchpoint", watch_point_id=number, watch_nodes=names, mode=mode)
+        return number
 
     def hits(self):
         return self.get("/hits", limit=1000)["hits"]
 
     def findings(self):
         return self.get("/findings")["findings"]
-
-    def leaves(self, category="tensor"):
-        """Their names in the graph, and their types."""
-        path = f"/v1/mindinsight/debugger/sessions/{self.id}/search"
-        pending, found = self._server.get(path, node_category=category)["nodes"], {}
-        while pending:
-            node = pending.pop()
-            pending += node["nodes"]
-            if not node["type"].endswith("_scope"):
-                found[node["name"]] = node["type"]
-        return found
-
-    def leaf(self, *parts):
-        (name,) = (
-            name for name in self.leaves() if name.startswith(parts[0]) and all(p in name for p in parts)
-        )
-        return name
-
-    def values(self, name, **query):
-        path = f"/v1/mindinsight/debugger/sessions/{self.id}/tensors"
-
-        def fetch():
-            return self._server.get(path, name=f"{name}:0", detail="data", shape="", **query)["tensor_value"]
-
-        return until(lambda: (tensor := fetch())["tensor_status"] == "cached" and tensor, name)["value"]
 
 
 @contextlib.contextmanager

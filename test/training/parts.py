@@ -16,11 +16,14 @@ class Truth(NamedTuple):
     line: int  # the one marked "# fault", or 0
 
 
+def marked_line(job):
+    lines, first = inspect.getsourcelines(job)
+    return next((first + at for at, line in enumerate(lines) if line.rstrip().endswith("# fault")), 0)
+
+
 def fault(kind, step, *words):
     def mark(job):
-        lines, first = inspect.getsourcelines(job)
-        marked = [first + at for at, line in enumerate(lines) if line.rstrip().endswith("# fault")]
-        job.truth = Truth(kind, step, words, marked[0] if marked else 0)
+        job.truth = Truth(kind, step, words, marked_line(job))
         return job
 
     return mark

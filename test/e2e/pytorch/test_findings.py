@@ -17,7 +17,7 @@ pytestmark = pytest.mark.client
 def test_first_finding(job, seeded, nowhere, capsys):
     truth = job.truth
     raises = truth.kind == "exception" or job is nonfinite.job_that_checks_its_own_loss
-    with pytest.raises(Exception) if raises else contextlib.nullcontext():  # noqa: B017, SIM117
+    with pytest.raises(Exception) if raises else contextlib.nullcontext():  # noqa: SIM117
         with stepscope.attach(address=nowhere) as attachment:
             seeded(job)
     first = min(attachment.findings, key=lambda finding: finding.step)

@@ -24,8 +24,9 @@ FORMAT_VERSION = 1
 _DEFAULT_BYTES = 1 << 30
 _MAX_FILE_NAME = 255
 _HEADING = (
-    "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,Max Value,Min Value,Avg Value,"
-    "Count,Negative Zero Count,Positive Zero Count,NaN Count,Negative Inf Count,Positive Inf Count,Zero Count"
+    "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,"
+    "Max Value,Min Value,Avg Value,Count,Negative Zero Count,Positive Zero Count,"
+    "NaN Count,Negative Inf Count,Positive Inf Count,Zero Count"
 )
 
 
@@ -52,12 +53,12 @@ def _write_whole(path: Path, content: bytes) -> None:
 class StepWriter:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._rows: list[list[object]] = []
+        self._rows: list[list[object]] = [[*_HEADING.split(",")]]
         self._long_names: list[list[object]] = []
 
     def add(self, node: Node, slot: int, array: Array, with_values: bool) -> None:
         """In the order of execution."""
-        time = len(self._rows) + 1
+        time = len(self._rows)
         kind = node.op.replace(".", "_")
         name = node.name if node.op == PARAMETER else re.sub(r"[/\\. ]", "_", node.name)
         it = Statistics.of(array.values)
@@ -78,7 +79,7 @@ class StepWriter:
             np.save(self._folder / file, np.asarray(array.values, order="C"))
 
     def finish(self) -> None:
-        tables = {"statistic.csv": [_HEADING.split(","), *self._rows], "mapping.csv": self._long_names}
+        tables = {"statistic.csv": self._rows, "mapping.csv": self._long_names}
         for name, rows in tables.items():
             if rows:
                 with (self._folder / name).open("w", encoding="utf-8", newline="") as file:

@@ -22,15 +22,12 @@ Frame = tuple[str, int]  # a file and a line
 class Value:
     """One output of a node. `low` and `high` are its extremes, and NaN if it holds a NaN."""
 
-    __slots__ = ("dtype", "high", "low", "node", "overwrote", "shape")
+    __slots__ = ("dtype", "finite", "high", "low", "node", "overwrote", "shape")
 
     def __init__(self, node: Node, dtype: str, shape: tuple[int, ...], low: float, high: float) -> None:
         self.node, self.dtype, self.shape, self.low, self.high = node, dtype, shape, low, high
+        self.finite = -math.inf < low <= high < math.inf
         self.overwrote: Value | None = None  # what was in the same memory before, and may be in part still
-
-    @property
-    def finite(self) -> bool:
-        return -math.inf < self.low <= self.high < math.inf
 
     @property
     def has_nan(self) -> bool:

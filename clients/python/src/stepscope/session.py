@@ -74,6 +74,7 @@ class Session:
                 if first and not alone:
                     self._obey(link, 0, step, "")
                 hits = self._check(number, step)
+                self._by_node = None if halt else self._by_node  # a finding is shown with the whole step
                 self._send_findings(link, halt, alone)
                 if not ends_itself and (halt or hits or not only_if_hit):
                     self._walk(link, number, step, hits)

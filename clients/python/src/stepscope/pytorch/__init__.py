@@ -1,4 +1,4 @@
-"""The PyTorch client: it watches each step cheaply, and replays a bad one to explain it. See docs/pytorch.md."""
+"""The PyTorch client: it watches each step cheaply, and replays a bad one to explain it."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from .watcher import Watcher
 
 
 class Attachment:
-    """What `stepscope.attach` returns. It lasts until `detach`, the end of its `with` block, or the process's."""
+    """What `stepscope.attach` returns. It lasts until `detach`, or its `with` block or the process ends."""
 
     current: Attachment | None = None
 
@@ -60,6 +60,7 @@ class Attachment:
                 self._report(None)
             self.hooks.event(self._watcher.close)
             self._let_go()
+        self.hooks.recorder.stop()  # PyTorch puts our mode back if we gave up from inside it
 
     def _let_go(self) -> None:
         Attachment.current = None

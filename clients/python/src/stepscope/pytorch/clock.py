@@ -22,6 +22,7 @@ class Clock:
         # The step of each one's last update. A dormant one, perhaps another model's, has had no gradient yet.
         self._optimizers: weakref.WeakKeyDictionary[Optimizer, int] = weakref.WeakKeyDictionary()
         self._dormant: weakref.WeakSet[Optimizer] = weakref.WeakSet()
+        self._newcomers: weakref.WeakSet[Optimizer] = weakref.WeakSet()  # made since this step's update
         self._dormant_passes = 0
         self._is_over = False  # the step has had an update
         self._bypassed = False  # the weights change, though no optimizer steps
@@ -30,9 +31,11 @@ class Clock:
         if optimizer not in self._optimizers:
             self._dormant.add(optimizer)
             self._dormant_passes = 0
+            if self._is_over:
+                self._newcomers.add(optimizer)
 
     def wake(self, find_leaves: Callable[[], set[int]]) -> None:
-        """Engages the optimizers of a pass's tensors. Finding their ids costs, so it is done ever more seldom."""
+        """Engages the optimizers of a pass's tensors. Finding those costs, so it is done ever more seldom."""
         count = self._dormant_passes = self._dormant_passes + 1
         if self._dormant and (count <= _EAGER_PASSES or count & (count - 1) == 0):
             leaves = find_leaves()
@@ -72,7 +75,9 @@ class Clock:
         self.passes += 1
         if not self._is_over or self.passes > 1:
             return False
-        waiting = [each for each in self.active if self._optimizers[each] < self.step]
+        waiting = [
+            each for each in self.active if self._optimizers[each] < self.step and each not in self._newcomers
+        ]
         return (self.is_by_hand or not any(map(is_fed, waiting))) and self._advance()
 
     def note_update(self, optimizer: Optimizer | None) -> bool:
@@ -99,4 +104,5 @@ class Clock:
     def _advance(self) -> bool:
         self.step += 1
         self._is_over = False
+        self._newcomers.clear()
         return True

@@ -56,8 +56,11 @@ def _doubt(step: Step, trace: Trace) -> str:
 def origin(step: Step, trace: Trace, number: int, last_update: Update | None) -> Finding | None:
     order = trace.nodes
     gradients = [node.outputs[0] for node in trace.gradients.values()]
+    if step.is_sharded:  # these are sums over the ranks; this rank's own are where its backward pass ends
+        read = {value for node in order for value in node.inputs}
+        gradients = [value for node in order if node.forward for value in node.outputs if value not in read]
     found = blame.find_origin(trace.losses, order) or blame.find_origin(gradients, order)
-    if found is None or (found.value.node.op == "Gradient" and step.is_sharded):
+    if found is None:
         return None
     finding, node = blame.explain(found, number), found.value.node
     if node.op != PARAMETER:
@@ -104,7 +107,8 @@ def _amplifier(trace: Trace) -> str:
     if not large:
         return ""
     node, (file, line) = large[0], large[0].stack[0]
-    return f"Values first pass {_LARGE_ACTIVATION:g} in {node.title}{place_of(node)}, {os.path.basename(file)}:{line}."
+    place = f"{node.title}{place_of(node)}, {os.path.basename(file)}:{line}"
+    return f"Values first pass {_LARGE_ACTIVATION:g} in {place}."
 
 
 def explosion(step: Step, found: Explosion, weights: Sequence[Weight], health: Health) -> Finding:

@@ -53,7 +53,8 @@ class Hooks:
             (GradScaler, "step", self._scaler_step),
             (GradScaler, "unscale_", self._unrecorded),
             (GradScaler, "update", self._unrecorded),
-            (Module, "_apply", self._unrecorded),
+            (Module, "_apply", self._moving),
+            (Module, "state_dict", self._unrecorded),
             (Module, "load_state_dict", self._unrecorded),
             (dataloader._BaseDataLoaderIter, "__next__", self._unrecorded),
             (fetch._MapDatasetFetcher, "fetch", self._unrecorded),
@@ -82,8 +83,11 @@ class Hooks:
     def _replace(self, owner: Any, name: str, wrapper: Any) -> None:
         original = vars(owner)[name]
         setattr(owner, name, wrapper)
-        # If another library has wrapped ours since, ours stays and does nothing.
-        self._undo.callback(lambda: vars(owner)[name] is wrapper and setattr(owner, name, original))
+
+        @self._undo.callback
+        def _() -> None:
+            if vars(owner)[name] is wrapper:  # if another library has wrapped it since, it stays, idle
+                setattr(owner, name, original)
 
     def _event(self, handler: Function, *args: Any) -> Any:
         if not self._is_on or self._is_ours:
@@ -154,11 +158,23 @@ class Hooks:
 
         return wrapper
 
+    def _moving(self, original: Function) -> Function:
+        unrecorded = self._unrecorded(original)
+
+        def wrapper(module: Module, *args: Any, **kwargs: Any) -> Any:
+            if not private.is_compiling():
+                self._watcher.context.model.note_move(module)
+            return unrecorded(module, *args, **kwargs)
+
+        return wrapper
+
     def _registration(self, module: Module, *_: object) -> None:
         if not private.is_compiling() and Tracer.running is None:
             self._watcher.context.model.note_change(module)
-            if not self.recorder.is_busy:  # a new model may need the old one's memory
+            if not self.recorder.is_busy and threading.get_ident() == self.recorder.thread:
+                # A new model may need the old one's memory.
                 self._watcher.forget_step()
+                self.recorder.tape.tidy()
 
     # The backward pass
 

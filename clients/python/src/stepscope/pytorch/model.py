@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import sys
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 from torch.nn import Module
 from torch.optim import Optimizer
 
 from ..graph import clean_name
+
+if TYPE_CHECKING:
+    from .sentinel import Probe
 
 _WRAPPERS = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 _NAMELESS = ("self", "module", "m", "_")
@@ -23,20 +27,29 @@ _MAX_SEARCHED = 256  # items of a list or dictionary
 class Weight:
     """A parameter, known by where it is kept, since PyTorch may swap the tensor."""
 
-    __slots__ = ("__weakref__", "holder", "key", "name", "scope", "series")
+    __slots__ = ("__weakref__", "holder", "key", "name", "probe", "scope", "series")
 
     def __init__(self, name: str, scope: str, holder: Module | Tensor, key: str = "") -> None:
         self.name, self.scope = name, scope
         self.series = f"grad_norm/{name}"
-        self.holder: weakref.ref[Any] = weakref.ref(holder)
+        self.holder: weakref.ref[Any] = weakref.ref(holder, functools.partial(_drop_probe, weakref.ref(self)))
         self.key = key  # empty where the holder is the tensor itself
+        self.probe: Probe | None = None  # it shows the tensor's memory, so it must go when the holder does
 
     def tensor(self) -> Tensor | None:
         holder = self.holder()
-        if self.key and holder is not None:
-            table = holder._parameters  # TorchScript's is no dictionary
-            holder = table[self.key] if self.key in table else None  # noqa: SIM401
-        return cast("Tensor | None", holder)
+        try:
+            tensor: Tensor | None = (
+                holder._parameters[self.key] if self.key and holder is not None else holder
+            )
+        except (KeyError, RuntimeError):
+            return None
+        return tensor
+
+
+def _drop_probe(reference: weakref.ref[Weight], _: object) -> None:
+    if (weight := reference()) is not None:
+        weight.probe = None
 
 
 def _items(value: Any) -> Iterable[tuple[Any, Any]]:
@@ -133,6 +146,11 @@ class Model:
         if module in self._places:
             self._places[module][0].is_stale = True
             self._optimized.clear()
+
+    def note_move(self, module: Module) -> None:
+        """To another device or type."""
+        for weight in self.weights_of(module):
+            weight.probe = None
 
     def inside(self, root: Module) -> tuple[list[Module], dict[int, int]]:
         """The module and its descendants, and a dictionary that lasts from call to call."""

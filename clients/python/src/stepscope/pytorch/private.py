@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch.multiprocessing.reductions import StorageWeakRef as StorageWeakRef
 from torch.utils._python_dispatch import _disable_current_modes
 
 _C: Any = torch._C
@@ -21,14 +20,21 @@ inside_functorch = _C._are_functorch_transforms_active
 
 current_autograd_node = _C._current_autograd_node
 next_sequence_number = _C._autograd._get_sequence_nr  # autograd numbers its nodes as it makes them
-set_versions = _C._autograd._unsafe_set_version_counter
+_set_versions = _C._autograd._unsafe_set_version_counter
 is_any_autocast_enabled = _C._is_any_autocast_enabled
-storage_address = _C._storage_address
+storage_address: Callable[[torch.Tensor], int] = _C._storage_address
 foreach_norm = torch._foreach_norm
 foreach_copy = torch._foreach_copy_
 _set_frame_evaluator = _C._dynamo.eval_frame.set_eval_frame
 is_compiling = torch.compiler.is_dynamo_compiling
 set_stance = torch.compiler.set_stance
+
+
+def set_version(tensor: torch.Tensor, version: int) -> None:
+    try:
+        _set_versions((tensor,), (version,))
+    except TypeError:  # before PyTorch 2.7
+        _set_versions(tensor, version)
 
 
 def skip_frames(function: Any) -> None:

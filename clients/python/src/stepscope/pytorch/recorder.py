@@ -145,7 +145,7 @@ class Recorder(TorchFunctionMode):
             self.leave()
 
     def take(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool) -> Recording:
-        """For a backward pass. One inside a call, as in a compiled step, is replayed only if it is the first."""
+        """For a backward pass. Of those inside a call, as in a compiled step, the first is replayed."""
         entry, self._open = self._open, None
         recording = self.tape.take(roots, gradients, retained)
         if entry is None:

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import io
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ..graph import Frame, Node, Value, gradient_name
+from ..graph import Node, Value, gradient_name
 from . import private
 from .calls import Call, Calls
+from .memory import address_of
 from .model import Model, Weight
 from .operators import Names
 from .state import autocast_as, preserving
 from .tape import Entry, Recording, Slot, results_of
-from .tensors import elements, find_tensors, local, substitute, type_name
+from .tensors import elements, local, substitute
 from .tracer import Observer, ReachedBackward, Tracer
 
 
@@ -32,7 +34,6 @@ class Trace:
     loss: float | None = None  # as scaled
     gradients: dict[Weight, Node] = field(default_factory=dict)
     parameters: dict[Weight, Value] = field(default_factory=dict)
-    has_empty_input: set[Node] = field(default_factory=set)
     cuts: list[Call] = field(default_factory=list)
     failure: str = ""  # why the replay did not reach its end
     failed_call: Call | None = None
@@ -97,7 +98,7 @@ class Replay:
         self._tracer = Tracer(model, names, observe, is_joint)
         self._trace = Trace(self._tracer.nodes, parameters=self._tracer.parameters)
         self._calls = Calls(self._tracer)
-        self._trace.cuts, self._trace.has_empty_input = self._calls.cuts, self._tracer.has_empty_input
+        self._trace.cuts = self._calls.cuts
         self._results: dict[int, list[Tensor]] = {}
         self._shifts: dict[int, int] = {}  # from an entry's autograd numbers to the replay's
         self._hooks = contextlib.ExitStack()
@@ -113,6 +114,11 @@ class Replay:
                 preserving([m for m in modules if not _is_distributor(m)], set(generators))
             )
             contexts.enter_context(contextlib.redirect_stdout(io.StringIO()))
+            if (
+                gc.isenabled()
+            ):  # the nodes would set off collections, each of which walks the job's whole heap
+                gc.disable()
+                contexts.callback(gc.enable)
             contexts.enter_context(warnings.catch_warnings())
             warnings.simplefilter("ignore")
             if (
@@ -123,7 +129,7 @@ class Replay:
                 for module in modules:  # FSDP's own hooks, which come first, put whole weights in place
                     contexts.enter_context(module.register_forward_pre_hook(self._expect_whole))
             contexts.enter_context(_gradients_set_aside([*self._weights.values()]))
-            contexts.callback(tracer.undo)
+            contexts.callback(tracer.memory.undo)
             contexts.callback(setattr, Tracer, "running", None)
             Tracer.running = tracer
             try:
@@ -167,7 +173,7 @@ class Replay:
     def _call(self, entry: Entry) -> list[Tensor]:
         args, kwargs = substitute(entry.arguments, Slot, self._resolve, 8)
         written = args[0] if entry.writes else None
-        if written is not None and not self._tracer.is_ours(written):
+        if written is not None and not self._tracer.memory.is_ours(written):
             if not entry.is_tracked:
                 return results_of(None, written)  # the step has made this change already
             written = written.clone()
@@ -188,7 +194,7 @@ class Replay:
                 raise LookupError("a part of the step was not recorded")
             return replayed
         if replayed is not None and (held.is_inference() or held._version == slot.version):
-            self._tracer.equate(held, replayed)
+            self._tracer.memory.equate(held, replayed)
         elif replayed is not None:
             return replayed
         if held.grad_fn is None:
@@ -209,6 +215,11 @@ class Replay:
         seeds = [
             (torch.ones_like(root) if seed is None else seed) * factor for root, seed in zip(roots, given)
         ]
+        for index, (seed, loss) in enumerate(zip(seeds, trace.losses)):
+            node = Node(f"Gradients/Default/seed{index or ''}", "Seed", recording.site)
+            node.inputs = [loss]
+            tracer.add(node, [seed])
+            tracer.memory.values[address_of(seed)] = node.outputs[0]
         nodes = autograd_nodes(roots)
         if watch_calls:
             for node in nodes:
@@ -234,7 +245,7 @@ class Replay:
         leaves = list({id(leaf): leaf for leaf in [*weights.values(), *others]}.values())
         first = min((self._shifts[e.serial] + e.sequence.start for e in self._recording.entries), default=0)
         retain = any(node._sequence_nr() < first for node in nodes)  # a part is the job's own graph
-        # autograd.grad fires no hook of DDP's or another library's, but FSDP and reentrant checkpoints refuse it.
+        # autograd.grad fires none of DDP's hooks, but FSDP and reentrant checkpoints refuse it.
         if self._is_joint or any(type(node).__name__ == "CheckpointFunctionBackward" for node in nodes):
             with _gradients_set_aside(others):
                 with self._tracer:
@@ -252,9 +263,8 @@ class Replay:
         if not self._is_joint:
             node.inputs.insert(0, tracer.value_of(gradient))
             node.stack, node.culprits = node.inputs[0].node.stack, node.inputs[:1]
-        self._trace.gradients[weight] = tracer.add(
-            node, [gradient if self._scale == 1 else gradient / self._scale]
-        )
+        tracer.add(node, [gradient if self._scale == 1 else gradient / self._scale])
+        self._trace.gradients[weight] = node
 
 
 def _number(tensor: Any) -> int:

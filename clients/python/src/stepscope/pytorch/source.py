@@ -14,7 +14,7 @@ from ..graph import Frame
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_MAX_FRAMES = 6
+_MAX_FRAMES = 4
 _PROGRAM, _LIBRARY, _EDGE, _SHARDING = range(4)
 
 
@@ -28,19 +28,21 @@ def _role(file: str) -> int:
     return _LIBRARY if is_library else _PROGRAM
 
 
-def stack() -> tuple[Frame, ...]:
-    """Innermost first."""
-    frames: list[Frame] = []
+def stack(known: FrameType | None = None, beyond: tuple[Frame, ...] = ()) -> tuple[Frame, ...]:
+    """Innermost first. `beyond` is the stack from the `known` frame outwards."""
+    frames: tuple[Frame, ...] = ()
     frame: FrameType | None = sys._getframe(2)
     while frame is not None and len(frames) < _MAX_FRAMES:
+        if frame is known:
+            return (frames + beyond)[:_MAX_FRAMES]
         file = frame.f_code.co_filename
         role = _role(file)
         if role == _PROGRAM:
-            frames.append((file, frame.f_lineno))
+            frames += ((file, frame.f_lineno),)
         elif role == _EDGE:
             break
         frame = frame.f_back
-    return tuple(frames)
+    return frames
 
 
 def is_sharding() -> bool:

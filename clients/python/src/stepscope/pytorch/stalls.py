@@ -86,7 +86,7 @@ def dead_gradients(step: Step, weights: Sequence[Weight], health: Health) -> Ite
         elif gradient is not None and not step.is_sharded:
             node, reason = _killer(gradient, differentiated)
             cancels = node.op in ("sum", "add", "sub") and not vitals.is_matrix
-            is_unrouted = reason in trace.has_empty_input or node in trace.has_empty_input
+            is_unrouted = any(0 in value.shape for value in (*reason.inputs, *node.inputs))
             is_excused = cancels or (is_unrouted and vitals.dead.length < LONG)
         if not is_excused:
             groups.setdefault(reason, []).append(weight)

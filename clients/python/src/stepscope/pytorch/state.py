@@ -113,11 +113,12 @@ class ModuleState:
         if len(versions) > _MAX_ITEMS + len(modules):
             versions.clear()
         for index, module in enumerate(modules):
-            if not _is_stock(type(module)):
+            kind: Any = type(module)
+            if not _is_stock(kind):
                 fields = self._fields[index] = _copy_fields(vars(module))
                 fields["_buffers"].update(_changing_buffers(module, versions))
                 generators += [item for item in fields.values() if type(item) is torch.Generator]
-                host = host or _draws_on_host(type(module))
+                host = host or _draws_on_host(kind)
         self.randomness = Randomness(generators, host)
 
     def apply(self) -> None:

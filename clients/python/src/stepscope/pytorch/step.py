@@ -22,11 +22,11 @@ from .operators import Names
 from .ranks import Shards, place
 from .replay import Replay, Trace
 from .tape import Recording
-from .tensors import local, size_of, to_array, type_name
+from .tensors import local, shape_of, size_of, to_array, type_name
 from .tracer import Observer
 
 KEPT_BYTES = 256 << 20  # of values from one replay, on the host
-_ALWAYS_COPIED_BYTES, _MAX_COPIED_BYTES = 4 << 20, 1 << 30
+_ALWAYS_COPIED_BYTES, _MAX_COPIED_BYTES = 1 << 20, 1 << 30
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Context:
 
 def _bare_node(name: str, op: str, tensor: Tensor, inputs: Iterable[Node] = ()) -> Node:
     node = Node(name, op)
-    node.outputs = [Value(node, type_name(tensor), tuple(local(tensor).shape), 0.0, 0.0)]
+    node.outputs = [Value(node, type_name(tensor), shape_of(tensor), 0.0, 0.0)]
     node.inputs = [each.outputs[0] for each in inputs]
     return node
 
@@ -194,7 +194,7 @@ class Step:
 
     @torch.no_grad()
     def remember_parameters(self, watchpoints: Iterable[Watchpoint], is_inspected: bool) -> None:
-        """For the next step to compare with: all of a small model's, or an inspected one's, and those under watch."""
+        """For the next step to compare with: those under watch, and all of a small or inspected model's."""
         tensors = {
             weight.name: local(tensor) for weight, tensor in self.weights.items() if tensor.requires_grad
         }
@@ -236,10 +236,10 @@ class Step:
 
             def write(node: Node, slot: int, tensor: Tensor) -> None:
                 try:
-                    writer.add(node, slot, to_array(tensor), (node.name, slot) in chosen)
-                except OSError as error:
+                    if not trouble:
+                        writer.add(node, slot, to_array(tensor), (node.name, slot) in chosen)
+                except OSError as error:  # the replay would take it for the step's own
                     trouble.append(error)
-                    raise
 
             for node, tensor in parameters.items():
                 write(node, 0, tensor)

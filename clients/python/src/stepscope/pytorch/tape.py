@@ -34,6 +34,10 @@ class Slot:
         self.held = held
         self.version = -1 if held is None or held.is_inference() else held._version
 
+    @property
+    def is_tracked(self) -> bool:
+        return self.held is None or self.held.grad_fn is not None
+
 
 class Entry:
     __slots__ = (
@@ -86,11 +90,8 @@ class Tape:
     def __init__(self) -> None:
         self._entries: dict[int, Entry] = {}
         self._made: dict[int, tuple[weakref.ref[Tensor], int, int]] = {}
-        self._serial = self._passes = self._load = 0
+        self._serial = self._pruned_at = self._passes = self._load = 0
         self._max_count, self._max_load = 2 * _OPTIONAL_ENTRIES, _OPTIONAL_BYTES
-
-    def __len__(self) -> int:
-        return len(self._entries)
 
     def begin(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Entry:
         self._serial += 1
@@ -107,15 +108,21 @@ class Tape:
         return entry
 
     def finish(self, entry: Entry, results: Sequence[Tensor], first_sequence: int) -> None:
+        entry.is_tracked = any(tensor.grad_fn is not None for tensor in results)
+        if not entry.is_tracked and any(slot.serial < 0 and slot.is_tracked for slot in entry.slots):
+            return  # it reads a past step's result, whose graph it would keep alive
         entry.sequence = range(first_sequence, private.next_sequence_number())
         for index, tensor in enumerate(results):
             if not isinstance(tensor, torch.nn.Parameter):
                 entry.results.append(weakref.ref(tensor))
-                entry.is_tracked = entry.is_tracked or tensor.grad_fn is not None
                 self._made[id(tensor)] = (entry.results[-1], entry.serial, index)
         self._entries[entry.serial] = entry
         self._load += entry.load
         if len(self._entries) > self._max_count or self._load > self._max_load:
+            self._prune()
+
+    def tidy(self) -> None:
+        if self._pruned_at != self._serial:
             self._prune()
 
     def slot(self, tensor: Tensor) -> Slot:
@@ -124,7 +131,7 @@ class Tape:
             return Slot(made[1], made[2], tensor if tensor.grad_fn is None else None)
         slot = Slot(-1, 0, tensor)
         if tensor.grad_fn is not None:  # it left a module by a side door: an attribute, or a hook
-            number = tensor.grad_fn._sequence_nr()  # type: ignore[attr-defined]
+            number = tensor.grad_fn._sequence_nr()
             maker = next((e for e in reversed(self._entries.values()) if e.sequence.start <= number), None)
             if maker is not None and number in maker.sequence:
                 slot.serial, slot.index = maker.serial, -1
@@ -175,6 +182,6 @@ class Tape:
                 count, load = count + 1, load + entry.load
         self._entries = {entry.serial: entry for entry in reversed(kept)}
         self._made = {key: made for key, made in self._made.items() if made[1] in self._entries}
-        self._load = sum(entry.load for entry in kept)
+        self._load, self._pruned_at = sum(entry.load for entry in kept), self._serial
         self._max_count = 2 * max(len(kept), _OPTIONAL_ENTRIES)
         self._max_load = max(2 * self._load, _OPTIONAL_BYTES)

@@ -7,6 +7,7 @@ import dataclasses
 import math
 from collections import UserDict
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -21,7 +22,16 @@ _LONG = 256  # a longer list that does not start with a tensor is data, and is n
 
 
 def type_name(tensor: Tensor) -> str:
-    return str(tensor.dtype)[len("torch.") :]
+    return _name_of(tensor.dtype)
+
+
+@cache
+def _name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def shape_of(tensor: Tensor) -> tuple[int, ...]:
+    return (tensor.numel(),) if tensor.is_nested else tuple(local(tensor).shape)
 
 
 def local(tensor: Tensor) -> Tensor:
@@ -100,7 +110,10 @@ def find_tensors(value: Any, found: list[Tensor], depth: int = _MAX_DEPTH) -> li
         found.append(value)
     elif type(value) not in _ATOMS and depth:
         for item in value if _is_searched(value) else (_fields(value) or {}).values():
-            find_tensors(item, found, depth - 1)
+            if isinstance(item, Tensor):
+                found.append(item)
+            elif type(item) not in _ATOMS:
+                find_tensors(item, found, depth - 1)
     return found
 
 

@@ -1,4 +1,4 @@
-"""Follows the training loop from the events that the hooks report: checks each pass, and stops before each update."""
+"""Follows the training loop from the hooks' events: checks each pass, and stops before each update."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import UninitializedParameter
 from torch.optim import Optimizer
 
 from ..dump import Dump
@@ -66,7 +67,7 @@ class Watcher:
         if not trainable:
             return
         losses = [scaled[0]] if scaled else roots
-        reading = sentinel.read(list(trainable.values()), losses, scaled[1] if scaled else None)
+        reading = sentinel.read(trainable, losses, scaled[1] if scaled else None)
         is_loss_finite = math.isfinite(reading.loss)
         spread = ranks.shard_count(recording.modules, trainable.values())
         if spread:
@@ -103,8 +104,8 @@ class Watcher:
         takes_any = clock.is_by_hand and not recording.modules
         leaves = [leaf for leaf in recording.leaves if takes_any or isinstance(leaf, torch.nn.Parameter)]
         weights = self.context.model.weights(recording.modules, leaves, clock.active)
-        tensors = {weight: weight.tensor() for weight in weights}
-        present = {w: t for w, t in tensors.items() if t is not None and not torch.nn.parameter.is_lazy(t)}
+        pairs = [(weight, weight.tensor()) for weight in weights]
+        present = {w: t for w, t in pairs if t is not None and type(t) is not UninitializedParameter}
         step = Step(self.context, recording, present, str(self._passes))
         step.owners = [*clock.active, *self.context.model.roots]
         return step

@@ -1,0 +1,148 @@
+"""Whatever happens to the server or to the debugger itself, the job trains on."""
+
+import gc
+import threading
+import weakref
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import stepscope
+from harness.jobs import Driver, address_of
+from harness.server import until
+from training import nonfinite
+from training.parts import FEATURES, batch, mlp, train
+
+pytestmark = pytest.mark.client
+
+
+def test_server_dies_and_comes_back(start_server, seeded, capsys):
+    servers = [start_server()]
+
+    def job(meddle):
+        model = mlp()
+        return train(model, lambda step, x, y: meddle(step) or F.cross_entropy(model(x), y), steps=10)
+
+    def meddle(step):
+        if step == 3:
+            servers[0].kill()
+        if step == 6:
+            servers.append(start_server("--debugger-port", servers[0].debugger_port))
+            connection = attachment._watcher.session.connection
+            until(lambda: connection._worth_trying, "the job to notice the server")
+
+    plain = seeded(lambda: job(lambda step: None))
+    with stepscope.attach(address=address_of(servers[0])) as attachment:
+        watched = seeded(lambda: job(meddle))
+    assert all(torch.equal(*pair) for pair in zip(plain, watched, strict=True))
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert warning.startswith("stepscope: lost the server")
+    session = Driver(servers[1]).get()
+    assert (session["step"], session["ended"]["reason"]) == (10, "done")
+
+
+def test_an_error_of_ours_costs_one_warning(seeded, nowhere, capsys, monkeypatch):
+    monkeypatch.delenv("STEPSCOPE_TRACEBACK")
+    monkeypatch.setattr("stepscope.pytorch.sentinel.read", lambda *_: 1 / 0)
+    plain, call = seeded(lambda: train(mlp())), torch.nn.Module.__call__
+    with stepscope.attach(address=nowhere):
+        watched = seeded(lambda: train(mlp()))
+        assert torch.nn.Module.__call__ is call
+    assert not torch.overrides._get_current_function_mode_stack()
+    assert all(torch.equal(*pair) for pair in zip(plain, watched, strict=True))
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert "It trains on, unwatched" in warning
+
+
+def test_memory_does_not_grow_and_nothing_is_written(server, tmp_path, monkeypatch):
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    model, counts, total = mlp(), [], torch.zeros(())
+    optimizer = torch.optim.Adam(model.parameters())
+    with stepscope.attach(address=address_of(server)):
+        for step in range(1, 401):
+            optimizer.zero_grad()
+            (loss := model(batch()[0]).square().mean()).backward()
+            optimizer.step()
+            total = (total.detach() if step % 100 == 0 else total) + loss  # a slip that chains the steps
+            if step in (100, 400):
+                until(lambda step=step: Driver(server).get("/recorder")["last_steps"][-1:] == [step])
+                gc.collect()
+                counts.append(len(gc.get_objects()))
+        inputs, scores = [], []
+        with torch.no_grad():
+            for _ in range(1500):
+                inputs.append(weakref.ref(x := batch()[0]))
+                scores.append(model(x))
+        assert sum(each() is not None for each in inputs) <= 512
+    assert counts[1] - counts[0] < 100
+    assert list((tmp_path / "here").iterdir()) == []
+
+
+def test_neither_activations_nor_a_finished_model_are_kept_alive(nowhere):
+    with stepscope.attach(address=nowhere):
+        model = mlp()
+        out = model(batch()[0]) + 1
+        loss, activation = out.sum(), weakref.ref(out)
+        del out, loss
+        assert activation() is None
+        train(model, steps=3)
+        weight = weakref.ref(model[0].weight)
+        del model
+        gc.collect()
+        assert weight() is None
+
+
+def test_job_on_another_thread(seeded, nowhere):
+    with stepscope.attach(address=nowhere) as attachment:
+        thread = threading.Thread(target=seeded, args=[nonfinite.entropy_of_a_certain_prediction])
+        thread.start()
+        thread.join()
+    assert attachment.findings[0].line == nonfinite.entropy_of_a_certain_prediction.truth.line
+
+
+def test_loader_with_forked_workers(server, capfd):
+    model, data = mlp(), torch.randn(32, FEATURES)
+    with stepscope.attach(address=address_of(server)):
+        for _ in range(2):  # the second time, there is a connection to inherit
+            loader = iter(torch.utils.data.DataLoader(data, 8, num_workers=1, multiprocessing_context="fork"))
+            train(model, lambda step, x, y, loader=loader: model(next(loader)).square().mean(), steps=4)
+            assert next(loader, None) is None
+    assert Driver(server).get()["step"] == 8
+    assert capfd.readouterr().err == ""
+
+
+def test_compiled_code_stays_compiled_and_is_compiled_once(nowhere, tmp_path):
+    graphs, calls = [], []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return lambda *args: calls.append(1) or graph(*args)
+
+    with stepscope.attach(address=nowhere, dump=tmp_path, dump_steps="2"):
+        model = torch.compile(mlp(), backend=backend, fullgraph=True)
+        criterion = torch.compile(lambda out: out.square().mean(), backend=backend, fullgraph=True)
+        train(model, lambda step, x, y: criterion(model(x)), steps=4)
+    assert (len(graphs), len(calls)) == (2, 8)
+
+
+def test_a_healthy_step_reads_the_device_once(nowhere):
+    """Each of these calls would wait for a GPU."""
+    reads = []
+
+    class Counter(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            if func.__name__ in ("cpu", "item", "tolist", "__bool__", "__float__", "__int__", "nonzero"):
+                reads.append(func.__name__)
+            return func(*args, **(kwargs or {}))
+
+    optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
+    with stepscope.attach(address=nowhere):
+        for _ in range(3):
+            optimizer.zero_grad()
+            loss = model(batch()[0]).square().mean()
+            with Counter():
+                torch.autograd.backward(loss)
+                optimizer.step()
+    assert reads == ["cpu"] * 3
