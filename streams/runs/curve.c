@@ -14,7 +14,22 @@ static struct series_cursor steps_of(struct curve_query query)
 {
     if (query.axis != AXIS_STEP)
         return SERIES_ALL;
-    return (struct series_cursor){ to_step(floor(query.from)), to_step(ceil(query.to)) };
+    return (struct series_cursor){ to_step(ceil(query.from)), to_step(floor(query.to)) };
+}
+
+/* On the axis of steps, the first pass need not look at the points. */
+static void measure_steps(struct curve *curve, const struct series *series)
+{
+    struct series_cursor *range = &curve->cursor;
+    size_t first = range->next == INT64_MIN ? 0 : series_count_up_to(series, range->next - 1);
+    size_t end = series_count_up_to(series, range->last);
+    range->is_done = true;
+    if (first >= end)
+        return;
+    curve->total = end - first;
+    curve->last_step = series_at(series, end - 1).step;
+    curve->least = (double)series_at(series, first).step;
+    curve->greatest = (double)curve->last_step;
 }
 
 void curve_begin(struct curve *curve, const struct series *series, struct curve_query query,
@@ -28,6 +43,8 @@ void curve_begin(struct curve *curve, const struct series *series, struct curve_
         .least = INFINITY,
         .greatest = -INFINITY,
     };
+    if (query.axis == AXIS_STEP)
+        measure_steps(curve, series);
 }
 
 /* False for a sample outside the range, or with no proper time. */
@@ -73,11 +90,52 @@ static inline void add_to_bucket(struct curve_bucket *bucket, const struct sampl
     }
 }
 
+/* Points that came between the two passes fall in the nearest bucket. */
+static inline struct curve_bucket *bucket_at(const struct curve *curve, double place)
+{
+    return &curve->buckets[(int64_t)(place > 0 ? MIN(place, (double)(curve->query.width - 1)) : 0)];
+}
+
+/* In a long curve most blocks lie within one bucket and are finite, and then four of their points tell all.
+ * False, doing nothing, for any other block. */
+static bool fill_at_once(struct curve *curve, const struct sample *samples, size_t count, double scale)
+{
+    const struct sample *last = samples + count - 1;
+    double x, x_last;
+    if (curve->query.axis != AXIS_STEP || curve_is_exact(curve) || !locate(curve, samples, &x) ||
+        !locate(curve, last, &x_last))
+        return false;
+    struct curve_bucket *bucket = bucket_at(curve, (x - curve->least) * scale);
+    if (bucket != bucket_at(curve, (x_last - curve->least) * scale))
+        return false;
+    double least = samples->value, greatest = least, sum = 0, kept = curve->query.smoothing;
+    double average = curve->average, weight = curve->weight;
+    for (const struct sample *sample = samples; sample <= last; sample++) {
+        least = MIN(least, sample->value);
+        greatest = MAX(greatest, sample->value);
+        sum += sample->value;
+        average = average * kept + sample->value * (1 - kept);
+        weight = weight * kept + (1 - kept);
+    }
+    if (!isfinite(sum))
+        return false;
+    add_to_bucket(bucket, samples, x);
+    add_to_bucket(bucket, last, x_last);
+    bucket->count += count - 2;
+    bucket->min = MIN(bucket->min, least);
+    bucket->max = MAX(bucket->max, greatest);
+    bucket->smoothed = average / weight;
+    curve->average = average;
+    curve->weight = weight;
+    return true;
+}
+
 static void fill(struct curve *curve, const struct sample *samples, size_t count)
 {
-    double last_bucket = (double)(curve->query.width - 1), kept = curve->query.smoothing;
     double scale = (double)curve->query.width / (curve->greatest - curve->least);
-    double x, average = curve->average, weight = curve->weight;
+    if (fill_at_once(curve, samples, count, scale))
+        return;
+    double x, kept = curve->query.smoothing, average = curve->average, weight = curve->weight;
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         bool is_smoothed = kept > 0 && isfinite(sample->value);
         if (is_smoothed) {
@@ -86,9 +144,8 @@ static void fill(struct curve *curve, const struct sample *samples, size_t count
         }
         if (!locate(curve, sample, &x))
             continue;
-        /* Points that came between the two passes fall in the nearest bucket. */
         double place = curve_is_exact(curve) ? (double)curve->count++ : (x - curve->least) * scale;
-        struct curve_bucket *bucket = &curve->buckets[(int64_t)(place > 0 ? MIN(place, last_bucket) : 0)];
+        struct curve_bucket *bucket = bucket_at(curve, place);
         add_to_bucket(bucket, sample, x);
         if (is_smoothed)
             bucket->smoothed = average / weight;

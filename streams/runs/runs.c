@@ -73,6 +73,7 @@ void runs_remove(struct runs *runs, struct run *run)
     map_remove(&runs->by_id, span_of(run->id));
     runs->is_sorted = false;
     run_free(run);
+    runs->has_freed = true;
     runs_announce(runs, NULL);
 }
 
@@ -87,6 +88,7 @@ void runs_announce(struct runs *runs, struct run *run)
 void runs_tick(struct runs *runs)
 {
     scan_everything(&runs->scan);
-    if (graph_cache_expire(&runs->graphs, GRAPH_KEEP_SECONDS))
+    if (graph_cache_expire(&runs->graphs, GRAPH_KEEP_SECONDS) || runs->has_freed)
         memory_trim();
+    runs->has_freed = false;
 }

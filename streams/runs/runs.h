@@ -19,6 +19,7 @@ struct runs {
     uint64_t revision;       /* starts from the time, so that it grows across restarts too */
     struct job_line waiters; /* woken by each change */
     bool is_listed;          /* the first scan is over */
+    bool has_freed;          /* a run has gone since the last tick */
 
     struct map by_id;
     VECTOR(struct run *) sorted;

@@ -4,6 +4,7 @@ import { formatNumber, type WireNumber } from "@/core/format";
 import { useResource } from "@/core/resource";
 import { param, setParams } from "@/core/router";
 import { Select } from "@/ui/controls";
+import { Meter } from "@/ui/meter";
 import { Async, Empty } from "@/ui/states";
 import { type Column, Table } from "@/ui/table";
 import { EXPLAINER, type Job } from "./job";
@@ -27,10 +28,7 @@ function columnsOf(explainers: readonly Explainer[], label: string): Column<Expl
       return score === undefined ? undefined : Number(score);
     }
     const cell = (row: Explainer) => (
-      <span class="row">
-        <span class="explanations-score">{formatNumber(value(row), 3)}</span>
-        <span class="share" style={{ "--share": value(row) || 0 }} />
-      </span>
+      <Meter value={Math.min(1, value(row) || 0)} of={1} text={formatNumber(value(row), 3)} />
     );
     return { key: `metric ${name}`, title: name, value, cell };
   };

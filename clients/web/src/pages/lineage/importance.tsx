@@ -4,6 +4,7 @@ import { param, setParams } from "@/core/router";
 import { byInterest } from "@/pages/runs/fields";
 import { type Run, useGrowing } from "@/pages/runs/store";
 import { Select } from "@/ui/controls";
+import { Meter } from "@/ui/meter";
 import { Pane } from "@/ui/panes";
 import { Async, Empty } from "@/ui/states";
 import { type Column, Table } from "@/ui/table";
@@ -31,10 +32,7 @@ const COLUMNS: Column<Parameter>[] = [
       reason_code ? (
         <span class="muted">{t.reasons[reason_code]}</span>
       ) : (
-        <span class="row">
-          {importance.toFixed(2)}
-          <span class="share" style={{ "--share": importance }} />
-        </span>
+        <Meter value={importance} of={1} text={importance.toFixed(2)} />
       ),
   },
 ];

@@ -164,8 +164,13 @@ export function Parallel(props: PlotProps) {
                 <text class="lineage-title" y={TOP - 16}>
                   {shorten(axis.field.title, Math.min(gap, 2 * SIDE) / LETTER - 1)}
                 </text>
+                {runs.some((run) => axis.place(axis.field.of(run)) === undefined) && (
+                  <text x={-9} y={bottom + BOTTOM / 2}>
+                    {t.noValue}
+                  </text>
+                )}
                 {axis.ticks.map(({ pixel, text }) => (
-                  <text key={text} x={-6} y={pixel}>
+                  <text key={text} x={-9} y={pixel}>
                     {shorten(text, (at ? gap : SIDE) / LETTER - 1)}
                   </text>
                 ))}

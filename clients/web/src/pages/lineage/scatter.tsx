@@ -64,14 +64,15 @@ export function Scatter(props: PlotProps) {
   const { fields } = props;
   const chosen = (name: string) => fields.find(({ key }) => key === param(name));
   const across = chosen("x") ?? fields[0];
-  const up = chosen("y") ?? fields.at(-1);
+  const up =
+    chosen("y") ?? fields.find((field) => field.kind !== "hparam" && field !== across) ?? fields.at(-1);
   const options = fields.map(({ key, title }) => ({ value: key, label: title }));
   if (!across || !up) return null;
   const actions = (
-    <>
+    <span class="row lineage-axes">
       <Select label={t.x} value={across.key} options={options} onChange={(x) => setParams({ x })} />
       <Select label={t.y} value={up.key} options={options} onChange={(y) => setParams({ y })} />
-    </>
+    </span>
   );
   return (
     <Pane label={t.scatter} actions={actions} collapsible>

@@ -8,6 +8,7 @@ export const t = {
   filter: "Filter",
   from: (name: string) => `Least ${name}`,
   to: (name: string) => `Greatest ${name}`,
+  noValue: "n/a",
   any: "any",
   scatter: "Scatter",
   scatterPlot: (x: string, y: string) => `${y} against ${x}. The table has the same values.`,

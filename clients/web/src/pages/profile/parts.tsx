@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { formatDuration } from "@/core/format";
 import { classes } from "@/ui/controls";
+import { Meter, percentOf } from "@/ui/meter";
 import type { Column } from "@/ui/table";
 import { Chart, type ChartProps } from "@/views/chart/chart";
 import { Swatch } from "@/views/chart/values";
@@ -16,8 +17,6 @@ export const formatShare = (share: number): string => `${Number((100 * share).to
 
 export const greatest = <T,>(items: readonly T[], value: (item: T) => number | null | undefined): number =>
   items.reduce((most, item) => Math.max(most, value(item) ?? 0), 0);
-
-const percentOf = (part: number, whole: number) => `${whole > 0 ? (100 * Math.max(part, 0)) / whole : 0}%`;
 
 interface CardProps {
   label: string;
@@ -42,18 +41,6 @@ export function Card({ label, wide, actions, children }: CardProps) {
 export const Grid = ({ children }: { children: ComponentChildren }) => (
   <div class="profile-grid">{children}</div>
 );
-
-/** A figure beside a bar of its size. */
-export function Meter({ value, of, text }: { value: number; of: number; text: string }) {
-  return (
-    <span class="profile-meter">
-      <span class="profile-track">
-        <span style={{ width: percentOf(value, of) }} />
-      </span>
-      <span>{text}</span>
-    </span>
-  );
-}
 
 /** A sortable column of figures. With `of`, each has a bar. */
 export function figures<T>(

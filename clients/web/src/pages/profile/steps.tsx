@@ -43,7 +43,7 @@ function Gantt({ subject, place }: { subject: Subject; place: number }) {
                   <span class="clip" title={name}>
                     {title}
                   </span>
-                  <span class="profile-track" role="img" aria-label={t.startsAt(formatMs(start))}>
+                  <span class="meter-track" role="img" aria-label={t.startsAt(formatMs(start))}>
                     <span style={style} />
                   </span>
                   <span>{formatMs(duration)}</span>

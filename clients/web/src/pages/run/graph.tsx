@@ -1,5 +1,5 @@
 import { getJson } from "@/core/api";
-import { formatShape } from "@/core/format";
+import { formatShape, formatTime } from "@/core/format";
 import { useResource } from "@/core/resource";
 import { param, setParams } from "@/core/router";
 import { DASHBOARD, type Run } from "@/pages/runs/store";
@@ -83,7 +83,10 @@ export function Graph({ run }: { run: Run }) {
       hideLabel
       label={t.graphFile}
       value={tag}
-      options={files.map((value) => ({ value, label: value.replace(/^events\.out\.events\./, "") }))}
+      options={files.map((value) => ({
+        value,
+        label: value.replace(/^.*summary\.(\d+)\S*/, (_, start) => formatTime(Number(start))),
+      }))}
       onChange={(graph) => setParams({ graph, node: "" })}
     />
   );

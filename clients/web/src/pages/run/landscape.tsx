@@ -42,6 +42,7 @@ function Contours({ surface }: { surface: Surface }) {
 
 function Path({ found: { path, metadata, convergence_point } }: { found: Found }) {
   const { metric, ...rest } = metadata;
+  for (const key of ["loss", "learning_rate"]) rest[key] &&= Number(rest[key]);
   const columns: Column<number>[] = (
     [
       [`${metadata.unit || t.epoch}`, path?.intervals],

@@ -1,6 +1,6 @@
 /** `#/run?id=&tab=`, and what each tab keeps there. */
 import "./run.css";
-import type { ComponentType } from "preact";
+import type { ComponentChildren, ComponentType } from "preact";
 import { href, navigate, param } from "@/core/router";
 import { Charts } from "@/pages/runs/charts";
 import { WithRuns } from "@/pages/runs/frame";
@@ -41,15 +41,17 @@ const TABS: [Tab, ...Tab[]] = [
   { key: "landscape", icon: "target", View: Landscape, has: ({ tags }) => tags.loss_landscape.length },
 ];
 
-function Heading({ run, runs }: { run: Run; runs: readonly Run[] }) {
+function Heading({ run, runs, children }: { run: Run; runs: readonly Run[]; children: ComponentChildren }) {
   return (
-    <div class="toolbar">
+    <div class="toolbar run-heading">
       <Select
+        hideLabel
         label={t.run}
         value={run.id}
         options={runs.map(({ id }) => ({ value: id, label: nameOf(id) }))}
         onChange={(id) => navigate(href(["run"], { id, tab: param("tab") }))}
       />
+      {children}
       <span class="grow clip muted">{run.remark}</span>
       {run.dumps.slice(0, 3).map((dump) => (
         <a key={dump} class="button" href={href(["debug"], { dump })}>
@@ -83,8 +85,7 @@ function RunView({ runs }: { runs: readonly Run[] }) {
   const [fault] = run.damage;
   return (
     <>
-      <Heading run={run} runs={runs} />
-      <div class="run-tabs">
+      <Heading run={run} runs={runs}>
         <Tabs
           label={t.views}
           value={tab.key}
@@ -95,7 +96,7 @@ function RunView({ runs }: { runs: readonly Run[] }) {
           }))}
           onChange={(key) => navigate(href(["run"], { id: run.id, tab: key }))}
         />
-      </div>
+      </Heading>
       {tab.has(run) ? (
         <tab.View key={run.id} run={run} />
       ) : (

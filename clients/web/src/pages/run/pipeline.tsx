@@ -14,12 +14,28 @@ interface Stage extends Settings {
   sampler?: Settings;
 }
 
+/** MindSpore logs some settings as JSON inside a string. */
+function unwrap(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(unwrap);
+  try {
+    return typeof value === "string" && /^["[{]/.test(value) ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
+function readable({ tensor_op_params: inner, ...settings }: Settings): Settings {
+  const opened = unwrap(inner);
+  const all = { ...settings, ...(typeof opened === "object" ? opened : { tensor_op_params: inner }) };
+  return Object.fromEntries(Object.entries(all).map(([name, value]) => [name, unwrap(value)]));
+}
+
 function Transform({ settings, fallback }: { settings: Settings; fallback: string }) {
   const { tensor_op_name, sampler_name, tensor_op_module: _, sampler_module: __, ...rest } = settings;
   return (
     <li>
       <b>{`${tensor_op_name ?? sampler_name ?? fallback}`}</b>
-      <Facts of={rest} />
+      <Facts of={readable(rest)} />
     </li>
   );
 }
@@ -41,7 +57,7 @@ function Flow({ stage }: { stage: Stage }) {
       <section class="card run-stage">
         <h2>{`${op_type}`}</h2>
         <div class="stack">
-          <Facts of={settings} />
+          <Facts of={readable(settings)} />
           {(operations.length > 0 || sampler) && (
             <ol aria-label={t.operations}>
               {operations.map((operation, index) => (

@@ -54,12 +54,12 @@ export function setTicked({ runs }: Choice, changed: readonly Run[], ticked: boo
 
 function choose(runs: readonly Run[]): Choice {
   const fields = fieldsOf(runs);
-  const columns = chosenFields(fields, runs);
   const fieldAt = (wanted: string) => fields.find(({ key }) => key === wanted);
   const group = fieldAt(param("group"));
   const groups = [...new Set(runs.map((run) => group?.of(run)))];
   const brushes = listParam("brush").flatMap(parseBrush);
   const named = runs.filter((run) => hasWords(`${run.id} ${run.remark}`, param("filter")));
+  const columns = chosenFields(fields, named.length > 1 ? named : runs);
   const matching = brushes.reduce((left, brush) => {
     const field = fieldAt(brush[0]);
     return left.filter((run) => isWithin(field?.of(run), brush));

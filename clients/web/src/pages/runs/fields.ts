@@ -56,12 +56,19 @@ function isTelling({ kind, of }: Field, runs: readonly Run[]): boolean {
   return values.size > (kind === "hparam" ? 1 : 0);
 }
 
-/** Those that the address names, or else a few that tell the runs apart. */
+/** Those that the address names, or else a few that most runs have and that tell the runs apart. */
 export function chosenFields(fields: readonly Field[], runs: readonly Run[]): Field[] {
   const keys = listParam("cols");
   if (keys.length) return fields.filter(({ key }) => keys.includes(key));
   const room = { ...MOST_DEFAULTS };
-  return fields.filter((field) => room[field.kind] > 0 && isTelling(field, runs) && room[field.kind]--);
+  const holders = new Map(
+    fields.map((field) => [field, runs.filter((run) => field.of(run) !== undefined).length]),
+  );
+  const widest = [...fields].sort((a, b) => (holders.get(b) ?? 0) - (holders.get(a) ?? 0));
+  const chosen = widest.filter(
+    (field) => room[field.kind] > 0 && isTelling(field, runs) && room[field.kind]--,
+  );
+  return fields.filter((field) => chosen.includes(field));
 }
 
 /** Whether the text holds each of the words, in any case. */

@@ -12,7 +12,7 @@ function Comparison({ runs }: { runs: readonly Run[] }) {
   const choice = useChoice(runs);
   const hovered = useSignal<string | undefined>(undefined);
   return (
-    <Split id="runs.table" side="left" label={t.runs} percent={37}>
+    <Split id="runs.table" side="left" label={t.runs} percent={40}>
       <RunsTable choice={choice} hovered={hovered} />
       <Charts runs={choice.shown} styleOf={choice.styleOf} hovered={hovered} />
     </Split>

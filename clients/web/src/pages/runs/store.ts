@@ -69,13 +69,14 @@ async function nextChange(abort: AbortSignal, after: number): Promise<RunList> {
   const blurred = new AbortController();
   const giveUp = () => blurred.abort();
   addEventListener("blur", giveUp);
+  abort.addEventListener("abort", giveUp);
   try {
-    if (document.hasFocus())
-      return await getJson("api/v1/runs", { after }, AbortSignal.any([abort, blurred.signal]));
+    if (document.hasFocus()) return await getJson("api/v1/runs", { after }, blurred.signal);
   } catch (error) {
     if (!blurred.signal.aborted) throw error;
   } finally {
     removeEventListener("blur", giveUp);
+    abort.removeEventListener("abort", giveUp);
   }
   return getJson("api/v1/runs", { after: after - 1 }, abort);
 }

@@ -1,9 +1,10 @@
 /** One table for the selection, the legend, the last values and the lineage. */
 import type { Signal } from "@preact/signals";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { formatDuration, formatTime } from "@/core/format";
 import { param, setParams } from "@/core/router";
 import { Badge, Button, Checkbox, Name, SearchField, Select } from "@/ui/controls";
+import { useSize } from "@/ui/measure";
 import { Popover } from "@/ui/overlays";
 import { CollapseButton } from "@/ui/panes";
 import { Empty } from "@/ui/states";
@@ -15,6 +16,7 @@ import { linkTo, nameOf, own, type Run } from "./store";
 import { t } from "./strings";
 
 const MOST_LISTED_COLUMNS = 200;
+const LETTER_WIDTH = 8;
 const CLOCK_MS = 5000;
 
 function Age({ time }: { time: number }) {
@@ -28,16 +30,53 @@ function Age({ time }: { time: number }) {
   return <span title={formatTime(time)}>{age < CLOCK_MS / 1000 ? t.now : rounded}</span>;
 }
 
-function FieldCell({ field, run }: { field: Field; run: Run }) {
+/** A curve that met a NaN says where, even if it recovered. */
+function cellOf(field: Field, run: Run): { text: string; fault?: string } {
   const text = formatValue(field.of(run));
   const last = field.kind === "scalar" ? own(run.scalars, field.title) : undefined;
-  if (last?.first_nonfinite == null) return <span title={text}>{text}</span>;
-  const word = typeof last.value === "string" ? text : `${text} ×`;
-  return (
-    <span class="danger" title={t.firstFault(last.first_nonfinite, last.nonfinite)}>
-      {`${word}@${last.first_nonfinite}`}
-    </span>
+  if (last?.first_nonfinite == null) return { text };
+  return {
+    text: `${text}${typeof last.value === "string" ? "" : " ×"}@${last.first_nonfinite}`,
+    fault: t.firstFault(last.first_nonfinite, last.nonfinite),
+  };
+}
+
+const widthFor = (texts: readonly string[], padding: number, most: number) =>
+  Math.min(
+    most,
+    padding + Math.ceil(LETTER_WIDTH * texts.reduce((length, text) => Math.max(length, text.length), 0)),
   );
+
+function fieldColumn(field: Field, runs: readonly Run[]): Column<Run> {
+  const cells = runs.map((run) => cellOf(field, run).text);
+  return {
+    key: field.key,
+    title: field.title,
+    width: Math.max(widthFor(cells, 18, 200), widthFor([field.title], 26, 160)),
+    numeric: runs.every((run) => typeof field.of(run) !== "string"),
+    value: field.of,
+    cell(run) {
+      const { text, fault } = cellOf(field, run);
+      return (
+        <span class={fault && "danger"} title={fault ?? text}>
+          {text}
+        </span>
+      );
+    },
+  };
+}
+
+/** Half a number reads as another, so the names take up what a cut column would. */
+function endingWhole(columns: Column<Run>[], room: number): Column<Run>[] {
+  let spare = room;
+  for (const { width = 0 } of columns) {
+    if (width > spare)
+      return columns.map((column) =>
+        column.key === "run" ? { ...column, width: (column.width ?? 0) + spare } : column,
+      );
+    spare -= width;
+  }
+  return columns;
 }
 
 function NameCell({ run, style }: { run: Run; style: number }) {
@@ -72,7 +111,9 @@ function Tick(props: { label: string; choice: Choice; runs: readonly Run[] }) {
 }
 
 function columnsOf(choice: Choice): Column<Run>[] {
-  const longestName = choice.matching.reduce((most, { id }) => Math.max(most, id.length), 0);
+  const names = choice.matching.map(
+    ({ id, damage }) => nameOf(id) + (damage.length ? `  ${t.damaged}  ` : ""),
+  );
   return [
     {
       key: "tick",
@@ -84,21 +125,11 @@ function columnsOf(choice: Choice): Column<Run>[] {
     {
       key: "run",
       title: t.run,
-      width: Math.min(
-        280,
-        50 + 7 * longestName + (choice.matching.some((run) => run.damage.length) ? 60 : 0),
-      ),
+      width: widthFor([t.run, ...names], 50, 260),
       value: (run) => run.id,
       cell: (run) => <NameCell run={run} style={choice.styleOf(run)} />,
     },
-    ...choice.columns.map((field) => ({
-      key: field.key,
-      title: field.title,
-      width: Math.min(160, Math.max(field.kind === "hparam" ? 76 : 100, 34 + 7 * field.title.length)),
-      numeric: choice.runs.every((run) => typeof field.of(run) !== "string"),
-      value: field.of,
-      cell: (run: Run) => <FieldCell field={field} run={run} />,
-    })),
+    ...choice.columns.map((field) => fieldColumn(field, choice.matching)),
     {
       key: "seen",
       title: t.seen,
@@ -152,8 +183,10 @@ function BrushChip({ brush: [key, low, high] }: { brush: Brush }) {
 /** `hovered` is the name of the run under the pointer, for the plots to bring forward. */
 export function RunsTable({ choice, hovered }: { choice: Choice; hovered: Signal<string | undefined> }) {
   const groups = choice.fields.filter(({ kind }) => kind === "hparam" || kind === "note");
+  const pane = useRef<HTMLElement>(null);
+  const { width } = useSize(pane);
   return (
-    <section class="pane" aria-label={t.runs}>
+    <section ref={pane} class="pane" aria-label={t.runs}>
       <div class="toolbar">
         <SearchField
           primary
@@ -177,7 +210,7 @@ export function RunsTable({ choice, hovered }: { choice: Choice; hovered: Signal
         <Table
           key={choice.group?.key}
           label={t.runs}
-          columns={columnsOf(choice)}
+          columns={endingWhole(columnsOf(choice), width)}
           rows={choice.matching}
           rowKey={({ id }) => id}
           sort={{ key: choice.group?.key ?? "run", descending: false }}

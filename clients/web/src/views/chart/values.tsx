@@ -46,7 +46,7 @@ export function ChartValues({ label, curves, axis = "step", cursor }: ValuesProp
     key,
     title: t[key],
     numeric: true,
-    width: 84,
+    width: 92,
     value: ({ curve, index }) => numberAt(curve[key], index),
     cell: ({ curve, index }) => formatNumber(curve[key]?.[index]),
   });
