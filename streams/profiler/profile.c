@@ -193,7 +193,9 @@ const struct names *profile_devices(struct profile *self, const struct file_kind
 
 const struct names *profile_device_list(struct profile *self)
 {
-    return devices_by(self, (const struct file_kind *[]){ &INFO_FILE, NULL }, BY_TEXT);
+    /* On the CPU, recent MindSpore writes no profiler_info. */
+    const struct file_kind *kinds[] = { &INFO_FILE, *self->inner ? &CPU_TYPES_FILE : NULL, NULL };
+    return devices_by(self, kinds, BY_TEXT);
 }
 
 static uint64_t stamp_of(const struct stat *status)

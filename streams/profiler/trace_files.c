@@ -75,14 +75,31 @@ NAME_TABLE(trace_write_host_operators, ROLE_OPERATOR, true, "ttttnnnnt", SPAN("H
            name->text, name->calls, name->total / MS, name->total / name->calls / MS,
            figure_ratio(name->total, trace->self_sum), SPAN("Default"))
 
-NAME_TABLE(trace_write_device_types, ROLE_OPERATOR, name->launches, "tnnnn", name->text, name->calls,
-           name->self_device / US, figure_ratio(name->self_device, trace->self_device_sum),
-           name->self_device / name->calls / US)
+/* Without an accelerator, the host is the device. */
+static double device_share(const struct trace *trace, double on_device, double on_host)
+{
+    return trace->self_device_sum ? on_device / trace->self_device_sum
+                                  : figure_ratio(on_host, trace->self_sum);
+}
 
-NAME_TABLE(trace_write_device_operators, ROLE_OPERATOR, name->total_device || name->launches, "ttttnnnnnn",
-           SPAN("Device"), name->text, name->text, name->text, name->calls, name->total_device / US,
-           name->total_device / name->calls / US, figure_ratio(name->total_device, trace->self_device_sum),
-           name->self_device / US, name->launches)
+static double self_us(const struct trace *trace, const struct trace_name *name)
+{
+    return (trace->self_device_sum ? name->self_device : name->self) / US;
+}
+
+static double total_us(const struct trace *trace, const struct trace_name *name)
+{
+    return (trace->self_device_sum ? name->total_device : name->total) / US;
+}
+
+NAME_TABLE(trace_write_device_types, ROLE_OPERATOR, self_us(trace, name), "tnnnn", name->text, name->calls,
+           self_us(trace, name), device_share(trace, name->self_device, name->self),
+           self_us(trace, name) / name->calls)
+
+NAME_TABLE(trace_write_device_operators, ROLE_OPERATOR, total_us(trace, name), "ttttnnnnnn",
+           trace->self_device_sum ? SPAN("Device") : SPAN("Host"), name->text, name->text, name->text,
+           name->calls, total_us(trace, name), total_us(trace, name) / name->calls,
+           device_share(trace, name->total_device, name->total), name->self_device / US, name->launches)
 
 NAME_TABLE(trace_write_device_activity, ROLE_KERNEL, true, "ttttttnnnnn", name->text, SPAN("kernel"),
            name->owner, name->stream, name->block, name->grid, name->calls, name->total / US,
@@ -272,6 +289,8 @@ static bool write_pool_list(struct turn *turn, const struct trace *trace, const 
                 emit_object(out, NULL);
                 emit_uint(out, "node_id", (*node_id)++);
                 emit_format(out, "name", "%.3f ms", (double)(points[i]->start - trace->first) / MS);
+                emit_raw(out, "inputs", SPAN("[]"));
+                emit_raw(out, "outputs", SPAN("[]"));
                 emit_object_end(out);
             } else {
                 emit_raw(out, NULL, SPAN("[]"));

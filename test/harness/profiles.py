@@ -130,6 +130,7 @@ def _documents(rank, ranks, wait_ms):
         "sys_utilization": [5] * 4,
         "idle_utilization": [15, 5, 5, 5],
     }
+    load |= dict.fromkeys(["io_utilization", "runnable_process", "context_switch_count"], (0, 0, 0, 0))
     names = "MatMul-op1", "ReLU-op2", "AllReduce-op3"
     tensors = [
         [dict(tensor_name=f"{n}:0", size=0.25, type="output", shape="32,64", data_type="FLOAT16")]
@@ -145,7 +146,7 @@ def _documents(rank, ranks, wait_ms):
         "memory_usage_details": {
             "1": dict(
                 graph_id=1, static_mem=0.25, fp_start=0, bp_end=2, lines=[0.5, 1.5, 1], breakdowns=tensors,
-                nodes=[dict(name=name, node_id=at) for at, name in enumerate(names)],
+                nodes=[dict(name=name, node_id=at, size=0.25, inputs=[], outputs=[]) for at, name in enumerate(names)],
             )
         },
         "flops_summary": dict(cube_FLOPs=800, cube_FLOPS=40, vec_FLOPs=100, vec_FLOPS=5),

@@ -84,6 +84,10 @@ def test_a_profile_that_mindspore_writes_on_the_cpu_opens(server, logdir, tmp_pa
     subprocess.run([mindspore_python, script, logdir / "dense"], check=True, cwd=tmp_path)
 
     [device] = server.get("/api/v1/profile", run="dense")["devices"]
+    [folder] = (logdir / "dense").iterdir()
+    assert server.get("/v1/mindinsight/profile/devices", train_id="dense", profile=folder.name)[
+        "device_list"
+    ] == ["0"]
     [pool] = server.get("/api/v1/profile/memory", run="dense")["pools"]
     assert device["peak_bytes"] == pool["peak_bytes"] >= 64 * 256 * 4
     table = server.get("/api/v1/profile/operators", run="dense", search="relu")
