@@ -73,6 +73,12 @@ static enum scan scan_row(struct csv *csv, struct attempt *row)
     return WHOLE;
 }
 
+/* Of a first row that has no comma in it. */
+static char other_separator(struct span row)
+{
+    return span_find(row, SPAN(";")) ? ';' : span_find(row, SPAN("\t")) ? '\t' : ',';
+}
+
 bool csv_next(struct csv *csv, struct error *err)
 {
     struct input *input = &csv->input;
@@ -81,9 +87,12 @@ bool csv_next(struct csv *csv, struct error *err)
         struct attempt row = { text.ptr, text.ptr + text.len, csv->separator ? csv->separator : ',', 1 };
         enum scan scan = scan_row(csv, &row);
         csv->line = csv->lines_read + 1;
-        if (scan == WHOLE) {
+        struct span whole = { text.ptr, (size_t)(row.at - text.ptr) };
+        if (scan == WHOLE && !csv->separator && span_trim(whole).len) {
+            csv->separator = csv->cells.count == 1 ? other_separator(whole) : ',';
+        } else if (scan == WHOLE) {
             csv->lines_read += row.lines;
-            if (span_trim(span_take(&input->unread, (size_t)(row.at - text.ptr))).len)
+            if (span_trim(span_take(&input->unread, whole.len)).len)
                 return true;
         } else if (scan == TOO_WIDE) {
             return error_set(err, &OVER_LIMIT, "%s, line %zu: more than %d columns", input->name, csv->line,

@@ -15,7 +15,7 @@ enum { CSV_MAX_COLUMNS = 65536 };
 
 struct csv {
     struct input input;
-    char separator; /* 0 for a comma */
+    char separator; /* with 0 the first row decides: a comma, or else a semicolon or a tab */
 
     VECTOR(struct span) cells; /* of the current row; they last until the next call */
     size_t line;               /* where that row began, from 1 */

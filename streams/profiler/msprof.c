@@ -86,7 +86,7 @@ bool msprof_add_models(struct profile *profile, const struct cell *rank, struct 
         const struct source *file = profile_load(profile, &ANY_RECORDS_FILE, files->list.items[i], NULL);
         if (!file)
             return false;
-        size_t column = columns_find(file->columns, file->sheet.table.width, SPAN("Model ID"));
+        size_t column = columns_find_loosely(file->columns, file->sheet.table.width, SPAN("Model ID"));
         TURN_FOR (turn, k, column < file->sheet.table.width ? source_height(file) : 0) {
             int64_t id;
             if (span_to_int(span_trim(cell_span(source_row(file, k)[column])), &id))

@@ -131,7 +131,7 @@ static struct column *columns_of_header(struct source *source, const struct csv 
     const struct file_kind *kind = source->kind;
     struct column *columns = arena_alloc(&source->arena, csv->cells.count, sizeof *columns);
     for (size_t i = 0; i < csv->cells.count; i++) {
-        size_t known = columns_find(kind->columns, kind->width, span_trim(csv->cells.items[i]));
+        size_t known = columns_find_loosely(kind->columns, kind->width, csv->cells.items[i]);
         columns[i] =
             (struct column){ .name = arena_copy(&source->arena, csv->cells.items[i]).ptr,
                              .rule = known < kind->width ? kind->columns[known].rule : kind->by_header,

@@ -13,6 +13,14 @@ size_t columns_find(const struct column *columns, size_t width, struct span name
     return i;
 }
 
+size_t columns_find_loosely(const struct column *columns, size_t width, struct span name)
+{
+    size_t i = 0;
+    while (i < width && !span_equal_nocase(span_trim(name), span_trim(span_of(columns[i].name))))
+        i++;
+    return i;
+}
+
 bool source_read_json(struct source *source)
 {
     struct turn *turn = &source->turn;

@@ -129,6 +129,9 @@ static inline double source_sum(const struct source *source, size_t column)
 /* The index of the column with this name, or `width` if there is none. */
 size_t columns_find(const struct column *columns, size_t width, struct span name);
 
+/* The same for names that a file's header gave, which may have been retyped. */
+size_t columns_find_loosely(const struct column *columns, size_t width, struct span name);
+
 /* What precedes an operator's first dash. */
 static inline struct span operator_type(struct span name)
 {

@@ -7,7 +7,7 @@
 
 static size_t find(const struct source *file, const char *column)
 {
-    return columns_find(file->columns, file->sheet.table.width, span_of(column));
+    return columns_find_loosely(file->columns, file->sheet.table.width, span_of(column));
 }
 
 bool steps_have(const struct source *file, const char *column)
@@ -71,6 +71,8 @@ static void take_column(struct sheet *operations, struct span name, struct cell 
     } parts[] = { { { "_start_point", 12 }, COLLECTIVE_START },
                   { { "_end_point", 10 }, COLLECTIVE_END },
                   { { "", 0 }, COLLECTIVE_LENGTH } };
+    if (!span_starts_with(name, SPAN("stream_")))
+        return;
     size_t part = 0;
     while (!span_ends_with(name, parts[part].suffix))
         part++;
@@ -83,8 +85,7 @@ const struct table_selection *steps_collectives(struct turn *turn, const struct 
 {
     struct sheet *operations = sheet_for_turn(turn, COLLECTIVE_WIDTH), *streams = sheet_for_turn(turn, 1);
     TURN_FOR (turn, i, file->sheet.table.width)
-        if (span_starts_with(span_of(file->columns[i].name), SPAN("stream_")))
-            take_column(operations, span_of(file->columns[i].name), row[i]);
+        take_column(operations, span_trim(span_of(file->columns[i].name)), row[i]);
     TURN_FOR (turn, i, sheet_height(operations)) {
         struct cell *each = sheet_at(operations, i);
         struct span rest = cell_span(each[COLLECTIVE_NAME]);

@@ -39,12 +39,12 @@ static void forget(struct source *source)
 }
 
 /* Only sources that are ready are left unpinned. Those that one of them holds stay cached when it goes. */
-static void evict(struct store *store)
+static void evict(struct store *store, size_t least_bytes)
 {
     struct source *next;
     for (struct source *each = TAILQ_FIRST(&store->by_age); each && store->bytes > STORE_CACHE_BYTES;
          each = next)
-        if ((next = TAILQ_NEXT(each, by_age)) && !each->references)
+        if ((next = TAILQ_NEXT(each, by_age)) && !each->references && each->bytes >= least_bytes)
             destroy(each);
 }
 
@@ -86,7 +86,8 @@ void store_account(struct source *source)
     source->bytes = sizeof *source + source->arena.used + source->text.len + source->trace_bytes +
                     sheet_memory(&source->sheet) + source->tape.nodes.count * sizeof(struct tape_node);
     store->bytes += source->bytes;
-    evict(store);
+    evict(store, MIB); /* the small may each stand for a whole trace, so they go last */
+    evict(store, 0);
     if (store->bytes > STORE_MAX_BYTES && !source->is_ready)
         error_set(&source->error, &OVER_LIMIT, "%s does not fit in the %zu MiB that open profiles may take",
                   source->name, STORE_MAX_BYTES / MIB);

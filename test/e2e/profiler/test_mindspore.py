@@ -85,10 +85,19 @@ def test_a_long_table_is_filtered_sorted_and_paged_over_many_turns(server, folde
     assert (reply["size"], [row[1] for row in reply["object"]]) == (len(wanted), wanted[150:200])
 
 
-def quoted(text):
+def rewritten(text, **dialect):
     out = io.StringIO()
-    csv.writer(out, quoting=csv.QUOTE_ALL).writerows(csv.reader(io.StringIO(text)))
+    csv.writer(out, **dialect).writerows(csv.reader(io.StringIO(text)))
     return out.getvalue()
+
+
+def test_a_step_traces_header_may_be_retyped(server, folder):
+    clean = server.get(f"{THEIRS}/training-trace/graph", **PLACE)
+    path = folder / "step_trace_raw_0_detail_time.csv"
+    path.write_text(
+        path.read_text().replace(",", ", ").replace("total", "Total").replace("step_num", "STEP_NUM")
+    )
+    assert server.get(f"{THEIRS}/training-trace/graph", **PLACE) == clean
 
 
 @pytest.mark.parametrize(
@@ -99,9 +108,11 @@ def quoted(text):
         lambda text: "\n" + text.replace("\n", "\n\n"),
         lambda text: text + ",,,\n",
         str.rstrip,
-        quoted,
+        lambda text: rewritten(text, quoting=csv.QUOTE_ALL),
+        lambda text: rewritten(text, delimiter=";"),
+        lambda text: rewritten(text, delimiter="\t"),
     ],
-    ids=["crlf", "mark", "blank lines", "empty row", "no last line end", "quoted"],
+    ids=["crlf", "mark", "blank lines", "empty row", "no last line end", "quoted", "semicolons", "tabs"],
 )
 def test_csv_as_people_save_it_reads_the_same(server, folder, save):
     def read():

@@ -45,8 +45,9 @@ def test_mindspore_on_ascend(logdir, open_profile):
     shows(tab, "Total duration ≈ 20ms", r"MatMul\s*2times\s*6000", r"empty queues:\s*2 / 4", "MapOp_1")
     assert "Model 1 Iteration 1" in download(tab)
     tab.click(tab.text("Resource Utilization"))
-    tab.click(tab.role("button", "Details", disabled=False).last)
-    shows(tab, r"1\.5\d* ?GiB")
+    expect(tab.role("button", "Details", disabled=False)).to_have_count(2)
+    tab.click(tab.role("button", "Details").last)
+    shows(tab, r"1\.5\s*GiB Peak")
     tab.click(tab.text("Cluster", exact=True))
     shows(tab, "Cluster Step Trace")
 

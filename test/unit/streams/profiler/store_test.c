@@ -22,9 +22,10 @@ static bool is_cached(struct store *store, const char *path, uint64_t stamp)
     return was_read;
 }
 
-TEST(the_least_recently_used_file_goes_unless_it_is_pinned)
+TEST(the_least_recently_used_file_goes_unless_it_is_pinned_or_small)
 {
     struct store store = { 0 };
+    store_release(load(&store, "small", 1, 100));
     struct source *pinned = load(&store, "pinned", 1, STORE_CACHE_BYTES / 4);
     store_release(load(&store, "old", 1, STORE_CACHE_BYTES / 4));
     store_release(load(&store, "older", 1, STORE_CACHE_BYTES / 4));
@@ -32,6 +33,7 @@ TEST(the_least_recently_used_file_goes_unless_it_is_pinned)
     store_release(load(&store, "new", 1, STORE_CACHE_BYTES / 4));
     store_release(pinned);
     assert_false(is_cached(&store, "older", 1));
+    assert_true(is_cached(&store, "small", 1));
     assert_true(is_cached(&store, "pinned", 1) && is_cached(&store, "old", 1) && is_cached(&store, "new", 1));
     assert_false(is_cached(&store, "new", 2));
     store_clear(&store);

@@ -51,12 +51,18 @@ export function firstReaching(bars: readonly Bar[], time: number): number {
 
 export const matches = ([, , name]: Bar, search: string): boolean => name.toLowerCase().includes(search);
 
+const colors = new Map<string, string>();
+
 /** The same operator has the same colour in every step. */
 function colorOf(name: string): string {
-  let hash = 0;
-  for (const letter of name.slice(name.lastIndexOf("/") + 1).replace(/\d+/g, ""))
-    hash = (hash * 31 + letter.charCodeAt(0)) % 9973;
-  return `series-${hash % 9}`;
+  if (!colors.has(name)) {
+    const letters = [...name.slice(name.lastIndexOf("/") + 1).replace(/\d+/g, "")];
+    colors.set(
+      name,
+      `series-${letters.reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) % 9973, 0) % 9}`,
+    );
+  }
+  return colors.get(name) as string;
 }
 
 export function drawRuler(context: CanvasRenderingContext2D, { width, height }: Size, scale: Scale): void {

@@ -41,6 +41,7 @@ export function columnsOf(
   view: string,
   sorted?: string | null,
 ) {
+  const isCrowded = names.length > 8; // names would be left no room
   return names.flatMap((key, at): Column<Cell[]> | [] => {
     const title = t.columns[key] ?? key.replaceAll("_", " ");
     if (key !== sorted && rows.every((row) => !row[at] || row[at] === "-")) return [];
@@ -50,7 +51,7 @@ export function columnsOf(
       return {
         key,
         title,
-        width: longest < 24 && at ? 30 + 7 * Math.max(longest, title.length) : undefined,
+        width: longest < 24 && at ? 30 + 7 * Math.max(longest, title.length) : isCrowded ? 280 : undefined,
         value: text,
         cell: (row) =>
           /name/.test(key) && text(row).includes("/") ? (

@@ -3,6 +3,7 @@ import type { ComponentType } from "preact";
 import { getInfo, getJson } from "@/core/api";
 import { useResource } from "@/core/resource";
 import { href, navigate, param, setParams } from "@/core/router";
+import { nameOf, useRuns } from "@/pages/runs/store";
 import { Copyable, Select } from "@/ui/controls";
 import { Async, Empty } from "@/ui/states";
 import { Tabs } from "@/ui/tabs";
@@ -48,7 +49,7 @@ function RunPicker({ run, runs }: { run: string; runs: readonly string[] }) {
     <Select
       label={t.run}
       value={run}
-      options={[...new Set([...runs, run])].map((id) => ({ value: id, label: id.slice(2) || id }))}
+      options={[...new Set([...runs, run])].map((id) => ({ value: id, label: nameOf(id) }))}
       onChange={(id) => navigate(href(["profile"], { run: id, tab: param("tab") }))}
     />
   );
@@ -113,17 +114,8 @@ function NoProfiles() {
   );
 }
 
-interface RunList {
-  listed: boolean;
-  runs: { id: string; profile: object | null }[];
-}
-
 export default function ProfilePage() {
-  const list = useResource(
-    (abort) => getJson<RunList>("api/v1/runs", {}, abort),
-    [],
-    ({ listed, runs }) => (listed && runs.some(({ profile }) => profile) ? 10_000 : 500),
-  );
+  const list = useRuns();
   const runs = list.data?.runs.filter(({ profile }) => profile).map(({ id }) => id) ?? [];
   const run = param("run") || runs[0];
   if (run) return <Opened key={run} run={run} runs={runs} />;

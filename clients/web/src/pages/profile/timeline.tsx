@@ -100,7 +100,7 @@ function InView({
   );
   const columns: Column<Placed>[] = [
     { key: "name", title: t.name, value: ({ bar }) => bar[2] },
-    { key: "thread", title: t.thread, width: 280, value: ({ row }) => rows[row]?.title },
+    { key: "thread", title: t.thread, width: 340, value: ({ row }) => rows[row]?.title },
     { ...figures(t.start, ({ bar }: Placed) => bar[0], formatInstant), width: 130 },
     figures(
       t.duration,
