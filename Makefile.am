@@ -26,6 +26,7 @@ include streams/local.mk
 include handlers/local.mk
 include clients/terminal/local.mk
 include clients/web/local.mk
+include packaging/local.mk
 include test/local.mk
 
 # The flags that a source file is compiled with, for the linter.

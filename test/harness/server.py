@@ -51,13 +51,14 @@ class Reply:
 class Server:
     """Leaving the `with` block checks that the server ends cleanly, which under ASan means no leak."""
 
-    def __init__(self, logdir, workspace, *flags, launcher=(), **popen):
+    def __init__(self, logdir, workspace, *flags, launcher=(), once_launched=lambda: None, **popen):
         self.logdir, self.workspace = Path(logdir), Path(workspace)
         self.headers = {}
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         argv = [*launcher, STEPSCOPE, "serve", "--port", "0", "--debugger-port", "0"]
         argv += ["--logdir", logdir, "--workspace", workspace, *flags]
         self.process = subprocess.Popen(map(str, argv), stdout=subprocess.PIPE, stderr=self._log, **popen)
+        once_launched()
         banner = self.process.stdout.readline().decode()
         found = re.match(r"Serving (\S+)(?: .* (\S+):(\d+))?", banner)
         assert found, f"the server did not start: {self.log}"
