@@ -70,7 +70,7 @@ bool address_is_any(const struct address *address)
 
 struct address_text address_host(const struct address *address)
 {
-    struct address_text host;
+    struct address_text host = { "" };
     char bare[INET6_ADDRSTRLEN];
     if (is_ipv4(address))
         inet_ntop(AF_INET, &address->ip.s6_addr[IPV4_AT], host.text, sizeof host.text);

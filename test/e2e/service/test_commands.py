@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 import urllib.request
 
 import psutil
@@ -49,9 +50,11 @@ def test_a_slow_callback_is_counted_and_named(server):
 
     def stall_in_mid_request():
         with server.connect() as client:
-            client.sendall(b"POST /api/v1/login HTTP/1.1\r\nContent-Length: 4000002\r\n\r\n[" + b"[]," * 1333333 + b"1]")
-            process.send_signal(signal.SIGSTOP)  # as a slow disk would
-            subprocess.run(["sleep", "0.03"])
+            client.sendall(
+                b"POST /api/v1/login HTTP/1.1\r\nContent-Length: 4000002\r\n\r\n[" + b"[]," * 1333333 + b"1]"
+            )
+            process.send_signal(signal.SIGSTOP)
+            time.sleep(0.03)  # the stall itself
             process.send_signal(signal.SIGCONT)
             client.recv(1)
         return "slow callback: /api/v1/login held the loop" in server.log
@@ -71,7 +74,12 @@ def test_the_man_page_has_every_command_and_option():
 
 @pytest.mark.parametrize(
     "words, offers",
-    [(["st"], "start stop"), (["serve", "--sum"], "--summary-base-dir"), (["run", "--on-hit", "e"], "exit"), (["run", "--", "-"], "")],
+    [
+        (["st"], "start stop"),
+        (["serve", "--sum"], "--summary-base-dir"),
+        (["run", "--on-hit", "e"], "exit"),
+        (["run", "--", "-"], ""),
+    ],
 )
 def test_bash_completes(words, offers):
     script = '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _stepscope "$1"; echo "${COMPREPLY[*]}"'

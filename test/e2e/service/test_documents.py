@@ -22,7 +22,9 @@ def test_the_reference_has_every_route_and_no_other(server):
 
 def test_every_flag_of_the_server_is_explained():
     text = "".join(page.read_text() for page in PAGES)
-    flags = re.findall(r"^  (--[a-z-]+)", subprocess.check_output([STEPSCOPE, "serve", "--help"], text=True), re.M)
+    flags = re.findall(
+        r"^  (--[a-z-]+)", subprocess.check_output([STEPSCOPE, "serve", "--help"], text=True), re.M
+    )
     assert [flag for flag in flags if flag not in text] == []
 
 
@@ -36,7 +38,9 @@ def test_the_nginx_example_carries_a_prefix_and_long_polls(start_server, tmp_pat
     (location,) = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/deployment.md").read_text(), re.S)
     with closed_port() as address:
         pass
-    folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    folders = "".join(
+        f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    )
     (tmp_path / "nginx.conf").write_text(
         f"daemon off; master_process off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {folders}"
         f"server {{ listen {address}; {location.replace('8080', str(server.port))} }} }}"

@@ -24,7 +24,9 @@ def install(folder, scope):
 @pytest.mark.parametrize("scope", ["system", "user"])
 def test_the_units_verify(tmp_path, scope):
     command = ["systemd-analyze", f"--{scope}", "--man=no", "verify", *install(tmp_path, scope)]
-    ended = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)})
+    ended = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | {"XDG_RUNTIME_DIR": str(tmp_path)}
+    )
     assert ended.returncode == 0 and "stepscope" not in ended.stderr, ended.stderr
 
 
@@ -50,7 +52,13 @@ def test_activation_readiness_and_the_watchdog(start_server, tmp_path, names):
         manager.bind(f"\0stepscope-test-{ports[0]}")
         manager.settimeout(PATIENCE)
         launcher = ["systemd-socket-activate", *(f"--listen=127.0.0.1:{port}" for port in ports)]
-        launcher += [f"--fdname={':'.join(names)}", "-E", f"NOTIFY_SOCKET=@stepscope-test-{ports[0]}", "-E", "WATCHDOG_USEC=30000"]
+        launcher += [
+            f"--fdname={':'.join(names)}",
+            "-E",
+            f"NOTIFY_SOCKET=@stepscope-test-{ports[0]}",
+            "-E",
+            "WATCHDOG_USEC=30000",
+        ]
 
         def knock():
             with socket.socket() as client:
@@ -67,6 +75,11 @@ def test_activation_readiness_and_the_watchdog(start_server, tmp_path, names):
 def test_the_journal_gets_priorities_and_flags_come_from_the_environment(tmp_path):
     with (tmp_path / "journal").open("w") as journal:
         status = os.fstat(journal.fileno())
-        variables = {"JOURNAL_STREAM": f"{status.st_dev}:{status.st_ino}", "STEPSCOPE_SUMMARY_BASE_DIR": "no\nwhere"}
-        assert subprocess.run([STEPSCOPE, "serve"], stderr=journal, env=os.environ | variables).returncode == 1
+        variables = {
+            "JOURNAL_STREAM": f"{status.st_dev}:{status.st_ino}",
+            "STEPSCOPE_SUMMARY_BASE_DIR": "no\nwhere",
+        }
+        assert (
+            subprocess.run([STEPSCOPE, "serve"], stderr=journal, env=os.environ | variables).returncode == 1
+        )
     assert (tmp_path / "journal").read_text().startswith("<3>cannot open the log folder no\\x0awhere")
