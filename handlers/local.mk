@@ -98,13 +98,13 @@ libstepscope_a_SOURCES += \
 	handlers/profiler/cluster.c \
 	handlers/profiler/criteria.c handlers/profiler/criteria.h \
 	handlers/profiler/documents.c \
-	handlers/profiler/inquiry.c handlers/profiler/inquiry.h \
 	handlers/profiler/marey.c \
 	handlers/profiler/msprof.c \
 	handlers/profiler/operators.c \
 	handlers/profiler/pipeline.c \
 	handlers/profiler/profiler.c handlers/profiler/profiler.h \
 	handlers/profiler/proposals.c \
+	handlers/profiler/question.c handlers/profiler/question.h \
 	handlers/profiler/steps.c \
 	handlers/profiler/strategy.c \
 	handlers/profiler/views.c

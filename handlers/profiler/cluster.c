@@ -14,15 +14,15 @@ struct rank_table {
     struct sheet *rows; /* the columns, then the rank */
 };
 
-static bool read_number(struct inquiry *self, const json_t *filter, const char *key, int64_t *value)
+static bool read_number(struct question *self, const json_t *filter, const char *key, int64_t *value)
 {
     const json_t *member = json_object_get(filter, key);
     *value = 0;
     return !member || json_is_null(member) || integer_of_json(member, value) ||
-           inquiry_fail(self, &PROFILE_BAD_FILTER, "'%s' must be an integer", key);
+           question_fail(self, &PROFILE_BAD_FILTER, "'%s' must be an integer", key);
 }
 
-static bool open_table(struct inquiry *self, const struct column *columns, size_t width,
+static bool open_table(struct question *self, const struct column *columns, size_t width,
                        struct rank_table *table)
 {
     table->rows = sheet_for_turn(self->turn, width + 1);
@@ -46,7 +46,7 @@ static const struct column bottleneck_columns[] = {
     { "receive_alone" },       { "collective_communication_alone" },
 };
 
-static bool add_step_row(struct inquiry *self, const struct rank_table *table, const struct cluster *cluster,
+static bool add_step_row(struct question *self, const struct rank_table *table, const struct cluster *cluster,
                          struct span rank)
 {
     bool is_split = cluster->mode != DATA_PARALLEL;
@@ -67,12 +67,12 @@ static bool add_step_row(struct inquiry *self, const struct rank_table *table, c
     return true;
 }
 
-bool answer_cluster_steps(struct inquiry *self)
+bool answer_cluster_steps(struct question *self)
 {
     static const size_t widths[] = { COUNT_OF(phase_columns), 3, COUNT_OF(bottleneck_columns) };
-    const struct source *info = inquiry_load(self, &INFO_FILE, NULL);
+    const struct source *info = question_load(self, &INFO_FILE, NULL);
     if (info && tape_is(tape_get(info->root, "is_heterogeneous"), "true"))
-        return inquiry_reply(self, HETEROGENEOUS_REPLY);
+        return question_reply(self, HETEROGENEOUS_REPLY);
     const struct cluster *cluster = info ? cluster_of(&self->profile) : NULL;
     struct rank_table table;
     if (!cluster || !open_table(self, cluster->mode == DATA_PARALLEL ? phase_columns : bottleneck_columns,
@@ -112,7 +112,7 @@ bool answer_cluster_steps(struct inquiry *self)
 }
 
 /* The step's row of each rank that has one: the columns of an HCCL_FILE, then the rank. */
-static const struct sheet *collect_communication(struct inquiry *self, const struct rank_table *table,
+static const struct sheet *collect_communication(struct question *self, const struct rank_table *table,
                                                  size_t *step_count)
 {
     struct sheet *found = sheet_for_turn(self->turn, HCCL_FILE.width + 1);
@@ -133,11 +133,11 @@ static const struct sheet *collect_communication(struct inquiry *self, const str
     *step_count = *steps_of_first;
     if (sheet_height(found) || !table->ranks->list.count)
         return found;
-    inquiry_fail(self, &PROFILE_NO_STEP, "no rank's hccl_raw file has step %" PRId64, table->step);
+    question_fail(self, &PROFILE_NO_STEP, "no rank's hccl_raw file has step %" PRId64, table->step);
     return NULL;
 }
 
-bool answer_cluster_communication(struct inquiry *self)
+bool answer_cluster_communication(struct question *self)
 {
     static const struct column columns[] = { { "step_num" }, { "communication_cost" }, { "wait_cost" } };
     struct rank_table table;
@@ -181,7 +181,7 @@ static bool is_wanted(const json_t *filter, const struct cell *link)
            span_starts_with(cell_span(link[LINK_TYPE]), span_of_json(json_object_get(filter, "link_type")));
 }
 
-bool answer_cluster_links(struct inquiry *self)
+bool answer_cluster_links(struct question *self)
 {
     static const struct column columns[LINK_WIDTH] = {
         { "src_dst" }, { "link_type" }, { "communication_cost" }, { "communication_size" }, { "band_width" },
@@ -213,7 +213,7 @@ bool answer_cluster_links(struct inquiry *self)
     return true;
 }
 
-bool answer_cluster_flops(struct inquiry *self)
+bool answer_cluster_flops(struct question *self)
 {
     struct turn *turn = self->turn;
     const struct names *ranks = PROFILE_DEVICES(&self->profile, &STEP_TRACE_FILE);
@@ -242,14 +242,14 @@ bool answer_cluster_flops(struct inquiry *self)
     return true;
 }
 
-bool answer_cluster_memory(struct inquiry *self)
+bool answer_cluster_memory(struct question *self)
 {
     bool is_mixed;
     const struct names *ranks = PROFILE_DEVICES(&self->profile, &STEP_TRACE_FILE);
     if (!ranks || !is_heterogeneous(self, &is_mixed))
         return false;
     if (is_mixed)
-        return inquiry_reply(self, HETEROGENEOUS_REPLY);
+        return question_reply(self, HETEROGENEOUS_REPLY);
     emit_array(self->out, NULL);
     TURN_FOR (self->turn, i, ranks->list.count) {
         const struct source *file =

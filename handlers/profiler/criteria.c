@@ -3,7 +3,7 @@
 enum { MAX_PAGE_ROWS = 100, MAX_PAGE = 1000000, DEFAULT_PAGE_ROWS = 10 };
 
 struct reading {
-    struct inquiry *inquiry;
+    struct question *question;
     struct criteria *criteria;
     enum criteria_style style;
 };
@@ -18,15 +18,15 @@ bool is_list_of(const json_t *list, json_type type)
     return json_is_array(list);
 }
 
-static bool read_condition(struct inquiry *self, const char *name, const struct error_kind *if_bad,
+static bool read_condition(struct question *self, const char *name, const struct error_kind *if_bad,
                            json_t **condition)
 {
     *condition = json_object_get(self->body, name);
     return !*condition || json_is_object(*condition) ||
-           inquiry_fail(self, if_bad, "'%s' must be an object", name);
+           question_fail(self, if_bad, "'%s' must be an object", name);
 }
 
-static bool read_count(struct inquiry *self, const json_t *page, const char *name, json_int_t least,
+static bool read_count(struct question *self, const json_t *page, const char *name, json_int_t least,
                        json_int_t most, size_t *count)
 {
     const json_t *member = json_object_get(page, name);
@@ -35,13 +35,13 @@ static bool read_count(struct inquiry *self, const json_t *page, const char *nam
     *count = (size_t)json_integer_value(member);
     return (json_is_integer(member) && json_integer_value(member) >= least &&
             json_integer_value(member) <= most) ||
-           inquiry_fail(self, &PROFILE_BAD_PAGE, "'%s' must be an integer from %lld to %lld", name, least,
-                        most);
+           question_fail(self, &PROFILE_BAD_PAGE, "'%s' must be an integer from %lld to %lld", name, least,
+                         most);
 }
 
 static bool read_page(const struct reading *reading)
 {
-    struct inquiry *self = reading->inquiry;
+    struct question *self = reading->question;
     struct table_query *query = &reading->criteria->query;
     bool is_bounded = reading->style != OF_CLUSTER;
     size_t rows = DEFAULT_PAGE_ROWS, number = 0;
@@ -59,7 +59,7 @@ static bool read_page(const struct reading *reading)
 
 static bool read_order(const struct reading *reading)
 {
-    struct inquiry *self = reading->inquiry;
+    struct question *self = reading->question;
     struct criteria *criteria = reading->criteria;
     json_t *order;
     if (!read_condition(self, "sort_condition", &PROFILE_BAD_SORT, &order))
@@ -67,8 +67,8 @@ static bool read_order(const struct reading *reading)
     const json_t *name = json_object_get(order, "name"), *type = json_object_get(order, "type");
     size_t column = columns_find(criteria->columns, criteria->width, span_of_json(name));
     if (name && (column == criteria->width || criteria->columns[column].is_unsortable))
-        return inquiry_fail(self, reading->style == OF_CLUSTER ? &PROFILE_NO_COLUMN : &PROFILE_BAD_SORT,
-                            "this table cannot be sorted by '%.*s'", SPAN_ARGS(span_of_json(name)));
+        return question_fail(self, reading->style == OF_CLUSTER ? &PROFILE_NO_COLUMN : &PROFILE_BAD_SORT,
+                             "this table cannot be sorted by '%.*s'", SPAN_ARGS(span_of_json(name)));
     bool descends = !type || span_is(span_of_json(type), "descending");
     bool ascends = json_is_null(type) || (json_is_string(type) && !json_string_length(type)) ||
                    span_is(span_of_json(type), "ascending");
@@ -76,7 +76,7 @@ static bool read_order(const struct reading *reading)
         criteria->query.order = descends ? TABLE_DESCENDING : TABLE_ASCENDING;
     criteria->query.sort_column = column;
     return descends || ascends ||
-           inquiry_fail(self, &PROFILE_BAD_SORT, "a sort's type must be ascending or descending");
+           question_fail(self, &PROFILE_BAD_SORT, "a sort's type must be ascending or descending");
 }
 
 static const struct {
@@ -118,7 +118,7 @@ static bool is_well_formed(enum criteria_style style, struct span key, json_t *v
 
 static bool add_tests(const struct reading *reading, size_t column, json_t *test)
 {
-    struct inquiry *self = reading->inquiry;
+    struct question *self = reading->question;
     struct table_query *query = &reading->criteria->query;
     const char *name;
     json_t *operands;
@@ -130,8 +130,8 @@ static bool add_tests(const struct reading *reading, size_t column, json_t *test
             continue;
         bool takes_text = operators[known].op == TABLE_CONTAINS;
         if (takes_text ? !is_list_of(operands, JSON_STRING) : !json_is_array(operands))
-            return inquiry_fail(self, &PROFILE_BAD_FILTER, "'%s' takes a list%s", name,
-                                takes_text ? " of strings" : "");
+            return question_fail(self, &PROFILE_BAD_FILTER, "'%s' takes a list%s", name,
+                                 takes_text ? " of strings" : "");
         query->tests[query->test_count++] =
             table_test_from_jansson(self->turn->arena, column, operators[known].op, operands, true);
     }
@@ -142,7 +142,7 @@ static bool add_tests(const struct reading *reading, size_t column, json_t *test
 
 static bool read_filter(const struct reading *reading)
 {
-    struct inquiry *self = reading->inquiry;
+    struct question *self = reading->question;
     struct criteria *criteria = reading->criteria;
     if (!read_condition(self, "filter_condition", &PROFILE_BAD_FILTER, &criteria->filter))
         return false;
@@ -155,15 +155,15 @@ static bool read_filter(const struct reading *reading)
     json_object_foreach (criteria->filter, key, value) {
         size_t column = columns_find(criteria->columns, criteria->width, span_of(key));
         if (!is_well_formed(reading->style, span_of(key), value))
-            return inquiry_fail(self, &PROFILE_BAD_FILTER,
-                                "the filter's '%s' is not one that this table takes", key);
+            return question_fail(self, &PROFILE_BAD_FILTER,
+                                 "the filter's '%s' is not one that this table takes", key);
         if (column < criteria->width && !add_tests(reading, column, value))
             return false;
     }
     return true;
 }
 
-const struct criteria *criteria_read(struct inquiry *self, const struct column *columns, size_t width,
+const struct criteria *criteria_read(struct question *self, const struct column *columns, size_t width,
                                      enum criteria_style style)
 {
     struct reading reading = { self, TURN_STATE(self->turn, struct criteria), style };

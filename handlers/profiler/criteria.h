@@ -1,7 +1,7 @@
 /* MindInsight's table query: a body's filter_condition, sort_condition and group_condition. */
 #pragma once
 
-#include "handlers/profiler/inquiry.h"
+#include "handlers/profiler/question.h"
 
 struct criteria {
     const struct column *columns;
@@ -17,7 +17,7 @@ enum criteria_style {
 };
 
 /* NULL if the body is wrong. */
-const struct criteria *criteria_read(struct inquiry *self, const struct column *columns, size_t width,
+const struct criteria *criteria_read(struct question *self, const struct column *columns, size_t width,
                                      enum criteria_style style);
 
 /* Runs the query, and writes the members col_name, object and size. It follows turn.h. */

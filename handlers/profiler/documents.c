@@ -4,7 +4,7 @@
 
 #define MINDINSIGHT_RELEASE "2.3" /* the one that we stand in for */
 
-bool answer_devices(struct inquiry *self)
+bool answer_devices(struct question *self)
 {
     const struct names *devices = profile_device_list(&self->profile);
     if (!devices)
@@ -29,11 +29,11 @@ bool answer_devices(struct inquiry *self)
     return true;
 }
 
-bool answer_profile_info(struct inquiry *self)
+bool answer_profile_info(struct question *self)
 {
     const struct names *devices = profile_device_list(&self->profile);
     if (!devices || !devices->list.count)
-        return devices && inquiry_reply(self, "{}");
+        return devices && question_reply(self, "{}");
     const struct source *info = profile_load(&self->profile, &INFO_FILE, devices->list.items[0], NULL);
     if (!info)
         return false;
@@ -50,20 +50,20 @@ bool answer_profile_info(struct inquiry *self)
     return true;
 }
 
-static const struct source *load_by_type(struct inquiry *self, const struct file_kind *of_ascend,
+static const struct source *load_by_type(struct question *self, const struct file_kind *of_ascend,
                                          const struct file_kind *of_gpu)
 {
     bool is_gpu;
-    if (!inquiry_device_type(self, request_query(self->req, "device_type"), &is_gpu))
+    if (!question_device_type(self, request_query(self->req, "device_type"), &is_gpu))
         return NULL;
-    return inquiry_load(self, is_gpu ? of_gpu : of_ascend, NULL);
+    return question_load(self, is_gpu ? of_gpu : of_ascend, NULL);
 }
 
-bool answer_timeline(struct inquiry *self)
+bool answer_timeline(struct question *self)
 {
     int64_t depth = 0;
     const struct source *file;
-    if (!inquiry_int(self, "scope_name_num", &depth) ||
+    if (!question_int(self, "scope_name_num", &depth) ||
         !(file = load_by_type(self, &ASCEND_TIMELINE_FILE, &GPU_TIMELINE_FILE)))
         return false;
     emit_array(self->out, NULL);
@@ -77,7 +77,7 @@ bool answer_timeline(struct inquiry *self)
     return true;
 }
 
-bool answer_timeline_summary(struct inquiry *self)
+bool answer_timeline_summary(struct question *self)
 {
     const struct source *file = load_by_type(self, &ASCEND_TIMELINE_SUMMARY_FILE, &GPU_TIMELINE_SUMMARY_FILE);
     emit_object(self->out, NULL);
@@ -88,23 +88,23 @@ bool answer_timeline_summary(struct inquiry *self)
     return true;
 }
 
-static bool send_back(struct inquiry *self, const struct file_kind *kind)
+static bool send_back(struct question *self, const struct file_kind *kind)
 {
-    const struct source *file = inquiry_load(self, kind, NULL);
+    const struct source *file = question_load(self, kind, NULL);
     return file && emit_document(self->turn, NULL, file->root, "{}");
 }
 
-bool answer_flops_summary(struct inquiry *self)
+bool answer_flops_summary(struct question *self)
 {
     return send_back(self, &FLOPS_SUMMARY_FILE);
 }
 
-bool answer_flops_scope(struct inquiry *self)
+bool answer_flops_scope(struct question *self)
 {
     return send_back(self, &FLOPS_SCOPE_FILE);
 }
 
-bool is_heterogeneous(struct inquiry *self, bool *result)
+bool is_heterogeneous(struct question *self, bool *result)
 {
     bool *found = TURN_STATE(self->turn, bool);
     TURN_FOR (self->turn, i, self->profile.files->list.count)
@@ -114,22 +114,22 @@ bool is_heterogeneous(struct inquiry *self, bool *result)
 }
 
 /* MindSpore records memory on Ascend alone. A trace has it for any device. */
-static bool check_memory_device(struct inquiry *self)
+static bool check_memory_device(struct question *self)
 {
     bool is_gpu;
-    return inquiry_device_type(self, request_query(self->req, "device_type"), &is_gpu) &&
+    return question_device_type(self, request_query(self->req, "device_type"), &is_gpu) &&
            (!is_gpu || self->profile.traces ||
-            inquiry_fail(self, &BAD_VALUE, "memory is recorded only for ascend"));
+            question_fail(self, &BAD_VALUE, "memory is recorded only for ascend"));
 }
 
-bool answer_memory_summary(struct inquiry *self)
+bool answer_memory_summary(struct question *self)
 {
     bool is_mixed;
     if (!check_memory_device(self) || !is_heterogeneous(self, &is_mixed))
         return false;
     if (is_mixed)
-        return inquiry_reply(self, HETEROGENEOUS_REPLY);
-    const struct source *file = inquiry_load(self, &MEMORY_SUMMARY_FILE, &PROFILE_NO_FILE);
+        return question_reply(self, HETEROGENEOUS_REPLY);
+    const struct source *file = question_load(self, &MEMORY_SUMMARY_FILE, &PROFILE_NO_FILE);
     emit_object(self->out, NULL);
     if (!file || !emit_document(self->turn, "summary", file->root, "{}"))
         return false;
@@ -154,22 +154,22 @@ bool emit_memory_graphs(struct turn *turn, const char *key, const struct source 
     return true;
 }
 
-static const struct source *load_memory_details(struct inquiry *self)
+static const struct source *load_memory_details(struct question *self)
 {
-    return check_memory_device(self) ? inquiry_load(self, &MEMORY_DETAILS_FILE, &PROFILE_NO_FILE) : NULL;
+    return check_memory_device(self) ? question_load(self, &MEMORY_DETAILS_FILE, &PROFILE_NO_FILE) : NULL;
 }
 
-bool answer_memory_graphics(struct inquiry *self)
+bool answer_memory_graphics(struct question *self)
 {
     const struct source *file = load_memory_details(self);
     return file && emit_memory_graphs(self->turn, NULL, file);
 }
 
-bool answer_memory_breakdowns(struct inquiry *self)
+bool answer_memory_breakdowns(struct question *self)
 {
     int64_t node = 0;
     struct span id = request_query(self->req, "graph_id");
-    const struct source *file = inquiry_int(self, "node_id", &node) ? load_memory_details(self) : NULL;
+    const struct source *file = question_int(self, "node_id", &node) ? load_memory_details(self) : NULL;
     if (!file)
         return false;
     const struct tape_node **tensors = TURN_STATE(self->turn, const struct tape_node *);
@@ -178,7 +178,7 @@ bool answer_memory_breakdowns(struct inquiry *self)
             span_equal(tape_word(tape_get(graph, "graph_id")), id.ptr ? id : SPAN("0")))
             *tensors = tape_at(tape_get(graph, "breakdowns"), (size_t)node);
     if (!*tensors)
-        return inquiry_fail(self, &BAD_VALUE, "%s has no such graph_id and node_id", file->name);
+        return question_fail(self, &BAD_VALUE, "%s has no such graph_id and node_id", file->name);
     emit_object(self->out, NULL);
     if (!emit_document(self->turn, "breakdowns", *tensors, "[]"))
         return false;

@@ -6,8 +6,8 @@
 #include "handlers/profiler/answers.h"
 #include "streams/profiler/steps.h"
 
-/* Calls `emit_one` with each device in turn as the inquiry's. */
-static bool emit_each_device(struct inquiry *self, answer *emit_one)
+/* Calls `emit_one` with each device in turn as the question's. */
+static bool emit_each_device(struct question *self, answer *emit_one)
 {
     const struct names *devices = profile_device_list(&self->profile);
     if (!devices)
@@ -38,22 +38,22 @@ static bool emit_records(struct turn *turn, const char *key, const struct source
     return true;
 }
 
-static bool emit_communication(struct inquiry *self)
+static bool emit_communication(struct question *self)
 {
-    const struct source *file = inquiry_load(self, &HCCL_RECORDS_FILE, &PROFILE_NO_FILE);
+    const struct source *file = question_load(self, &HCCL_RECORDS_FILE, &PROFILE_NO_FILE);
     return file && emit_records(self->turn, NULL, file);
 }
 
-bool answer_communication_records(struct inquiry *self)
+bool answer_communication_records(struct question *self)
 {
     return emit_each_device(self, emit_communication);
 }
 
-static bool emit_steps(struct inquiry *self)
+static bool emit_steps(struct question *self)
 {
     static const char *const keys[] = { "step_num", "start_point",        "end_point", "total", "fp_point",
                                         "bp_point", "iteration_interval", "fp_and_bp", "tail" };
-    const struct source *file = inquiry_load(self, &STEP_RECORDS_FILE, &PROFILE_NO_FILE);
+    const struct source *file = question_load(self, &STEP_RECORDS_FILE, &PROFILE_NO_FILE);
     if (!file)
         return false;
     emit_array(self->out, NULL);
@@ -67,15 +67,15 @@ static bool emit_steps(struct inquiry *self)
     return true;
 }
 
-bool answer_marey_steps(struct inquiry *self)
+bool answer_marey_steps(struct question *self)
 {
     return emit_each_device(self, emit_steps);
 }
 
-static bool emit_flops(struct inquiry *self)
+static bool emit_flops(struct question *self)
 {
-    const struct source *summary = inquiry_load(self, &FLOPS_SUMMARY_FILE, NULL);
-    const struct source *details = summary ? inquiry_load(self, &FLOPS_RECORDS_FILE, NULL) : NULL;
+    const struct source *summary = question_load(self, &FLOPS_SUMMARY_FILE, NULL);
+    const struct source *details = summary ? question_load(self, &FLOPS_RECORDS_FILE, NULL) : NULL;
     emit_object(self->out, NULL);
     if (!details || !(summary->is_absent || emit_document(self->turn, "summary", summary->root, "{}")) ||
         !(details->is_absent || emit_records(self->turn, "details", details)))
@@ -84,16 +84,16 @@ static bool emit_flops(struct inquiry *self)
     return true;
 }
 
-bool answer_marey_flops(struct inquiry *self)
+bool answer_marey_flops(struct question *self)
 {
     return emit_each_device(self, emit_flops);
 }
 
-static bool emit_memory(struct inquiry *self)
+static bool emit_memory(struct question *self)
 {
-    const struct source *summary = inquiry_load(self, &MEMORY_SUMMARY_FILE, &PROFILE_NO_FILE);
+    const struct source *summary = question_load(self, &MEMORY_SUMMARY_FILE, &PROFILE_NO_FILE);
     const struct source *details =
-        summary ? inquiry_load(self, &MEMORY_DETAILS_FILE, &PROFILE_NO_FILE) : NULL;
+        summary ? question_load(self, &MEMORY_DETAILS_FILE, &PROFILE_NO_FILE) : NULL;
     emit_object(self->out, NULL);
     if (!details || !emit_document(self->turn, "summary", summary->root, "{}") ||
         !emit_memory_graphs(self->turn, "details", details))
@@ -102,13 +102,13 @@ static bool emit_memory(struct inquiry *self)
     return true;
 }
 
-static bool require_ascend(struct inquiry *self)
+static bool require_ascend(struct question *self)
 {
     return span_is(request_query(self->req, "device_type"), "ascend") ||
-           inquiry_fail(self, &BAD_VALUE, "'device_type' must be ascend");
+           question_fail(self, &BAD_VALUE, "'device_type' must be ascend");
 }
 
-bool answer_marey_memory(struct inquiry *self)
+bool answer_marey_memory(struct question *self)
 {
     return require_ascend(self) && emit_each_device(self, emit_memory);
 }
@@ -213,11 +213,11 @@ static bool emit_groups(struct turn *turn, const struct marey *marey)
     return true;
 }
 
-bool answer_marey_timeline(struct inquiry *self)
+bool answer_marey_timeline(struct question *self)
 {
     enum { DEVICES_BY_DEFAULT = 8 };
     const struct names *asked, *all;
-    if (!require_ascend(self) || !(asked = inquiry_ids(self, "device_list")) ||
+    if (!require_ascend(self) || !(asked = question_ids(self, "device_list")) ||
         !(all = PROFILE_DEVICES(&self->profile, &INFO_FILE)))
         return false;
     struct names lowest = *all;

@@ -366,9 +366,9 @@ static bool emit_rank(struct merge merge, const struct cell *rank)
 }
 
 /* The parameter's list as a set. */
-static const struct sheet *read_set(struct inquiry *self, const char *name)
+static const struct sheet *read_set(struct question *self, const char *name)
 {
-    const struct names *ids = inquiry_ids(self, name);
+    const struct names *ids = question_ids(self, name);
     if (!ids)
         return NULL;
     struct sheet *set = sheet_for_turn(self->turn, 1);
@@ -382,7 +382,7 @@ static bool is_chosen(const struct sheet *chosen, const struct cell *rank)
     return !sheet_height(chosen) || sheet_find(chosen, cell_span(rank[MSPROF_ID]));
 }
 
-static const struct sheet *models_of(struct inquiry *self, const struct table_selection *ranks,
+static const struct sheet *models_of(struct question *self, const struct table_selection *ranks,
                                      const struct sheet *chosen)
 {
     struct sheet *models = sheet_for_turn(self->turn, 2);
@@ -401,7 +401,7 @@ static bool is_same_set(const struct sheet *a, const struct sheet *b)
     return shared == sheet_height(a) && shared == sheet_height(b);
 }
 
-bool answer_msprof_timeline(struct inquiry *self)
+bool answer_msprof_timeline(struct question *self)
 {
     const struct sheet *chosen, *asked, *models;
     const struct table_selection *ranks;
@@ -431,7 +431,7 @@ static bool emit_numbers(struct turn *turn, const char *key, const struct table_
     return true;
 }
 
-bool answer_msprof_options(struct inquiry *self)
+bool answer_msprof_options(struct question *self)
 {
     const struct table_selection *ranks = msprof_ranks(&self->profile), *sorted;
     const struct sheet *models = ranks ? models_of(self, ranks, &(struct sheet){ 0 }) : NULL;

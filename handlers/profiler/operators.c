@@ -27,7 +27,7 @@ struct search {
     const struct criteria *criteria;
 };
 
-static bool read_search(struct inquiry *self, struct search *search)
+static bool read_search(struct question *self, struct search *search)
 {
     struct span name = span_of_json(json_object_get(self->body, "op_type"));
     *search = (struct search){ 0 };
@@ -38,8 +38,8 @@ static bool read_search(struct inquiry *self, struct search *search)
         if (span_is(name, step_tables[i].kind.pattern))
             *search = (struct search){ &step_tables[i].kind, &step_tables[i] };
     if (!search->kind)
-        return inquiry_fail(self, &PROFILE_BAD_OP_TYPE,
-                            "'op_type' must name a table, such as aicore_type or gpu_op_info");
+        return question_fail(self, &PROFILE_BAD_OP_TYPE,
+                             "'op_type' must name a table, such as aicore_type or gpu_op_info");
     search->criteria = criteria_read(self, search->kind->columns, search->kind->width, OF_OPERATORS);
     return search->criteria != NULL;
 }
@@ -74,7 +74,7 @@ static bool emit_types(struct turn *turn, const struct tape_node *steps, const s
     return true;
 }
 
-static bool emit_step_table(struct inquiry *self, const struct search *search)
+static bool emit_step_table(struct question *self, const struct search *search)
 {
     struct turn *turn = self->turn;
     const json_t *steps = json_object_get(search->criteria->filter, "step_filter");
@@ -82,11 +82,11 @@ static bool emit_step_table(struct inquiry *self, const struct search *search)
         json_object_get(search->criteria->filter, "dispaly_op_type"); /* spelt so by the client */
     int64_t number = 1;
     if (steps && !integer_of_json(json_array_get(steps, 0), &number))
-        return inquiry_fail(self, &PROFILE_BAD_FILTER,
-                            "'step_filter' must be a list that starts with a step");
+        return question_fail(self, &PROFILE_BAD_FILTER,
+                             "'step_filter' must be a list that starts with a step");
     if (chosen && !is_list_of(chosen, JSON_STRING))
-        return inquiry_fail(self, &PROFILE_BAD_FILTER, "'dispaly_op_type' must be a list of strings");
-    const struct source *file = inquiry_load(self, &DYNAMIC_SHAPE_FILE, NULL);
+        return question_fail(self, &PROFILE_BAD_FILTER, "'dispaly_op_type' must be a list of strings");
+    const struct source *file = question_load(self, &DYNAMIC_SHAPE_FILE, NULL);
     if (!file)
         return false;
     struct span step = arena_format(turn->arena, "%" PRId64, number);
@@ -103,14 +103,14 @@ static bool emit_step_table(struct inquiry *self, const struct search *search)
            emit_types(turn, all_types, sheet_height(sheet) && tape_is_object(types) ? types : NULL, chosen);
 }
 
-static bool emit_table(struct inquiry *self, const char *key, const struct search *search)
+static bool emit_table(struct question *self, const char *key, const struct search *search)
 {
     emit_object(self->out, key);
     if (search->by_step) {
         if (!emit_step_table(self, search))
             return false;
     } else {
-        const struct source *file = inquiry_load(self, search->kind, NULL);
+        const struct source *file = question_load(self, search->kind, NULL);
         if (!file || !criteria_emit_table(self->turn, search->criteria, &file->sheet))
             return false;
     }
@@ -118,22 +118,22 @@ static bool emit_table(struct inquiry *self, const char *key, const struct searc
     return true;
 }
 
-bool answer_operator_search(struct inquiry *self)
+bool answer_operator_search(struct question *self)
 {
     struct search search;
-    return read_search(self, &search) && inquiry_open(self) && emit_table(self, NULL, &search);
+    return read_search(self, &search) && question_open(self) && emit_table(self, NULL, &search);
 }
 
-static bool answer_gpu_shapes(struct inquiry *self)
+static bool answer_gpu_shapes(struct question *self)
 {
     const json_t *device = json_object_get(self->body, "device_id"),
                  *type = json_object_get(self->body, "type");
     struct search search;
     int64_t step = 0;
     if (device && !json_is_string(device))
-        return inquiry_fail(self, &PROFILE_BAD_DEVICE, "'device_id' must be a string");
+        return question_fail(self, &PROFILE_BAD_DEVICE, "'device_id' must be a string");
     if (type && !integer_of_json(type, &step))
-        return inquiry_fail(self, &WRONG_TYPE, "'type' must be the number of a step");
+        return question_fail(self, &WRONG_TYPE, "'type' must be the number of a step");
     emit_object(self->out, NULL);
     if (!read_search(self, &search) || !emit_table(self, "dynamic_info", &search))
         return false;
@@ -150,14 +150,14 @@ static bool answer_gpu_shapes(struct inquiry *self)
     return true;
 }
 
-bool answer_dynamic_shape(struct inquiry *self)
+bool answer_dynamic_shape(struct question *self)
 {
     const json_t *type = json_object_get(self->body, "device_type");
     bool is_gpu;
-    if (!inquiry_device_type(self, type && !json_is_string(type) ? SPAN("") : span_of_json(type), &is_gpu))
+    if (!question_device_type(self, type && !json_is_string(type) ? SPAN("") : span_of_json(type), &is_gpu))
         return false;
     if (is_gpu)
         return answer_gpu_shapes(self);
-    const struct source *file = inquiry_load(self, &DYNAMIC_SHAPE_FILE, NULL);
+    const struct source *file = question_load(self, &DYNAMIC_SHAPE_FILE, NULL);
     return file && emit_document(self->turn, NULL, file->root, "{}");
 }

@@ -7,11 +7,11 @@
 #include "handlers/profiler/answers.h"
 #include "handlers/profiler/criteria.h"
 
-bool answer_operator_queues(struct inquiry *self)
+bool answer_operator_queues(struct question *self)
 {
     const struct criteria *criteria =
         criteria_read(self, PIPELINE_FILE.columns, PIPELINE_FILE.width, OF_PIPELINE);
-    const struct source *file = criteria ? inquiry_load(self, &PIPELINE_FILE, NULL) : NULL;
+    const struct source *file = criteria ? question_load(self, &PIPELINE_FILE, NULL) : NULL;
     emit_object(self->out, NULL);
     if (!file || !criteria_emit_table(self->turn, criteria, &file->sheet))
         return false;
@@ -43,17 +43,17 @@ static void emit_columns(struct buffer *out, const char *key, const struct cell 
     emit_object_end(out);
 }
 
-bool answer_operator_queue(struct inquiry *self)
+bool answer_operator_queue(struct question *self)
 {
     int64_t id;
     const struct cell *row, *parent;
     if (!span_to_int(request_query(self->req, "op_id"), &id))
-        return inquiry_fail(self, &BAD_VALUE, "'op_id' must be an integer");
-    const struct source *file = inquiry_load(self, &PIPELINE_FILE, NULL);
+        return question_fail(self, &BAD_VALUE, "'op_id' must be an integer");
+    const struct source *file = question_load(self, &PIPELINE_FILE, NULL);
     if (!file || !find_operator(self->turn, file, cell_of_int(id), &row))
         return false;
     if (!row)
-        return inquiry_fail(self, &PROFILE_NO_OPERATOR, "the pipeline has no operator %" PRId64, id);
+        return question_fail(self, &PROFILE_NO_OPERATOR, "the pipeline has no operator %" PRId64, id);
     if (!find_operator(self->turn, file, row[OP_PARENT], &parent))
         return false;
     emit_object(self->out, NULL);
@@ -65,7 +65,7 @@ bool answer_operator_queue(struct inquiry *self)
 }
 
 /* The queue that `type` names, or NULL for any other. */
-static bool load_queue(struct inquiry *self, const struct source **queue, bool *is_host)
+static bool load_queue(struct question *self, const struct source **queue, bool *is_host)
 {
     struct span type = request_query(self->req, "type");
     *is_host = span_is(type, "device_queue");
@@ -101,7 +101,7 @@ static void emit_count(struct buffer *out, const char *key, const struct source 
     emit_uint(out, key, (uint64_t)source_sum(file, column));
 }
 
-bool answer_queue_sizes(struct inquiry *self)
+bool answer_queue_sizes(struct question *self)
 {
     struct buffer *out = self->out;
     const struct source *queue;
@@ -109,7 +109,7 @@ bool answer_queue_sizes(struct inquiry *self)
     if (!load_queue(self, &queue, &is_host))
         return false;
     if (!queue || queue->is_absent)
-        return inquiry_reply(self, "{}");
+        return question_reply(self, "{}");
     emit_object(out, NULL);
     emit_object(out, "info");
     const struct table_selection *samples =
@@ -173,17 +173,17 @@ static bool emit_device_costs(struct turn *turn, const struct source *feed)
     return true;
 }
 
-bool answer_queue_costs(struct inquiry *self)
+bool answer_queue_costs(struct question *self)
 {
     const struct source *queue;
     bool is_host;
     if (!load_queue(self, &queue, &is_host))
         return false;
     if (!queue)
-        return inquiry_reply(self,
-                             "{\"size\":0,\"info\":[],\"summary\":{\"time_summary\":{}},\"advise\":{}}");
+        return question_reply(self,
+                              "{\"size\":0,\"info\":[],\"summary\":{\"time_summary\":{}},\"advise\":{}}");
     if (queue->is_absent)
-        return inquiry_reply(self, "{}");
+        return question_reply(self, "{}");
     emit_object(self->out, NULL);
     emit_object(self->out, "info");
     if (!(is_host ? emit_host_costs : emit_device_costs)(self->turn, queue))
@@ -199,13 +199,13 @@ static void emit_stage(struct buffer *out, const char *name, bool is_warned)
     emit_object_end(out);
 }
 
-bool answer_stages(struct inquiry *self)
+bool answer_stages(struct question *self)
 {
     struct buffer *out = self->out;
     const struct source *host = pipeline_host_queue(&self->profile, self->device);
     const struct source *feed = host ? pipeline_device_queue(&self->profile, self->device) : NULL;
     if (!feed || host->is_absent)
-        return feed && inquiry_reply(self, "{}");
+        return feed && question_reply(self, "{}");
     enum pipeline_stage bottleneck = pipeline_bottleneck(host, feed);
     emit_object(out, NULL);
     emit_stage(out, "data_process", bottleneck == STAGE_PROCESSING);
@@ -287,7 +287,7 @@ static bool emit_operator_loads(struct turn *turn, const struct cpu_use *use, co
     return true;
 }
 
-bool answer_cpu_use(struct inquiry *self)
+bool answer_cpu_use(struct question *self)
 {
     struct turn *turn = self->turn;
     struct buffer *out = self->out;
@@ -298,7 +298,7 @@ bool answer_cpu_use(struct inquiry *self)
     if (!field_object(body, "filter_condition", &filter) || !field_double(filter, "start_step", &first) ||
         !field_double(filter, "end_step", &last) ||
         !(use = cpu_use_load(&self->profile, self->device, first, last)) ||
-        !(pipeline = inquiry_load(self, &PIPELINE_INFO_FILE, &PROFILE_NO_FILE)))
+        !(pipeline = question_load(self, &PIPELINE_INFO_FILE, &PROFILE_NO_FILE)))
         return false;
     emit_object(out, NULL);
     tape_emit(out, "sampling_interval", tape_get(use->root, "sampling_interval"));

@@ -3,12 +3,12 @@
 
 #include "handlers/profiler/answers.h"
 
-#define ROUTE(method, path, function, needs)                         \
-    {                                                                \
-        HTTP_##method, path, inquiry_handle, needs, &(answer *const) \
-        {                                                            \
-            function                                                 \
-        }                                                            \
+#define ROUTE(method, path, function, needs)                          \
+    {                                                                 \
+        HTTP_##method, path, question_handle, needs, &(answer *const) \
+        {                                                             \
+            function                                                  \
+        }                                                             \
     }
 
 static const struct route mindinsight_routes[] = {

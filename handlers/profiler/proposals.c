@@ -17,7 +17,7 @@ static void emit_list(struct buffer *out, const char *key, size_t count, const d
 }
 
 /* Also gives the percentage of empty samples that was reported, or 0. */
-static bool emit_queue_findings(struct inquiry *self, uint64_t *empty_percent)
+static bool emit_queue_findings(struct question *self, uint64_t *empty_percent)
 {
     struct buffer *out = self->out;
     const struct source *host = pipeline_host_queue(&self->profile, self->device);
@@ -82,7 +82,7 @@ static bool emit_slow_operators(struct turn *turn, const struct sheet *slow)
 }
 
 /* The newest report of Ascend's own adviser. */
-static bool emit_report(struct inquiry *self, bool is_whole)
+static bool emit_report(struct question *self, bool is_whole)
 {
     struct turn *turn = self->turn;
     struct span folder = arena_format(turn->arena, "msadvisor/device_%s/recommendation/", self->device.ptr);
@@ -106,7 +106,7 @@ static bool emit_report(struct inquiry *self, bool is_whole)
            emit_document(turn, "msadvisor-proposer", tape_get(report->root, "model"), "null");
 }
 
-bool answer_proposals(struct inquiry *self)
+bool answer_proposals(struct question *self)
 {
     struct buffer *out = self->out;
     const struct source *steps = steps_load(&self->profile, self->device, NULL);
@@ -160,7 +160,7 @@ static void emit_rate(struct buffer *out, const char *key, struct outlier rate)
     emit_object_end(out);
 }
 
-bool answer_cluster_proposals(struct inquiry *self)
+bool answer_cluster_proposals(struct question *self)
 {
     struct buffer *out = self->out;
     const struct cluster_findings *found = cluster_examine(&self->profile);

@@ -65,7 +65,7 @@ static bool emit_streams(struct turn *turn, const struct source *steps, const st
     return true;
 }
 
-static bool emit_points(struct inquiry *self, int64_t step)
+static bool emit_points(struct question *self, int64_t step)
 {
     const struct source *file =
         profile_load_either(&self->profile, &POINT_INFO_FILE, &SHARED_POINT_INFO_FILE, self->device);
@@ -77,7 +77,7 @@ static bool emit_points(struct inquiry *self, int64_t step)
     return emit_document(self->turn, "point_info", points, "{}");
 }
 
-bool emit_step_graph(struct inquiry *self, const struct source *steps, int64_t step)
+bool emit_step_graph(struct question *self, const struct source *steps, int64_t step)
 {
     struct buffer *out = self->out;
     const struct cell *row = steps_row(steps, step, self->turn->err);
@@ -103,17 +103,17 @@ bool emit_step_graph(struct inquiry *self, const struct source *steps, int64_t s
     return emit_points(self, step);
 }
 
-bool answer_step_graph(struct inquiry *self)
+bool answer_step_graph(struct question *self)
 {
     int64_t step = 0;
     const struct source *info, *steps;
-    if (!inquiry_int(self, "type", &step) || !(info = inquiry_load(self, &INFO_FILE, NULL)))
+    if (!question_int(self, "type", &step) || !(info = question_load(self, &INFO_FILE, NULL)))
         return false;
     if (profile_has(&self->profile, &DYNAMIC_SHAPE_FILE, self->device) ||
         tape_is(tape_get(info->root, "context_mode"), "pynative"))
-        return inquiry_reply(self, "{}");
+        return question_reply(self, "{}");
     if (tape_is(tape_get(info->root, "is_heterogeneous"), "true"))
-        return inquiry_reply(self, HETEROGENEOUS_REPLY);
+        return question_reply(self, HETEROGENEOUS_REPLY);
     emit_object(self->out, NULL);
     if (!(steps = steps_load(&self->profile, self->device, NULL)) ||
         (source_height(steps) && !emit_step_graph(self, steps, step)))
@@ -122,7 +122,7 @@ bool answer_step_graph(struct inquiry *self)
     return true;
 }
 
-bool answer_step_times(struct inquiry *self)
+bool answer_step_times(struct question *self)
 {
     static const char *const phases[] = { "iteration_interval", "fp_and_bp", "fp", "tail" };
     const char *phase = NULL;
@@ -130,13 +130,13 @@ bool answer_step_times(struct inquiry *self)
         if (span_is(request_query(self->req, "type"), phases[i]))
             phase = phases[i];
     if (!phase)
-        return inquiry_fail(self, &PROFILE_BAD_PARAMETER,
-                            "'type' must be iteration_interval, fp_and_bp, fp or tail");
+        return question_fail(self, &PROFILE_BAD_PARAMETER,
+                             "'type' must be iteration_interval, fp_and_bp, fp or tail");
     const struct source *steps = steps_load(&self->profile, self->device, &PROFILE_NO_FILE);
     if (!steps)
         return false;
     if (!steps_have(steps, phase))
-        return inquiry_fail(self, &PROFILE_BAD_PARAMETER, "%s has no column '%s'", steps->name, phase);
+        return question_fail(self, &PROFILE_BAD_PARAMETER, "%s has no column '%s'", steps->name, phase);
     emit_object(self->out, NULL);
     emit_uint(self->out, "size", steps_count(steps));
     emit_object(self->out, "info");

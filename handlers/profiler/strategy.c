@@ -271,7 +271,7 @@ static bool emit_nodes(struct turn *turn, const struct tape_node *graph, const s
     return true;
 }
 
-static bool emit_stage(struct inquiry *self, const struct span *files, size_t count)
+static bool emit_stage(struct question *self, const struct span *files, size_t count)
 {
     struct turn *turn = self->turn;
     struct sheet *ranks = sheet_for_turn(turn, 2), *groups = sheet_for_turn(turn, GROUP_WIDTH);
@@ -285,8 +285,8 @@ static bool emit_stage(struct inquiry *self, const struct span *files, size_t co
                                *graph = tape_get(file->root, "graph");
         struct span rank = tape_get(config, "rankId") ? tape_word(tape_get(config, "rankId")) : SPAN("0");
         if (!tape_is_object(config) || sheet_find(ranks, rank))
-            return inquiry_fail(self, &STRATEGY_BAD_FILE, "%s needs a config with a rankId of its own",
-                                file->name);
+            return question_fail(self, &STRATEGY_BAD_FILE, "%s needs a config with a rankId of its own",
+                                 file->name);
         if (!collect_groups(turn, tape_get(graph, "node"), groups))
             return false;
         sheet_row(ranks, rank)[1] = cell_of_int(device_number(rank));
@@ -309,7 +309,7 @@ struct layout {
     const struct names *files;
 };
 
-static bool read_layout(struct inquiry *self, struct layout *layout)
+static bool read_layout(struct question *self, struct layout *layout)
 {
     const struct names *devices = profile_device_list(&self->profile);
     if (!devices)
@@ -323,20 +323,20 @@ static bool read_layout(struct inquiry *self, struct layout *layout)
     layout->stages = device_number(tape_word(tape_get(info->root, "stage_num")));
     layout->mode = tape_get(info->root, "parallel_mode");
     if (!tape_is_string(layout->mode) || !tape_word(layout->mode).len || size <= 0 || layout->stages <= 0)
-        return inquiry_fail(self, &PROFILE_NO_FIELD, "%s needs parallel_mode, stage_num and rank_size",
-                            info->name);
+        return question_fail(self, &PROFILE_NO_FIELD, "%s needs parallel_mode, stage_num and rank_size",
+                             info->name);
     if (!layout->files->list.count)
-        return inquiry_fail(self, &STRATEGY_NO_FILES, "the profile has no parallel_strategy files");
+        return question_fail(self, &STRATEGY_NO_FILES, "the profile has no parallel_strategy files");
     if (layout->files->list.count != (size_t)size || layout->stages > size)
-        return inquiry_fail(self, &STRATEGY_WRONG_COUNT,
-                            "%s names %" PRId64 " ranks in %" PRId64
-                            " stages, and there are %zu parallel_strategy files",
-                            info->name, size, layout->stages, layout->files->list.count);
+        return question_fail(self, &STRATEGY_WRONG_COUNT,
+                             "%s names %" PRId64 " ranks in %" PRId64
+                             " stages, and there are %zu parallel_strategy files",
+                             info->name, size, layout->stages, layout->files->list.count);
     layout->stage_size = size / layout->stages;
     return tape_is(layout->mode, "data_parallel") || tape_is(layout->mode, "semi_auto_parallel") ||
            tape_is(layout->mode, "auto_parallel") ||
-           inquiry_fail(self, &STRATEGY_BAD_MODE, "%s: the mode '%.*s' has no strategy to show", info->name,
-                        SPAN_ARGS(tape_word(layout->mode)));
+           question_fail(self, &STRATEGY_BAD_MODE, "%s: the mode '%.*s' has no strategy to show", info->name,
+                         SPAN_ARGS(tape_word(layout->mode)));
 }
 
 static bool emit_layout(struct turn *turn, const struct layout *layout)
@@ -354,16 +354,16 @@ static bool emit_layout(struct turn *turn, const struct layout *layout)
     return true;
 }
 
-bool answer_strategy(struct inquiry *self)
+bool answer_strategy(struct question *self)
 {
     struct span asked = request_query(self->req, "stage_id");
     bool wants_layout = !asked.len || span_is(asked, "metadata");
     int64_t stage = 0;
     struct layout layout;
-    if (!(wants_layout || inquiry_int(self, "stage_id", &stage)) || !read_layout(self, &layout))
+    if (!(wants_layout || question_int(self, "stage_id", &stage)) || !read_layout(self, &layout))
         return false;
     if (stage < 0 || stage >= layout.stages)
-        return inquiry_fail(self, &BAD_VALUE, "'stage_id' must be from 0 to %" PRId64, layout.stages - 1);
+        return question_fail(self, &BAD_VALUE, "'stage_id' must be from 0 to %" PRId64, layout.stages - 1);
     emit_object(self->out, NULL);
     emit_string(self->out, "status", "finish");
     emit_object(self->out, "data");

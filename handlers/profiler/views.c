@@ -7,7 +7,7 @@
 
 enum { MAX_ROWS = 10000, MAX_WIDTH = 8192, DEFAULT_WIDTH = 1000 };
 
-static bool choose_device(struct inquiry *self)
+static bool choose_device(struct question *self)
 {
     const struct names *ids = device_ids(&self->profile);
     struct span asked = request_query(self->req, "device");
@@ -17,7 +17,7 @@ static bool choose_device(struct inquiry *self)
     bool is_known = !asked.len;
     VECTOR_FOREACH (id, &ids->list)
         is_known |= span_equal(*id, asked);
-    return is_known || inquiry_fail(self, &BAD_VALUE, "the profile has no device '%s'", asked.ptr);
+    return is_known || question_fail(self, &BAD_VALUE, "the profile has no device '%s'", asked.ptr);
 }
 
 static void emit_times(struct buffer *out, struct step_times times)
@@ -29,7 +29,7 @@ static void emit_times(struct buffer *out, struct step_times times)
 }
 
 /* Which of MindInsight's routes have something to say of the device. */
-static void emit_extras(struct inquiry *self, struct span device)
+static void emit_extras(struct question *self, struct span device)
 {
     static const struct {
         const char *name;
@@ -52,7 +52,7 @@ static void emit_extras(struct inquiry *self, struct span device)
     emit_array_end(self->out);
 }
 
-bool view_overview(struct inquiry *self)
+bool view_overview(struct question *self)
 {
     struct buffer *out = self->out;
     const struct ranks *ranks = device_compare(&self->profile);
@@ -79,7 +79,7 @@ bool view_overview(struct inquiry *self)
     return true;
 }
 
-bool view_steps(struct inquiry *self)
+bool view_steps(struct question *self)
 {
     const struct source *steps = choose_device(self) ? steps_load(&self->profile, self->device, NULL) : NULL;
     if (!steps)
@@ -99,7 +99,7 @@ bool view_steps(struct inquiry *self)
 }
 
 /* Lists the device's tables, and picks the one asked for. Without any, `chosen` stays NULL. */
-static bool emit_views(struct inquiry *self, const struct operator_table **chosen)
+static bool emit_views(struct question *self, const struct operator_table **chosen)
 {
     struct span asked = request_query(self->req, "view");
     emit_array(self->out, "views");
@@ -113,7 +113,7 @@ static bool emit_views(struct inquiry *self, const struct operator_table **chose
     }
     emit_array_end(self->out);
     emit_string(self->out, "view", *chosen ? (*chosen)->name : NULL);
-    return *chosen || !asked.len || inquiry_fail(self, &BAD_VALUE, "the device has no view '%s'", asked.ptr);
+    return *chosen || !asked.len || question_fail(self, &BAD_VALUE, "the device has no view '%s'", asked.ptr);
 }
 
 /* Where there is an accelerator, its time is the one that counts. */
@@ -124,7 +124,7 @@ static struct span main_time(const struct operator_table *table, const struct so
                                                                    : span_of(table->main_time);
 }
 
-static bool read_table_query(struct inquiry *self, const struct operator_table *table,
+static bool read_table_query(struct question *self, const struct operator_table *table,
                              const struct source *file, struct table_query *query)
 {
     struct span sort = request_query(self->req, "sort"), order = request_query(self->req, "order");
@@ -146,12 +146,12 @@ static bool read_table_query(struct inquiry *self, const struct operator_table *
                                    (size_t)offset,
                                    (size_t)limit };
     if (query->sort_column == table->file->width)
-        return inquiry_fail(self, &BAD_VALUE, "the view '%s' has no column '%s'", table->name, sort.ptr);
+        return question_fail(self, &BAD_VALUE, "the view '%s' has no column '%s'", table->name, sort.ptr);
     return !order.len || span_is(order, "ascending") || span_is(order, "descending") ||
-           inquiry_fail(self, &BAD_VALUE, "'order' must be ascending or descending");
+           question_fail(self, &BAD_VALUE, "'order' must be ascending or descending");
 }
 
-bool view_operators(struct inquiry *self)
+bool view_operators(struct question *self)
 {
     struct buffer *out = self->out;
     const struct operator_table *table = NULL;
@@ -159,11 +159,11 @@ bool view_operators(struct inquiry *self)
     if (!choose_device(self) || !emit_views(self, &table))
         return false;
     if (!table)
-        return inquiry_reply(self, "\"sort\":null,\"columns\":[],\"rows\":[],\"total\":0}");
+        return question_reply(self, "\"sort\":null,\"columns\":[],\"rows\":[],\"total\":0}");
     struct table_query query;
     const struct source *file;
     const struct table_selection *page;
-    if (!(file = inquiry_load(self, table->file, NULL)) || !read_table_query(self, table, file, &query) ||
+    if (!(file = question_load(self, table->file, NULL)) || !read_table_query(self, table, file, &query) ||
         !(page = sheet_select(self->turn, &file->sheet, query)))
         return false;
     emit_string(out, "sort", table->file->columns[query.sort_column].name);
@@ -210,7 +210,7 @@ static bool emit_pool(struct turn *turn, const struct memory_pool *pool, size_t 
     return true;
 }
 
-bool view_memory(struct inquiry *self)
+bool view_memory(struct question *self)
 {
     int64_t width = DEFAULT_WIDTH;
     const struct memory_pools *pools;
@@ -260,7 +260,7 @@ static bool emit_track(struct turn *turn, const struct trace *trace, const struc
     return true;
 }
 
-bool view_timeline(struct inquiry *self)
+bool view_timeline(struct question *self)
 {
     struct buffer *out = self->out;
     const struct timeline *timeline =
@@ -273,7 +273,7 @@ bool view_timeline(struct inquiry *self)
         !query_int(self->req, "width", 1, MAX_WIDTH, &width))
         return false;
     if (!(start <= end && fabs(start) < 1e15 && fabs(end) < 1e15))
-        return inquiry_fail(self, &BAD_VALUE, "'start' and 'end' must be times in µs, the earlier first");
+        return question_fail(self, &BAD_VALUE, "'start' and 'end' must be times in µs, the earlier first");
     struct trace_window window = { timeline->first + llrint(start * 1e3),
                                    timeline->first + llrint(end * 1e3) };
     window.pixel = MAX((window.end - window.start + width - 1) / width, 1);
@@ -294,7 +294,7 @@ bool view_timeline(struct inquiry *self)
     return true;
 }
 
-bool view_advice(struct inquiry *self)
+bool view_advice(struct question *self)
 {
     static const char *const keys[] = { [ADVICE_KIND] = "kind",
                                         [ADVICE_FIGURE] = "figure",

@@ -9,12 +9,21 @@ GIB = 2**30
 
 
 def span(name, start, length, category="cpu_op", tid=1, pid=1, **args):
-    return dict(ph="X", cat=category, name=name, pid=pid, tid=tid, ts=EPOCH_US + start, dur=length, args=args)
+    return {
+        "ph": "X",
+        "cat": category,
+        "name": name,
+        "pid": pid,
+        "tid": tid,
+        "ts": EPOCH_US + start,
+        "dur": length,
+        "args": args,
+    }
 
 
 def allocation(time, change, total):
     args = {"Bytes": change, "Total Allocated": total, "Device Type": 1, "Device Id": 0}
-    return dict(ph="i", name="[memory]", pid=1, tid=1, ts=EPOCH_US + time, args=args)
+    return {"ph": "i", "name": "[memory]", "pid": 1, "tid": 1, "ts": EPOCH_US + time, "args": args}
 
 
 def launch(kernel, time, length, correlation, stream=7):
@@ -25,9 +34,9 @@ def launch(kernel, time, length, correlation, stream=7):
 
 def training_events(steps=4, wait=100, leak=0):
     """A step of 1 ms waits for data, multiplies for 300 µs, waits in a collective, and updates for 100 µs."""
-    yield dict(ph="M", name="process_name", pid=1, tid=0, args={"name": "python"})
-    yield dict(ph="M", name="thread_name", pid=1, tid=1, args={"name": "main"})
-    yield dict(ph="M", name="process_name", pid=0, tid=0, args={"name": "GPU 0"})
+    yield {"ph": "M", "name": "process_name", "pid": 1, "tid": 0, "args": {"name": "python"}}
+    yield {"ph": "M", "name": "thread_name", "pid": 1, "tid": 1, "args": {"name": "main"}}
+    yield {"ph": "M", "name": "process_name", "pid": 0, "tid": 0, "args": {"name": "GPU 0"}}
     for step in range(steps):
         at, kept = step * STEP_US, step * leak
         yield span("aten::addmm", at + wait + 10, 40)
@@ -110,9 +119,14 @@ def _write_pipeline(folder, rank):
 
 def _documents(rank, ranks, wait_ms):
     def event(name, step, start, length, tid=2):
-        return dict(
-            name=name, ph="X", pid=0, tid=tid, ts=1000 * (500 * rank + 100 * step + start), dur=1000 * length
-        )
+        return {
+            "name": name,
+            "ph": "X",
+            "pid": 0,
+            "tid": tid,
+            "ts": 1000 * (500 * rank + 100 * step + start),
+            "dur": 1000 * length,
+        }
 
     def node(number, kind, *inputs, **more):
         inputs = [{"name": name} for name in inputs]
@@ -133,31 +147,59 @@ def _documents(rank, ranks, wait_ms):
     load |= dict.fromkeys(["io_utilization", "runnable_process", "context_switch_count"], (0, 0, 0, 0))
     names = "MatMul-op1", "ReLU-op2", "AllReduce-op3"
     tensors = [
-        [dict(tensor_name=f"{n}:0", size=0.25, type="output", shape="32,64", data_type="FLOAT16")]
+        [{"tensor_name": f"{n}:0", "size": 0.25, "type": "output", "shape": "32,64", "data_type": "FLOAT16"}]
         for n in names
     ]
     scopes = ("Total", "Default", 900), ("Default", "fc-Dense", 600)
     return {
-        "profiler_info": dict(
-            context_mode="graph", ms_version="2.3.1", parallel_mode="semi_auto_parallel", stage_num=1, rank_size=ranks
-        ),
-        "ascend_timeline_display": steps + [event(n, step, *times) for step in (1, 2, 3) for n, *times in work],
-        "memory_usage_summary": dict(capacity=32, peak_mem=1.5, static_mem=0.25, allocations=3, deallocations=3),
-        "memory_usage_details": {
-            "1": dict(
-                graph_id=1, static_mem=0.25, fp_start=0, bp_end=2, lines=[0.5, 1.5, 1], breakdowns=tensors,
-                nodes=[dict(name=name, node_id=at, size=0.25, inputs=[], outputs=[]) for at, name in enumerate(names)],
-            )
+        "profiler_info": {
+            "context_mode": "graph",
+            "ms_version": "2.3.1",
+            "parallel_mode": "semi_auto_parallel",
+            "stage_num": 1,
+            "rank_size": ranks,
         },
-        "flops_summary": dict(cube_FLOPs=800, cube_FLOPS=40, vec_FLOPs=100, vec_FLOPS=5),
-        "flops_scope": {"data": {"nodes": [], "links": [dict(source=a, target=b, value=n) for a, b, n in scopes]}},
-        "parallel_strategy": {"config": {"rankId": rank}, "graph": {"node": nodes, "parameters": [{"name": "x"}]}},
+        "ascend_timeline_display": steps
+        + [event(n, step, *times) for step in (1, 2, 3) for n, *times in work],
+        "memory_usage_summary": {
+            "capacity": 32,
+            "peak_mem": 1.5,
+            "static_mem": 0.25,
+            "allocations": 3,
+            "deallocations": 3,
+        },
+        "memory_usage_details": {
+            "1": {
+                "graph_id": 1,
+                "static_mem": 0.25,
+                "fp_start": 0,
+                "bp_end": 2,
+                "lines": [0.5, 1.5, 1],
+                "breakdowns": tensors,
+                "nodes": [
+                    {"name": name, "node_id": at, "size": 0.25, "inputs": [], "outputs": []}
+                    for at, name in enumerate(names)
+                ],
+            }
+        },
+        "flops_summary": {"cube_FLOPs": 800, "cube_FLOPS": 40, "vec_FLOPs": 100, "vec_FLOPS": 5},
+        "flops_scope": {
+            "data": {"nodes": [], "links": [{"source": a, "target": b, "value": n} for a, b, n in scopes]}
+        },
+        "parallel_strategy": {
+            "config": {"rankId": rank},
+            "graph": {"node": nodes, "parameters": [{"name": "x"}]},
+        },
         "pipeline_profiling": {"op_info": [{"op_id": 1, "num_workers": 4}]},
-        "minddata_cpu_utilization": dict(
-            sampling_interval=100, cpu_processor_num=8, time_stamp=[0, 100, 200, 300], device_info=load,
-            process_info=load, op_info=[{"op_id": 1, "metrics": load}],
-        ),
-    }  # fmt: skip
+        "minddata_cpu_utilization": {
+            "sampling_interval": 100,
+            "cpu_processor_num": 8,
+            "time_stamp": [0, 100, 200, 300],
+            "device_info": load,
+            "process_info": load,
+            "op_info": [{"op_id": 1, "metrics": load}],
+        },
+    }
 
 
 def write_mindspore(run, ranks=2):
@@ -184,8 +226,8 @@ def write_msprof(run):
         ("msprof", "Ascend Hardware", "Stream 2", "Default/fc/MatMul-op1"),
     ):
         events = [
-            dict(ph="M", name="process_name", pid=8, args={"name": process}),
-            dict(ph="M", name="thread_name", pid=8, tid=2, args={"name": thread}),
-            dict(ph="X", name=event, pid=8, tid=2, ts=f"{EPOCH_US}.001", dur=50),
+            {"ph": "M", "name": "process_name", "pid": 8, "args": {"name": process}},
+            {"ph": "M", "name": "thread_name", "pid": 8, "tid": 2, "args": {"name": thread}},
+            {"ph": "X", "name": event, "pid": 8, "tid": 2, "ts": f"{EPOCH_US}.001", "dur": 50},
         ]
         (output / f"{name}_5.json").write_text(json.dumps(events))

@@ -104,14 +104,38 @@ def test_damaged_files_never_cause_a_fault(server, logdir, kind):
 @pytest.mark.parametrize(
     ("name", "content", "route", "code", "cause"),
     [
-        ("aicore_intermediate_0_type.csv", "a,b,c,d\nAdd,1,1,1\n\nMul,fast,1,1\n", "operators", "50546101", "line 4: total_time must be a number"),
+        (
+            "aicore_intermediate_0_type.csv",
+            "a,b,c,d\nAdd,1,1,1\n\nMul,fast,1,1\n",
+            "operators",
+            "50546101",
+            "line 4: total_time must be a number",
+        ),
         ("aicore_intermediate_0_type.csv", "a,b,c,d\nAdd,1", "operators", "50546101", "line 2: the row ends"),
-        ("step_trace_raw_0_detail_time.csv", 'step_num,total\n"1,5', "steps", "50546101", "line 2: a quote is never closed"),
-        ("step_trace_raw_0_detail_time.csv", "a,b\n1,2\n", "steps", "50546101", "line 1: the header lacks the column 'total'"),
-        ("memory_usage_details_0.json", '{\n"1": {\n"lines": [1,', "memory", "50546085", "line 3: the file ends too soon"),
+        (
+            "step_trace_raw_0_detail_time.csv",
+            'step_num,total\n"1,5',
+            "steps",
+            "50546101",
+            "line 2: a quote is never closed",
+        ),
+        (
+            "step_trace_raw_0_detail_time.csv",
+            "a,b\n1,2\n",
+            "steps",
+            "50546101",
+            "line 1: the header lacks the column 'total'",
+        ),
+        (
+            "memory_usage_details_0.json",
+            '{\n"1": {\n"lines": [1,',
+            "memory",
+            "50546085",
+            "line 3: the file ends too soon",
+        ),
         ("ascend_timeline_display_0.json", "[{},\n{]", "timeline", "50546085", "line 2: this is not JSON"),
     ],
-)  # fmt: skip
+)
 def test_an_error_names_the_file_and_the_line(server, logdir, name, content, route, code, cause):
     (write_mindspore(logdir / "run") / name).write_text(content)
     reply = server.request("GET", f"{OURS}/{route}", run="run")
@@ -142,11 +166,20 @@ def test_a_trace_of_too_many_threads_is_refused(server, logdir):
 @pytest.mark.parametrize(
     "query",
     [
-        {"device": "7"}, {"view": "pies"}, {"sort": "colour"}, {"order": "up"}, {"limit": 10_001}, {"offset": -1},
-        {"width": 0}, {"start": 5, "end": 4}, {"end": "inf"}, {"start": "nan"}, {"run": ""},
+        {"device": "7"},
+        {"view": "pies"},
+        {"sort": "colour"},
+        {"order": "up"},
+        {"limit": 10_001},
+        {"offset": -1},
+        {"width": 0},
+        {"start": 5, "end": 4},
+        {"end": "inf"},
+        {"start": "nan"},
+        {"run": ""},
     ],
     ids=str,
-)  # fmt: skip
+)
 def test_a_bad_parameter_is_named(server, logdir, query):
     write_trace(logdir / "run/a.pt.trace.json", training_events())
     route = "timeline" if query.keys() & {"width", "start", "end"} else "operators"

@@ -1,4 +1,4 @@
-"""MindSpore's files. The recorded exchanges of `./dev conformance profiler` cover MindInsight's routes in depth."""
+"""MindSpore's files. `./dev conformance profiler` covers MindInsight's routes in depth."""
 
 import csv
 import io
@@ -24,10 +24,17 @@ def test_our_routes_give_it_the_shape_of_a_trace(server, folder):
     profile = server.get(OURS, run="run")
     assert (profile["kind"], profile["slowest"]) == ("mindspore", "1")
     assert profile["devices"][1] == {
-        "id": "1", "steps": 3, "total_ms": 20, "input_ms": 8, "compute_ms": 10, "update_ms": 2,
-        "communication_ms": 4, "peak_bytes": 1.5 * GIB, "capacity_bytes": 32 * GIB,
+        "id": "1",
+        "steps": 3,
+        "total_ms": 20,
+        "input_ms": 8,
+        "compute_ms": 10,
+        "update_ms": 2,
+        "communication_ms": 4,
+        "peak_bytes": 1.5 * GIB,
+        "capacity_bytes": 32 * GIB,
         "has": ["queues", "pipeline", "cpu", "flops", "links", "marey", "strategy"],
-    }  # fmt: skip
+    }
     table = server.get(f"{OURS}/operators", run="run")
     assert (table["views"], table["rows"][0]) == (
         ["aicore_type", "aicore_detail"],
@@ -41,9 +48,15 @@ def test_our_routes_give_it_the_shape_of_a_trace(server, folder):
 def test_advice_comes_weightiest_first(server, folder):
     advice = server.get(f"{OURS}/advice", run="run", device="1")["advice"]
     assert [(piece["kind"], piece["figure"]) for piece in advice] == [
-        ("input_bound", 40), ("straggler", 77.8), ("dominant_operator", 92.3), ("empty_queue", 50),
-        ("communication", 20), ("busy_cpu", 92), ("slow_dataset_operator", 87.5), ("slow_link", 33.3),
-    ]  # fmt: skip
+        ("input_bound", 40),
+        ("straggler", 77.8),
+        ("dominant_operator", 92.3),
+        ("empty_queue", 50),
+        ("communication", 20),
+        ("busy_cpu", 92),
+        ("slow_dataset_operator", 87.5),
+        ("slow_link", 33.3),
+    ]
 
 
 def test_the_marey_graph_aligns_clocks_at_the_end_of_a_collective(server, folder):

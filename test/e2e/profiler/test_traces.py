@@ -50,8 +50,14 @@ def test_steps_and_memory(server, trace):
     assert server.get(f"{OURS}/steps", run="run")["steps"][1] == {"step": 6, "start_us": 1000, **phases}
     [device] = server.get(OURS, run="run")["devices"]
     assert device == {
-        "id": "0", "steps": 4, **phases, "communication_ms": 0.45, "peak_bytes": 4096, "capacity_bytes": 16 * GIB, "has": [],
-    }  # fmt: skip
+        "id": "0",
+        "steps": 4,
+        **phases,
+        "communication_ms": 0.45,
+        "peak_bytes": 4096,
+        "capacity_bytes": 16 * GIB,
+        "has": [],
+    }
     [pool] = server.get(f"{OURS}/memory", run="run")["pools"]
     assert (pool["name"], pool["points"][:2]) == ("GPU 0", [[115, 4096], [950, 0]])
 

@@ -69,7 +69,8 @@ def test_two_clicks_draw_the_timeline_for_mouse_and_keys(traces, server, browser
     expect(rows_of(tab, "Table of events").first).to_contain_text("ProfilerStep#5")
     assert tab.clicks == 2
     second_step = {"x": lanes.bounding_box()["width"] * 3 / 8, "y": 54}
-    is_painted = """({x, y}) => document.querySelector("canvas").getContext("2d").getImageData(x, y, 1, 1).data[3] > 0"""
+    is_painted = """({x, y}) =>
+        document.querySelector("canvas").getContext("2d").getImageData(x, y, 1, 1).data[3] > 0"""
     assert tab.page.evaluate(is_painted, second_step)
     assert not tab.page.evaluate(is_painted, {**second_step, "y": 400})
 

@@ -1,4 +1,4 @@
-#include "handlers/profiler/inquiry.h"
+#include "handlers/profiler/question.h"
 
 #include <inttypes.h>
 
@@ -21,16 +21,16 @@ static bool is_relative(struct span path)
     return path.len && path.ptr[0] != '/' && !climbs && !memchr(path.ptr, '\0', path.len);
 }
 
-static bool read_path(struct inquiry *self, const char *name, const struct error_kind *if_bad,
+static bool read_path(struct question *self, const char *name, const struct error_kind *if_bad,
                       struct span *path)
 {
     bool is_in_body = self->req->route->needs & NAMED_IN_BODY;
     *path = is_in_body ? span_of_json(json_object_get(self->body, name)) : request_query(self->req, name);
     return is_relative(*path) ||
-           inquiry_fail(self, if_bad, "'%s' must be a path inside the base folder", name);
+           question_fail(self, if_bad, "'%s' must be a path inside the base folder", name);
 }
 
-static bool read_names(struct inquiry *self)
+static bool read_names(struct question *self)
 {
     static const struct {
         const char *parameter;
@@ -49,7 +49,7 @@ static bool read_names(struct inquiry *self)
            (naming != BY_PROFILE || read_path(self, "profile", &BAD_VALUE, &self->subfolder));
 }
 
-static bool read_body(struct inquiry *self)
+static bool read_body(struct question *self)
 {
     if (self->req->method != HTTP_POST || (self->body = body_object(self->req, &BAD_VALUE)))
         return true;
@@ -60,14 +60,14 @@ static bool read_body(struct inquiry *self)
     return false;
 }
 
-static bool read_device(struct inquiry *self)
+static bool read_device(struct question *self)
 {
     unsigned needs = self->req->route->needs;
     const json_t *member = json_object_get(self->body, "device_id");
     if (!(needs & WITH_DEVICE))
         return true;
     if (member && !json_is_string(member) && (needs & WITH_TEXT_DEVICE) == WITH_TEXT_DEVICE)
-        return inquiry_fail(self, &PROFILE_BAD_DEVICE, "'device_id' must be a string");
+        return question_fail(self, &PROFILE_BAD_DEVICE, "'device_id' must be a string");
     self->device = self->body ? span_of_json(member) : request_query(self->req, "device_id");
     if (json_is_integer(member))
         self->device = arena_format(self->turn->arena, "%" PRId64, (int64_t)json_integer_value(member));
@@ -75,36 +75,36 @@ static bool read_device(struct inquiry *self)
         self->device = SPAN("0");
     int64_t number;
     return span_to_int(self->device, &number) ||
-           inquiry_fail(self, &WRONG_TYPE, "'device_id' must be an integer");
+           question_fail(self, &WRONG_TYPE, "'device_id' must be an integer");
 }
 
-bool inquiry_open(struct inquiry *self)
+bool question_open(struct question *self)
 {
     return profile_open(&self->profile, self->run, self->subfolder);
 }
 
 /* MindInsight's clients see which fault is found first. */
-static bool run(struct inquiry *self)
+static bool run(struct question *self)
 {
     const struct route *route = self->req->route;
     return (!(route->needs & NAMED_IN_BODY) || read_body(self)) && read_names(self) &&
-           (route->needs & OPENS_LATER || inquiry_open(self)) && read_body(self) && read_device(self) &&
+           (route->needs & OPENS_LATER || question_open(self)) && read_body(self) && read_device(self) &&
            (*(answer *const *)route->data)(self);
 }
 
-enum outcome inquiry_handle(struct request *req)
+enum outcome question_handle(struct request *req)
 {
     const struct app *app = req->context;
-    struct inquiry *self = req->state;
+    struct question *self = req->state;
     if (!self) {
-        req->state = self = ARENA_NEW(&req->arena, struct inquiry);
-        *self = (struct inquiry){ { { &req->arena, reply_json(req), &req->error },
-                                    &app->profiler->store,
-                                    app->settings->logdir,
-                                    app->settings->follow_links },
-                                  &self->profile.turn,
-                                  reply_json(req),
-                                  req };
+        req->state = self = ARENA_NEW(&req->arena, struct question);
+        *self = (struct question){ { { &req->arena, reply_json(req), &req->error },
+                                     &app->profiler->store,
+                                     app->settings->logdir,
+                                     app->settings->follow_links },
+                                   &self->profile.turn,
+                                   reply_json(req),
+                                   req };
     }
     turn_begin(self->turn);
     if (run(self))
@@ -112,7 +112,7 @@ enum outcome inquiry_handle(struct request *req)
     return self->turn->is_over ? AGAIN : FAILED;
 }
 
-const struct names *inquiry_ids(struct inquiry *self, const char *name)
+const struct names *question_ids(struct question *self, const char *name)
 {
     struct names *ids = names_for_turn(self->turn);
     struct sheet *seen = sheet_for_turn(self->turn, 1);
@@ -122,7 +122,7 @@ const struct names *inquiry_ids(struct inquiry *self, const char *name)
     TURN_WHILE (self->turn, i, rest->ptr) {
         int64_t number;
         if (!span_to_int(span_trim(span_cut(rest, ',')), &number)) {
-            inquiry_fail(self, &WRONG_TYPE, "'%s' must be integers joined by commas", name);
+            question_fail(self, &WRONG_TYPE, "'%s' must be integers joined by commas", name);
             return NULL;
         }
         struct span id = arena_format(self->turn->arena, "%" PRId64, number);
@@ -132,11 +132,11 @@ const struct names *inquiry_ids(struct inquiry *self, const char *name)
     return ids;
 }
 
-bool inquiry_device_type(struct inquiry *self, struct span type, bool *is_gpu)
+bool question_device_type(struct question *self, struct span type, bool *is_gpu)
 {
     *is_gpu = span_is(type, "gpu");
     return *is_gpu || !type.ptr || span_is(type, "ascend") ||
-           inquiry_fail(self, &BAD_VALUE, "'device_type' must be ascend or gpu");
+           question_fail(self, &BAD_VALUE, "'device_type' must be ascend or gpu");
 }
 
 void emit_cells(struct buffer *out, const char *key, const struct cell *cells, size_t count)

@@ -20,10 +20,10 @@ enum {
     WITH_NAMED_DEVICE = 1 << 4 | WITH_DEVICE, /* it has no default */
     WITH_TEXT_DEVICE = 1 << 5 | WITH_DEVICE,  /* in a body, it may not be a number */
     NAMED_IN_BODY = 1 << 6,
-    OPENS_LATER = 1 << 7, /* the answer calls inquiry_open, once it has checked the body */
+    OPENS_LATER = 1 << 7, /* the answer calls question_open, once it has checked the body */
 };
 
-struct inquiry {
+struct question {
     struct profile profile;
     struct turn *turn; /* the profile's */
     struct buffer *out;
@@ -32,36 +32,36 @@ struct inquiry {
     struct span run, subfolder, device;
 };
 
-typedef bool answer(struct inquiry *);
+typedef bool answer(struct question *);
 
 /* The handler of every route. The row's `data` points at an answer pointer. */
-enum outcome inquiry_handle(struct request *req);
+enum outcome question_handle(struct request *req);
 
-bool inquiry_open(struct inquiry *self);
+bool question_open(struct question *self);
 
-#define inquiry_fail(self, ...) error_set((self)->turn->err, __VA_ARGS__)
+#define question_fail(self, ...) error_set((self)->turn->err, __VA_ARGS__)
 
 /* Leaves `value` alone if the parameter is absent. */
-static inline bool inquiry_int(struct inquiry *self, const char *name, int64_t *value)
+static inline bool question_int(struct question *self, const char *name, int64_t *value)
 {
     return query_int(self->req, name, INT64_MIN, INT64_MAX, value);
 }
 
 /* A list of integers joined by commas, without repeats, as text. */
-const struct names *inquiry_ids(struct inquiry *self, const char *name);
+const struct names *question_ids(struct question *self, const char *name);
 
 /* Whether `device_type` is gpu. The other choice, and the default, is ascend. */
-bool inquiry_device_type(struct inquiry *self, struct span type, bool *is_gpu);
+bool question_device_type(struct question *self, struct span type, bool *is_gpu);
 
 /* The device's file of this kind, as profile_load gives it. */
-static inline const struct source *inquiry_load(struct inquiry *self, const struct file_kind *kind,
-                                                const struct error_kind *if_absent)
+static inline const struct source *question_load(struct question *self, const struct file_kind *kind,
+                                                 const struct error_kind *if_absent)
 {
     return profile_load(&self->profile, kind, self->device, if_absent);
 }
 
 /* A whole reply. Always true. */
-static inline bool inquiry_reply(struct inquiry *self, const char *json)
+static inline bool question_reply(struct question *self, const char *json)
 {
     emit_raw(self->out, NULL, span_of(json));
     return true;
