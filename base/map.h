@@ -36,6 +36,7 @@ uint32_t map_hash(struct span key);
 
 struct map_entry *map_next(const struct map *map, const struct map_entry *after);
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `entry` is declared here
+// NOLINTBEGIN(bugprone-macro-parentheses): `entry` is declared here
 #define MAP_FOREACH(entry, map) \
     for (struct map_entry *entry = map_next(map, NULL); entry; entry = map_next(map, entry))
+// NOLINTEND(bugprone-macro-parentheses)

@@ -40,6 +40,7 @@ static inline void *vector_grown(void *items, size_t *room, size_t wanted, size_
 #define VECTOR_FREE(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->room = 0)
 
 /* `item` points at each item in turn. */
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is declared here
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here
 #define VECTOR_FOREACH(item, v) \
     for (__auto_type item = (v)->items; item && item < (v)->items + (v)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)

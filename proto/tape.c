@@ -292,7 +292,7 @@ void tape_emit(struct buffer *out, const char *key, const struct tape_node *node
         struct arena scratch = { 0 };
         emit_span(out, key, tape_text(node, &scratch));
         arena_release(&scratch);
-    } else if (tape_first(node)) {
+    } else if (node && tape_first(node)) {
         emit_raw(out, key, (struct span){ node->text, 1 });
         TAPE_FOREACH (item, node) {
             if (tape_is_object(node))

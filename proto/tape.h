@@ -92,9 +92,10 @@ static inline const struct tape_node *tape_next(const struct tape_node *parent, 
     return item + item->size < parent + parent->size ? item + item->size + tape_is_object(parent) : NULL;
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `item` is declared here
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here
 #define TAPE_FOREACH(item, parent) \
     for (const struct tape_node *item = tape_first(parent); item; item = tape_next(parent, item))
+// NOLINTEND(bugprone-macro-parentheses)
 
 const struct tape_node *tape_find(const struct tape_node *object, struct span key);
 const struct tape_node *tape_at(const struct tape_node *parent, size_t index);

@@ -18,7 +18,7 @@ static bool is_relative(struct span path)
     bool climbs = false;
     for (struct span rest = path; rest.ptr;)
         climbs |= span_is(span_cut(&rest, '/'), "..");
-    return path.len && path.ptr[0] != '/' && !climbs && !memchr(path.ptr, '\0', path.len);
+    return path.ptr && path.len && path.ptr[0] != '/' && !climbs && !memchr(path.ptr, '\0', path.len);
 }
 
 static bool read_path(struct question *self, const char *name, const struct error_kind *if_bad,

@@ -16,7 +16,7 @@ enum { HOST_SAMPLES = -1 };
 const struct table_selection *pipeline_host_lines(struct turn *turn, const struct source *host, int which);
 
 /* How long the device waited for a batch, by its row in the device queue. */
-double pipeline_wait_ms(const struct source *feed, size_t row);
+double pipeline_wait_ms(const struct source *feed, size_t index);
 
 enum pipeline_stage { STAGE_PROCESSING, STAGE_TRANSMISSION, STAGE_NONE };
 enum pipeline_stage pipeline_bottleneck(const struct source *host, const struct source *feed);

@@ -31,25 +31,25 @@ static struct span name_of(struct arena *arena, const char *inner, const struct 
 }
 
 /* `path` is NULL if there is no such thing. False if it may not be looked at. */
-static bool resolve(struct profile *self, struct span name, const char **path, struct stat *status)
+static bool resolve(struct profile *profile, struct span name, const char **path, struct stat *status)
 {
     struct error err = { 0 };
     struct span relative =
-        arena_format(self->turn.arena, "%.*s/%.*s", SPAN_ARGS(self->folder), SPAN_ARGS(name));
-    *path = file_resolve_inside(self->turn.arena, self->base, relative, self->follow_links, &err);
+        arena_format(profile->turn.arena, "%.*s/%.*s", SPAN_ARGS(profile->folder), SPAN_ARGS(name));
+    *path = file_resolve_inside(profile->turn.arena, profile->base, relative, profile->follow_links, &err);
     if (*path && stat(*path, status) != 0)
         *path = NULL;
     if (!err.kind || err.kind == &NO_SUCH_PATH)
         return true;
-    *self->turn.err = err;
+    *profile->turn.err = err;
     return false;
 }
 
-double profile_modified(struct profile *self, struct span name)
+double profile_modified(struct profile *profile, struct span name)
 {
     const char *path;
     struct stat status;
-    if (!resolve(self, name, &path, &status) || !path)
+    if (!resolve(profile, name, &path, &status) || !path)
         return 0;
     return (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec * 1e-9;
 }
@@ -100,25 +100,25 @@ static bool list_one(struct turn *turn, struct listing *listing)
 }
 
 /* With `if_absent` NULL, a folder that is absent is empty. */
-static const struct names *list(struct profile *self, struct span subfolder,
+static const struct names *list(struct profile *profile, struct span subfolder,
                                 const struct error_kind *if_absent)
 {
-    struct turn *turn = &self->turn;
+    struct turn *turn = &profile->turn;
     struct listing *listing = turn_resource(turn, sizeof *listing, release_listing);
     if (!listing->has_begun) {
         const char *path;
         struct stat status;
         listing->has_begun = true;
-        if (!resolve(self, subfolder, &path, &status))
+        if (!resolve(profile, subfolder, &path, &status))
             return NULL;
         listing->exists = path && S_ISDIR(status.st_mode);
         if (listing->exists && !(listing->folder = opendir(path))) {
-            error_from_errno(turn->err, "open", arena_copy(turn->arena, self->folder).ptr);
+            error_from_errno(turn->err, "open", arena_copy(turn->arena, profile->folder).ptr);
             return NULL;
         }
     }
     if (!listing->exists && if_absent) {
-        error_set(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(self->folder));
+        error_set(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(profile->folder));
         return NULL;
     }
     TURN_WHILE (turn, entry, listing->folder)
@@ -127,9 +127,9 @@ static const struct names *list(struct profile *self, struct span subfolder,
     return &listing->names;
 }
 
-const struct names *profile_list(struct profile *self, struct span subfolder)
+const struct names *profile_list(struct profile *profile, struct span subfolder)
 {
-    return list(self, subfolder, NULL);
+    return list(profile, subfolder, NULL);
 }
 
 static bool is_listed(const struct names *names, struct span name)
@@ -139,17 +139,17 @@ static bool is_listed(const struct names *names, struct span name)
 }
 
 /* The trace that stands in for the device's file, if any. */
-static struct span trace_for(const struct profile *self, const struct file_kind *kind, struct span device)
+static struct span trace_for(const struct profile *profile, const struct file_kind *kind, struct span device)
 {
-    const struct cell *row = self->traces ? sheet_find(self->traces, device) : NULL;
+    const struct cell *row = profile->traces ? sheet_find(profile->traces, device) : NULL;
     return row && (kind->from_trace || kind->is_trace) ? cell_span(row[1]) : (struct span){ 0 };
 }
 
-bool profile_has(const struct profile *self, const struct file_kind *kind, struct span device)
+bool profile_has(const struct profile *profile, const struct file_kind *kind, struct span device)
 {
     struct arena scratch = { 0 };
-    bool found =
-        trace_for(self, kind, device).ptr || is_listed(self->files, name_of(&scratch, "", kind, device));
+    bool found = trace_for(profile, kind, device).ptr ||
+                 is_listed(profile->files, name_of(&scratch, "", kind, device));
     arena_release(&scratch);
     return found;
 }
@@ -162,17 +162,17 @@ static bool is_number(struct span text)
 
 enum { BY_TEXT, BY_NUMBER };
 
-static const struct names *devices_by(struct profile *self, const struct file_kind *const *kinds,
+static const struct names *devices_by(struct profile *profile, const struct file_kind *const *kinds,
                                       size_t order)
 {
-    struct turn *turn = &self->turn;
+    struct turn *turn = &profile->turn;
     struct sheet *found = sheet_for_turn(turn, 2);
-    size_t ranks = self->traces ? sheet_height(self->traces) : 0;
-    TURN_FOR (turn, i, ranks + self->files->list.count)
+    size_t ranks = profile->traces ? sheet_height(profile->traces) : 0;
+    TURN_FOR (turn, i, ranks + profile->files->list.count)
         for (const struct file_kind *const *kind = kinds; *kind; kind++) {
             struct span device = i < ranks
-                                     ? cell_span(*sheet_at(self->traces, i))
-                                     : pattern_match((*kind)->pattern, self->files->list.items[i - ranks]);
+                                     ? cell_span(*sheet_at(profile->traces, i))
+                                     : pattern_match((*kind)->pattern, profile->files->list.items[i - ranks]);
             if (is_number(device) && (i >= ranks || (*kind)->from_trace))
                 sheet_row(found, arena_copy(turn->arena, device))[BY_NUMBER] =
                     cell_of_int(device_number(device));
@@ -186,16 +186,16 @@ static const struct names *devices_by(struct profile *self, const struct file_ki
     return devices;
 }
 
-const struct names *profile_devices(struct profile *self, const struct file_kind *const *kinds)
+const struct names *profile_devices(struct profile *profile, const struct file_kind *const *kinds)
 {
-    return devices_by(self, kinds, BY_NUMBER);
+    return devices_by(profile, kinds, BY_NUMBER);
 }
 
-const struct names *profile_device_list(struct profile *self)
+const struct names *profile_device_list(struct profile *profile)
 {
     /* On the CPU, recent MindSpore writes no profiler_info. */
-    const struct file_kind *kinds[] = { &INFO_FILE, *self->inner ? &CPU_TYPES_FILE : NULL, NULL };
-    return devices_by(self, kinds, BY_TEXT);
+    const struct file_kind *kinds[] = { &INFO_FILE, *profile->inner ? &CPU_TYPES_FILE : NULL, NULL };
+    return devices_by(profile, kinds, BY_TEXT);
 }
 
 static uint64_t stamp_of(const struct stat *status)
@@ -209,49 +209,50 @@ static uint64_t stamp_of(const struct stat *status)
            (uint64_t)status->st_ctim.tv_nsec;
 }
 
-static bool acquire(struct profile *self, const struct file_kind *kind, struct span device,
+static bool acquire(struct profile *profile, const struct file_kind *kind, struct span device,
                     struct source **result);
 
-static bool set_up(struct profile *self, struct source *source, struct span device, struct span name,
+static bool set_up(struct profile *profile, struct source *source, struct span device, struct span name,
                    const char *path)
 {
     const struct file_kind *kind = source->kind;
     source->name = arena_copy(&source->arena, name).ptr;
     source->input = (struct input){ .name = source->name, .ended = true };
-    if (kind->from_trace && trace_for(self, kind, device).ptr)
-        return acquire(self, &TRACE_FILE, name, &source->origin) &&
-               (source->origin || error_set(self->turn.err, &PROFILE_NO_FILE, "%s has gone", source->name));
+    if (kind->from_trace && trace_for(profile, kind, device).ptr)
+        return acquire(profile, &TRACE_FILE, name, &source->origin) &&
+               (source->origin ||
+                error_set(profile->turn.err, &PROFILE_NO_FILE, "%s has gone", source->name));
     for (size_t i = 0; i < SOURCE_MAX_JOINS && kind->joins[i]; i++)
-        if (!acquire(self, kind->joins[i], device, &source->joined[i]))
+        if (!acquire(profile, kind->joins[i], device, &source->joined[i]))
             return false;
-    return input_open(&source->input, path, source->name, self->turn.err) ||
-           error_set(self->turn.err, kind->malformed, "cannot read %s", source->name);
+    return input_open(&source->input, path, source->name, profile->turn.err) ||
+           error_set(profile->turn.err, kind->malformed, "cannot read %s", source->name);
 }
 
 /* `result` is NULL if the file is absent; otherwise it is to be released, even after a failure. */
-static bool acquire(struct profile *self, const struct file_kind *kind, struct span device,
+static bool acquire(struct profile *profile, const struct file_kind *kind, struct span device,
                     struct source **result)
 {
     const char *path, *joined_path;
     struct stat status;
-    struct span name = trace_for(self, kind, device);
+    struct span name = trace_for(profile, kind, device);
     if (name.ptr && kind->is_trace)
         kind = &TRACE_FILE;
     if (!name.ptr)
-        name = name_of(self->turn.arena, self->inner, kind, device);
-    if (!resolve(self, name, &path, &status))
+        name = name_of(profile->turn.arena, profile->inner, kind, device);
+    if (!resolve(profile, name, &path, &status))
         return false;
     if (!path || !S_ISREG(status.st_mode))
         return true;
     uint64_t stamp = stamp_of(&status);
     for (size_t i = 0; i < SOURCE_MAX_JOINS && kind->joins[i]; i++) {
-        if (!resolve(self, name_of(self->turn.arena, self->inner, kind->joins[i], device), &joined_path,
-                     &status))
+        if (!resolve(profile, name_of(profile->turn.arena, profile->inner, kind->joins[i], device),
+                     &joined_path, &status))
             return false;
         stamp = stamp * 31 + (joined_path ? stamp_of(&status) : 0);
     }
-    *result = store_acquire(self->store, kind, path, stamp);
-    return (*result)->name || set_up(self, *result, device, name, path);
+    *result = store_acquire(profile->store, kind, path, stamp);
+    return (*result)->name || set_up(profile, *result, device, name, path);
 }
 
 struct pin {
@@ -264,18 +265,18 @@ static void release_pin(void *pin)
     store_release(((struct pin *)pin)->source);
 }
 
-const struct source *profile_load(struct profile *self, const struct file_kind *kind, struct span device,
+const struct source *profile_load(struct profile *profile, const struct file_kind *kind, struct span device,
                                   const struct error_kind *if_absent)
 {
     static const struct source absent = { .is_absent = true };
-    struct turn *turn = &self->turn;
+    struct turn *turn = &profile->turn;
     struct pin *pin = turn_resource(turn, sizeof *pin, release_pin);
-    if (!pin->has_begun && !acquire(self, kind, device, &pin->source))
+    if (!pin->has_begun && !acquire(profile, kind, device, &pin->source))
         return NULL;
     pin->has_begun = true;
     if (!pin->source && if_absent)
         error_set(turn->err, if_absent, "there is no %s in %.*s",
-                  name_of(turn->arena, self->inner, kind, device).ptr, SPAN_ARGS(self->folder));
+                  name_of(turn->arena, profile->inner, kind, device).ptr, SPAN_ARGS(profile->folder));
     if (!pin->source)
         return if_absent ? NULL : &absent;
     while (!pin->source->is_ready) {
@@ -299,25 +300,25 @@ static size_t count_signs(const struct names *names, unsigned sign)
 }
 
 /* Gives each rank its newest trace. Only the trace itself tells its rank. */
-static bool find_traces(struct profile *self, size_t count)
+static bool find_traces(struct profile *profile, size_t count)
 {
-    struct turn *turn = &self->turn;
+    struct turn *turn = &profile->turn;
     struct sheet *traces = sheet_for_turn(turn, 3);
-    TURN_FOR (turn, i, self->files->list.count) {
-        struct span name = self->files->list.items[i];
+    TURN_FOR (turn, i, profile->files->list.count) {
+        struct span name = profile->files->list.items[i];
         if (!(profile_signs_of(name) & PROFILE_SIGN_TORCH))
             continue;
-        const struct source *trace = profile_load(self, count > 1 ? &TRACE_RANK : &TRACE_FILE, name, NULL);
+        const struct source *trace = profile_load(profile, count > 1 ? &TRACE_RANK : &TRACE_FILE, name, NULL);
         if (!trace)
             return false;
-        double modified = profile_modified(self, name);
+        double modified = profile_modified(profile, name);
         struct cell *row = sheet_row(traces, arena_format(turn->arena, "%" PRId64, trace->rank));
         if (modified >= cell_number(row[2])) {
             row[1] = cell_of_text(name);
             row[2] = cell_of_real(modified);
         }
     }
-    self->traces = traces;
+    profile->traces = traces;
     return true;
 }
 
@@ -341,30 +342,30 @@ static struct choice choose_folder(struct arena *arena, struct span run, const s
     return (struct choice){ arena_format(arena, "%.*s/%.*s", SPAN_ARGS(run), SPAN_ARGS(name)), name };
 }
 
-bool profile_open(struct profile *self, struct span run, struct span subfolder)
+bool profile_open(struct profile *profile, struct span run, struct span subfolder)
 {
-    self->folder = run;
-    self->traces = NULL;
-    const struct names *in_run = list(self, SPAN("."), &PROFILE_NO_RUN);
+    profile->folder = run;
+    profile->traces = NULL;
+    const struct names *in_run = list(profile, SPAN("."), &PROFILE_NO_RUN);
     if (!in_run)
         return false;
-    struct choice *choice = TURN_STATE(&self->turn, struct choice);
+    struct choice *choice = TURN_STATE(&profile->turn, struct choice);
     if (!choice->folder.ptr)
-        *choice = choose_folder(self->turn.arena, run, in_run, subfolder);
-    self->folder = choice->folder;
-    self->folder_name = choice->name;
-    if (!(self->files = list(self, SPAN("."), &PROFILE_NO_FOLDER)))
+        *choice = choose_folder(profile->turn.arena, run, in_run, subfolder);
+    profile->folder = choice->folder;
+    profile->folder_name = choice->name;
+    if (!(profile->files = list(profile, SPAN("."), &PROFILE_NO_FOLDER)))
         return false;
-    self->inner = is_listed(self->files, SPAN("FRAMEWORK/")) ? "FRAMEWORK/" : "";
-    if (*self->inner && !(self->files = profile_list(self, span_of(self->inner))))
+    profile->inner = is_listed(profile->files, SPAN("FRAMEWORK/")) ? "FRAMEWORK/" : "";
+    if (*profile->inner && !(profile->files = profile_list(profile, span_of(profile->inner))))
         return false;
     struct tally {
         size_t traces, infos;
-    } *tally = TURN_STATE(&self->turn, struct tally);
-    TURN_FOR (&self->turn, i, self->files->list.count) {
-        unsigned signs = profile_signs_of(self->files->list.items[i]);
+    } *tally = TURN_STATE(&profile->turn, struct tally);
+    TURN_FOR (&profile->turn, i, profile->files->list.count) {
+        unsigned signs = profile_signs_of(profile->files->list.items[i]);
         tally->traces += (signs & PROFILE_SIGN_TORCH) != 0;
         tally->infos += (signs & PROFILE_SIGN_INFO) != 0;
     }
-    return !tally->traces || tally->infos || find_traces(self, tally->traces);
+    return !tally->traces || tally->infos || find_traces(profile, tally->traces);
 }
