@@ -16,14 +16,14 @@ REPEATS = 5
 BLOCKS, BLOCK_NODES, CHAIN = 300, 300, 10_000
 RUNS, POINTS = 10, 1_000_000
 
-# Milliseconds from the action until `selector` is there, nothing has loaded for two frames, and they are drawn.
+# Milliseconds from the action until `selector` is there and nothing has been loading for three frames.
 TIMED = """async ([hash, selector]) => {
     const start = hash ? performance.now() : 0;
     if (hash) location.hash = hash;
     for (let calm = 0; calm < 3; ) {
         await new Promise(requestAnimationFrame);
-        const busy = !document.querySelector(selector) || document.querySelector(".progress, [aria-busy=true]");
-        calm = busy ? 0 : calm + 1;
+        const busy = document.querySelector(".progress, [aria-busy=true]");
+        calm = busy || !document.querySelector(selector) ? 0 : calm + 1;
     }
     return performance.now() - start;
 }"""
@@ -40,7 +40,7 @@ PANNED = """async (canvas) => {
 
 
 def large_graph(job, _):
-    """Blocks with skip connections, one long chain, and a matrix with one NaN. Types differ, so none is grouped."""
+    """Blocks with skip connections, a long chain, and a matrix. Types differ, so no nodes are grouped."""
     one, names = np.ones(1, np.float32), []
     for block in range(BLOCKS):
         for node in range(BLOCK_NODES):

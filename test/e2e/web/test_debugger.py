@@ -24,7 +24,8 @@ SEEK = """async (canvas, text) => {
 PIXELS_OF = """(canvas, variable) => {
     const [red, green, blue] = getComputedStyle(canvas).getPropertyValue(variable).match(/\\w\\w/g);
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return new Uint32Array(data.buffer).filter((pixel) => pixel === Number(`0xff${blue}${green}${red}`)).length;
+    const wanted = Number(`0xff${blue}${green}${red}`);
+    return new Uint32Array(data.buffer).filter((pixel) => pixel === wanted).length;
 }"""
 
 
@@ -333,6 +334,23 @@ def test_a_lost_job_is_told_and_its_next_run_takes_over_in_place(attach, start_j
     expect(banner).to_be_hidden()
     expect(page.finding).to_be_hidden()
     expect(page.watchpoints).to_contain_text("NaN or Inf all nodes")
+
+
+def test_the_view_outlasts_the_server(attach, server):
+    page = attach("none")
+    page.step_to(1)
+    page.find("fc1.weight")
+    page.expect_tensor("fc1.weight:0")
+    page.tab.allow("net::ERR_")
+    server.kill()
+    page.job.kill()
+    expect(page.tab.text("The page keeps trying")).to_be_visible()
+    page.tab.role("grid", "Values").press("ArrowDown")
+    assert np.float32(page.value_at_cursor()) == tensors(1)["weight"][1, 0]
+    page.tab.click("Step")
+    expect(page.tab.text("The server is not answering.", exact=True)).to_be_visible()
+    page.expect_tensor("fc1.weight:0")
+    expect(page.tab.text("That did not work")).to_have_count(0)
 
 
 def test_ranks_and_suggested_watchpoints(server, browser, start_job):

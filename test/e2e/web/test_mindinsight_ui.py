@@ -1,4 +1,4 @@
-"""MindInsight's own debugger page, unmodified, on our server. `./dev conformance ui` drives its other pages."""
+"""MindInsight's own debugger page, unmodified. `./dev conformance ui` drives its other pages."""
 
 import os
 import re
@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from harness.dumps import Dump
+from harness.graphs import MATMUL
+from harness.logs import loaded_runs
 from harness.scripted_job import tensors
 
 pytestmark = pytest.mark.client
@@ -56,3 +59,16 @@ def test_its_debugger_runs_to_a_hit_and_shows_tensors(server, browser, start_job
     tab.click("TERMINATE")
     tab.click(page.locator(".el-message-box").get_by_role("button", name="OK"))
     job.wait()
+
+
+def test_its_offline_debugger_opens_a_dump_from_the_list(logdir, server, browser):
+    dump = Dump(logdir / "night/dump")
+    for step, last in (1, 1.0), (2, np.inf):
+        dump.save(step, {MATMUL: [[0.5, last]]})
+    loaded_runs(server, lambda runs: any(run["dumps"] for run in runs.values()))
+    tab = browser.open(server, "#/summary-manage")
+    tab.click(tab.text("Offline Debugger").filter(visible=True).last)
+    tab.click("Yes")
+    expect(tab.text("Tensor overflow").filter(visible=True).first).to_be_visible()
+    tab.click("CONTINUE")
+    expect(tab.text(f"kernel_graph_0/{MATMUL}", exact=True)).to_be_visible()

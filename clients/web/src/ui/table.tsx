@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { classes } from "./controls";
 import { Icon } from "./icon";
-import { useVisibleRows } from "./measure";
+import { useSize, useVisibleRows } from "./measure";
 
 type SortValue = string | number | null | undefined;
 
@@ -94,8 +94,20 @@ export function Table<T>(props: TableProps<T>) {
   }, [rows, sort?.key, sort?.descending, props.presorted]);
   const width = columns.reduce((sum, column) => sum + (column.width ?? LEAST_SHARED_WIDTH), 0);
 
+  const [left, setLeft] = useState(0);
+  const goesOn = left + useSize(scroller).width < width - 1;
+
   return (
-    <section ref={scroller} class="scroll" tabIndex={0} aria-label={props.label} onScroll={onScroll}>
+    <section
+      ref={scroller}
+      class={classes("scroll", goesOn && "goes-on")}
+      tabIndex={0}
+      aria-label={props.label}
+      onScroll={({ currentTarget }) => {
+        setLeft(currentTarget.scrollLeft);
+        onScroll();
+      }}
+    >
       <table
         class="table"
         style={{ minWidth: `${width}px` }}

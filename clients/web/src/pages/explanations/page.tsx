@@ -28,7 +28,7 @@ function JobView({ ids, job }: { ids: string[]; job: Job }) {
   const tab = TABS.find((key) => key === param("tab")) ?? (lacks.saliency && !lacks.hoc ? "hoc" : "saliency");
   return (
     <>
-      <div class="toolbar explanations-head">
+      <div class="toolbar">
         <Select
           label={t.job}
           value={job.train_id}

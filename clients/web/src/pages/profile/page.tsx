@@ -67,7 +67,7 @@ function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
   const missing = whyNot(tabs.find((tab) => tab.value === value));
   return (
     <>
-      <div class="toolbar profile-bar">
+      <div class="toolbar">
         <RunPicker run={run} runs={runs} />
         {subject && subject.profile.devices.length > 1 && (
           <Select

@@ -1,4 +1,5 @@
 /** `#/run?id=&tab=`, and what each tab keeps there. */
+import type { ComponentChildren } from "preact";
 import "./run.css";
 import type { ComponentChildren, ComponentType } from "preact";
 import { href, navigate, param } from "@/core/router";
@@ -43,7 +44,7 @@ const TABS: [Tab, ...Tab[]] = [
 
 function Heading({ run, runs, children }: { run: Run; runs: readonly Run[]; children: ComponentChildren }) {
   return (
-    <div class="toolbar run-heading">
+    <div class="toolbar">
       <Select
         hideLabel
         label={t.run}

@@ -28,7 +28,7 @@ export interface Contents {
 }
 
 export const HEADER = 28;
-export const PADDING = 10;
+const PADDING = 10;
 export const LETTER_WIDTH = 7;
 const NODE_HEIGHT = 38;
 

@@ -5,7 +5,6 @@ export const t = {
   picture: "Picture of the graph. The tree of nodes holds the same.",
   tree: "Nodes",
   path: "Path of the selection",
-  top: "Top",
   nodes: (count: number) => (count === 1 ? "1 node" : `${formatCount(count)} nodes`),
   children: (count: number) => (count === 1 ? "1 child" : `${formatCount(count)} children`),
   hits: (count: number) => (count === 1 ? "1 hit" : `${formatCount(count)} hits`),

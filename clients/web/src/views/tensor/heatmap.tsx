@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { clamp, formatNumber } from "@/core/format";
 import { useResource } from "@/core/resource";
-import { useCanvas } from "@/ui/measure";
+import { type Size, useCanvas, useSize } from "@/ui/measure";
 import { Failure, Progress } from "@/ui/states";
 import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
 import { drawTile, MARK_PITCH, type Tile } from "./heat";
@@ -30,9 +30,9 @@ function within(plane: Plane, area: Area): Area {
   return { row, column: clamp(Math.round(area.column), 0, plane.columns - columns), rows, columns };
 }
 
-async function loadTile(source: TensorSource, plane: Plane, area: Area, pixels: Point, abort: AbortSignal) {
-  const down = Math.ceil(area.rows / pixels.y);
-  const across = Math.ceil(area.columns / pixels.x);
+async function loadTile(source: TensorSource, plane: Plane, area: Area, pixels: Size, abort: AbortSignal) {
+  const down = Math.ceil(area.rows / pixels.height);
+  const across = Math.ceil(area.columns / pixels.width);
   const blocks = [...plane.slice.keys()].flatMap((axis) =>
     axis === plane.rowAxis ? down : axis === plane.columnAxis ? across : [],
   );
@@ -50,24 +50,21 @@ async function loadTile(source: TensorSource, plane: Plane, area: Area, pixels: 
 
 export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapProps) {
   const box = useRef<HTMLDivElement>(null);
+  const map = useRef<HTMLDivElement>(null);
   const [zoom, setZoom] = useState<Area>();
   const area = within(plane, zoom ?? { row: 0, column: 0, rows: plane.rows, columns: plane.columns });
   const areaKey = Object.values(area).join();
-  const [loaded, setLoaded] = useState<{ tile: Tile; area: Area }>();
-  const [canvas, size] = useCanvas(
-    (context, own) => loaded && drawTile(context, own, loaded.tile, rectOf(loaded.area)),
-    [loaded, areaKey],
-  );
+  const size = useSize(map);
   const cell = { x: size.width / area.columns, y: size.height / area.rows };
   const rectOf = ({ row, column, rows, columns }: Area) =>
     new DOMRect((column - area.column) * cell.x, (row - area.row) * cell.y, columns * cell.x, rows * cell.y);
   const tile = useResource(
-    !source.frozen &&
-      (async (abort) => {
-        if (size.width && size.height)
-          setLoaded(await loadTile(source, plane, area, { x: size.width, y: size.height }, abort));
-      }),
+    !source.frozen && size.width * size.height > 0 && ((abort) => loadTile(source, plane, area, size, abort)),
     [source, plane, areaKey, size],
+  );
+  const [canvas] = useCanvas(
+    (context) => tile.data && drawTile(context, size, tile.data.tile, rectOf(tile.data.area)),
+    [tile.data, areaKey, size],
   );
 
   const cellAt = ({ x, y }: Point): Cell => ({
@@ -118,7 +115,7 @@ export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapPr
 
   return (
     <div ref={box} class="tensor-heat">
-      <div class="tensor-map" style={{ maxHeight: `${MOST_CELL_HEIGHT * area.rows}px` }}>
+      <div ref={map} class="tensor-map" style={{ maxHeight: `${MOST_CELL_HEIGHT * area.rows}px` }}>
         <canvas
           ref={canvas}
           class="canvas"
