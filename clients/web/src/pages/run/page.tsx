@@ -1,5 +1,4 @@
 /** `#/run?id=&tab=`, and what each tab keeps there. */
-import type { ComponentChildren } from "preact";
 import "./run.css";
 import type { ComponentChildren, ComponentType } from "preact";
 import { href, navigate, param } from "@/core/router";

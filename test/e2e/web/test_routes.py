@@ -1,5 +1,6 @@
-"""The route that tells the page what each watchpoint covers."""
+"""The routes that only the page needs: what each watchpoint covers, and which steps a dump has."""
 
+from harness.dumps import Dump
 from harness.server import until
 
 
@@ -26,3 +27,19 @@ def test_coverage_follows_the_edits(server, start_job):
     edit("probe", 0)
     assert coverage("probe") == (1, True, [], "none")
     assert coverage("nowhere") == (1, True, [], None)
+
+
+def test_steps_with_data_are_listed_for_each_rank(logdir, server):
+    steps = {0: [*range(1, 2500, 2)], 1: [4]}
+    for rank in steps:
+        dump = Dump(logdir / "dump", rank=rank, history=False)
+        for step in steps[rank]:
+            dump.step_folder(step)
+    opened = server.post(
+        "/v1/mindinsight/debugger/sessions", {"session_type": "OFFLINE", "dump_dir": "./dump"}
+    )
+    session = f"/api/v1/sessions/{opened}"
+    until(lambda: server.get(session)["state"] == "waiting")
+    assert {rank: server.get(f"{session}/steps", rank=rank)["steps"] for rank in steps} == steps
+    assert server.request("GET", f"{session}/steps", rank=2).status == 400
+    assert server.get("/api/v1/sessions/0/steps") == {"steps": []}
