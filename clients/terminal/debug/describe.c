@@ -116,14 +116,19 @@ void describe_watchpoint(struct buffer *out, const json_t *watchpoint)
     buffer_free(&condition);
 }
 
-void describe_hit(struct buffer *out, const json_t *hit)
+void describe_hit(struct buffer *out, const json_t *hit, bool with_id)
 {
     const json_t *watchpoint = json_object_get(hit, "watchpoint");
     struct buffer condition = { 0 };
     watchpoint_describe(&condition, watchpoint);
     text_add(out, "  ");
     text_styled(out, STYLE_NAME, "%s:%lld", member_text(hit, "node_name"), member_int(hit, "slot"));
-    text_add(out, "  #%lld %s\n", member_int(watchpoint, "id"), buffer_string(&condition));
+    bool says_more = json_array_size(json_object_get(json_object_get(watchpoint, "watch_condition"), "params"));
+    if (with_id)
+        text_add(out, "  #%lld", member_int(watchpoint, "id"));
+    if (with_id || says_more)
+        text_add(out, " %s", buffer_string(&condition));
+    text_add(out, "\n");
     buffer_free(&condition);
 }
 

@@ -27,7 +27,7 @@ void describe_frame(struct buffer *out, int indent, const json_t *frame);
 void describe_watchpoint(struct buffer *out, const json_t *watchpoint);
 
 /* One line: the tensor, and the watchpoint that it hit. */
-void describe_hit(struct buffer *out, const json_t *hit);
+void describe_hit(struct buffer *out, const json_t *hit, bool with_id);
 
 /* One element's value, with as many digits as tell it from the next of its type. */
 void describe_exactly(struct buffer *out, const json_t *value, const char *dtype);

@@ -199,7 +199,7 @@ static bool tell_hits(struct call *call, const char *filter)
         text_add(&call->out, ", and %lld on other ranks", elsewhere);
     text_add(&call->out, ":\n");
     MEMBER_FOREACH (hit, hits, "hits")
-        describe_hit(&call->out, hit);
+        describe_hit(&call->out, hit, !filter);
     if (total > HITS_TOLD)
         text_styled(&call->out, STYLE_FAINT, "  ... and %lld more; `hits` lists them\n", total - HITS_TOLD);
     return true;

@@ -33,6 +33,12 @@ static inline bool session_is_dump(const json_t *session)
     return member_is(session, "source", "dump");
 }
 
+/* A named job always says GPU, since MindInsight's page offers conditions by that word. */
+static inline bool session_knows_backend(const json_t *session)
+{
+    return session_is_dump(session) || !member_exists(session, "name");
+}
+
 static inline bool session_is_at_last_step(const json_t *session)
 {
     return session_is_dump(session) && member_int(session, "step") >= member_int(session, "total_steps");

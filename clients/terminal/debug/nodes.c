@@ -1,6 +1,7 @@
 /* node_info, list_inputs and list_outputs. */
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/describe.h"
+#include "clients/terminal/debug/news.h"
 
 enum { MOST_EDGES = 10000 };
 
@@ -71,8 +72,10 @@ static bool node_info(struct call *call)
     if (!node)
         return false;
     describe_node_slots(&call->out, 0, node);
-    text_add(&call->out, "  In %s, on %s, rank %lld\n", member_text(node, "graph_name"),
-             member_text(call->remote->session, "backend"), call->console->rank);
+    text_add(&call->out, "  In %s of rank %lld", member_text(node, "graph_name"), call->console->rank);
+    if (session_knows_backend(call->remote->session))
+        text_add(&call->out, ", on %s", member_text(call->remote->session, "backend"));
+    text_add(&call->out, "\n");
     if (!flags->traceback)
         describe_frame(&call->out, 2, json_object_get(node, "source"));
     describe_edges(call, node, "inputs", "input_count", "input");

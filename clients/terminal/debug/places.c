@@ -21,7 +21,8 @@ static bool run_info(struct call *call)
     const struct endpoint *endpoint = &call->remote->api->endpoint;
     struct buffer *out = &call->out;
     describe_session(call, session);
-    text_add(out, "  Backend:  %s\n", member_text(session, "backend"));
+    if (session_knows_backend(session))
+        text_add(out, "  Backend:  %s\n", member_text(session, "backend"));
     if (remote_rank_count(call->remote) > 1)
         text_add(out, "  Rank:     %lld, of %zu\n", call->console->rank, remote_rank_count(call->remote));
     text_add(out, "  Graphs:  ");

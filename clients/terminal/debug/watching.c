@@ -104,7 +104,7 @@ static bool list_hits_of_rank(struct call *call, long long rank, long long watch
     text_add(&call->out, "%s:\n", member_is_true(reply, "outdated") ? ", as of the last check" : "");
     json_t *hits = json_object_get(reply, "hits");
     ITEMS_FOREACH (hit, hits)
-        describe_hit(&call->out, hit);
+        describe_hit(&call->out, hit, true);
     call_note_cut(call, (long long)json_array_size(hits), total);
     return json_array_extend(json_object_get(call->result, "hits"), hits) == 0;
 }

@@ -276,16 +276,14 @@ const struct command WHY = {
 void why_suggest(struct buffer *out, const json_t *finding)
 {
     const char *name = member_text(finding, "node_name");
-    if (!*name)
-        text_styled(out, STYLE_FAINT, "Try `lt` for the tensors so far, `continue`, `kill` or `help`.\n");
-    else if (member_is(finding, "kind", "exception"))
-        text_styled(out, STYLE_FAINT,
-                    "Try `why`, `ni -a -d -t %s` or `li -r %s`. `continue` lets it raise.\n", name, name);
-    else if (member_is(finding, "kind", "unchanged_weight"))
-        text_styled(out, STYLE_FAINT,
-                    "Try `diff` for how each weight moved, `continue`, `kill` or `help`.\n");
-    else
+    bool is_nonfinite = member_is(finding, "kind", "nan") || member_is(finding, "kind", "inf");
+    if (*name && member_is(finding, "kind", "exception"))
+        text_styled(out, STYLE_FAINT, "Try `why`, `ni -a -d -t %s` or `li -r %s`. `continue` lets it raise.\n", name, name);
+    else if (*name && is_nonfinite)
         text_styled(out, STYLE_FAINT, "Try `why`, `pt %s`, `continue`, `kill` or `help`.\n", name);
+    else
+        text_styled(out, STYLE_FAINT, "Try %s, `continue`, `kill` or `help`.\n",
+                    !finding ? "`lt`, `run -f has_inf_or_nan`" : member_is(finding, "kind", "unchanged_weight") ? "`diff`" : "`why`");
 }
 
 static bool list_findings(struct call *call)
