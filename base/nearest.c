@@ -8,7 +8,7 @@ enum { LONGEST = 255, MOST_EDITS = 4, SHARED_START = 4, QUOTED_BYTES = 160 };
 
 static bool is_same(char a, char b)
 {
-    return a == b || tolower((unsigned char)a) == tolower((unsigned char)b);
+    return a == b || ((a ^ b) == 'a' - 'A' && isalpha((unsigned char)a));
 }
 
 /* Insertions, deletions, changes and swaps of neighbours. Past `most` it gives up, with any larger number. */

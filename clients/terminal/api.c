@@ -74,12 +74,15 @@ static bool unreachable(struct api *api, const char *reason, struct error *err)
 static bool wait_for_socket(struct api *api, short events, double seconds, struct error *err)
 {
     for (double deadline = clock_steady() + seconds; seconds > 0; seconds = deadline - clock_steady()) {
-        if (signals_pending(SIGINT) || signals_pending(SIGTERM)) {
+        bool is_signalled = signals_pending(SIGINT) || signals_pending(SIGTERM);
+        double grace = api->heeds_signals_after - clock_steady();
+        if (is_signalled && grace <= 0) {
             api_disconnect(api);
             return error_set(err, &API_INTERRUPTED, "interrupted");
         }
+        double longest = is_signalled ? MIN(seconds, grace) : seconds;
         struct pollfd waits[] = { { api->socket, events }, { signals_descriptor(), POLLIN } };
-        if (poll(waits, COUNT_OF(waits), (int)MIN(seconds * 1000 + 1, 1e9)) > 0 && waits[0].revents)
+        if (poll(waits, COUNT_OF(waits), (int)MIN(longest * 1000 + 1, 1e9)) > 0 && waits[0].revents)
             return true;
         signals_drain();
     }

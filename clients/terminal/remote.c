@@ -2,6 +2,11 @@
 
 #include <limits.h>
 
+#include "base/clock.h"
+
+/* Ctrl-C waits this long for the answer to a change, or we could not tell whether it was made. */
+#define POST_GRACE_SECONDS 10.0
+
 enum { HITS_SEARCHED = 50 };
 
 static void find_session(struct remote *remote)
@@ -72,7 +77,9 @@ bool session_is_active(const json_t *session)
 
 bool remote_post(struct remote *remote, const char *route, json_t *body, json_t **reply, struct error *err)
 {
+    remote->api->heeds_signals_after = clock_steady() + POST_GRACE_SECONDS;
     json_t *answer = api_post(remote->api, body, err, DEBUGGER_ROUTES "/%s/%s", remote_id(remote), route);
+    remote->api->heeds_signals_after = 0;
     bool accepted = answer != NULL;
     if (reply)
         *reply = answer;

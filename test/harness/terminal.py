@@ -32,7 +32,7 @@ class Terminal:
             cwd=cwd or home,
         )
         os.close(slave)
-        self.raw = b""
+        self.home, self.raw = home, b""
         self._seen = 0
 
     def __enter__(self):
@@ -49,6 +49,11 @@ class Terminal:
     def text(self):
         """All that was printed, without colours and cursor movements."""
         return _SEQUENCE.sub("", self.raw.decode(errors="ignore"))
+
+    @property
+    def foreground(self):
+        """The process group that the keyboard goes to."""
+        return os.tcgetpgrp(self._master)
 
     def _read(self, deadline):
         """False once the program has closed the terminal."""
@@ -67,6 +72,9 @@ class Terminal:
             assert self._read(deadline), f"it ended without {wanted!r}:\n{self.text[-3000:]}"
         before, self._seen = self.text[self._seen : at], at + len(wanted)
         return before
+
+    def forget(self):
+        self.raw, self._seen = b"", 0
 
     def type(self, keys):
         os.write(self._master, keys.encode())

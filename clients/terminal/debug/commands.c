@@ -204,7 +204,7 @@ static void run_one(struct console *console, struct span text)
                      (!words.redirect || write_redirected(&call, words.redirect));
     if (!succeeded)
         console_note_status(console, call.err.kind == &WRONG_USAGE ? EXIT_USAGE : EXIT_FAILED);
-    if (succeeded && command != &SEARCH) {
+    if (succeeded && command != &SEARCH && command != &PRINT_ELEMENT) {
         console->last_output.len = 0;
         text_strip(&console->last_output, buffer_span(&call.out));
     }

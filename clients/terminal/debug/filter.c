@@ -1,7 +1,6 @@
 #include "clients/terminal/debug/filter.h"
 
 #include "clients/terminal/debug/commands.h"
-#include "clients/terminal/signals.h"
 
 enum { NAMES_PER_REQUEST = 2000 };
 
@@ -265,11 +264,8 @@ bool filter_unwatch(struct remote *remote, long long id, struct error *err)
 void filter_discard(struct call *call, long long id)
 {
     struct error err;
-    bool was_interrupted = signals_take(SIGINT);
     bool is_gone = !session_is_active(call->remote->session) && !member_exists(call->remote->session, "name");
     if (!is_gone && !filter_unwatch(call->remote, id, &err))
         text_styled(&call->out, STYLE_NOTABLE, "Watchpoint %lld is still set; `unwatch %lld` removes it.\n",
                     id, id);
-    if (was_interrupted)
-        raise(SIGINT);
 }

@@ -189,8 +189,12 @@ static bool tell_hits(struct call *call, const char *filter)
     json_object_set(call->result, "hits", json_object_get(hits, "hits"));
     long long total = member_int(hits, "total"),
               elsewhere = member_int(call->remote->session, "hit_count") - total;
+    bool has_unchecked = false;
+    MEMBER_FOREACH (hit, hits, "hits")
+        has_unchecked |= member_int(json_object_get(hit, "watchpoint"), "error_code") != 0;
     if (filter)
-        text_styled(&call->out, STYLE_BAD, "%lld tensor%s passed %s", total, text_plural(total), filter);
+        text_styled(&call->out, STYLE_BAD, "%lld tensor%s passed %s%s", total, text_plural(total), filter,
+                    has_unchecked ? " or could not be checked" : "");
     else
         text_styled(&call->out, STYLE_BAD, "%lld watchpoint hit%s", total, text_plural(total));
     if (remote_rank_count(call->remote) > 1)

@@ -101,7 +101,10 @@ static void complete(void *context, struct span line, struct buffer *insertion, 
 
 static void on_interrupt(struct console *console)
 {
+    struct error ignored;
     puts("^C");
+    if (console->told.lost_server || !remote_refresh(console->remote, &ignored))
+        return;
     if (remote_is(console->remote, "running") || remote_is(console->remote, "sending"))
         commands_run_line(console, SPAN("pause"));
 }
