@@ -74,7 +74,7 @@ static bool unreachable(struct api *api, const char *reason, struct error *err)
 static bool wait_for_socket(struct api *api, short events, double seconds, struct error *err)
 {
     for (double deadline = clock_steady() + seconds; seconds > 0; seconds = deadline - clock_steady()) {
-        bool is_signalled = signals_pending(SIGINT) || signals_pending(SIGTERM);
+        bool is_signalled = signals_pending(SIGINT) || signals_pending(SIGTERM) || signals_pending(SIGHUP);
         double grace = api->heeds_signals_after - clock_steady();
         if (is_signalled && grace <= 0) {
             api_disconnect(api);

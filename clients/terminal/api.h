@@ -2,8 +2,8 @@
  *
  * A target is written as for target_vformat, without the server's prefix:
  *     api_get(api, err, "/api/v1/sessions/%s/hits?rank=%d", session, rank)
- * The caller owns a JSON result; NULL is a failure. If the program catches SIGINT or SIGTERM (signals.h),
- * either ends a wait with API_INTERRUPTED, and its note is left for the caller to take. */
+ * The caller owns a JSON result; NULL is a failure. If the program catches SIGINT, SIGTERM or SIGHUP
+ * (signals.h), each ends a wait with API_INTERRUPTED, and its note is left for the caller to take. */
 #pragma once
 
 #include <jansson.h>

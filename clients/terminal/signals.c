@@ -27,6 +27,13 @@ void signals_catch(int number)
     sigaction(number, &action, NULL);
 }
 
+void signals_catch_unless_ignored(int number)
+{
+    struct sigaction inherited;
+    if (sigaction(number, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+        signals_catch(number);
+}
+
 int signals_descriptor(void)
 {
     return bell[0];

@@ -7,6 +7,9 @@
 /* From now on the signal only leaves a note. Interrupted system calls are restarted. */
 void signals_catch(int number);
 
+/* One that is ignored, as under nohup, stays so, and for a child as well. */
+void signals_catch_unless_ignored(int number);
+
 /* Readable while a note may be waiting. -1, which poll skips, until a signal is caught. */
 int signals_descriptor(void);
 

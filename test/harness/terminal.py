@@ -13,7 +13,7 @@ import time
 from harness.server import PATIENCE
 
 PROMPT = "(stepscope) "
-CONTROL_C, CONTROL_D, TAB, UP, DOWN = "\x03", "\x04", "\t", "\x1b[A", "\x1b[B"
+CONTROL_C, TAB, UP, DOWN = "\x03", "\t", "\x1b[A", "\x1b[B"
 _SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z@]|[\r\a]")
 
 

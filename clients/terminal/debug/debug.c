@@ -174,9 +174,9 @@ int debug_command(int argc, char **argv)
     console.json = settings.json;
     console.interactive =
         !settings.scripts.count && !settings.json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
-    signals_catch(SIGINT);
-    signals_catch(SIGTERM);
-    signals_catch(SIGHUP);
+    signals_catch_unless_ignored(SIGINT);
+    signals_catch_unless_ignored(SIGTERM);
+    signals_catch_unless_ignored(SIGHUP);
     signal(SIGPIPE, SIG_IGN);
     if (!status && (is_address(place) ? reach_job(&service, &console, place, &settings, &err)
                                       : open_dump(&service, &console, place, &err))) {

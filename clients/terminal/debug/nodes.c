@@ -64,6 +64,21 @@ static void describe_stack(struct buffer *out, const json_t *stack)
         describe_frame(out, 2, frame);
 }
 
+/* The graph has a copy of a parameter in each scope that uses it. */
+static bool note_other_copies(struct call *call, const json_t *node)
+{
+    struct span scope, key;
+    if (!member_is(node, "kind", "parameter"))
+        return true;
+    span_split_last(span_of(member_text(node, "name")), '/', &scope, &key);
+    json_t *copies = call_get(call, "nodes", "&category=parameter&brief=true&name_regex=%s",
+                              arena_format(&call->arena, "(^|/)\\Q%.*s\\E$", SPAN_ARGS(key)).ptr);
+    MEMBER_FOREACH (copy, copies, "nodes")
+        if (!member_is(copy, "name", member_text(node, "name")))
+            text_styled(&call->out, STYLE_FAINT, "It has more recipients as %s\n", member_text(copy, "name"));
+    return copies != NULL;
+}
+
 static bool node_info(struct call *call)
 {
     const struct info_flags *flags = call->flags;
@@ -80,6 +95,8 @@ static bool node_info(struct call *call)
         describe_frame(&call->out, 2, json_object_get(node, "source"));
     describe_edges(call, node, "inputs", "input_count", "input");
     describe_edges(call, node, "outputs", "output_count", "recipient");
+    if (!note_other_copies(call, node))
+        return false;
     if (flags->attributes)
         describe_attributes(&call->out, json_object_get(node, "attributes"));
     if (flags->traceback)
@@ -162,7 +179,7 @@ static bool list_inputs(struct call *call)
 
 static bool list_outputs(struct call *call)
 {
-    return list_side(call, "outputs", "Recipients of");
+    return list_side(call, "outputs", "Recipients of") && note_other_copies(call, json_object_get(call->result, "node"));
 }
 
 const struct command LIST_INPUTS = {

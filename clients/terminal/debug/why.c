@@ -134,7 +134,8 @@ static json_t *explain_node(struct call *call, const char *name, enum way_shown 
     if (!has_statistics(last)) {
         text_styled(&call->out, STYLE_STRONG, "%s has no value at this step.\n", member_text(last, "name"));
     } else if (member_is(trace, "end", "finite")) {
-        text_styled(&call->out, STYLE_STRONG, "%s holds no NaN or Inf.\n", member_text(last, "name"));
+        text_styled(&call->out, STYLE_STRONG, "%s%s holds no NaN or Inf.\n", member_text(last, "name"),
+                    member_int(last, "hits") ? " was hit, and" : "");
     } else {
         describe_verdict(call, member_text(trace, "end"), last);
         console_note_status(call->console, EXIT_FOUND);

@@ -13,14 +13,10 @@ enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128 };
 /* Schedulers warn a job of its time limit with the last two. */
 static const int PASSED_ON[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
 
-/* One that is ignored, as under nohup, stays so for the job. */
 static void catch_signals(void)
 {
-    for (size_t i = 0; i < COUNT_OF(PASSED_ON); i++) {
-        struct sigaction inherited;
-        if (sigaction(PASSED_ON[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-            signals_catch(PASSED_ON[i]);
-    }
+    for (size_t i = 0; i < COUNT_OF(PASSED_ON); i++)
+        signals_catch_unless_ignored(PASSED_ON[i]);
     signals_catch(SIGCHLD);
 }
 

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from harness.terminal import CONTROL_C, DOWN, PROMPT, TAB, UP
+from harness.server import STEPSCOPE
+from harness.terminal import CONTROL_C, DOWN, PROMPT, TAB, UP, Terminal
 
 
 def typed_line(prompt, keys):
@@ -65,6 +66,20 @@ def test_control_c_drops_the_line(open_prompt, dump):
     prompt.type(CONTROL_C)
     prompt.expect(PROMPT)
     assert prompt.enter("rank").startswith("* Rank 0")
+
+
+def test_editing_goes_on_after_control_z(dump, tmp_path):
+    with Terminal(["bash", "--norc"], tmp_path, PS1="shell$ ") as terminal:
+        terminal.expect("shell$ ")
+        terminal.type(f"{STEPSCOPE} debug {dump}\r")
+        terminal.expect(PROMPT)
+        terminal.type("\x1a")
+        terminal.expect("shell$ ")
+        terminal.type("fg\r")
+        terminal.expect(PROMPT)
+        assert terminal.enter("ran" + TAB).startswith("* Rank 0")
+        terminal.type("exit\r")
+        terminal.expect("shell$ ")
 
 
 def test_long_output_is_paged(open_prompt, dump):

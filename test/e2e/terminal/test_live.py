@@ -73,6 +73,7 @@ def test_weights_are_compared_and_zeros_followed(prompt):
     assert prompt.enter("lt -f not_changed").endswith(" net/fc.bias:0\n")
     assert "only parameters keep one" in prompt.enter("diff Mul")
     assert "The run of zeros begins in net/relü, at step 2." in prompt.enter("why fc.weight.grad")
+    assert prompt.enter("lo net/fc.weight").endswith("It has more recipients as Gradients/Default/fc/fc.weight\n")
     assert prompt.enter("ni rel\t").startswith("[relu] net/relü")
 
 
@@ -143,6 +144,14 @@ def test_leaving_does_not_kill_the_job(prompt, job, command, state):
     assert ("The job stays paused" in prompt.text) == (command == "quit")
     assert until(lambda: job.get()["state"] == state)
     assert job.get()["ended"] is None
+
+
+def test_a_hang_up_ends_a_wait_and_the_job_runs_on(server, job, tmp_path):
+    with Terminal([STEPSCOPE, "debug", server.url], tmp_path) as terminal:
+        terminal.expect(PROMPT)
+        terminal.type("continue\r")
+        until(lambda: job.get()["step"] > 2)
+    assert (terminal.process.returncode, job.get()["state"]) == (0, "running")
 
 
 def test_kill_ends_the_job_and_its_graph_stays(prompt):
