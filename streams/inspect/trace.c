@@ -1,5 +1,7 @@
 #include "streams/inspect/trace.h"
 
+#include "streams/dumps/replay.h"
+
 enum { INPUTS_PER_FETCH = 64 };
 
 /* These hand on what they are given, so they are finite if their inputs are, with or without a value. */
@@ -36,11 +38,25 @@ static enum health health_of(struct rank *rank, struct graph_ref ref, bool is_pr
     return worst;
 }
 
-/* A dump holds a parameter as the step left it, not as the step found it. */
+/* MindSpore dumps a parameter as the step left it. Our own dumps, like a live job, have it as it was used. */
+static bool holds_updated_parameters(const struct session *session, const struct rank *rank)
+{
+    const struct dump *dump = session->kind == SESSION_DUMP ? replay_dump(session) : NULL;
+    const struct dump_rank *files = dump ? dump_find_rank(dump, rank->id) : NULL;
+    return files && !files->was_watched;
+}
+
+/* A step's data are parameters too, but they have no owner: inputs0, where a weight is fc.weight. */
+static bool is_state(struct graph_ref parameter)
+{
+    return span_find(node_key(parameter.graph, parameter.node), SPAN(".")) ||
+           span_find(node_name(parameter.graph, parameter.node), SPAN("optimizer-"));
+}
+
 static enum health health_when_used(const struct session *session, struct rank *rank, struct graph_ref ref)
 {
     enum health now = health_of(rank, ref, false);
-    if (session->kind != SESSION_DUMP || !cache_has_past(&rank->cache, ref))
+    if (!cache_has_past(&rank->cache, ref) || !holds_updated_parameters(session, rank) || !is_state(ref))
         return now;
     enum health before = health_of(rank, ref, true);
     return before == HEALTH_UNKNOWN ? now : before;
@@ -91,7 +107,7 @@ static enum fetch judge_inputs(struct trace *trace, struct session *session, str
         if (!edge.is_control)
             inputs[batch.count++] = edge.producer;
     }
-    enum fetch fetch = probe_statistics(session, rank, trace->graph, batch, session->kind == SESSION_DUMP);
+    enum fetch fetch = probe_statistics(session, rank, trace->graph, batch, holds_updated_parameters(session, rank));
     if (fetch != FETCH_READY)
         return fetch;
     for (size_t i = 0; i < batch.count; i++) {

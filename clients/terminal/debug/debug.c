@@ -127,17 +127,26 @@ static void run_input(struct console *console)
     buffer_free(&input);
 }
 
+static const char *first_thing_to_try(const struct remote *remote)
+{
+    if (!remote->session)
+        return "`session NAME`";
+    if (session_is_dump(remote->session))
+        return "`findings`, `run -f has_inf_or_nan`";
+    if (!session_is_active(remote->session))
+        return "`lt`";
+    return remote_is(remote, "waiting") ? "`run -f has_inf_or_nan`" : "`pause`";
+}
+
 static int converse(struct console *console)
 {
+    const struct remote *remote = console->remote;
     struct buffer hint = { 0 };
-    commands_run_line(console, console->remote->session ? SPAN("run_info") : SPAN("session"));
-    if (!member_int(console->remote->session, "finding_count") &&
-        !member_int(console->remote->session, "hit_count")) {
+    commands_run_line(console, remote->session ? SPAN("run_info") : SPAN("session"));
+    bool has_news = (member_int(remote->session, "finding_count") && !session_is_dump(remote->session)) || member_int(remote->session, "hit_count");
+    if (!has_news || !remote_is(remote, "waiting")) {
         news_settle(console);
-        text_styled(&hint, STYLE_FAINT, "Try `%s`, or `help`.\n",
-                    !console->remote->session               ? "session NAME"
-                    : remote_is(console->remote, "waiting") ? "run -f has_inf_or_nan"
-                                                            : "pause");
+        text_styled(&hint, STYLE_FAINT, "Try %s, or `help`.\n", has_news ? "`why`, `findings`" : first_thing_to_try(remote));
     }
     text_print(&hint, stdout);
     prompt_converse(console);

@@ -3,6 +3,8 @@
 #include "clients/terminal/debug/describe.h"
 #include "clients/terminal/debug/news.h"
 
+enum { RANGES_SHOWN = 12 };
+
 static void describe_session(struct call *call, const json_t *session)
 {
     struct buffer *out = &call->out;
@@ -15,6 +17,26 @@ static void describe_session(struct call *call, const json_t *session)
     text_add(out, ".\n");
 }
 
+/* As "1-3 7": a dump need not have every step. */
+static bool describe_saved_steps(struct call *call)
+{
+    json_t *reply = call_get(call, "steps", "%s", ""), *steps = json_object_get(reply, "steps");
+    text_add(&call->out, "  Steps:   ");
+    size_t ranges = 0;
+    for (size_t first = 0, last; first < json_array_size(steps) && ranges < RANGES_SHOWN; first = last + 1, ranges++) {
+        long long start = value_int(json_array_get(steps, first));
+        for (last = first; value_int(json_array_get(steps, last + 1)) == start + (long long)(last + 1 - first);)
+            last++;
+        text_add(&call->out, " %lld", start);
+        if (last > first)
+            text_add(&call->out, "-%lld", value_int(json_array_get(steps, last)));
+        if (ranges + 1 == RANGES_SHOWN && last + 1 < json_array_size(steps))
+            text_add(&call->out, " ...");
+    }
+    text_add(&call->out, "%s\n", ranges ? "" : " none on this rank");
+    return reply != NULL;
+}
+
 static bool run_info(struct call *call)
 {
     const json_t *session = call->remote->session;
@@ -25,6 +47,8 @@ static bool run_info(struct call *call)
         text_add(out, "  Backend:  %s\n", member_text(session, "backend"));
     if (remote_rank_count(call->remote) > 1)
         text_add(out, "  Rank:     %lld, of %zu\n", call->console->rank, remote_rank_count(call->remote));
+    if (session_is_dump(session) && remote_is(call->remote, "waiting") && !describe_saved_steps(call))
+        return false;
     text_add(out, "  Graphs:  ");
     MEMBER_FOREACH (name, console_rank(call->console), "graph_names")
         text_add(out, " %s%s", value_text(name),

@@ -165,6 +165,11 @@ static unsigned shown_of_findings(const struct call *call)
     return FINDING_SHOW_STEP | (remote_rank_count(call->remote) > 1 ? FINDING_SHOW_RANK : 0);
 }
 
+static void suggest_going_to(struct buffer *out, const json_t *finding)
+{
+    text_styled(out, STYLE_FAINT, "Try `goto %lld; why`.\n", member_int(finding, "step"));
+}
+
 /* The Python client names the gradient of fc.weight fc.weight.grad. NULL if there is none. */
 static json_t *fetch_gradient(struct call *call, const json_t *node)
 {
@@ -183,6 +188,10 @@ static bool explain_finding(struct call *call, json_t *finding, enum way_shown s
     finding_describe(&call->out, finding, shown_of_findings(call));
     console_note_status(call->console, EXIT_FOUND);
     call->result = json_pack("{sO}", "finding", finding);
+    if (session_is_dump(call->remote->session) && member_int(finding, "step") > step) {
+        suggest_going_to(&call->out, finding);
+        return true;
+    }
     if (!member_exists(finding, "node_name") || !remote_is(call->remote, "waiting"))
         return true;
     call->graph = member_text(finding, "graph_name");
@@ -252,6 +261,8 @@ static bool why(struct call *call)
         return false;
     long long step = member_int(session, "step"); /* a job that raised may not have counted its last */
     json_t *finding = first_of_latest(findings, session_is_dump(session) ? step : INT64_MAX);
+    if (!finding && !step)
+        finding = json_array_get(findings, 0);
     bool is_of_this_step = finding && member_int(finding, "step") >= step;
     if (!is_of_this_step && news_has_current_hits(call))
         return call_answer(call, explain_first_hit(call, shown));
@@ -305,7 +316,7 @@ static bool list_findings(struct call *call)
     if (is_dump)
         analysis_describe_tally(&call->out, reply, "Read");
     if (is_dump && first && call->is_for_screen)
-        text_styled(&call->out, STYLE_FAINT, "Try `goto %lld; why`.\n", member_int(first, "step"));
+        suggest_going_to(&call->out, first);
     return true;
 }
 

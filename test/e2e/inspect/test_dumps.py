@@ -51,6 +51,13 @@ def test_a_trace_knows_that_a_dump_holds_updated_weights(open_at, logdir, before
     assert (trace["end"], trace["path"][1]["name"], trace["path"][-1]["name"]) == (end, graphs.RELU, last)
 
 
+def test_our_own_dumps_hold_weights_as_they_were_used(open_at, logdir):
+    dump = Dump(logdir / "dump").save(1, {"fc.weight": [1]})
+    dump.save(2, {"inputs0": [1], "fc.weight": NAN, graphs.MATMUL: NAN})
+    dump.write(".dump_metadata/stepscope.json", '{"version": 1, "findings": []}')
+    assert open_at(2)("/trace", node=graphs.MATMUL)["end"] == "parameter"
+
+
 def test_a_long_chain_ends_a_trace_and_a_tree_at_their_limits(open_at, logdir):
     chain = graphs.chain(10_100)
     *_, last = chain

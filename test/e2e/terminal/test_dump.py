@@ -19,6 +19,7 @@ def tensors_in(listing):
 
 def test_a_filter_runs_silently_to_the_origin(prompt, dump):
     assert f"The dump {dump} is at step 0 of 4." in prompt.greeting
+    assert "Steps:    1-4\n" in prompt.greeting
     stop = prompt.enter("run -f has_inf_or_nan")
     assert stop.startswith("At step 3 of 4.\n[Now on rank 1.]\n4 tensors passed has_inf_or_nan on rank 1:\n")
     assert tensors_in(stop) == [f"{DIVIDE}:0", f"{MATMUL}:0", f"{RELU}:0", f"{SPLIT}:1"]
@@ -56,6 +57,7 @@ def test_findings_reads_the_whole_dump(prompt):
     listed = prompt.enter("findings")
     assert f"NaN first appears in {DIVIDE}, net.py:2 (step 3, rank 1)" in listed
     assert "Try `goto 3; why`" in listed
+    assert prompt.enter("why").endswith("Try `goto 3; why`.\n")
     assert f"[Parameter] Default/norm/inputs0  float32 [2, 3]: 3 zero" in prompt.enter("goto 3; why")
 
 
