@@ -20,9 +20,9 @@ struct api {
     char token[1024];
     double patience; /* seconds of silence after which a call fails; longer than a long poll by default */
     double heeds_signals_after; /* on the steady clock: until then they do not end a wait */
-    int socket;      /* -1 while not connected */
-    int status;      /* of the last reply */
-    char code[24];   /* its error_code, or "" */
+    int socket;                 /* -1 while not connected */
+    int status;                 /* of the last reply */
+    char code[24];              /* its error_code, or "" */
 };
 
 /* Connects only when called upon. The token is in `token_file` or, if that is NULL, STEPSCOPE_TOKEN. */

@@ -107,7 +107,8 @@ static enum fetch judge_inputs(struct trace *trace, struct session *session, str
         if (!edge.is_control)
             inputs[batch.count++] = edge.producer;
     }
-    enum fetch fetch = probe_statistics(session, rank, trace->graph, batch, holds_updated_parameters(session, rank));
+    enum fetch fetch =
+        probe_statistics(session, rank, trace->graph, batch, holds_updated_parameters(session, rank));
     if (fetch != FETCH_READY)
         return fetch;
     for (size_t i = 0; i < batch.count; i++) {

@@ -25,7 +25,8 @@ def split_node():
     inputs = nested(1, text(1, "6")) + nested(1, text(1, "1") + integer(2, 1))
     attribute = nested(5, text(1, "axis") + nested(2, integer(1, 5) + integer(3, 1)))
     outputs = integer(1, 31) + nested(3, nested(1, graphs.tensor_type((1, 3))) * 2)
-    stack = "# In file /env/site-packages/ops.py:90/return split(x)/\n# In file net.py:7/a, b = x.split() # \x1b[2J/"
+    stack = "# In file /env/site-packages/ops.py:90/return split(x)/\n"
+    stack += "# In file net.py:7/a, b = x.split() # \x1b[2J/"
     names = text(2, "7") + text(3, "Split") + text(4, "Default/act") + text(8, SPLIT)
     return nested(1, inputs + names + attribute + nested(6, outputs) + text(9, stack))
 
@@ -38,14 +39,26 @@ def values(step, rank):
     norm = np.abs(x).max(axis=1, keepdims=True).repeat(3, axis=1)
     with np.errstate(all="ignore"):
         product = x / norm * weight
-        return {"inputs0": x, "fc.weight": weight, NORM: norm, DIVIDE: x / norm, MATMUL: product, RELU: np.maximum(product, 0)}
+        return {
+            "inputs0": x,
+            "fc.weight": weight,
+            NORM: norm,
+            DIVIDE: x / norm,
+            MATMUL: product,
+            RELU: np.maximum(product, 0),
+        }
 
 
 def write(folder):
     for rank in 0, 1:
         dump = Dump(folder, None, rank)
-        dump.write("graphs/ms_output_trace_code_graph_0.pb", nested(4, graphs.graph(OPERATORS, root=0) + split_node()))
-        dump.write("graphs/ms_output_trace_code_graph_1.pb", nested(4, graphs.graph({SUM: []}, "kernel_graph_1", 0)))
+        dump.write(
+            "graphs/ms_output_trace_code_graph_0.pb",
+            nested(4, graphs.graph(OPERATORS, root=0) + split_node()),
+        )
+        dump.write(
+            "graphs/ms_output_trace_code_graph_1.pb", nested(4, graphs.graph({SUM: []}, "kernel_graph_1", 0))
+        )
         for step in range(1, STEPS + 1):
             dump.save(step, values(step, rank))
             for slot in 0, 1:

@@ -143,10 +143,12 @@ static int converse(struct console *console)
     const struct remote *remote = console->remote;
     struct buffer hint = { 0 };
     commands_run_line(console, remote->session ? SPAN("run_info") : SPAN("session"));
-    bool has_news = (member_int(remote->session, "finding_count") && !session_is_dump(remote->session)) || member_int(remote->session, "hit_count");
+    bool has_news = (member_int(remote->session, "finding_count") && !session_is_dump(remote->session)) ||
+                    member_int(remote->session, "hit_count");
     if (!has_news || !remote_is(remote, "waiting")) {
         news_settle(console);
-        text_styled(&hint, STYLE_FAINT, "Try %s, or `help`.\n", has_news ? "`why`, `findings`" : first_thing_to_try(remote));
+        text_styled(&hint, STYLE_FAINT, "Try %s, or `help`.\n",
+                    has_news ? "`why`, `findings`" : first_thing_to_try(remote));
     }
     text_print(&hint, stdout);
     prompt_converse(console);

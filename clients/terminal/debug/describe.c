@@ -123,7 +123,8 @@ void describe_hit(struct buffer *out, const json_t *hit, bool with_id)
     watchpoint_describe(&condition, watchpoint);
     text_add(out, "  ");
     text_styled(out, STYLE_NAME, "%s:%lld", member_text(hit, "node_name"), member_int(hit, "slot"));
-    bool says_more = json_array_size(json_object_get(json_object_get(watchpoint, "watch_condition"), "params"));
+    bool says_more =
+        json_array_size(json_object_get(json_object_get(watchpoint, "watch_condition"), "params"));
     if (with_id)
         text_add(out, "  #%lld", member_int(watchpoint, "id"));
     if (with_id || says_more)

@@ -179,7 +179,8 @@ static bool list_inputs(struct call *call)
 
 static bool list_outputs(struct call *call)
 {
-    return list_side(call, "outputs", "Recipients of") && note_other_copies(call, json_object_get(call->result, "node"));
+    return list_side(call, "outputs", "Recipients of") &&
+           note_other_copies(call, json_object_get(call->result, "node"));
 }
 
 const struct command LIST_INPUTS = {

@@ -23,9 +23,11 @@ static bool describe_saved_steps(struct call *call)
     json_t *reply = call_get(call, "steps", "%s", ""), *steps = json_object_get(reply, "steps");
     text_add(&call->out, "  Steps:   ");
     size_t ranges = 0;
-    for (size_t first = 0, last; first < json_array_size(steps) && ranges < RANGES_SHOWN; first = last + 1, ranges++) {
+    for (size_t first = 0, last; first < json_array_size(steps) && ranges < RANGES_SHOWN;
+         first = last + 1, ranges++) {
         long long start = value_int(json_array_get(steps, first));
-        for (last = first; value_int(json_array_get(steps, last + 1)) == start + (long long)(last + 1 - first);)
+        for (last = first;
+             value_int(json_array_get(steps, last + 1)) == start + (long long)(last + 1 - first);)
             last++;
         text_add(&call->out, " %lld", start);
         if (last > first)

@@ -203,7 +203,8 @@ static bool explain_finding(struct call *call, json_t *finding, enum way_shown s
     json_object_set(call->result, "node", node);
     json_t *gradient = fetch_gradient(call, node);
     if (member_is(finding, "kind", "zero_gradient") && is_all_zero(gradient))
-        return json_object_set(call->result, "trace", explain_node(call, member_text(gradient, "name"), shown)) == 0;
+        return json_object_set(call->result, "trace",
+                               explain_node(call, member_text(gradient, "name"), shown)) == 0;
     if (!member_is(node, "kind", "parameter"))
         describe_with_inputs(&call->out, node, false);
     else
@@ -290,12 +291,15 @@ void why_suggest(struct buffer *out, const json_t *finding)
     const char *name = member_text(finding, "node_name");
     bool is_nonfinite = member_is(finding, "kind", "nan") || member_is(finding, "kind", "inf");
     if (*name && member_is(finding, "kind", "exception"))
-        text_styled(out, STYLE_FAINT, "Try `why`, `ni -a -d -t %s` or `li -r %s`. `continue` lets it raise.\n", name, name);
+        text_styled(out, STYLE_FAINT,
+                    "Try `why`, `ni -a -d -t %s` or `li -r %s`. `continue` lets it raise.\n", name, name);
     else if (*name && is_nonfinite)
         text_styled(out, STYLE_FAINT, "Try `why`, `pt %s`, `continue`, `kill` or `help`.\n", name);
     else
         text_styled(out, STYLE_FAINT, "Try %s, `continue`, `kill` or `help`.\n",
-                    !finding ? "`lt`, `run -f has_inf_or_nan`" : member_is(finding, "kind", "unchanged_weight") ? "`diff`" : "`why`");
+                    !finding                                         ? "`lt`, `run -f has_inf_or_nan`"
+                    : member_is(finding, "kind", "unchanged_weight") ? "`diff`"
+                                                                     : "`why`");
 }
 
 static bool list_findings(struct call *call)

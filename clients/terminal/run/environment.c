@@ -89,6 +89,7 @@ bool environment_prepare(const struct job_settings *settings, struct service *se
     long long port = member_int(json_object_get(service->info, "debugger"), "port");
     set_and_free("STEPSCOPE_ADDRESS", xformat(strchr(host, ':') ? "[%s]:%lld" : "%s:%lld", host, port));
     set("STEPSCOPE_JOB", settings->name);
+    set("STEPSCOPE_SUPERVISED", "1");
     set("STEPSCOPE_TOKEN", service->api.token);
     set("STEPSCOPE_ON_HIT", settings->on_hit);
     set("STEPSCOPE_WAIT", settings->wait ? "1" : NULL);

@@ -40,7 +40,12 @@ def test_graphs_ranks_slots_and_control_edges(open_at, logdir):
     [
         ({"fc.weight": [1]}, {"inputs0": [1], "fc.weight": NAN}, "origin", graphs.MATMUL),
         ({"fc.weight": NAN}, {"inputs0": [1], "fc.weight": NAN}, "parameter", graphs.WEIGHT),
-        ({"fc.weight": [1], "inputs0": [1]}, {"inputs0": NAN, "fc.weight": [1]}, "parameter", "Default/fc/inputs0"),
+        (
+            {"fc.weight": [1], "inputs0": [1]},
+            {"inputs0": NAN, "fc.weight": [1]},
+            "parameter",
+            "Default/fc/inputs0",
+        ),
         ({"fc.weight": [1]}, {"fc.weight": [1]}, "unknown", graphs.MATMUL),
     ],
     ids=["spoilt by this step's update", "spoilt before", "a bad input", "an input was not dumped"],

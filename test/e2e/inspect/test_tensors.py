@@ -187,9 +187,15 @@ def worst(block):
 
 @pytest.mark.parametrize(
     ("name", "rows", "columns", "transpose"),
-    [("float32_4", 1, 1, False), ("float64_4", 3, 2, True), ("float16_2", 1, 3, False), ("int8_0", 1, 1, False),
-     ("large", 1, 1000, False), ("int32_4", 7, 9, True)],
-)  # fmt: skip
+    [
+        ("float32_4", 1, 1, False),
+        ("float64_4", 3, 2, True),
+        ("float16_2", 1, 3, False),
+        ("int8_0", 1, 1, False),
+        ("large", 1, 1000, False),
+        ("int32_4", 7, 9, True),
+    ],
+)
 def test_a_tile_shows_the_worst_of_each_block(job, name, rows, columns, transpose):
     plane = np.atleast_2d(TENSORS[name]).astype(np.float64)
     plane = plane.T if transpose else plane

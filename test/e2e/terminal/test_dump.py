@@ -27,7 +27,9 @@ def test_a_filter_runs_silently_to_the_origin(prompt, dump):
     assert f"[LpNorm] {NORM}  float32 [2, 3]: 3 zero, min 0, max 9" in stop
     assert prompt.enter("watch").startswith("No watchpoints.")
     assert prompt.enter("why") == stop[stop.index("NaN first") :]
-    assert prompt.enter("r -f has_inf_or_nan") == "At step 4 of 4, the last.\nNo tensor passed has_inf_or_nan.\n"
+    assert (
+        prompt.enter("r -f has_inf_or_nan") == "At step 4 of 4, the last.\nNo tensor passed has_inf_or_nan.\n"
+    )
     assert "ERROR: step 4 is the dump's last" in prompt.enter("run")
 
 
@@ -47,7 +49,9 @@ def test_a_filter_sees_only_what_it_is_told_to(prompt, flags, passed):
 def test_why_looks_through_what_was_not_dumped(prompt):
     assert prompt.enter("goto 2; why").endswith("no tensor holds a NaN or an Inf at this step.\n")
     assert f"NaN first appears in {DIVIDE}" in prompt.enter("goto 3; why")
-    way = re.findall(r"^(?:from|    ) \[\w+\] (\S+)", prompt.enter("why Split-op7").split("NaN first")[0], re.MULTILINE)
+    way = re.findall(
+        r"^(?:from|    ) \[\w+\] (\S+)", prompt.enter("why Split-op7").split("NaN first")[0], re.MULTILINE
+    )
     assert way == [SPLIT, RELU, CAST, MATMUL, DIVIDE]
     assert prompt.enter("why LpNorm-op1").startswith(f"{NORM} holds no NaN or Inf.")
     assert "(hit)" not in prompt.enter("goto 1; li -r ReLU-op6")
@@ -58,12 +62,14 @@ def test_findings_reads_the_whole_dump(prompt):
     assert f"NaN first appears in {DIVIDE}, net.py:2 (step 3, rank 1)" in listed
     assert "Try `goto 3; why`" in listed
     assert prompt.enter("why").endswith("Try `goto 3; why`.\n")
-    assert f"[Parameter] Default/norm/inputs0  float32 [2, 3]: 3 zero" in prompt.enter("goto 3; why")
+    assert "[Parameter] Default/norm/inputs0  float32 [2, 3]: 3 zero" in prompt.enter("goto 3; why")
 
 
 def test_watchpoints_stop_a_run_unless_it_is_told_not_to(prompt):
     assert prompt.enter("watch too_large=10 norm") == "Watchpoint 1: tensor_too_large: max_gt 10\n"
-    assert prompt.enter("w range:start=0,end=1,percentage_lt=1 -t MatMul").startswith("Watchpoint 2: tensor_range")
+    assert prompt.enter("w range:start=0,end=1,percentage_lt=1 -t MatMul").startswith(
+        "Watchpoint 2: tensor_range"
+    )
     assert prompt.enter("run -t 4").startswith("At step 2 of 4.\n")
     hits = prompt.enter("hits 1")
     assert f"{NORM}:0  #1 tensor_too_large: max_gt 10 (was 12)" in hits
@@ -76,17 +82,28 @@ def test_watchpoints_stop_a_run_unless_it_is_told_not_to(prompt):
 
 
 def test_tensors_are_listed_selected_and_sorted(prompt):
-    operators = [f"{name}:0" for name in (NORM, DIVIDE, LOAD, MATMUL, CAST, RELU, SPLIT)] + [f"{SPLIT}:1", f"{SUM}:0"]
+    operators = [f"{name}:0" for name in (NORM, DIVIDE, LOAD, MATMUL, CAST, RELU, SPLIT)] + [
+        f"{SPLIT}:1",
+        f"{SUM}:0",
+    ]
     listing = prompt.enter("lt")
     assert listing.startswith("11 tensors on rank 0:\n")
     assert re.search(rf"24 B +LpNorm +float32 \[2, 3\] +{NORM}:0", listing)
     assert [name for name in tensors_in(listing) if "-op" in name] == operators
     assert tensors_in(prompt.enter("lt -n -op -r")) == operators[::-1]
     assert tensors_in(prompt.enter("lt -n -op -s tensor_name")) == sorted(operators)
-    assert tensors_in(prompt.enter("lt act -s dump_size")) == [f"{SPLIT}:0", f"{SPLIT}:1", f"{CAST}:0", f"{RELU}:0"]
+    assert tensors_in(prompt.enter("lt act -s dump_size")) == [
+        f"{SPLIT}:0",
+        f"{SPLIT}:1",
+        f"{CAST}:0",
+        f"{RELU}:0",
+    ]
     assert tensors_in(prompt.enter("lt -t '^(Sum|Load)' -s op_type")) == [f"{LOAD}:0", f"{SUM}:0"]
     assert "Some pass on rank 1" in prompt.enter("goto 3; lt -f has_inf_or_nan")
-    assert tensors_in(prompt.enter("rank 1; lt -f has_inf_or_nan -fenn norm|fc")) == [f"{RELU}:0", f"{SPLIT}:1"]
+    assert tensors_in(prompt.enter("rank 1; lt -f has_inf_or_nan -fenn norm|fc")) == [
+        f"{RELU}:0",
+        f"{SPLIT}:1",
+    ]
     assert prompt.enter("cfg set max_rows 2; lt").endswith("... and 8 more; -a lists all\n")
     assert len(tensors_in(prompt.enter("lt -a"))) == 11
 
@@ -115,9 +132,14 @@ def test_source_comes_from_the_graph_and_cannot_steer_the_terminal(prompt):
     files = [line.split() for line in prompt.enter("ls").splitlines()[1:]]
     assert files == [["7", "8", "9", "net.py"], ["1", "1", "2", "/env/site-packages/ops.py", "(library)"]]
     assert prompt.enter("ls -p ^net -n norm/").splitlines()[1].split() == ["2", "2", "2", "net.py"]
-    assert f"L1    y = Sum(x)\n        [Sum] {SUM}\n        ... 1 more node\n" in prompt.enter("ps net.py -m 1")
+    assert f"L1    y = Sum(x)\n        [Sum] {SUM}\n        ... 1 more node\n" in prompt.enter(
+        "ps net.py -m 1"
+    )
     last = prompt.enter("ps net.py -b 7 -t")
-    assert last.splitlines()[1:3] == ["L7    a, b = x.split() # \\x1b[2J", f"        {SPLIT}:0  float32 [1, 3]"]
+    assert last.splitlines()[1:3] == [
+        "L7    a, b = x.split() # \\x1b[2J",
+        f"        {SPLIT}:0  float32 [1, 3]",
+    ]
     assert b"\x1b[2J" not in prompt.raw
 
 

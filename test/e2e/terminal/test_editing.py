@@ -9,7 +9,7 @@ from harness.terminal import CONTROL_C, DOWN, PROMPT, TAB, UP, Terminal
 
 
 def typed_line(prompt, keys):
-    """What the keys come to. The command is never run: the line is made a comment, and read from the history."""
+    """What the keys come to. The line is made a comment, so as not to run, and read from the history."""
     prompt.type(keys + "\x01#")
     prompt.expect("#")
     prompt.type("\r?\r")

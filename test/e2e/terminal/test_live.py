@@ -73,7 +73,9 @@ def test_weights_are_compared_and_zeros_followed(prompt):
     assert prompt.enter("lt -f not_changed").endswith(" net/fc.bias:0\n")
     assert "only parameters keep one" in prompt.enter("diff Mul")
     assert "The run of zeros begins in net/relü, at step 2." in prompt.enter("why fc.weight.grad")
-    assert prompt.enter("lo net/fc.weight").endswith("It has more recipients as Gradients/Default/fc/fc.weight\n")
+    assert prompt.enter("lo net/fc.weight").endswith(
+        "It has more recipients as Gradients/Default/fc/fc.weight\n"
+    )
     assert prompt.enter("ni rel\t").startswith("[relu] net/relü")
 
 
@@ -190,7 +192,7 @@ def test_a_lost_server_gets_a_message_and_a_retry(open_prompt, start_server):
 
 TRAINING = """
 import numpy as np, stepscope
-with stepscope.Job() as job, np.errstate(all="ignore"):
+with stepscope.Job("a name of its own") as job, np.errstate(all="ignore"):
     for step in range(1, 6):
         x = job.tensor("data", np.array([3.0 - step]))
         y = job.tensor("loss/Log", np.log(abs(x)), x)
@@ -204,9 +206,19 @@ print("Name:", input())
 @pytest.fixture
 def under_run(tmp_path):
     (tmp_path / "train.py").write_text(TRAINING)
-    command = [STEPSCOPE, "run", "--server", "private", "--report", "report.json", "--", sys.executable, "train.py"]
+    command = [
+        STEPSCOPE,
+        "run",
+        "--server",
+        "private",
+        "--report",
+        "report.json",
+        "--",
+        sys.executable,
+        "train.py",
+    ]
     with Terminal(command, tmp_path) as terminal:
-        terminal.expect("Paused at step 3")
+        assert terminal.expect("Paused at step 3") == ""
         assert "Try `why`, `pt loss/Log`" in terminal.expect(PROMPT)
         yield terminal
 

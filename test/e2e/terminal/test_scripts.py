@@ -11,7 +11,9 @@ from harness.server import PATIENCE, STEPSCOPE
 
 
 def debug(*arguments, stdin=b""):
-    return subprocess.run([STEPSCOPE, "debug", *arguments], input=stdin, capture_output=True, timeout=PATIENCE)
+    return subprocess.run(
+        [STEPSCOPE, "debug", *arguments], input=stdin, capture_output=True, timeout=PATIENCE
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,10 @@ def test_json_is_a_line_for_each_command_as_it_comes(dump):
         assert (stop["step"], stop["rank"], stop["hit_count"]) == (3, 1, 4)
         assert stop["trace"]["path"][-1]["name"] == DIVIDE
         assert ask("pt RealDiv-op2[:, -1]")["result"]["values"] == [1, "NaN"]
-        assert [each["name"] for each in ask("lt -t Split")["result"]["tensors"]] == [f"{SPLIT}:0", f"{SPLIT}:1"]
+        assert [each["name"] for each in ask("lt -t Split")["result"]["tensors"]] == [
+            f"{SPLIT}:0",
+            f"{SPLIT}:1",
+        ]
         assert "nearest" in ask("pt inptus0")["error"]
         process.stdin.close()
         assert process.wait(PATIENCE) == 1
@@ -69,7 +74,11 @@ def test_json_is_a_line_for_each_command_as_it_comes(dump):
 
 def test_a_place_that_cannot_be_debugged_is_named(tmp_path):
     with closed_port() as address:
-        for place, words in (address, "cannot reach"), (tmp_path / "none", "No such file"), (tmp_path, str(tmp_path)):
+        for place, words in (
+            (address, "cannot reach"),
+            (tmp_path / "none", "No such file"),
+            (tmp_path, str(tmp_path)),
+        ):
             result = debug(place, "-c", "ri")
             assert result.returncode == 1 and words in result.stderr.decode()
     assert debug("a", "b").returncode == 2

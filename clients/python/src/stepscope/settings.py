@@ -39,6 +39,9 @@ class Settings:
     def resolve(
         cls, name: str | None, address: str | None, on_hit: str | None, token: str | None
     ) -> Settings:
+        supervised = setting(None, "SUPERVISED") == "1"
+        if supervised:  # `stepscope run` looks for the job under the name that it gave
+            name = None
         script = Path(sys.argv[0] if sys.argv else "").stem.lstrip("-") or "python"
         name = setting(name, "JOB", script).encode(errors="replace")[:_MAX_NAME_BYTES].decode(errors="ignore")
         address = setting(address, "ADDRESS", "127.0.0.1:50051")
@@ -50,4 +53,4 @@ class Settings:
         token = setting(token, "TOKEN").strip()
         if not (token.isascii() and token.isprintable()):
             raise ValueError("the token must be printable ASCII")
-        return cls(name, address, on_hit, token, wait=setting(None, "WAIT") == "1")
+        return cls(name, address, on_hit, token, wait=setting(None, "WAIT") == "1", supervised=supervised)
