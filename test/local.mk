@@ -16,6 +16,7 @@ test_fuzz_run_LDFLAGS = -fsanitize=fuzzer
 test_fuzz_run_SOURCES = test/fuzz/driver/libfuzzer.c $(fuzz_targets)
 
 fuzz_targets = \
+	test/fuzz/command_line.c \
 	test/fuzz/csv.c \
 	test/fuzz/dump.c \
 	test/fuzz/event.c \
