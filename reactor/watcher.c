@@ -1,6 +1,8 @@
 #include "reactor/watcher.h"
 
+#include <linux/magic.h>
 #include <sys/inotify.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 /* The first change is heard at once. Those that follow it gather for this long, so that a job which
@@ -75,6 +77,19 @@ void watcher_free(struct watcher *watcher)
 int watcher_add(struct watcher *watcher, const char *folder)
 {
     return inotify_add_watch(watcher->fd, folder, COMING_OR_GOING | IN_MODIFY | IN_ONLYDIR | IN_EXCL_UNLINK);
+}
+
+bool watcher_hears_all_of(const char *folder)
+{
+    static const uint32_t local[] = { EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                      F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC };
+    struct statfs status;
+    if (statfs(folder, &status) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(local); i++)
+        if ((uint32_t)status.f_type == local[i])
+            return true;
+    return false;
 }
 
 void watcher_remove(struct watcher *watcher, int watch)

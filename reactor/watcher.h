@@ -21,4 +21,8 @@ struct watcher *watcher_new(struct loop *loop, watcher_callback *callback, void 
 void watcher_free(struct watcher *watcher); /* accepts NULL */
 
 int watcher_add(struct watcher *watcher, const char *folder); /* -1 on failure */
+
+/* Whether the folder is on a kind of file system that only this machine writes to. */
+bool watcher_hears_all_of(const char *folder);
+
 void watcher_remove(struct watcher *watcher, int watch);

@@ -17,7 +17,7 @@ enum outcome explainer_job_open(struct request *req, struct span id, struct expl
     if (file)
         loader_hurry(&runs->loader, run);
     if (!file || (!is_loaded && !req->timed_out))
-        return request_park(req, &runs->waiters, PATIENCE_SECONDS);
+        return request_park(req, runs_waiters(runs), PATIENCE_SECONDS);
     *job = (struct explainer_job){
         .id = arena_copy(&req->arena, span_of(run->id)),
         .folder = arena_copy(&req->arena, span_of(run->path)).ptr,

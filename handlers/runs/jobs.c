@@ -111,7 +111,7 @@ static enum outcome plugins(struct request *req)
     /* The UI asks once, so half a list of tags would stay on the screen. */
     struct run *run = find_run(runs, id);
     if ((run ? !run->was_loaded && !run_status(run).is_loaded : !runs->is_listed) && !req->timed_out)
-        return request_park(req, &runs->waiters, FIRST_LOAD_SECONDS);
+        return request_park(req, runs_waiters(runs), FIRST_LOAD_SECONDS);
     run = need_run(req, runs, id);
     if (wants_update)
         scan_folder(&runs->scan, run ? run->path : runs->settings.logdir);

@@ -154,7 +154,7 @@ static enum outcome list_runs(struct request *req)
         if (!query_int(req, "after", 0, INT64_MAX, &after))
             return FAILED;
         if ((uint64_t)after == runs->revision && !req->timed_out)
-            return request_park(req, &runs->waiters, POLL_SECONDS);
+            return request_park(req, runs_waiters(runs), POLL_SECONDS);
         begin_overview(req, (uint64_t)after);
     }
     struct overview *overview = req->state;

@@ -1,16 +1,36 @@
 #include "handlers/runs/routes.h"
 
+#include "base/clock.h"
 #include "reactor/watcher.h"
 #include "streams/runs/runs.h"
 
 /* The store, and what tells it to look at the disk again. */
 struct following {
-    struct runs runs;
+    struct runs runs; /* first, since on_use is given its address */
     struct watcher *watcher;
     struct folder_watcher hints;
     struct alarm *rescan;
-    double interval;
+    double interval, last_rescan;
+    bool is_wanted; /* since the last rescan */
 };
+
+/* Where inotify hears everything, the rescans pause while nobody asks about runs. */
+static void keep_rescanning(void *subject)
+{
+    struct following *following = subject;
+    following->is_wanted = true;
+    if (!alarm_is_set(following->rescan))
+        alarm_set(following->rescan, following->last_rescan + following->interval - clock_steady());
+}
+
+static void rescan(void *subject)
+{
+    struct following *following = subject;
+    following->last_rescan = clock_steady();
+    if (runs_tick(&following->runs) || following->is_wanted)
+        alarm_set(following->rescan, following->interval);
+    following->is_wanted = false;
+}
 
 static int add_watch(void *watcher, const char *path)
 {
@@ -29,13 +49,7 @@ static void hear(void *subject, const struct folder_change *change)
         scan_everything(scan);
     else
         scan_hint(scan, change->watch, change->name, change->is_folder, change->came_or_went);
-}
-
-static void rescan(void *subject)
-{
-    struct following *following = subject;
-    runs_tick(&following->runs);
-    alarm_set(following->rescan, following->interval);
+    keep_rescanning(subject);
 }
 
 static bool open_runs(struct app *app, struct error *err)
@@ -46,14 +60,16 @@ static bool open_runs(struct app *app, struct error *err)
     following->interval = (double)settings->reload_interval;
     if (settings->reload_interval) {
         following->watcher = watcher_new(app->loop, hear, following);
-        following->hints = (struct folder_watcher){ add_watch, remove_watch, following->watcher };
+        following->hints =
+            (struct folder_watcher){ add_watch, remove_watch, watcher_hears_all_of, following->watcher };
         following->rescan = alarm_new(app->loop, "looking for new logs", rescan, following);
-        alarm_set(following->rescan, following->interval);
+        following->last_rescan = clock_steady();
     }
     struct runs_settings wanted = { settings->logdir, settings->workspace, settings->follow_links,
                                     (size_t)settings->max_graph_nodes };
     app->runs = &following->runs;
     runs_open(app->runs, loop_scheduler(app->loop), wanted, following->watcher ? &following->hints : NULL);
+    app->runs->on_use = settings->reload_interval ? keep_rescanning : NULL;
 
     static const struct route_table *const tables[] = {
         &JOB_ROUTES,        &SCALAR_ROUTES,    &IMAGE_ROUTES,     &HISTOGRAM_ROUTES,

@@ -4,10 +4,6 @@
 #include "streams/dumps/reading.h"
 #include "streams/tensor/distance.h"
 
-struct tolerance {
-    double rtol, atol;
-};
-
 enum mismatch_kind {
     MISMATCH_NONE,
     MISMATCH_OF_VALUES,

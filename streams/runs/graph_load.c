@@ -89,3 +89,11 @@ bool graph_cache_expire(struct graph_cache *cache, double seconds)
     }
     return dropped;
 }
+
+bool graph_cache_is_empty(const struct graph_cache *cache)
+{
+    for (size_t i = 0; i < COUNT_OF(cache->entries); i++)
+        if (cache->entries[i].graph)
+            return false;
+    return true;
+}

@@ -34,3 +34,4 @@ void graph_cache_add(struct graph_cache *cache, const struct graph_load *done);
 
 /* Drops the graphs that have not been asked for in that time. True if there were any. */
 bool graph_cache_expire(struct graph_cache *cache, double seconds);
+bool graph_cache_is_empty(const struct graph_cache *cache);

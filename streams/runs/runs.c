@@ -25,8 +25,21 @@ void runs_close(struct runs *runs)
     arena_release(&runs->arena);
 }
 
-struct run *runs_find(const struct runs *runs, struct span id)
+void runs_note_use(struct runs *runs)
 {
+    if (runs->on_use)
+        runs->on_use(runs);
+}
+
+struct job_line *runs_waiters(struct runs *runs)
+{
+    runs_note_use(runs);
+    return &runs->waiters;
+}
+
+struct run *runs_find(struct runs *runs, struct span id)
+{
+    runs_note_use(runs);
     struct buffer room = { 0 };
     struct run *run = id.len ? map_get(&runs->by_id, run_show_name(id, &room)) : NULL;
     buffer_free(&room);
@@ -40,6 +53,7 @@ static int compare_ids(const void *a, const void *b)
 
 struct run *const *runs_sorted(struct runs *runs, size_t *count)
 {
+    runs_note_use(runs);
     if (!runs->is_sorted) {
         runs->sorted.count = 0;
         MAP_FOREACH (entry, &runs->by_id)
@@ -85,10 +99,12 @@ void runs_announce(struct runs *runs, struct run *run)
     job_wake_all(&runs->waiters);
 }
 
-void runs_tick(struct runs *runs)
+bool runs_tick(struct runs *runs)
 {
     scan_everything(&runs->scan);
     if (graph_cache_expire(&runs->graphs, GRAPH_KEEP_SECONDS) || runs->has_freed)
         memory_trim();
     runs->has_freed = false;
+    return runs->scan.has_blind_spot || !job_line_is_empty(&runs->waiters) ||
+           !graph_cache_is_empty(&runs->graphs);
 }

@@ -16,10 +16,11 @@ struct runs_settings {
 
 struct runs {
     struct runs_settings settings;
-    uint64_t revision;       /* starts from the time, so that it grows across restarts too */
-    struct job_line waiters; /* woken by each change */
-    bool is_listed;          /* the first scan is over */
-    bool has_freed;          /* a run has gone since the last tick */
+    uint64_t revision;          /* starts from the time, so that it grows across restarts too */
+    struct job_line waiters;    /* woken by each change */
+    void (*on_use)(void *runs); /* told when runs_tick is needed again; may be NULL */
+    bool is_listed;             /* the first scan is over */
+    bool has_freed;             /* a run has gone since the last tick */
 
     struct map by_id;
     VECTOR(struct run *) sorted;
@@ -39,10 +40,15 @@ void runs_open(struct runs *runs, struct scheduler *scheduler, struct runs_setti
 void runs_close(struct runs *runs);
 
 /* Any folder with a log file, dump or profile: see run_is_listed. NULL if there is none. */
-struct run *runs_find(const struct runs *runs, struct span id);
+struct run *runs_find(struct runs *runs, struct span id);
 
 /* All of them, by id. */
 struct run *const *runs_sorted(struct runs *runs, size_t *count);
+
+void runs_note_use(struct runs *runs);
+
+/* For one who waits for a change. */
+struct job_line *runs_waiters(struct runs *runs);
 
 /* The base folder's last component. */
 struct span runs_name(const struct runs *runs);
@@ -54,5 +60,5 @@ void runs_remove(struct runs *runs, struct run *run);
 /* Moves the revision on, and wakes whoever waits. `run` may be NULL. */
 void runs_announce(struct runs *runs, struct run *run);
 
-/* Now and then: scans again, and gives back memory that is not in use. */
-void runs_tick(struct runs *runs);
+/* Now and then: scans again, and gives back memory that is not in use. True if it should come again. */
+bool runs_tick(struct runs *runs);

@@ -49,16 +49,27 @@ static struct span watch_key(const int *watch)
     return (struct span){ (const char *)watch, sizeof *watch };
 }
 
-static void watch(struct scan *scan, struct folder *folder)
+static void try_watching(struct scan *scan, struct folder *folder)
 {
-    if (!scan->watcher || folder->watch >= 0 ||
-        scan->by_watch.count >= (folder->run ? MAX_WATCHES : MAX_WATCHES_WITHOUT_RUN))
+    if (!scan->watcher || scan->by_watch.count >= (folder->run ? MAX_WATCHES : MAX_WATCHES_WITHOUT_RUN))
         return;
     int number = scan->watcher->add(scan->watcher->subject, folder->path);
     if (number < 0 || map_find(&scan->by_watch, watch_key(&number)))
         return; /* a second path to a folder is left to the scans */
     folder->watch = number;
     map_insert(&scan->by_watch, watch_key(&folder->watch), NULL)->pointer = folder;
+}
+
+static void watch(struct scan *scan, struct folder *folder)
+{
+    if (folder->watch >= 0)
+        return;
+    try_watching(scan, folder);
+    if (folder->watch < 0 || store_of(scan)->settings.follow_links ||
+        !scan->watcher->hears_all_of(folder->path)) {
+        scan->has_blind_spot = true;
+        runs_note_use(store_of(scan));
+    }
 }
 
 static void unwatch(struct scan *scan, struct folder *folder)

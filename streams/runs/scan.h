@@ -17,6 +17,7 @@ enum { SCAN_MAX_DEPTH = 8, SCAN_MAX_FOLDERS = 100000 };
 struct folder_watcher {
     int (*add)(void *subject, const char *path); /* a number for the folder, or -1 */
     void (*remove)(void *subject, int watch);
+    bool (*hears_all_of)(const char *path);
     void *subject;
 };
 
@@ -27,7 +28,8 @@ struct scan {
     TAILQ_HEAD(, folder) queue;
     struct map by_path;
     struct map by_watch;
-    double rest_until; /* a large tree is scanned less often */
+    double rest_until;   /* a large tree is scanned less often */
+    bool has_blind_spot; /* some change may come with no hint */
     bool has_told_of_links, has_told_of_limit;
 
     /* The visit in progress. */

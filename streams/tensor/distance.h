@@ -6,6 +6,10 @@
 
 #include "proto/datatype.h"
 
+struct tolerance {
+    double rtol, atol;
+};
+
 /* Begin with the first four fields set, and the rest zero. */
 struct distance {
     enum datatype type_a, type_b;

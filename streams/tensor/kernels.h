@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "streams/tensor/distance.h"
 #include "streams/tensor/stats.h"
 
 enum {
@@ -19,10 +20,6 @@ struct change_sums {
 
 struct product_sums {
     long double ab, aa, bb;
-};
-
-struct tolerance {
-    double rtol, atol;
 };
 
 /* Each takes one block of `count` elements, and adds to the result it is given. Only `double` pointers need
