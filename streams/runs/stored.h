@@ -44,4 +44,4 @@ enum fetch_state tensor_load_step(struct tensor_load *load, struct span bytes, s
 /* The same for bytes that are on disk, which it drops again once it is done. */
 enum fetch_state tensor_load_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err);
 
-void tensor_load_clear(void *load);
+void tensor_load_clear(void *subject); /* a struct tensor_load, so that an arena can defer it */

@@ -223,7 +223,7 @@ class ExplainLog(Log):
         return name
 
     def sample(self, number, image, truth, confidences, heatmaps=(), layers=()):
-        """`confidences` is by label, `heatmaps` by (explainer, label), and `layers` holds (confidence, boxes)."""
+        """`confidences` is by label and `heatmaps` by (explainer, label). A layer is (confidence, boxes)."""
         inference = single(1, confidences[truth]) + integers(2, confidences)
         inference += b"".join(single(3, value) for value in confidences.values())
         content = integer(1, number) + text(2, self._save(f"{number}.img", image))

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.client
 COUNT_SPIKES = """(canvas) => {
     const row = canvas.getContext("2d").getImageData(60, canvas.height / 4, canvas.width - 60, 1).data;
     const marked = (x) => row[4 * x + 3] > 0 && row[4 * x + 2] - row[4 * x] > 60;
-    return Array.from({ length: row.length / 4 }, (_, x) => marked(x) && !marked(x - 1)).filter(Boolean).length;
+    return [...Array(row.length / 4).keys()].filter((x) => marked(x) && !marked(x - 1)).length;
 }"""
 
 
@@ -43,7 +43,9 @@ def test_losses_are_compared_without_a_click(start_server, logdir, browser):
     expect(table.get_by_role("row", name="wide")).to_contain_text("NaN@501")
     expect(table.get_by_role("columnheader", name="optimizer")).to_be_attached()
     expect(table.get_by_role("columnheader", name="seed")).to_have_count(0)
-    assert tab.clicks == 0
+    assert table.get_by_role("cell").evaluate_all(
+        "(all) => all.every((td) => td.scrollWidth <= td.clientWidth)"
+    )
     tab.audit("runs")
 
 

@@ -85,7 +85,7 @@ export function Graph({ run }: { run: Run }) {
       value={tag}
       options={files.map((value) => ({
         value,
-        label: value.replace(/^.*summary\.(\d+)\S*/, (_, start) => formatTime(Number(start))),
+        label: value.replace(/^.*summary\.(\d+)\S*/, (_, start) => t.loggedAt(formatTime(Number(start)))),
       }))}
       onChange={(graph) => setParams({ graph, node: "" })}
     />

@@ -51,6 +51,7 @@ export const t = {
   noNode: "No node has that in its name",
   chooseNode: "Choose a node to see its inputs, outputs and attributes.",
   graphFile: "Graph",
+  loggedAt: (time: string) => `logged ${time}`,
   type: "Type",
   input: "Inputs",
   output: "Outputs",

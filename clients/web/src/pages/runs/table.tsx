@@ -3,6 +3,7 @@ import type { Signal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { formatDuration, formatTime } from "@/core/format";
 import { param, setParams } from "@/core/router";
+import { cssValue } from "@/core/theme";
 import { Badge, Button, Checkbox, Name, SearchField, Select } from "@/ui/controls";
 import { useSize } from "@/ui/measure";
 import { Popover } from "@/ui/overlays";
@@ -16,7 +17,7 @@ import { linkTo, nameOf, own, type Run } from "./store";
 import { t } from "./strings";
 
 const MOST_LISTED_COLUMNS = 200;
-const LETTER_WIDTH = 8;
+const MEASURED = 8;
 const CLOCK_MS = 5000;
 
 function Age({ time }: { time: number }) {
@@ -41,18 +42,22 @@ function cellOf(field: Field, run: Run): { text: string; fault?: string } {
   };
 }
 
-const widthFor = (texts: readonly string[], padding: number, most: number) =>
-  Math.min(
-    most,
-    padding + Math.ceil(LETTER_WIDTH * texts.reduce((length, text) => Math.max(length, text.length), 0)),
-  );
+const ruler = new OffscreenCanvas(0, 0).getContext("2d");
+
+/** Only the longest few texts are measured. */
+function widthFor(texts: readonly string[], padding: number, most: number): number {
+  if (ruler) ruler.font = `13px ${cssValue("font")}`;
+  const longest = [...texts].sort((a, b) => b.length - a.length).slice(0, MEASURED);
+  const width = Math.max(0, ...longest.map((text) => ruler?.measureText(text).width ?? most));
+  return Math.min(most, padding + Math.ceil(width));
+}
 
 function fieldColumn(field: Field, runs: readonly Run[]): Column<Run> {
   const cells = runs.map((run) => cellOf(field, run).text);
   return {
     key: field.key,
     title: field.title,
-    width: Math.max(widthFor(cells, 18, 200), widthFor([field.title], 26, 160)),
+    width: Math.max(widthFor(cells, 20, 200), widthFor([field.title], 30, 160)),
     numeric: runs.every((run) => typeof field.of(run) !== "string"),
     value: field.of,
     cell(run) {
@@ -112,7 +117,7 @@ function Tick(props: { label: string; choice: Choice; runs: readonly Run[] }) {
 
 function columnsOf(choice: Choice): Column<Run>[] {
   const names = choice.matching.map(
-    ({ id, damage }) => nameOf(id) + (damage.length ? `  ${t.damaged}  ` : ""),
+    ({ id, damage }) => nameOf(id) + (damage.length ? `    ${t.damaged}  ` : ""),
   );
   return [
     {
