@@ -28,6 +28,8 @@ fuzz_targets = \
 	test/fuzz/record.c \
 	test/fuzz/request.c \
 	test/fuzz/slice.c \
+	test/fuzz/tape.c \
+	test/fuzz/trace.c \
 	test/fuzz/wire.c \
 	test/fuzz/driver/targets.c
 

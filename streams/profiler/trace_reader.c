@@ -109,6 +109,8 @@ static struct trace_track *track_of(struct reading *reading, const struct chrome
     }
     track = ARENA_NEW(&source->arena, struct trace_track);
     track->name = keep_text(reading, of_process ? event->pid : event->tid);
+    if (!of_process && (tape_is(event->tid, "100000") || tape_is(event->tid, "100001"))) /* MindSpore's own */
+        track->name = tape_is(event->tid, "100000") ? SPAN("Steps") : SPAN("Scopes");
     track->number = reading->tracks.count;
     map_insert(&reading->tracks, arena_copy(&source->scratch, buffer_span(key)), NULL)->pointer = track;
     if (of_process)

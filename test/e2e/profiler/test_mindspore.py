@@ -42,7 +42,8 @@ def test_our_routes_give_it_the_shape_of_a_trace(server, folder):
     )
     [pool] = server.get(f"{OURS}/memory", run="run")["pools"]
     assert pool["points"] == [[0, GIB / 2], [1, 1.5 * GIB], [2, GIB]]
-    assert server.get(f"{OURS}/timeline", run="run")["events"] == 9
+    timeline = server.get(f"{OURS}/timeline", run="run")
+    assert (timeline["events"], [track["thread"] for track in timeline["tracks"]]) == (9, ["Steps", "2"])
 
 
 def test_advice_comes_weightiest_first(server, folder):

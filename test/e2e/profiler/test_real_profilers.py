@@ -9,6 +9,7 @@ import pytest
 from harness.server import PATIENCE
 
 
+@pytest.mark.client
 def test_the_operator_table_is_the_one_that_torch_prints(server, logdir):
     import torch
 
@@ -74,7 +75,7 @@ def test_the_rank_that_the_others_wait_for_is_named(server, logdir, tmp_path):
     profile = server.get("/api/v1/profile", run="ddp")
     assert [device["id"] for device in profile["devices"]] == ["0", "1"]
     assert profile["slowest"] == "1"
-    assert profile["devices"][1]["input_ms"] >= 500
+    assert profile["devices"][1]["input_ms"] >= 1000
     assert profile["devices"][0]["communication_ms"] > profile["devices"][1]["communication_ms"]
 
 

@@ -14,7 +14,7 @@ class Samples(torch.utils.data.Dataset):
         return 4
 
     def __getitem__(self, _):
-        time.sleep(0.5 * rank)
+        time.sleep(rank)
         return torch.rand(8)
 
 
