@@ -213,8 +213,10 @@ void service_close(struct service *service)
     api_disconnect(&service->api);
     json_decref(service->info);
     if (service->pid) {
+        /* A stopped server would never see the pipe close. Sent any later, the signal could cancel the stop
+         * with which a leak checker begins, and hang it. */
+        kill(service->pid, SIGCONT);
         close(service->lifeline);
-        kill(service->pid, SIGCONT); /* a stopped server would never see the pipe close */
         waitpid(service->pid, NULL, 0);
     }
     if (service->scratch)
