@@ -327,6 +327,7 @@ def test_a_lost_job_is_told_and_its_next_run_takes_over_in_place(attach, start_j
     banner = page.tab.text(re.compile(r"The job was lost at \d"))
     expect(banner).to_be_visible()
     expect(page.finding).to_be_visible()
+    expect(page.tab.role("button", "Delete watchpoint 1")).to_be_enabled()
     page.tab.audit("debugger-lost")
 
     start_job("finding")

@@ -81,7 +81,7 @@ export function Watchpoints() {
               kind="quiet"
               icon="trash"
               title={t.deleteWatchpoint(id)}
-              disabled={busy}
+              disabled={!session.ended && busy}
               onClick={() => act(() => change(session, "delete-watchpoint", { watch_point_id: id }))}
             />
           </li>

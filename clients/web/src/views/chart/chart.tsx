@@ -1,6 +1,6 @@
 import "./chart.css";
 import { type Signal, useSignal } from "@preact/signals";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, RefObject } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { announce } from "@/core/announce";
 import { clamp, formatNumber } from "@/core/format";
@@ -33,6 +33,8 @@ export interface ChartProps {
 }
 
 const LISTED = 6;
+/** The list would hide a plot that is lower than this, so it goes under it. */
+const LOW_PLOT = 150;
 const CURSOR_MOVES: Record<string, number> = {
   ArrowLeft: -1,
   ArrowRight: 1,
@@ -48,6 +50,7 @@ function Rule({ frame, at, kind }: { frame: Frame; at: number | undefined; kind:
 }
 
 interface CursorProps {
+  area: RefObject<HTMLElement | null>;
   frame: Frame;
   curves: readonly Curve[];
   axis: AxisKind;
@@ -57,20 +60,24 @@ interface CursorProps {
 }
 
 /** Apart from the chart, so that a moving pointer draws no curve. */
-function Cursor({ frame, curves, axis, cursor: { value: x }, height: { value: height } }: CursorProps) {
+function Cursor({ area, frame, curves, axis, cursor: { value: x }, height: { value: height } }: CursorProps) {
   const rule = <Rule frame={frame} at={x} kind="chart-cursor" />;
   if (x === undefined || height === undefined) return rule;
   const distance = (value: number) => Math.abs(frame.y.toPixel(value) - height) || 0;
-  const room = clamp(Math.floor((frame.bottom - 50) / 18), 1, LISTED);
   const listed = readingsAt(curves, x)
     .sort((a, b) => distance(a.value) - distance(b.value))
-    .slice(0, room)
+    .slice(0, LISTED)
     .sort((a, b) => b.value - a.value);
-  const onLeft = frame.x.toPixel(x) > (frame.left + frame.right) / 2;
+  const outer = frame.bottom < LOW_PLOT && area.current?.getBoundingClientRect();
+  const beside =
+    frame.x.toPixel(x) > (frame.left + frame.right) / 2 ? { left: `${frame.left + 4}px` } : { right: "10px" };
+  const place = outer
+    ? { position: "fixed", top: `${outer.bottom}px`, right: `${innerWidth - outer.right + 10}px` }
+    : beside;
   return (
     <>
       {rule}
-      <div class="tooltip" style={onLeft ? { left: `${frame.left + 4}px` } : { right: "10px" }}>
+      <div class="tooltip" style={place}>
         <div class="muted">{`${t.axes[axis]} ${formatAxisValue(x, axis)}`}</div>
         {listed.map(({ curve, value }) => (
           <div key={curve.label} class="row">
@@ -80,7 +87,7 @@ function Cursor({ frame, curves, axis, cursor: { value: x }, height: { value: he
             <b>{formatNumber(value)}</b>
           </div>
         ))}
-        {curves.length > room && <div class="muted">{t.more(curves.length - room)}</div>}
+        {curves.length > LISTED && <div class="muted">{t.more(curves.length - LISTED)}</div>}
       </div>
     </>
   );
@@ -206,7 +213,7 @@ export function Chart(props: ChartProps) {
           />
         )}
         <Rule frame={frame} at={props.marker} kind="chart-marker" />
-        <Cursor frame={frame} curves={curves} axis={axis} cursor={cursor} height={height} />
+        <Cursor area={area} frame={frame} curves={curves} axis={axis} cursor={cursor} height={height} />
       </div>
     </figure>
   );
