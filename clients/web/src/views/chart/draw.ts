@@ -116,7 +116,8 @@ export function drawCurves(
     if (curve.smoothed || curve.min?.some((low, index) => low !== curve.max?.[index]))
       drawBand(context, frame, curve);
     context.globalAlpha = strength;
-    context.lineWidth = 1.5;
+    // A dense, jagged line is clearer when thin, and one of a single pixel is drawn ten times faster.
+    context.lineWidth = !curve.smoothed && 3 * curve.x.length > frame.right - frame.left ? 1 : 1.5;
     context.setLineDash(dash);
     drawLine(context, frame, curve);
     context.setLineDash([]);
