@@ -6,6 +6,8 @@
 
 #define POLL_SECONDS 25
 
+enum { TAGS_PER_TURN = 500 };
+
 static void emit_damage(struct buffer *out, const struct run *run)
 {
     emit_array(out, "damage");
@@ -40,14 +42,28 @@ static void emit_last_value(struct buffer *out, const struct tag *tag)
     emit_object_end(out);
 }
 
-static void emit_all_tags(struct buffer *out, struct run *run)
+/* Writes some of the tags that follow `*after`, or from the first if that is absent. True if none is left. */
+static bool emit_last_values(struct request *req, struct run *run, struct span *after)
 {
-    size_t count;
-    struct tag *const *scalars = run_sorted_tags(run, TAG_SCALAR, false, &count);
-    emit_object(out, "scalars");
-    for (size_t i = 0; i < count; i++)
-        emit_last_value(out, scalars[i]);
-    emit_object_end(out);
+    size_t count, at = 0;
+    struct tag *const *tags = run_sorted_tags(run, TAG_SCALAR, false, &count);
+    for (size_t end = after->ptr ? count : 0; at < end;) {
+        size_t middle = at + (end - at) / 2;
+        if (span_compare(tags[middle]->name, *after) <= 0)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    size_t end = MIN(at + TAGS_PER_TURN, count);
+    for (; at < end; at++)
+        emit_last_value(reply_json(req), tags[at]);
+    if (end < count)
+        *after = arena_copy(&req->arena, tags[end - 1]->name);
+    return end == count;
+}
+
+static void emit_other_tags(struct buffer *out, struct run *run)
+{
     emit_object(out, "tags");
     for (enum tag_kind kind = TAG_SCALAR + 1; kind < TAG_KINDS; kind++)
         emit_tags(out, TAG_KIND_NAMES[kind], run, kind, false);
@@ -91,13 +107,12 @@ static void emit_extras(struct buffer *out, const struct run_extras *extras)
 struct overview {
     struct names changed;
     size_t at;
+    struct span last_tag; /* of the run that is partly written, if one is */
 };
 
-static void write_run(struct request *req, size_t index)
+/* Leaves its `scalars` open. */
+static void begin_run(struct request *req, struct run *run)
 {
-    struct run *run = runs_find(req->context, ((struct overview *)req->state)->changed.items[index]);
-    if (!run)
-        return;
     struct buffer *out = reply_json(req);
     struct run_status status = run_status(run);
     emit_object(out, NULL);
@@ -109,10 +124,23 @@ static void write_run(struct request *req, size_t index)
     emit_uint(out, "bytes_read", status.bytes_read);
     emit_uint(out, "bytes_total", status.bytes_total);
     emit_damage(out, run);
-    emit_all_tags(out, run);
+    emit_other_tags(out, run);
     emit_lineage(out, req->context, run);
     emit_extras(out, &run->extras);
-    emit_object_end(out);
+    emit_object(out, "scalars");
+}
+
+static void write_some(struct request *req, struct overview *overview)
+{
+    struct run *run = runs_find(req->context, overview->changed.items[overview->at]);
+    if (run && !overview->last_tag.ptr)
+        begin_run(req, run);
+    if (run && !emit_last_values(req, run, &overview->last_tag))
+        return;
+    if (run || overview->last_tag.ptr)
+        buffer_add(reply_json(req), SPAN("}}"));
+    overview->last_tag = (struct span){ 0 };
+    overview->at++;
 }
 
 static void begin_overview(struct request *req, uint64_t after)
@@ -158,8 +186,10 @@ static enum outcome list_runs(struct request *req)
         begin_overview(req, (uint64_t)after);
     }
     struct overview *overview = req->state;
-    return turn_through(req, &overview->at, overview->changed.count, write_run) ? end_list_reply(req)
-                                                                                : write_on(req);
+    if (overview->at == overview->changed.count)
+        return end_list_reply(req);
+    write_some(req, overview);
+    return write_on(req);
 }
 
 static const struct route routes[] = {

@@ -30,6 +30,16 @@ def test_tags_are_in_the_byte_order_of_what_is_sent(start_server, logdir):
     assert listed == sorted(f"{tag}/scalar" for tag in tags)
 
 
+def test_more_tags_than_a_turn_writes(start_server, logdir):
+    values = {f"layer{number}": number for number in range(1201)}
+    log = Log(logdir)
+    log.append(b"".join(log.scalar_record(tag, 1, value) for tag, value in values.items()))
+    server = start_server()
+    scalars = loaded_runs(server)["./"]["scalars"]
+    assert [(tag, last["value"]) for tag, last in scalars.items()] == sorted(values.items())
+    assert server.request("GET", RUNS).body.count(b'"edition"') == len(values)
+
+
 def test_no_id_leaves_the_base_folder(start_server, logdir, tmp_path):
     Log(tmp_path / "secret").scalars("loss", {1: 1})
     Log(logdir / "a").scalars("loss", {1: 1})
