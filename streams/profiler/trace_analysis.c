@@ -38,8 +38,10 @@ static void end_operator(struct walk *walk)
     struct frame frame = walk->frames.items[--walk->frames.count], *parent = innermost(walk);
     struct trace_name *group = group_of(walk->trace, frame.event);
     double length = (double)frame.event->length;
-    group->self += length - frame.children_time;
-    walk->trace->self_sum += length - frame.children_time;
+    /* A collective on the host runs beside the job, and torch counts none of it as its own time. */
+    double self = group->meaning == MEANS_COMMUNICATION ? 0 : length - frame.children_time;
+    group->self += self;
+    walk->trace->self_sum += self;
     group->calls++;
     group->total += length;
     group->total_device += frame.device_time;

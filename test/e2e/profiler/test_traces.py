@@ -36,6 +36,11 @@ def test_time_and_memory_go_to_the_innermost_operator(server, trace):
     assert rows_of(server, view="kernels")["sgemm"] == [4, 1200, 300, 300, 300, "aten::addmm"]
 
 
+def test_a_collective_on_the_host_has_no_self_time(server, trace):
+    write_trace(trace, [span("gloo:all_reduce", 0, 50, "user_annotation")])
+    assert rows_of(server)["gloo:all_reduce"][:3] == [1, 0, 50]
+
+
 def test_the_table_is_searched_sorted_and_paged(server, trace):
     assert list(rows_of(server, search="ATEN", sort="total_host_us", order="ascending")) == [
         "aten::addmm",

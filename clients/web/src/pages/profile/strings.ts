@@ -17,9 +17,11 @@ export const t = {
   noProfiles: "No run has a profile yet",
   noProfilesHint: (folder: string) =>
     `Looking below ${folder} for *.pt.trace.json files and MindSpore's profiler folders. To record one in PyTorch:`,
-  recipe: (folder: string) => `with torch.profiler.profile(
-    schedule=torch.profiler.schedule(wait=1, warmup=1, active=5, repeat=1),
-    on_trace_ready=torch.profiler.tensorboard_trace_handler(${folder}),
+  recipe: (folder: string) => `from torch.profiler import profile, schedule, tensorboard_trace_handler
+
+with profile(
+    schedule=schedule(wait=1, warmup=1, active=5, repeat=1),
+    on_trace_ready=tensorboard_trace_handler(${folder}),
     profile_memory=True,
 ) as profiler:
     for batch in loader:
