@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/span.h"
 #include "base/vector.h"
 
 #define INDEX_END UINT32_MAX
@@ -46,6 +47,11 @@ static inline void index_add(struct index *index, uint32_t id, uint32_t hash)
     VECTOR_RESERVE(&index->links, (size_t)id + 1);
     index->links.items[id] = (struct index_link){ index->heads[hash & index->mask], hash };
     index->heads[hash & index->mask] = id + 1;
+}
+
+PREFETCHER void index_prefetch(const struct index *index, uint32_t hash)
+{
+    __builtin_prefetch(&index->heads[hash & index->mask]);
 }
 
 static inline uint32_t index_hash_of(const struct index *index, uint32_t id)

@@ -23,7 +23,10 @@ uint32_t map_hash(struct span key)
         memcpy(&word, key.ptr + at, sizeof word);
         hash = mix(hash ^ word);
     }
-    for (word = 0; at < key.len; at++)
+    word = 0;
+    if (key.len >= sizeof word) /* the last bytes, along with some that were taken already */
+        memcpy(&word, key.ptr + key.len - sizeof word, sizeof word);
+    for (; key.len < sizeof word && at < key.len; at++)
         word = word << 8 | (unsigned char)key.ptr[at];
     return (uint32_t)mix(mix(hash ^ word));
 }

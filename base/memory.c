@@ -2,8 +2,11 @@
 
 #include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/log.h"
 
@@ -12,6 +15,17 @@ void *memory_or_abort(void *memory)
     if (!memory) {
         log_error("out of memory");
         abort();
+    }
+    return memory;
+}
+
+/* A large block is filled with a few page faults in place of thousands. The whole of its mapping is advised,
+ * since realloc could not move one that was split. */
+static void *with_huge_pages(void *memory, size_t size)
+{
+    if (size >= 4 * MIB) {
+        size_t lead = (uintptr_t)memory % (size_t)getpagesize();
+        madvise((char *)memory - lead, lead + malloc_usable_size(memory), MADV_HUGEPAGE);
     }
     return memory;
 }
@@ -28,7 +42,7 @@ void *xcalloc(size_t count, size_t size)
 
 void *xrealloc(void *old, size_t count, size_t size)
 {
-    return memory_or_abort(reallocarray(old, MAX(count, 1), MAX(size, 1)));
+    return with_huge_pages(memory_or_abort(reallocarray(old, MAX(count, 1), MAX(size, 1))), count * size);
 }
 
 char *xstrdup(const char *text)

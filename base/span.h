@@ -40,6 +40,20 @@ static inline struct span span_take(struct span *span, size_t count)
     return front;
 }
 
+/* GCC takes a function that only prefetches for one with no effect, and drops the call unless it is inlined.
+ */
+#define PREFETCHER __attribute__((always_inline)) static inline
+
+/* For a name or the like, of up to three cache lines. */
+PREFETCHER void span_prefetch(struct span span)
+{
+    if (span.len) {
+        __builtin_prefetch(span.ptr);
+        __builtin_prefetch(span.ptr + span.len / 2);
+        __builtin_prefetch(span.ptr + span.len - 1);
+    }
+}
+
 int span_compare(struct span a, struct span b);
 bool span_equal_nocase(struct span a, struct span b);
 bool span_starts_with(struct span span, struct span prefix);

@@ -159,6 +159,9 @@ static void write_edge(struct node_writer *writer, struct buffer *out, struct gr
                        enum edge_side side)
 {
     struct graph_edge edge = node_edge(ref.graph, ref.node, side, writer->edge);
+    if (writer->edge + LOOK_AHEAD < node_edge_count(ref.graph, ref.node, side))
+        span_prefetch(node_name(
+            ref.graph, edge_peer(node_edge(ref.graph, ref.node, side, writer->edge + LOOK_AHEAD), side)));
     open_edge(writer, out, ref.graph, edge_peer(edge, side));
     graph_emit_edge_members(out, ref.graph, edge, side);
     emit_object_end(out);

@@ -20,6 +20,7 @@ struct draft {
     struct span id;
     struct span name;
     struct span scope;
+    uint32_t id_hash, name_hash; /* taken while the bytes are at hand */
     struct range inputs;
     node_id node;  /* of an operator */
     uint32_t mark; /* the optimiser's, like the last two */
@@ -83,7 +84,7 @@ struct graph_builder {
 };
 
 struct pass {
-    size_t (*count)(const struct graph_builder *); /* asked before each visit; NULL for none */
+    size_t (*count)(const struct graph_builder *); /* it may grow with the visits; NULL for none */
     void (*visit)(struct graph_builder *, size_t);
     int cost;                              /* the effort of a usual visit */
     void (*begin)(struct graph_builder *); /* may be NULL */
@@ -119,6 +120,18 @@ static inline enum node_kind build_source_kind(const struct graph_builder *build
     return source < operators                                            ? NODE_OPERATOR
            : source < operators + builder->source_counts[NODE_PARAMETER] ? NODE_PARAMETER
                                                                          : NODE_CONSTANT;
+}
+
+static inline const struct draft *draft_ahead(const struct graph_builder *builder, size_t source)
+{
+    return &builder->drafts.items[MIN(source + LOOK_AHEAD, builder->drafts.count - 1)];
+}
+
+PREFETCHER void prefetch_name_ahead(const struct graph *graph, size_t rank)
+{
+    const struct node *node =
+        graph_node(graph, graph->table.items[MIN(rank + LOOK_AHEAD, graph->table.count - 1)]);
+    span_prefetch((struct span){ node->name, node->name_len });
 }
 
 static inline struct span name_last_segment(struct span name)

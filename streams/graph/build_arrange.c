@@ -63,6 +63,7 @@ static node_id find_or_add_scope(struct graph_builder *builder, struct span name
     }
     if (scope != NO_NODE)
         return scope;
+    build_check_name(builder, name_last_segment(name));
     scope = add_node(builder, NODE_NAME_SCOPE, name,
                      find_or_add_scope(builder, name_scope_part(name), levels_below + 1));
     index_add(&graph->by_name, scope, hash);
@@ -90,8 +91,11 @@ static void add_operator(struct graph_builder *builder, size_t source)
 {
     struct graph *graph = builder->graph;
     struct draft *draft = &builder->drafts.items[source];
+    const struct draft *ahead = draft_ahead(builder, source);
+    span_prefetch(ahead->scope);
+    index_prefetch(&graph->by_name, ahead->name_hash);
     node_id parent = scope_named(builder, draft->scope);
-    uint32_t hash = map_hash(draft->name);
+    uint32_t hash = draft->name_hash;
     draft->node = find_node(graph, draft->name, hash, false);
     if (draft->node == NO_NODE) {
         draft->node = add_node(builder, NODE_OPERATOR, draft->name, parent);
@@ -271,7 +275,6 @@ static void enlist_scope(struct graph_builder *builder, node_id scope)
     if (listed)
         return;
     enlist(graph, scope);
-    build_check_name(builder, name_last_segment(node_name(graph, scope)));
     node_id leaf = find_node(graph, node_name(graph, scope), index_hash_of(&graph->by_name, scope), false);
     if (leaf != NO_NODE)
         bracket_leaf(builder, leaf);
@@ -285,6 +288,7 @@ static void enlist_scopes_of(struct graph_builder *builder, size_t rank)
     node_id node = graph->table.items[rank];
     if (node_is_scope(graph, node))
         return;
+    prefetch_name_ahead(graph, rank);
     struct span named = name_scope_part(node_name(graph, node));
     if (!span_equal(named, node_name(graph, node_parent(graph, node))))
         enlist_scope(builder, scope_named(builder, named));

@@ -112,6 +112,7 @@ static void fill_tree(struct graph_builder *builder, size_t rank)
     graph->children.items[parent->children.first + parent->children.count++] = id;
     if (!is_leaf(node))
         return;
+    prefetch_name_ahead(graph, rank);
     place_leaves(builder, node);
     graph->leaves.items[node->leaves.first] = id;
     if (node->kind != NODE_CONSTANT)

@@ -109,6 +109,7 @@ static void dissolve_scope(struct graph_builder *builder, size_t source)
     draft->moved = true;
     draft->scope = name_scope_part(draft->scope);
     draft->name = build_name(builder, draft->scope, name_last_segment(draft->name));
+    draft->name_hash = map_hash(draft->name);
 }
 
 static const struct pass PASSES[] = {

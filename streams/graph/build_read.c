@@ -15,6 +15,7 @@ static const char *const SUMMARY_ENDINGS[] = {
     "[:histogram]", "[:tensor]", "[:loss_landscape]",
 };
 
+enum { CACHE_LINE = 64 };
 enum { SCALAR_CONSTANT }; /* the first output type */
 
 static bool refuse_damage(struct graph_builder *builder, struct span message)
@@ -36,6 +37,10 @@ static bool take_source(struct graph_builder *builder, enum node_kind *kind, str
     struct wire_field field;
     if (!wire_next(&builder->reader, &field))
         return refuse_damage(builder, here);
+    struct span ahead = builder->reader.rest;
+    span_take(&ahead, 4 * KIB);
+    for (size_t at = 0; at < MIN(MIN(field.bytes.len, ahead.len), KIB); at += CACHE_LINE)
+        __builtin_prefetch(ahead.ptr + at);
     if (field.type != WIRE_BYTES)
         return false;
     if (field.number == GRAPH_NAME)
@@ -271,6 +276,8 @@ static void read_source(struct graph_builder *builder, size_t unused)
     };
     if (kind == NODE_OPERATOR)
         name_operator(builder, draft, &leaf);
+    draft->id_hash = map_hash(draft->id);
+    draft->name_hash = map_hash(draft->name);
     build_check_name(builder, draft->name);
 }
 
@@ -284,7 +291,7 @@ static void index_source(struct graph_builder *builder, size_t source)
 {
     const struct draft *draft = &builder->drafts.items[source];
     if (!draft->dropped)
-        index_add(&builder->by_id, (uint32_t)source, map_hash(draft->id));
+        index_add(&builder->by_id, (uint32_t)source, draft->id_hash);
 }
 
 static uint32_t find_source(const struct graph_builder *builder, struct span id)
@@ -302,6 +309,9 @@ static void resolve_inputs(struct graph_builder *builder, size_t source)
 {
     struct draft *draft = &builder->drafts.items[source];
     size_t first = builder->inputs.count;
+    const struct draft *ahead = draft_ahead(builder, source);
+    if (ahead->inputs.count)
+        __builtin_prefetch(builder->input_names.items[ahead->inputs.first].name);
     for (size_t i = 0; i < draft->inputs.count && !draft->dropped; i++) {
         struct graph_input input = builder->input_names.items[draft->inputs.first + i];
         uint32_t producer = find_source(builder, (struct span){ input.name, input.name_len });

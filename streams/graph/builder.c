@@ -35,13 +35,14 @@ static bool run_pass(struct graph_builder *builder, const struct pass *pass)
     if (!builder->pass_begun && pass->begin)
         pass->begin(builder);
     builder->pass_begun = true;
-    while (pass->count && builder->cursor < pass->count(builder)) {
-        if (builder->effort <= 0 || builder->error.kind)
-            return false;
-        builder->effort -= pass->cost;
-        builder->visit_again = false;
-        pass->visit(builder, builder->cursor);
-        builder->cursor += !builder->visit_again;
+    for (size_t count; pass->count && builder->cursor < (count = pass->count(builder));) {
+        for (; builder->cursor < count; builder->cursor += !builder->visit_again) {
+            if (builder->effort <= 0 || builder->error.kind)
+                return false;
+            builder->effort -= pass->cost;
+            builder->visit_again = false;
+            pass->visit(builder, builder->cursor);
+        }
     }
     return true;
 }

@@ -11,6 +11,10 @@ struct graph;
 /* A node's number within its graph, below graph_node_count. */
 typedef uint32_t node_id;
 
+/* Names lie in the file, which is far larger than the processor's cache. A loop over many prefetches those
+ * of the item this far ahead. */
+enum { LOOK_AHEAD = 12 };
+
 #define GRAPH_TOP ((node_id)0) /* the nameless scope that holds everything */
 #define NO_NODE ((node_id)UINT32_MAX)
 

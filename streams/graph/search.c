@@ -147,6 +147,8 @@ bool graph_search_step(struct graph_search *search)
             continue;
         }
         node_id node = search->rank < table.count ? table.items[search->rank] : GRAPH_TOP;
+        if (search->rank + LOOK_AHEAD < table.count)
+            span_prefetch(node_name(graph, table.items[search->rank + LOOK_AHEAD]));
         search->rank++;
         if (!matches(search, graph, node) || search->matches++ < query->skip)
             continue;
