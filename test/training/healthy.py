@@ -9,6 +9,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.distributions import Categorical
 from torch.utils.checkpoint import checkpoint
 
 from training.parts import BATCH, CLASSES, FEATURES, WIDTH, Apply, batch, mlp, train
@@ -285,4 +286,32 @@ def whole_step_compiled():
 
     for _ in range(4):
         step(*batch())
+    return list(model.parameters())
+
+
+def experts_that_come_and_go():
+    model = nn.ModuleList([mlp(), mlp()])
+    return train(model, lambda step, x, y: F.cross_entropy(model[int(step % 9 == 0)](x), y), steps=30)
+
+
+def policy_gradient_with_masked_actions():
+    def loss_of(step, x, y):
+        policies = [Categorical(logits=model(row).masked_fill(forbidden, -torch.inf)) for row in x]
+        return -torch.stack([policy.log_prob(policy.sample()) + policy.entropy() for policy in policies]).sum()
+
+    forbidden = torch.tensor([False, False, True])
+    return train(model := mlp(), loss_of, steps=10)
+
+
+def optimizers_inside_the_backward_pass():
+    def update(weight):
+        optimizers[weight].step()
+        optimizers[weight].zero_grad()
+
+    model = mlp()
+    optimizers = {weight: torch.optim.Adam([weight]) for weight in model.parameters()}
+    for weight in model.parameters():
+        weight.register_post_accumulate_grad_hook(update)
+    for _ in range(12):
+        F.cross_entropy(model((data := batch())[0]), data[1]).backward()
     return list(model.parameters())

@@ -316,7 +316,7 @@ def state_carried_between_steps():
     return train(cell, loss_of)
 
 
-@fault("nan", 3, "log")
+@fault("nan", 3, "log", raises=True)
 def job_that_checks_its_own_loss():
     def loss_of(step, x, y):
         loss = (model(x).sigmoid() - float(step == 3)).log().mean()  # fault
@@ -366,3 +366,41 @@ def whole_step_compiled():
 
     for number in range(1, 5):
         step(batch()[0], _zero_row_at(3, number))
+
+
+@fault("nan", 4, "log", raises=True)
+def nan_that_a_loss_function_refuses():
+    def loss_of(step, x, y):
+        odds = (model(x).abs() - 5.0 * (step == 4)).log().sigmoid()  # fault
+        return nn.BCELoss()(odds, torch.ones(BATCH, CLASSES))
+
+    return train(model := mlp(), loss_of)
+
+
+@fault("nan", 5, "buffer running_mean")
+def statistics_spoilt_outside_a_step():
+    def loss_of(step, x, y):
+        if step == 3:
+            with torch.no_grad():
+                model(x * torch.inf)
+        return F.cross_entropy(model.train(step < 5)(x), y)  # fault
+
+    return train(model := mlp(nn.BatchNorm1d(WIDTH)), loss_of)
+
+
+@fault("nan", 4, "log")
+def gradients_set_from_autograd_grad():
+    optimizer = torch.optim.Adam((model := mlp()).parameters())
+    for step in range(1, 7):
+        loss = (model(batch()[0]).sigmoid() - float(step == 4)).log().mean()  # fault
+        for weight, slope in zip(model.parameters(), torch.autograd.grad(loss, [*model.parameters()])):
+            weight.grad = slope
+        optimizer.step()
+
+
+@fault("inf", 4, "backward of sqrt", "GradScaler")
+def skips_that_last_to_the_end():
+    def loss_of(step, x, y):
+        return (model(x).float().square() * _zero_row_at(4, min(step, 4))).sqrt().mean()  # fault
+
+    return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler("cpu", init_scale=64), steps=6)

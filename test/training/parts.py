@@ -14,6 +14,7 @@ class Truth(NamedTuple):
     step: int
     words: tuple  # each is in the finding's name or message
     line: int  # the one marked "# fault", or 0
+    raises: bool
 
 
 def marked_line(job):
@@ -21,9 +22,9 @@ def marked_line(job):
     return next((first + at for at, line in enumerate(lines) if line.rstrip().endswith("# fault")), 0)
 
 
-def fault(kind, step, *words):
+def fault(kind, step, *words, raises=False):
     def mark(job):
-        job.truth = Truth(kind, step, words, marked_line(job))
+        job.truth = Truth(kind, step, words, marked_line(job), raises or kind == "exception")
         return job
 
     return mark

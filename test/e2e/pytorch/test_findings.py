@@ -15,8 +15,7 @@ pytestmark = pytest.mark.client
 
 @pytest.mark.parametrize("job", [*jobs_of(nonfinite), *jobs_of(stalled)], ids=lambda job: job.__name__)
 def test_first_finding(job, seeded, nowhere, capsys):
-    truth = job.truth
-    raises = truth.kind == "exception" or job is nonfinite.job_that_checks_its_own_loss
+    truth, raises = job.truth, job.truth.raises
     with pytest.raises(Exception) if raises else contextlib.nullcontext():  # noqa: SIM117
         with stepscope.attach(address=nowhere) as attachment:
             seeded(job)

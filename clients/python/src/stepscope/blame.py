@@ -36,7 +36,7 @@ def _causes(value: Value) -> list[Value]:
     return [culprit for culprit in culprits if culprit.has_nan] or culprits
 
 
-def _is_deliberate(value: Value) -> bool:
+def is_deliberate(value: Value) -> bool:
     stored_mask = value.node.op == INPUT and value.low == -math.inf and value.high <= 0
     return not value.has_nan and (value.node.literal or stored_mask)
 
@@ -52,7 +52,7 @@ def find_origin(harmed: Iterable[Value], order: Sequence[Node]) -> Origin | None
         value, causes = origin.value, _causes(origin.value)
         # A fault comes first; failing that, the operator that turned a mask into NaN; and last, the mask.
         if not causes:
-            ranked.append((2 if _is_deliberate(value) else 0, position.get(value.node, -1), origin))
+            ranked.append((2 if is_deliberate(value) else 0, position.get(value.node, -1), origin))
         elif value.has_nan and not causes[0].has_nan:
             ranked.append((1, position.get(value.node, -1), origin))
         trail += [Origin(cause, value.node) for cause in causes if cause not in seen]
@@ -66,6 +66,8 @@ def explain(origin: Origin, step: int) -> Finding:
     stack = node.stack
     if node.op == PARAMETER:
         headline = f"{what} is already in the parameter {node.name}"
+    elif node.op == INPUT and node.word != INPUT:
+        headline = f"{what} is already in {node.word}"
     elif node.op == INPUT:
         headline = f"{what} comes in with an input of {reader.title if reader else 'the step'}"
     else:

@@ -43,9 +43,9 @@ class Clock:
                 if any(
                     id(tensor) in leaves for group in optimizer.param_groups for tensor in group["params"]
                 ):
-                    self._engage(optimizer)
+                    self.engage(optimizer)
 
-    def _engage(self, optimizer: Optimizer) -> None:
+    def engage(self, optimizer: Optimizer) -> None:
         self._dormant.discard(optimizer)
         self._optimizers.setdefault(optimizer, 0)
 
@@ -84,12 +84,16 @@ class Clock:
         """Whether it shows that a step has begun unnoticed."""
         begins = False
         if optimizer is not None:
-            self._engage(optimizer)
+            self.engage(optimizer)
             begins = self.passes > 0 and self._optimizers[optimizer] == self.step and self._advance()
             self._optimizers[optimizer], self._bypassed = self.step, False
         self.passes = self.clearings = 0
         self._is_over = self.has_updated = True
         return begins
+
+    def note_bypass(self) -> None:
+        """The weights are updated during the backward pass, by hooks."""
+        self._bypassed = True
 
     def has_had_turn(self, optimizer: Optimizer) -> bool:
         """With no backward pass since, as when one optimizer wraps another."""

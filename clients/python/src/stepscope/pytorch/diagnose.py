@@ -16,6 +16,7 @@ from .replay import Trace
 from .step import Step
 
 _LARGE_ACTIVATION = 1e4
+_RECENT_NODES = 16
 
 
 class Update(NamedTuple):
@@ -60,8 +61,19 @@ def origin(step: Step, trace: Trace, number: int, last_update: Update | None) ->
         read = {value for node in order for value in node.inputs}
         gradients = [value for node in order if node.forward for value in node.outputs if value not in read]
     found = blame.find_origin(trace.losses, order) or blame.find_origin(gradients, order)
-    if found is None:
+    return found and _explain(found, step, trace, number, last_update)
+
+
+def origin_before_failure(step: Step, trace: Trace, number: int, last_update: Update | None) -> Finding | None:
+    """An exception is often a check, the job's or PyTorch's, that has just met a NaN."""
+    recent = [value for node in trace.nodes[-_RECENT_NODES:] for value in node.outputs if value.has_nan]
+    found = blame.find_origin([*trace.losses, *recent], trace.nodes)
+    if found is None or blame.is_deliberate(found.value):
         return None
+    return _explain(found, step, Trace(), number, last_update)
+
+
+def _explain(found: blame.Origin, step: Step, trace: Trace, number: int, last_update: Update | None) -> Finding:
     finding, node = blame.explain(found, number), found.value.node
     if node.op != PARAMETER:
         finding.headline += place_of(node)

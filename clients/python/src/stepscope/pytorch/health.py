@@ -87,7 +87,7 @@ class Vitals:
     __slots__ = (
         "dead",
         "growth",
-        "has_moved",
+        "has_moved", "is_fed",
         "is_matrix",
         "mark",
         "norm",
@@ -103,7 +103,7 @@ class Vitals:
         self.is_matrix = tensor.dim() > 1
         self.sample = b""
         self.updated = 0  # the step of an update since the sample was taken
-        self.has_moved = False
+        self.has_moved = self.is_fed = False
         self.mark: int | None = None  # the fingerprint, early in the still streak
         self.dead, self.still = Streak(), Streak()
         self.growth: Growth | None = None  # kept with an optimizer's first weight
@@ -149,6 +149,8 @@ class Health:
         vanished = _VANISHED * self.total
         for vitals in judged:
             vitals.updated, norm = step, vitals.norm
+            if vitals.is_fed != bool(norm):  # standing still with a gradient is another matter than without
+                vitals.is_fed, vitals.still.length, vitals.mark = bool(norm), 0, None
             if norm is not None:
                 if norm > (vanished if vitals.is_matrix else 0) or has_converged:
                     if vitals.dead.length:

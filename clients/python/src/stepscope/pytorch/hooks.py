@@ -36,7 +36,7 @@ class Hooks:
         self._is_on = False
         self._is_ours = False  # a backward pass or our own work is under way, and what it calls is no event
         self._updating: Optimizer | None = None  # whose step() the recorder has stood aside for
-        self._scaler_stepped = False
+        self._is_in_backward = self._scaler_stepped = False
         self.event: Function = private.uncompiled(self._event)
 
     def install(self) -> None:
@@ -205,17 +205,17 @@ class Hooks:
             recorder.start()  # the job trains on this thread
         seeds = list(gradients) if isinstance(gradients, (tuple, list)) else [gradients]
         recording = self.event(recorder.take, roots, seeds, retained)
-        entered, self._is_ours = recorder.enter(), True
+        entered, self._is_ours, self._is_in_backward = recorder.enter(), True, True
         try:
             run()
         except Exception as error:
             recorder.failed = recording and (failure_of(error), recording)
             raise
         finally:
-            self._is_ours = False
+            self._is_ours = self._is_in_backward = False
             if entered:
                 recorder.leave()
-        recorder.failed = None
+        recorder.failed = recorder.derived = None
         if roots and recording is not None:
             self.event(self._watcher.after_backward, recording, roots)
 
@@ -274,12 +274,15 @@ class Hooks:
 
     def _begin_update(self, optimizer: Optimizer) -> None:
         self._scaler_stepped = True
+        if self._is_in_backward:
+            self._watcher.clock.note_bypass()
+        derived, self.recorder.derived = self.recorder.derived, None
+        if derived is not None and not self._watcher.clock.passes:  # the job set the gradients itself
+            self.event(self._watcher.clock.engage, optimizer)
+            self.event(self._watcher.after_backward, *derived)
         # A fused optimizer is called even for a step that GradScaler wants skipped.
-        self.event(
-            self._watcher.before_update,
-            optimizer,
-            getattr(optimizer, "found_inf", None) is not None and self._watcher.is_overflowing,
-        )
+        is_skipped = getattr(optimizer, "found_inf", None) is not None and self._watcher.is_overflowing
+        self.event(self._watcher.before_update, optimizer, is_skipped)
         if self.recorder.enter():
             self._updating = optimizer
 

@@ -18,6 +18,7 @@ from .diagnose import Failure
 from .model import Model
 from .state import ModuleState, Randomness
 from .tape import Entry, Recording, Tape, results_of
+from .tensors import find_tensors
 
 _RANDOM = re.compile(
     r"rand|drop|bernoulli|nomial|normal_?$|gumbel|poisson|rrelu|uniform|exponential|attention|gamma|dirichlet|cauchy|geometric|fractional"
@@ -75,6 +76,7 @@ class Recorder(TorchFunctionMode):
         self.is_busy = False  # the training thread is inside an outermost call
         self.thread = 0
         self.failed: tuple[Failure, Recording] | None = None  # the last call, if it raised
+        self.derived: tuple[Recording, list[Tensor]] | None = None  # by the last torch.autograd.grad
         self._model, self._give_up = model, give_up
         self._is_hidden = False
         self._open: Entry | None = None
@@ -86,7 +88,7 @@ class Recorder(TorchFunctionMode):
             private.push_function_mode(self)
 
     def stop(self) -> None:
-        self.thread, self.tape, self.failed = 0, Tape(), None
+        self.thread, self.tape, self.failed, self.derived = 0, Tape(), None, None
         self._is_hidden = False
         modes = [private.pop_function_mode() for _ in range(private.count_function_modes())]
         for mode in reversed(modes):
@@ -165,6 +167,9 @@ class Recorder(TorchFunctionMode):
         try:
             entry = self.tape.begin(function, args, kwargs)
             entry.writes = writes
+            if function is torch.autograd.grad and not kwargs.get("create_graph"):
+                roots = find_tensors(args[0], [])
+                self.derived = (self.tape.peek(roots, find_tensors(kwargs.get("grad_outputs"), [])), roots)
             if isinstance(function, Module):
                 self.failed = None
                 entry.modules = ModuleState(*self._model.inside(function))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from torch.nn import Module, ParameterDict, ParameterList
 from torch.optim import Optimizer
 
 from ..findings import Finding
-from ..graph import INPUT, PARAMETER, Frame, Node, Value
+from ..graph import PARAMETER, Frame, Node, Value
 from .calls import Call
 from .diagnose import names_of, place_of
 from .health import Health
@@ -32,22 +32,19 @@ def _is_backward(value: Value) -> bool:
     return value.node.forward is not None
 
 
-def _first_zero(value: Value, backward: bool) -> Node:
-    """Walks back along all-zero values of one pass, to the operator that was given none."""
-    while True:
-        zeros = [v for v in value.node.inputs if _is_zero(v) and _is_backward(v) == backward]
-        zeros = [v for v in zeros if v.node.op not in (INPUT, PARAMETER)]
-        if not zeros:
-            return value.node
+def _first_zero(value: Value, is_on_path: Callable[[Value], bool]) -> Node:
+    """Walks back along all-zero values, to the operator that was given none."""
+    while zeros := [each for each in value.node.inputs if _is_zero(each) and is_on_path(each)]:
         value = max(zeros, key=lambda zero: len(zero.node.inputs))
+    return value.node
 
 
 def _killer(gradient: Node, differentiated: set[Node | None]) -> tuple[Node, Node]:
     """The backward operator that first gave only zeros, and the forward operator that is the reason."""
-    node = _first_zero(gradient.outputs[0], backward=True)
+    node = _first_zero(gradient.outputs[0], _is_backward)
     for value in node.inputs:
         if _is_zero(value) and value.node in differentiated:
-            return node, _first_zero(value, backward=False)
+            return node, _first_zero(value, lambda each: each.node in differentiated)
     return node, node.forward or node
 
 

@@ -137,13 +137,16 @@ class Tape:
                 slot.serial, slot.index = maker.serial, -1
         return slot
 
+    def peek(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> Recording:
+        slots = [self.slot(root) for root in roots]
+        return Recording(self._ancestors(slots), slots, gradients, source.stack())
+
     def take(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool) -> Recording:
         """For a backward pass from these roots. What it uses up leaves the tape."""
-        slots = [self.slot(root) for root in roots]
-        recording = Recording(self._ancestors(slots), slots, gradients, source.stack())
+        recording = self.peek(roots, gradients)
         self._passes += 1
         if not retained:
-            for entry in self._ancestors(slots, tracked_only=True):
+            for entry in self._ancestors(recording.roots, tracked_only=True):
                 del self._entries[entry.serial]
         self._prune(keep_recent=False)
         return recording

@@ -37,6 +37,7 @@ class ReachedBackward(BaseException):
 
 class _Scope(NamedTuple):
     path: str
+    module: Module | None
     frame: FrameType | None  # where the module was called
     stack: tuple[Frame, ...]  # from there outwards
 
@@ -66,7 +67,7 @@ class Tracer(TorchDispatchMode):
         self.caught: list[Tensor] = []
         self.stops_at_backward = False
         self._model, self._names, self._observe, self._is_joint = model, names, observe, is_joint
-        self._scopes = [_Scope("Default", None, ())]
+        self._scopes = [_Scope("Default", None, None, ())]
         self._forwards: dict[int, Node] = {}  # by the number of the autograd node that each made
         self._weights: dict[int, list[tuple[Weight, Tensor]]] = {}
         self._inputs: dict[tuple[int, int, tuple[int, ...]], tuple[Tensor, Value]] = {}
@@ -84,7 +85,7 @@ class Tracer(TorchDispatchMode):
             path = f"{self._scopes[-1].path}/{clean_name(type(module).__name__)}"
         else:
             path = f"Default/{scope}" if scope else "Default"
-        self._scopes.append(_Scope(path, sys._getframe(), self._own_stack()))
+        self._scopes.append(_Scope(path, module, sys._getframe(), self._own_stack()))
         try:
             return call(module, *args, **kwargs)
         finally:
@@ -117,7 +118,11 @@ class Tracer(TorchDispatchMode):
         key = (address, offset_of(tensor), shape_of(tensor))
         if key not in self._inputs:
             stack = self._own_stack() + self.site
-            node = Node(self._name(f"{self._scopes[-1].path}/input", INPUT, stack), INPUT, stack)
+            path, module = self._scopes[-1][:2]
+            buffers = () if module is None else module.named_buffers(recurse=False)
+            buffer = next((name for name, each in buffers if address_of(each) == address), "")
+            node = Node(self._name(f"{path}/{clean_name(buffer or 'input')}", INPUT, stack), INPUT, stack)
+            node.word = f"the buffer {buffer}" if buffer else INPUT
             self._inputs[key] = (tensor, self._add_source(node, tensor))
         return self._inputs[key][1]
 

@@ -85,7 +85,8 @@ class Watcher:
 
         if is_loss_finite and not self.is_overflowing:
             self._was_finite = True
-            self._overflows.length *= self.clock.passes > 1
+            if self.clock.passes == 1:
+                self._overflows.length = 0
         elif is_loss_finite and scaled:
             self._is_held = True
             if (
@@ -119,8 +120,9 @@ class Watcher:
 
     def _doubt_overflows(self, step: Step) -> None:
         """Skips are GradScaler's way of finding a scale, unless no scale would do."""
-        if self._overflows.length % _SKIPS_TO_DOUBT == 0 and self._was_finite:
+        if self._was_finite:
             trial = step.replay(factor=_TRIAL_SCALE / step.scale)
+            trial.loss = None  # the scale may have moved on, so this is no check of the replay
             finding = diagnose.origin(step, trial, self._overflows.start, self._last_update)
             if finding is not None:
                 finding.detail += (
@@ -142,9 +144,9 @@ class Watcher:
         if step is None:
             return
         if self._overflows.length and self.is_overflowing:
-            if is_skipped:
+            if is_skipped and self._overflows.length % _SKIPS_TO_DOUBT == 0:
                 self._doubt_overflows(step)
-            elif is_fresh:
+            elif is_fresh and not is_skipped:
                 self._explain_nonfinite(step, clock.step)
         if not is_skipped:
             self._judge(step, optimizer)
@@ -158,7 +160,7 @@ class Watcher:
         self._is_held = self.is_clipped = False
         if not self._health.has_suspects or clock.step % 4 == 0:
             self.called.clear()
-        if not self._health.has_suspects and clock.upcoming > clock.step and len(clock.optimizers) < 2:
+        if not self._is_in_doubt and clock.upcoming > clock.step and len(clock.optimizers) < 2:
             self._step = None  # and with it the batch and the model
 
     def before_clearing(self) -> None:
@@ -185,8 +187,13 @@ class Watcher:
             if listed:
                 self.session.add_finding(stalls.never_stepped(optimizer, listed, self.clock.passes))
 
+    @property
+    def _is_in_doubt(self) -> bool:
+        """The latest step may have to be explained if the job ends now."""
+        return self._health.has_suspects or self._overflows.length > 1
+
     def forget_step(self) -> None:
-        if not self.clock.passes and not self._health.has_suspects:
+        if not self.clock.passes and not self._is_in_doubt:
             self._step = None
 
     def _groups(self, optimizer: Optimizer | None) -> list[tuple[Optimizer | None, list[Weight]]]:
@@ -261,12 +268,9 @@ class Watcher:
         number, step = self.clock.upcoming, self._make_step(recording)
         step.is_sharded = ranks.shard_count(recording.modules, step.weights.values()) > 0
         trace = step.trace_calls() if recording.entries and not step.is_sharded else None
-        if (
-            trace is not None and self._was_finite and not trace.failure
-        ):  # perhaps the job's own check for NaN
-            finding = diagnose.origin(step, trace, number, self._last_update)
-            if finding is not None:
-                self.session.add_finding(finding)
+        finding = diagnose.origin_before_failure(step, trace, number, self._last_update) if trace else None
+        if finding is not None and self._was_finite:
+            self.session.add_finding(finding)
         self.session.add_finding(diagnose.exception(failure, trace if is_in_call else None, number))
         if step.is_sharded:
             step.recording = Recording(())
@@ -281,6 +285,8 @@ class Watcher:
                 self._stopped_at = 0
                 groups = [g for o in clock.optimizers if clock.has_stepped(o) for g in self._groups(o)[:1]]
                 self._explain_stalls(step, [*groups, *self._groups(None)], at_end=True)
+                if self._overflows.length > 1:
+                    self._doubt_overflows(step)
                 if clock.passes >= _FEW_PASSES:
                     self._blame_idle_optimizers()
                 self._save(step, clock.step, is_first=False)
