@@ -71,7 +71,8 @@ def test_report(types):
     assert (got.stop, got.alone, list(got.new_series), got.samples[0].step) == (True, False, ["x"], 7)
     assert np.frombuffer(got.samples[0].values, "<f4") == np.finfo("float32").max
     (it,) = got.findings
-    assert (it.message, it.line, it.code, it.secondhand) == ("It broke. Badly.", 3, "import math", True)
+    assert it.message == "It broke, at `import math`. Badly."
+    assert (it.line, it.code, it.secondhand) == (3, "import math", True)
 
 
 def test_commands(types):

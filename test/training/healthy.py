@@ -297,7 +297,9 @@ def experts_that_come_and_go():
 def policy_gradient_with_masked_actions():
     def loss_of(step, x, y):
         policies = [Categorical(logits=model(row).masked_fill(forbidden, -torch.inf)) for row in x]
-        return -torch.stack([policy.log_prob(policy.sample()) + policy.entropy() for policy in policies]).sum()
+        return -torch.stack(
+            [policy.log_prob(policy.sample()) + policy.entropy() for policy in policies]
+        ).sum()
 
     forbidden = torch.tensor([False, False, True])
     return train(model := mlp(), loss_of, steps=10)

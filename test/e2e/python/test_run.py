@@ -11,11 +11,9 @@ import pytest
 from harness.jobs import Driver
 from harness.server import PATIENCE, STEPSCOPE
 
-SUPERVISED = """
+JOB = """
 import numpy as np, stepscope
-job = stepscope.Job()
-job._session.settings.supervised = True  # as the PyTorch client is under `run`
-with job:
+with stepscope.Job() as job:
     for step in range(1, 6):
         job.step(job.tensor("loss", np.float32("nan" if step == 3 else 1)))
         print(step, flush=True)
@@ -43,7 +41,7 @@ def run(folder, options, *command, **popen):
 
 @pytest.mark.parametrize(("options", "steps"), [([], "12"), (["--on-hit", "continue"], "12345")])
 def test_a_finding_is_printed_reported_and_gives_3(tmp_path, options, steps):
-    status, out, err = run(tmp_path, [*options, "--report", "r.json"], sys.executable, "-c", SUPERVISED)
+    status, out, err = run(tmp_path, [*options, "--report", "r.json"], sys.executable, "-c", JOB)
     assert (status, "".join(out.split())) == (3, steps)
     assert err.count("NaN first appears in loss") == 1
     assert [it["step"] for it in json.loads((tmp_path / "r.json").read_text())["findings"]] == [3]
@@ -51,7 +49,7 @@ def test_a_finding_is_printed_reported_and_gives_3(tmp_path, options, steps):
 
 def test_wait_then_pause_on_a_running_server(tmp_path, server):
     options = ["--server", server.url, "--wait", "--on-hit", "pause", "--job", "night"]
-    with start(tmp_path, options, sys.executable, "-c", SUPERVISED) as process:
+    with start(tmp_path, options, sys.executable, "-c", JOB) as process:
         driver = Driver(server)
         assert (driver.stopped()["step"], driver.get()["name"]) == (0, "night")
         assert driver.step(-1)["step"] == 3

@@ -215,3 +215,10 @@ def test_element_types(server, dtype):
         reply = job.request("/tensor/npy", tensor=nodes(job, type_regex="to_copy")[0]["name"])
         shown = np.load(io.BytesIO(reply.body))
         assert (shown[:, 0] if dtype.is_complex else shown).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("job", [nonfinite.inside_a_checkpoint, nonfinite.inside_a_reentrant_checkpoint])
+def test_operators_that_a_checkpoint_runs_again_are_marked(server, seeded, job):
+    with attached(server, lambda: seeded(job)) as paused:
+        names = [node["name"].partition("-")[0] for node in nodes(paused, type_regex="^sqrt$")]
+        assert names == ["Default/block/2/sqrt", "Recomputed/Default/block/2/sqrt"]

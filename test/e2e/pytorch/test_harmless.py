@@ -12,7 +12,7 @@ import stepscope
 from harness.jobs import Driver, address_of
 from harness.server import until
 from training import nonfinite
-from training.parts import FEATURES, batch, mlp, train
+from training.parts import FEATURES, Apply, batch, mlp, train
 
 pytestmark = pytest.mark.client
 
@@ -146,3 +146,35 @@ def test_a_healthy_step_reads_the_device_once(nowhere):
                 torch.autograd.backward(loss)
                 optimizer.step()
     assert reads == ["cpu"] * 3
+
+
+def test_a_collective_is_never_repeated_by_one_rank(nowhere, tmp_path, capsys):
+    completed = []
+
+    def pooled(x):
+        torch.distributed.all_reduce(x.detach().sum())
+        completed.append(1)
+        return (x + (10 if len(completed) < 3 else 0)).log()
+
+    torch.distributed.init_process_group("gloo", f"file://{tmp_path}/store", rank=0, world_size=1)
+    try:
+        with stepscope.attach(address=nowhere) as attachment:
+            train(mlp(Apply(pooled)), steps=4)
+    finally:
+        torch.distributed.destroy_process_group()
+    (finding,) = attachment.findings
+    assert (finding.step, finding.headline, len(completed)) == (3, "NaN is in the loss", 4)
+    assert capsys.readouterr().err.count("cannot trace all of the step (it calls allreduce") == 1
+
+
+def test_a_step_longer_than_the_tape_is_still_reported(nowhere, monkeypatch):
+    def loss_of(step, x, y):
+        out = (model(x).abs() - 5.0 * (step == 2)).log()
+        for _ in range(600):
+            out = out * 1.0
+        return out.mean()
+
+    monkeypatch.setattr("stepscope.pytorch.tape.MAX_ENTRIES", 50)
+    with stepscope.attach(address=nowhere) as attachment:
+        train(model := mlp(), loss_of, steps=3)
+    assert [(finding.kind, finding.step) for finding in attachment.findings] == [("nan", 2)]

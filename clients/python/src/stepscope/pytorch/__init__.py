@@ -121,8 +121,6 @@ os.register_at_fork(after_in_child=_after_fork)
 def attach_for_run() -> None:
     """Called by the sitecustomize of `stepscope run`, in every process that imports torch."""
     try:
-        settings = Settings.resolve(None, None, None, None)
-        settings.supervised = True
-        Attachment(settings, Dump.resolve(None, None), is_late=False)
+        Attachment(Settings.resolve(None, None, None, None), Dump.resolve(None, None), is_late=False)
     except Exception as error:
         warn(f"cannot attach ({error}), so this job is not watched.")

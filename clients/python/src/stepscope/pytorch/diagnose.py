@@ -64,7 +64,9 @@ def origin(step: Step, trace: Trace, number: int, last_update: Update | None) ->
     return found and _explain(found, step, trace, number, last_update)
 
 
-def origin_before_failure(step: Step, trace: Trace, number: int, last_update: Update | None) -> Finding | None:
+def origin_before_failure(
+    step: Step, trace: Trace, number: int, last_update: Update | None
+) -> Finding | None:
     """An exception is often a check, the job's or PyTorch's, that has just met a NaN."""
     recent = [value for node in trace.nodes[-_RECENT_NODES:] for value in node.outputs if value.has_nan]
     found = blame.find_origin([*trace.losses, *recent], trace.nodes)
@@ -73,7 +75,9 @@ def origin_before_failure(step: Step, trace: Trace, number: int, last_update: Up
     return _explain(found, step, Trace(), number, last_update)
 
 
-def _explain(found: blame.Origin, step: Step, trace: Trace, number: int, last_update: Update | None) -> Finding:
+def _explain(
+    found: blame.Origin, step: Step, trace: Trace, number: int, last_update: Update | None
+) -> Finding:
     finding, node = blame.explain(found, number), found.value.node
     if node.op != PARAMETER:
         finding.headline += place_of(node)

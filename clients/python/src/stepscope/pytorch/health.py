@@ -87,7 +87,8 @@ class Vitals:
     __slots__ = (
         "dead",
         "growth",
-        "has_moved", "is_fed",
+        "has_moved",
+        "is_fed",
         "is_matrix",
         "mark",
         "norm",
