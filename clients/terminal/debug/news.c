@@ -101,7 +101,7 @@ void news_settle(struct console *console)
 void news_describe_state(struct buffer *out, const json_t *session)
 {
     static const char *const phrases[][2] = {
-        { "done", "finished" },
+        { "done", "ended" },
         { "terminated", "was terminated" },
         { "lost", "lost contact with the server" },
         { "replaced", "was replaced by another" },

@@ -23,7 +23,7 @@ bool news_has_current_hits(struct call *call);
 /* Takes the session as it is now for told. */
 void news_settle(struct console *console);
 
-/* "paused at step 4 of 5", "finished at step 100" and the like. */
+/* "paused at step 4 of 5", "ended at step 100" and the like. */
 void news_describe_state(struct buffer *out, const json_t *session);
 
 void news_turn_to_rank(struct call *call, long long rank);

@@ -157,7 +157,13 @@ static json_t *explain_first_hit(struct call *call, enum way_shown shown)
 
 bool why_summarise_hits(struct call *call)
 {
-    return json_object_set(call->result, "trace", explain_first_hit(call, WAY_HIDDEN)) == 0;
+    json_t *trace = explain_first_hit(call, WAY_HIDDEN), *path = json_object_get(trace, "path");
+    const json_t *origin = json_array_get(path, json_array_size(path) - 1);
+    if (call->is_for_screen && count_in(origin, "neg_inf") && !count_in(origin, "nan") &&
+        !count_in(origin, "pos_inf"))
+        text_styled(&call->out, STYLE_FAINT,
+                    "If that is a mask, -fenn REGEX leaves out the nodes that it reaches.\n");
+    return json_object_set(call->result, "trace", trace) == 0;
 }
 
 static unsigned shown_of_findings(const struct call *call)
@@ -293,6 +299,9 @@ void why_suggest(struct buffer *out, const json_t *finding)
     if (*name && member_is(finding, "kind", "exception"))
         text_styled(out, STYLE_FAINT,
                     "Try `why`, `ni -a -d -t %s` or `li -r %s`. `continue` lets it raise.\n", name, name);
+    else if (member_is(finding, "kind", "exception"))
+        text_styled(out, STYLE_FAINT,
+                    "Try `lt` for the tensors so far, or `pf` for the inputs. `continue` lets it raise.\n");
     else if (*name && is_nonfinite)
         text_styled(out, STYLE_FAINT, "Try `why`, `pt %s`, `continue`, `kill` or `help`.\n", name);
     else

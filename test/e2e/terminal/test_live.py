@@ -1,5 +1,6 @@
 """The prompt on a live job, and under `stepscope run`."""
 
+import contextlib
 import json
 import re
 import sys
@@ -8,6 +9,8 @@ import threading
 import numpy as np
 import pytest
 
+import stepscope
+from harness.jobs import address_of, beside
 from harness.paused import paused
 from harness.server import STEPSCOPE, until
 from harness.terminal import CONTROL_C, PROMPT, Terminal
@@ -148,6 +151,25 @@ def test_leaving_does_not_kill_the_job(prompt, job, command, state):
     assert job.get()["ended"] is None
 
 
+def test_ranks_of_a_live_job_stop_together(open_prompt, server):
+    def train(rank):
+        job = stepscope.Job("pair", address=address_of(server), wait=True, rank=rank, world_size=2)
+        with job, contextlib.suppress(stepscope.Terminated):
+            for step in range(1, 9):
+                job.tensor("mask", np.array([0.0, -np.inf if (step, rank) == (3, 1) else 0]))
+                job.step()
+
+    with beside(server, lambda: train(0)) as (driver, first), beside(server, lambda: train(1)) as (_, second):
+        driver.stopped()
+        driver.step()
+        prompt = open_prompt(server.url)
+        stop = prompt.enter("run -f has_inf_or_nan")
+        assert "Inf first appears in mask, at step 3 on rank 1." in stop and "If that is a mask" in stop
+        assert prompt.enter("rank 0; pt mask").endswith("step 3\n[0. 0.]\n")
+        assert prompt.enter("kill") == "The job was terminated at step 3.\n"
+        first.result(), second.result()
+
+
 def test_a_hang_up_ends_a_wait_and_the_job_runs_on(server, job, tmp_path):
     with Terminal([STEPSCOPE, "debug", server.url], tmp_path) as terminal:
         terminal.expect(PROMPT)
@@ -171,7 +193,7 @@ def test_a_job_that_comes_later_is_taken_up(open_prompt, server):
         prompt.expect(PROMPT)
         assert re.match(r"\* +1  The job net is paused at step 1", prompt.enter("session"))
         assert "nearest: net" in prompt.enter("session nett")
-        assert prompt.enter("session net; run -t 5").endswith("The job finished at step 2.\n")
+        assert prompt.enter("session net; run -t 5").endswith("The job ended at step 2.\n")
 
 
 def test_a_lost_server_gets_a_message_and_a_retry(open_prompt, start_server):
@@ -231,12 +253,12 @@ def test_run_opens_the_prompt_and_gives_the_terminal_back(under_run, tmp_path):
     assert "ValueError: no more data" in stop and "`ni -a -d -t data`" in stop
     assert under_run.enter("findings").count("(step ") == 2
     under_run.type("continue\r")
-    under_run.expect("The job finished at step 5.")
+    under_run.expect("The job ended at step 5.")
     until(lambda: under_run.foreground != under_run.process.pid)
     under_run.type("Ada\r")
     under_run.expect("Name: Ada")
     assert under_run.finish() == 0
-    assert "ValueError" not in under_run.text.partition("The job finished")[2]
+    assert "ValueError" not in under_run.text.partition("The job ended")[2]
     findings = json.loads((tmp_path / "report.json").read_text())["findings"]
     assert [finding["kind"] for finding in findings] == ["inf", "exception"]
 
