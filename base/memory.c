@@ -60,6 +60,14 @@ char *xformat(const char *format, ...)
     return memory_or_abort(length < 0 ? NULL : text);
 }
 
+void memory_prefer_mappings(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, MIB); /* which glibc would otherwise raise to 32 MiB as it goes */
+    mallopt(M_TRIM_THRESHOLD, 2 * MIB);
+#endif
+}
+
 void memory_trim(void)
 {
 #ifdef __GLIBC__

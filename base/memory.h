@@ -23,5 +23,8 @@ NEVER_NULL void *xrealloc(void *old, size_t count, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL PRINTF_LIKE(1, 2) char *xformat(const char *format, ...);
 
+/* For a process that lives long: large blocks get mappings of their own, which go back when freed. */
+void memory_prefer_mappings(void);
+
 /* Hands freed heap back to the system. Call it after dropping something large. */
 void memory_trim(void);

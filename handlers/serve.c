@@ -116,6 +116,7 @@ int serve(int argc, char **argv, const struct part *const *parts, size_t part_co
     if (in_background)
         background_fork();
 
+    memory_prefer_mappings();
     size_t opened = 0;
     bool ok = settings_complete(&server.settings, &err) && (app->loop = loop_new(&err)) &&
               open_ports(&server, &err);

@@ -262,19 +262,11 @@ static void redirect_below_prefix(struct exchange *exchange)
     send_reply(exchange);
 }
 
-static void dispatch(struct exchange *exchange)
+static void route(struct exchange *exchange)
 {
-    struct connection *connection = exchange->connection;
-    struct http *http = connection->http;
+    struct http *http = exchange->connection->http;
     struct request *req = &exchange->request;
-    http->stats.requests++;
-    exchange->phase = HANDLING;
-    move_to(connection, &http->handling);
-    alarm_clear(connection->deadline);
-
-    if (!access_check_site(http->settings->access, req)) {
-        refuse(exchange);
-    } else if (!span_skip(&req->path, span_of(http->settings->path_prefix))) {
+    if (!span_skip(&req->path, span_of(http->settings->path_prefix))) {
         error_set(&req->error, &NO_SUCH_ROUTE, "this server is at %s/", http->settings->path_prefix);
         send_error(exchange);
     } else if (!req->path.len) {
@@ -287,6 +279,22 @@ static void dispatch(struct exchange *exchange)
         exchange->job.name = *req->route->pattern ? req->route->pattern : exchange->table->prefix;
         run_handler(&exchange->job);
     }
+}
+
+static void dispatch(struct exchange *exchange)
+{
+    struct connection *connection = exchange->connection;
+    struct http *http = connection->http;
+    struct request *req = &exchange->request;
+    http->stats.requests++;
+    exchange->phase = HANDLING;
+    move_to(connection, &http->handling);
+    alarm_clear(connection->deadline);
+
+    if (access_check_site(http->settings->access, req))
+        route(exchange);
+    else
+        refuse(exchange);
 }
 
 /* Receiving. */
@@ -452,8 +460,10 @@ void http_free(struct http *http)
     listener_free(http->listener);
     while (!TAILQ_EMPTY(&http->handling))
         answer_for_the_last_time(TAILQ_FIRST(&http->handling)->exchange);
-    while (!TAILQ_EMPTY(&http->expendable))
-        close_connection(TAILQ_FIRST(&http->expendable));
+    for (struct connection *each = TAILQ_FIRST(&http->expendable), *next; each; each = next) {
+        next = TAILQ_NEXT(each, in_list);
+        close_connection(each);
+    }
     VECTOR_FREE(&http->tables);
     free(http);
 }

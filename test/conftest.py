@@ -27,7 +27,7 @@ def server(start_server):
 
 @pytest.fixture
 def mindspore_python():
-    """The interpreter of MindSpore's environment, which is too large to install unasked."""
+    """The interpreter of MindSpore's environment, which `./dev test` makes where MindSpore has a wheel."""
     cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "stepscope", "mindspore")
     if not any(cache.glob("installed-mindspore-*")):
         pytest.skip("needs `./dev env mindspore`")

@@ -31,7 +31,8 @@ static void widen(struct extremes *extent, struct extremes other)
 /* Returns whichever of the two it kept. */
 static struct record *merge(struct recorder *recorder, struct record *early, struct record *late)
 {
-    struct record *kept = late->count > early->count ? late : early, *dropped = kept == late ? early : late;
+    bool late_is_wider = late->count > early->count;
+    struct record *kept = late_is_wider ? late : early, *dropped = late_is_wider ? early : late;
     for (size_t i = 0; i < dropped->count; i++)
         widen(&kept->extents[i], dropped->extents[i]);
     kept->steps = (struct step_range){ early->steps.first, MAX(early->steps.last, late->steps.last) };

@@ -21,6 +21,7 @@ from harness.server import Server, until
 from harness.wire import DTYPES, Job, Session, message, tensor_chunks
 
 IDLE_SECONDS, WATCHPOINTS, PAGE = 6, 5, 20
+LAYERS = "Default/network-Transformer/layers-CellList"
 BLOCK = [
     "Norm/LayerNorm",
     "Attention/MatMul",
@@ -36,7 +37,7 @@ def transformer(count):
     operators, names = {}, []
     for number in range(count):
         layer, part = divmod(number % (count // 2), 7 * len(BLOCK))
-        scope = f"{'Gradients/' * (number >= count // 2)}Default/network-Transformer/layers-CellList/{layer}-Block"
+        scope = f"{'Gradients/' * (number >= count // 2)}{LAYERS}/{layer}-Block"
         names.append(f"{scope}/{part // len(BLOCK)}-Cell/{BLOCK[part % len(BLOCK)]}-op{number}")
         operators[names[-1]] = names[-3:-1] + [f"layers.{number}.weight"] * (
             number < count // 2 and "MatMul" in names[-1]
@@ -110,8 +111,7 @@ def polls(server, job, session, figures, count):
 def requests(server, job, session, figures, count=2000):
     job.attach(graphs.graph(transformer(980)))
     stop(job, session, 1)
-    scope = "Default/network-Transformer/layers-CellList"
-    body = json.dumps({"mode": "node", "params": {"name": scope, "graph_name": "kernel_graph_0"}}).encode()
+    body = json.dumps({"mode": "node", "params": {"name": LAYERS, "graph_name": "kernel_graph_0"}}).encode()
     with (
         contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection,
         cpu(server, figures, "CPU µs each", 1e6 / count),

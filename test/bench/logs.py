@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from harness import peers
 from harness.logs import Log, TensorBoardLog
 from harness.server import STEPSCOPE, until
 
@@ -71,19 +71,8 @@ def read_cpu_seconds(logdir):
     return time.process_time() - began
 
 
-def usage_of(processes):
-    """CPU seconds, and the highest resident size in MiB."""
-    tasks = [path for process in processes for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat")]
-    peaks = [
-        Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0] for process in processes
-    ]
-    exact = sum(int(path.read_text().split()[0]) for path in tasks) / 1e9  # of living threads alone
-    return max(exact, sum(sum(process.cpu_times()[:2]) for process in processes)), sum(map(int, peaks)) / 1024
-
-
 def measure(peer, logdir, last_log, steps):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = peers.free_port()
     command = [*peer.command, "--logdir", logdir, "--host", "127.0.0.1", "--port", str(port)]
     root = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     size, last_tag = last_log.path.stat().st_size, f"train/loss{TAG_COUNT - 1}"
@@ -94,7 +83,8 @@ def measure(peer, logdir, last_log, steps):
     try:
         for run in range(RUN_COUNT):
             await_step(f"run{run}", steps, 0.2)
-        cpu, peak = usage_of([root, *root.children(recursive=True)])
+        processes = [root, *root.children(recursive=True)]
+        cpu, peak = peers.cpu_seconds(processes), peers.peak_mib(processes)
         curves = (
             peer.curve(port, f"run{run}", f"train/loss{tag}")
             for run in range(RUN_COUNT)
@@ -115,10 +105,10 @@ def measure(peer, logdir, last_log, steps):
     return {"CPU s": cpu, "peak MiB": peak, "append ms": 1000 * max(delays), "spikes kept": spikes}
 
 
-def run_case(kind, steps, peers):
+def run_case(kind, steps, servers):
     with tempfile.TemporaryDirectory() as folder:
         last_log = write_runs(Path(folder), kind, steps)
-        results = [measure(peer, Path(folder), last_log, steps) for peer in peers]
+        results = [measure(peer, Path(folder), last_log, steps) for peer in servers]
         assert results[0]["spikes kept"] == RUN_COUNT * TAG_COUNT, results
         return results, read_cpu_seconds(Path(folder))
 

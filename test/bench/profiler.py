@@ -1,13 +1,7 @@
-"""A 200 MB trace beside json.load, and ops/search beside MindInsight.
+"""A 200 MB trace beside json.load, and ops/search beside MindInsight."""
 
-usage: profiler.py [PYTHON], an interpreter that can import mindinsight. Without one, that peer is left out.
-"""
-
-import contextlib
 import json
-import os
 import re
-import socket
 import statistics
 import subprocess
 import sys
@@ -17,8 +11,9 @@ import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from harness import peers
 from harness.profiles import write_operators
-from harness.server import Server, until
+from harness.server import Server
 
 TRACE_BYTES, ROWS = 200_000_000, 100_000
 RECORD = """
@@ -90,33 +85,6 @@ def measure_trace(logdir):
     print(f"  the whole timeline at 1,000 pixels: {window:.1f} ms")
 
 
-@contextlib.contextmanager
-def mindinsight(python, logdir):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    settings = {"PORT": port, "SUMMARY_BASE_DIR": logdir, "WORKSPACE": logdir.parent}
-    command = [python, "-m", "gunicorn", "-b", f"127.0.0.1:{port}"]
-    command += [
-        "-c",
-        "python:mindinsight.backend.config.gunicorn_conf",
-        "mindinsight.backend.application:APP",
-    ]
-    environment = {**os.environ, **{f"MINDINSIGHT_{name}": str(value) for name, value in settings.items()}}
-
-    def is_up():
-        with contextlib.suppress(OSError):
-            return fetch(port, "ui-config") is not None
-
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as peer:
-        try:
-            until(is_up, "MindInsight")
-            yield port
-        finally:
-            peer.terminate()
-
-
 def fetch(port, path, body=None):
     url, data = f"http://127.0.0.1:{port}/v1/mindinsight/{path}", body and json.dumps(body).encode()
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, data) as reply:
@@ -139,16 +107,16 @@ def search_times(port):
     return median_ms(search, 1), median_ms(search, 5), pages
 
 
-def measure_search(logdir, python):
+def measure_search(logdir):
     kinds = "Conv2D", "MatMul", "Cast", "ReLU"
     times = {f"{kinds[n % 4]}-op{n}": n * 7919 % 100_003 / 1000 for n in range(ROWS)}
     write_operators(logdir / "wide/profiler", 0, times)
     with Server(logdir, logdir.parent / "state") as server:
         first, later, pages = search_times(server.port)
     print(f"ops/search on {ROWS:,} rows: the first {first:.0f} ms, later ones {later:.1f} ms")
-    if python:
-        with mindinsight(python, logdir) as port:
-            their_first, their_later, their_pages = search_times(port)
+    if peers.MINDINSIGHT_PYTHON:
+        with peers.MindInsight(logdir, logdir.parent / "peer") as peer:
+            their_first, their_later, their_pages = search_times(peer.port)
         assert pages == their_pages
         print(f"  MindInsight {their_first:.0f} and {their_later:.0f} ms")
         print(f"  so {their_first / first:.0f}× and {their_later / later:.0f}× faster")
@@ -159,7 +127,7 @@ def main():
         logdir = Path(folder, "runs")
         logdir.mkdir()
         measure_trace(logdir)
-        measure_search(logdir, sys.argv[1] if len(sys.argv) > 1 else None)
+        measure_search(logdir)
 
 
 if __name__ == "__main__":

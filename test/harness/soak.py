@@ -156,7 +156,8 @@ def soak(folder, mode, rounds, steps_per_round=STEPS_PER_ROUND, warm_up_rounds=W
                 lambda: run.usage()[0] <= memory + slack and run.usage()[1] <= descriptors,
                 f"{memory:.1f} MiB and {descriptors} descriptors",
             )
-            return f"{run.job.step} steps: {memory:.1f} MiB and {descriptors} descriptors, then {run.usage()[0]:.1f} and {run.usage()[1]}"
+            then = "then {:.1f} and {}".format(*run.usage())
+            return f"{run.job.step} steps: {memory:.1f} MiB and {descriptors} descriptors, {then}"
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ static void ignore(void *context)
 
 static size_t pick(struct world *world, size_t count)
 {
-    return unit_random(&world->seed) % count;
+    return unit_random(&world->seed) % MAX(count, 1);
 }
 
 static uint64_t listed_watchpoints(const struct session *session)
