@@ -20,7 +20,7 @@ void describe_shape(struct buffer *out, const json_t *shape)
 void describe_type(struct buffer *out, const json_t *slot)
 {
     if (!member_exists(slot, "dtype")) {
-        text_add(out, "no tensor");
+        text_add(out, "no type");
         return;
     }
     text_add(out, "%s ", member_text(slot, "dtype"));
