@@ -20,7 +20,7 @@ import stepscope
 from harness.jobs import address_of
 from harness.server import Server
 
-STEPS_IN_A_TURN = 4
+STEPS_IN_A_TURN = 3
 
 
 def resnet():
@@ -35,9 +35,9 @@ def transformer(width, length=64):
 
 
 MODELS = {
-    "ResNet-18": (resnet, 10, 1.05, 3),
-    "transformer": (lambda: transformer(128), 20, 1.05, 3),
-    "tiny": (lambda: transformer(16), 100, 1.20, 6),
+    "ResNet-18": (resnet, 30, 1.05, 3),
+    "transformer": (lambda: transformer(128), 60, 1.05, 3),
+    "tiny": (lambda: transformer(16), 150, 1.20, 6),
 }
 
 
@@ -111,7 +111,7 @@ def main():
         for name in sys.argv[1:] or MODELS:
             make, rounds, goal, failing_goal = MODELS[name]
             plain, attached, anomaly = healthy(Trainer(*make()), address_of(server), rounds)
-            explained = failing(make, address_of(server), max(rounds // 5, 3))
+            explained = failing(make, address_of(server), rounds // 6)
             row = f"{name:12} {plain * 1e3:6.1f} ms {anomaly:15.2f} {attached:9.2f} {goal:5.2f}"
             print(f"{row} {explained:13.2f} {failing_goal:5}", flush=True)
 

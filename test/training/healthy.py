@@ -317,3 +317,12 @@ def optimizers_inside_the_backward_pass():
     for _ in range(12):
         F.cross_entropy(model((data := batch())[0]), data[1]).backward()
     return list(model.parameters())
+
+
+def arguments_that_cannot_be_copied():
+    class Frozen(dict):
+        def __setitem__(self, key, value):
+            raise TypeError("frozen")
+
+    model = nn.Sequential(Apply(lambda fields: fields["x"]), mlp())
+    return train(model, lambda step, x, y: F.cross_entropy(model(Frozen(x=x)), y), steps=4)

@@ -21,6 +21,7 @@ from torch.utils.data._utils import fetch
 
 from . import private
 from .recorder import Recorder, failure_of
+from .state import is_capturing
 from .tensors import find_tensors
 from .tracer import ReachedBackward, Tracer
 from .watcher import Watcher
@@ -90,7 +91,7 @@ class Hooks:
                 setattr(owner, name, original)
 
     def _event(self, handler: Function, *args: Any) -> Any:
-        if not self._is_on or self._is_ours:
+        if not self._is_on or self._is_ours or is_capturing():
             return None
         entered, self._is_ours = self.recorder.enter(), True
         try:

@@ -16,7 +16,7 @@ from torch.overrides import TorchFunctionMode
 from . import private, source
 from .diagnose import Failure
 from .model import Model
-from .state import ModuleState, Randomness
+from .state import ModuleState, Randomness, is_capturing
 from .tape import Entry, Recording, Tape, results_of
 from .tensors import find_tensors
 
@@ -160,7 +160,12 @@ class Recorder(TorchFunctionMode):
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], traits: _Traits | None
     ) -> Entry | None:
         writes = traits is not None and traits.writes and bool(args) and isinstance(args[0], Tensor)
-        if torch.is_inference_mode_enabled() or private.inside_functorch() or "out" in kwargs:
+        if (
+            torch.is_inference_mode_enabled()
+            or private.inside_functorch()
+            or is_capturing()
+            or "out" in kwargs
+        ):
             return None
         if writes and args[0].requires_grad and not torch.is_grad_enabled():
             return None  # an update, or an initialisation

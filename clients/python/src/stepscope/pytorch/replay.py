@@ -226,7 +226,8 @@ class Replay:
                 if not hasattr(node, "variable"):
                     self._hooks.enter_context(node.register_prehook(self._noting(node)))
         tracer.site = recording.site
-        with self._hooks, autocast_as(()):
+        # On a GPU's own thread, autograd would number its nodes afresh.
+        with self._hooks, autocast_as(()), torch.autograd.set_multithreading_enabled(False):
             gradients = self._differentiate(roots, seeds, nodes)
         for weight, gradient in gradients.items():
             self._add_gradient(weight, gradient)

@@ -25,6 +25,11 @@ _CONTAINERS = (list, dict, set)
 Autocast = tuple[tuple[str, torch.dtype], ...]
 
 
+def is_capturing() -> bool:
+    """A CUDA graph is being captured, which a read of the device would break."""
+    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]
+
+
 def current_autocast() -> Autocast:
     if not private.is_any_autocast_enabled():
         return ()

@@ -134,7 +134,10 @@ def substitute(value: Any, kind: type, replace: Callable[[Any], Any], depth: int
     parts = {key: substitute(item, kind, replace, depth - 1) for key, item in fields.items()}
     if type(value) is dict:
         return parts
-    twin = copy.copy(value)
-    for key, item in parts.items():
-        _fields(twin)[key] = item
+    try:
+        twin = copy.copy(value)
+        for key, item in parts.items() if twin is not value else ():
+            _fields(twin)[key] = item
+    except Exception:  # it is frozen, so its tensors will be taken as they are
+        return value
     return twin

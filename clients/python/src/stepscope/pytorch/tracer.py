@@ -211,7 +211,7 @@ class Tracer(TorchDispatchMode):
     def _begin(self, op: Operator, args: tuple[Any, ...], number: int) -> Node:
         autograd_node, stack = private.current_autograd_node(), self._own_stack()
         is_tracking = autograd_node is None or torch.is_grad_enabled()
-        if autograd_node is None or (is_tracking and stack and number not in self._forwards):
+        if autograd_node is None or (is_tracking and stack):
             scope = self._scopes[-1].path
             stem = f"{scope}/{op.name}" if autograd_node is None else f"Recomputed/{scope}/{op.name}"
             kind, stack = protocol_type(op.name, args), stack + self.site
