@@ -222,3 +222,16 @@ def test_operators_that_a_checkpoint_runs_again_are_marked(server, seeded, job):
     with attached(server, lambda: seeded(job)) as paused:
         names = [node["name"].partition("-")[0] for node in nodes(paused, type_regex="^sqrt$")]
         assert names == ["Default/block/2/sqrt", "Recomputed/Default/block/2/sqrt"]
+
+
+def test_a_tensor_written_in_parts_is_shown_whole(server):
+    def one_step():
+        x = torch.ones(2, 3)
+        x[1, 2] = 5
+        (x * nn.Parameter(torch.ones(3))).sum().backward()
+
+    with attached(server, one_step) as job:
+        job.step()
+        (product,) = nodes(job, name_regex="^Default/mul")
+        read = job.get("/node", node=product["name"])["inputs"][0]
+        assert job.array(tensor=read["name"]).tolist() == [[1, 1, 1], [1, 1, 5]]

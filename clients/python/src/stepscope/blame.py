@@ -23,7 +23,7 @@ class Origin(NamedTuple):
         return "nan" if self.value.has_nan else "inf"
 
 
-def _tainted(value: Value) -> Value:
+def tainted(value: Value) -> Value:
     """Of the writes to this memory, the latest that was not finite."""
     earlier: Value | None = value
     while earlier is not None and earlier.finite:
@@ -32,7 +32,7 @@ def _tainted(value: Value) -> Value:
 
 
 def _causes(value: Value) -> list[Value]:
-    culprits = [_tainted(culprit) for culprit in value.node.culprits]
+    culprits = [tainted(culprit) for culprit in value.node.culprits]
     return [culprit for culprit in culprits if culprit.has_nan] or culprits
 
 
@@ -44,7 +44,7 @@ def is_deliberate(value: Value) -> bool:
 def find_origin(harmed: Iterable[Value], order: Sequence[Node]) -> Origin | None:
     """`order` lists the step's nodes as they ran. Returns None if all the harmed values are finite."""
     position = {node: index for index, node in enumerate(order)}
-    trail = [Origin(value, None) for value in map(_tainted, harmed) if not value.finite]
+    trail = [Origin(value, None) for value in map(tainted, harmed) if not value.finite]
     seen = {origin.value for origin in trail}
     ranked: list[tuple[int, int, Origin]] = []
     while trail:

@@ -29,6 +29,10 @@ def is_part(tensor: Tensor) -> bool:
     return has_storage and size_of(local(tensor)) < local(tensor).untyped_storage().nbytes()
 
 
+def is_whole(tensor: Tensor) -> bool:
+    return size_of(local(tensor)) == local(tensor).untyped_storage().nbytes()
+
+
 class Memory:
     """An address may be used again once it is free, so every new tensor must be told of."""
 

@@ -14,10 +14,10 @@ from torch.autograd.function import BackwardCFunction
 from torch.nn import Module
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .. import describe
+from .. import blame, describe
 from ..graph import INPUT, PARAMETER, Frame, Node, Value, clean_name
 from . import private, source
-from .memory import Memory, address_of, is_part, offset_of
+from .memory import Memory, address_of, is_part, is_whole, offset_of
 from .model import Model, Weight
 from .operators import Names, Operator, operator, protocol_type
 from .tensors import extremes, find_tensors, is_finite, local, shape_of, size_of, to_array, type_name
@@ -73,6 +73,7 @@ class Tracer(TorchDispatchMode):
         self._inputs: dict[tuple[int, int, tuple[int, ...]], tuple[Tensor, Value]] = {}
         self._occurrences: dict[tuple[str, str, Frame | None], int] = {}
         self._kept_inputs: dict[Node | None, Sequence[Tensor]] = {}
+        self._patches: set[Value] = set()  # forward writes to a part of a tensor
         self._described = self._kept_bytes = 0
 
     @classmethod
@@ -114,7 +115,7 @@ class Tracer(TorchDispatchMode):
             return self.parameter(*sharers[0])
         value = self.memory.values.get(address)
         if value is not None:
-            return value
+            return self._merge(value, tensor) if value in self._patches and is_whole(tensor) else value
         key = (address, offset_of(tensor), shape_of(tensor))
         if key not in self._inputs:
             stack = self._own_stack() + self.site
@@ -125,6 +126,17 @@ class Tracer(TorchDispatchMode):
             node.word = f"the buffer {buffer}" if buffer else INPUT
             self._inputs[key] = (tensor, self._add_source(node, tensor))
         return self._inputs[key][1]
+
+    def _merge(self, patch: Value, tensor: Tensor) -> Value:
+        """A node for a tensor that was written in parts, since no operator's output shows all of it."""
+        stack = patch.node.stack
+        node = Node(self._name(f"{self._scopes[-1].path}/merge", "merge", stack), "merge", stack)
+        node.inputs = [patch]
+        if not self.add(node, [tensor]):
+            node.culprits = [] if blame.tainted(patch).finite else [patch]
+            node.detail = f"It has {describe.nonfinite(to_array(tensor))}."
+        self.memory.values[address_of(tensor)] = node.outputs[0]
+        return node.outputs[0]
 
     def parameter(self, weight: Weight, tensor: Tensor) -> Value:
         if weight not in self.parameters:
@@ -244,9 +256,11 @@ class Tracer(TorchDispatchMode):
             address = address_of(tensor)
             if not (written and address in map(address_of, written)):
                 memory.ours.add(address)
-            elif address in memory.values and is_part(tensor):
-                value.overwrote = memory.values[address]
-                node.inputs.append(value.overwrote)
+            elif is_part(tensor):
+                value.overwrote = memory.values.get(address)
+                node.inputs += filter(None, [value.overwrote])
+                if not node.forward:
+                    self._patches.add(value)
             memory.values[address] = value
 
     def _describe(self, node: Node, outputs: Sequence[Tensor], operands: Sequence[Tensor]) -> None:
