@@ -76,6 +76,7 @@ bool statistic_read_heading(struct statistic_heading *heading, const struct span
 struct row {
     const struct statistic_heading *heading;
     const struct span *cells;
+    bool is_damaged;
 };
 
 static struct span cell(const struct row *row, enum statistic_column column)
@@ -84,14 +85,17 @@ static struct span cell(const struct row *row, enum statistic_column column)
     return place ? span_trim(row->cells[place - 1]) : SPAN("");
 }
 
-static int64_t whole_number(const struct row *row, enum statistic_column column)
+/* 0 for an empty cell, as for a column that is not there. */
+static int64_t whole_number(struct row *row, enum statistic_column column)
 {
     int64_t number = 0;
-    double real;
+    double real = -1;
     struct span text = cell(row, column);
-    if (!span_to_int(text, &number) && span_to_double(text, &real) && real >= 0 && real < 9e18)
-        number = (int64_t)real; /* a spreadsheet has been at it */
-    return MAX(number, 0);
+    if (!text.len || span_is(text, "null") || span_to_int(text, &number))
+        return MAX(number, 0);
+    span_to_double(text, &real); /* as a spreadsheet saves it */
+    row->is_damaged |= !(real >= 0 && real < 9e18);
+    return row->is_damaged ? 0 : (int64_t)real;
 }
 
 /* MindSpore lets NaN and the infinities flow into a figure, which may be all that tells of them. */
@@ -116,7 +120,7 @@ static double figure(const struct row *row, enum statistic_column column, struct
     return NAN;
 }
 
-static void read_counts(const struct row *row, struct digest *digest)
+static void read_counts(struct row *row, struct digest *digest)
 {
     uint64_t neg_inf = (uint64_t)whole_number(row, COLUMN_NEG_INF),
              pos_inf = (uint64_t)whole_number(row, COLUMN_POS_INF);
@@ -145,6 +149,7 @@ bool statistic_read_row(const struct statistic_heading *heading, const struct sp
         .task = whole_number(&row, COLUMN_TASK),
         .stream = whole_number(&row, COLUMN_STREAM),
         .time = whole_number(&row, COLUMN_TIME),
+        .slot = whole_number(&row, COLUMN_SLOT),
         .is_output = !span_equal_nocase(cell(&row, COLUMN_IO), SPAN("input")),
     };
     *digest = (struct digest){ .is_float = span_find_nocase(cell(&row, COLUMN_DATA_TYPE), SPAN("float")) };
@@ -155,5 +160,5 @@ bool statistic_read_row(const struct statistic_heading *heading, const struct sp
     read_counts(&row, digest);
     for (enum statistic_column column = COLUMN_MAX; column < COLUMN_COUNT; column++)
         digest->fingerprint = crc32c_extend(digest->fingerprint + 1, cell(&row, column));
-    return name->node.len && span_to_int(cell(&row, COLUMN_SLOT), &name->slot) && name->slot >= 0;
+    return name->node.len && cell(&row, COLUMN_SLOT).len && !row.is_damaged;
 }

@@ -75,6 +75,8 @@ static bool precedes(void *context, uint32_t a, uint32_t b)
     const struct dumped_tensor *first = gathering->found.items[a], *second = gathering->found.items[b];
     if (first->time != second->time)
         return first->time < second->time;
+    if (!first->file != !second->file || !first->file) /* rows are found in the order they were written */
+        return first->file || (!second->file && a < b);
     int order = span_compare(first->node->name, second->node->name);
     return order ? order < 0 : first->slot < second->slot;
 }

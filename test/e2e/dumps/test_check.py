@@ -180,3 +180,11 @@ def test_progress_is_shown_on_a_terminal_and_an_interrupt_tidies_up(tmp_path):
     file.unlink()
     assert b"0%  0 tensors" in shown
     assert (process.returncode, list((tmp_path / "tmp").iterdir())) == (1, [])
+
+
+@pytest.mark.parametrize("time, unreadable", [("1.7E+15", 0), ('"1,700,000"', 1)])
+def test_a_table_whose_times_a_spreadsheet_has_changed(tmp_path, tool, time, unreadable):
+    rows = ["Op Name,Timestamp,Slot,Max Value", "Z-op1,1.7E+15,0.0,nan", f"A-op2,{time},0,nan"]
+    Dump(tmp_path, None).write("Net/0/0/statistic.csv", "\n".join(rows))
+    reply = tool("check", tmp_path)[1]
+    assert (brief(reply), reply["unreadable"]) == ([("nan", 1, "Z-op1")], unreadable)
