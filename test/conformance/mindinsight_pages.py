@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from harness.browser import Browser, launch_chromium
 from harness.logs import loaded_runs
-from harness.server import Server
+from harness.server import Server, until
 
 LOGS = "summaries/generated"
 TRAIN = {"id": "./train", "train_id": "./train"}
@@ -104,7 +104,11 @@ def test_page(chromium, tmp_path, logs, page, query, drawn):
         Browser(chromium) as browser,
     ):
         loaded_runs(server)
+        pending = set()
+        browser.context.on("request", lambda request: "/v1/" in request.url and pending.add(request))
+        for ending in "requestfinished", "requestfailed":
+            browser.context.on(ending, lambda request: pending.discard(request))
         tab = browser.open(server, f"#/{page}?{urlencode(query)}")
         tab.allow(*HARMLESS)
         expect(tab.page.locator(drawn).filter(visible=True).first).to_be_visible()
-        tab.page.wait_for_load_state("networkidle")
+        until(lambda: tab.page.title() and not pending, "its requests to end")  # a call lets events in
