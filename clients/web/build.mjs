@@ -57,6 +57,18 @@ function checkBudgets(packed, needs, verbose) {
   }
 }
 
+/** The notices that the bundled libraries ask to be passed on. */
+function licences() {
+  const libraries = [
+    "preact",
+    "@preact/signals",
+    "@preact/signals-core",
+    "@dagrejs/dagre",
+    "@dagrejs/graphlib",
+  ];
+  return libraries.map((name) => `${name}\n\n${read(`node_modules/${name}/LICENSE`)}`).join("\n\n");
+}
+
 function asC(packed) {
   const literal = (bytes) =>
     Array.from(bytes, (byte) => `\\${byte.toString(8)}`)
@@ -90,6 +102,7 @@ const packed = new Map(
   [
     ["index.html", read("src/index.html").replace("<!-- assets -->", head.join(""))],
     [icon, iconText],
+    ["static/licences.txt", licences()],
     ...[...files, ...workers]
       .filter(([name]) => name.endsWith(".js") || name === styles)
       .map(([name, { contents }]) => [name, contents]),

@@ -24,6 +24,7 @@ static const struct {
 } TYPES[] = {
     { ".html", "text/html; charset=utf-8" },
     { ".js", "text/javascript; charset=utf-8" },
+    { ".txt", "text/plain; charset=utf-8" },
     { ".css", "text/css; charset=utf-8" },
     { ".json", "application/json" },
     { ".wasm", "application/wasm" },

@@ -32,7 +32,7 @@ MODES = {
     "memory": {resource.RLIMIT_AS: 128 << 20},
 }
 STEPS_PER_ROUND, WARM_UP_ROUNDS = 5000, 10
-SLACK_MIB = 1.5
+SLACK_MIB = 2  # for pages of the heap that are partly in use
 OPERATORS = graphs.chain(3000)
 GRAPH, NAMES = graphs.graph(OPERATORS), list(OPERATORS)
 
