@@ -53,7 +53,7 @@ def test_the_nginx_example_carries_a_prefix_and_long_polls(start_server, tmp_pat
         with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", proxy.port)):
             return (tmp_path / "pid").exists()
 
-    with subprocess.Popen(["/usr/sbin/nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as nginx:
+    with subprocess.Popen(["nginx", "-e", "stderr", "-c", tmp_path / "nginx.conf"]) as nginx:
         try:
             until(is_up)
             assert b"<html" in proxy.request("GET", "/").body
