@@ -1,10 +1,18 @@
 import contextlib
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness.server import Server
+
+
+def pytest_configure():
+    """A shell starts a background job with these ignored, and the programs under test would inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP, signal.SIGTSTP):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

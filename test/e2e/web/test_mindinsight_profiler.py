@@ -19,6 +19,7 @@ def open_profile(start_server, browser):
         server = start_server("--ui-dir", os.environ["MINDINSIGHT_UI"])
         until(lambda: server.get("/api/v1/runs")["listed"])
         tab = browser.open(server, "#/summary-manage")
+        tab.allow("reading 'bodyWrapper'")  # its timer for a table can ring after the page has been left
         tab.click(tab.page.locator(".el-table__row").get_by_text("Profiling").filter(visible=True).last)
         return tab
 
