@@ -22,6 +22,7 @@ PKG_CHECK_MODULES([DEPS], [
     libpcre2-8
     libedit
 ])
+AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

@@ -38,6 +38,7 @@ libstepscope_a_SOURCES += \
 	clients/terminal/debug/editor.c clients/terminal/debug/editor.h \
 	clients/terminal/debug/filter.c clients/terminal/debug/filter.h \
 	clients/terminal/debug/help.c \
+	clients/terminal/debug/libedit.c clients/terminal/debug/libedit.h \
 	clients/terminal/debug/line.c clients/terminal/debug/line.h \
 	clients/terminal/debug/listing.c \
 	clients/terminal/debug/news.c clients/terminal/debug/news.h \

@@ -151,8 +151,7 @@ static int converse(struct console *console)
                     has_news ? "`why`, `findings`" : first_thing_to_try(remote));
     }
     text_print(&hint, stdout);
-    prompt_converse(console);
-    return EXIT_FINE;
+    return prompt_converse(console) ? EXIT_FINE : EXIT_FAILED;
 }
 
 static int take_commands(struct console *console, const word_list *scripts)

@@ -1,13 +1,13 @@
 #include "clients/terminal/debug/editor.h"
 
 #include <errno.h>
-#include <histedit.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <unistd.h>
 #include <wchar.h>
 
 #include "base/file.h"
+#include "clients/terminal/debug/libedit.h"
 #include "clients/terminal/signals.h"
 #include "clients/terminal/text.h"
 
@@ -29,7 +29,7 @@ struct editor {
 static struct editor *editor_of(EditLine *line)
 {
     struct editor *editor;
-    el_get(line, EL_CLIENTDATA, &editor);
+    libedit.el_get(line, EL_CLIENTDATA, &editor);
     return editor;
 }
 
@@ -62,13 +62,13 @@ static unsigned char complete(EditLine *line, wint_t key)
 {
     (void)key;
     struct editor *editor = editor_of(line);
-    const LineInfo *info = el_line(line);
+    const LineInfo *info = libedit.el_line(line);
     struct buffer insertion = { 0 }, choices = { 0 };
     editor->hooks.complete(editor->hooks.context,
                            (struct span){ info->buffer, (size_t)(info->cursor - info->buffer) }, &insertion,
                            &choices);
     unsigned char result = insertion.len ? CC_REFRESH : choices.len ? CC_REDISPLAY : CC_REFRESH_BEEP;
-    el_insertstr(line, buffer_string(&insertion));
+    libedit.el_insertstr(line, buffer_string(&insertion));
     buffer_free(&insertion);
     if (choices.len)
         putchar('\n');
@@ -80,8 +80,8 @@ static unsigned char complete(EditLine *line, wint_t key)
 static const char *find_in_history(struct editor *editor, size_t depth)
 {
     HistEvent event;
-    for (int status = history(editor->history, &event, H_FIRST); status >= 0;
-         status = history(editor->history, &event, H_NEXT))
+    for (int status = libedit.history(editor->history, &event, H_FIRST); status >= 0;
+         status = libedit.history(editor->history, &event, H_NEXT))
         if (span_starts_with(span_of(event.str), buffer_span(&editor->typed)) && !--depth)
             return event.str;
     return NULL;
@@ -91,7 +91,7 @@ static const char *find_in_history(struct editor *editor, size_t depth)
 static unsigned char recall(EditLine *line, int direction)
 {
     struct editor *editor = editor_of(line);
-    const LineInfo *info = el_line(line);
+    const LineInfo *info = libedit.el_line(line);
     struct span shown = { info->buffer, (size_t)(info->lastchar - info->buffer) };
     if (!editor->recall_depth || !span_equal(shown, buffer_span(&editor->recalled))) {
         editor->recall_depth = editor->typed.len = 0;
@@ -104,8 +104,8 @@ static unsigned char recall(EditLine *line, int direction)
     editor->recall_depth = depth;
     editor->recalled.len = 0;
     buffer_add(&editor->recalled, span_of(found));
-    el_deletestr(line, el_cursor(line, (int)shown.len));
-    el_insertstr(line, found);
+    libedit.el_deletestr(line, libedit.el_cursor(line, (int)shown.len));
+    libedit.el_insertstr(line, found);
     return CC_REFRESH;
 }
 
@@ -135,13 +135,13 @@ static void bind_keys(EditLine *line)
         { "^N", "recall-newer" },
         { "\033[3~", "ed-delete-next-char" },
     };
-    el_set(line, EL_EDITOR, "emacs");
-    el_wset(line, EL_ADDFN, L"complete", L"Complete the word", complete);
-    el_wset(line, EL_ADDFN, L"recall-older", L"An older line that starts so", recall_older);
-    el_wset(line, EL_ADDFN, L"recall-newer", L"A newer line that starts so", recall_newer);
+    libedit.el_set(line, EL_EDITOR, "emacs");
+    libedit.el_wset(line, EL_ADDFN, L"complete", L"Complete the word", complete);
+    libedit.el_wset(line, EL_ADDFN, L"recall-older", L"An older line that starts so", recall_older);
+    libedit.el_wset(line, EL_ADDFN, L"recall-newer", L"A newer line that starts so", recall_newer);
     for (size_t i = 0; i < COUNT_OF(bindings); i++)
-        el_set(line, EL_BIND, bindings[i][0], bindings[i][1], NULL);
-    el_source(line, NULL);
+        libedit.el_set(line, EL_BIND, bindings[i][0], bindings[i][1], NULL);
+    libedit.el_source(line, NULL);
 }
 
 static char *make_history_path(void)
@@ -160,11 +160,11 @@ static char *make_history_path(void)
 static History *load_history(const char *path)
 {
     HistEvent event;
-    History *lines = memory_or_abort(history_init());
-    history(lines, &event, H_SETSIZE, HISTORY_LINES);
-    history(lines, &event, H_SETUNIQUE, 1);
+    History *lines = memory_or_abort(libedit.history_init());
+    libedit.history(lines, &event, H_SETSIZE, HISTORY_LINES);
+    libedit.history(lines, &event, H_SETUNIQUE, 1);
     if (path)
-        history(lines, &event, H_LOAD, path);
+        libedit.history(lines, &event, H_LOAD, path);
     return lines;
 }
 
@@ -172,13 +172,13 @@ static History *load_history(const char *path)
 static void remember(struct editor *editor, const char *text)
 {
     HistEvent event;
-    history(editor->history, &event, H_ENTER, text);
+    libedit.history(editor->history, &event, H_ENTER, text);
     if (!editor->history_path)
         return;
     History *saved = load_history(editor->history_path);
-    history(saved, &event, H_ENTER, text);
-    history(saved, &event, H_SAVE, editor->history_path);
-    history_end(saved);
+    libedit.history(saved, &event, H_ENTER, text);
+    libedit.history(saved, &event, H_SAVE, editor->history_path);
+    libedit.history_end(saved);
 }
 
 struct editor *editor_new(const char *prompt, struct editor_hooks hooks)
@@ -190,21 +190,21 @@ struct editor *editor_new(const char *prompt, struct editor_hooks hooks)
     signals_catch(SIGCONT);
     struct editor *editor = xmalloc(sizeof *editor);
     *editor =
-        (struct editor){ memory_or_abort(el_init("stepscope", stdin, stdout, stderr)),
+        (struct editor){ memory_or_abort(libedit.el_init("stepscope", stdin, stdout, stderr)),
                          .history_path = make_history_path(), .prompt = xstrdup(prompt), .hooks = hooks };
     editor->history = load_history(editor->history_path);
-    el_set(editor->line, EL_CLIENTDATA, editor);
-    el_set(editor->line, EL_PROMPT, give_prompt);
-    el_set(editor->line, EL_HIST, history, editor->history);
-    el_wset(editor->line, EL_GETCFN, read_character);
+    libedit.el_set(editor->line, EL_CLIENTDATA, editor);
+    libedit.el_set(editor->line, EL_PROMPT, give_prompt);
+    libedit.el_set(editor->line, EL_HIST, libedit.history, editor->history);
+    libedit.el_wset(editor->line, EL_GETCFN, read_character);
     bind_keys(editor->line);
     return editor;
 }
 
 void editor_free(struct editor *editor)
 {
-    el_end(editor->line);
-    history_end(editor->history);
+    libedit.el_end(editor->line);
+    libedit.history_end(editor->history);
     buffer_free(&editor->typed);
     buffer_free(&editor->recalled);
     free(editor->history_path);
@@ -217,8 +217,9 @@ enum editor_result editor_read(struct editor *editor, struct span *line)
     int count;
     editor->was_given_up = false;
     editor->recall_depth = 0;
-    el_set(editor->line, EL_PREP_TERM, 1); /* or the terminal would echo what follows the prompt at once */
-    const char *text = el_gets(editor->line, &count);
+    libedit.el_set(editor->line, EL_PREP_TERM,
+                   1); /* or the terminal would echo what follows the prompt at once */
+    const char *text = libedit.el_gets(editor->line, &count);
     if (!text)
         return editor->was_given_up ? EDITOR_GIVEN_UP : EDITOR_END;
     *line = span_trim(span_of(text));
@@ -234,16 +235,16 @@ void editor_interject(struct editor *editor, struct buffer *text)
 {
     fputs(text_wants_colour(stdout) ? "\r\033[K" : "\n", stdout);
     text_print(text, stdout);
-    el_set(editor->line, EL_REFRESH);
+    libedit.el_set(editor->line, EL_REFRESH);
 }
 
 void editor_attend(struct editor *editor)
 {
     if (signals_take(SIGWINCH))
-        el_resize(editor->line);
+        libedit.el_resize(editor->line);
     if (signals_take(SIGCONT)) { /* the shell has put the terminal in its own mode */
-        el_set(editor->line, EL_PREP_TERM, 0);
-        el_set(editor->line, EL_PREP_TERM, 1);
+        libedit.el_set(editor->line, EL_PREP_TERM, 0);
+        libedit.el_set(editor->line, EL_PREP_TERM, 1);
         editor_interject(editor, &(struct buffer){ 0 });
     }
 }

@@ -4,9 +4,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/completion.h"
 #include "clients/terminal/debug/editor.h"
+#include "clients/terminal/debug/libedit.h"
 #include "clients/terminal/debug/news.h"
 #include "clients/terminal/debug/why.h"
 #include "clients/terminal/signals.h"
@@ -139,8 +141,13 @@ static void say_goodbye(const struct console *console)
     text_print(&out, stdout);
 }
 
-void prompt_converse(struct console *console)
+bool prompt_converse(struct console *console)
 {
+    struct error err;
+    if (!libedit_load(&err)) {
+        log_error("%s", err.message);
+        return false;
+    }
     struct prompt prompt = { console, .listener = api_clone(console->remote->api) };
     prompt.editor = editor_new("(stepscope) ", (struct editor_hooks){ &prompt, await_key, complete });
     while (!console_is_leaving(console)) {
@@ -153,6 +160,7 @@ void prompt_converse(struct console *console)
     }
     editor_free(prompt.editor);
     say_goodbye(console);
+    return true;
 }
 
 struct told prompt_for_job(struct remote *remote, const json_t *cause)

@@ -3,8 +3,8 @@
 
 #include "clients/terminal/debug/console.h"
 
-/* Returns when the user leaves. */
-void prompt_converse(struct console *console);
+/* Returns when the user leaves, or with false after saying why there is no prompt. */
+bool prompt_converse(struct console *console);
 
 /* The prompt of `stepscope run`, for a job whose stop and findings have just been told, the first of which
  * is `cause`, or NULL. It returns when the job ends, too. The caller owns the result's findings. */
