@@ -67,7 +67,7 @@ def test_its_offline_debugger_opens_a_dump_from_the_list(logdir, server, browser
         dump.save(step, {MATMUL: [[0.5, last]]})
     loaded_runs(server, lambda runs: any(run["dumps"] for run in runs.values()))
     tab = browser.open(server, "#/summary-manage")
-    tab.allow("bodyWrapper")  # a timer of its own trips when the list is left within 300 ms
+    tab.allow("reading 'bodyWrapper'")  # a timer of its own trips when the list is left within 300 ms
     tab.click(tab.text("Offline Debugger").filter(visible=True).last)
     tab.click("Yes")
     expect(tab.text("Tensor overflow").filter(visible=True).first).to_be_visible()
