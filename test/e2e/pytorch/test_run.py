@@ -1,9 +1,11 @@
 """Unedited scripts under `stepscope run`, alone and under torchrun."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -78,3 +80,10 @@ def test_the_rank_where_it_began_is_named(tmp_path, how):
     ]
     assert done.stdout.count("the same as alone") == 6, "a replay of step 1 changed what followed"
     assert sorted(path.name for path in tmp_path.glob("d/rank_*/torch/0/*")) == ["0", "0", "3", "3"]
+
+
+def test_a_second_copy_of_the_hook_attaches_nothing_more(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3] / "clients/python"), prepend=os.pathsep)
+    done, (finding,) = run(tmp_path, *script_of(nonfinite.division_in_place))
+    assert done.stderr.startswith("Stopped at step 3")
+    assert (done.returncode, finding["kind"]) == (3, "nan")

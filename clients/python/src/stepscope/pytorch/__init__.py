@@ -120,6 +120,8 @@ os.register_at_fork(after_in_child=_after_fork)
 
 def attach_for_run() -> None:
     """Called by the sitecustomize of `stepscope run`, in every process that imports torch."""
+    if Attachment.current is not None:  # the path has two copies of the hook
+        return
     try:
         Attachment(Settings.resolve(None, None, None, None), Dump.resolve(None, None), is_late=False)
     except Exception as error:
