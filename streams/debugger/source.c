@@ -82,7 +82,7 @@ bool source_stop(struct session *session, struct rank *rank, const struct job_re
 {
     if (!rank->graphs.graphs.count && !session->job.is_mismatched && session->kind == SESSION_UNNAMED)
         return error_set(err, &DEBUGGER_NO_GRAPH, "the job has sent no graph");
-    bool is_first = rank->phase == RANK_GREETED;
+    bool is_first = rank->phase == RANK_GREETED, was_stopped = rank->phase == RANK_STOPPED;
     rank->is_in_step &= rank->phase != RANK_STRAGGLING;
     rank->phase = RANK_STOPPED;
     rank->is_draft = report->is_draft;
@@ -96,6 +96,8 @@ bool source_stop(struct session *session, struct rank *rank, const struct job_re
 
     bool has_stepped = report->step > rank->step;
     bool has_moved = has_stepped || !span_equal(report->node, buffer_span(&rank->node));
+    /* A job calls again after each tensor that it has sent, which is nothing to wake every client for. */
+    bool is_news = !was_stopped || has_moved || rank->has_new_graph || rank->held_hits.all.count;
     bool leads = has_moved && (report->step > session->job.step || !has_stepped);
     struct command *answered = views_close(rank);
     if (leads)
@@ -121,7 +123,8 @@ bool source_stop(struct session *session, struct rank *rank, const struct job_re
         hits_take_all(&rank->hits, &rank->held_hits);
         session_announce(session, EVENT_HITS, SPAN(""));
     }
-    session_touch(session);
+    if (is_news)
+        session_touch(session);
     return true;
 }
 
@@ -180,7 +183,8 @@ static void begin_run(struct session *session, const struct command *command)
 static void halt(struct session *session)
 {
     session->has_run = false;
-    session_apply(session, ON_HALT);
+    if (session->state != STATE_WAITING)
+        session_apply(session, ON_HALT);
     announce_metadata(session);
 }
 

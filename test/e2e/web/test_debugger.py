@@ -181,6 +181,25 @@ def test_any_plane_of_a_tensor_and_exact_integers(attach):
     page.expect_tensor("loss/Mean:0")
 
 
+def test_opening_a_tensor_asks_for_nothing_twice_and_wakes_no_other_client(attach, server):
+    page = attach("none")
+    tab = page.tab
+    page.step_to(1)
+    revision, asked = server.get("/api/v1/sessions")["revision"], []
+    tab.page.on("request", lambda request: asked.append(request.url))
+    tab.page.evaluate("location.hash += '?node=net/fc1/MatMul'")
+    page.expect_tensor("net/fc1/MatMul:0")
+    value = page.value_at_cursor()
+    assert len(asked) == len(set(asked))
+    assert sum("statistics=true" in url for url in asked) == 1
+    assert server.get("/api/v1/sessions")["revision"] == revision
+
+    tab.role("grid").hover()
+    tab.page.mouse.wheel(10_000, 10_000)
+    expect(page.cursor).to_have_count(0)
+    assert page.value_at_cursor() == value != ""
+
+
 def test_a_lone_nan_shows_in_a_heat_map_whose_zoom_outlasts_a_step(attach):
     page = attach("wide")
     tab = page.tab

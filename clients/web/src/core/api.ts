@@ -94,8 +94,30 @@ async function request(url: string, init: RequestInit): Promise<Reply> {
 
 export const urlOf = (path: string, params: Params = {}): string => path + toQuery(params);
 
-export const getBytes = (path: string, params?: Params, abort?: AbortSignal): Promise<Reply> =>
-  request(urlOf(path, params), { signal: abort });
+/** The requests of the present render. A later one may follow a change, and needs a reply of its own. */
+const shared = new Map<string, { reply: Promise<Reply>; controller: AbortController; askers: number }>();
+
+/** Panes that ask for the same thing at once share a request, which is cancelled when the last has left. */
+export function getBytes(path: string, params?: Params, abort?: AbortSignal): Promise<Reply> {
+  const url = urlOf(path, params);
+  if (!abort || abort.aborted) return request(url, { signal: abort });
+  const controller = new AbortController();
+  const earlier = shared.get(url);
+  const entry = earlier?.askers
+    ? earlier
+    : { reply: request(url, { signal: controller.signal }), controller, askers: 0 };
+  shared.set(url, entry);
+  queueMicrotask(() => shared.delete(url));
+  entry.askers++;
+  return new Promise((resolve, reject) => {
+    const leave = () => {
+      if (--entry.askers === 0) entry.controller.abort();
+      reject(abort.reason);
+    };
+    abort.addEventListener("abort", leave);
+    entry.reply.then(resolve, reject).finally(() => abort.removeEventListener("abort", leave));
+  });
+}
 
 export async function getJson<T>(path: string, params?: Params, abort?: AbortSignal): Promise<T> {
   return parseJson((await getBytes(path, params, abort)).bytes);

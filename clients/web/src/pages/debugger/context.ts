@@ -5,7 +5,7 @@ import { useContext } from "preact/hooks";
 import { getJson, postJson } from "@/core/api";
 import { type HistoryMode, numberParam, type Params, param, setParams } from "@/core/router";
 import { refreshSessions, type Session } from "@/core/sessions";
-import { nonFinite, ownPath, peerPath, type Slot } from "./api";
+import { type NodeDetail, nonFinite, ownPath, peerPath, type Slot } from "./api";
 import { t } from "./strings";
 
 export interface Debugged {
@@ -53,6 +53,15 @@ export function debuggedOf(session: Session): Debugged {
     get: (route, params, abort) => getJson(ownPath(session.id, route), { rank, graph, ...params }, abort),
   };
 }
+
+const MOST_NEIGHBOURS = 50;
+
+/** With statistics, unless the job is busy. */
+export const describeNode = (
+  { get, busy }: Debugged,
+  node: string,
+  abort: AbortSignal,
+): Promise<NodeDetail> => get("node", { node, statistics: `${!busy}`, limit: MOST_NEIGHBOURS }, abort);
 
 export interface Selection {
   name: string;

@@ -9,14 +9,12 @@ import { Pane } from "@/ui/panes";
 import { Async, Banner, Empty } from "@/ui/states";
 import { lastSegment } from "@/views/graph/source";
 import { type Node, type NodeDetail, nonFinite, type Trace } from "./api";
-import { act, leave, select, useDebugged } from "./context";
+import { act, describeNode, leave, select, useDebugged } from "./context";
 import { SlotRows } from "./slots";
 import { SourceLine } from "./source";
 import { t } from "./strings";
 import { WatchButton } from "./watchform";
 import { WatchedBy } from "./watchpoints";
-
-const MOST_NEIGHBOURS = 50;
 
 const isFaulty = ({ slots }: Node) => slots.some(({ statistics }) => nonFinite(statistics));
 
@@ -78,15 +76,13 @@ const verdictOf = ({ end, path }: Trace) => t.traceEnds[end](path.length - 1);
 
 /** The selected node: its tensors, those of its inputs, and its source. */
 export function NodePane({ trace, onTrace }: { trace: Trace | undefined; onTrace(trace: Trace): void }) {
-  const { session, rank, graph, node: path, busy, moment, get } = useDebugged();
+  const debugged = useDebugged();
+  const { session, rank, graph, node: path, busy, moment, get } = debugged;
   const shown = useRef("");
   const subject = JSON.stringify([rank, graph, path]);
   // While the job runs, the figures of its last stop stay.
   const detail = useResource(
-    !!path &&
-      (!busy || shown.current !== subject) &&
-      ((abort) =>
-        get<NodeDetail>("node", { node: path, statistics: `${!busy}`, limit: MOST_NEIGHBOURS }, abort)),
+    !!path && (!busy || shown.current !== subject) && ((abort) => describeNode(debugged, path, abort)),
     [subject, moment, busy],
   );
   const node = path && !detail.loading ? detail.data : undefined;

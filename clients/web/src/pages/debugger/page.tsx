@@ -10,6 +10,7 @@ import { DebuggedContext, debuggedOf } from "./context";
 import { Notices } from "./notices";
 import { RunBar } from "./runbar";
 import { t } from "./strings";
+import { WatchOffers } from "./watchform";
 import { isInUse, Welcome } from "./welcome";
 import { Workbench } from "./workbench";
 
@@ -53,7 +54,9 @@ export default function DebuggerPage() {
     <DebuggedContext.Provider key={session.id} value={debuggedOf(session)}>
       <RunBar />
       <Notices />
-      <Workbench />
+      <WatchOffers>
+        <Workbench />
+      </WatchOffers>
     </DebuggedContext.Provider>
   );
 }

@@ -3,8 +3,8 @@ import { ApiError, getBytes } from "@/core/api";
 import type { Params } from "@/core/router";
 import { formatSlice } from "@/views/tensor/plane";
 import type { TensorSource } from "@/views/tensor/source";
-import { type NodeDetail, ownPath, type TensorSummary } from "./api";
-import type { Debugged } from "./context";
+import { ownPath, type TensorSummary } from "./api";
+import { type Debugged, describeNode } from "./context";
 import { t } from "./strings";
 
 /** As in the address. */
@@ -48,7 +48,7 @@ export async function lookUp(
 ): Promise<Lookup> {
   const { get, rank, graph, session } = debugged;
   const [, node = name, slotNumber = 0] = /^(.*):(\d+)$/s.exec(name) ?? [];
-  const { slots } = await get<NodeDetail>("node", { node, statistics: "true", limit: 0 }, abort);
+  const { slots } = await describeNode(debugged, node, abort);
   const slot = slots[Number(slotNumber)];
   if (!slots.length) return { title: t.noTensor, hint: t.noTensorHint };
   if (slot && slot.status !== "ok") return whyMissing(debugged);

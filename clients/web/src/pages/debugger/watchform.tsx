@@ -1,8 +1,8 @@
-import type { ComponentChildren, RefObject } from "preact";
-import { useState } from "preact/hooks";
+import { type ComponentChildren, createContext, type RefObject } from "preact";
+import { useContext, useState } from "preact/hooks";
 import { getJson } from "@/core/api";
 import { formatNumber } from "@/core/format";
-import { useResource } from "@/core/resource";
+import { type Resource, useResource } from "@/core/resource";
 import type { Params } from "@/core/router";
 import { type ButtonProps, Select } from "@/ui/controls";
 import { Popover } from "@/ui/overlays";
@@ -154,16 +154,10 @@ function WatchForm({ subject, offers, onDone }: { subject: Subject; offers: Offe
   );
 }
 
-/** A button whose panel makes a watchpoint in place. */
-export function WatchButton({
-  subject,
-  button,
-  opener,
-}: {
-  subject: Subject;
-  button: ButtonProps;
-  opener?: RefObject<(() => void) | undefined>;
-}) {
+const Offers = createContext<Resource<Offer[]> | undefined>(undefined);
+
+/** Loads the conditions that the session can watch for, once for all the buttons inside. */
+export function WatchOffers({ children }: { children: ComponentChildren }) {
   const { session, busy } = useDebugged();
   const offers = useResource(
     !busy &&
@@ -180,13 +174,28 @@ export function WatchButton({
       }),
     [session.backend, session.step === 0],
   );
+  return <Offers.Provider value={offers}>{children}</Offers.Provider>;
+}
+
+/** A button whose panel makes a watchpoint in place. */
+export function WatchButton({
+  subject,
+  button,
+  opener,
+}: {
+  subject: Subject;
+  button: ButtonProps;
+  opener?: RefObject<(() => void) | undefined>;
+}) {
+  const { busy } = useDebugged();
+  const offers = useContext(Offers);
   return (
     <Popover button={{ ...button, disabled: busy || button.disabled }} opener={opener}>
       {(close) =>
-        offers.error ? (
+        offers?.error ? (
           <Failure error={offers.error} onRetry={offers.reload} />
         ) : (
-          offers.data && (
+          offers?.data && (
             <WatchForm
               subject={subject}
               offers={offers.data.filter(({ id }) => suits(subject, id))}

@@ -1,48 +1,16 @@
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { clamp, formatNumber } from "@/core/format";
-import { type Resource, useResource } from "@/core/resource";
+import type { Resource } from "@/core/resource";
 import { useSize } from "@/ui/measure";
 import { Failure, Progress } from "@/ui/states";
-import { type Area, type Cell, indexOf, type Plane, sliceOf } from "./plane";
-import type { TensorSource } from "./source";
+import type { CellReader } from "./cells";
+import { type Area, type Cell, contains, indexOf, type Plane } from "./plane";
 import { t } from "./strings";
 
 const CELL = { width: 78, height: 24 };
 const HEADER_WIDTH = 52;
 /** Browsers cut an element off at some millions of pixels. Beyond this, a pixel of scrolling goes further. */
 const MOST_PIXELS = 4_000_000;
-/** Cells are fetched in blocks of this many each way, so that most moves need no request. */
-const BLOCK = 32;
-
-/** The exact text of a cell, if it has been fetched. */
-export type CellReader = (cell: Cell) => string | undefined;
-
-export function useCells(
-  source: TensorSource,
-  plane: Plane,
-  { row, column, rows, columns }: Area,
-  ready = true,
-): Resource<CellReader> {
-  const [top, left] = [row - (row % BLOCK), column - (column % BLOCK)];
-  const height = Math.min(plane.rows - top, BLOCK * Math.ceil((row + rows - top) / BLOCK));
-  const width = Math.min(plane.columns - left, BLOCK * Math.ceil((column + columns - left) / BLOCK));
-  return useResource(
-    ready &&
-      !source.frozen &&
-      (async (abort): Promise<CellReader> => {
-        const texts = await source.cells(
-          sliceOf(plane, { row: top, column: left, rows: height, columns: width }),
-          abort,
-        );
-        return (cell) => {
-          const [down, across] = [cell.row - top, cell.column - left];
-          if (down < 0 || down >= height || across < 0 || across >= width) return undefined;
-          return texts[plane.rowAxis > plane.columnAxis ? across * height + down : down * width + across];
-        };
-      }),
-    [source, plane, top, left, height, width],
-  );
-}
 
 const SIGNS: Record<string, string> = { NaN: "× NaN", Infinity: "▲ +Inf", "-Infinity": "▼ -Inf" };
 const shorten = (text: string) => SIGNS[text] ?? (Number.isNaN(Number(text)) ? text : formatNumber(text));
@@ -57,15 +25,17 @@ const counting = (first: number, count: number) =>
   Array.from({ length: count }, (_, offset) => first + offset);
 
 interface GridProps {
-  source: TensorSource;
   plane: Plane;
+  /** Those of the area that was last given to `onViewport`. */
+  cells: Resource<CellReader>;
+  magnitude: number;
   cursor: Cell;
   onCursor(cell: Cell): void;
   onViewport(area: Area): void;
 }
 
 /** Only the cells in sight exist. They stand still, and scrolling changes what they hold. */
-export function Grid({ source, plane, cursor, onCursor, onViewport }: GridProps) {
+export function Grid({ plane, cells, magnitude, cursor, onCursor, onViewport }: GridProps) {
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const size = useSize(scroller);
@@ -83,10 +53,9 @@ export function Grid({ source, plane, cursor, onCursor, onViewport }: GridProps)
     rows,
     columns,
   };
-  const cells = useCells(source, plane, area, !!corner);
   const scrolled = useRef("");
 
-  useLayoutEffect(() => onViewport(area), Object.values(area));
+  useLayoutEffect(() => corner && onViewport(area), [!corner, plane, ...Object.values(area)]);
   useLayoutEffect(() => {
     const element = scroller.current;
     const follow = (first: number, count: number, wanted: number, most: number) =>
@@ -143,7 +112,7 @@ export function Grid({ source, plane, cursor, onCursor, onViewport }: GridProps)
       "aria-selected": focused,
       "aria-colindex": cell.column + 2,
       "data-fault": text && SIGNS[text] && (text === "NaN" ? "nan" : "inf"),
-      style: { background: tintOf(text, source.magnitude) },
+      style: { background: tintOf(text, magnitude) },
       title: text,
       onClick: () => onCursor(cell),
     };
@@ -153,18 +122,13 @@ export function Grid({ source, plane, cursor, onCursor, onViewport }: GridProps)
       </td>
     );
   }
-  const seesCursor =
-    cursor.row >= area.row &&
-    cursor.row < area.row + rows &&
-    cursor.column >= area.column &&
-    cursor.column < area.column + columns;
   const table = {
     role: "grid",
     tabIndex: 0,
     "aria-label": t.grid,
     "aria-rowcount": plane.rows + 1,
     "aria-colcount": plane.columns + 1,
-    "aria-activedescendant": seesCursor ? id : undefined,
+    "aria-activedescendant": contains(area, cursor) ? id : undefined,
     style: { width: `${Math.min(size.width, HEADER_WIDTH + 1.4 * columns * CELL.width)}px` },
     onKeyDown,
   } as const;
@@ -172,26 +136,28 @@ export function Grid({ source, plane, cursor, onCursor, onViewport }: GridProps)
     <div class="fill tensor-values">
       <div ref={scroller} class="scroll" onScroll={onScroll}>
         <div style={{ width: `calc(100% + ${travel.column}px)`, height: `calc(100% + ${travel.row}px)` }}>
-          <table class="tensor-grid" {...table}>
-            <thead>
-              <tr aria-rowindex={1}>
-                <td />
-                {counting(area.column, columns).map((column) => (
-                  <th key={column - area.column} scope="col">
-                    {indexOf(plane, { row: 0, column })[plane.columnAxis]}
-                  </th>
-                ))}
-              </tr>
-            </thead>
-            <tbody>
-              {counting(area.row, rows).map((row) => (
-                <tr key={row - area.row} aria-rowindex={row + 2}>
-                  <th scope="row">{indexOf(plane, { row, column: 0 })[plane.rowAxis]}</th>
-                  {counting(area.column, columns).map((column) => cellAt({ row, column }))}
+          {cells.data && (
+            <table class="tensor-grid" {...table}>
+              <thead>
+                <tr aria-rowindex={1}>
+                  <td />
+                  {counting(area.column, columns).map((column) => (
+                    <th key={column - area.column} scope="col">
+                      {indexOf(plane, { row: 0, column })[plane.columnAxis]}
+                    </th>
+                  ))}
                 </tr>
-              ))}
-            </tbody>
-          </table>
+              </thead>
+              <tbody>
+                {counting(area.row, rows).map((row) => (
+                  <tr key={row - area.row} aria-rowindex={row + 2}>
+                    <th scope="row">{indexOf(plane, { row, column: 0 })[plane.rowAxis]}</th>
+                    {counting(area.column, columns).map((column) => cellAt({ row, column }))}
+                  </tr>
+                ))}
+              </tbody>
+            </table>
+          )}
         </div>
       </div>
       {cells.error && <Failure error={cells.error} onRetry={cells.reload} />}

@@ -5,7 +5,7 @@ import { type Size, useCanvas, useSize } from "@/ui/measure";
 import { Failure, Progress } from "@/ui/states";
 import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
 import { drawTile, MARK_PITCH, type Tile } from "./heat";
-import { type Area, type Cell, type Plane, sliceOf } from "./plane";
+import { type Area, type Cell, contains, type Plane, sliceOf } from "./plane";
 import type { TensorSource } from "./source";
 import { t } from "./strings";
 
@@ -90,8 +90,7 @@ export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapPr
     fit: () => setZoom(undefined),
   };
   useLayoutEffect(() => {
-    const [down, across] = [cursor.row - area.row, cursor.column - area.column];
-    if (down < 0 || down >= area.rows || across < 0 || across >= area.columns)
+    if (!contains(area, cursor))
       setZoom({ ...area, row: cursor.row - area.rows / 2, column: cursor.column - area.columns / 2 });
   }, [cursor.row, cursor.column]);
   const pick = (at: Point) => {

@@ -32,6 +32,9 @@ export interface Area extends Cell {
   columns: number;
 }
 
+export const contains = ({ row, column, rows, columns }: Area, cell: Cell): boolean =>
+  cell.row >= row && cell.row < row + rows && cell.column >= column && cell.column < column + columns;
+
 export const whole = (count: number): Run => ({ start: 0, step: 1, count });
 
 /** The last two axes that are longer than one. */

@@ -5,15 +5,18 @@ import { useCommands } from "@/core/commands";
 import { Button } from "@/ui/controls";
 import { Empty } from "@/ui/states";
 import { Axes, Entry } from "./axes";
-import { Grid, useCells } from "./grid";
+import { useCells } from "./cells";
+import { Grid } from "./grid";
 import { HeatMap } from "./heatmap";
 import {
   type Area,
   type Cell,
   cellOf,
+  contains,
   defaultSlice,
   formatSlice,
   indexOf,
+  type Plane,
   parseSlice,
   planeOf,
   type Slice,
@@ -72,8 +75,12 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
   );
   const index = cursorOf(place, shape);
   const cursor = cellOf(plane, index);
-  const exact = useCells(source, plane, { ...cursor, rows: 1, columns: 1 }).data?.(cursor);
-  const [viewport, setViewport] = useState<Area>();
+  const [seen, setSeen] = useState<{ plane: Plane; area: Area }>();
+  const viewport = seen?.plane === plane ? seen.area : undefined;
+  const cells = useCells(source, plane, viewport);
+  const isOutOfSight = !!viewport && !contains(viewport, cursor);
+  const apart = useCells(source, plane, isOutOfSight ? { ...cursor, rows: 1, columns: 1 } : undefined);
+  const exact = (isOutOfSight && !apart.loading ? apart : cells).data?.(cursor);
   const indexField = useRef<HTMLInputElement>(null);
   useCommands(t.tensor, [{ title: t.goTo, keys: ["g"], run: () => indexField.current?.select() }]);
 
@@ -117,7 +124,14 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
         </div>
         <div class="tensor-panels">
           <HeatMap source={source} plane={plane} cursor={cursor} viewport={viewport} onCursor={onCursor} />
-          <Grid source={source} plane={plane} cursor={cursor} onCursor={onCursor} onViewport={setViewport} />
+          <Grid
+            plane={plane}
+            cells={cells}
+            magnitude={source.magnitude}
+            cursor={cursor}
+            onCursor={onCursor}
+            onViewport={(area) => setSeen({ plane, area })}
+          />
         </div>
       </div>
       {children}
