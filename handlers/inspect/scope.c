@@ -2,7 +2,7 @@
 #include "handlers/inspect/node_json.h"
 #include "handlers/inspect/plans.h"
 
-enum { ITEMS_PER_CALL = 64 };
+enum { ITEMS_PER_CALL = 64, LEAVES_PER_CALL = 4096 };
 
 enum column { NAME, TYPE, KIND, CHILDREN, LEAVES, HITS, DTYPE, SHAPE, COLUMN_COUNT };
 
@@ -16,7 +16,8 @@ struct scope_page {
     enum column column;
     uint32_t *places;    /* by node: a child's index */
     uint32_t *consumers; /* by child: the last one that it was seen to feed, plus 1 */
-    size_t edge;
+    size_t edge, leaf;
+    uint32_t earliest; /* the least position of a child's leaves before `leaf` */
     bool takes_control;
 };
 
@@ -95,6 +96,31 @@ static enum outcome write_columns(struct inquiry *inquiry)
     inquiry->at = 0;
     if (++page->column < COLUMN_COUNT)
         return AGAIN;
+    emit_array(out, "position");
+    return DONE;
+}
+
+/* Apart from the other columns, since one cell may have to look at a million leaves. */
+static enum outcome write_positions(struct inquiry *inquiry)
+{
+    struct scope_page *page = (struct scope_page *)inquiry;
+    const struct graph *graph = inquiry->node.graph;
+    struct buffer *out = inquiry_json(inquiry);
+    for (size_t work = 0; page->first + inquiry->at < page->end; inquiry->at++, page->leaf = 0) {
+        struct node_list leaves = node_leaves(graph, page->children.items[page->first + inquiry->at]);
+        if (!page->leaf)
+            page->earliest = NO_NODE;
+        for (; page->leaf < leaves.count; page->leaf++) {
+            if (work++ == LEAVES_PER_CALL)
+                return AGAIN;
+            page->earliest = MIN(page->earliest, node_position(graph, leaves.items[page->leaf]));
+        }
+        if (page->earliest == NO_NODE)
+            emit_null(out, NULL);
+        else
+            emit_uint(out, NULL, page->earliest);
+    }
+    emit_array_end(out);
     emit_object_end(out);
     return DONE;
 }
@@ -144,5 +170,5 @@ static enum outcome write_edges(struct inquiry *inquiry)
     return DONE;
 }
 
-const struct plan SCOPE_PLAN = PLAN(struct scope_page, find_scope, begin_page, write_columns, begin_edges,
-                                    write_edges, begin_edges, write_edges);
+const struct plan SCOPE_PLAN = PLAN(struct scope_page, find_scope, begin_page, write_columns, write_positions,
+                                    begin_edges, write_edges, begin_edges, write_edges);

@@ -150,8 +150,10 @@ def edges_of(scope, children):
 def test_a_scope_joins_its_children(job):
     scope = job.get("/scope", node="net")
     rows = {row[0]: row[1:] for row in zip(*scope["children"].values())}
-    assert rows["Log"] == ("Log", "operator", 0, 1, 1, "float32", [2, 3])
-    assert rows["head"] == ("name_scope", "scope", 2, 2, 2, None, None)
+    assert rows["Log"] == ("Log", "operator", 0, 1, 1, "float32", [2, 3], 2)
+    assert rows["head"] == ("name_scope", "scope", 2, 2, 2, None, None, 4)
+    inner = job.get("/scope", node="net/fc")["children"]
+    assert dict(zip(inner["name"], inner["position"])) == {"MatMul": 1, "fc.weight": None}
     expected = {("fc", "Log"), ("fc", "Sqrt"), ("Log", "head"), ("Sqrt", "head")}
     assert edges_of(scope, list(rows)) == expected
     pages = [job.get("/scope", node="net", offset=at, limit=1) for at in range(5)]

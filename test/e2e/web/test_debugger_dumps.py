@@ -46,7 +46,7 @@ def test_a_dump_opens_at_its_finding_and_moves_through_its_steps(dump, server, b
     loaded_runs(server)
     tab = browser.open(server, "#/debug")
     page = DebuggerPage(tab)
-    tab.click(tab.role("link", "Dump ./night/dump"))
+    tab.click(tab.role("link", "night/dump (dump)"))
     page.expect_status("Step 7 of 7")
     expect(page.finding).to_contain_text(re.compile(r"NaN first appears in sqrt.*train\.py:7.*scale\.sqrt"))
     page.expect_tensor("sqrt")

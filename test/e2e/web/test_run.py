@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from harness.logs import Log, loaded_runs
+from harness.logs import Log, TensorBoardLog, loaded_runs
 from harness.sweep import write_everything
 
 pytestmark = pytest.mark.client
@@ -58,12 +58,21 @@ def test_a_tensor_and_its_nan(visit):
     expect(tab.text("= 0.84147096")).to_be_visible()
 
 
-def test_text_stays_text(visit):
+def test_text_stays_text_and_is_listed_newest_first(visit):
     tab = visit("text")
     expect(tab.text("<img src=x onerror=alert(1)> **second**")).to_be_visible()
     tab.audit("run-text")
-    tab.role("slider", "Step of notes").press("Home")
-    expect(tab.role("group", "notes at step 1")).to_have_text("first")
+    expect(tab.role("group", "notes at step").locator("pre")).to_contain_text(["second", "first"])
+
+
+def test_a_slider_reaches_the_older_text(server, logdir, browser):
+    log = TensorBoardLog(logdir / "a")
+    for step in range(100):
+        log.text("log", step, f"line {step}")
+    tab = browser.open(server, "#/run?id=./a")
+    expect(tab.role("group", "log at step").locator("pre").first).to_have_text("line 99")
+    tab.role("slider", "Step of log").press("Home")
+    expect(tab.role("group", "log at step").locator("pre")).to_have_text(["line 0"])
 
 
 def test_a_node_is_found_in_the_graph(visit):

@@ -19,6 +19,15 @@ COUNT_SPIKES = """(canvas) => {
     const marked = (x) => row[4 * x + 3] > 0 && row[4 * x + 2] - row[4 * x] > 60;
     return [...Array(row.length / 4).keys()].filter((x) => marked(x) && !marked(x - 1)).length;
 }"""
+# The share of a chart's rows of pixels that the first run's colour is in.
+BLUE_HEIGHT = """(canvas) => {
+    const { width, height } = canvas;
+    const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
+    const rows = new Set();
+    for (let at = 0; at < data.length; at += 4)
+        if (data[at + 3] > 100 && data[at + 2] - data[at] > 100) rows.add(Math.floor(at / 4 / width));
+    return rows.size / height;
+}"""
 
 
 def values_of(tab, tag):
@@ -87,6 +96,30 @@ def test_ten_spikes_in_100000_steps_show_at_any_zoom(start_server, logdir, brows
     for view, spikes in ("range=1,30000&smooth=0.99", 3), ("range=8950,9050", 2):  # the last has two slopes
         tab.page.goto(f"{tab.base}#/runs?{view}")
         until(lambda: chart.evaluate(COUNT_SPIKES) == spikes, view)  # noqa: B023
+
+
+def test_a_run_that_diverges_does_not_flatten_the_others(start_server, logdir, browser):
+    steps = np.arange(2000)
+    TensorBoardLog(logdir / "good").curves({"loss": 2 - steps / 1000})
+    TensorBoardLog(logdir / "wild").curves({"loss": np.minimum(2 * 3.0 ** np.minimum(steps, 40), 3e13)})
+    tab = browser.open(start_server())
+    chart = tab.role("img", "Chart of loss")
+    until(lambda: chart.evaluate(BLUE_HEIGHT) > 0.4, "the good run's slope")
+    tab.audit("runs-outliers")
+    tab.click("reaches 3e13")
+    until(lambda: 0 < chart.evaluate(BLUE_HEIGHT) < 0.05, "a flat line")
+    until(lambda: "outliers=1" in tab.address)
+
+
+def test_curves_come_before_single_values_and_an_accuracy_has_a_column(start_server, logdir, browser):
+    log = Log(logdir / "a").scalars("hparam/loss", {0: 0.5})
+    log.curves(dict.fromkeys(["lr", "train/loss", "val/accuracy", "val/loss"], np.ones(3)))
+    tab = browser.open(start_server())
+    expect(tab.role("figure")).to_contain_text(
+        ["train/loss", "val/loss", "val/accuracy", "lr", "hparam/loss"]
+    )
+    headings = tab.role("table", "Runs").get_by_role("columnheader")
+    expect(headings).to_have_text(["", "Run", "train/loss", "val/accuracy", "Seen"])
 
 
 def test_a_live_run_fetches_only_its_new_points(start_server, logdir, browser):

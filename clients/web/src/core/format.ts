@@ -48,5 +48,16 @@ export function formatTime(unixSeconds: number): string {
 
 export const formatShape = (shape: readonly number[]): string => (shape.length ? shape.join("×") : t.scalar);
 
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+/** The digits of "lr0.25" are a fraction, and those of "block0.25.bias" are not. */
+const padFractions = (name: string) =>
+  name.includes("0.")
+    ? name.replace(/(?<=(?<![\d.])0\.)\d+(?![\d.])/g, (digits) => digits.padEnd(12, "0"))
+    : name;
+
+/** Orders names by the numbers in them: run9 before run10, and lr0.01 before lr0.1. */
+export const byName = (a: string, b: string): number => collator.compare(padFractions(a), padFractions(b));
+
 export const clamp = (value: number, low: number, high: number): number =>
   Math.max(low, Math.min(high, value));

@@ -90,30 +90,35 @@ export function Segmented<T>({ label, value, options, onChange }: ChoiceProps<T>
   );
 }
 
-export function Select<T>({
-  label,
-  value,
-  options,
-  onChange,
-  hideLabel,
-}: ChoiceProps<T> & { hideLabel?: boolean }) {
+interface SelectProps<T> extends ChoiceProps<T> {
+  hideLabel?: boolean;
+  /** The options are names, so the chosen one is shortened from the left. */
+  ofNames?: boolean;
+}
+
+export function Select<T>({ label, value, options, onChange, hideLabel, ofNames }: SelectProps<T>) {
+  const chosen = options.findIndex((option) => option.value === value);
+  const name = ofNames ? options[chosen]?.label : undefined;
   return (
     <label class="field">
       {!hideLabel && <span class="muted">{label}</span>}
-      <select
-        aria-label={label}
-        value={options.findIndex((option) => option.value === value)}
-        onChange={({ currentTarget }) => {
-          const chosen = options[currentTarget.selectedIndex];
-          if (chosen) onChange(chosen.value);
-        }}
-      >
-        {options.map((option, index) => (
-          <option key={index} value={index} disabled={!!option.disabled}>
-            {option.label}
-          </option>
-        ))}
-      </select>
+      <span class="select" data-name={name}>
+        <select
+          aria-label={label}
+          title={name}
+          value={chosen}
+          onChange={({ currentTarget }) => {
+            const option = options[currentTarget.selectedIndex];
+            if (option) onChange(option.value);
+          }}
+        >
+          {options.map((option, index) => (
+            <option key={index} value={index} disabled={!!option.disabled}>
+              {option.label}
+            </option>
+          ))}
+        </select>
+      </span>
     </label>
   );
 }

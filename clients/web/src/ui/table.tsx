@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
+import { byName } from "@/core/format";
 import { classes } from "./controls";
 import { Icon } from "./icon";
 import { useSize, useVisibleRows } from "./measure";
@@ -41,13 +42,14 @@ interface TableProps<T> {
 
 const ROW_HEIGHT = 30;
 const LEAST_SHARED_WIDTH = 120;
-const collator = new Intl.Collator(undefined, { numeric: true });
+/** The width of the fade that says that there are more columns to the right. */
+export const FADE = 28;
 
 /** Missing values and NaN come last in either direction. */
 function sortRows<T>(rows: readonly T[], value: (row: T) => SortValue, descending: boolean): T[] {
   const missing = (item: SortValue) => Number(item == null || Number.isNaN(item));
   const order = (a: SortValue, b: SortValue) =>
-    typeof a === "number" && typeof b === "number" ? a - b : collator.compare(`${a}`, `${b}`);
+    typeof a === "number" && typeof b === "number" ? a - b : byName(`${a}`, `${b}`);
   return rows
     .map((row) => ({ row, by: value(row) }))
     .sort((a, b) => missing(a.by) - missing(b.by) || (descending ? order(b.by, a.by) : order(a.by, b.by)))

@@ -12,6 +12,7 @@ export interface ScopeReply {
     kind: Kind[];
     leaves: number[];
     hits: number[];
+    position: (number | null)[];
     shape: (number[] | null)[];
   };
   edges: number[];
@@ -33,6 +34,7 @@ function scopeOf(path: string, { children, edges, control_edges }: ScopeReply): 
         kind,
         note: kind === "scope" ? t.matchCount(children.leaves[index] ?? 0) : noteOf(children.shape[index]),
         hits: children.hits[index] ?? 0,
+        position: children.position[index],
       };
     }),
     edges,

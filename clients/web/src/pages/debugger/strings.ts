@@ -5,7 +5,7 @@ const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${
 export const t = {
   session: "Job or dump",
   unnamedJob: "MindSpore job",
-  dumpNamed: (folder: string) => `Dump ${folder}`,
+  dumpNamed: (folder: string) => `${folder.replace(/^\.\/(?=.)/, "")} (dump)`,
   noJob: "No job is attached",
   noServer: "Waiting for the server",
   noSuchSession: "That job or dump is no longer open",

@@ -34,6 +34,7 @@ export function SessionPicker({ id }: { id: string }) {
   return (
     <Select
       hideLabel
+      ofNames
       label={t.session}
       value={href(["debug", id])}
       options={useChoices()}

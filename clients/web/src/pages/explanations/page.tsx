@@ -30,6 +30,7 @@ function JobView({ ids, job }: { ids: string[]; job: Job }) {
     <>
       <div class="toolbar">
         <Select
+          ofNames
           label={t.job}
           value={job.train_id}
           options={ids.map((value) => ({ value, label: nameOf(value) }))}

@@ -51,6 +51,7 @@ export function Importance({ runs }: { runs: readonly Run[] }) {
   const options = targets.map(({ name }) => ({ value: name, label: unmarked(name) }));
   const picker = target && (
     <Select
+      ofNames
       label={t.target}
       value={target.name}
       options={options}

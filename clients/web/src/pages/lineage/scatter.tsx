@@ -70,8 +70,8 @@ export function Scatter(props: PlotProps) {
   if (!across || !up) return null;
   const actions = (
     <span class="row lineage-axes">
-      <Select label={t.x} value={across.key} options={options} onChange={(x) => setParams({ x })} />
-      <Select label={t.y} value={up.key} options={options} onChange={(y) => setParams({ y })} />
+      <Select ofNames label={t.x} value={across.key} options={options} onChange={(x) => setParams({ x })} />
+      <Select ofNames label={t.y} value={up.key} options={options} onChange={(y) => setParams({ y })} />
     </span>
   );
   return (

@@ -1,4 +1,5 @@
 /** Where a timeline's bars lie, and drawing them. Times are µs. */
+import { byName } from "@/core/format";
 import { cssValue } from "@/core/theme";
 import type { Size } from "@/ui/measure";
 import { linearScale, type Range, type Scale } from "@/views/chart/scale";
@@ -25,9 +26,18 @@ export const RULER_HEIGHT = 24;
 const MARGIN = 8;
 const LETTER_WIDTH = 6.2;
 
+/** Each process's threads by number, which puts the main one first. */
+function inOrder(tracks: readonly Track[]): [number, Track][] {
+  const places = new Map([...new Set(tracks.map(({ process }) => process))].map((name, at) => [name, at]));
+  return [...tracks.entries()].sort(
+    ([, a], [, b]) =>
+      (places.get(a.process) ?? 0) - (places.get(b.process) ?? 0) || byName(a.thread, b.thread),
+  );
+}
+
 /** A folded track shows only its outermost lane. */
 export const rowsOf = (tracks: readonly Track[], folded: ReadonlySet<number>): Row[] =>
-  tracks.flatMap(({ process, thread, lanes }, track) => {
+  inOrder(tracks).flatMap(([track, { process, thread, lanes }]) => {
     const heading = { track, title: `${process} › ${thread}`, isFolded: folded.has(track) };
     return [
       heading,

@@ -47,6 +47,7 @@ const TABS: Tab[] = [
 function RunPicker({ run, runs }: { run: string; runs: readonly string[] }) {
   return (
     <Select
+      ofNames
       label={t.run}
       value={run}
       options={[...new Set([...runs, run])].map((id) => ({ value: id, label: nameOf(id) }))}

@@ -10,6 +10,9 @@ import { t } from "./strings";
 
 const MOST_STEPS = 1000;
 
+/** Ranks wait for each other, so their totals are alike and this is what tells the slowest. */
+const ownWork = ({ total_ms, communication_ms }: Device) => total_ms && total_ms - (communication_ms ?? 0);
+
 function SideBySide({ profile: { devices, slowest }, device }: Subject) {
   const optional = (
     title: string,
@@ -34,6 +37,9 @@ function SideBySide({ profile: { devices, slowest }, device }: Subject) {
       ),
     },
     ...phaseColumns(devices),
+    ...(greatest(devices, (row) => row.communication_ms)
+      ? [{ ...figures(t.ownWork, ownWork, formatMs, greatest(devices, ownWork)), width: 150 }]
+      : []),
     ...optional(t.communication, (row) => row.communication_ms, formatMs),
     ...optional(t.peakMemory, (row) => row.peak_bytes, formatBytes),
   ];

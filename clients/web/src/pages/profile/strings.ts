@@ -67,6 +67,7 @@ with profile(
     update_ms: "the optimizer",
   },
   communication: "Communication",
+  ownWork: "Own work",
   peakMemory: "Peak memory",
 
   stepTime: "Step time",

@@ -82,6 +82,16 @@ export function drawLandscape(context: CanvasRenderingContext2D, size: Size, sur
   context.stroke();
   for (const [across, down] of stops)
     context.fill(new Path2D(`M${across - 3.5} ${down}a3.5 3.5 0 1 0 0-.01`));
+  context.font = `600 12px ${cssValue("font")}`;
+  context.strokeStyle = cssValue("surface");
+  context.fillStyle = cssValue("text");
+  context.lineJoin = "round";
+  for (const index of stops.length ? [0, stops.length - 1] : []) {
+    const [across = 0, down = 0] = stops[index] ?? [];
+    const label = [`${path?.intervals[index] ?? index + 1}`, across, down - 12] as const;
+    context.strokeText(...label);
+    context.fillText(...label);
+  }
   context.strokeStyle = cssValue("text");
   context.stroke(new Path2D(`M${x.toPixel(endX) - 7} ${y.toPixel(endY)}h14m-7-7v14`));
 }

@@ -46,6 +46,7 @@ function Heading({ run, runs, children }: { run: Run; runs: readonly Run[]; chil
     <div class="toolbar">
       <Select
         hideLabel
+        ofNames
         label={t.run}
         value={run.id}
         options={runs.map(({ id }) => ({ value: id, label: nameOf(id) }))}

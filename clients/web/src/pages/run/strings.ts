@@ -29,6 +29,7 @@ export const t = {
 
   step: "Step",
   stepOf: (tag: string) => `Step of ${tag}`,
+  textsOf: (tag: string) => `${tag}, newest step first`,
   atStep: (tag: string, step: number) => `${tag} at step ${step}`,
   ridges: (tag: string) => `Histograms of ${tag}, from the first step at the back to the last in front`,
   bins: (tag: string) => `Bins of ${tag}`,

@@ -59,6 +59,7 @@ export function Tensors({ run }: { run: Run }) {
     <div class="pane">
       <div class="toolbar">
         <Select
+          ofNames
           label={t.tensor}
           value={wanted}
           options={tags.map((value) => ({ value, label: value }))}

@@ -14,6 +14,8 @@ interface Text {
   strings: string[];
 }
 
+const STEPS_SHOWN = 30;
+
 function Strings({ text: { shape, strings } }: { text: Text }) {
   const width = (shape.length > 1 && shape.at(-1)) || 1;
   return (
@@ -31,7 +33,7 @@ function TextCard({ run, tag }: { run: Run; tag: string }) {
   const inSight = useInSight(card);
   const steps = useSteps(run, "text", tag, inSight).data?.steps ?? [];
   const index = indexOfStep(steps, chosen);
-  const query = { run: run.id, tag, offset: steps.length - 1 - index, limit: 1 };
+  const query = { run: run.id, tag, offset: steps.length - 1 - index, limit: STEPS_SHOWN };
   const load = (abort: AbortSignal) => getJson<{ texts: Text[] }>("api/v1/runs/texts", query, abort);
   return (
     <section ref={card} class="card runs-card" aria-label={tag}>
@@ -39,23 +41,30 @@ function TextCard({ run, tag }: { run: Run; tag: string }) {
         <Name text={tag} />
       </h2>
       <Async of={useGrowing(load, [query.offset], steps.length, inSight)}>
-        {(reply) =>
-          reply?.texts.map((text) => (
-            <div
-              key={text.step}
-              class="canvas scroll run-scroll"
-              tabIndex={0}
-              role="group"
-              aria-label={t.atStep(tag, text.step)}
-            >
-              <Strings text={text} />
-            </div>
-          ))
-        }
+        {(reply) => (
+          <div
+            key={query.offset}
+            class="canvas scroll run-scroll"
+            tabIndex={0}
+            role="group"
+            aria-label={t.textsOf(tag)}
+          >
+            {reply?.texts.map((text) => (
+              <div key={text.step} class="run-entry" role="group" aria-label={t.atStep(tag, text.step)}>
+                <span class="muted" title={t.step}>
+                  {text.step}
+                </span>
+                <Strings text={text} />
+              </div>
+            ))}
+          </div>
+        )}
       </Async>
-      <footer class="row">
-        {steps.length > 0 && <StepSlider tag={tag} steps={steps} index={index} onStep={choose} />}
-      </footer>
+      {steps.length > STEPS_SHOWN && (
+        <footer class="row">
+          <StepSlider tag={tag} steps={steps} index={index} onStep={choose} />
+        </footer>
+      )}
     </section>
   );
 }

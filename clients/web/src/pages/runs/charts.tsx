@@ -101,6 +101,7 @@ function CurveCard({ tag, styleOf, hovered, isActive, onActivate, active, cursor
           log={!!param("log")}
           range={query.range}
           onRange={(range) => setParams({ range: range?.join() }, "replace")}
+          outliers={{ shown: !!param("outliers"), onShow: (outliers) => setParams({ outliers }) }}
           cursor={cursor}
           highlight={hovered?.value}
           actions={

@@ -14,7 +14,7 @@ export interface CurveQuery {
   width: number;
 }
 
-const LISTS = ["x", "x_last", "last", "min", "max", "smoothed", "nonfinite"] as const;
+const LISTS = ["x", "x_last", "first", "last", "min", "max", "smoothed", "nonfinite"] as const;
 
 type Buckets = Omit<Curve, "label" | "style"> & { run: string; edition: number; total: number };
 

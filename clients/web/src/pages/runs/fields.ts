@@ -1,5 +1,5 @@
 /** What can be said of each run: the table's columns, and the axes of the lineage plots. */
-import { formatNumber } from "@/core/format";
+import { byName, formatNumber } from "@/core/format";
 import { listParam } from "@/core/router";
 import { own, type Run } from "./store";
 import { t } from "./strings";
@@ -25,16 +25,20 @@ function plain(value: unknown): Value {
 export const formatValue = (value: Value): string =>
   typeof value === "string" ? value : formatNumber(value);
 
-const collator = new Intl.Collator(undefined, { numeric: true });
 const rank = (name: string) => [/loss/i, /acc/i, /(?:)/].findIndex((pattern) => pattern.test(name));
 
 /** Losses first, since they are what people came for. */
-export const byInterest = (a: string, b: string): number => rank(a) - rank(b) || collator.compare(a, b);
+export const byInterest = (a: string, b: string): number => rank(a) - rank(b) || byName(a, b);
 
-export const namesIn = (runs: readonly Run[], part: "scalars" | "metrics" | "hparams"): string[] =>
-  [...new Set(runs.flatMap((run) => Object.keys(run[part])))].sort(
-    part === "hparams" ? collator.compare : byInterest,
+/** A scalar that no run logged twice, such as a result for `add_hparams`, comes after the curves. */
+export function namesIn(runs: readonly Run[], part: "scalars" | "metrics" | "hparams"): string[] {
+  const names = [...new Set(runs.flatMap((run) => Object.keys(run[part])))];
+  if (part !== "scalars") return names.sort(part === "hparams" ? byName : byInterest);
+  const curves = new Set(
+    runs.flatMap(({ scalars }) => Object.keys(scalars).filter((name) => scalars[name]?.count !== 1)),
   );
+  return names.sort((a, b) => Number(curves.has(b)) - Number(curves.has(a)) || byInterest(a, b));
+}
 
 export function fieldsOf(runs: readonly Run[]): Field[] {
   const group = (kind: Field["kind"], names: string[], read: (run: Run, name: string) => unknown) =>
@@ -65,7 +69,13 @@ export function chosenFields(fields: readonly Field[], runs: readonly Run[]): Fi
     fields.map((field) => [field, runs.filter((run) => field.of(run) !== undefined).length]),
   );
   const widest = [...fields].sort((a, b) => (holders.get(b) ?? 0) - (holders.get(a) ?? 0));
-  const chosen = widest.filter(
+  // An accuracy beside a loss says more than a second loss.
+  const leading = ["scalar", "metric"].flatMap((kind) =>
+    [0, 1].flatMap(
+      (wanted) => widest.find((field) => field.kind === kind && rank(field.title) === wanted) ?? [],
+    ),
+  );
+  const chosen = [...new Set([...leading, ...widest])].filter(
     (field) => room[field.kind] > 0 && isTelling(field, runs) && room[field.kind]--,
   );
   return fields.filter((field) => chosen.includes(field));

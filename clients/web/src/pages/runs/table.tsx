@@ -9,7 +9,7 @@ import { useSize } from "@/ui/measure";
 import { Popover } from "@/ui/overlays";
 import { CollapseButton } from "@/ui/panes";
 import { Empty } from "@/ui/states";
-import { type Column, Table } from "@/ui/table";
+import { type Column, FADE, Table } from "@/ui/table";
 import { Swatch } from "@/views/chart/values";
 import { type Brush, type Choice, isTicked, setBrush, setTicked } from "./choice";
 import { type Field, formatValue, hasWords } from "./fields";
@@ -18,6 +18,8 @@ import { t } from "./strings";
 
 const MOST_LISTED_COLUMNS = 200;
 const MEASURED = 8;
+const LEAST_NAME_WIDTH = 150;
+const MOST_NAME_SHARE = 0.4;
 const CLOCK_MS = 5000;
 
 function Age({ time }: { time: number }) {
@@ -73,7 +75,8 @@ function fieldColumn(field: Field, runs: readonly Run[]): Column<Run> {
 
 /** Half a number reads as another, so the names take up what a cut column would. */
 function endingWhole(columns: Column<Run>[], room: number): Column<Run>[] {
-  let spare = room;
+  if (columns.reduce((sum, { width = 0 }) => sum + width, 0) <= room) return columns;
+  let spare = room - FADE;
   for (const { width = 0 } of columns) {
     if (width > spare)
       return columns.map((column) =>
@@ -115,7 +118,7 @@ function Tick(props: { label: string; choice: Choice; runs: readonly Run[] }) {
   );
 }
 
-function columnsOf(choice: Choice): Column<Run>[] {
+function columnsOf(choice: Choice, room: number): Column<Run>[] {
   const names = choice.matching.map(
     ({ id, damage }) => nameOf(id) + (damage.length ? `    ${t.damaged}  ` : ""),
   );
@@ -130,7 +133,7 @@ function columnsOf(choice: Choice): Column<Run>[] {
     {
       key: "run",
       title: t.run,
-      width: widthFor([t.run, ...names], 50, 260),
+      width: widthFor([t.run, ...names], 50, Math.max(LEAST_NAME_WIDTH, MOST_NAME_SHARE * room)),
       value: (run) => run.id,
       cell: (run) => <NameCell run={run} style={choice.styleOf(run)} />,
     },
@@ -215,7 +218,7 @@ export function RunsTable({ choice, hovered }: { choice: Choice; hovered: Signal
         <Table
           key={choice.group?.key}
           label={t.runs}
-          columns={endingWhole(columnsOf(choice), width)}
+          columns={endingWhole(columnsOf(choice, width), width)}
           rows={choice.matching}
           rowKey={({ id }) => id}
           sort={{ key: choice.group?.key ?? "run", descending: false }}

@@ -4,11 +4,12 @@ import type { ComponentChildren, RefObject } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { announce } from "@/core/announce";
 import { clamp, formatNumber } from "@/core/format";
-import { Name } from "@/ui/controls";
+import { Button, Name } from "@/ui/controls";
 import { useCanvas, useInSight } from "@/ui/measure";
 import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
-import { type Curve, nearestIndex, numberAt } from "./curve";
+import { type Curve, heightsOf, nearestIndex, numberAt } from "./curve";
 import { drawAxes, drawCurves, type Frame, frameOf } from "./draw";
+import { rangeWithoutOutliers } from "./outliers";
 import { type AxisKind, extentOf, formatAxisValue, panned, type Range, zoomed } from "./scale";
 import { t } from "./strings";
 import { readingsAt, Swatch } from "./values";
@@ -28,6 +29,8 @@ export interface ChartProps {
   marker?: number;
   /** The label of a curve to bring forward. */
   highlight?: string;
+  /** With it, values far from the rest run off the scale unless they are `shown`. */
+  outliers?: { shown: boolean; onShow(shown: boolean): void };
   /** More buttons for its heading. */
   actions?: ComponentChildren;
 }
@@ -95,7 +98,7 @@ function Cursor({ area, frame, curves, axis, cursor: { value: x }, height: { val
 
 /** Curves with their extremes and their NaN. It fills a flex column. Drag or Ctrl+wheel zooms. */
 export function Chart(props: ChartProps) {
-  const { label, curves, axis = "step", log, highlight } = props;
+  const { label, curves, axis = "step", log, highlight, outliers } = props;
   const area = useRef<HTMLElement>(null);
   const inSight = useInSight(area);
   const [ownRange, setOwnRange] = useState<Range>();
@@ -105,19 +108,16 @@ export function Chart(props: ChartProps) {
   const height = useSignal<number | undefined>(undefined);
   const [brush, setBrush] = useState<Range>();
 
-  const [xRange, yRange] = useMemo((): [Range, Range] => {
-    const within = ({ x, x_last = x }: Curve, index: number) =>
-      !range || (numberAt(x_last, index) >= range[0] && numberAt(x, index) <= range[1]);
-    const heights = curves.flatMap((curve) =>
-      [curve.min ?? curve.last, curve.max ?? [], curve.smoothed ?? []].map((list) =>
-        list.filter((_, index) => within(curve, index)),
-      ),
-    );
+  const [xRange, whole, usual] = useMemo((): [Range, Range, Range | undefined] => {
+    const heights = curves.map((curve) => heightsOf(curve, range));
     return [
       range ?? extentOf(curves.flatMap(({ x, x_last = [] }) => [x, x_last])) ?? [0, 1],
       extentOf(heights, log) ?? [log ? 0.1 : 0, 1],
+      outliers && !log ? rangeWithoutOutliers(heights) : undefined,
     ];
   }, [curves, range?.[0], range?.[1], log]);
+  const yRange = (!outliers?.shown && usual) || whole;
+  const farthest = whole[1] > -whole[0] ? whole[1] : whole[0];
   const [canvas, size] = useCanvas(
     (context) => {
       if (!inSight) return;
@@ -180,6 +180,16 @@ export function Chart(props: ChartProps) {
       <figcaption class="row">
         <Name text={label} />
         <span class="grow" />
+        {outliers && usual && (
+          <Button
+            kind="quiet"
+            title={t.outliers(formatNumber(farthest))}
+            pressed={outliers.shown}
+            onClick={() => outliers.onShow(!outliers.shown)}
+          >
+            {t.reaches(formatNumber(farthest, 2))}
+          </Button>
+        )}
         <ViewControls area={area} viewer={viewer} />
         {props.actions}
       </figcaption>

@@ -1,4 +1,5 @@
 import type { WireNumber } from "@/core/format";
+import type { Range } from "./scale";
 
 type Values = readonly (WireNumber | null)[];
 
@@ -10,6 +11,7 @@ export interface Curve {
   x: readonly number[];
   last: Values;
   x_last?: readonly number[];
+  first?: Values;
   min?: Values;
   max?: Values;
   smoothed?: Values;
@@ -23,6 +25,18 @@ export function faultAt(curve: Curve, index: number): number | undefined {
   const last = curve.last[index];
   if (last != null && !Number.isFinite(Number(last))) return Number(last);
   return curve.nonfinite?.[index] ? NaN : undefined;
+}
+
+/** The finite values that are drawn within a range of x, in order. */
+export function heightsOf(curve: Curve, range?: Range): number[] {
+  const { x, x_last = x, last, first = last, min = last, max, smoothed } = curve;
+  const heights: number[] = [];
+  for (const index of x.keys()) {
+    if (range && (numberAt(x_last, index) < range[0] || numberAt(x, index) > range[1])) continue;
+    for (const value of [first[index], min[index], max?.[index], smoothed?.[index]])
+      if (typeof value === "number" && Number.isFinite(value)) heights.push(value);
+  }
+  return heights;
 }
 
 /** The bucket nearest to `x`, or -1 if there is none. */

@@ -1,3 +1,4 @@
+import { clamp } from "@/core/format";
 import { cssValue, seriesStyle } from "@/core/theme";
 import { drawMark, MARK_SIZE } from "@/ui/marks";
 import type { Size } from "@/ui/measure";
@@ -53,30 +54,34 @@ export function drawAxes(context: CanvasRenderingContext2D, { x, y, yTicks, ...e
 const middleOf = (curve: Curve, index: number) =>
   (numberAt(curve.x, index) + numberAt(curve.x_last ?? curve.x, index)) / 2;
 
+/** A line to an outlier is cut short, since a canvas cannot dash one of 10¹⁵ pixels. */
+const heightOf = ({ y, bottom }: Frame, value: number) => clamp(y.toPixel(value), -4 * bottom, 5 * bottom);
+
 /** The outline is stroked too, so that a spike of one step is as plain as a line. */
-function drawBand(context: CanvasRenderingContext2D, { x, y }: Frame, curve: Curve): void {
+function drawBand(context: CanvasRenderingContext2D, frame: Frame, curve: Curve): void {
+  const { x } = frame;
   const { min = curve.last, max = curve.last } = curve;
   const finite = [...curve.x.keys()].filter((index) => Number.isFinite(numberAt(min, index)));
   context.beginPath();
-  for (const at of finite) context.lineTo(x.toPixel(middleOf(curve, at)), y.toPixel(numberAt(max, at)));
+  for (const at of finite) context.lineTo(x.toPixel(middleOf(curve, at)), heightOf(frame, numberAt(max, at)));
   for (const at of finite.reverse())
-    context.lineTo(x.toPixel(middleOf(curve, at)), y.toPixel(numberAt(min, at)));
+    context.lineTo(x.toPixel(middleOf(curve, at)), heightOf(frame, numberAt(min, at)));
   context.lineWidth = 1;
   context.fill();
   context.stroke();
 }
 
 /** A value that is not finite breaks the line. */
-function drawLine(context: CanvasRenderingContext2D, { x, y }: Frame, curve: Curve): void {
+function drawLine(context: CanvasRenderingContext2D, frame: Frame, curve: Curve): void {
   const values = curve.smoothed ?? curve.last;
   const shown = (index: number) => Number.isFinite(numberAt(values, index));
   context.beginPath();
   for (const index of curve.x.keys()) {
     if (!shown(index)) continue;
-    const [left, top] = [x.toPixel(middleOf(curve, index)), y.toPixel(numberAt(values, index))];
+    const [left, top] = [frame.x.toPixel(middleOf(curve, index)), heightOf(frame, numberAt(values, index))];
     if (shown(index - 1)) context.lineTo(left, top);
     else if (shown(index + 1)) context.moveTo(left, top);
-    else context.fillRect(left - 2, top - 2, 4, 4);
+    else context.fillRect(left - 2, clamp(top, frame.top, frame.bottom) - 2, 4, 4);
   }
   context.stroke();
 }

@@ -1,4 +1,5 @@
 /** Long runs of like siblings, such as a transformer's blocks, are drawn as one. */
+import { byName } from "@/core/format";
 import { type GraphNode, lastSegment, type Scope } from "./source";
 import { t } from "./strings";
 
@@ -8,7 +9,6 @@ export interface Item extends GraphNode {
 }
 
 const LEAST_RUN = 4;
-const collator = new Intl.Collator("en", { numeric: true });
 
 /** Runs of scopes whose names differ only in numbers. The first and last of a kind stay out. */
 function findRuns(children: readonly GraphNode[], staysOut: (path: string) => boolean): GraphNode[][] {
@@ -21,7 +21,7 @@ function findRuns(children: readonly GraphNode[], staysOut: (path: string) => bo
   const runs: GraphNode[][] = [];
   for (const alike of kinds.values()) {
     runs.push([]);
-    for (const child of alike.sort((a, b) => collator.compare(a.path, b.path)).slice(1, -1)) {
+    for (const child of alike.sort((a, b) => byName(a.path, b.path)).slice(1, -1)) {
       if (staysOut(child.path)) runs.push([]);
       else runs.at(-1)?.push(child);
     }

@@ -20,10 +20,10 @@ export class GraphModel {
     return listing;
   }
 
-  /** The scope, and those below it that are an only child. */
+  /** The scope, and those below it that are an only child. The backward pass only mirrors the model. */
   private async chain(path: string): Promise<[string, Scope][]> {
     const scope = await this.listing(path);
-    const [only, other] = scope.children;
+    const [only, other] = scope.children.filter((child) => child.path !== "Gradients");
     return [[path, scope], ...(only?.kind === "scope" && !other ? await this.chain(only.path) : [])];
   }
 

@@ -9,6 +9,8 @@ export interface GraphNode {
   /** A few words under its name: a shape, or how much a scope holds. */
   note: string;
   hits: number;
+  /** When its first operator runs, if that is known. */
+  position?: number | null;
 }
 
 export interface Scope {

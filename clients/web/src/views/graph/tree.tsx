@@ -13,8 +13,11 @@ interface Row {
   level: number;
 }
 
+const LAST = Number.MAX_SAFE_INTEGER;
+const byPosition = (a: GraphNode, b: GraphNode) => (a.position ?? LAST) - (b.position ?? LAST);
+
 function flatten(open: ReadonlyMap<string, Scope>, path: string, level: number, rows: Row[]): Row[] {
-  for (const node of open.get(path)?.children ?? []) {
+  for (const node of open.get(path)?.children.toSorted(byPosition) ?? []) {
     rows.push({ node, level });
     if (node.kind === "scope" && node.path !== path) flatten(open, node.path, level + 1, rows);
   }

@@ -60,7 +60,7 @@ export function Grid({ plane, cells, magnitude, cursor, onCursor, onViewport }: 
     const element = scroller.current;
     const follow = (first: number, count: number, wanted: number, most: number) =>
       clamp(
-        wanted < first - 1 || wanted > first + count
+        !corner || wanted < first - 1 || wanted > first + count
           ? wanted - (count >> 1)
           : clamp(first, wanted - count + 1, wanted),
         0,

@@ -3,6 +3,7 @@ import { clamp } from "@/core/format";
 import { cssValue } from "@/core/theme";
 import { drawMark, MARK_SIZE } from "@/ui/marks";
 import type { Size } from "@/ui/measure";
+import { MARK_PITCH, type Mark, spaceOut } from "./spacing";
 
 export interface Tile {
   values: Float32Array | Float64Array;
@@ -34,9 +35,6 @@ function palette(): Uint32Array {
   });
 }
 
-/** Marks do not overlap: each square of the screen has at most one. */
-export const MARK_PITCH = MARK_SIZE + 6;
-
 export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Tile, at: DOMRect): void {
   const { values, rows, columns, transposed } = tile;
   const image = new ImageData(columns, rows);
@@ -44,7 +42,7 @@ export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Ti
   const shades = palette();
   const [nan, inf] = [pixelOf(channelsOf("nan")), pixelOf(channelsOf("inf"))];
   const magnitude = tile.magnitude || 1;
-  const marks = new Map<number, [value: number, x: number, y: number]>();
+  const faults = new Map<number, Mark>(); // one of each kind in each square of the screen
   const inside = (pixel: number, length: number) =>
     Math.round(clamp(pixel, MARK_PITCH / 2, length - MARK_PITCH / 2));
   for (let row = 0, pixel = 0; row < rows; row++) {
@@ -58,17 +56,18 @@ export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Ti
       const x = at.x + ((column + 0.5) * at.width) / columns;
       const y = at.y + ((row + 0.5) * at.height) / rows;
       const square = Math.floor(y / MARK_PITCH) * size.width + Math.floor(x / MARK_PITCH);
-      if (!marks.has(square) && x >= 0 && y >= 0 && x <= size.width && y <= size.height)
-        marks.set(square, [value, inside(x, size.width), inside(y, size.height)]);
+      const key = 3 * square + (Math.sign(value) || 0);
+      if (!faults.has(key) && x >= 0 && y >= 0 && x <= size.width && y <= size.height)
+        faults.set(key, { value, x: inside(x, size.width), y: inside(y, size.height) });
     }
   }
   const buffer = new OffscreenCanvas(columns, rows);
   buffer.getContext("2d")?.putImageData(image, 0, 0);
   context.imageSmoothingEnabled = false;
   context.drawImage(buffer, at.x, at.y, at.width, at.height);
-  for (const [value, x, y] of marks.values()) {
+  for (const { value, x, y } of spaceOut([...faults.values()], size)) {
     context.fillStyle = cssValue(Number.isNaN(value) ? "nan" : "inf");
     context.fillRect(x - MARK_SIZE / 2 - 2, y - MARK_SIZE / 2 - 2, MARK_SIZE + 4, MARK_SIZE + 4);
+    drawMark(context, value, x, y, cssValue("surface"));
   }
-  for (const [value, x, y] of marks.values()) drawMark(context, value, x, y, cssValue("surface"));
 }

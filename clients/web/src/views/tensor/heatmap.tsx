@@ -4,9 +4,10 @@ import { useResource } from "@/core/resource";
 import { type Size, useCanvas, useSize } from "@/ui/measure";
 import { Failure, Progress } from "@/ui/states";
 import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
-import { drawTile, MARK_PITCH, type Tile } from "./heat";
+import { drawTile, type Tile } from "./heat";
 import { type Area, type Cell, contains, type Plane, sliceOf } from "./plane";
 import type { TensorSource } from "./source";
+import { MARK_PITCH } from "./spacing";
 import { t } from "./strings";
 
 interface HeatMapProps {
@@ -20,7 +21,7 @@ interface HeatMapProps {
 
 const LEAST_FRAME = MARK_PITCH + 3;
 const LEAST_SPAN = 4;
-const MOST_CELL_HEIGHT = 56;
+const MOST_CELL = { width: 112, height: 56 };
 
 /** The area in whole cells, moved and cut to lie in the plane. */
 function within(plane: Plane, area: Area): Area {
@@ -114,7 +115,14 @@ export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapPr
 
   return (
     <div ref={box} class="tensor-heat">
-      <div ref={map} class="tensor-map" style={{ maxHeight: `${MOST_CELL_HEIGHT * area.rows}px` }}>
+      <div
+        ref={map}
+        class="tensor-map"
+        style={{
+          maxHeight: `${MOST_CELL.height * area.rows}px`,
+          maxWidth: `${MOST_CELL.width * area.columns}px`,
+        }}
+      >
         <canvas
           ref={canvas}
           class="canvas"
@@ -134,9 +142,9 @@ export function HeatMap({ source, plane, cursor, viewport, onCursor }: HeatMapPr
       </div>
       {tile.error && <Failure error={tile.error} onRetry={tile.reload} />}
       <div class="row tensor-scale muted">
-        {formatNumber(-source.magnitude, 2)}
+        {formatNumber(-source.magnitude, 3)}
         <span class="grow" />
-        {formatNumber(source.magnitude, 2)}
+        {formatNumber(source.magnitude, 3)}
         <ViewControls area={box} viewer={viewer} />
       </div>
     </div>
