@@ -80,6 +80,7 @@ libstepscope_a_SOURCES += \
 	streams/dumps/loader.c streams/dumps/loader.h \
 	streams/dumps/mismatch.c streams/dumps/mismatch.h \
 	streams/dumps/reading.c streams/dumps/reading.h \
+	streams/dumps/recording.c streams/dumps/recording.h \
 	streams/dumps/replay.c streams/dumps/replay.h \
 	streams/dumps/shelf.c streams/dumps/shelf.h \
 	streams/dumps/signs.c streams/dumps/signs.h \

@@ -7,8 +7,6 @@
 #include "streams/debugger/debugger.h"
 #include "streams/debugger/source.h"
 
-#define RECORDER_BYTES_PER_JOB (128 * MIB)
-
 enum { SHORTEST_HEARTBEAT = 5, LONGEST_HEARTBEAT = 3600, MISSED_HEARTBEATS = 3 };
 
 static bool take_number(struct span *text, int64_t *number)
@@ -60,8 +58,7 @@ static void prepare_named(struct session *session, const struct caller *caller)
     for (int64_t id = 1; id < caller->world_size; id++)
         session_add_rank(session, id);
     VECTOR_FOREACH (rank, &session->ranks)
-        (*rank)->recorder.budget =
-            MIN((*rank)->recorder.budget, RECORDER_BYTES_PER_JOB / session->ranks.count);
+        (*rank)->recorder.budget = recorder_budget(session->ranks.count);
     session->run = (struct run_plan){ RUN_STEP, RUN_FOREVER };
     session->has_run = caller->starts_running;
 }

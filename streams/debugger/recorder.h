@@ -27,6 +27,12 @@ struct recorder {
     struct arena names;
 };
 
+/* For each of a job's ranks. */
+static inline size_t recorder_budget(size_t ranks)
+{
+    return MIN(16 * MIB, 128 * MIB / ranks);
+}
+
 bool recorder_add_series(struct recorder *recorder, struct span name, struct error *err);
 
 /* `values` is a little-endian float32 for each of the first series. A step that is not after the last one

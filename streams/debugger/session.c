@@ -5,8 +5,6 @@
 #include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
 
-#define RECORDER_BYTES_PER_RANK (16 * MIB)
-
 struct session *session_new(struct debugger *debugger, int64_t id, enum session_kind kind, struct span name)
 {
     struct session *session = xcalloc(1, sizeof *session);
@@ -27,7 +25,7 @@ struct rank *session_add_rank(struct session *session, int64_t id)
     struct rank *rank = xcalloc(1, sizeof *rank);
     rank->id = id;
     rank->cache.budget = session->kind == SESSION_DUMP ? &debugger->dump_budget : &debugger->live_budget;
-    rank->recorder.budget = RECORDER_BYTES_PER_RANK;
+    rank->recorder.budget = recorder_budget(1);
     VECTOR_PUSH(&session->ranks, rank);
     return rank;
 }

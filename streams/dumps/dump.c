@@ -185,6 +185,7 @@ void dump_free(struct dump *dump)
         VECTOR_FREE(&rank->roots);
         graph_set_clear(&rank->graphs);
         findings_clear(&rank->findings);
+        recorder_clear(&rank->recorder);
         free(rank->folder);
     }
     VECTOR_FREE(&dump->ranks);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "streams/debugger/findings.h"
+#include "streams/debugger/recorder.h"
 #include "streams/graph/set.h"
 
 enum { DUMP_MAX_RANKS = 4096 };
@@ -36,6 +37,7 @@ struct dump_rank {
 
     bool was_watched; /* stepscope run wrote it, and these are all that the job found */
     struct findings findings;
+    struct recorder recorder; /* until a session takes it */
 };
 
 /* Where dumps may lie. Both strings must outlive the dump. */

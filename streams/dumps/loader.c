@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "proto/csv.h"
+#include "streams/dumps/recording.h"
 #include "streams/graph/builder.h"
 
-enum { ENTRIES_PER_TURN = 512, LINES_PER_TURN = 4096, MOST_ROOTS = 4096 };
+enum { ENTRIES_PER_TURN = 512, LINES_PER_TURN = 4096, CELLS_PER_TURN = 8192, MOST_ROOTS = 4096 };
 
 #define BYTES_PER_TURN MIB
 #define LARGEST_GRAPH (2 * GIB)
@@ -22,7 +24,7 @@ struct dump_loader {
 
     DIR *folder;
     size_t root; /* whose history or folders are being read */
-    struct csv history;
+    struct csv table;
 
     char graph_file[NAME_MAX + 1];
     int fd;
@@ -38,6 +40,12 @@ static void close_folder(struct dump_loader *loader)
     if (loader->folder)
         closedir(loader->folder);
     loader->folder = NULL;
+}
+
+static void close_table(struct dump_loader *loader)
+{
+    csv_close(&loader->table);
+    loader->table = (struct csv){ 0 };
 }
 
 /* NULL at the end, when the folder is closed. */
@@ -226,8 +234,7 @@ static void find_iterations(struct dump_loader *loader)
 
 static void end_history(struct dump_loader *loader, struct dump_root *root)
 {
-    csv_close(&loader->history);
-    loader->history = (struct csv){ 0 };
+    close_table(loader);
     sort(&root->history);
     loader->folder = dump_open_folder(loader->dump, "%s/%s/%" PRId64, loader->rank->folder,
                                       loader->dump->net_name, root->number);
@@ -240,11 +247,11 @@ static void read_history(struct dump_loader *loader)
     struct error ignored;
     int64_t iteration;
     for (size_t i = 0; i < LINES_PER_TURN; i++) {
-        if (!csv_next(&loader->history, &ignored) || !loader->history.cells.count) {
+        if (!csv_next(&loader->table, &ignored) || !loader->table.cells.count) {
             end_history(loader, root);
             return;
         }
-        if (to_count(span_trim(loader->history.cells.items[0]), &iteration))
+        if (to_count(span_trim(loader->table.cells.items[0]), &iteration))
             VECTOR_PUSH(&root->history, iteration);
     }
 }
@@ -296,19 +303,45 @@ static void begin_root(struct dump_loader *loader)
     const char *path = dump_path(loader->dump, &scratch, &ignored,
                                  "%s/execution_order/ms_global_execution_order_graph_%" PRId64 ".csv",
                                  rank->folder, root->number);
-    if (path && has_graph_of(rank, root) &&
-        input_open(&loader->history.input, path, "a run history", &ignored))
+    if (path && has_graph_of(rank, root) && input_open(&loader->table.input, path, "a run history", &ignored))
         loader->stage = read_history;
     else
         end_history(loader, root);
     arena_release(&scratch);
 }
 
+/* The flight recorder, of which a fault costs only the rest. */
+
+static void read_recording(struct dump_loader *loader)
+{
+    struct csv *table = &loader->table;
+    struct error err;
+    bool ok;
+    for (size_t cells = 0; (ok = csv_next(table, &err)) && table->cells.count &&
+                           (ok = recording_add_row(&loader->rank->recorder, table, &err));)
+        if ((cells += table->cells.count) >= CELLS_PER_TURN)
+            return;
+    if (!ok)
+        log_warning("the rest of recorder.csv in %s/%s is left out: %s", loader->dump->folder,
+                    loader->rank->folder, err.message);
+    close_table(loader);
+    loader->stage = find_graph_file;
+}
+
 static void begin_rank(struct dump_loader *loader)
 {
+    struct dump_rank *rank = loader->rank;
+    struct arena scratch = { 0 };
+    struct error ignored;
+    const char *path =
+        dump_path(loader->dump, &scratch, &ignored, "%s/.dump_metadata/recorder.csv", rank->folder);
+    rank->recorder.budget = recorder_budget(loader->dump->ranks.count);
     loader->nodes = 0;
-    loader->folder = dump_open_folder(loader->dump, "%s/graphs", loader->rank->folder);
-    loader->stage = find_graph_file;
+    loader->folder = dump_open_folder(loader->dump, "%s/graphs", rank->folder);
+    loader->stage = path && input_open(&loader->table.input, path, "recorder.csv", &ignored)
+                        ? read_recording
+                        : find_graph_file;
+    arena_release(&scratch);
 }
 
 struct dump_loader *dump_loader_new(struct dump *dump, size_t max_nodes)
@@ -330,7 +363,7 @@ void dump_loader_free(struct dump_loader *loader)
         return;
     close_folder(loader);
     close_graph_file(loader);
-    csv_close(&loader->history);
+    csv_close(&loader->table);
     graph_builder_free(loader->builder);
     VECTOR_FOREACH (graph, &loader->built)
         graph_release(*graph);

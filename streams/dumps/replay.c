@@ -109,7 +109,7 @@ static void play(struct job *job)
 
 static void seat_player(struct replay *replay, size_t index)
 {
-    const struct dump_rank *files = &replay->dump->ranks.items[index];
+    struct dump_rank *files = &replay->dump->ranks.items[index];
     struct player *player = &replay->players[index];
     *player = (struct player){ { "replaying a dump", play, replay->loading.scheduler },
                                replay,
@@ -121,6 +121,8 @@ static void seat_player(struct replay *replay, size_t index)
                       false);
     VECTOR_FOREACH (finding, &files->findings.list)
         source_add_finding(replay->session, *finding);
+    player->rank->recorder = files->recorder;
+    files->recorder = (struct recorder){ 0 };
     job_schedule(&player->job);
 }
 

@@ -1,8 +1,9 @@
-/* The same bytes as a dumped file's name, as a binary file's header, and as a statistic.csv. */
+/* The same bytes as a dumped file's name, as a binary file's header, a statistic.csv and a recorder.csv. */
 #include "proto/csv.h"
 #include "proto/dump_binary.h"
 #include "proto/dump_name.h"
 #include "streams/dumps/digest.h"
+#include "streams/dumps/recording.h"
 #include "test/fuzz/fuzz.h"
 
 enum { FILE_SIZE = 1 << 16, MOST_SLOTS = 4 };
@@ -22,6 +23,20 @@ static void read_statistics(struct span text)
     csv_close(&csv);
 }
 
+static void read_recording(struct span text)
+{
+    struct csv csv = { .input = { .name = "fuzz", .unread = text, .ended = true } };
+    struct recorder recorder = { .budget = 1024 };
+    struct step_range ranges[4];
+    struct error err;
+    while (csv_next(&csv, &err) && csv.cells.count && recording_add_row(&recorder, &csv, &err))
+        if (recorder_divide(&recorder, (struct step_range){ 0, INT32_MAX }, ranges, COUNT_OF(ranges)) >
+            COUNT_OF(ranges))
+            abort();
+    recorder_clear(&recorder);
+    csv_close(&csv);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct span bytes = { (const char *)data, size };
@@ -35,5 +50,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             (slot >= dump_binary_count_outputs(bytes) || output.data_offset + output.data_bytes > FILE_SIZE))
             abort();
     read_statistics(bytes);
+    read_recording(bytes);
     return 0;
 }

@@ -23,6 +23,32 @@ def hits(session):
     ]
 
 
+@pytest.mark.parametrize(
+    ("content", "steps", "complaint"),
+    [
+        ("step,loss,late\n1,0.5\n2,nan,3\n", [1, 2], None),
+        ("\ufeffstep;loss;late\r\n1;0.5;\r\n\r\n2;NaN;3", [1, 2], None),
+        ("step,loss,late\n1,0.5\n2,much,3\n3,1,1\n", [1], "cell 2 of line 3 is no number"),
+        ("step,loss\n1,0.5\n2,1,1\n", [1], "line 3 is longer than the heading"),
+        ("step,loss\n1,0.5\n,1\n", [1], "line 3 starts with no step"),
+        ("1,0.5\n", [], "its heading"),
+    ],
+)
+def test_a_saved_flight_recorder_is_read_as_far_as_it_is_sound(server, logdir, content, steps, complaint):
+    dump = Dump(logdir / "dump")
+    dump.save(1, {MATMUL: [1.0]})
+    dump.write(".dump_metadata/recorder.csv", content.encode())
+    recorded = Session.of_dump(server, "dump").status("/recorder")
+    assert recorded["steps"] == steps
+    if complaint:
+        assert complaint in server.log
+    else:
+        assert [(each["name"], each["max"], each["nonfinite"]) for each in recorded["series"]] == [
+            ("loss", [0.5, None], [0, 1]),
+            ("late", [None, 3], [0, 0]),
+        ]
+
+
 def test_a_run_stops_every_rank_at_the_first_hit(server, logdir):
     for rank in (3, 5):
         dump = Dump(logdir / "dump", rank=rank)

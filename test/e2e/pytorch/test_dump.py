@@ -11,6 +11,7 @@ from torch import nn
 
 import stepscope
 from harness.server import PATIENCE, STEPSCOPE
+from harness.wire import Session
 from training import nonfinite
 from training.parts import FEATURES, mlp, train
 
@@ -45,6 +46,24 @@ def test_the_failing_step_is_saved_and_check_reads_it(tmp_path, nowhere, seeded)
     first = tool("check", tmp_path)[0]
     assert (first["kind"], first["step"], first["line"]) == ("inf", 2, job.truth.line)
     assert first["name"] == attachment.findings[0].name
+
+
+def test_each_saved_step_has_the_curves_that_led_up_to_it(server, logdir, nowhere, monkeypatch):
+    monkeypatch.setattr("stepscope.history._MOST_STEPS", 3)
+    model, losses = nn.ModuleDict({"a,b": mlp()}), {}
+
+    def loss_of(step, x, y):
+        loss = model["a,b"](x).square().mean()
+        losses[step] = loss.item()
+        return loss
+
+    with stepscope.attach(address=nowhere, dump=logdir / "dump", dump_steps="2,9"):
+        train(model, loss_of, steps=10)
+    recorded = Session.of_dump(server, "dump").status("/recorder")
+    series = {each["name"]: each["max"] for each in recorded["series"]}
+    assert recorded["steps"] == [1, 2, 7, 8, 9]
+    assert np.array_equal(np.float32(series.pop("loss")), [losses[step] for step in recorded["steps"]])
+    assert set(series) == {f"grad_norm/{name}" for name, _ in model.named_parameters()}
 
 
 def test_diff_finds_where_two_runs_part(tmp_path, nowhere, seeded):

@@ -52,6 +52,9 @@ def test_a_dump_opens_at_its_finding_and_moves_through_its_steps(dump, server, b
     page.expect_tensor("sqrt")
     expect(page.index).to_have_value("[3,2]")
     expect(tab.role("button", "Continue")).to_have_attribute("title", "This is the dump's last step.")
+    tab.role("img", "Chart of loss").press("End")
+    expect(tab.role("figure", "loss")).to_contain_text(re.compile("Step 7.*NaN"))
+    tab.role("img", "Chart of loss").blur()
     tab.audit("debugger-dump")
 
     tab.press("i")

@@ -128,7 +128,7 @@ def test_marks_keep_apart_and_the_rare_and_the_lonely_have_one():
     crowd = [[1, chance.uniform(0, 200), chance.uniform(0, 200)] for _ in range(2000)]
     rare, lonely = [0, 100, 100], [1, 290, 10]
     function = """(marks) => m
-        .spaceOut(marks.map(([sign, x, y]) => ({ value: sign / 0, x, y })), { width: 300, height: 200 })
+        .spaceOut(marks.map(([sign, x, y]) => ({ value: sign / 0, x, y })), { width: 300, height: 200 }, 14)
         .map(({ value, x, y }) => [Math.sign(value) || 0, x, y])"""
     (kept,) = evaluate("views/tensor/spacing", function, [[[*crowd, rare, lonely]]])
     assert rare in kept and lonely in kept and 10 < len(kept) < 40

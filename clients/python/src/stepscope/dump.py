@@ -17,6 +17,7 @@ import numpy as np
 from .arrays import Array, Statistics
 from .findings import Finding
 from .graph import PARAMETER, Graph, Node
+from .history import History
 from .protobuf import nested
 from .settings import setting, warn
 
@@ -89,6 +90,7 @@ class StepWriter:
 class Dump:
     def __init__(self, folder: Path, steps: list[range], budget: int) -> None:
         self.budget = budget  # bytes of values in each step
+        self.history = History()
         self._folder, self._steps = folder, steps
         self._mine: Path | None = None
 
@@ -123,10 +125,12 @@ class Dump:
         old.rename(place)
         warn(f"moved an earlier dump to {place}")
 
-    def write_findings(self, findings: Iterable[Finding]) -> None:
+    def write_metadata(self, findings: Iterable[Finding]) -> None:
         assert self._mine is not None
         content = {"version": FORMAT_VERSION, "findings": [finding.fields() for finding in findings]}
         _write_whole(self._mine / ".dump_metadata/stepscope.json", json.dumps(content, indent=1).encode())
+        if recording := self.history.save():
+            _write_whole(self._mine / ".dump_metadata/recorder.csv", recording.encode(errors="replace"))
 
     @contextlib.contextmanager
     def step(self, number: int, graph: Graph) -> Iterator[StepWriter]:

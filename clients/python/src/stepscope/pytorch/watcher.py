@@ -245,7 +245,10 @@ class Watcher:
             self._sketched = len(step.weights)
             step.sketch()
         norms: dict[str, Any] = {w.series: vitals.norm or 0.0 for w, vitals in self._health.current.items()}
-        session.connection.record(number, {**self._losses, **norms})
+        series = {**self._losses, **norms}
+        session.connection.record(number, series)
+        if self._dump is not None:
+            self._dump.history.record(number, series)
         self._save(step, number, is_first)
         self._stopped_at = number
         session.stop(number, step, only_if_hit=not is_first, alone=alone)

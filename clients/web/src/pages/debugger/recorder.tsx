@@ -38,10 +38,11 @@ export function useRecorder(): Recorder {
   const { session, rank, moment, get } = useDebugged();
   const [range, onRange] = useState<Range>();
   const [from, to] = range ? [Math.max(0, Math.floor(range[0])), Math.max(0, Math.ceil(range[1]))] : [];
-  const running = session.state === "running";
+  const isLive = session.source === "live";
+  const running = isLive && session.state === "running";
   const recording = useResource(
-    session.source === "live" && ((abort) => get<Recording>("recorder", { from, to, width: BUCKETS }, abort)),
-    [rank, from, to, moment, running, !session.ended],
+    (abort) => get<Recording>("recorder", { from, to, width: BUCKETS }, abort),
+    [rank, from, to, isLive ? moment : session.graph_revision, running, !session.ended],
     () => (running ? RUNNING_REFRESH_MS : 0),
   );
   return { ...recording, range, onRange };

@@ -3,7 +3,7 @@ import { clamp } from "@/core/format";
 import { cssValue } from "@/core/theme";
 import { drawMark, MARK_SIZE } from "@/ui/marks";
 import type { Size } from "@/ui/measure";
-import { MARK_PITCH, type Mark, spaceOut } from "./spacing";
+import { type Mark, spaceOut } from "./spacing";
 
 export interface Tile {
   values: Float32Array | Float64Array;
@@ -35,6 +35,9 @@ function palette(): Uint32Array {
   });
 }
 
+/** The least distance between marks, each way. */
+export const MARK_PITCH = MARK_SIZE + 6;
+
 export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Tile, at: DOMRect): void {
   const { values, rows, columns, transposed } = tile;
   const image = new ImageData(columns, rows);
@@ -65,7 +68,7 @@ export function drawTile(context: CanvasRenderingContext2D, size: Size, tile: Ti
   buffer.getContext("2d")?.putImageData(image, 0, 0);
   context.imageSmoothingEnabled = false;
   context.drawImage(buffer, at.x, at.y, at.width, at.height);
-  for (const { value, x, y } of spaceOut([...faults.values()], size)) {
+  for (const { value, x, y } of spaceOut([...faults.values()], size, MARK_PITCH)) {
     context.fillStyle = cssValue(Number.isNaN(value) ? "nan" : "inf");
     context.fillRect(x - MARK_SIZE / 2 - 2, y - MARK_SIZE / 2 - 2, MARK_SIZE + 4, MARK_SIZE + 4);
     drawMark(context, value, x, y, cssValue("surface"));

@@ -4,10 +4,9 @@ import { useResource } from "@/core/resource";
 import { type Size, useCanvas, useSize } from "@/ui/measure";
 import { Failure, Progress } from "@/ui/states";
 import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
-import { drawTile, type Tile } from "./heat";
+import { drawTile, MARK_PITCH, type Tile } from "./heat";
 import { type Area, type Cell, contains, type Plane, sliceOf } from "./plane";
 import type { TensorSource } from "./source";
-import { MARK_PITCH } from "./spacing";
 import { t } from "./strings";
 
 interface HeatMapProps {

@@ -1,5 +1,4 @@
 /** Which of a heat map's NaN and infinities get a mark. All of them have their colour. */
-import { MARK_SIZE } from "@/ui/marks";
 import type { Size } from "@/ui/measure";
 
 export interface Mark {
@@ -8,8 +7,6 @@ export interface Mark {
   y: number;
 }
 
-/** The least distance between marks, each way. */
-export const MARK_PITCH = MARK_SIZE + 6;
 /** Marks move apart until they hide at most this share of the map. */
 const MOST_COVERED = 0.12;
 const SPREADS = [1, 2, 3];
@@ -30,15 +27,15 @@ function keepApart(marks: readonly Mark[], pitch: number): Mark[] {
 }
 
 /** The rarest kind is placed first, so that one NaN among many infinities is seen. */
-export function spaceOut(marks: readonly Mark[], { width, height }: Size): Mark[] {
+export function spaceOut(marks: readonly Mark[], { width, height }: Size, pitch: number): Mark[] {
   const byRarity = [NaN, Infinity, -Infinity]
     .map((kind) => marks.filter(({ value }) => Object.is(value, kind)))
     .sort((a, b) => a.length - b.length)
     .flat();
   let kept: Mark[] = [];
   for (const spread of SPREADS) {
-    kept = keepApart(byRarity, spread * MARK_PITCH);
-    if (kept.length * MARK_PITCH ** 2 <= MOST_COVERED * width * height) break;
+    kept = keepApart(byRarity, spread * pitch);
+    if (kept.length * pitch ** 2 <= MOST_COVERED * width * height) break;
   }
   return kept;
 }
