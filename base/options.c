@@ -105,7 +105,7 @@ static bool parse_option(const struct option_table *table, int argc, char **argv
     bool ignored;
     if (row->type == OPTION_FLAG && !(next && row->placeholder && parse_flag(span_of(next), &ignored)))
         return options_assign(row, row->name, "true", settings, err);
-    if (!next)
+    if (!next || span_starts_with(span_of(next), SPAN("--"))) /* as after an unset shell variable */
         return error_set(err, &MISSING_PARAMETER, "%s needs a value: %s", row->name, row->placeholder);
     ++*at;
     return options_assign(row, row->name, next, settings, err);

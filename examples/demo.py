@@ -107,7 +107,9 @@ def main() -> None:
         show_finding(f"{url}/api/v1/sessions/{session['id']}", session["step"])
 
         runs = get(f"{url}/api/v1/runs")["ids"]
-        print(f"\nBrowse {len(runs)} runs: {url}/#/runs\nDebug in a terminal: stepscope debug {url}")
+        print(
+            f"\nBrowse {len(runs)} runs: {url}/#/runs\nDebug in a terminal: {BUILD / 'stepscope'} debug {url}"
+        )
         print(f"Inspect it: {url}/#/debug/{session['id']}", flush=True)
         if sys.stdin.isatty():
             with contextlib.suppress(KeyboardInterrupt, EOFError):

@@ -85,7 +85,14 @@ static void emit_session(struct buffer *out, const struct session *session)
     VECTOR_FOREACH (rank, &session->ranks)
         emit_rank(out, *rank);
     emit_array_end(out);
-    emit_watchpoints(out, "watchpoints", session);
+    emit_array(out, "watchpoints");
+    VECTOR_FOREACH (watchpoint, &session->watchpoints) {
+        emit_object(out, NULL);
+        emit_spec_members(out, (*watchpoint)->spec, NULL);
+        emit_bool(out, "enabled", !(*watchpoint)->is_off);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
     emit_uint(out, "hit_count", count_hits(session));
     emit_uint(out, "finding_count", session->findings.list.count);
     emit_object_end(out);

@@ -19,3 +19,4 @@ extern const struct route_table ALL_SESSIONS_ROUTES;
 extern const struct route_table SESSION_STATUS_ROUTES;
 extern const struct route_table RECORDER_ROUTES;
 extern const struct route_table COVERAGE_ROUTES;
+extern const struct route_table WATCHPOINT_SWITCH_ROUTES;

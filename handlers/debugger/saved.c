@@ -41,9 +41,10 @@ static bool load_watchpoint(struct session *session, struct fields from)
     struct watch_spec spec;
     struct span name = SPAN("");
     json_t *edits = NULL;
+    bool enabled = true;
     if (!condition_read(json_object_get(from.json, "watch_condition"), &spec, from.err) ||
         !field_int(from, "id", &spec.id) || !field_string(from, "name", &name) ||
-        !field_array(from, "edits", &edits))
+        !field_bool(from, "enabled", &enabled) || !field_array(from, "edits", &edits))
         return false;
     if (spec.id > INT32_MAX / 2)
         return error_set(from.err, &BAD_VALUE, "an id is too large");
@@ -52,6 +53,8 @@ static bool load_watchpoint(struct session *session, struct fields from)
             spec.recommendation = &RECOMMENDATIONS[i];
     struct watchpoint *watchpoint = watchlist_add(session, spec, from.err);
     bool ok = watchpoint;
+    if (ok)
+        watchpoint->is_off = !enabled;
     for (size_t i = 0; ok && i < json_array_size(edits); i++)
         ok = load_edit(watchpoint, (struct fields){ json_array_get(edits, i), &BAD_VALUE, from.err });
     return ok;
@@ -93,6 +96,7 @@ static void emit_saved(struct buffer *out, const struct watchpoint *watchpoint)
 {
     emit_object(out, NULL);
     emit_spec_members(out, watchpoint->spec, NULL);
+    emit_bool(out, "enabled", !watchpoint->is_off);
     emit_array(out, "edits");
     VECTOR_FOREACH (edit, &watchpoint->edits) {
         emit_object(out, NULL);

@@ -4,6 +4,21 @@
 #include "handlers/debugger/lookup.h"
 #include "handlers/debugger/routes.h"
 #include "handlers/dumps/facts.h"
+#include "streams/debugger/watchlist.h"
+
+/* What is known of a dump that has changed is void, so it gets another id. Only the watchpoints go along. */
+static struct session *renew(struct debugger *debugger, struct session *old, struct span folder,
+                             struct error *err)
+{
+    if (old && !old->source)
+        return old;
+    struct session *session = debugger_add(debugger, SESSION_DUMP, folder, err);
+    if (old) {
+        watchlist_hand_over(old, session);
+        debugger_remove(debugger, old);
+    }
+    return session;
+}
 
 static enum outcome open_dump(struct request *req)
 {
@@ -18,12 +33,14 @@ static enum outcome open_dump(struct request *req)
         return error_set(&req->error, &TOO_MANY_SESSIONS,
                          "%d dumps are open already; see --max-offline-debugger-session-num",
                          (int)settings->max_offline_sessions);
-    if (!session || !session->source) {
-        struct dump *dump =
-            dump_open((struct dump_fence){ settings->logdir, settings->follow_links }, folder, &req->error);
-        if (!dump)
-            return FAILED;
-        session = session ? session : debugger_add(app->debugger, SESSION_DUMP, folder, &req->error);
+    struct dump *dump =
+        dump_open((struct dump_fence){ settings->logdir, settings->follow_links }, folder, &req->error);
+    if (!dump)
+        return FAILED;
+    if (session && replay_is_of(session, dump)) {
+        dump_free(dump);
+    } else {
+        session = renew(app->debugger, session, folder, &req->error);
         replay_start(session, dump, (size_t)settings->max_graph_nodes, loop_scheduler(app->loop));
     }
     emit_session_id(reply_json(req), NULL, session);

@@ -173,15 +173,43 @@ static enum outcome update_watchpoint(struct request *req)
     return reply_metadata(req, METADATA_SHORT);
 }
 
+/* Those of a job that has ended can be deleted or switched too, since its next run would meet them again. */
+static bool may_change(struct request *req, const struct error_kind *refusal)
+{
+    const struct session *session = request_session(req);
+    if (session->state != STATE_WAITING && !(session->kind == SESSION_NAMED && session->ending))
+        return error_set(&req->error, refusal, "the job is %s, not waiting", state_name(session->state));
+    return body_object(req, &BAD_VALUE);
+}
+
+static enum outcome switch_watchpoint(struct request *req)
+{
+    int64_t id;
+    if (!may_change(req, &CANNOT_UPDATE_WATCHPOINT))
+        return FAILED;
+    const json_t *enabled = json_object_get(req->parsed_body, "enabled");
+    if (!span_to_int(request_capture(req, "id"), &id) || !json_is_boolean(enabled))
+        return error_set(&req->error, &BAD_VALUE,
+                         "a watchpoint's id is an integer, and 'enabled' true or false");
+    struct watchpoint *watchpoint = lookup_watchpoint(req, id);
+    if (!watchpoint)
+        return FAILED;
+    bool was_off = watchpoint->is_off;
+    watchpoint->is_off = json_is_false(enabled);
+    if (!save(req, SAVE_ALL)) {
+        watchpoint->is_off = was_off;
+        return FAILED;
+    }
+    watchlist_note_change(request_session(req), watchpoint);
+    watchlist_enable_recheck(request_session(req));
+    emit_null(reply_json(req), NULL);
+    return DONE;
+}
+
 static enum outcome delete_watchpoint(struct request *req)
 {
     struct session *session = request_session(req);
-    bool has_ended =
-        session->kind == SESSION_NAMED && session->ending; /* or its next job would meet them again */
-    if (session->state != STATE_WAITING && !has_ended)
-        return error_set(&req->error, &CANNOT_DELETE_WATCHPOINT, "the job is %s, not waiting",
-                         state_name(session->state));
-    if (!body_object(req, &BAD_VALUE))
+    if (!may_change(req, &CANNOT_DELETE_WATCHPOINT))
         return FAILED;
     const json_t *given = json_object_get(req->parsed_body, "watch_point_id");
     struct watchpoint *one = NULL;
@@ -237,3 +265,9 @@ static const struct route routes[] = {
 };
 
 const struct route_table WATCHPOINT_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+
+static const struct route our_routes[] = {
+    { HTTP_PUT, "/watchpoints/:id", switch_watchpoint },
+};
+
+const struct route_table WATCHPOINT_SWITCH_ROUTES = SESSION_ROUTES(OUR_SESSION, our_routes);

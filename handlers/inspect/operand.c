@@ -46,8 +46,9 @@ static enum outcome find_tensor(struct operand *operand, const struct expression
     operand->has_past = probe_has_past(inquiry->session, inquiry->rank, *key);
     if (key->is_previous && !operand->has_past)
         return error_set(inquiry->err, &NO_PREVIOUS, "%.*s has no previous value: %s", SPAN_ARGS(name),
-                         inquiry->rank->cache.step <= 1
-                             ? "there is no earlier step"
+                         inquiry->rank->cache.step <= 1 ? "there is no earlier step"
+                         : inquiry->session->kind == SESSION_DUMP
+                             ? "it was not dumped at the step before"
                              : "only parameters keep one, and tensors that were looked at in that step");
     operand->is_found = true;
     return AGAIN;

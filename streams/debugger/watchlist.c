@@ -143,13 +143,18 @@ void watchlist_send_changes(struct session *session)
         if (!rank_is_present(rank))
             continue;
         queue_append_all(&rank->queue, &rank->unsent);
-        VECTOR_FOREACH (id, &session->changed_watchpoints)
-            control_queue(rank, set_command(watchlist_find(session, *id), rank));
+        VECTOR_FOREACH (id, &session->changed_watchpoints) {
+            const struct watchpoint *changed = watchlist_find(session, *id);
+            if (!changed->is_off)
+                control_queue(rank, set_command(changed, rank));
+            else if (changed->job_knows)
+                control_queue(rank, command_about(COMMAND_DELETE, changed->spec));
+        }
         VECTOR_FOREACH (spec, &session->deleted_watchpoints)
             control_queue(rank, command_about(COMMAND_DELETE, *spec));
     }
     VECTOR_FOREACH (watchpoint, &session->watchpoints)
-        (*watchpoint)->job_knows = true;
+        (*watchpoint)->job_knows = !(*watchpoint)->is_off;
     forget_changes(session);
     session->job.watchpoints_outdated = false;
 }
@@ -179,8 +184,18 @@ void watchlist_await_next_job(struct session *session)
     forget_changes(session);
     VECTOR_FOREACH (watchpoint, &session->watchpoints) {
         watchpoint_uncover_all(*watchpoint);
-        (*watchpoint)->job_knows = true; /* so that each rank is sent it along with its graph */
+        (*watchpoint)->job_knows =
+            !(*watchpoint)->is_off; /* so that each rank is sent it along with its graph */
     }
+}
+
+void watchlist_hand_over(struct session *from, struct session *to)
+{
+    VECTOR_FOREACH (watchpoint, &from->watchpoints)
+        VECTOR_PUSH(&to->watchpoints, *watchpoint);
+    from->watchpoints.count = 0;
+    to->last_watchpoint_id = from->last_watchpoint_id;
+    watchlist_await_next_job(to);
 }
 
 void watchlist_clear(struct session *session)

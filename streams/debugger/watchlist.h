@@ -19,6 +19,9 @@ void watchlist_enable_recheck(struct session *session);
 /* Answers the offer of recommended watchpoints. Those created are the last of `session->watchpoints`. */
 bool watchlist_recommend(struct session *session, bool is_accepted, struct error *err);
 
+/* To a session that has neither watchpoints nor graphs yet. */
+void watchlist_hand_over(struct session *from, struct session *to);
+
 /* For the rest of streams/debugger/. */
 
 void watchlist_send_changes(struct session *session);

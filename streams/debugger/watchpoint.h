@@ -28,6 +28,7 @@ struct watchpoint {
     VECTOR(struct watch_edit) edits;
     VECTOR(struct watch_cover) covers;
     struct arena names;
+    bool is_off;    /* it is kept, but the job is not to have it */
     bool job_knows; /* a set has been queued for it */
 };
 

@@ -1,11 +1,14 @@
 #include "streams/dumps/dump.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "base/file.h"
 #include "streams/dumps/signs.h"
 
 #define LARGEST_METADATA (4 * MIB)
 
-enum { MOST_TOP_ENTRIES = 100000 };
+enum { MOST_TOP_ENTRIES = 100000, MOST_STAMPED = 256 };
 
 const struct error_kind NOT_A_DUMP = { 400, "5054B285" };
 const struct error_kind BAD_DUMP_SETTINGS = { 400, "5054B286" };
@@ -159,6 +162,31 @@ static bool read_findings(const struct dump *dump, struct dump_rank *rank, struc
                                           rank->folder, FORMAT_VERSION);
 }
 
+/* Sums up the identity and age of what is in a folder, and closes it. */
+static uint64_t stamp_entries(DIR *folder)
+{
+    uint64_t stamp = 0;
+    const struct dirent *entry;
+    struct stat status;
+    for (size_t seen = 0; folder && seen < MOST_STAMPED && (entry = readdir(folder)); seen++)
+        if (entry->d_name[0] != '.' &&
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            stamp += status.st_ino + (uint64_t)status.st_mtim.tv_sec * 1000000000 +
+                     (uint64_t)status.st_mtim.tv_nsec;
+    if (folder)
+        closedir(folder);
+    return stamp;
+}
+
+/* Ranks are written together, so the first stands for all. */
+static uint64_t stamp_of(const struct dump *dump)
+{
+    const char *rank = dump->ranks.items[0].folder;
+    return dump->ranks.count + stamp_entries(dump_open_folder(dump, "%s/.dump_metadata", rank)) +
+           stamp_entries(dump_open_folder(dump, "%s/graphs", rank)) +
+           stamp_entries(dump_open_folder(dump, "%s/%s", rank, dump->net_name));
+}
+
 struct dump *dump_open(struct dump_fence fence, struct span folder, struct error *err)
 {
     struct dump *dump = xcalloc(1, sizeof *dump);
@@ -167,10 +195,12 @@ struct dump *dump_open(struct dump_fence fence, struct span folder, struct error
     bool ok = find_ranks(dump, err) && read_settings(dump, err);
     VECTOR_FOREACH (rank, &dump->ranks)
         ok = ok && read_findings(dump, rank, err);
-    if (ok)
-        return dump;
-    dump_free(dump);
-    return NULL;
+    if (!ok) {
+        dump_free(dump);
+        return NULL;
+    }
+    dump->stamp = stamp_of(dump);
+    return dump;
 }
 
 void dump_free(struct dump *dump)

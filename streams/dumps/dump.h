@@ -53,6 +53,7 @@ struct dump {
     const char *net_name;
     VECTOR(struct dump_rank) ranks; /* by id; never empty */
     int64_t total_steps;
+    uint64_t stamp; /* is another once a job has added steps, or written the dump anew */
 
     size_t unreadable_graphs;
     struct error first_graph_fault;

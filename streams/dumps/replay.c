@@ -201,6 +201,12 @@ const struct dump *replay_dump(const struct session *session)
     return replay && replay->players ? replay->dump : NULL;
 }
 
+bool replay_is_of(const struct session *session, const struct dump *dump)
+{
+    const struct replay *replay = session->source;
+    return replay && replay->dump->stamp == dump->stamp;
+}
+
 struct analyses *replay_analyses(const struct session *session)
 {
     return &((struct replay *)session->source)->analyses;

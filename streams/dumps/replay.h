@@ -18,3 +18,6 @@ struct analyses {
 };
 
 struct analyses *replay_analyses(const struct session *session);
+
+/* Whether the session shows the folder as it was when `dump` was opened. */
+bool replay_is_of(const struct session *session, const struct dump *dump);

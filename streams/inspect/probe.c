@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "streams/dumps/replay.h"
 #include "streams/inspect/errors.h"
 
 enum fetch probe_statistics(struct session *session, struct rank *rank, struct graph *graph,
@@ -29,11 +30,15 @@ const struct stats *probe_find_statistics(struct rank *rank, struct tensor_key k
 
 bool probe_has_past(const struct session *session, struct rank *rank, struct tensor_key key)
 {
+    const struct dump *dump = replay_dump(session);
+    int64_t before = rank->cache.step - 2; /* as an iteration */
+    if (dump && (before < 0 || dump_next_iteration(dump_find_rank(dump, rank->id), before) != before))
+        return false;
     if (node_kind(key.ref.graph, key.ref.node) != NODE_OPERATOR)
         return cache_has_past(&rank->cache, key.ref);
     key.is_previous = true;
     const struct tensor_entry *entry = cache_find(&rank->cache, key);
-    return (entry && entry->values) || (session->kind == SESSION_DUMP && rank->cache.step > 1);
+    return (entry && entry->values) || dump;
 }
 
 /* A job says that it has no value by sending no bytes, so only the graph can tell that a tensor is empty. */

@@ -39,6 +39,7 @@ def run_step(job, step, fault, rank):
     job.parameter("fc1.weight", weight)
     job.tensor("data/images", images)
     job.tensor("data/ids", np.array([2**63 - 1, -(2**63), 7]))
+    job.tensor("data/none", np.zeros((0, 4)))
     flat = job.tensor("net/flatten/Reshape", images.reshape(32, 90), images)
     product = job.tensor("net/fc1/MatMul", flat @ weight, flat, weight)
     x = job.tensor("net/fc1/ReLU", np.maximum(product, 0), product, op="relu")
@@ -54,6 +55,7 @@ def run_step(job, step, fault, rank):
         matrix = np.full((900, 1200), step, np.float32)
         matrix[451, 77], matrix[3, 1100] = np.nan, -np.inf
         job.tensor("data/matrix", matrix)
+        job.tensor("data/tall", np.zeros((1_000_001, 2), np.int8))
     loss = job.tensor("loss/Mean", x.mean(), x)
     job.gradient(weight, flat.T @ x / 32, flat, x)
     job.step(loss)

@@ -112,7 +112,8 @@ void describe_watchpoint(struct buffer *out, const json_t *watchpoint)
 {
     struct buffer condition = { 0 };
     watchpoint_describe(&condition, watchpoint);
-    text_add(out, "Watchpoint %lld: %s\n", member_int(watchpoint, "id"), buffer_string(&condition));
+    text_add(out, "Watchpoint %lld: %s%s\n", member_int(watchpoint, "id"), buffer_string(&condition),
+             json_is_false(json_object_get(watchpoint, "enabled")) ? " (switched off)" : "");
     buffer_free(&condition);
 }
 

@@ -83,7 +83,8 @@ void child_attend(struct child *child)
         return;
     if (!WIFSTOPPED(status)) {
         child->ended = true;
-        child->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_BY_SIGNAL + WTERMSIG(status);
+        child->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        child->exit_status = child->fatal_signal ? EXIT_BY_SIGNAL + child->fatal_signal : WEXITSTATUS(status);
         child_take_terminal(child);
     } else if (child->has_own_group && WSTOPSIG(status) != SIGSTOP) {
         stop_along(child);

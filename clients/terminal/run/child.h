@@ -9,7 +9,8 @@ struct child {
     pid_t pid;
     bool has_own_group;
     bool ended;
-    int exit_status; /* as a shell would give it */
+    int exit_status;  /* as a shell would give it */
+    int fatal_signal; /* or 0 */
 };
 
 /* With `shares_terminal` it becomes a foreground process group of its own, as under gdb, so that Ctrl-C at

@@ -1,4 +1,5 @@
 /* stepscope run: starts a job with the client library attached, and stays beside it. */
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -98,6 +99,9 @@ static int supervise(struct run *run)
     }
     follower.predecessor = json_incref(run->remote.session);
     follow(&follower);
+    int fatal = run->child.fatal_signal;
+    if (fatal && fatal != SIGINT && fatal != SIGPIPE) /* of which a shell is silent too */
+        log_warning("the job was ended by signal %d (%s)", fatal, strsignal(fatal));
     if (!follower.attached && !follower.lost_server)
         log_warning("nothing was checked: no PyTorch training step of the job reached the debugger");
     bool found = json_array_size(run->report.findings) && !report_has(&run->report, "exception", NULL);

@@ -116,6 +116,40 @@ def test_watchpoints_survive_sigkill_and_reach_the_next_job(server, start_server
     assert Session.named(restarted, "train").status()["watchpoints"] == listed
 
 
+def test_a_watchpoint_that_is_switched_off_is_kept_from_the_job(server, start_server, connect):
+    def switch(session, number, enabled):
+        return session.server.request("PUT", f"{session.api}/watchpoints/{number}", {"enabled": enabled})
+
+    def commands_until_it_runs(session, job):
+        session.go()
+        sent, command = [], job.waiting.result()
+        while not command.HasField("run_cmd"):
+            sent.append((command.set_cmd.id, command.set_cmd.delete))
+            command = job.wait().result()
+        job.step += 1
+        job.waiting = job.wait()
+        session.reach("waiting")
+        return sent
+
+    job, session = stopped(connect, server)
+    known = session.watch()
+    assert commands_until_it_runs(session, job) == [(known, False)]
+    unknown = session.watch("tensor_too_large", max_gt=2.5)
+    assert [switch(session, number, False).status for number in (known, unknown)] == [200, 200]
+    assert commands_until_it_runs(session, job) == [(known, True)]
+    switch(session, unknown, True)
+    assert commands_until_it_runs(session, job) == [(unknown, False)]
+    assert {switch(session, *bad).status for bad in [(known, "no"), ("x", True), (99, True)]} == {400}
+    server.kill()
+
+    restarted = start_server()
+    job = connect("train", to=restarted, metadata=RUNS).attach()
+    assert job.wait().result().set_cmd.id == unknown
+    assert job.wait().result().HasField("run_cmd")
+    listed = Session.named(restarted, "train").status()["watchpoints"]
+    assert [each["enabled"] for each in listed] == [False, True]
+
+
 @pytest.mark.parametrize("content", ['{"version": 1, "watchp', '{"version": 2, "watchpoints": []}'])
 def test_a_file_that_cannot_be_read_is_named_and_kept(server, start_server, connect, content):
     stopped(connect, server)[1].watch()

@@ -49,6 +49,27 @@ def test_a_saved_flight_recorder_is_read_as_far_as_it_is_sound(server, logdir, c
         ]
 
 
+def test_a_dump_that_was_written_to_is_read_again_and_keeps_its_watchpoints(server, logdir):
+    dump = Dump(logdir / "dump")
+    dump.save(1, {MATMUL: [1.0]})
+    first = Session.of_dump(server, "dump")
+    first.watch()
+    assert Session.of_dump(server, "dump").id == first.id
+
+    dump.save(2, {MATMUL: [np.nan]})
+    longer = Session.of_dump(server, "dump")
+    assert server.request("GET", first.api).status != 200
+    longer.go(-1)
+    longer.reach("waiting", step=2, total_steps=2, hit_count=1)
+
+    (logdir / "dump").rename(logdir / "earlier")
+    assert opening(server, "./dump").status == 400
+    Dump(logdir / "dump").save(1, {MATMUL: [np.inf]})
+    anew = Session.of_dump(server, "dump")
+    anew.go(-1)
+    anew.reach("waiting", step=1, total_steps=1, hit_count=1)
+
+
 def test_a_run_stops_every_rank_at_the_first_hit(server, logdir):
     for rank in (3, 5):
         dump = Dump(logdir / "dump", rank=rank)

@@ -22,6 +22,16 @@ def one_step(job, step):
     return job.tensor("loss/sum", (out + logs).sum(), out, logs)
 
 
+def test_a_loss_that_was_not_named_blames_no_tensor(server):
+    def unnamed_loss(job, step):
+        job.tensor("unrelated", np.ones(2))
+        return float("nan")
+
+    with paused(server, unnamed_loss) as job:
+        (finding,) = job.driver.findings()
+        assert finding["name"] == "loss" and "what it was computed from is not known" in finding["detail"]
+
+
 def test_a_finding_pauses_the_job_at_its_origin(server):
     with paused(server, one_step) as job:
         assert job.step(-1)["step"] == 3

@@ -76,6 +76,16 @@ def test_a_signal_reaches_the_job(tmp_path):
         assert process.wait(PATIENCE) == 128 + signal.SIGTERM
 
 
+def test_a_job_that_is_killed_is_said_to_be(tmp_path):
+    status, _, err = run(tmp_path, [], "sh", "-c", "kill -9 $$")
+    assert (status, "ended by signal 9 (Killed)" in err) == (128 + signal.SIGKILL, True)
+
+
+def test_an_option_is_not_taken_for_the_value_of_the_one_before(tmp_path):
+    status, _, err = run(tmp_path, ["--report", "--wait"], "true")
+    assert (status, "--report needs a value" in err, os.listdir(tmp_path)) == (2, True, [])
+
+
 def test_it_says_if_the_library_is_missing_and_runs_the_users_own_hook(tmp_path):
     (tmp_path / "torch.py").write_text("")
     (tmp_path / "sitecustomize.py").write_text("print('mine')")

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from harness.debugger_page import DebuggerPage
 from harness.scripted_job import MARKUP, tensors
+from harness.server import until
 
 pytestmark = pytest.mark.client
 
@@ -187,7 +188,8 @@ def test_opening_a_tensor_asks_for_nothing_twice_and_wakes_no_other_client(attac
     page.step_to(1)
     revision, asked = server.get("/api/v1/sessions")["revision"], []
     tab.page.on("request", lambda request: asked.append(request.url))
-    tab.page.evaluate("location.hash += '?node=net/fc1/MatMul'")
+    until(lambda: "job" in page.params)
+    tab.page.evaluate("location.hash += '&node=net/fc1/MatMul'")
     page.expect_tensor("net/fc1/MatMul:0")
     value = page.value_at_cursor()
     assert len(asked) == len(set(asked))
@@ -225,6 +227,20 @@ def test_a_lone_nan_shows_in_a_heat_map_whose_zoom_outlasts_a_step(attach):
     tab.page.mouse.wheel(0, 1_000_000)
     expect(tab.role("rowheader").last).to_have_text("899")
     expect(tab.role("gridcell").last).to_have_text("2")
+
+
+def test_an_empty_tensor_and_a_very_tall_one(attach):
+    page = attach("wide")
+    page.step_to(1)
+    page.find("none")
+    expect(page.tensor).to_contain_text("This tensor has no elements")
+    page.find("tall")
+    page.expect_tensor("data/tall:0")
+    page.enter(page.index, "999999, 1")
+    page.tab.press("ArrowDown")
+    expect(page.index).to_have_value("[1000000,1]")
+    heading = page.tab.role("rowheader", "1000000")
+    assert heading.evaluate("(cell) => cell.scrollWidth <= cell.clientWidth")
 
 
 def test_search_lists_nodes_as_one_types(attach):
@@ -274,6 +290,12 @@ def test_watchpoints_are_made_in_place(attach):
     expect(page.watchpoints).to_contain_text("2 nodes")
     tab.press("r")
     expect(page.hits).to_have_count(2)
+    for hits in 0, 2:
+        tab.click(tab.role("checkbox", "Stop at watchpoint 1"))
+        expect(tab.role("button", "Check")).to_be_enabled()
+        tab.press("r")
+        expect(page.hits).to_have_count(hits)
+        page.expect_status("Paused at step 4")
 
     tab.role("searchbox").fill("block")
     expect(tab.role("listbox", "Matching nodes").get_by_role("option")).to_have_count(8)
@@ -291,7 +313,7 @@ def test_watchpoints_are_made_in_place(attach):
 def test_run_controls(attach):
     page = attach("none")
     tab = page.tab
-    page.enter(tab.role("textbox", "Steps at a time"), "3")
+    tab.role("textbox", "Steps at a time").fill("3")
     tab.click("Step")
     page.expect_status("Paused at step 3")
     tab.press("Shift+N")
@@ -318,6 +340,41 @@ def test_run_controls(attach):
     expect(tab.text("No job is attached")).to_be_visible()
     expect(tab.text(re.compile(r"STEPSCOPE_ADDRESS=127\.0\.0\.1:\d+"))).to_be_visible()
     tab.audit("debugger-empty")
+
+
+def test_a_count_can_be_typed_while_the_job_runs_and_a_refused_key_says_why(attach):
+    page = attach("none")
+    tab, count = page.tab, page.tab.role("textbox", "Steps at a time")
+    tab.role("combobox", "Job or dump").focus()
+    tab.press("c")
+    expect(page.controls).to_contain_text("Running, step")
+    tab.press("n")
+    expect(tab.page.locator(".remark")).to_have_text("The job is running. Pause it first.")
+    count.fill("")
+    for digit in "12":
+        before = page.controls.inner_text()
+        count.press(digit)
+        until(lambda: page.controls.inner_text() != before, "another step")  # noqa: B023
+    expect(count).to_have_value("12")
+    tab.press("F8")
+    expect(page.controls).to_contain_text("Paused at step")
+    step = int(re.search(r"Paused at step ([\d,]+)", page.controls.inner_text())[1].replace(",", ""))
+    count.press("Enter")
+    page.expect_status(f"Paused at step {step + 12:,}")
+
+
+def test_after_a_restart_the_page_finds_its_job_by_name_and_says_that_it_went_on(
+    attach, server, start_server
+):
+    page = attach("none")
+    page.step_to(1)
+    until(lambda: page.params.get("job") == "<b>net</b>")
+    page.tab.allow("net::ERR_")
+    server.kill()
+    expect(page.tab.text("The page keeps trying")).to_be_visible()
+    start_server("--port", server.port, "--debugger-port", server.debugger_port)
+    expect(page.tab.text("so this one went on from step 1.")).to_be_visible()
+    expect(page.controls).to_contain_text("Running, step")
 
 
 def test_a_job_that_replaces_another_is_offered_its_watchpoints(attach, start_job):

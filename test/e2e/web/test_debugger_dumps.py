@@ -10,8 +10,10 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.debugger_page import DebuggerPage
+from harness.dumps import Dump
 from harness.logs import loaded_runs
-from harness.server import STEPSCOPE
+from harness.server import STEPSCOPE, until
+from harness.wire import Session
 
 pytestmark = pytest.mark.client
 
@@ -74,6 +76,58 @@ def test_a_dump_opens_at_its_finding_and_moves_through_its_steps(dump, server, b
     page.expect_status("Step 7 of 7")
     expect(page.hits.first).to_contain_text("sqrt")
     page.expect_tensor("sqrt")
+
+
+def test_the_address_of_a_dump_holds_its_step_and_outlasts_the_server(dump, logdir, start_server, browser):
+    server = start_server()
+    page = DebuggerPage(browser.open(server, "#/debug?dump=./night/dump&node=weight"))
+    page.expect_status("Step 7 of 7")
+    page.expect_tensor("weight")
+    for step in 6, 3, 2:
+        page.tab.press(",")
+        page.expect_status(f"Step {step} of 7")
+    value = page.value_at_cursor()
+    previous = page.tab.role("button", "Previous", exact=True)
+    expect(previous).to_have_attribute("title", "This tensor was not dumped at the step before.")
+    until(lambda: page.params.get("step") == "2")
+    address = page.tab.address
+    page.tab.page.close()
+
+    server.stop()
+    restarted = start_server()
+    Dump(logdir / "other").save(1, {})
+    assert f"#/debug/{Session.of_dump(restarted, 'other').id}?" in address
+    again = DebuggerPage(browser.open(restarted, address))
+    again.expect_status("Step 2 of 7")
+    again.expect_tensor("weight")
+    assert again.value_at_cursor() == value
+
+
+def test_a_reload_shows_what_the_dumps_folder_holds_now(dump, server, browser):
+    page = DebuggerPage(browser.open(server, "#/debug?dump=./night/dump"))
+    page.expect_status("Step 7 of 7")
+    page.expect_tensor("sqrt")
+    Session.of_dump(server, "night/dump").watch()
+    shutil.copytree(dump / "rank_0/torch/0/6", dump / "rank_0/torch/0/8")
+    page.tab.page.reload()
+    page.expect_status("Step 7 of 9")
+    expect(page.watchpoints).to_contain_text("NaN or Inf")
+
+    shutil.rmtree(dump)
+    page.tab.allow("status of 400", "status of 404")
+    page.tab.page.reload()
+    expect(page.tab.text("This dump cannot be read any more")).to_be_visible()
+    page.tab.click("Close the dump")
+    expect(page.tab.text("No job is attached")).to_be_visible()
+
+
+def test_a_run_with_only_a_dump_leads_to_it(dump, server, browser):
+    tab = browser.open(server)
+    link = tab.role("link", "dump", exact=True)
+    expect(link).to_be_visible()
+    tab.audit("runs-dump")
+    tab.click(link)
+    DebuggerPage(tab).expect_status("Step 7 of 7")
 
 
 def test_a_dump_without_findings_is_checked(dump, server, browser):

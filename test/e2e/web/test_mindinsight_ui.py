@@ -57,7 +57,9 @@ def test_its_debugger_runs_to_a_hit_and_shows_tensors(server, browser, start_job
     tab.click(viewer.locator(".close-btn"))
 
     tab.click("TERMINATE")
-    tab.click(page.locator(".el-message-box").get_by_role("button", name="OK"))
+    with page.expect_event("load"):  # it reloads itself, and closing a browser meanwhile can hang
+        tab.click(page.locator(".el-message-box").get_by_role("button", name="OK"))
+    expect(tab.text("Waiting for training connection...")).to_be_visible()
     job.wait()
 
 

@@ -68,6 +68,7 @@ def test_the_address_restores_the_view(start_server, logdir, browser):
     tab.role("checkbox", "Log y").check()
     tab.role("slider", "Smooth").fill("1")
     tab.role("combobox", "Group by").select_option(label="optimizer")
+    tab.click("optimizer")
     tab.click("Columns")
     tab.role("checkbox", "seed").check()
     tab.audit("runs-columns")
@@ -81,9 +82,27 @@ def test_the_address_restores_the_view(start_server, logdir, browser):
     expect(other.role("checkbox", "Show wide")).not_to_be_checked()
     expect(other.role("checkbox", "Log y")).to_be_checked()
     expect(other.role("columnheader", "seed")).to_be_attached()
+    expect(other.role("columnheader", "optimizer")).to_have_attribute("aria-sort", "descending")
     expect(other.role("columnheader", "Smoothed")).to_be_visible()
     expect(values_of(other, "lr")).to_have_count(len(TRIALS) - 1)
     assert "2000" not in values_of(other, "lr").first.inner_text()
+
+
+def test_a_new_run_is_shown_unless_only_some_were_picked(start_server, logdir, browser):
+    def start(name):
+        Log(logdir / name).scalars("loss", {1: 1, 2: 0.5})
+        return tab.role("checkbox", f"Show {name}", exact=True)
+
+    tab = browser.open(start_server())
+    first, _ = start("a"), start("b")
+    first.uncheck()
+    expect(start("c")).to_be_checked()
+    expect(first).not_to_be_checked()
+    for _ in "all", "none":
+        tab.role("checkbox", "Show every run").click()
+    first.check()
+    expect(start("d")).not_to_be_checked()
+    expect(values_of(tab, "loss")).to_contain_text(["a"])
 
 
 def test_ten_spikes_in_100000_steps_show_at_any_zoom(start_server, logdir, browser):

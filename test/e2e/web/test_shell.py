@@ -21,7 +21,7 @@ def test_the_theme_follows_the_system_until_one_is_chosen(server, browser):
     root = tab.page.locator("html")
     tab.page.emulate_media(color_scheme="dark")
     expect(root).to_have_attribute("data-theme", "dark")
-    tab.click("Switch between light and dark")
+    tab.click("Switch between the light and dark theme")
     tab.page.reload()
     expect(root).to_have_attribute("data-theme", "light")
 

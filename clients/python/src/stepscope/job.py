@@ -190,4 +190,6 @@ class Job:
         if recording.knows(loss):
             return recording.find(loss).outputs[0]
         forward = [name for name in recording.operators() if not name.startswith("Gradients/")]
-        return recording.add(Node("loss", "loss", stack), loss, forward[-1:]).outputs[0]
+        node = recording.add(Node("loss", "loss", stack), loss, forward[-1:])
+        node.detail = "It was not named with Job.tensor, so what it was computed from is not known."
+        return node.outputs[0]

@@ -6,3 +6,18 @@ export const announcement = signal("");
 export function announce(text: string): void {
   announcement.value = text;
 }
+
+const REMARK_MS = 2500;
+let remarkTimer: number | undefined;
+
+/** What the shell shows for a moment at the foot of the window. */
+export const remarked = signal("");
+
+export function remark(text: string): void {
+  announce(text);
+  remarked.value = text;
+  clearTimeout(remarkTimer);
+  remarkTimer = setTimeout(() => {
+    remarked.value = "";
+  }, REMARK_MS);
+}

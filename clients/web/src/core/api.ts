@@ -1,5 +1,5 @@
 /** Requests to the server. Paths are relative ("api/v1/info"), so that any prefix works. */
-import { signal } from "@preact/signals";
+import { batch, signal } from "@preact/signals";
 import { type Params, toQuery } from "./router";
 import { t } from "./strings";
 
@@ -18,6 +18,9 @@ export const connection = signal<"open" | "lost" | "locked">("open");
 
 /** Grows each time the server comes back, since it may then hold other data. */
 export const serverEpoch = signal(0);
+
+/** What must be up to date before the panes ask a server that has come back. */
+export const catchingUp = new Set<() => Promise<void>>();
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 5000;
@@ -59,8 +62,11 @@ export async function reconnect(delay = FIRST_RETRY_MS): Promise<void> {
   } else if (reply.status === 401) {
     connection.value = "locked";
   } else if (connection.peek() !== "open") {
-    connection.value = "open";
-    serverEpoch.value++;
+    await Promise.all([...catchingUp].map((catchUp) => catchUp()));
+    batch(() => {
+      connection.value = "open";
+      serverEpoch.value++;
+    });
   }
 }
 

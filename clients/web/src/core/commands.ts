@@ -1,6 +1,7 @@
 /** Commands are what the keys, the palette and the help list all draw on. */
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { remark } from "./announce";
 import { stored } from "./storage";
 import { t } from "./strings";
 
@@ -57,7 +58,13 @@ function keyOf(event: KeyboardEvent): string {
   return prefix ? prefix + key.toUpperCase() : key.toLowerCase();
 }
 
-const TEXT_FIELDS = "textarea, select, input:not([type=checkbox], [type=radio], [type=range])";
+/** Runs the command, or says why it cannot run. */
+export function perform({ disabled, run }: Command): void {
+  if (disabled) remark(disabled);
+  else run();
+}
+
+const TEXT_FIELDS = "textarea, input:not([type=checkbox], [type=radio], [type=range])";
 
 function onKey(event: KeyboardEvent): void {
   if (event.defaultPrevented || event.isComposing || !event.key) return;
@@ -78,7 +85,7 @@ function onKey(event: KeyboardEvent): void {
     bound[0];
   if (!command) return;
   event.preventDefault();
-  if (!command.disabled) command.run();
+  perform(command);
 }
 
 export const listenForKeys = (): void => addEventListener("keydown", onKey);

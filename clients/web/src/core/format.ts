@@ -42,8 +42,8 @@ export function formatDuration(seconds: number, digits = 3): string {
 export function formatTime(unixSeconds: number): string {
   const date = new Date(unixSeconds * 1000);
   return date.toDateString() === new Date().toDateString()
-    ? date.toLocaleTimeString()
-    : date.toLocaleString();
+    ? date.toLocaleTimeString([], { hourCycle: "h23" })
+    : date.toLocaleString([], { hourCycle: "h23" });
 }
 
 export const formatShape = (shape: readonly number[]): string => (shape.length ? shape.join("×") : t.scalar);

@@ -3,7 +3,7 @@
  * to a host, so one visible tab polls for all of them.
  */
 import { effect, signal } from "@preact/signals";
-import { connection, getJson, sleep } from "./api";
+import { catchingUp, connection, getJson, sleep } from "./api";
 
 export interface WatchCondition {
   id: string;
@@ -14,6 +14,7 @@ export interface WatchCondition {
 export interface Watchpoint {
   id: number;
   watch_condition: WatchCondition;
+  enabled: boolean;
 }
 
 export interface Rank {
@@ -94,6 +95,7 @@ async function poll(abort: AbortSignal): Promise<void> {
 }
 
 export function followSessions(): void {
+  catchingUp.add(refreshSessions);
   tabs.onmessage = ({ data }: MessageEvent<Listing>) => accept(data);
   const visible = signal(!document.hidden);
   document.addEventListener("visibilitychange", () => {

@@ -22,7 +22,7 @@ export const t = {
   findCommand: "Type a command",
   noCommand: "No command has those words.",
   help: "Keys and help",
-  toggleTheme: "Switch between light and dark",
+  toggleTheme: "Switch between the light and dark theme",
   backOut: "Back out",
   letterKeys: "Use single-letter keys",
   letterKeysHint: "They are always off while you type in a field.",

@@ -1,5 +1,5 @@
 import { useEffect, useErrorBoundary, useState } from "preact/hooks";
-import { announcement } from "@/core/announce";
+import { announcement, remarked } from "@/core/announce";
 import { connection, reconnect } from "@/core/api";
 import { useCommands } from "@/core/commands";
 import { useResource } from "@/core/resource";
@@ -80,6 +80,13 @@ function Content({ page }: { page: Page }) {
   return module.data ? <module.data.default /> : <Progress />;
 }
 
+const Remark = () =>
+  remarked.value ? (
+    <div class="tooltip remark" aria-hidden="true">
+      {remarked.value}
+    </div>
+  ) : null;
+
 export function App() {
   const [name] = route.value.path;
   const page = name ? PAGES.find(({ path }) => path === name) : PAGES[0];
@@ -104,6 +111,7 @@ export function App() {
           <Empty title={t.noSuchPage}>{t.noSuchPageHint}</Empty>
         )}
       </main>
+      <Remark />
       <div class="unseen" aria-live="polite">
         {announcement}
       </div>

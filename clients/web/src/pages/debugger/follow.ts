@@ -17,16 +17,20 @@ export const selectHit = ({ node_name, graph_name, rank, slot }: Hit): void =>
   select({ name: node_name, graph_name, rank, slot });
 
 /** A dump goes to the finding's step. A live job has stopped at it, or left it for good. */
+function showStep(session: Session, { step }: Finding): void {
+  if (session.state === "waiting" && step !== session.step && step <= (session.total_steps ?? -1))
+    act(() => jumpTo(session, step));
+}
+
 export function openFinding(session: Session, findings: readonly Finding[], index: number): void {
   const finding = findings[index];
   if (!finding) return;
-  const { node_name, graph_name, rank, step } = finding;
+  const { node_name, graph_name, rank } = finding;
   const mode = param("node") ? "push" : "replace";
   if (node_name) select({ name: node_name, graph_name, rank }, mode);
   setParams({ finding: index || "" }, "replace");
   announce(finding.message);
-  if (session.state === "waiting" && step !== session.step && step <= (session.total_steps ?? -1))
-    act(() => jumpTo(session, step));
+  showStep(session, finding);
 }
 
 const keyOf = ({ kind, name, rank, step }: Finding) => JSON.stringify([kind, name, rank, step]);
@@ -49,7 +53,11 @@ export function useFollowing(
     const isNewStop = memory.moment !== moment;
     memory.findings = findings.map(keyOf);
     // A dump's findings may come late, and another tab may have taken it to a step. Neither is disturbed.
-    const isBrowsing = session.source === "dump" && (session.step > 0 || !!param("node"));
+    const isBrowsing = session.source === "dump" && (session.step > 0 || !!param("node") || !!param("step"));
+    const [earliest] = findings;
+    // An address that names a node and no step would show no values.
+    if (isBrowsing && !memory.moment && !session.step && !param("step") && earliest)
+      showStep(session, earliest);
     if (news >= 0 && !(isBrowsing && findings[news]?.step !== session.step))
       openFinding(session, findings, news);
 

@@ -1,6 +1,7 @@
 /** The banners under the run bar. */
 import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
+import { connection, serverEpoch } from "@/core/api";
 import { formatTime } from "@/core/format";
 import type { Session } from "@/core/sessions";
 import { stored } from "@/core/storage";
@@ -105,6 +106,27 @@ function Ending({ session: { ended, replaced_at, name } }: { session: Session })
   ) : null;
 }
 
+/** Where this tab last saw each live job paused. */
+const pauses = new Map<string | null, { epoch: number; graphs: number; step: number }>();
+
+/** A paused job trains on when its server goes, and the stop that was being looked at is over. */
+function WentOn({ session: { name, state, step, graph_revision: graphs } }: { session: Session }) {
+  const [from, setFrom] = useState<number>();
+  const epoch = serverEpoch.value;
+  useEffect(() => {
+    if (connection.value !== "open") return;
+    const last = pauses.get(name);
+    if (last && last.epoch !== epoch && last.graphs !== graphs && step >= last.step) setFrom(last.step);
+    if (state === "waiting") pauses.set(name, { epoch, graphs, step });
+    else if (state !== "pending") pauses.delete(name);
+  });
+  return from === undefined ? null : (
+    <Banner tone="warning" onClose={() => setFrom(undefined)}>
+      {t.wentOn(from)}
+    </Banner>
+  );
+}
+
 function dismissError() {
   actionError.value = undefined;
 }
@@ -122,6 +144,7 @@ export function Notices() {
       )}
       {refusal && <Banner tone="danger">{refusal}</Banner>}
       <Ending session={session} />
+      {session.source === "live" && <WentOn session={session} />}
       {session.source === "dump" ? <DumpCheck /> : <Offers />}
     </>
   );

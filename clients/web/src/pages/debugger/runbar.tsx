@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { announce } from "@/core/announce";
 import { deleteAt } from "@/core/api";
-import { type Command, useCommands } from "@/core/commands";
+import { type Command, perform, useCommands } from "@/core/commands";
 import { clamp } from "@/core/format";
 import { href, navigate, setParams } from "@/core/router";
 import { refreshSessions, type Session } from "@/core/sessions";
@@ -63,7 +63,8 @@ async function remove(session: Session): Promise<void> {
 export function RunBar() {
   const debugged = useDebugged();
   const { session, busy } = debugged;
-  const [steps, setSteps] = useState(1);
+  const [typed, setTyped] = useState("1");
+  const steps = clamp(Math.round(Number(typed)) || 1, 1, MOST_STEPS);
   const [confirming, setConfirming] = useState(false);
   const isDump = session.source === "dump";
   const status = statusOf(debugged);
@@ -124,11 +125,13 @@ export function RunBar() {
           inputMode="numeric"
           aria-label={t.stepCount}
           title={t.stepCount}
-          value={steps}
-          onChange={({ currentTarget }) => {
-            const count = clamp(Math.round(Number(currentTarget.value)) || 1, 1, MOST_STEPS);
-            currentTarget.value = `${count}`;
-            setSteps(count);
+          value={typed}
+          onInput={({ currentTarget }) => setTyped(currentTarget.value)}
+          onBlur={() => setTyped(`${steps}`)}
+          onKeyDown={({ key, currentTarget }) => {
+            if (key !== "Enter") return;
+            currentTarget.blur();
+            perform(step);
           }}
         />
       </span>

@@ -9,6 +9,8 @@ export const t = {
   noJob: "No job is attached",
   noServer: "Waiting for the server",
   noSuchSession: "That job or dump is no longer open",
+  awaitedJob: (name: string) => `The job ${name} is not attached`,
+  dumpIsGone: (why: string) => `This dump cannot be read any more: ${why}`,
   portOff: "The debugger port is off. Start the server without --enable-debugger false to attach a job.",
   listening: (address: string) => `Jobs attach at ${address}. This page opens the first that does.`,
   withPyTorch: "PyTorch, with no change to the script",
@@ -60,6 +62,8 @@ export const t = {
     lost: (time: string) => `The job was lost at ${time}.`,
     replaced: (time: string) => `A new job took the place of the one before at ${time}.`,
   },
+  wentOn: (step: number) =>
+    `The server restarted. A job does not wait for it, so this one went on from step ${formatCount(step)}.`,
   namedEnding: "Its findings and graph stay, and its next run gets the same watchpoints.",
   refusals: {
     mismatch: "This job's MindSpore is older than 1.5, and speaks another protocol.",
@@ -128,6 +132,7 @@ export const t = {
   now: (value: string) => `now ${value}`,
   noneOfKind: (kind: string) => `None of these nodes is a ${kind}.`,
   noConditions: "This job's backend checks no watchpoints.",
+  useWatchpoint: (id: number) => `Stop at watchpoint ${id}`,
   deleteWatchpoint: (id: number) => `Delete watchpoint ${id}`,
   onlyItsHits: "Show only its hits",
   recheck: "Check this step again",
@@ -238,7 +243,10 @@ export const t = {
   views: "Which step",
   viewNames: { "": "Now", prev: "Previous", diff: "Difference" },
   cycleView: "Now, previous or difference",
-  noPrevious: "There is no previous step of this tensor. A live job keeps only its parameters.",
+  noPrevious: {
+    live: "There is no previous step of this tensor. A live job keeps only its parameters.",
+    dump: "This tensor was not dumped at the step before.",
+  },
   onlyNow: "no previous step",
   download: "Download as .npy",
   npy: ".npy",

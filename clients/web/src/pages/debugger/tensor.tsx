@@ -71,7 +71,7 @@ export function TensorPane() {
     finding.current = finding.current.then(() => act(search));
   };
   const unready = busy || (!shown && t.noTensor);
-  const noPrevious = unready || (!shown?.hasPrevious && t.noPrevious);
+  const noPrevious = unready || (!shown?.hasPrevious && t.noPrevious[session.source]);
   const setView = (view: View | undefined) => setParams({ view });
   const nextFault = {
     title: t.nextFault,
@@ -134,7 +134,9 @@ export function TensorPane() {
           <>
             <Name text={shown.name} />
             <span class="debug-aside">{`${shown.summary.dtype} ${formatShape(shown.summary.shape)}`}</span>
-            {wanted !== shown.view && !lookup.loading && <Badge title={t.noPrevious}>{t.onlyNow}</Badge>}
+            {wanted !== shown.view && !lookup.loading && (
+              <Badge title={t.noPrevious[session.source]}>{t.onlyNow}</Badge>
+            )}
             {busy && isLongBusy && (
               <Badge tone="warning" title={busy}>
                 {t.staleValues(shown.summary.step)}

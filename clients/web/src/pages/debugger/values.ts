@@ -51,7 +51,8 @@ export async function lookUp(
   const { slots } = await describeNode(debugged, node, abort);
   const slot = slots[Number(slotNumber)];
   if (!slots.length) return { title: t.noTensor, hint: t.noTensorHint };
-  if (slot && slot.status !== "ok") return whyMissing(debugged);
+  // A job cannot send a tensor with no elements, but the server knows one by its shape.
+  if (slot && slot.status !== "ok" && !slot.shape.includes(0)) return whyMissing(debugged);
   const count = slot?.statistics?.count ?? 0;
   if (count > MOST_UNASKED && session.source === "live" && !insists)
     return { title: t.large(count), hint: "", large: true };

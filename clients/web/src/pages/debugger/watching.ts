@@ -113,7 +113,8 @@ export async function watchAllForOverflow(debugged: Debugged): Promise<void> {
   const condition = { id: "tensor_overflow", params: [] };
   const whole = (await getCoverage(debugged)).filter((each) => each.whole).map(({ id }) => id);
   const exists = debugged.session.watchpoints.some(
-    ({ id, watch_condition }) => watch_condition.id === condition.id && whole.includes(id),
+    ({ id, enabled, watch_condition }) =>
+      enabled && watch_condition.id === condition.id && whole.includes(id),
   );
   if (!exists) await createWatchpoint(debugged, condition);
 }

@@ -1,3 +1,4 @@
+import { putJson } from "@/core/api";
 import { useCommands } from "@/core/commands";
 import { type Resource, useResource } from "@/core/resource";
 import { numberParam, setParams } from "@/core/router";
@@ -5,7 +6,7 @@ import { refreshSessions } from "@/core/sessions";
 import { Button, CommandButton } from "@/ui/controls";
 import { Pane } from "@/ui/panes";
 import { lastSegment } from "@/views/graph/source";
-import type { Coverage, Node } from "./api";
+import { type Coverage, type Node, ownPath } from "./api";
 import { act, change, leave, useDebugged } from "./context";
 import { expectHit } from "./follow";
 import { t } from "./strings";
@@ -33,6 +34,7 @@ export function Watchpoints() {
   const { session, busy } = useDebugged();
   const coverage = useCoverage().data;
   const filter = numberParam("watchpoint", 0);
+  const locked = !session.ended && busy;
   const recheck = {
     title: t.recheck,
     keys: ["r"],
@@ -58,8 +60,23 @@ export function Watchpoints() {
     >
       {!session.watchpoints.length && <p class="debug-hint">{t.noWatchpoints}</p>}
       <ul class="debug-watchpoints">
-        {session.watchpoints.map(({ id, watch_condition }) => (
+        {session.watchpoints.map(({ id, enabled, watch_condition }) => (
           <li key={id} class="row">
+            <label class="debug-switch" title={locked || t.useWatchpoint(id)}>
+              <input
+                type="checkbox"
+                aria-label={t.useWatchpoint(id)}
+                checked={enabled}
+                disabled={!!locked}
+                onChange={() =>
+                  act(() =>
+                    putJson(ownPath(session.id, `watchpoints/${id}`), { enabled: !enabled }).then(
+                      refreshSessions,
+                    ),
+                  )
+                }
+              />
+            </label>
             <button
               type="button"
               class="debug-row grow"
@@ -81,7 +98,7 @@ export function Watchpoints() {
               kind="quiet"
               icon="trash"
               title={t.deleteWatchpoint(id)}
-              disabled={!session.ended && busy}
+              disabled={locked}
               onClick={() => act(() => change(session, "delete-watchpoint", { watch_point_id: id }))}
             />
           </li>

@@ -1,7 +1,7 @@
 /** The ways to a session: attaching a job, or choosing one that is there. */
 import { getInfo, getJson } from "@/core/api";
 import { useResource } from "@/core/resource";
-import { href, navigate } from "@/core/router";
+import { href, navigate, param } from "@/core/router";
 import { type Session, sessions } from "@/core/sessions";
 import { Copyable, type Option, Select } from "@/ui/controls";
 import { Async, Empty } from "@/ui/states";
@@ -70,10 +70,11 @@ function Recipes({ host, port }: { host: string; port: number }) {
 export function Welcome({ missing }: { missing: boolean }) {
   const info = useResource(getInfo, []);
   const choices = useChoices();
+  const job = param("job");
   return (
     <Async of={info}>
       {({ debugger: port }) => (
-        <Empty icon="graph" title={missing ? t.noSuchSession : t.noJob}>
+        <Empty icon="graph" title={job ? t.awaitedJob(job) : missing ? t.noSuchSession : t.noJob}>
           {port ? <Recipes {...port} /> : <p>{t.portOff}</p>}
           {choices.length > 0 && (
             <div class="debug-recipe">

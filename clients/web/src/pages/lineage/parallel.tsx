@@ -95,7 +95,10 @@ export function Parallel(props: PlotProps) {
   const { width, height } = useSize(box);
   const [drag, setDrag] = useState<{ at: number; ends: number[] }>();
   const bottom = Math.max(TOP + 1, height - BOTTOM);
-  const runs = useMemo(() => choice.named.filter(isTicked), [choice]);
+  const runs = useMemo(
+    () => choice.named.filter((run) => isTicked(run) && fields.some(({ of }) => of(run) !== undefined)),
+    [choice],
+  );
   const axes = useMemo(
     () => fields.map((field) => axisOf(field, runs, [bottom, TOP])),
     [fields, runs, bottom],

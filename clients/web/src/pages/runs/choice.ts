@@ -21,7 +21,7 @@ export interface Choice {
 }
 
 const NONE = "none";
-const SHARED = ["sel", "filter", "brush", "cols", "group"];
+const SHARED = ["sel", "hide", "filter", "brush", "cols", "group"];
 
 function parseBrush(text: string): Brush[] {
   try {
@@ -42,14 +42,17 @@ function isWithin(value: Value, [, low, high]: Brush): boolean {
   return comparable !== undefined && comparable >= low && comparable <= high;
 }
 
-export function isTicked(run: Run): boolean {
+export function isTicked({ id }: Run): boolean {
   const ids = listParam("sel");
-  return !ids.length || ids.includes(run.id);
+  return ids.length ? ids.includes(id) : !listParam("hide").includes(id);
 }
 
+/** The address names those that the user picked out, so a new run is shown unless all were unticked first. */
 export function setTicked({ runs }: Choice, changed: readonly Run[], ticked: boolean): void {
-  const ids = runs.filter((run) => (changed.includes(run) ? ticked : isTicked(run))).map(({ id }) => id);
-  setParams({ sel: ids.length === runs.length ? "" : ids.length ? ids : NONE });
+  const on = new Set(runs.filter((run) => (changed.includes(run) ? ticked : isTicked(run))));
+  const idsOf = (isOn: boolean) => runs.filter((run) => on.has(run) === isOn).map(({ id }) => id);
+  if (on.size === runs.length || (on.size && !param("sel"))) setParams({ sel: "", hide: idsOf(false) });
+  else setParams({ sel: on.size ? idsOf(true) : NONE, hide: "" });
 }
 
 function choose(runs: readonly Run[]): Choice {

@@ -1,4 +1,4 @@
-/** `#/runs?sel=&filter=&brush=&cols=&group=&tags=&pins=&x=&range=&smooth=&log=&outliers=&still=` */
+/** `#/runs?sel=&hide=&filter=&brush=&cols=&group=&sort=&desc=&tags=&pins=&x=&range=&smooth=&log=&outliers=&still=` */
 import { useSignal } from "@preact/signals";
 import { Split } from "@/ui/panes";
 import { Charts } from "./charts";

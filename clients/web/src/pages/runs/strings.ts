@@ -18,6 +18,8 @@ export const t = {
   noMatch: "No run matches",
   noMatchHint: "Clear the filter to see them all.",
   dropFilter: (text: string) => `Remove the filter ${text}`,
+  dump: "dump",
+  profile: "profile",
   damaged: "damaged",
   damage: (file: string, offset: number, reason: string) => `${file}, at byte ${offset}: ${reason}`,
   parsed: (percent: number) => `parsed ${percent}%`,

@@ -2,7 +2,7 @@
 import type { Signal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { formatDuration, formatTime } from "@/core/format";
-import { param, setParams } from "@/core/router";
+import { href, param, setParams } from "@/core/router";
 import { cssValue } from "@/core/theme";
 import { Badge, Button, Checkbox, Name, SearchField, Select } from "@/ui/controls";
 import { useSize } from "@/ui/measure";
@@ -87,14 +87,30 @@ function endingWhole(columns: Column<Run>[], room: number): Column<Run>[] {
   return columns;
 }
 
+const hasCurves = ({ scalars }: Run) => Object.keys(scalars).length > 0;
+
+/** A run with no curves is often there for its dump or its profile. */
+function shortcutsOf(run: Run): [label: string, address: string][] {
+  const [dump] = run.dumps;
+  const shortcuts: [string, string][] = [];
+  if (dump) shortcuts.push([t.dump, href(["debug"], { dump })]);
+  if (run.profile) shortcuts.push([t.profile, href(["profile"], { run: run.id })]);
+  return hasCurves(run) ? [] : shortcuts;
+}
+
 function NameCell({ run, style }: { run: Run; style: number }) {
   const damage = run.damage.map(({ file, offset, reason }) => t.damage(file, offset, reason)).join("\n");
   return (
     <span class="row">
-      <Swatch style={style} />
+      {hasCurves(run) ? <Swatch style={style} /> : <span class="chart-swatch" />}
       <a class="runs-link" href={linkTo(run.id)}>
         <Name text={nameOf(run.id)} />
       </a>
+      {shortcutsOf(run).map(([label, address]) => (
+        <a key={label} class="badge runs-shortcut" href={address}>
+          {label}
+        </a>
+      ))}
       {damage && (
         <Badge tone="warning" title={damage}>
           {t.damaged}
@@ -119,8 +135,12 @@ function Tick(props: { label: string; choice: Choice; runs: readonly Run[] }) {
 }
 
 function columnsOf(choice: Choice, room: number): Column<Run>[] {
-  const names = choice.matching.map(
-    ({ id, damage }) => nameOf(id) + (damage.length ? `    ${t.damaged}  ` : ""),
+  const names = choice.matching.map((run) =>
+    [
+      nameOf(run.id),
+      ...shortcutsOf(run).map(([label]) => label),
+      ...(run.damage.length ? [t.damaged] : []),
+    ].join("      "),
   );
   return [
     {
@@ -216,12 +236,12 @@ export function RunsTable({ choice, hovered }: { choice: Choice; hovered: Signal
       )}
       {choice.matching.length ? (
         <Table
-          key={choice.group?.key}
           label={t.runs}
           columns={endingWhole(columnsOf(choice, width), width)}
           rows={choice.matching}
           rowKey={({ id }) => id}
-          sort={{ key: choice.group?.key ?? "run", descending: false }}
+          sort={{ key: param("sort") || (choice.group?.key ?? "run"), descending: !!param("desc") }}
+          onSort={({ key, descending }) => setParams({ sort: key, desc: descending }, "replace")}
           onHover={(run) => {
             hovered.value = run && nameOf(run.id);
           }}
@@ -239,7 +259,7 @@ export function RunsTable({ choice, hovered }: { choice: Choice; hovered: Signal
             { value: "", label: t.nothing },
             ...groups.map(({ key, title }) => ({ value: key, label: title })),
           ]}
-          onChange={(group) => setParams({ group })}
+          onChange={(group) => setParams({ group, sort: "", desc: "" })}
         />
         <span class="grow" />
         <span class="muted">{t.shownOf(choice.shown.length, choice.runs.length)}</span>

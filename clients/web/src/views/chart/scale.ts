@@ -37,7 +37,7 @@ function tickText(value: number, gap: number, kind: AxisKind): string {
   if (kind === "time") {
     const date = new Date(1000 * value);
     if (gap >= DAY) return date.toLocaleDateString([], { month: "short", day: "numeric" });
-    return date.toLocaleTimeString([], { timeStyle: gap < 60 ? "medium" : "short", hour12: false });
+    return date.toLocaleTimeString([], { timeStyle: gap < 60 ? "medium" : "short", hourCycle: "h23" });
   }
   const digits = Math.min(15, Math.max(4, Math.ceil(Math.log10(Math.abs(value) / gap || 1)) + 1));
   if (kind === "relative") return formatDuration(value, digits);

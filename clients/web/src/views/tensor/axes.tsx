@@ -13,10 +13,12 @@ interface EntryProps {
   field?: RefObject<HTMLInputElement | null>;
   /** It throws an error to refuse the text. */
   onEnter(text: string): void;
+  /** The text was taken, and the focus needs somewhere to go. */
+  onDone(): void;
 }
 
 /** A text field that takes effect on Enter, and says beside itself what is wrong. */
-export function Entry({ label, hint, value, field, onEnter }: EntryProps) {
+export function Entry({ label, hint, value, field, onEnter, onDone }: EntryProps) {
   const id = useId();
   const [draft, setDraft] = useState<{ text: string; fault?: string }>();
   const text = draft?.text ?? value;
@@ -25,6 +27,7 @@ export function Entry({ label, hint, value, field, onEnter }: EntryProps) {
     try {
       onEnter(currentTarget.value);
       currentTarget.blur();
+      onDone();
     } catch (error) {
       setDraft({ text, fault: (error as Error).message });
       announce((error as Error).message);

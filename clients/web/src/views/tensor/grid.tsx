@@ -8,7 +8,8 @@ import { type Area, type Cell, contains, indexOf, type Plane } from "./plane";
 import { t } from "./strings";
 
 const CELL = { width: 78, height: 24 };
-const HEADER_WIDTH = 52;
+const LEAST_HEADER_WIDTH = 52;
+const DIGIT_WIDTH = 7.2;
 /** Browsers cut an element off at some millions of pixels. Beyond this, a pixel of scrolling goes further. */
 const MOST_PIXELS = 4_000_000;
 
@@ -39,8 +40,12 @@ export function Grid({ plane, cells, magnitude, cursor, onCursor, onViewport }: 
   const id = useId();
   const scroller = useRef<HTMLDivElement>(null);
   const size = useSize(scroller);
+  const highest = Math.max(
+    ...[0, plane.rows - 1].map((row) => indexOf(plane, { row, column: 0 })[plane.rowAxis] ?? 0),
+  );
+  const headerWidth = Math.max(LEAST_HEADER_WIDTH, 14 + DIGIT_WIDTH * `${highest}`.length);
   const rows = clamp(Math.floor(size.height / CELL.height) - 1, 1, plane.rows);
-  const columns = clamp(Math.floor((size.width - HEADER_WIDTH) / CELL.width), 1, plane.columns);
+  const columns = clamp(Math.floor((size.width - headerWidth) / CELL.width), 1, plane.columns);
   const spare = { row: plane.rows - rows, column: plane.columns - columns };
   const travel = {
     row: Math.min(MOST_PIXELS, spare.row * CELL.height),
@@ -129,7 +134,7 @@ export function Grid({ plane, cells, magnitude, cursor, onCursor, onViewport }: 
     "aria-rowcount": plane.rows + 1,
     "aria-colcount": plane.columns + 1,
     "aria-activedescendant": contains(area, cursor) ? id : undefined,
-    style: { width: `${Math.min(size.width, HEADER_WIDTH + 1.4 * columns * CELL.width)}px` },
+    style: { width: `${Math.min(size.width, headerWidth + 1.4 * columns * CELL.width)}px` },
     onKeyDown,
   } as const;
   return (
@@ -140,7 +145,7 @@ export function Grid({ plane, cells, magnitude, cursor, onCursor, onViewport }: 
             <table class="tensor-grid" {...table}>
               <thead>
                 <tr aria-rowindex={1}>
-                  <td />
+                  <td style={{ width: `${headerWidth}px` }} />
                   {counting(area.column, columns).map((column) => (
                     <th key={column - area.column} scope="col">
                       {indexOf(plane, { row: 0, column })[plane.columnAxis]}

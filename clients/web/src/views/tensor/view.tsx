@@ -82,6 +82,8 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
   const apart = useCells(source, plane, isOutOfSight ? { ...cursor, rows: 1, columns: 1 } : undefined);
   const exact = (isOutOfSight && !apart.loading ? apart : cells).data?.(cursor);
   const indexField = useRef<HTMLInputElement>(null);
+  const panels = useRef<HTMLDivElement>(null);
+  const focusGrid = () => panels.current?.querySelector("table")?.focus({ preventScroll: true });
   useCommands(t.tensor, [{ title: t.goTo, keys: ["g"], run: () => indexField.current?.select() }]);
 
   const onCursor = (cell: Cell) => onPlace({ ...place, cell: indexOf(plane, cell).join() });
@@ -97,6 +99,7 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
       <div class="fill">
         <div class="toolbar">
           <Entry
+            onDone={focusGrid}
             label={t.slice}
             hint={t.sliceHint}
             value={formatSlice(plane.slice, shape)}
@@ -112,6 +115,7 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
           />
           <span class="grow" />
           <Entry
+            onDone={focusGrid}
             label={t.index}
             hint={`${t.goTo} (g)`}
             field={indexField}
@@ -122,7 +126,7 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
             {exact && `= ${exact}`}
           </output>
         </div>
-        <div class="tensor-panels">
+        <div ref={panels} class="tensor-panels">
           <HeatMap source={source} plane={plane} cursor={cursor} viewport={viewport} onCursor={onCursor} />
           <Grid
             plane={plane}
