@@ -1,6 +1,7 @@
 #include "proto/event.h"
 
 enum { EVENT_TIME = 1, EVENT_STEP = 2, EVENT_GRAPH = 4, EVENT_SUMMARY = 5, EVENT_EXPLAIN = 6 };
+enum { EVENT_META_GRAPH = 9, META_GRAPH_GRAPH = 2 };
 enum { VALUE_TAG = 1, VALUE_METADATA = 9, VALUE_FIELDS = 11 };
 
 /* The members of Value's oneof, by field number. */
@@ -66,8 +67,10 @@ bool event_decode(struct event *event, enum event_dialect dialect, struct span b
             event->step = (int64_t)field.value;
         else if (field.number == EVENT_SUMMARY && !decode_summary(event, dialect, field.bytes))
             return false;
-        else if (field.number == EVENT_GRAPH && dialect == EVENT_MINDSPORE)
+        else if (field.number == EVENT_GRAPH)
             event->graph = field.bytes;
+        else if (field.number == EVENT_META_GRAPH && dialect == EVENT_TENSORBOARD)
+            reader.damaged |= !wire_find_bytes(field.bytes, META_GRAPH_GRAPH, &event->graph);
         else if (field.number == EVENT_EXPLAIN && dialect == EVENT_MINDSPORE)
             event->explain = field.bytes;
     }

@@ -31,7 +31,7 @@ struct event_value {
 struct event {
     double wall_time;
     int64_t step;
-    struct span graph;   /* MindSpore's GraphProto, or absent */
+    struct span graph;   /* MindSpore's GraphProto or TensorFlow's GraphDef, or absent */
     struct span explain; /* MindSpore's Explain, or absent */
     VECTOR(struct event_value) values;
 };

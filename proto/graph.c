@@ -3,19 +3,7 @@
 #include "proto/graph_text.h"
 
 enum { MODEL_GRAPH = 4 };
-enum {
-    NODE_INPUT = 1,
-    NODE_NAME,
-    NODE_OP_TYPE,
-    NODE_SCOPE,
-    NODE_ATTRIBUTE,
-    NODE_OUTPUT_TYPE,
-    NODE_OUTPUT_I,
-    NODE_FULL_NAME,
-    NODE_SOURCE_ADDRESS,
-    NODE_INSTANCE_NAME,
-};
-enum { VALUE_BOOL = 2, CONTROL_EDGE = 1 };
+enum { VALUE_BOOL = 2 };
 
 /* Each level of quoting doubles the backslashes, so a small type can have an enormous text. */
 #define MAX_TYPE_TEXT (4 * MIB)

@@ -6,8 +6,9 @@
 #include "proto/shape.h"
 #include "proto/wire.h"
 
-/* The debugger's ms_graph.proto and the summaries' anf_ir.proto differ in a few fields. */
-enum graph_dialect { DIALECT_DEBUGGER, DIALECT_ANF_IR };
+/* The debugger's ms_graph.proto and the summaries' anf_ir.proto differ in a few fields. In a graph that was
+ * imported from a GraphDef, an attribute's value is plain text and no ValueProto. */
+enum graph_dialect { DIALECT_DEBUGGER, DIALECT_ANF_IR, DIALECT_IMPORTED };
 
 enum graph_field {
     GRAPH_NODE = 1,
@@ -16,6 +17,21 @@ enum graph_field {
     GRAPH_CONSTANT = 5,
     GRAPH_ROOT_NAME = 6,
 };
+
+enum graph_node_field {
+    NODE_INPUT = 1,
+    NODE_NAME,
+    NODE_OP_TYPE,
+    NODE_SCOPE,
+    NODE_ATTRIBUTE,
+    NODE_OUTPUT_TYPE,
+    NODE_OUTPUT_I,
+    NODE_FULL_NAME,
+    NODE_SOURCE_ADDRESS,
+    NODE_INSTANCE_NAME,
+};
+
+enum { CONTROL_EDGE = 1 }; /* the type of an input */
 
 enum {
     GRAPH_MAX_SHOWN_VALUE = 1024, /* bytes; a larger ValueProto is not turned into text */

@@ -147,7 +147,8 @@ static bool check(struct span message, enum form form, enum graph_dialect dialec
 
 bool graph_text_check(struct span value, enum graph_dialect dialect)
 {
-    return value.len > GRAPH_MAX_SHOWN_VALUE || check(value, M_VALUE, dialect, 0);
+    return dialect == DIALECT_IMPORTED || value.len > GRAPH_MAX_SHOWN_VALUE ||
+           check(value, M_VALUE, dialect, 0);
 }
 
 struct printer {
@@ -267,5 +268,8 @@ static void print_message(struct printer printer, struct span message, enum form
 
 void graph_text_print(struct buffer *out, struct span value, enum graph_dialect dialect)
 {
-    print_message((struct printer){ out, dialect, 0 }, value, M_VALUE);
+    if (dialect == DIALECT_IMPORTED)
+        buffer_add(out, value);
+    else
+        print_message((struct printer){ out, dialect, 0 }, value, M_VALUE);
 }

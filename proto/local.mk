@@ -25,7 +25,10 @@ libstepscope_a_SOURCES += \
 	proto/graph.c proto/graph.h \
 	proto/graph_text.c proto/graph_text.h \
 	proto/graph_value.c proto/graph_value.h \
-	proto/stack.c proto/stack.h
+	proto/graph_writer.c proto/graph_writer.h \
+	proto/stack.c proto/stack.h \
+	proto/tf_attribute.c proto/tf_attribute.h \
+	proto/tf_node.c proto/tf_node.h
 
 # Tensors
 libstepscope_a_SOURCES += \

@@ -2,7 +2,6 @@
 #include "handlers/graph/json.h"
 #include "handlers/runs/routes.h"
 #include "handlers/runs/writing.h"
-#include "streams/runs/graph_tags.h"
 
 static const struct error_kind NO_SUCH_NODE = { 400, "50545009" };
 static const struct error_kind NO_SUCH_GRAPH = { 400, "5054500C" };
@@ -11,6 +10,7 @@ static const struct error_kind NO_SUCH_GRAPH = { 400, "5054500C" };
 struct graph_reply {
     struct graph_json *(*begin)(struct request *, const struct graph_view *);
     bool is_member; /* of an object that wraps it */
+    enum graph_offer offer;
 };
 
 struct graph_request {
@@ -71,16 +71,17 @@ static void end_request(void *subject)
 static bool begin_request(struct request *req, struct graph_request *state)
 {
     struct runs *runs = req->context;
+    enum graph_offer offer = ((const struct graph_reply *)req->route->data)->offer;
     struct span id, mode_name = request_query(req, "mode"), name = request_query(req, "tag");
     enum graph_mode mode = span_is(mode_name, "optimize") ? GRAPH_OPTIMISED : GRAPH_PLAIN;
-    if (!query_required(req, "train_id", &id))
+    if (!query_required(req, offer == OFFER_ALL ? "run" : "train_id", &id))
         return false;
     if (mode == GRAPH_PLAIN && mode_name.len && !span_is(mode_name, "normal"))
         return error_set(&req->error, &BAD_VALUE, "'mode' must be normal or optimize");
     const struct run *run = need_summaries(req, id);
     if (!run)
         return false;
-    struct graph_tags tags = graph_tags_of(&req->arena, run, mode);
+    struct graph_tags tags = graph_tags_of(&req->arena, run, mode, offer);
     for (const struct graph_tag *tag = tags.items; tag < tags.items + tags.count; tag++) {
         if (name.len && !span_equal(name, tag->name))
             continue;
@@ -134,3 +135,12 @@ static const struct route routes[] = {
 };
 
 const struct route_table GRAPH_LOG_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
+
+static const struct route own_routes[] = {
+    { HTTP_GET, "/graph", serve_graph,
+      .data = &(const struct graph_reply){ begin_children, true, OFFER_ALL } },
+    { HTTP_GET, "/graph/search", serve_graph,
+      .data = &(const struct graph_reply){ begin_search, true, OFFER_ALL } },
+};
+
+const struct route_table RUN_GRAPH_ROUTES = { RUNS_PREFIX, own_routes, COUNT_OF(own_routes) };

@@ -17,7 +17,7 @@ static void emit_plugins(struct buffer *out, struct run *run)
     for (enum tag_kind kind = 0; kind < TAG_TEXT; kind++)
         emit_tags(out, TAG_KIND_NAMES[kind], run, kind, true);
     for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
-        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, FINAL_GRAPH);
+        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_MINDSPORE, FINAL_GRAPH);
     emit_object_end(out);
 }
 
@@ -142,7 +142,7 @@ static enum outcome single_job(struct request *req)
     emit_string(out, "id", run->id);
     emit_string(out, "name", run->id);
     if (is_graph)
-        emit_graph_tags(out, "tags", run, mode, NULL);
+        emit_graph_tags(out, "tags", run, mode, OFFER_MINDSPORE, NULL);
     else
         emit_tags(out, "tags", run, kind, true);
     emit_object_end(out);

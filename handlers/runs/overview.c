@@ -68,7 +68,7 @@ static void emit_other_tags(struct buffer *out, struct run *run)
     for (enum tag_kind kind = TAG_SCALAR + 1; kind < TAG_KINDS; kind++)
         emit_tags(out, TAG_KIND_NAMES[kind], run, kind, false);
     for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
-        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, NULL);
+        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_ALL, NULL);
     emit_object_end(out);
 }
 

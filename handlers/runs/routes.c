@@ -74,7 +74,7 @@ static bool open_runs(struct app *app, struct error *err)
     static const struct route_table *const tables[] = {
         &JOB_ROUTES,        &SCALAR_ROUTES,    &IMAGE_ROUTES,     &HISTOGRAM_ROUTES,
         &TENSOR_LOG_ROUTES, &LANDSCAPE_ROUTES, &GRAPH_LOG_ROUTES, &OVERVIEW_ROUTES,
-        &CURVE_ROUTES,      &SAMPLE_ROUTES,    &CSV_ROUTES,
+        &CURVE_ROUTES,      &SAMPLE_ROUTES,    &CSV_ROUTES,       &RUN_GRAPH_ROUTES,
     };
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         http_add_routes(app->http, tables[i], app->runs);

@@ -2,8 +2,6 @@
 
 #include <time.h>
 
-#include "streams/runs/graph_tags.h"
-
 const char *const GRAPH_KIND_NAMES[GRAPH_MODES] = { "graph", "optimized_graph" };
 
 void begin_list_reply(struct request *req, const char *key)
@@ -87,10 +85,10 @@ void emit_tags(struct buffer *out, const char *key, struct run *run, enum tag_ki
 }
 
 void emit_graph_tags(struct buffer *out, const char *key, const struct run *run, enum graph_mode mode,
-                     const char *favourite)
+                     enum graph_offer offer, const char *favourite)
 {
     struct arena scratch = { 0 };
-    struct graph_tags tags = graph_tags_of(&scratch, run, mode);
+    struct graph_tags tags = graph_tags_of(&scratch, run, mode, offer);
     emit_array(out, key);
     for (int wants_favourite = 1; wants_favourite >= 0; wants_favourite--)
         for (size_t i = 0; i < tags.count; i++)

@@ -5,6 +5,7 @@
 #include "handlers/runs/lookup.h"
 #include "handlers/turns.h"
 #include "streams/runs/bins.h"
+#include "streams/runs/graph_tags.h"
 
 /* Begins and ends a reply of the form {"key": [...]}. Other members may come first, by hand. */
 void begin_list_reply(struct request *req, const char *key);
@@ -28,7 +29,7 @@ void emit_bins(struct buffer *out, const char *key, const struct bins *bins, con
 /* The run's tags of a kind as a list, each followed by "/KIND" if asked. */
 void emit_tags(struct buffer *out, const char *key, struct run *run, enum tag_kind kind, bool with_kind);
 void emit_graph_tags(struct buffer *out, const char *key, const struct run *run, enum graph_mode mode,
-                     const char *favourite); /* that file goes first; may be NULL */
+                     enum graph_offer offer, const char *favourite); /* that file goes first; may be NULL */
 
 extern const char *const GRAPH_KIND_NAMES[GRAPH_MODES];
 

@@ -3,6 +3,9 @@
  * A stage is a list of passes, and a pass visits the items of one list in order, so the builder can stop
  * after any visit. The stages, each in a file of its own:
  *
+ *   import    if the file is a GraphDef: it becomes a list of nodes
+ *   tidy      of those, the clutter is hidden and the rest are named
+ *   transcode and written as a GraphProto, which is the file from here on
  *   read      the file becomes sources, and each input names one of them
  *   optimise  if asked: sources that are not the forward computation are dropped
  *   arrange   sources become nodes in scopes and groups, in the order of the table
@@ -11,9 +14,7 @@
 
 #include "base/map.h"
 #include "streams/graph/builder.h"
-#include "streams/graph/tables.h"
-
-#define NO_SOURCE UINT32_MAX
+#include "streams/graph/import.h"
 
 /* What is known of a source while the graph is built. */
 struct draft {
@@ -56,6 +57,8 @@ struct graph_builder {
     size_t allowance;   /* the bytes that names, links and edges may still take */
     struct buffer text; /* scratch */
 
+    struct import import;
+
     struct wire_reader reader;
     size_t source_counts[NODE_CONSTANT + 1];
     size_t next_source[NODE_CONSTANT + 1];
@@ -93,11 +96,18 @@ struct pass {
 struct stage {
     const struct pass *passes;
     size_t count;
+    bool (*applies)(const struct graph_builder *); /* NULL for always */
 };
 
+extern const struct stage IMPORT_STAGE, TIDY_STAGE, TRANSCODE_STAGE;
 extern const struct stage READ_STAGE, OPTIMISE_STAGE, ARRANGE_STAGE, CONNECT_STAGE;
 
-/* Counts for passes. */
+bool build_is_imported(const struct graph_builder *builder);
+void build_free_import(struct import *import);
+
+/* Counts for passes. That of the file's fields is one more, until the reader has run out. */
+size_t build_field_count(const struct graph_builder *builder);
+size_t build_imported_count(const struct graph_builder *builder);
 size_t build_operator_count(const struct graph_builder *builder);
 size_t build_node_count(const struct graph_builder *builder);
 size_t build_table_count(const struct graph_builder *builder);
@@ -108,7 +118,12 @@ bool build_spend(struct graph_builder *builder, size_t bytes);
 /* `scope/last`, or `last` in the top scope, kept for as long as the graph. */
 struct span build_name(struct graph_builder *builder, struct span scope, struct span last);
 
-/* Refuses a name that MindInsight's page would take for markup. */
+/* Each sets the error and is false: the first always, the others past a limit. */
+bool build_refuse_damage(struct graph_builder *builder, struct span message);
+bool build_check_count(struct graph_builder *builder, size_t nodes);
+bool build_check_sizes(struct graph_builder *builder, const struct graph_leaf *leaf, size_t inputs);
+
+/* Refuses a name that MindInsight's page would take for markup. That page never gets an imported graph. */
 void build_check_name(struct graph_builder *builder, struct span name);
 
 /* `count` zeros, which cost nothing until they are touched. */

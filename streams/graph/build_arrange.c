@@ -39,14 +39,14 @@ static void rename_node(struct graph_builder *builder, node_id node, node_id par
     graph_node(graph, node)->parent = parent;
 }
 
-/* A leaf gives way to a scope of the same name. */
-static void bracket_leaf(struct graph_builder *builder, node_id leaf)
+/* A leaf gives way to a scope of the same name: it becomes `(name)` in `parent`. */
+static void bracket_leaf(struct graph_builder *builder, node_id leaf, node_id parent)
 {
     builder->text.len = 0;
     buffer_add_byte(&builder->text, '(');
     buffer_add(&builder->text, name_last_segment(node_name(builder->graph, leaf)));
     buffer_add_byte(&builder->text, ')');
-    rename_node(builder, leaf, node_parent(builder->graph, leaf), buffer_span(&builder->text));
+    rename_node(builder, leaf, parent, buffer_span(&builder->text));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by GRAPH_MAX_DEPTH
@@ -149,7 +149,7 @@ static node_id copy_in_scope(struct graph_builder *builder, uint32_t source, nod
     index_add(&graph->by_name, node, hash);
     enlist(graph, node);
     if (node_kind(graph, node) == NODE_CONSTANT && find_node(graph, name, hash, true) != NO_NODE)
-        bracket_leaf(builder, node);
+        bracket_leaf(builder, node, parent);
     builder->effort -= 200;
     return node;
 }
@@ -276,8 +276,9 @@ static void enlist_scope(struct graph_builder *builder, node_id scope)
         return;
     enlist(graph, scope);
     node_id leaf = find_node(graph, node_name(graph, scope), index_hash_of(&graph->by_name, scope), false);
+    /* TensorFlow names the result of a scope as the scope, so there it belongs inside. */
     if (leaf != NO_NODE)
-        bracket_leaf(builder, leaf);
+        bracket_leaf(builder, leaf, build_is_imported(builder) ? scope : node_parent(graph, leaf));
     builder->effort -= 100;
 }
 

@@ -120,4 +120,9 @@ static const struct pass PASSES[] = {
     { build_operator_count, dissolve_scope, 250 },
 };
 
-const struct stage OPTIMISE_STAGE = { PASSES, COUNT_OF(PASSES) };
+static bool is_asked_for(const struct graph_builder *builder)
+{
+    return builder->options.optimised;
+}
+
+const struct stage OPTIMISE_STAGE = { PASSES, COUNT_OF(PASSES), is_asked_for };

@@ -18,25 +18,13 @@ static const char *const SUMMARY_ENDINGS[] = {
 enum { CACHE_LINE = 64 };
 enum { SCALAR_CONSTANT }; /* the first output type */
 
-static bool refuse_damage(struct graph_builder *builder, struct span message)
-{
-    return error_set(&builder->error, &BAD_VALUE, "the graph is damaged or nested too deeply near byte %td",
-                     message.ptr - builder->graph->proto.ptr);
-}
-
-/* The count of a pass over the file's fields: one more, until they run out. */
-static size_t count_fields(const struct graph_builder *builder)
-{
-    return builder->cursor + (builder->reader.rest.len != 0);
-}
-
 /* Takes the file's next field. False unless it is a source. */
 static bool take_source(struct graph_builder *builder, enum node_kind *kind, struct span *message)
 {
     struct span here = builder->reader.rest;
     struct wire_field field;
     if (!wire_next(&builder->reader, &field))
-        return refuse_damage(builder, here);
+        return build_refuse_damage(builder, here);
     struct span ahead = builder->reader.rest;
     span_take(&ahead, 4 * KIB);
     for (size_t at = 0; at < MIN(MIN(field.bytes.len, ahead.len), KIB); at += CACHE_LINE)
@@ -68,9 +56,7 @@ static void count_source(struct graph_builder *builder, size_t unused)
         return;
     builder->source_counts[kind]++;
     build_spend(builder, sizeof(struct source) + sizeof(struct draft));
-    if (++builder->drafts.count > builder->options.max_nodes && builder->options.max_nodes)
-        error_set(&builder->error, &OVER_LIMIT, "the graph has over %zu nodes; see --max-graph-node-size",
-                  builder->options.max_nodes);
+    build_check_count(builder, ++builder->drafts.count);
 }
 
 static void begin_reading(struct graph_builder *builder)
@@ -139,7 +125,7 @@ static uint32_t intern_output_type(struct graph_builder *builder, struct span me
 
     struct output_type type = { .message = message, .slots.first = (uint32_t)graph->slot_types.count };
     if (!graph_type_describe(message, &builder->text, &graph->slot_types))
-        refuse_damage(builder, message);
+        build_refuse_damage(builder, message);
     type.text = keep_text(builder);
     type.slots.count = (uint32_t)graph->slot_types.count - type.slots.first;
     emit_array(&builder->text, NULL);
@@ -191,7 +177,7 @@ static bool is_summary(struct span full_name)
 
 static void name_operator(struct graph_builder *builder, struct draft *draft, const struct graph_leaf *leaf)
 {
-    bool summary = is_summary(leaf->full_name);
+    bool summary = !build_is_imported(builder) && is_summary(leaf->full_name);
     draft->id = after_last_op(name_last_segment(leaf->name));
     draft->name = leaf->full_name;
     if (draft->name.len && !summary)
@@ -220,19 +206,6 @@ static bool read_message(struct graph_builder *builder, enum node_kind kind, str
     return graph_constant_read(message, leaf) && graph_text_check(leaf->value, dialect);
 }
 
-static bool check_sizes(struct graph_builder *builder, const struct graph_leaf *leaf, size_t inputs)
-{
-    struct span name = leaf->full_name.len ? leaf->full_name : leaf->name, start = span_take(&name, 100);
-    if (MAX(MAX(leaf->name.len, leaf->full_name.len), MAX(leaf->scope.len, leaf->op_type.len)) >
-        GRAPH_MAX_NAME)
-        return error_set(&builder->error, &OVER_LIMIT, "node %.*s has a name of over %d bytes",
-                         SPAN_ARGS(start), GRAPH_MAX_NAME);
-    if (inputs > GRAPH_MAX_INPUTS)
-        return error_set(&builder->error, &OVER_LIMIT, "node %.*s has over %d inputs", SPAN_ARGS(start),
-                         GRAPH_MAX_INPUTS);
-    return true;
-}
-
 static struct range range_of(const struct graph *graph, struct span bytes)
 {
     return (struct range){ bytes.len ? (uint32_t)(bytes.ptr - graph->proto.ptr) : 0, (uint32_t)bytes.len };
@@ -248,10 +221,10 @@ static void read_source(struct graph_builder *builder, size_t unused)
     if (!take_source(builder, &kind, &message))
         return;
     size_t id = builder->next_source[kind]++, first_input = builder->input_names.count;
-    bool ok = read_message(builder, kind, message, &leaf) || refuse_damage(builder, message);
+    bool ok = read_message(builder, kind, message, &leaf) || build_refuse_damage(builder, message);
     size_t inputs = builder->input_names.count - first_input;
     builder->effort -= (ptrdiff_t)MIN(message.len, 64 * KIB);
-    if (!ok || !check_sizes(builder, &leaf, inputs))
+    if (!ok || !build_check_sizes(builder, &leaf, inputs))
         return;
 
     struct draft *draft = &builder->drafts.items[id];
@@ -329,8 +302,8 @@ static void end_reading(struct graph_builder *builder)
 }
 
 static const struct pass PASSES[] = {
-    { count_fields, count_source, 60, begin_counting },
-    { count_fields, read_source, 300, begin_reading },
+    { build_field_count, count_source, 60, begin_counting },
+    { build_field_count, read_source, 300, begin_reading },
     { count_sources, index_source, 80 },
     { build_operator_count, resolve_inputs, 20 },
     { .begin = end_reading },

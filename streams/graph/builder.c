@@ -7,7 +7,10 @@ enum { STEP_EFFORT = 400000 };
 enum { ALLOWANCE_PER_BYTE = 16 };
 #define ALLOWANCE_MOST (8 * GIB) /* which also keeps every id within 30 bits */
 
-static const struct stage *const STAGES[] = { &READ_STAGE, &OPTIMISE_STAGE, &ARRANGE_STAGE, &CONNECT_STAGE };
+static const struct stage *const STAGES[] = {
+    &IMPORT_STAGE,   &TIDY_STAGE,    &TRANSCODE_STAGE, &READ_STAGE,
+    &OPTIMISE_STAGE, &ARRANGE_STAGE, &CONNECT_STAGE,
+};
 
 struct graph_builder *graph_builder_new(struct blob *bytes, struct span proto, struct graph_options options)
 {
@@ -52,7 +55,7 @@ bool graph_builder_step(struct graph_builder *builder)
     builder->effort = STEP_EFFORT;
     while (builder->stage < COUNT_OF(STAGES) && !builder->error.kind) {
         const struct stage *stage = STAGES[builder->stage];
-        if (builder->pass == stage->count || (stage == &OPTIMISE_STAGE && !builder->options.optimised)) {
+        if (builder->pass == stage->count || (stage->applies && !stage->applies(builder))) {
             builder->stage++;
             builder->pass = 0;
         } else if (run_pass(builder, &stage->passes[builder->pass])) {
@@ -75,6 +78,19 @@ struct graph *graph_builder_finish(struct graph_builder *builder, struct error *
     return graph;
 }
 
+void build_free_import(struct import *import)
+{
+    VECTOR_FREE(&import->nodes);
+    VECTOR_FREE(&import->inputs);
+    VECTOR_FREE(&import->producers);
+    index_free(&import->by_logged_name);
+    index_free(&import->by_name);
+    arena_release(&import->texts);
+    buffer_free(&import->message);
+    blob_release(import->proto);
+    *import = (struct import){ 0 };
+}
+
 void graph_builder_free(struct graph_builder *builder)
 {
     if (!builder)
@@ -83,6 +99,7 @@ void graph_builder_free(struct graph_builder *builder)
                                 &builder->copies, &builder->by_group };
     for (size_t i = 0; i < COUNT_OF(indexes); i++)
         index_free(indexes[i]);
+    build_free_import(&builder->import);
     VECTOR_FREE(&builder->drafts);
     VECTOR_FREE(&builder->input_names);
     VECTOR_FREE(&builder->inputs);
@@ -94,6 +111,21 @@ void graph_builder_free(struct graph_builder *builder)
     buffer_free(&builder->text);
     graph_release(builder->graph);
     free(builder);
+}
+
+bool build_is_imported(const struct graph_builder *builder)
+{
+    return builder->options.dialect == DIALECT_IMPORTED;
+}
+
+size_t build_field_count(const struct graph_builder *builder)
+{
+    return builder->cursor + (builder->reader.rest.len != 0);
+}
+
+size_t build_imported_count(const struct graph_builder *builder)
+{
+    return builder->import.nodes.count;
 }
 
 size_t build_operator_count(const struct graph_builder *builder)
@@ -140,8 +172,37 @@ void build_zeros(id_vector *ids, size_t count)
     *ids = (id_vector){ xcalloc(count + 1, sizeof *ids->items), count, count + 1 };
 }
 
+bool build_refuse_damage(struct graph_builder *builder, struct span message)
+{
+    return error_set(&builder->error, &BAD_VALUE, "the graph is damaged or nested too deeply near byte %td",
+                     message.ptr - builder->graph->proto.ptr);
+}
+
+bool build_check_count(struct graph_builder *builder, size_t nodes)
+{
+    size_t most = builder->options.max_nodes;
+    return !most || nodes <= most ||
+           error_set(&builder->error, &OVER_LIMIT, "the graph has over %zu nodes; see --max-graph-node-size",
+                     most);
+}
+
+bool build_check_sizes(struct graph_builder *builder, const struct graph_leaf *leaf, size_t inputs)
+{
+    struct span name = leaf->full_name.len ? leaf->full_name : leaf->name, start = span_take(&name, 100);
+    if (MAX(MAX(leaf->name.len, leaf->full_name.len), MAX(leaf->scope.len, leaf->op_type.len)) >
+        GRAPH_MAX_NAME)
+        return error_set(&builder->error, &OVER_LIMIT, "node %.*s has a name of over %d bytes",
+                         SPAN_ARGS(start), GRAPH_MAX_NAME);
+    if (inputs > GRAPH_MAX_INPUTS)
+        return error_set(&builder->error, &OVER_LIMIT, "node %.*s has over %d inputs", SPAN_ARGS(start),
+                         GRAPH_MAX_INPUTS);
+    return true;
+}
+
 void build_check_name(struct graph_builder *builder, struct span name)
 {
+    if (build_is_imported(builder))
+        return;
     if (name.len && (memchr(name.ptr, '<', name.len) || memchr(name.ptr, '>', name.len) ||
                      memchr(name.ptr, '"', name.len)))
         error_set(&builder->error, &BAD_VALUE, "a node's name may not hold <, > or \": %.*s",

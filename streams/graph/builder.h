@@ -1,4 +1,4 @@
-/* From the bytes of a GraphProto to a graph, a little at a time. */
+/* From the bytes of a GraphProto, or of a GraphDef in DIALECT_IMPORTED, to a graph, a little at a time. */
 #pragma once
 
 #include "base/blob.h"
@@ -6,9 +6,10 @@
 #include "streams/graph/graph.h"
 
 enum {
-    GRAPH_MAX_DEPTH = 100,     /* segments in a name */
-    GRAPH_MAX_NAME = 4096,     /* bytes in a name, a scope or a type, as the file gives it */
-    GRAPH_MAX_INPUTS = 100000, /* of one operator */
+    GRAPH_MAX_DEPTH = 100,      /* segments in a name */
+    GRAPH_MAX_NAME = 4096,      /* bytes in a name, a scope or a type, as the file gives it */
+    GRAPH_MAX_INPUTS = 100000,  /* of one operator */
+    GRAPH_MAX_ATTRIBUTES = 256, /* of a GraphDef's node, with its other fields */
 };
 
 struct graph_options {

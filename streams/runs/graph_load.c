@@ -2,13 +2,16 @@
 
 #include "base/clock.h"
 
+/* A group hides the order of its members, so the like operators of one layer must not make one. */
+enum { IMPORTED_GROUP_FROM = 20 };
+
 struct graph_load *graph_load_new(const struct log_file *file, enum graph_mode mode, size_t max_nodes)
 {
     struct graph_load *load = xmalloc(sizeof *load);
     *load = (struct graph_load){
         .serial = file->graph.serial,
         .mode = mode,
-        .is_model = file->kind == LOG_MODEL,
+        .kind = file->kind,
         .max_nodes = max_nodes,
         .fetch = fetch_begin(file, file->graph.extent),
     };
@@ -18,12 +21,14 @@ struct graph_load *graph_load_new(const struct log_file *file, enum graph_mode m
 static bool start_building(struct graph_load *load, struct error *err)
 {
     struct span proto = blob_span(load->fetch.bytes);
-    if (load->is_model && !graph_proto_of_model(proto, &proto))
+    if (load->kind == LOG_MODEL && !graph_proto_of_model(proto, &proto))
         return error_set(err, &BAD_VALUE, "%s holds no graph", basename(load->fetch.path));
+    bool is_imported = load->kind == LOG_TENSORBOARD;
     struct graph_options options = {
-        .dialect = DIALECT_ANF_IR,
+        .dialect = is_imported ? DIALECT_IMPORTED : DIALECT_ANF_IR,
         .max_nodes = load->max_nodes,
         .optimised = load->mode == GRAPH_OPTIMISED,
+        .group_from = is_imported ? IMPORTED_GROUP_FROM : 0,
     };
     load->builder = graph_builder_new(load->fetch.bytes, proto, options);
     return true;

@@ -9,7 +9,7 @@ struct graph_load {
     enum graph_mode mode;
     struct graph *graph; /* the result, which the load owns */
 
-    bool is_model;
+    enum log_kind kind;
     size_t max_nodes;
     struct fetch fetch;
     struct graph_builder *builder;

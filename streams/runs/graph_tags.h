@@ -13,4 +13,8 @@ struct graph_tags {
     size_t count;
 };
 
-struct graph_tags graph_tags_of(struct arena *arena, const struct run *run, enum graph_mode mode);
+/* MindInsight's routes offer only MindSpore's graphs. */
+enum graph_offer { OFFER_MINDSPORE, OFFER_ALL };
+
+struct graph_tags graph_tags_of(struct arena *arena, const struct run *run, enum graph_mode mode,
+                                enum graph_offer offer);

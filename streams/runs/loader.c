@@ -80,6 +80,8 @@ static void try_graph(struct loader *loader, struct run *run, struct log_file *f
         return;
     if (state == FETCH_DONE) {
         graph->has_tree[graph->modes_tried++] = node_children(run->graph_trial->graph, GRAPH_TOP).count > 0;
+        if (file->kind == LOG_TENSORBOARD) /* only MindSpore's operators can be optimised */
+            graph->modes_tried = GRAPH_MODES;
     } else {
         log_warning("no graph is shown for %s: %s", file->path, err.message);
         if (err.kind == &BAD_VALUE && graph->modes_tried == GRAPH_PLAIN)

@@ -17,7 +17,7 @@ enum graph_mode { GRAPH_PLAIN, GRAPH_OPTIMISED, GRAPH_MODES };
 
 /* The last graph in a file. It is built once in each mode, to learn whether it gives a tree. */
 struct file_graph {
-    struct extent extent; /* of the GraphProto, or of the whole of a model file */
+    struct extent extent; /* of the GraphProto or GraphDef, or of the whole of a model file */
     uint64_t serial;      /* differs from that of every other graph; 0 for none */
     unsigned modes_tried;
     bool has_tree[GRAPH_MODES];

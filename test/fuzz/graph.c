@@ -1,4 +1,5 @@
-/* A GraphProto: built, and then written in every way, always as sound JSON. The first byte picks the options.
+/* A GraphProto or a GraphDef: built, and then written in every way, always as sound JSON. The first byte
+ * picks the options.
  */
 #include <jansson.h>
 
@@ -66,6 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct graph_options options = { data[0] & 1 ? DIALECT_ANF_IR : DIALECT_DEBUGGER, 0, data[0] & 2,
                                      data[0] & 4 ? 2 : 0 };
+    if (data[0] & 8)
+        options.dialect = DIALECT_IMPORTED;
     struct blob *bytes = blob_copy((struct span){ (const char *)data + 1, size - 1 });
     struct graph_builder *builder = graph_builder_new(bytes, blob_span(bytes), options);
     struct error err;

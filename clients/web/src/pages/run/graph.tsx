@@ -1,14 +1,15 @@
+import { useEffect } from "preact/hooks";
 import { getJson } from "@/core/api";
-import { formatShape, formatTime } from "@/core/format";
+import { formatTime } from "@/core/format";
 import { useResource } from "@/core/resource";
 import { param, setParams } from "@/core/router";
-import { DASHBOARD, type Run } from "@/pages/runs/store";
+import type { Run } from "@/pages/runs/store";
 import { Button, Name, SearchField, Select } from "@/ui/controls";
 import { VirtualList } from "@/ui/list";
 import { Pane, Split } from "@/ui/panes";
 import { Async, Empty } from "@/ui/states";
-import { type LoggedGraph, type LoggedNode, loggedGraph } from "@/views/graph/logged";
-import { useGraphModel } from "@/views/graph/model";
+import { type LoggedGraph, type LoggedNode, loggedGraph, RUN_GRAPH, shapeText } from "@/views/graph/logged";
+import { type GraphModel, useGraphModel } from "@/views/graph/model";
 import { GraphTree } from "@/views/graph/tree";
 import { GraphView } from "@/views/graph/view";
 import { Facts } from "./parts";
@@ -35,7 +36,7 @@ function Edges({ node, side }: { node: LoggedNode; side: "input" | "output" }) {
         <Button key={name} kind="quiet" onClick={() => select(name)}>
           <Name text={name} />
           <span class="grow" />
-          {shape.map(formatShape).join(", ")}
+          {shape.map(shapeText).filter(Boolean).join(", ")}
         </Button>
       ))}
     </div>
@@ -64,16 +65,27 @@ function NodeDetails({ graph, path }: { graph: LoggedGraph; path: string }) {
   );
 }
 
+const TRACE_ENDS = ["input", "output"];
+
+/** PyTorch puts the whole model in one scope between its inputs and outputs, which says nothing while shut. */
+function useOpenTrace(model: GraphModel) {
+  const top = model.open.value.get("")?.children ?? [];
+  const [only, other] = top.filter(({ path }) => !TRACE_ENDS.includes(path));
+  const path = top.length > 1 && only?.kind === "scope" && !other ? only.path : "";
+  useEffect(() => void (path && model.expand(path)), [model, path]);
+}
+
 export function Graph({ run }: { run: Run }) {
   const files = [...run.tags.graph, ...run.tags.optimized_graph];
   const tag = files.find((name) => name === param("graph")) ?? files[0];
   const mode = run.tags.graph.includes(tag ?? "") ? "normal" : "optimize";
   const [selected, search] = [param("node"), param("find")];
   const model = useGraphModel(() => loggedGraph(run.id, mode, tag), [tag], selected);
-  const query = { train_id: run.id, mode, tag, search, limit: MOST_MATCHES };
+  useOpenTrace(model);
+  const query = { run: run.id, mode, tag, search, limit: MOST_MATCHES };
   const matches = useResource(
     async (abort) =>
-      search ? tipsOf((await getJson<Match>(`${DASHBOARD}/graphs/nodes/names`, query, abort)).nodes) : [],
+      search ? tipsOf((await getJson<Match>(`${RUN_GRAPH}/search`, query, abort)).nodes) : [],
     [tag, search],
   );
   const onKeyDown = ({ key }: KeyboardEvent) =>
@@ -85,7 +97,9 @@ export function Graph({ run }: { run: Run }) {
       value={tag}
       options={files.map((value) => ({
         value,
-        label: value.replace(/^.*summary\.(\d+)\S*/, (_, start) => t.loggedAt(formatTime(Number(start)))),
+        label: value.replace(/^.*(?:summary|tfevents)\.(\d+)\S*/, (_, start) =>
+          t.loggedAt(formatTime(Number(start))),
+        ),
       }))}
       onChange={(graph) => setParams({ graph, node: "" })}
     />

@@ -1,8 +1,10 @@
-/** The graph in a run's log, from MindInsight's routes. */
+/** The graph in a run's log. */
 import { getJson } from "@/core/api";
 import { formatShape } from "@/core/format";
 import { type GraphNode, type GraphSource, type Kind, parentOf, type Scope } from "./source";
 import { t } from "./strings";
+
+export const RUN_GRAPH = "api/v1/runs/graph";
 
 interface Edge {
   shape: number[][];
@@ -28,8 +30,20 @@ const KINDS = new Map<string, Kind>([
   ["name_scope", "scope"],
   ["aggregation_scope", "scope"],
   ["Parameter", "parameter"],
+  ["Variable", "parameter"],
+  ["VariableV2", "parameter"],
+  ["VarHandleOp", "parameter"],
+  ["prim::GetAttr", "parameter"],
   ["Const", "constant"],
+  ["prim::Constant", "constant"],
 ]);
+
+const UNKNOWN_SIZE = -1;
+const UNKNOWN_RANK = -2;
+
+/** Empty if not even the rank is known. */
+export const shapeText = (shape: number[]): string =>
+  shape[0] === UNKNOWN_RANK ? "" : formatShape(shape).replaceAll(`${UNKNOWN_SIZE}`, "?");
 
 function convert({ name, type, output, subnode_count }: LoggedNode): GraphNode {
   const kind = KINDS.get(type) ?? "operator";
@@ -39,7 +53,7 @@ function convert({ name, type, output, subnode_count }: LoggedNode): GraphNode {
     type,
     kind,
     hits: 0,
-    note: kind === "scope" ? t.children(subnode_count) : shape ? formatShape(shape) : "",
+    note: kind === "scope" ? t.children(subnode_count) : shape ? shapeText(shape) : "",
   };
 }
 
@@ -69,12 +83,7 @@ export function loggedGraph(run: string, mode: "normal" | "optimize", tag?: stri
   function list(name: string, fresh = false): Promise<LoggedNode[]> {
     const listing =
       (!fresh && listings.get(name)) ||
-      getJson<{ nodes: LoggedNode[] }>("v1/mindinsight/datavisual/graphs/nodes", {
-        train_id: run,
-        mode,
-        tag,
-        name,
-      }).then(({ nodes }) => nodes);
+      getJson<{ nodes: LoggedNode[] }>(RUN_GRAPH, { run, mode, tag, name }).then(({ nodes }) => nodes);
     listings.set(name, listing);
     listing.catch(() => listings.delete(name));
     return listing;
