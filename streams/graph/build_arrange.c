@@ -263,6 +263,21 @@ static void end_grouping(struct graph_builder *builder)
     index_free(&builder->by_group);
 }
 
+static bool has_namesake(const struct graph *graph, node_id node)
+{
+    INDEX_FOREACH(other, &graph->by_name, index_hash_of(&graph->by_name, node))
+    if (other != node && span_equal(node_name(graph, other), node_name(graph, node)))
+        return true;
+    return false;
+}
+
+/* TensorFlow names the result of a scope as the scope, so it belongs inside. */
+static void move_into_namesake(struct graph_builder *builder, node_id leaf, node_id scope)
+{
+    while (has_namesake(builder->graph, leaf))
+        bracket_leaf(builder, leaf, scope);
+}
+
 /* Outermost first. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by GRAPH_MAX_DEPTH
 static void enlist_scope(struct graph_builder *builder, node_id scope)
@@ -276,9 +291,10 @@ static void enlist_scope(struct graph_builder *builder, node_id scope)
         return;
     enlist(graph, scope);
     node_id leaf = find_node(graph, node_name(graph, scope), index_hash_of(&graph->by_name, scope), false);
-    /* TensorFlow names the result of a scope as the scope, so there it belongs inside. */
-    if (leaf != NO_NODE)
-        bracket_leaf(builder, leaf, build_is_imported(builder) ? scope : node_parent(graph, leaf));
+    if (leaf != NO_NODE && build_is_imported(builder))
+        move_into_namesake(builder, leaf, scope);
+    else if (leaf != NO_NODE)
+        bracket_leaf(builder, leaf, node_parent(graph, leaf));
     builder->effort -= 100;
 }
 

@@ -35,12 +35,14 @@ static struct span describe_inputs(struct graph_builder *builder, const struct i
         struct graph_input input = builder->import.inputs.items[node->inputs.first + i];
         const struct imported *producer = imported_producer(&builder->import, node, i);
         struct span word = { input.name, input.name_len };
-        if (producer && producer->literal.ptr)
-            word = producer->literal;
-        else if (producer && node->role != ROLE_NONE)
-            word = name_last_segment(producer->logged_name);
         buffer_add(text, i ? SPAN(", ") : SPAN(""));
         buffer_add(text, input.is_control ? SPAN("^") : SPAN(""));
+        if (producer && producer->literal.ptr) {
+            word = producer->literal;
+        } else if (producer && node->role != ROLE_NONE) {
+            buffer_add_byte(text, '%'); /* as in TorchScript, or the value named 3 would pass for a number */
+            word = name_last_segment(producer->logged_name);
+        }
         buffer_add(text, span_take(&word, GRAPH_MAX_NAME));
     }
     return buffer_span(text);

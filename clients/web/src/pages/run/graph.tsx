@@ -80,13 +80,13 @@ export function Graph({ run }: { run: Run }) {
   const tag = files.find((name) => name === param("graph")) ?? files[0];
   const mode = run.tags.graph.includes(tag ?? "") ? "normal" : "optimize";
   const [selected, search] = [param("node"), param("find")];
-  const model = useGraphModel(() => loggedGraph(run.id, mode, tag), [tag], selected);
+  const model = useGraphModel(() => loggedGraph(run.id, mode, tag), [run.id, tag], selected);
   useOpenTrace(model);
   const query = { run: run.id, mode, tag, search, limit: MOST_MATCHES };
   const matches = useResource(
     async (abort) =>
       search ? tipsOf((await getJson<Match>(`${RUN_GRAPH}/search`, query, abort)).nodes) : [],
-    [tag, search],
+    [run.id, tag, search],
   );
   const onKeyDown = ({ key }: KeyboardEvent) =>
     key === "Enter" && matches.data?.[0] && select(matches.data[0]);
