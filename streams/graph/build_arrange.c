@@ -39,14 +39,14 @@ static void rename_node(struct graph_builder *builder, node_id node, node_id par
     graph_node(graph, node)->parent = parent;
 }
 
-/* A leaf gives way to a scope of the same name. */
-static void bracket_leaf(struct graph_builder *builder, node_id leaf)
+/* A leaf gives way to a scope of the same name: it becomes `(name)` in `parent`. */
+static void bracket_leaf(struct graph_builder *builder, node_id leaf, node_id parent)
 {
     builder->text.len = 0;
     buffer_add_byte(&builder->text, '(');
     buffer_add(&builder->text, name_last_segment(node_name(builder->graph, leaf)));
     buffer_add_byte(&builder->text, ')');
-    rename_node(builder, leaf, node_parent(builder->graph, leaf), buffer_span(&builder->text));
+    rename_node(builder, leaf, parent, buffer_span(&builder->text));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by GRAPH_MAX_DEPTH
@@ -149,7 +149,7 @@ static node_id copy_in_scope(struct graph_builder *builder, uint32_t source, nod
     index_add(&graph->by_name, node, hash);
     enlist(graph, node);
     if (node_kind(graph, node) == NODE_CONSTANT && find_node(graph, name, hash, true) != NO_NODE)
-        bracket_leaf(builder, node);
+        bracket_leaf(builder, node, parent);
     builder->effort -= 200;
     return node;
 }
@@ -263,6 +263,21 @@ static void end_grouping(struct graph_builder *builder)
     index_free(&builder->by_group);
 }
 
+static bool has_namesake(const struct graph *graph, node_id node)
+{
+    INDEX_FOREACH(other, &graph->by_name, index_hash_of(&graph->by_name, node))
+    if (other != node && span_equal(node_name(graph, other), node_name(graph, node)))
+        return true;
+    return false;
+}
+
+/* TensorFlow names the result of a scope as the scope, so it belongs inside. */
+static void move_into_namesake(struct graph_builder *builder, node_id leaf, node_id scope)
+{
+    while (has_namesake(builder->graph, leaf))
+        bracket_leaf(builder, leaf, scope);
+}
+
 /* Outermost first. */
 // NOLINTNEXTLINE(misc-no-recursion): bounded by GRAPH_MAX_DEPTH
 static void enlist_scope(struct graph_builder *builder, node_id scope)
@@ -276,8 +291,10 @@ static void enlist_scope(struct graph_builder *builder, node_id scope)
         return;
     enlist(graph, scope);
     node_id leaf = find_node(graph, node_name(graph, scope), index_hash_of(&graph->by_name, scope), false);
-    if (leaf != NO_NODE)
-        bracket_leaf(builder, leaf);
+    if (leaf != NO_NODE && build_is_imported(builder))
+        move_into_namesake(builder, leaf, scope);
+    else if (leaf != NO_NODE)
+        bracket_leaf(builder, leaf, node_parent(graph, leaf));
     builder->effort -= 100;
 }
 
