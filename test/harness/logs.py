@@ -26,11 +26,15 @@ def _mask(crc):
     return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
-def _with_checksum(data):
+def crc32c(data):
     crc = 0xFFFFFFFF
     for byte in data:
         crc = _CRC_LIST[crc & 0xFF ^ byte] ^ crc >> 8
-    return data + struct.pack("<I", _mask(crc ^ 0xFFFFFFFF))
+    return crc ^ 0xFFFFFFFF
+
+
+def _with_checksum(data):
+    return data + struct.pack("<I", _mask(crc32c(data)))
 
 
 def record(payload):

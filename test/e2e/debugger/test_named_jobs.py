@@ -123,8 +123,9 @@ def test_a_watchpoint_that_is_switched_off_is_kept_from_the_job(server, start_se
     def commands_until_it_runs(session, job):
         session.go()
         sent, command = [], job.waiting.result()
-        while not command.HasField("run_cmd"):
-            sent.append((command.set_cmd.id, command.set_cmd.delete))
+        while command.run_cmd.run_level != "step":
+            if command.HasField("set_cmd"):
+                sent.append((command.set_cmd.id, command.set_cmd.delete))
             command = job.wait().result()
         job.step += 1
         job.waiting = job.wait()

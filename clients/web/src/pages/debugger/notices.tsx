@@ -112,9 +112,9 @@ const pauses = new Map<string | null, { epoch: number; graphs: number; step: num
 /** A paused job trains on when its server goes, and the stop that was being looked at is over. */
 function WentOn({ session: { name, state, step, graph_revision: graphs } }: { session: Session }) {
   const [from, setFrom] = useState<number>();
-  const epoch = serverEpoch.value;
+  const [epoch, isConnected] = [serverEpoch.value, connection.value === "open"];
   useEffect(() => {
-    if (connection.value !== "open") return;
+    if (!isConnected) return;
     const last = pauses.get(name);
     if (last && last.epoch !== epoch && last.graphs !== graphs && step >= last.step) setFrom(last.step);
     if (state === "waiting") pauses.set(name, { epoch, graphs, step });

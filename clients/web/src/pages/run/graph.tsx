@@ -1,4 +1,3 @@
-import { useEffect } from "preact/hooks";
 import { getJson } from "@/core/api";
 import { formatTime } from "@/core/format";
 import { useResource } from "@/core/resource";
@@ -9,7 +8,7 @@ import { VirtualList } from "@/ui/list";
 import { Pane, Split } from "@/ui/panes";
 import { Async, Empty } from "@/ui/states";
 import { type LoggedGraph, type LoggedNode, loggedGraph, RUN_GRAPH, shapeText } from "@/views/graph/logged";
-import { type GraphModel, useGraphModel } from "@/views/graph/model";
+import { useGraphModel } from "@/views/graph/model";
 import { GraphTree } from "@/views/graph/tree";
 import { GraphView } from "@/views/graph/view";
 import { Facts } from "./parts";
@@ -65,23 +64,12 @@ function NodeDetails({ graph, path }: { graph: LoggedGraph; path: string }) {
   );
 }
 
-const TRACE_ENDS = ["input", "output"];
-
-/** PyTorch puts the whole model in one scope between its inputs and outputs, which says nothing while shut. */
-function useOpenTrace(model: GraphModel) {
-  const top = model.open.value.get("")?.children ?? [];
-  const [only, other] = top.filter(({ path }) => !TRACE_ENDS.includes(path));
-  const path = top.length > 1 && only?.kind === "scope" && !other ? only.path : "";
-  useEffect(() => void (path && model.expand(path)), [model, path]);
-}
-
 export function Graph({ run }: { run: Run }) {
   const files = [...run.tags.graph, ...run.tags.optimized_graph];
   const tag = files.find((name) => name === param("graph")) ?? files[0];
   const mode = run.tags.graph.includes(tag ?? "") ? "normal" : "optimize";
   const [selected, search] = [param("node"), param("find")];
   const model = useGraphModel(() => loggedGraph(run.id, mode, tag), [run.id, tag], selected);
-  useOpenTrace(model);
   const query = { run: run.id, mode, tag, search, limit: MOST_MATCHES };
   const matches = useResource(
     async (abort) =>

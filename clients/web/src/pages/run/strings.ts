@@ -21,7 +21,10 @@ export const t = {
     images: ["Images", "Log some with add_image, or MindSpore's SummaryRecord."],
     tensors: ["Tensors", "Log some with MindSpore's SummaryRecord or TensorSummary."],
     text: ["Text", "Log some with add_text."],
-    graph: ["Graph", "MindSpore's SummaryCollector logs it in graph mode. For PyTorch, use stepscope run."],
+    graph: [
+      "Graph",
+      "PyTorch logs it with SummaryWriter.add_graph, and MindSpore's SummaryCollector in graph mode.",
+    ],
     pipeline: ["Data pipeline", "MindSpore's SummaryCollector logs it when training begins."],
     landscape: ["Loss landscape", "MindSpore's SummaryLandscape makes one after training."],
   },

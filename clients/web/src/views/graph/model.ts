@@ -3,6 +3,9 @@ import { useEffect, useLayoutEffect, useMemo } from "preact/hooks";
 import { connection, serverEpoch } from "@/core/api";
 import { type GraphSource, type Scope, scopesAround } from "./source";
 
+/** What frameworks put at the top beside the one scope that people came for. */
+const BESIDE_THE_MODEL = ["Gradients", "input", "output"];
+
 /** Which scopes of a graph are open, and what they hold. The picture and the tree share one. */
 export class GraphModel {
   /** The open scopes by path. It is empty until the top has come. */
@@ -20,10 +23,10 @@ export class GraphModel {
     return listing;
   }
 
-  /** The scope, and those below it that are an only child. The backward pass only mirrors the model. */
+  /** The scope, and those below it that are an only child. */
   private async chain(path: string): Promise<[string, Scope][]> {
     const scope = await this.listing(path);
-    const [only, other] = scope.children.filter((child) => child.path !== "Gradients");
+    const [only, other] = scope.children.filter((child) => !BESIDE_THE_MODEL.includes(child.path));
     return [[path, scope], ...(only?.kind === "scope" && !other ? await this.chain(only.path) : [])];
   }
 
