@@ -8,7 +8,7 @@ import { Empty } from "@/ui/states";
 const LIST = "palette";
 
 export function Palette({ onClose }: { onClose(): void }) {
-  const commands = useMemo(listCommands, []);
+  const commands = useMemo(() => listCommands().filter(({ title }) => title !== t.commands), []);
   const [text, setText] = useState("");
   const [cursor, setCursor] = useState(0);
   const words = text.toLowerCase().split(" ");

@@ -86,6 +86,7 @@ export function sourceOf(
   return {
     shape,
     magnitude,
+    isSingle: summary.dtype === "float32",
     frozen: !!busy || !isCurrent,
     async cells(slice, abort) {
       const params = {

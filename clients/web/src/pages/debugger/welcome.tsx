@@ -43,7 +43,7 @@ export function SessionPicker({ id }: { id: string }) {
   );
 }
 
-function Recipes({ host, port }: { host: string; port: number }) {
+function Recipes({ host, port, opensFirst }: { host: string; port: number; opensFirst: boolean }) {
   const reachable = host === "0.0.0.0" || host === "::" ? location.hostname : host;
   const address = `${/^[^[].*:/.test(reachable) ? `[${reachable}]` : reachable}:${port}`;
   const recipes: [string, string][] = [
@@ -56,7 +56,9 @@ function Recipes({ host, port }: { host: string; port: number }) {
   ];
   return (
     <>
-      <p>{t.listening(address)}</p>
+      <p>
+        {t.listening(address)} {opensFirst && t.opensFirst}
+      </p>
       {recipes.map(([title, command]) => (
         <div key={title} class="debug-recipe">
           {title}
@@ -75,7 +77,7 @@ export function Welcome({ missing }: { missing: boolean }) {
     <Async of={info}>
       {({ debugger: port }) => (
         <Empty icon="graph" title={job ? t.awaitedJob(job) : missing ? t.noSuchSession : t.noJob}>
-          {port ? <Recipes {...port} /> : <p>{t.portOff}</p>}
+          {port ? <Recipes {...port} opensFirst={!missing} /> : <p>{t.portOff}</p>}
           {choices.length > 0 && (
             <div class="debug-recipe">
               {t.orOpen}

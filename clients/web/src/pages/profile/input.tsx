@@ -107,7 +107,7 @@ function Operators({ operators }: { operators: Operator[] }) {
         {chosen?.[3] ? (
           <SeriesChart
             label={t.queueOf(nameOf(chosen), chosen[7])}
-            axis="number"
+            axis="index"
             series={{ [t.rowsWaiting]: chosen[3], [t.capacity]: chosen[3].map(() => chosen[5] ?? 0) }}
           />
         ) : (
@@ -154,7 +154,7 @@ function Processors(subject: Subject) {
         {({ sampling_interval, device_info, process_info }) => (
           <SeriesChart
             label={t.cpuUse(sampling_interval)}
-            axis="number"
+            axis="index"
             series={Object.fromEntries([
               ...percentages(t.machine, device_info),
               ...percentages(t.job, process_info),

@@ -88,7 +88,9 @@ export function drawRuler(context: CanvasRenderingContext2D, { width, height }: 
     context.fillStyle = cssValue("line");
     context.fillRect(left, 6, 1, height);
     context.fillStyle = cssValue("muted");
-    context.fillText(`${(value / unit).toFixed(places)} ${name}`, left + 4, RULER_HEIGHT / 2 + 1);
+    const text = `${(value / unit).toFixed(places)} ${name}`;
+    if (left + 6 + context.measureText(text).width <= width)
+      context.fillText(text, left + 4, RULER_HEIGHT / 2 + 1);
   }
 }
 

@@ -117,7 +117,7 @@ function PoolCards({ subject, pool }: { subject: Subject; pool: Pool }) {
         <Chart
           label={t.allocated(["B", "KiB", "MiB", "GiB"][power] ?? "", graph !== null)}
           curves={curves}
-          axis={graph === null ? "relative" : "number"}
+          axis={graph === null ? "relative" : "index"}
           cursor={cursor}
           marker={graph === null ? peakAt * scale : settled}
         />

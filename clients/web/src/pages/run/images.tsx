@@ -7,6 +7,12 @@ import { Async } from "@/ui/states";
 import { indexOfStep, StepSlider, TagCards, useSteps } from "./parts";
 import { t } from "./strings";
 
+/** A small image's pixels are data, and stay sharp. A large one would lose its thin lines that way. */
+function keepPixels({ currentTarget: image }: { currentTarget: HTMLImageElement }): void {
+  const isEnlarged = image.naturalWidth < image.clientWidth && image.naturalHeight < image.clientHeight;
+  image.style.imageRendering = isEnlarged ? "pixelated" : "";
+}
+
 function ImageCard({ run, tag }: { run: Run; tag: string }) {
   const card = useRef<HTMLElement>(null);
   const [chosen, choose] = useState<number>();
@@ -29,7 +35,7 @@ function ImageCard({ run, tag }: { run: Run; tag: string }) {
           return (
             <>
               <a class="fill" href={url} target="_blank" rel="noreferrer">
-                <img class="canvas run-image" src={url} alt={t.atStep(tag, step)} />
+                <img class="canvas run-image" src={url} alt={t.atStep(tag, step)} onLoad={keepPixels} />
               </a>
               <footer class="row">
                 <StepSlider tag={tag} steps={steps} index={index} onStep={choose} />

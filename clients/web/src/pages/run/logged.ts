@@ -44,12 +44,6 @@ function reduce(values: Float32Array, shape: readonly number[], slice: Slice, bl
   return tile;
 }
 
-/** The fewest digits that read back as this 32-bit float. */
-function exactText(value: number): string {
-  const digits = [6, 7, 8].find((count) => Math.fround(Number(value.toPrecision(count))) === value) ?? 9;
-  return `${Number(value.toPrecision(digits))}`;
-}
-
 export async function loadTensor(
   run: string,
   tag: string,
@@ -73,7 +67,8 @@ export async function loadTensor(
     summary: finite ? { min, max, mean: sum / finite } : undefined,
     nonfinite: values.length - finite,
     magnitude: finite ? Math.max(max, -min) : 0,
-    cells: async (slice) => Array.from(reduce(values, shape, slice, []), exactText),
+    cells: async (slice) => Array.from(reduce(values, shape, slice, []), String),
+    isSingle: true,
     tile: async (slice, blocks) => reduce(values, shape, slice, blocks),
   };
 }

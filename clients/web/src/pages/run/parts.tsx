@@ -78,6 +78,7 @@ export function StepSlider({ tag, steps, index, onStep }: SliderProps) {
       <b>{steps[index]}</b>
       <input
         type="range"
+        hidden={steps.length < 2}
         aria-label={t.stepOf(tag)}
         aria-valuetext={`${steps[index]}`}
         max={steps.length - 1}

@@ -10,7 +10,7 @@ import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/u
 import { type Curve, heightsOf, nearestIndex, numberAt } from "./curve";
 import { drawAxes, drawCurves, type Frame, frameOf } from "./draw";
 import { rangeWithoutOutliers } from "./outliers";
-import { type AxisKind, extentOf, formatAxisValue, panned, type Range, zoomed } from "./scale";
+import { type AxisKind, extentOf, formatAxisValue, isWhole, panned, type Range, zoomed } from "./scale";
 import { t } from "./strings";
 import { readingsAt, Swatch } from "./values";
 
@@ -129,7 +129,7 @@ export function Chart(props: ChartProps) {
   const frame = frameOf(size, xRange, yRange, axis, log);
 
   function show([low, high]: Range) {
-    if (high - low >= (axis === "step" ? 1 : Math.abs(high) * 1e-12) && Number.isFinite(high - low))
+    if (high - low >= (isWhole(axis) ? 1 : Math.abs(high) * 1e-12) && Number.isFinite(high - low))
       setRange([low, high]);
   }
   const viewer = {
@@ -149,7 +149,7 @@ export function Chart(props: ChartProps) {
   const gestures = useGestures({
     hover(at) {
       height.value = at?.y;
-      cursor.value = at && (axis === "step" ? Math.round(xAt(at.x)) : xAt(at.x));
+      cursor.value = at && (isWhole(axis) ? Math.round(xAt(at.x)) : xAt(at.x));
     },
     drag: (at, _, start) => setBrush(between(at, start)),
     drop(at, start) {

@@ -3,8 +3,10 @@ import { formatDuration, formatNumber, formatTime } from "@/core/format";
 
 export type Range = readonly [low: number, high: number];
 
-/** `time` is in Unix seconds, and `relative` in seconds. Steps have whole ticks. */
-export type AxisKind = "step" | "time" | "relative" | "number";
+/** `time` is in Unix seconds, and `relative` in seconds. Steps and indices are whole. */
+export type AxisKind = "step" | "time" | "relative" | "index" | "number";
+
+export const isWhole = (kind: AxisKind): boolean => kind === "step" || kind === "index";
 
 export interface Tick {
   value: number;
@@ -28,7 +30,7 @@ function roundGap(least: number): number {
 }
 
 function gapFor(least: number, kind: AxisKind): number {
-  if (kind === "step") return Math.max(1, roundGap(least));
+  if (isWhole(kind)) return Math.max(1, roundGap(least));
   if (kind === "number" || least < 1) return roundGap(least);
   return TIME_GAPS.find((gap) => gap >= least) ?? DAY * roundGap(least / DAY);
 }
@@ -117,5 +119,5 @@ export const panned = ([low, high]: Range, share: number): Range => [
 
 export function formatAxisValue(value: number, kind: AxisKind): string {
   if (kind === "time") return formatTime(value);
-  return kind === "relative" ? formatDuration(value) : formatNumber(value, kind === "step" ? 15 : 4);
+  return kind === "relative" ? formatDuration(value) : formatNumber(value, isWhole(kind) ? 15 : 4);
 }

@@ -6,7 +6,7 @@ export const t = {
   outliers: (value: string) => `Stretch the scale to the outliers, which reach ${value}`,
   more: (count: number) => `and ${count} more`,
   curve: "Curve",
-  axes: { step: "Step", time: "Time", relative: "After", number: "At" },
+  axes: { step: "Step", time: "Time", relative: "After", index: "At", number: "At" },
   value: "Value",
   smoothed: "Smoothed",
   min: "Min",

@@ -4,6 +4,7 @@ import type { Resource } from "@/core/resource";
 import { useSize } from "@/ui/measure";
 import { Failure, Progress } from "@/ui/states";
 import type { CellReader } from "./cells";
+import { strengthOf } from "./heat";
 import { type Area, type Cell, contains, indexOf, type Plane } from "./plane";
 import { t } from "./strings";
 
@@ -19,7 +20,7 @@ const shorten = (text: string) => SIGNS[text] ?? (Number.isNaN(Number(text)) ? t
 function tintOf(text: string | undefined, magnitude: number): string | undefined {
   const share = Number(text) / magnitude;
   if (!Number.isFinite(share)) return undefined;
-  return `color-mix(in srgb, var(--scale-${share < 0 ? "low" : "high"}) ${Math.round(30 * Math.min(1, Math.abs(share)))}%, var(--surface))`;
+  return `color-mix(in srgb, var(--scale-${share < 0 ? "low" : "high"}) ${Math.round(30 * strengthOf(share))}%, var(--surface))`;
 }
 
 const counting = (first: number, count: number) =>

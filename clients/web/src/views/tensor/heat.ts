@@ -14,7 +14,10 @@ export interface Tile {
   magnitude: number;
 }
 
-const SHADES = 127;
+const SHADES = 255;
+
+/** How strong the colour is for a share of the largest magnitude. Most of a real tensor is far below that. */
+export const strengthOf = (share: number): number => Math.sqrt(Math.min(1, Math.abs(share)));
 
 export const channelsOf = (name: string) =>
   [1, 3, 5].map((at) => Number.parseInt(cssValue(name).slice(at, at + 2), 16));
@@ -26,7 +29,7 @@ function palette(): Uint32Array {
   const zero = channelsOf("scale-zero");
   const [low, high] = [channelsOf("scale-low"), channelsOf("scale-high")];
   return Uint32Array.from({ length: 2 * SHADES + 1 }, (_, shade) => {
-    const share = Math.abs(shade - SHADES) / SHADES;
+    const share = strengthOf((shade - SHADES) / SHADES);
     return pixelOf(
       (shade < SHADES ? low : high).map((end, channel) =>
         Math.round(end * share + (zero[channel] ?? 0) * (1 - share)),

@@ -8,6 +8,8 @@ export interface TensorSource {
   shape: readonly number[];
   /** The largest finite magnitude, which sets the colours. */
   magnitude: number;
+  /** The values are 32-bit floats, so fewer digits tell them exactly. */
+  isSingle?: boolean;
   /** Nothing can be fetched for now, so what is shown stays. */
   frozen?: boolean;
   /** The values as exact text, with "NaN", "Infinity" and "-Infinity". */

@@ -59,6 +59,15 @@ export function cursorOf(place: Place, shape: readonly number[]): number[] {
   );
 }
 
+/** The shortest text that reads back as the same 32-bit float. */
+function fewestDigits(text: string): string {
+  const value = Number(text);
+  const shortest = [6, 7, 8, 9]
+    .map((digits) => Number(value.toPrecision(digits)))
+    .find((near) => Math.fround(near) === value);
+  return shortest ? `${shortest}` : text;
+}
+
 interface TensorProps {
   source: TensorSource;
   place: Place;
@@ -123,7 +132,7 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
             onEnter={goTo}
           />
           <output class="mono tensor-exact" aria-live="off">
-            {exact && `= ${exact}`}
+            {exact && `= ${source.isSingle ? fewestDigits(exact) : exact}`}
           </output>
         </div>
         <div ref={panels} class="tensor-panels">
