@@ -18,16 +18,16 @@ LOGS = "summaries/generated"
 TRAIN = {"id": "./train", "train_id": "./train"}
 
 
-def profile(run):
+def profile(run, rank=0, shapes="default"):
     """The query that the UI has made by the time that it shows a profile."""
     place = {"dir": "./profiler", "id": f"./{run}", "path": f"./{run}"}
     return {
         **place,
-        "graphMode": "default",
+        "graphMode": shapes,
         "mode": "graph",
-        "cardNum": 0,
-        "rankID": 0,
-        "rankIDList": '["0"]',
+        "cardNum": rank,
+        "rankID": rank,
+        "rankIDList": f'["{rank}"]',
     }
 
 
@@ -40,6 +40,7 @@ PAGES = [
     (f"{LOGS}/dashboard", "train-manage/histogram", TRAIN, ".sample-content canvas"),
     (f"{LOGS}/tensors", "train-manage/tensor", {"train_id": "./run"}, ".slick-cell"),
     (f"{LOGS}/dashboard", "train-manage/graph", TRAIN, "#graph .node"),
+    (f"{LOGS}/dashboard", "train-manage/operatorPrecision", TRAIN, "text=MatMul"),
     (f"{LOGS}/sweep", "train-manage/data-map", {"train_id": "./run1"}, "#graph .node"),
     (f"{LOGS}/dashboard", "compare-analysis/scalar", {}, ".sample-content canvas"),
     (f"{LOGS}/landscapes", "train-manage/loss-analysis", {"train_id": "./sgd"}, "canvas"),
@@ -83,11 +84,30 @@ PAGES = [
         ("profiles", f"profiling-gpu/single/{page}", profile("gpu"), "canvas")
         for page in ("profiling-dashboard", "step-trace", "data-process", "operator")
     ),
-    ("profiles", "profiling-gpu/cluster/step-trace", profile("cluster-gpu"), "canvas"),
+    # Only the Ascend profile has the processor's use, whose files are the same on a GPU.
+    *(
+        ("profiles", f"profiling-gpu/single/{page}", profile("ascend"), "canvas")
+        for page in ("resource-utilization", "cpu-detail")
+    ),
+    *(
+        ("profiles", f"profiling-gpu/cluster/{page}", profile("cluster-gpu"), "canvas")
+        for page in ("performance", "step-trace")
+    ),
+    (
+        "profiles",
+        "profiling-gpu/single/step-trace-dynamic",
+        profile("gpu", rank=1, shapes="dynamic"),
+        "canvas",
+    ),
+    *(
+        ("profiles", f"profiling-cpu/{page}", profile("heterogeneous"), "canvas")
+        for page in ("performance-dashboard", "operator")
+    ),
 ]
 
-# Its first drawing of one view has no size yet, and it asks for a curve that the landscapes' logs lack.
-HARMLESS = ["<rect> attribute", "tag=loss%2Fauto"]
+# Its first drawing of one view has no size yet, and it asks for a curve that the landscapes' logs lack,
+# and for a column that only inference has.
+HARMLESS = ["<rect> attribute", "tag=loss%2Fauto", "type=fp&"]
 
 
 @pytest.fixture(scope="module")

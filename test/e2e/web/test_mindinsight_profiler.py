@@ -1,4 +1,4 @@
-"""MindInsight's own profiler pages, unmodified, reached by clicks from its list of runs."""
+"""MindInsight's own profiler pages, unmodified, reached from its list of runs."""
 
 import json
 import os
@@ -51,6 +51,19 @@ def test_mindspore_on_ascend(logdir, open_profile):
     shows(tab, r"1\.5\s*GiB Peak")
     tab.click(tab.text("Cluster", exact=True))
     shows(tab, "Cluster Step Trace")
+
+
+def test_operators_under_dynamic_shapes(logdir, open_profile):
+    write_mindspore(logdir / "run")
+    times = [3.5, 4.0, 2.5]
+    operator = {"MatMul-op7": {"op_exe_time": times, "op_shape": ["[8,4]", "[9,4]", "[5,4]"]}}
+    content = {"op_type": {"MatMul": times}, "MatMul": [operator]}
+    (logdir / "run/profiler/dynamic_shape_info_0.json").write_text(json.dumps(content))
+    tab = open_profile()
+    shows(tab, "MatMul")
+    tab.page.goto(tab.page.url.replace("/performance?", "/operator-shape-step?"))
+    shows(tab, "MatMul-op7")
+    expect(tab.page.locator("canvas").first).to_be_visible()
 
 
 def test_pytorch_on_the_cpu(logdir, open_profile):
