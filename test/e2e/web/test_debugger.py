@@ -28,6 +28,12 @@ PIXELS_OF = """(canvas, variable) => {
     const wanted = Number(`0xff${blue}${green}${red}`);
     return new Uint32Array(data.buffer).filter((pixel) => pixel === wanted).length;
 }"""
+WARMTH_OF_CELLS = """(canvas, [rows, columns]) =>
+    Array.from({ length: rows }, (_, row) => Array.from({ length: columns }, (_, column) => {
+        const [x, y] = [(column + 0.5) * canvas.width / columns, (row + 0.5) * canvas.height / rows];
+        const [red, , blue] = canvas.getContext("2d").getImageData(x, y, 1, 1).data;
+        return red - blue;
+    }))"""
 
 
 @pytest.fixture
@@ -227,6 +233,24 @@ def test_a_lone_nan_shows_in_a_heat_map_whose_zoom_outlasts_a_step(attach):
     tab.page.mouse.wheel(0, 1_000_000)
     expect(tab.role("rowheader").last).to_have_text("899")
     expect(tab.role("gridcell").last).to_have_text("2")
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_the_heat_map_has_each_element_in_its_place(attach, swapped):
+    page = attach("none")
+    page.step_to(1)
+    page.find("fc1.weight")
+    page.expect_tensor("fc1.weight:0")
+    page.enter(page.slice, "[:5, :9]")
+    expect(page.tab.role("rowheader")).to_have_count(5)
+    if swapped:
+        page.tab.click("Swap rows and columns")
+        expect(page.tab.role("columnheader")).to_have_count(5)
+    page.tab.settle()
+    part = tensors(1)["weight"][:5, :9]
+    part = part.T if swapped else part
+    warmth = np.array(page.tab.role("img", "Heat map").evaluate(WARMTH_OF_CELLS, list(part.shape)))
+    assert np.corrcoef(warmth.ravel(), (np.sign(part) * np.abs(part) ** 0.5).ravel())[0, 1] > 0.98
 
 
 def test_an_empty_tensor_and_a_very_tall_one(attach):
