@@ -3,25 +3,22 @@
 #include <float.h>
 #include <math.h>
 
-static bool add_heading(struct recorder *recorder, const struct csv *csv, struct error *err)
+static bool add_heading(struct recorder *recorder, const struct csv *csv, size_t count, struct error *err)
 {
-    if (csv->cells.count < 2 || !span_is(span_trim(csv->cells.items[0]), "step"))
+    if (count < 2 || !span_equal_nocase(span_trim(csv->cells.items[0]), SPAN("step")))
         return error_set(err, &BAD_VALUE, "its heading is not 'step' and some series");
-    for (size_t i = 1; i < csv->cells.count; i++)
+    for (size_t i = 1; i < count; i++)
         if (!recorder_add_series(recorder, span_trim(csv->cells.items[i]), err))
             return false;
     return true;
 }
 
-static bool add_sample(struct recorder *recorder, const struct csv *csv, struct error *err)
+static bool add_sample(struct recorder *recorder, const struct csv *csv, size_t count, struct error *err)
 {
     const struct span *cells = csv->cells.items;
-    size_t count = csv->cells.count;
     int64_t step;
     if (!span_to_int(span_trim(cells[0]), &step) || step < 0 || step > INT32_MAX)
         return error_set(err, &BAD_VALUE, "line %zu starts with no step", csv->line);
-    while (!span_trim(cells[count - 1]).len) /* a spreadsheet pads the rows from before a series began */
-        count--;
     if (count - 1 > recorder->series.count)
         return error_set(err, &BAD_VALUE, "line %zu is longer than the heading", csv->line);
     struct buffer values = { 0 };
@@ -40,5 +37,8 @@ static bool add_sample(struct recorder *recorder, const struct csv *csv, struct 
 
 bool recording_add_row(struct recorder *recorder, const struct csv *csv, struct error *err)
 {
-    return recorder->series.count ? add_sample(recorder, csv, err) : add_heading(recorder, csv, err);
+    size_t count = csv->cells.count;
+    while (count && !span_trim(csv->cells.items[count - 1]).len) /* a spreadsheet pads short rows */
+        count--;
+    return !count || (recorder->series.count ? add_sample : add_heading)(recorder, csv, count, err);
 }

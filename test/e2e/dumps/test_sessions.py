@@ -27,7 +27,7 @@ def hits(session):
     ("content", "steps", "complaint"),
     [
         ("step,loss,late\n1,0.5\n2,nan,3\n", [1, 2], None),
-        ("\ufeffstep;loss;late\r\n1;0.5;\r\n\r\n2;NaN;3", [1, 2], None),
+        ("\ufeffStep;loss;late;\r\n1;0.5;;\r\n;;;\r\n2;NaN;3", [1, 2], None),
         ("step,loss,late\n1,0.5\n2,much,3\n3,1,1\n", [1], "cell 2 of line 3 is no number"),
         ("step,loss\n1,0.5\n2,1,1\n", [1], "line 3 is longer than the heading"),
         ("step,loss\n1,0.5\n,1\n", [1], "line 3 starts with no step"),
