@@ -89,7 +89,7 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
   const cells = useCells(source, plane, viewport);
   const isOutOfSight = !!viewport && !contains(viewport, cursor);
   const apart = useCells(source, plane, isOutOfSight ? { ...cursor, rows: 1, columns: 1 } : undefined);
-  const exact = (isOutOfSight && !apart.loading ? apart : cells).data?.(cursor);
+  const exact = cells.data?.(cursor) ?? apart.data?.(cursor);
   const indexField = useRef<HTMLInputElement>(null);
   const panels = useRef<HTMLDivElement>(null);
   const focusGrid = () => panels.current?.querySelector("table")?.focus({ preventScroll: true });
