@@ -35,15 +35,15 @@ typedef enum outcome stage(struct inquiry *);
 
 struct plan {
     size_t state_size;
-    stage *stages[8];
+    stage *const *stages; /* ends with NULL */
 };
 
-#define PLAN(type, ...) \
-    {                   \
-        sizeof(type),   \
-        {               \
-            __VA_ARGS__ \
-        }               \
+#define PLAN(type, ...)                \
+    {                                  \
+        sizeof(type), (stage *const[]) \
+        {                              \
+            __VA_ARGS__, NULL          \
+        }                              \
     }
 
 /* The handler of every row whose `data` is a plan. */

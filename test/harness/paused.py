@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import threading
 
 import numpy as np
 
@@ -32,11 +33,14 @@ class Paused:
 @contextlib.contextmanager
 def paused(server, one_step, at=1, last=None):
     """Calls one_step(job, step) for each step, which names the tensors and may return the loss."""
+    is_abandoned = threading.Event()  # a job whose server has died would train for ever
 
     def train():
         job = stepscope.Job("net", address=address_of(server), wait=True, on_hit="pause")
         with job, np.errstate(all="ignore"), contextlib.suppress(stepscope.Terminated):
             for step in range(1, last + 1) if last else itertools.count(1):
+                if is_abandoned.is_set():
+                    break
                 job.step(one_step(job, step))
 
     with beside(server, train) as (driver, future):
@@ -46,6 +50,9 @@ def paused(server, one_step, at=1, last=None):
                 driver.step(at)
             yield Paused(server, driver)
         finally:
-            if not future.done() and not driver.get()["ended"]:
-                driver.post("control", mode="terminate")
+            try:
+                if not future.done() and not driver.get()["ended"]:
+                    driver.post("control", mode="terminate")
+            finally:
+                is_abandoned.set()
             future.result()
