@@ -2,6 +2,7 @@
 #include "handlers/dumps/analysis.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "handlers/debugger/jobs.h"
@@ -164,6 +165,33 @@ static struct session *read_diff_query(struct request *req, struct tolerance *to
     return req->error.kind ? NULL : partner;
 }
 
+static bool is_diff_of(const struct kept_diff *kept, const struct session *partner,
+                       struct tolerance tolerance)
+{
+    const struct tolerance *its = kept->diff ? &diff_result(kept->diff)->tolerance : NULL;
+    return its && kept->partner == partner->job_serial && its->rtol == tolerance.rtol &&
+           its->atol == tolerance.atol;
+}
+
+/* Several are kept, or two clients that ask for different ones would undo each other's work for ever. */
+static struct diff *diff_for(struct session *session, const struct session *partner,
+                             struct tolerance tolerance)
+{
+    struct kept_diff *kept = replay_analyses(session)->diffs;
+    size_t at = 0;
+    while (at + 1 < REPLAY_KEPT_DIFFS && !is_diff_of(&kept[at], partner, tolerance))
+        at++;
+    struct kept_diff wanted = kept[at];
+    if (!is_diff_of(&wanted, partner, tolerance)) {
+        diff_free(wanted.diff);
+        wanted = (struct kept_diff){ diff_new(replay_dump(session), replay_dump(partner), tolerance),
+                                     partner->job_serial };
+    }
+    memmove(kept + 1, kept, at * sizeof *kept);
+    kept[0] = wanted;
+    return wanted.diff;
+}
+
 static enum outcome diff(struct request *req)
 {
     struct session *session = request_session(req), *partner;
@@ -172,16 +200,9 @@ static enum outcome diff(struct request *req)
         return FAILED;
     if (!replay_dump(session) || !replay_dump(partner))
         return await_dump(req, replay_dump(session) ? partner : session);
-    struct analyses *analyses = replay_analyses(session);
-    const struct diff_result *result = analyses->diff ? diff_result(analyses->diff) : NULL;
-    if (!result || analyses->diff_partner != partner->job_serial ||
-        result->tolerance.rtol != tolerance.rtol || result->tolerance.atol != tolerance.atol) {
-        diff_free(analyses->diff);
-        analyses->diff = diff_new(replay_dump(session), replay_dump(partner), tolerance);
-        analyses->diff_partner = partner->job_serial;
-        result = diff_result(analyses->diff);
-    }
-    diff_step(analyses->diff);
+    struct diff *work = diff_for(session, partner, tolerance);
+    diff_step(work);
+    const struct diff_result *result = diff_result(work);
     if (!result->tally.is_done)
         return time_left(req) > 0 ? AGAIN : reply_progress(req, &result->tally);
     emit_diff(reply_json(req), result, session);

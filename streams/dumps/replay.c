@@ -177,7 +177,8 @@ static void free_replay(void *subject)
     job_cancel(&replay->loading);
     dump_loader_free(replay->loader);
     survey_free(replay->analyses.survey);
-    diff_free(replay->analyses.diff);
+    for (size_t i = 0; i < REPLAY_KEPT_DIFFS; i++)
+        diff_free(replay->analyses.diffs[i].diff);
     shelf_clear(&replay->shelf);
     dump_free(replay->dump);
     free(replay);

@@ -10,11 +10,17 @@ void replay_start(struct session *session, struct dump *dump, size_t max_nodes, 
 /* The session's dump, once it has loaded. Otherwise, and for a live job, NULL. */
 const struct dump *replay_dump(const struct session *session);
 
+enum { REPLAY_KEPT_DIFFS = 16 };
+
+struct kept_diff {
+    struct diff *diff;
+    uint64_t partner; /* the job_serial of the other session */
+};
+
 /* Long work on a dump, which is kept with it between requests and freed with it. */
 struct analyses {
     struct survey *survey;
-    struct diff *diff;
-    uint64_t diff_partner; /* the job_serial of the other session */
+    struct kept_diff diffs[REPLAY_KEPT_DIFFS]; /* the one last asked for first */
 };
 
 struct analyses *replay_analyses(const struct session *session);

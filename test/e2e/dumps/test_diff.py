@@ -6,6 +6,7 @@ import pytest
 from harness.dumps import Dump
 from harness.graphs import GRADIENT, MATMUL, RELU
 from harness.server import STEPSCOPE
+from harness.wire import Session
 
 
 def tensors(step):
@@ -93,3 +94,18 @@ def test_dumps_that_cannot_be_compared_do_not_agree(pair, tool):
     b.save(2, {MATMUL: [1]}).file_of(2, MATMUL).write_text("cut")
     status, reply = tool("diff", a.folder, b.folder)
     assert (status, reply["tensors"], reply["unreadable"], reply["faults"][0][:3]) == (1, 1, 1, "B: ")
+
+
+def test_clients_that_ask_for_different_diffs_do_not_undo_each_other(logdir, server):
+    for name, value in ("a", 1), ("same", 1), ("other", 2):
+        Dump(logdir / name).save(1, {RELU: [value]})
+    a, same, other = (Session.of_dump(server, name) for name in ("a", "same", "other"))
+    questions = [{"other": same.id}, {"other": other.id}, {"other": other.id, "atol": 5}]
+    for _ in range(200):
+        replies = [a.status("/diff", wait=0, **question) for question in questions]
+    assert [len(reply["findings"]) for reply in replies] == [0, 1, 0]
+
+    server.request("DELETE", same.api)
+    more_than_are_kept = range(20)
+    found = [len(a.status("/diff", other=other.id, atol=n / 10)["findings"]) for n in more_than_are_kept]
+    assert found == [1] * 10 + [0] * 10
