@@ -31,7 +31,9 @@ static bool begin_points(struct request *req)
         !query_int(req, "offset", 0, INT64_MAX, &points->offset) ||
         !query_int(req, "limit", 1, INT64_MAX, &points->limit) || !query_bool(req, "header", &has_header))
         return false;
-    reply_as_download(req, SPAN("scalar.csv"));
+    const struct names *tags = &points->pairs.tags;
+    struct span name = tags->count == 1 ? tags->items[0] : SPAN("scalar");
+    reply_as_download(req, arena_format(&req->arena, "%.*s.csv", SPAN_ARGS(name)));
     buffer_add(reply_body(req, "text/csv; charset=utf-8"),
                has_header ? SPAN("tag,step,wall_time,value,run\r\n") : SPAN(""));
     return true;

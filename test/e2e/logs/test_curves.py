@@ -97,7 +97,7 @@ def test_a_thinned_list_keeps_every_spike(server):
 
 def test_csv_has_every_point(server):
     reply = server.request("GET", RUNS + "/csv", run="./ms", tag="loss")
-    assert "scalar.csv" in reply.headers["Content-Disposition"]
+    assert '"loss.csv"' in reply.headers["Content-Disposition"]
     table = np.loadtxt(reply.body.decode().splitlines(), delimiter=",", skiprows=1, usecols=(1, 2, 3))
     np.testing.assert_array_equal(table, np.transpose([STEPS, STEPS + EPOCH, VALUES]))
 

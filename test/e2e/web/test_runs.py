@@ -160,6 +160,7 @@ def test_a_hundred_runs_are_drawn_and_downloaded(start_server, logdir, browser):
     expect(tab.role("table", "Values of loss")).to_have_attribute("aria-rowcount", "101")
     with tab.page.expect_download() as saved:
         tab.click("CSV")
+    assert saved.value.suggested_filename == "loss.csv"
     assert len(saved.value.path().read_text().splitlines()) == 1 + 100 * 50
 
     tab.press("/")
