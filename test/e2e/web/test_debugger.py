@@ -330,6 +330,32 @@ def test_ranks_and_suggested_watchpoints(server, browser, start_job):
     page.tab.role("combobox", "Rank").select_option(index=1)
     page.expect_tensor("data/images:0")
     assert np.float32(page.value_at_cursor()) == tensors(1, rank=1)["images"][0, 0, 0, 0]
+    expect(page.tab.text("There is no rank")).to_have_count(0)
+    expect(browser.open(server, "#/debug?rank=2").text("There is no rank 2. This is rank 0.")).to_be_visible()
+
+
+def test_the_keys_of_a_hidden_pane_show_it(attach):
+    page = attach("none")
+    tab = page.tab
+    page.step_to(1)
+    tab.click("Hide Nodes, watchpoints and hits")
+    tab.click("Hide Tensor")
+    page.find("fc1.weight")  # as commands, its c would run the job
+    expect(page.node.get_by_role("heading").first).to_contain_text("fc1.weight")
+    page.expect_status("Paused at step 1")
+    expect(page.tensor).to_have_count(0)
+    tab.press("p")
+    page.expect_tensor("fc1.weight")
+
+
+def test_a_tab_in_the_background_tells_of_a_pause_in_its_title(server, browser, start_job):
+    browser.context.add_init_script("Object.defineProperty(document, 'hidden', { value: true })")
+    tab = browser.open(server)
+    expect(tab.page).to_have_title("Runs · stepscope")
+    job = start_job("none")
+    expect(tab.page).to_have_title("Job paused · Runs · stepscope")
+    job.kill()
+    expect(tab.page).to_have_title("Runs · stepscope")
 
 
 def test_the_graph_opens_scope_by_scope_and_keeps_the_clicked_node_still(attach):

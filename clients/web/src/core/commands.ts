@@ -64,6 +64,16 @@ export function perform({ disabled, run }: Command): void {
   else run();
 }
 
+export function commandFor(key: string): Command | undefined {
+  const bound = allCommands().filter(({ keys }) => keys?.includes(key));
+  return (
+    bound.find(({ area }) => area?.current?.matches(":hover")) ??
+    bound.find(({ area }) => area?.current?.matches(":focus-within")) ??
+    bound.find(({ disabled }) => !disabled) ??
+    bound[0]
+  );
+}
+
 const TEXT_FIELDS = "textarea, input:not([type=checkbox], [type=radio], [type=range])";
 
 function onKey(event: KeyboardEvent): void {
@@ -77,12 +87,7 @@ function onKey(event: KeyboardEvent): void {
     return;
   }
   if (/^(Shift\+)?.$/.test(key) && (field || !letterKeys.value)) return;
-  const bound = allCommands().filter(({ keys }) => keys?.includes(key));
-  const command =
-    bound.find(({ area }) => area?.current?.matches(":hover")) ??
-    bound.find(({ area }) => area?.current?.matches(":focus-within")) ??
-    bound.find(({ disabled }) => !disabled) ??
-    bound[0];
+  const command = commandFor(key);
   if (!command) return;
   event.preventDefault();
   perform(command);

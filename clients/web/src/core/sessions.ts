@@ -1,6 +1,6 @@
 /**
  * The server's debugger sessions, kept current by one long poll. A browser allows only six connections
- * to a host, so one visible tab polls for all of them.
+ * to a host, so one visible tab polls for all of them, and a hidden one only asks now and then.
  */
 import { effect, signal } from "@preact/signals";
 import { catchingUp, connection, getJson, sleep } from "./api";
@@ -59,6 +59,7 @@ export const sessions = signal<Session[] | undefined>(undefined);
 /** A running job changes with each step, which is more often than anyone can read. */
 const RUNNING_PAUSE_MS = 150;
 const FAILED_PAUSE_MS = 2000;
+const HIDDEN_PAUSE_MS = 5000;
 
 const scope = `stepscope ${location.pathname}`;
 const tabs = new BroadcastChannel(scope);
@@ -102,7 +103,11 @@ export function followSessions(): void {
     visible.value = !document.hidden;
   });
   effect(() => {
-    if (!visible.value || connection.value !== "open") return undefined;
+    if (connection.value !== "open") return undefined;
+    if (!visible.value) {
+      const timer = setInterval(refreshSessions, HIDDEN_PAUSE_MS);
+      return () => clearInterval(timer);
+    }
     const controller = new AbortController();
     const abort = controller.signal;
     // Locks exist only on localhost and over HTTPS. Elsewhere each visible tab polls for itself.

@@ -15,6 +15,7 @@ export const t = {
 
   paused: "paused",
   running: "running",
+  jobPaused: "Job paused",
 
   anywhere: "Anywhere",
   search: "Search",

@@ -1,4 +1,5 @@
-import { useEffect, useErrorBoundary, useState } from "preact/hooks";
+import { computed } from "@preact/signals";
+import { useErrorBoundary, useLayoutEffect, useState } from "preact/hooks";
 import { announcement, remarked } from "@/core/announce";
 import { connection, reconnect } from "@/core/api";
 import { useCommands } from "@/core/commands";
@@ -19,12 +20,27 @@ import { Palette } from "./palette";
 const lastVisits = new Map<string, string>();
 const linkTo = (page: Page) => lastVisits.get(page.path) ?? href([page.path]);
 
-function JobBadge() {
+/** Of the live jobs, where one that is paused outranks the others. */
+const jobState = computed(() => {
   const states = sessions.value?.filter(({ source }) => source === "live").map(({ state }) => state) ?? [];
-  if (states.includes("waiting")) return <Badge tone="warning">{t.paused}</Badge>;
-  return states.includes("running") || states.includes("sending") ? (
-    <Badge tone="good">{t.running}</Badge>
-  ) : null;
+  if (states.includes("waiting")) return "paused";
+  return states.includes("running") || states.includes("sending") ? "running" : undefined;
+});
+
+function JobBadge() {
+  const state = jobState.value;
+  return state ? <Badge tone={state === "paused" ? "warning" : "good"}>{t[state]}</Badge> : null;
+}
+
+function Title({ page }: { page: Page | undefined }) {
+  const title = [jobState.value === "paused" && t.jobPaused, page?.title, t.product]
+    .filter(Boolean)
+    .join(" · ");
+  // A tab in the background paints nothing, so an effect that waits for a paint would be late.
+  useLayoutEffect(() => {
+    document.title = title;
+  }, [title]);
+  return null;
 }
 
 function Bar({ page }: { page: Page | undefined }) {
@@ -91,11 +107,9 @@ export function App() {
   const [name] = route.value.path;
   const page = name ? PAGES.find(({ path }) => path === name) : PAGES[0];
   if (page) lastVisits.set(page.path, currentHref());
-  useEffect(() => {
-    document.title = page ? `${page.title} · ${t.product}` : t.product;
-  }, [page]);
   return (
     <div class="app">
+      <Title page={page} />
       <Bar page={page} />
       {connection.value === "lost" && (
         <Banner tone="warning" actions={<Button onClick={() => reconnect()}>{t.retryNow}</Button>}>

@@ -1,5 +1,6 @@
 import { type ComponentChild, type ComponentChildren, createContext } from "preact";
-import { useContext, useRef } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef } from "preact/hooks";
+import { commandFor, useCommands } from "@/core/commands";
 import { clamp } from "@/core/format";
 import { stored } from "@/core/storage";
 import { t } from "@/core/strings";
@@ -52,11 +53,13 @@ interface SplitProps {
   side: Side;
   label: string;
   percent: number;
+  /** Keys of the pane's commands. While it is hidden, they show it and then do their work if they can. */
+  keys?: string[];
   /** In reading order. If the one at the side is absent, the other has all the room. */
   children: [ComponentChild, ComponentChild];
 }
 
-export function Split({ id, side, label, percent, children }: SplitProps) {
+export function Split({ id, side, label, percent, keys = [], children }: SplitProps) {
   const box = useRef<HTMLDivElement>(null);
   const size = stored(`split.${id}`, percent);
   const hidden = stored(`split.${id}.hidden`, false);
@@ -65,6 +68,21 @@ export function Split({ id, side, label, percent, children }: SplitProps) {
   const toggle = () => {
     hidden.value = !hidden.value;
   };
+  const pressed = useRef("");
+  const shower = (key: string) => ({
+    title: t.show(label),
+    keys: [key],
+    run() {
+      pressed.current = key;
+      toggle();
+    },
+  });
+  useCommands(t.anywhere, hidden.value && children[leads ? 0 : 1] ? keys.map(shower) : []);
+  useLayoutEffect(() => {
+    const command = pressed.current && commandFor(pressed.current);
+    pressed.current = "";
+    if (command && !command.disabled) command.run();
+  }, [hidden.value]);
   const resize = (to: number) => {
     size.value = clamp(Math.round(to * 10) / 10, LEAST_PERCENT, MOST_PERCENT);
   };

@@ -60,6 +60,9 @@ export interface Finding extends Frame {
   detail: string | null;
   graph_name: string | null;
   node_name: string | null;
+  /** Of a difference between dumps: the output, and where in it the largest is. */
+  slot?: number;
+  index?: number[] | null;
 }
 
 export interface Hit {

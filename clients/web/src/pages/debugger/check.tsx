@@ -6,7 +6,7 @@ import { Banner } from "@/ui/states";
 import { useDebugged } from "./context";
 import { t } from "./strings";
 
-interface Check {
+export interface Tally {
   done: boolean;
   progress: number;
   tensors: number;
@@ -14,7 +14,7 @@ interface Check {
   faults: string[];
 }
 
-const SECONDS_A_TURN = 0.5;
+export const SECONDS_A_TURN = 0.5;
 
 /** Looks through a dump that came with no findings. The server works only for as long as it is asked. */
 export function DumpCheck() {
@@ -28,7 +28,7 @@ export function DumpCheck() {
     wanted &&
       !dismissed &&
       (async (abort) => {
-        const check = await get<Check>("check", { wait: SECONDS_A_TURN }, abort);
+        const check = await get<Tally>("check", { wait: SECONDS_A_TURN }, abort);
         if (check.done) await refreshSessions();
         return check;
       }),

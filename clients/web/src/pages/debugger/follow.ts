@@ -1,7 +1,7 @@
 /** When the job stops for a reason, the page goes to that reason. */
 import { useEffect, useRef } from "preact/hooks";
 import { announce } from "@/core/announce";
-import { param, setParams } from "@/core/router";
+import { type Params, param, setParams } from "@/core/router";
 import type { Session } from "@/core/sessions";
 import type { Finding, Hit, Hits, NodeName } from "./api";
 import { act, type Debugged, jumpTo, select } from "./context";
@@ -13,6 +13,13 @@ export function expectHit(): void {
   wantsHit = true;
 }
 
+let wantsFinding = false;
+
+/** The user has asked for the next findings, so they may take a dump away from its step. */
+export function expectFinding(): void {
+  wantsFinding = true;
+}
+
 export const selectHit = ({ node_name, graph_name, rank, slot }: Hit): void =>
   select({ name: node_name, graph_name, rank, slot });
 
@@ -22,13 +29,19 @@ function showStep(session: Session, { step }: Finding): void {
     act(() => jumpTo(session, step));
 }
 
+/** The plane of the last two axes that holds the element, with the cursor on it. */
+const placeOf = (index: readonly number[]): Params => ({
+  slice: index.length > 2 && `[${index.slice(0, -2)},:,:]`,
+  cell: index.join(),
+});
+
 export function openFinding(session: Session, findings: readonly Finding[], index: number): void {
   const finding = findings[index];
   if (!finding) return;
-  const { node_name, graph_name, rank } = finding;
+  const { node_name, graph_name, rank, slot } = finding;
   const mode = param("node") ? "push" : "replace";
-  if (node_name) select({ name: node_name, graph_name, rank }, mode);
-  setParams({ finding: index || "" }, "replace");
+  if (node_name) select({ name: node_name, graph_name, rank, slot }, mode);
+  setParams({ finding: index || "", ...(node_name && finding.index && placeOf(finding.index)) }, "replace");
   announce(finding.message);
   showStep(session, finding);
 }
@@ -49,11 +62,14 @@ export function useFollowing(
     seen.current ??= { findings: keepsAddress ? findings.map(keyOf) : [] };
     const memory = seen.current;
     if (!settled) return undefined;
-    const news = findings.findIndex((finding) => !memory.findings.includes(keyOf(finding)));
+    const isAsked = wantsFinding;
+    wantsFinding = false;
+    const news = findings.findIndex((finding) => isAsked || !memory.findings.includes(keyOf(finding)));
     const isNewStop = memory.moment !== moment;
     memory.findings = findings.map(keyOf);
     // A dump's findings may come late, and another tab may have taken it to a step. Neither is disturbed.
-    const isBrowsing = session.source === "dump" && (session.step > 0 || !!param("node") || !!param("step"));
+    const isBrowsing =
+      !isAsked && session.source === "dump" && (session.step > 0 || !!param("node") || !!param("step"));
     const [earliest] = findings;
     // An address that names a node and no step would show no values.
     if (isBrowsing && !memory.moment && !session.step && !param("step") && earliest)

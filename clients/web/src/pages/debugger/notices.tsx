@@ -3,6 +3,7 @@ import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { connection, serverEpoch } from "@/core/api";
 import { formatTime } from "@/core/format";
+import { param, setParams } from "@/core/router";
 import type { Session } from "@/core/sessions";
 import { stored } from "@/core/storage";
 import { Button } from "@/ui/controls";
@@ -132,7 +133,8 @@ function dismissError() {
 }
 
 export function Notices() {
-  const { session } = useDebugged();
+  const { session, rank } = useDebugged();
+  const wantedRank = param("rank");
   const refusal = t.refusals[session.state];
   useEffect(() => dismissError, []);
   return (
@@ -143,9 +145,14 @@ export function Notices() {
         </Banner>
       )}
       {refusal && <Banner tone="danger">{refusal}</Banner>}
+      {wantedRank && Number(wantedRank) !== rank && session.state === "waiting" && (
+        <Banner tone="warning" onClose={() => setParams({ rank: "" }, "replace")}>
+          {t.noSuchRank(wantedRank, rank)}
+        </Banner>
+      )}
       <Ending session={session} />
       {session.source === "live" && <WentOn session={session} />}
-      {session.source === "dump" ? <DumpCheck /> : <Offers />}
+      {session.source === "live" ? <Offers /> : !param("against") && <DumpCheck />}
     </>
   );
 }

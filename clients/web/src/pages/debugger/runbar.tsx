@@ -8,6 +8,7 @@ import { refreshSessions, type Session } from "@/core/sessions";
 import { Button, CommandButton, Select } from "@/ui/controls";
 import { Dialog } from "@/ui/overlays";
 import { lastSegment } from "@/views/graph/source";
+import { CompareButton } from "./compare";
 import { act, change, type Debugged, leave, useDebugged } from "./context";
 import { expectHit } from "./follow";
 import { StepSlider } from "./slider";
@@ -141,6 +142,7 @@ export function RunBar() {
         </CommandButton>
       )}
       <CommandButton command={untilNaN}>{t.untilNaN}</CommandButton>
+      {isDump && <CompareButton />}
       <CommandButton icon={removable ? "close" : "stop"} command={end}>
         {removable ? undefined : t.stop}
       </CommandButton>

@@ -2,10 +2,13 @@ import { formatCount } from "@/core/format";
 
 const plural = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+const folder = (path: string) => path.replace(/^\.\/(?=.)/, "");
+
 export const t = {
   session: "Job or dump",
   unnamedJob: "MindSpore job",
-  dumpNamed: (folder: string) => `${folder.replace(/^\.\/(?=.)/, "")} (dump)`,
+  folder,
+  dumpNamed: (path: string) => `${folder(path)} (dump)`,
   noJob: "No job is attached",
   noServer: "Waiting for the server",
   noSuchSession: "That job or dump is no longer open",
@@ -80,6 +83,24 @@ export const t = {
     tensors ? `No fault was found in ${plural(tensors, "tensor")}.` : "This dump holds no values to check.",
   unreadable: (count: number) => `${plural(count, "file")} could not be read.`,
   checkAgain: "Check again",
+  compare: "Compare",
+  compareWith: "Compare with another dump",
+  partsFrom: "Find where this dump parts from",
+  noOtherDump: "The log folder has no other dump to compare with.",
+  comparing: (other: string, percent: number) => `Comparing with ${other}: ${percent}%.`,
+  differs: (other: string, step: number, different: number, compared: number) =>
+    `This dump parts from ${other} at step ${formatCount(step)}, in ${formatCount(different)} of ${plural(compared, "tensor")}.`,
+  agrees: (other: string, tensors: number) =>
+    tensors
+      ? `This dump agrees with ${other} in ${plural(tensors, "tensor")}.`
+      : `No tensor of this dump pairs up with one of ${other}.`,
+  onlyIn: (tensors: number, steps: number, dump: string) =>
+    `${dump} has ${[steps && plural(steps, "more step"), tensors && plural(tensors, "more tensor")].filter(Boolean).join(" and ")}.`,
+  thisDump: "This one",
+  thatDump: "The other",
+  otherSide: "See the other dump here",
+  compareAgain: "Compare again",
+  noSuchRank: (wanted: string, shown: number) => `There is no rank ${wanted}. This is rank ${shown}.`,
   noGraph: "No graph yet",
   noGraphHints: {
     running: "Pause the job to look inside it.",

@@ -11,22 +11,28 @@ import { t } from "./strings";
 export const isInUse = ({ name, state, backend, ended }: Session): boolean =>
   name !== null || !!backend || state !== "pending" || !!ended;
 
-/** The sessions, and the dumps in the log folder that are not open. Each value is an address. */
-function useChoices(): Option<string>[] {
+/** The folders of the open dumps, and of the others in the log folder. */
+export function useDumps(): string[] {
   const { data } = useResource(
     (abort) => getJson<{ runs: { dumps: string[] }[] }>("api/v1/runs", {}, abort),
     [],
   );
+  const open = sessions.value?.flatMap(({ source, name }) => (source === "dump" && name ? [name] : [])) ?? [];
+  return [...new Set([...open, ...(data?.runs.flatMap(({ dumps }) => dumps) ?? [])])];
+}
+
+/** The sessions, and the dumps that are not open. Each value is an address. */
+function useChoices(): Option<string>[] {
   const open = sessions.value?.filter(isInUse) ?? [];
-  const closed = data?.runs
-    .flatMap(({ dumps }) => dumps)
-    .filter((folder) => !open.some(({ source, name }) => source === "dump" && name === folder));
+  const closed = useDumps().filter(
+    (folder) => !open.some(({ source, name }) => source === "dump" && name === folder),
+  );
   return [
     ...open.map(({ id, source, name }) => ({
       value: href(["debug", id]),
       label: source === "dump" ? t.dumpNamed(name ?? "") : (name ?? t.unnamedJob),
     })),
-    ...(closed ?? []).map((dump) => ({ value: href(["debug"], { dump }), label: t.dumpNamed(dump) })),
+    ...closed.map((dump) => ({ value: href(["debug"], { dump }), label: t.dumpNamed(dump) })),
   ];
 }
 

@@ -7,6 +7,7 @@ import { Empty, Failure } from "@/ui/states";
 import { useGraphModel } from "@/views/graph/model";
 import { GraphView } from "@/views/graph/view";
 import type { Finding, Trace } from "./api";
+import { ComparisonBanner, useComparison } from "./compare";
 import { select, useDebugged } from "./context";
 import { FindingCard, shownFinding } from "./finding";
 import { useFollowing } from "./follow";
@@ -46,16 +47,16 @@ function Inspector({ finding }: { finding: Finding | undefined }) {
     />
   );
   return (
-    <Split id="debug.sidebar" side="left" label={t.sidebar} percent={21}>
-      <Split id="debug.checks" side="bottom" label={t.checks} percent={44}>
+    <Split id="debug.sidebar" side="left" label={t.sidebar} percent={21} keys={["/", "[", "]", "r"]}>
+      <Split id="debug.checks" side="bottom" label={t.checks} percent={44} keys={["[", "]", "r"]}>
         <Nodes model={model} />
         <div class="fill debug-checks">
           <Watchpoints />
           <HitList />
         </div>
       </Split>
-      <Split id="debug.tensor" side="bottom" label={t.tensor} percent={43}>
-        <Split id="debug.node" side="right" label={t.node} percent={34}>
+      <Split id="debug.tensor" side="bottom" label={t.tensor} percent={43} keys={["x", "g", "p", "e"]}>
+        <Split id="debug.node" side="right" label={t.node} percent={34} keys={["i", "o", "u", "b"]}>
           <GraphView
             model={model}
             selected={node}
@@ -79,8 +80,10 @@ export function Workbench() {
       session.finding_count ? (await get<{ findings: Finding[] }>("findings", {}, abort)).findings : [],
     [session.finding_count, session.graph_revision],
   );
-  useFollowing(debugged, loaded.loading ? undefined : (loaded.data ?? NONE));
-  const findings = loaded.data ?? NONE;
+  const comparison = useComparison();
+  const findings = (comparison ? comparison.data?.findings : loaded.data) ?? NONE;
+  const areKnown = comparison ? comparison.data?.done || comparison.error : !loaded.loading;
+  useFollowing(debugged, areKnown ? findings : undefined);
   const finding = shownFinding(findings);
   const recorder = useRecorder();
   const hasCurves = !!recorder.data?.series.length || !!recorder.range;
@@ -95,15 +98,24 @@ export function Workbench() {
     </div>
   );
   return (
-    <Split id="debug.overview" side="top" label={finding ? t.finding : t.recorder} percent={18}>
-      {overview}
-      {graph ? (
-        <Inspector finding={finding} />
-      ) : (
-        <Empty icon="graph" title={t.noGraph}>
-          {session.state === "running" ? t.noGraphHints.running : t.noGraphHints.waiting}
-        </Empty>
-      )}
-    </Split>
+    <>
+      {comparison && <ComparisonBanner of={comparison} />}
+      <Split
+        id="debug.overview"
+        side="top"
+        label={finding ? t.finding : t.recorder}
+        percent={18}
+        keys={["!", "{", "}"]}
+      >
+        {overview}
+        {graph ? (
+          <Inspector finding={finding} />
+        ) : (
+          <Empty icon="graph" title={t.noGraph}>
+            {session.state === "running" ? t.noGraphHints.running : t.noGraphHints.waiting}
+          </Empty>
+        )}
+      </Split>
+    </>
   );
 }

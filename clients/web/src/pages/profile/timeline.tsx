@@ -206,7 +206,7 @@ function Lanes({ window: { duration, events, tracks } }: { window: Window }) {
   const settledFrom = useSettled(view[0], 150);
   const settledTo = useSettled(view[1], 150);
   return (
-    <Split id="profile-events" side="bottom" label={t.inView} percent={30}>
+    <Split id="profile-events" side="bottom" label={t.inView} percent={30} keys={["/"]}>
       <div ref={area} class="pane">
         <div class="toolbar profile-tools">
           <SearchField

@@ -93,7 +93,7 @@ export function Graph({ run }: { run: Run }) {
     />
   );
   return (
-    <Split id="run.nodes" side="left" label={t.nodes} percent={22}>
+    <Split id="run.nodes" side="left" label={t.nodes} percent={22} keys={["/"]}>
       <Pane label={t.nodes} collapsible>
         <div class="toolbar">
           <SearchField
