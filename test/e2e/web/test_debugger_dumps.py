@@ -1,5 +1,6 @@
 """The debugger page on the dump of a real PyTorch job."""
 
+import json
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from harness.browser import NARROW
 from harness.debugger_page import DebuggerPage
 from harness.dumps import Dump
 from harness.logs import loaded_runs
@@ -119,6 +121,21 @@ def test_a_reload_shows_what_the_dumps_folder_holds_now(dump, server, browser):
     expect(page.tab.text("This dump cannot be read any more")).to_be_visible()
     page.tab.click("Close the dump")
     expect(page.tab.text("No job is attached")).to_be_visible()
+
+
+@pytest.mark.parametrize(("sentences", "fits"), [(8, True), (100, False)])
+def test_a_long_finding_gets_room_up_to_a_share_of_the_window(dump, server, browser, sentences, fits):
+    file = dump / "rank_0/.dump_metadata/stepscope.json"
+    saved = json.loads(file.read_text())
+    saved["findings"][0]["detail"] = "Its input is finite, from 0 to 1. " * sentences
+    file.write_text(json.dumps(saved))
+    page = DebuggerPage(browser.open(server, "#/debug?dump=./night/dump"))
+    page.tab.page.set_viewport_size(NARROW)
+    expect(page.tab.role("img", "Chart of loss")).to_be_visible()
+    page.expect_tensor("sqrt")
+    shown, whole = page.finding.evaluate("(card) => [card.clientHeight, card.scrollHeight]")
+    assert (shown == whole, shown < NARROW["height"] / 3) == (fits, True)
+    page.tab.audit("debugger-long-finding")
 
 
 def test_a_run_with_only_a_dump_leads_to_it(dump, server, browser):

@@ -123,17 +123,19 @@ function Viewer({ source, place, onPlace, children }: TensorProps) {
             onClick={() => onPlace({ ...place, transposed: !place.transposed })}
           />
           <span class="grow" />
-          <Entry
-            onDone={focusGrid}
-            label={t.index}
-            hint={`${t.goTo} (g)`}
-            field={indexField}
-            value={`[${index}]`}
-            onEnter={goTo}
-          />
-          <output class="mono tensor-exact" aria-live="off">
-            {exact && `= ${source.isSingle ? fewestDigits(exact) : exact}`}
-          </output>
+          <span class="row">
+            <Entry
+              onDone={focusGrid}
+              label={t.index}
+              hint={`${t.goTo} (g)`}
+              field={indexField}
+              value={`[${index}]`}
+              onEnter={goTo}
+            />
+            <output class="mono tensor-exact" aria-live="off">
+              {exact && `= ${source.isSingle ? fewestDigits(exact) : exact}`}
+            </output>
+          </span>
         </div>
         <div ref={panels} class="tensor-panels">
           <HeatMap source={source} plane={plane} cursor={cursor} viewport={viewport} onCursor={onCursor} />
