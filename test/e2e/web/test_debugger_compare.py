@@ -48,6 +48,11 @@ def test_a_comparison_opens_at_the_first_element_that_differs(dumps, server, bro
     assert float(page.value_at_cursor()) == 2.5
     tab.audit("debugger-compare")
 
+    compare(tab, "good/dump")  # the same once more must not pull a later move back to the finding
+    for key, step in (".", 3), (".", 4), (",", 3), (",", 2):
+        tab.press(key)
+        page.expect_status(f"Step {step} of 4")
+
     tab.click(tab.role("link", "See the other dump here"))
     page.expect_status("Step 2 of 3")
     expect(tab.text("parts from bad/dump at step 2")).to_contain_text("The other has 1 more step.")

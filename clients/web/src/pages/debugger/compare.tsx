@@ -48,6 +48,7 @@ export function CompareButton() {
   const { session } = useDebugged();
   const others = useDumps().filter((folder) => folder !== session.name);
   function compare(against: string) {
+    if (against === param("against")) return;
     expectFinding();
     setParams({ against, finding: "" });
   }
