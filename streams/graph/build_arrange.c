@@ -22,9 +22,9 @@ static void enlist(struct graph *graph, node_id node)
 
 static node_id find_node(const struct graph *graph, struct span name, uint32_t hash, bool scope)
 {
-    INDEX_FOREACH(node, &graph->by_name, hash)
-    if (node_is_scope(graph, node) == scope && span_equal(node_name(graph, node), name))
-        return node;
+    INDEX_FOREACH (node, &graph->by_name, hash)
+        if (node_is_scope(graph, node) == scope && span_equal(node_name(graph, node), name))
+            return node;
     return NO_NODE;
 }
 
@@ -138,9 +138,9 @@ static node_id copy_in_scope(struct graph_builder *builder, uint32_t source, nod
 {
     struct graph *graph = builder->graph;
     uint32_t hash = hash_pair(source, parent);
-    INDEX_FOREACH(node, &builder->copies, hash)
-    if (graph_node(graph, node)->source == source && node_parent(graph, node) == parent)
-        return node;
+    INDEX_FOREACH (node, &builder->copies, hash)
+        if (graph_node(graph, node)->source == source && node_parent(graph, node) == parent)
+            return node;
     struct span name = build_name(builder, node_name(graph, parent), builder->drafts.items[source].name);
     node_id node = add_node(builder, build_source_kind(builder, source), name, parent);
     graph_node(graph, node)->source = source;
@@ -191,8 +191,7 @@ static void join_group(struct graph_builder *builder, size_t rank)
 {
     node_id leaf = builder->graph->table.items[rank], parent = node_parent(builder->graph, leaf);
     uint32_t op_type = graph_source(builder->graph, leaf)->op_type, hash = hash_pair(op_type, parent);
-    INDEX_FOREACH(id, &builder->by_group, hash)
-    {
+    INDEX_FOREACH (id, &builder->by_group, hash) {
         struct group *group = &builder->groups.items[id];
         if (group->parent == parent && group->op_type == op_type) {
             builder->marks.items[leaf] = id;
@@ -265,9 +264,9 @@ static void end_grouping(struct graph_builder *builder)
 
 static bool has_namesake(const struct graph *graph, node_id node)
 {
-    INDEX_FOREACH(other, &graph->by_name, index_hash_of(&graph->by_name, node))
-    if (other != node && span_equal(node_name(graph, other), node_name(graph, node)))
-        return true;
+    INDEX_FOREACH (other, &graph->by_name, index_hash_of(&graph->by_name, node))
+        if (other != node && span_equal(node_name(graph, other), node_name(graph, node)))
+            return true;
     return false;
 }
 

@@ -54,9 +54,9 @@ static uint32_t find_node(struct graph_builder *builder, struct span name)
 {
     uint32_t hash = map_hash(name);
     builder->effort -= (ptrdiff_t)name.len;
-    INDEX_FOREACH(id, &builder->import.by_logged_name, hash)
-    if (span_equal(builder->import.nodes.items[id].logged_name, name))
-        return id;
+    INDEX_FOREACH (id, &builder->import.by_logged_name, hash)
+        if (span_equal(builder->import.nodes.items[id].logged_name, name))
+            return id;
     return NO_SOURCE;
 }
 

@@ -85,9 +85,9 @@ static uint32_t intern_op_type(struct graph_builder *builder, struct span name)
 {
     struct graph *graph = builder->graph;
     uint32_t hash = map_hash(name);
-    INDEX_FOREACH(id, &builder->by_op_type, hash)
-    if (span_equal(graph->op_types.items[id].name, name))
-        return id;
+    INDEX_FOREACH (id, &builder->by_op_type, hash)
+        if (span_equal(graph->op_types.items[id].name, name))
+            return id;
     struct op_type type = { .name = name.ptr ? name : SPAN("") };
     for (size_t i = 0; i < COUNT_OF(ACTIVATIONS); i++)
         type.is_activation |= span_equal_nocase(name, span_of(ACTIVATIONS[i]));
@@ -119,9 +119,9 @@ static uint32_t intern_output_type(struct graph_builder *builder, struct span me
 {
     struct graph *graph = builder->graph;
     uint32_t hash = map_hash(message);
-    INDEX_FOREACH(id, &builder->by_output_type, hash)
-    if (span_equal(graph->output_types.items[id].message, message))
-        return id;
+    INDEX_FOREACH (id, &builder->by_output_type, hash)
+        if (span_equal(graph->output_types.items[id].message, message))
+            return id;
 
     struct output_type type = { .message = message, .slots.first = (uint32_t)graph->slot_types.count };
     if (!graph_type_describe(message, &builder->text, &graph->slot_types))
@@ -272,9 +272,9 @@ static uint32_t find_source(const struct graph_builder *builder, struct span id)
     if (memchr(id.ptr, '/', id.len))
         id = after_last_op(id);
     uint32_t hash = map_hash(id);
-    INDEX_FOREACH(source, &builder->by_id, hash)
-    if (span_equal(builder->drafts.items[source].id, id))
-        return source;
+    INDEX_FOREACH (source, &builder->by_id, hash)
+        if (span_equal(builder->drafts.items[source].id, id))
+            return source;
     return NO_SOURCE;
 }
 

@@ -119,9 +119,9 @@ static bool is_taken(struct graph_builder *builder, struct span name)
 {
     uint32_t hash = map_hash(name);
     builder->effort -= (ptrdiff_t)name.len;
-    INDEX_FOREACH(id, &builder->import.by_name, hash)
-    if (span_equal(builder->import.nodes.items[id].name, name))
-        return true;
+    INDEX_FOREACH (id, &builder->import.by_name, hash)
+        if (span_equal(builder->import.nodes.items[id].name, name))
+            return true;
     return false;
 }
 

@@ -60,9 +60,9 @@ size_t graph_node_count(const struct graph *graph)
 node_id graph_find(const struct graph *graph, struct span name)
 {
     uint32_t hash = map_hash(name);
-    INDEX_FOREACH(node, &graph->by_name, hash)
-    if (span_equal(node_name(graph, node), name))
-        return node;
+    INDEX_FOREACH (node, &graph->by_name, hash)
+        if (span_equal(node_name(graph, node), name))
+            return node;
     return NO_NODE;
 }
 
@@ -79,9 +79,9 @@ struct span graph_proto(const struct graph *graph)
 node_id graph_find_full_name(const struct graph *graph, struct span full_name)
 {
     uint32_t hash = map_hash(full_name);
-    INDEX_FOREACH(node, &graph->by_full_name, hash)
-    if (span_equal(node_full_name(graph, node), full_name))
-        return node;
+    INDEX_FOREACH (node, &graph->by_full_name, hash)
+        if (span_equal(node_full_name(graph, node), full_name))
+            return node;
     return NO_NODE;
 }
 

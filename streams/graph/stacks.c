@@ -81,9 +81,9 @@ static void gather_frame(struct stack_search *search)
     found.is_library = stack_frame_is_library(&found.frame);
     uint32_t hash = map_hash(found.frame.path) ^ map_hash(found.frame.code) * 31 ^
                     map_hash((struct span){ (const char *)&found.frame.line, sizeof found.frame.line });
-    INDEX_FOREACH(id, &search->by_frame, hash)
-    if (!compare_frames(&search->found.items[id], &found))
-        return;
+    INDEX_FOREACH (id, &search->by_frame, hash)
+        if (!compare_frames(&search->found.items[id], &found))
+            return;
     uint32_t id = (uint32_t)VECTOR_PUSH(&search->found, found);
     index_add(&search->by_frame, id, hash);
     if (stack_frame_holds(&found.frame, search->word, &search->text))

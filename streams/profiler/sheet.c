@@ -23,9 +23,9 @@ struct sheet *sheet_for_turn(struct turn *turn, size_t width)
 static struct cell *find(const struct sheet *sheet, struct span key, uint32_t hash)
 {
     if (sheet->index.heads)
-        INDEX_FOREACH(row, &sheet->index, hash)
-    if (span_equal(cell_span(*sheet_at(sheet, row)), key))
-        return sheet_at(sheet, row);
+        INDEX_FOREACH (row, &sheet->index, hash)
+            if (span_equal(cell_span(*sheet_at(sheet, row)), key))
+                return sheet_at(sheet, row);
     return NULL;
 }
 
