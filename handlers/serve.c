@@ -28,7 +28,7 @@ static int open_port(struct settings *settings, const char *name, int position, 
         error_set(err, err->kind, "%s; --%sport chooses another", err->message, position ? "debugger-" : "");
         return -1;
     }
-    *address = address_of_listener(fd);
+    *address = address_of_socket(fd);
     if (settings_admit_address(settings, address, err))
         return fd;
     close(fd);

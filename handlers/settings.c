@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "reactor/peer.h"
 
 enum { SHORTEST_TOKEN = 16, LONGEST_TOKEN = 1024 };
 
@@ -42,9 +43,11 @@ static const struct option_row rows[] = {
     { "--max-graph-node-size", NULL, OPTION_INT, FIELD(max_graph_nodes), "N", "2000000",
       "the most nodes in a job's graphs", 1, 100000000 },
     { "--token-file", NULL, OPTION_TEXT, FIELD(token_file), "FILE", NULL,
-      "both ports need the token in this file" },
-    { "--allow-anyone-without-a-token", NULL, OPTION_FLAG, FIELD(allow_anyone), NULL, NULL,
-      "listen beyond loopback with no token at all" },
+      "admit whoever has the token in this file (default: only the server's own user)" },
+    { "--make-token", NULL, OPTION_FLAG, FIELD(make_token), NULL, NULL,
+      "put a new token in that file if it does not exist" },
+    { "--allow-anyone-without-a-token", NULL, OPTION_FLAG, FIELD(access.admits_anyone), NULL, NULL,
+      "admit every user and every machine, with no token at all" },
     { "--allow-job-from", NULL, OPTION_LIST, FIELD(trusted_jobs), "ADDRESS[/BITS],...", NULL,
       "jobs there need no token, which MindSpore cannot send" },
     { "--allow-host", NULL, OPTION_LIST, FIELD(allowed_hosts), "NAME,...", NULL,
@@ -111,6 +114,9 @@ static bool is_token(struct span text)
 static bool read_token(struct settings *settings, struct error *err)
 {
     const char *path = settings->token_file;
+    if (settings->make_token && access(path, F_OK) != 0 &&
+        !file_replace(path, arena_format(&settings->arena, "%s\n", access_make_token().text), err))
+        return false;
     struct buffer content = { 0 };
     bool ok = file_read_all(path, LONGEST_TOKEN, &content, err);
     struct span text = buffer_span(&content);
@@ -141,7 +147,14 @@ static bool complete_access(struct settings *settings, struct error *err)
                                  SPAN_ARGS(text));
         }
     }
-    return !settings->token_file || read_token(settings, err);
+    if (settings->token_file)
+        return read_token(settings, err);
+    if (settings->make_token)
+        return error_set(err, &BAD_VALUE, "--make-token needs --token-file, the file to put it in");
+    return access->admits_anyone || peer_can_be_known() ||
+           error_set(err, &BAD_VALUE,
+                     "this system does not say which user has connected (it has no sock_diag), so the server "
+                     "needs a token: give --token-file FILE --make-token");
 }
 
 bool settings_complete(struct settings *settings, struct error *err)
@@ -159,7 +172,7 @@ bool settings_admit_address(struct settings *settings, const struct address *add
     struct access *access = &settings->access;
     if (address_is_loopback(address) || access->is_public)
         return true;
-    if (!access->token.len && !settings->allow_anyone)
+    if (!access->token.len && !access->admits_anyone)
         return error_set(
             err, &BAD_VALUE,
             "other machines can reach %s, and could read your data and stop your jobs: give --token-file, "

@@ -24,7 +24,7 @@ struct settings {
     int64_t max_graph_nodes;
 
     const char *token_file;
-    bool allow_anyone;
+    bool make_token;
     word_list allowed_hosts;
     word_list trusted_jobs;
     struct access access; /* made from the four above */

@@ -5,6 +5,8 @@
 #include "handlers/metrics.h"
 #include "handlers/params.h"
 
+enum { COOKIE_SECONDS = 30 * 24 * 3600 }; /* as the login form says */
+
 static enum outcome ui_config(struct request *req)
 {
     const struct app *app = req->context;
@@ -22,6 +24,7 @@ static enum outcome info(struct request *req)
     emit_object(out, NULL);
     emit_string(out, "version", PACKAGE_VERSION);
     emit_string(out, "logdir", app->settings->logdir);
+    emit_bool(out, "has_token", app->settings->access.token.len);
     if (app->grpc) {
         emit_object(out, "debugger");
         emit_string(out, "host", address_host(&app->debugger_address).text);
@@ -58,6 +61,17 @@ static enum outcome healthz(struct request *req)
     return DONE;
 }
 
+/* Cookies ignore ports, so the name keeps two servers on one machine apart. */
+static void set_cookie(struct request *req, struct span token, int seconds)
+{
+    const struct app *app = req->context;
+    bool is_https = span_starts_with(request_header(req, "origin"), SPAN("https://"));
+    reply_header(req, "Set-Cookie",
+                 ACCESS_COOKIE_PREFIX "-%u=%.*s; Max-Age=%d; Path=%s/; HttpOnly; SameSite=Strict%s",
+                 app->http_address.port, SPAN_ARGS(token), seconds, app->settings->url_path_prefix,
+                 is_https ? "; Secure" : "");
+}
+
 static enum outcome login(struct request *req)
 {
     const struct app *app = req->context;
@@ -69,13 +83,15 @@ static enum outcome login(struct request *req)
     if (access->token.len) {
         if (!access_token_is(access, span_trim(token)))
             return error_set(&req->error, &NOT_AUTHORISED, "that is not this server's token");
-        /* Cookies ignore ports, so the name keeps two servers on one machine apart. */
-        bool is_https = span_starts_with(request_header(req, "origin"), SPAN("https://"));
-        reply_header(req, "Set-Cookie",
-                     ACCESS_COOKIE_PREFIX "-%u=%.*s; Path=%s/; HttpOnly; SameSite=Strict%s",
-                     app->http_address.port, SPAN_ARGS(access->token), app->settings->url_path_prefix,
-                     is_https ? "; Secure" : "");
+        set_cookie(req, access->token, COOKIE_SECONDS);
     }
+    emit_null(reply_json(req), NULL);
+    return DONE;
+}
+
+static enum outcome logout(struct request *req)
+{
+    set_cookie(req, SPAN(""), 0);
     emit_null(reply_json(req), NULL);
     return DONE;
 }
@@ -90,6 +106,7 @@ static const struct route guarded_routes[] = {
 static const struct route open_routes[] = {
     { HTTP_GET, "/healthz", healthz },
     { HTTP_POST, "/api/v1/login", login },
+    { HTTP_POST, "/api/v1/logout", logout },
 };
 
 static bool open_status(struct app *app, struct error *err)

@@ -1,7 +1,14 @@
 #include "reactor/access.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "reactor/peer.h"
+
 const struct error_kind NOT_AUTHORISED = { 401, "50545401" };
 const struct error_kind FOREIGN_SITE = { 403, "50545403" };
+const struct error_kind OTHER_USER = { 403, "50545407" };
 
 void access_free(struct access *access)
 {
@@ -87,9 +94,22 @@ static bool has_token_cookie(const struct access *access, struct span cookies)
     return false;
 }
 
+bool access_trusts(const struct access *access, int fd)
+{
+    return !access->token.len && (access->admits_anyone || peer_is_own_user(fd));
+}
+
+static bool refuse_other_user(struct error *err)
+{
+    return error_set(err, &OTHER_USER,
+                     "this server admits only the user who started it; with --token-file it admits others");
+}
+
 bool access_check_token(const struct access *access, struct request *req)
 {
-    return !access->token.len || bears_token(access, request_header(req, "authorization")) ||
+    if (!access->token.len)
+        return refuse_other_user(&req->error);
+    return bears_token(access, request_header(req, "authorization")) ||
            has_token_cookie(access, request_header(req, "cookie")) ||
            error_set(&req->error, &NOT_AUTHORISED,
                      "this server needs its token: give --token-file or STEPSCOPE_TOKEN");
@@ -98,12 +118,24 @@ bool access_check_token(const struct access *access, struct request *req)
 bool access_check_job(const struct access *access, struct span authorization, const struct address *peer,
                       struct error *err)
 {
-    if (!access->token.len || bears_token(access, authorization))
-        return true;
     VECTOR_FOREACH (network, &access->trusted_jobs)
         if (network_holds(network, peer))
             return true;
-    return error_set(err, &NOT_AUTHORISED,
+    if (!access->token.len)
+        return refuse_other_user(err);
+    return bears_token(access, authorization) ||
+           error_set(err, &NOT_AUTHORISED,
                      "a job at %s sent no valid token: set STEPSCOPE_TOKEN, or name it with --allow-job-from",
                      address_host(peer).text);
+}
+
+struct token access_make_token(void)
+{
+    struct token token;
+    unsigned char secret[sizeof token.text / 2];
+    if (getentropy(secret, sizeof secret) != 0)
+        abort();
+    for (size_t i = 0; i < sizeof secret; i++)
+        snprintf(token.text + 2 * i, 3, "%02x", secret[i]);
+    return token;
 }

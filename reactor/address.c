@@ -33,7 +33,7 @@ struct address address_from_socket(const struct sockaddr_storage *storage)
     }
 }
 
-struct address address_of_listener(int fd)
+struct address address_of_socket(int fd)
 {
     struct sockaddr_storage storage = { 0 };
     socklen_t size = sizeof storage;

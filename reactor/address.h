@@ -22,7 +22,7 @@ struct address_text {
 };
 
 struct address address_from_socket(const struct sockaddr_storage *storage);
-struct address address_of_listener(int fd);
+struct address address_of_socket(int fd); /* our own end */
 
 /* A literal address, with or without IPv6's brackets. */
 bool address_parse(struct span text, struct address *address);

@@ -142,6 +142,7 @@ static void on_accepted(void *subject, int fd, const struct address *peer)
         .fd = fd,
         .number = ++grpc->last_number,
         .peer = *peer,
+        .is_trusted = access_trusts(grpc->settings->access, fd),
         .readable =
             alarm_for_descriptor(grpc->loop, "reading from a job", fd, READABLE, on_readable, connection),
         .writable =

@@ -13,6 +13,7 @@ struct grpc_connection {
     int fd;
     uint64_t number;
     struct address peer;
+    bool is_trusted;
     nghttp2_session *session;
     struct alarm *readable, *writable;
     struct buffer output;

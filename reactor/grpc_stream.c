@@ -211,7 +211,8 @@ static void open_call(struct grpc_stream *stream)
     struct grpc *grpc = stream->connection->grpc;
     struct call *call = &stream->call;
     grpc->stats.calls++;
-    if (!access_check_job(grpc->settings->access, name_values_find(&call->metadata, "authorization"),
+    if (!stream->connection->is_trusted &&
+        !access_check_job(grpc->settings->access, name_values_find(&call->metadata, "authorization"),
                           call->peer, &call->error)) {
         refuse(stream, GRPC_UNAUTHENTICATED);
     } else if (!call->rpc) {

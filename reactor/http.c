@@ -37,6 +37,7 @@ struct exchange {
 struct connection {
     struct http *http;
     int fd;
+    bool is_trusted;
     struct alarm *readable, *writable, *deadline;
     struct exchange *exchange; /* NULL between requests */
     struct buffer pipelined;
@@ -273,7 +274,8 @@ static void route(struct exchange *exchange)
         redirect_below_prefix(exchange);
     } else if (!(exchange->table = route_find(&http->tables, req))) {
         send_error(exchange);
-    } else if (!exchange->table->needs_no_token && !access_check_token(http->settings->access, req)) {
+    } else if (!exchange->table->needs_no_token && !exchange->connection->is_trusted &&
+               !access_check_token(http->settings->access, req)) {
         refuse(exchange);
     } else {
         exchange->job.name = *req->route->pattern ? req->route->pattern : exchange->table->prefix;
@@ -418,6 +420,7 @@ static void on_accepted(void *subject, int fd, const struct address *peer)
     *connection = (struct connection){
         .http = http,
         .fd = fd,
+        .is_trusted = access_trusts(http->settings->access, fd),
         .readable =
             alarm_for_descriptor(http->loop, "reading a request", fd, READABLE, on_readable, connection),
         .deadline = alarm_new(http->loop, "a connection's time limit", on_deadline, connection),

@@ -12,6 +12,7 @@ libstepscope_a_SOURCES += \
 	reactor/http_parser.c reactor/http_parser.h \
 	reactor/listener.c reactor/listener.h \
 	reactor/loop.c reactor/loop.h \
+	reactor/peer.c reactor/peer.h \
 	reactor/reply.c reactor/reply.h \
 	reactor/request.c reactor/request.h \
 	reactor/route.c reactor/route.h \

@@ -12,6 +12,7 @@
 #include "clients/terminal/member.h"
 #include "clients/terminal/response.h"
 #include "clients/terminal/signals.h"
+#include "reactor/peer.h"
 
 #define PATIENCE_SECONDS 40.0
 #define CONNECT_SECONDS 5.0
@@ -100,7 +101,11 @@ static bool connect_to(struct api *api, const struct addrinfo *address, struct e
     int failure = 0;
     getsockopt(api->socket, SOL_SOCKET, SO_ERROR, &failure, &(socklen_t){ sizeof failure });
     setsockopt(api->socket, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    return !failure || unreachable(api, strerror(failure), err);
+    if (failure)
+        return unreachable(api, strerror(failure), err);
+    return !api->must_be_own || peer_is_own_user(api->socket) ||
+           unreachable(api, "it is not yours; to use another user's server, name it in STEPSCOPE_SERVER",
+                       err);
 }
 
 static bool ensure_connected(struct api *api, struct error *err)

@@ -18,7 +18,8 @@ extern const struct error_kind API_INTERRUPTED;
 struct api {
     struct endpoint endpoint;
     char token[1024];
-    double patience; /* seconds of silence after which a call fails; longer than a long poll by default */
+    bool must_be_own; /* nobody named this server, so nothing is sent to it unless our own user runs it */
+    double patience;  /* seconds of silence after which a call fails; longer than a long poll by default */
     double heeds_signals_after; /* on the steady clock: until then they do not end a wait */
     int socket;                 /* -1 while not connected */
     int status;                 /* of the last reply */

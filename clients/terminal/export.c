@@ -173,7 +173,7 @@ static bool export_folder(struct export *export, const char *logdir, struct erro
         return error_from_errno(err, "open", logdir);
     if (realpath(export->output, to) && strcmp(from, to) == 0)
         return error_set(err, &BAD_VALUE, "nothing is written into a log folder: give another --output");
-    bool ok = service_start(&export->service, from, false, err);
+    bool ok = service_start(&export->service, from, err);
     json_t *list = ok ? await_runs(&export->service.api, err) : NULL;
     ok = list != NULL;
     MEMBER_FOREACH (run, list, "runs")

@@ -9,7 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/log.h"
 #include "clients/terminal/member.h"
+#include "reactor/access.h"
+#include "reactor/peer.h"
 
 #define PROBE_SECONDS 2.0
 
@@ -32,31 +36,25 @@ static bool fetch_info(struct service *service, struct error *err)
                      api->endpoint.authority, api->endpoint.prefix);
 }
 
-/* Anything may be listening there, so it sees the token only once it has asked for one in our way. */
-static bool connect_to_default(struct service *service, const char *token_file, struct error *err)
-{
-    struct api *api = &service->api;
-    const char *port = variable("STEPSCOPE_PORT");
-    char url[64];
-    snprintf(url, sizeof url, "http://127.0.0.1:%s", port ? port : "8080");
-    if (!api_init(api, url, token_file, err))
-        return false;
-    struct api configured = *api;
-    api->token[0] = '\0';
-    api->patience = PROBE_SECONDS;
-    bool found = fetch_info(service, err), wants_token = api->status == 401 && *api->code;
-    api_disconnect(api);
-    *api = configured;
-    return wants_token ? fetch_info(service, err) : found;
-}
-
 bool service_connect(struct service *service, const char *url, const char *token_file, struct error *err)
 {
     *service = (struct service){ .api.socket = -1 };
+    struct api *api = &service->api;
+    const char *port = variable("STEPSCOPE_PORT");
+    char local[64];
+    snprintf(local, sizeof local, "http://127.0.0.1:%s", port ? port : "8080");
     url = url ? url : variable("STEPSCOPE_SERVER");
-    if (!url)
-        return connect_to_default(service, token_file, err);
-    return api_init(&service->api, url, token_file, err) && fetch_info(service, err);
+    if (!api_init(api, url ? url : local, token_file, err))
+        return false;
+    api->must_be_own = !url;
+    struct api configured = *api;
+    api->patience = PROBE_SECONDS;
+    if (!url) /* any program of ours may be there, so it sees the token only once it has asked in our way */
+        api->token[0] = '\0';
+    bool found = fetch_info(service, err), wants_token = !url && api->status == 401 && *api->code;
+    api_disconnect(api);
+    *api = configured;
+    return wants_token ? fetch_info(service, err) : found;
 }
 
 /* It gets a process group of its own, so that Ctrl-C spares it. */
@@ -87,22 +85,43 @@ static bool read_banner(struct service *service, int output, struct error *err)
     fclose(stream);
     if (!started)
         return error_set(err, &API_UNREACHABLE, "the private server did not start");
-    return api_init(&service->api, url, variable("STEPSCOPE_TOKEN_FILE"), err);
+    return endpoint_parse(&service->api.endpoint, url, err);
 }
 
-static bool start_private(struct service *service, const char *logdir, bool with_debugger, bool follow_links,
-                          struct error *err)
+/* Where the kernel cannot tell our user from others, a token must. */
+static bool choose_token(struct service *service, const char *token_file, struct error *err)
+{
+    struct api *api = &service->api;
+    if (!api_init(api, "127.0.0.1", token_file ? token_file : variable("STEPSCOPE_TOKEN_FILE"), err))
+        return false;
+    api->must_be_own = peer_can_be_known();
+    if (!*api->token && !api->must_be_own)
+        strcpy(api->token, access_make_token().text);
+    if (!*api->token)
+        return true;
+    service->token_file = xformat("%s/token", service->scratch);
+    return file_replace(service->token_file, span_of(api->token), err);
+}
+
+struct private_server {
+    const char *logdir, *token_file; /* each may be NULL */
+    bool has_debugger, follows_links;
+};
+
+static bool start_private(struct service *service, struct private_server wanted, struct error *err)
 {
     *service = (struct service){ .api.socket = -1 };
     const char *scratch = service_scratch(service, err);
-    if (!scratch)
+    if (!scratch || !choose_token(service, wanted.token_file, err))
         return false;
     /* clang-format off */
     const char *argv[] = {
         "stepscope", "serve", "--host", "127.0.0.1", "--port", "0", "--debugger-port", "0",
-        "--enable-debugger", with_debugger ? "true" : "false", "--exit-with-stdin", "--log-level", "warning",
-        "--logdir", logdir ? logdir : scratch, "--workspace", scratch, "--reload-interval", "0",
-        follow_links ? "--follow-links" : NULL, NULL,
+        "--enable-debugger", wanted.has_debugger ? "true" : "false", "--exit-with-stdin",
+        "--log-level", "warning", "--allow-anyone-without-a-token=false", "--make-token=false",
+        "--logdir", wanted.logdir ? wanted.logdir : scratch, "--workspace", scratch, "--reload-interval", "0",
+        wanted.follows_links ? "--follow-links=true" : "--follow-links=false",
+        service->token_file ? "--token-file" : NULL, service->token_file, NULL,
     };
     /* clang-format on */
     int input[2], output[2];
@@ -121,23 +140,27 @@ static bool start_private(struct service *service, const char *logdir, bool with
     return read_banner(service, output[0], err) && fetch_info(service, err);
 }
 
-bool service_start(struct service *service, const char *logdir, bool with_debugger, struct error *err)
+bool service_start(struct service *service, const char *logdir, struct error *err)
 {
-    return start_private(service, logdir, with_debugger, false, err);
+    return start_private(service, (struct private_server){ logdir }, err);
 }
 
 bool service_for_job(struct service *service, const char *wish, const char *token_file, struct error *err)
 {
     wish = wish ? wish : variable("STEPSCOPE_SERVER");
-    if (wish && strcmp(wish, "private") == 0)
-        return service_start(service, NULL, true, err);
-    bool connected = service_connect(service, wish, token_file, err);
-    if (connected && member_exists(service->info, "debugger"))
-        return true;
-    if (wish)
-        return connected && error_set(err, &API_REFUSED, "the server at %s has its debugger port off", wish);
-    service_close(service);
-    return service_start(service, NULL, true, err);
+    if (!wish || strcmp(wish, "private") != 0) {
+        bool connected = service_connect(service, wish, token_file, err);
+        if (connected && member_exists(service->info, "debugger"))
+            return true;
+        if (wish && (connected || err->kind != &API_UNREACHABLE))
+            return connected &&
+                   error_set(err, &API_REFUSED, "the server at %s has its debugger port off", wish);
+        if (wish)
+            log_warning("%s; a private one watches this job", err->message);
+        service_close(service);
+    }
+    return start_private(service, (struct private_server){ .token_file = token_file, .has_debugger = true },
+                         err);
 }
 
 /* `path` is below the server's folder, and starts with a slash. */
@@ -182,7 +205,7 @@ static bool open_through_link(struct service *service, const char *folder, size_
 bool service_start_with_dumps(struct service *service, const char *const *folders, size_t count,
                               char ids[][SESSION_ID_SIZE], struct error *err)
 {
-    bool ok = start_private(service, NULL, false, true, err);
+    bool ok = start_private(service, (struct private_server){ .follows_links = true }, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = open_through_link(service, folders[i], i + 1, ids[i], err);
     return ok;
@@ -222,5 +245,6 @@ void service_close(struct service *service)
     if (service->scratch)
         nftw(service->scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     free(service->scratch);
+    free(service->token_file);
     *service = (struct service){ .api.socket = -1 };
 }

@@ -9,20 +9,21 @@
 
 struct service {
     struct api api;
-    json_t *info;  /* the reply to /api/v1/info */
-    pid_t pid;     /* of a private server, else 0 */
-    int lifeline;  /* a private server stops when this pipe closes, however the tool ends */
-    char *scratch; /* see service_scratch */
+    json_t *info;     /* the reply to /api/v1/info */
+    pid_t pid;        /* of a private server, else 0 */
+    int lifeline;     /* a private server stops when this pipe closes, however the tool ends */
+    char *scratch;    /* see service_scratch */
+    char *token_file; /* of a private server that has a token */
 };
 
 /* The server at `url`. With NULL, that in STEPSCOPE_SERVER, or else this machine's at the default port. */
 bool service_connect(struct service *service, const char *url, const char *token_file, struct error *err);
 
 /* A private server for `logdir`, or for no folder if that is NULL. It keeps nothing afterwards. */
-bool service_start(struct service *service, const char *logdir, bool with_debugger, struct error *err);
+bool service_start(struct service *service, const char *logdir, struct error *err);
 
-/* A server for a job. `wish` is a URL or "private"; with neither that nor STEPSCOPE_SERVER, it is the one
- * at the default port if that takes jobs, and otherwise a private one. */
+/* A server for a job. `wish` is a URL or "private"; with neither that nor STEPSCOPE_SERVER, it is our own
+ * at the default port if that takes jobs. A private one stands in for any that cannot be reached. */
 bool service_for_job(struct service *service, const char *wish, const char *token_file, struct error *err);
 
 enum { SESSION_ID_SIZE = 24 };

@@ -57,7 +57,7 @@ def test_only_the_page_and_its_login_are_open(start_server, token_file):
     ]
     open_routes = {route for route in routes if server.request(*route.split(), b"x").status != 401}
     page = {"GET /", "GET /static/*path", "GET /graphvizlib.wasm"}
-    assert open_routes == {"GET /healthz", "POST /api/v1/login", *page}
+    assert open_routes == {"GET /healthz", "POST /api/v1/login", "POST /api/v1/logout", *page}
 
 
 @pytest.mark.parametrize(
@@ -75,12 +75,23 @@ def test_a_job_needs_the_token_or_a_named_address(start_server, token_file, flag
         assert (refusal and refusal.code()) == (None if is_let_in else grpc.StatusCode.UNAUTHENTICATED)
 
 
+def test_it_makes_its_own_token_once(start_server, tmp_path):
+    file, tokens = tmp_path / "state/token", []
+    for _ in range(2):
+        server = start_server("--token-file", file, "--make-token")
+        tokens.append(file.read_text().strip())
+        assert server.request("GET", INFO).status == 401
+        assert server.request("GET", INFO, headers={"Authorization": f"Bearer {tokens[0]}"}).status == 200
+    assert (tokens[1], len(tokens[0]), file.stat().st_mode & 0o777) == (tokens[0], 32, 0o600)
+
+
 @pytest.mark.parametrize(
     "flags, reason",
     [
         (["--host", "0.0.0.0"], "--allow-anyone-without-a-token"),
         (["--token-file", "short"], "at least 16"),
         (["--token-file", "absent"], "No such file"),
+        (["--make-token"], "needs --token-file"),
         (["--allow-job-from", "a-name"], "addresses or networks"),
     ],
 )

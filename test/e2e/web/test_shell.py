@@ -1,5 +1,7 @@
 """What every page has: the bar, themes, keys, the token, and a server that goes away."""
 
+import time
+
 import pytest
 from playwright.sync_api import expect
 
@@ -78,6 +80,17 @@ def test_the_page_asks_for_the_token(locked, browser):
     tab.press("Enter")
     expect(tab.role("dialog")).to_have_count(0)
     assert tab.page.evaluate("fetch('api/v1/info').then((reply) => reply.status)") == 200
+
+
+def test_the_cookie_lasts_as_the_form_says_until_one_signs_out(locked, browser):
+    tab = browser.open(locked, "#token=open+sesame-0123456789")
+    tab.allow("401")
+    expect(tab.role("button", "Sign out")).to_be_visible()
+    (cookie,) = tab.page.context.cookies()
+    assert round((cookie["expires"] - time.time()) / 86400) == 30
+    tab.click("Sign out")
+    expect(tab.role("dialog")).to_contain_text("for 30 days")
+    assert tab.page.context.cookies() == []
 
 
 def test_a_token_in_the_address_is_used_and_removed(locked, browser):

@@ -147,6 +147,7 @@ export async function deleteAt(url: string): Promise<void> {
 export interface ServerInfo {
   version: string;
   logdir: string;
+  has_token: boolean;
   debugger: { host: string; port: number } | null;
 }
 

@@ -40,7 +40,9 @@ export const t = {
   unreachable: "The server is not answering.",
   httpStatus: (status: number) => `The server answered with status ${status}.`,
   tokenTitle: "This server needs its token",
-  tokenHint: "Whoever started the server chose the token. This browser remembers it in a cookie.",
+  tokenHint:
+    "Whoever started the server chose the token. This browser remembers it for 30 days, or until you sign out.",
+  signOut: "Sign out",
   token: "Token",
   signIn: "Sign in",
 

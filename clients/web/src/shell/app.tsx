@@ -12,7 +12,7 @@ import { Badge, Button, CommandButton } from "@/ui/controls";
 import { Icon } from "@/ui/icon";
 import { Banner, Empty, Failure, Progress } from "@/ui/states";
 import { Help } from "./help";
-import { Login } from "./login";
+import { Login, SignOut } from "./login";
 import { PAGES, type Page } from "./pages";
 import { Palette } from "./palette";
 
@@ -81,6 +81,7 @@ function Bar({ page }: { page: Page | undefined }) {
       </Button>
       <CommandButton kind="quiet" icon={theme.value === "dark" ? "sun" : "moon"} command={switchTheme} />
       <CommandButton kind="quiet" icon="help" command={help} />
+      <SignOut />
       {dialog === "palette" && <Palette onClose={close} />}
       {dialog === "help" && <Help onClose={close} />}
     </header>

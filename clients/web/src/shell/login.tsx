@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
-import { postJson, reconnect } from "@/core/api";
+import { getInfo, postJson, reconnect } from "@/core/api";
+import { useResource } from "@/core/resource";
 import { navigate } from "@/core/router";
 import { t } from "@/core/strings";
 import { Button } from "@/ui/controls";
@@ -20,6 +21,21 @@ export async function loginFromAddress(): Promise<void> {
   } catch {
     // The first request that is refused brings up the form.
   }
+}
+
+/** The reload leaves nothing of the server's on the screen. */
+async function logout(): Promise<void> {
+  await postJson("api/v1/logout", {});
+  location.reload();
+}
+
+export function SignOut() {
+  const { data } = useResource((abort) => getInfo(abort), []);
+  return data?.has_token ? (
+    <Button kind="quiet" onClick={() => logout().catch(() => reconnect())}>
+      {t.signOut}
+    </Button>
+  ) : null;
 }
 
 export function Login() {
