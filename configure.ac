@@ -15,7 +15,7 @@ PKG_CHECK_MODULES([DEPS], [
     libevent_core >= 2.1
     libnghttp2
     libprotobuf-c >= 1.3
-    jansson >= 2.12
+    jansson >= 2.13
     zlib
     libjpeg
     libpng >= 1.6

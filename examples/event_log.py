@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from pathlib import Path
 
-from stepscope.protobuf import double, integer, nested, single, text
+from stepscope.transport.protobuf import double, integer, nested, single, text
 
 _CRC32C = [reduce(lambda crc, _: crc >> 1 ^ 0x82F63B78 * (crc & 1), range(8), byte) for byte in range(256)]
 

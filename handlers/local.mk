@@ -45,6 +45,7 @@ libstepscope_a_SOURCES += \
 	handlers/rpc/lifecycle.c \
 	handlers/rpc/methods.h \
 	handlers/rpc/reply.c handlers/rpc/reply.h \
+	handlers/rpc/reports.c \
 	handlers/rpc/service.c handlers/rpc/service.h \
 	handlers/rpc/values.c
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from stepscope.arrays import Statistics
-from stepscope.conditions import Condition, Subject, Watchpoint, evaluate
+from stepscope.debugger.conditions import Condition, Subject, Watchpoint, evaluate
+from stepscope.graph.arrays import Statistics
 
 CONDITIONS = {
     Condition.OVERFLOW: "tensor_overflow weight_overflow gradient_exploding",

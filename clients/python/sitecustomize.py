@@ -9,18 +9,32 @@ import sys
 
 def _attach():
     try:
-        from stepscope.pytorch import attach_for_run
-    except Exception as error:
-        if not os.environ.get("STEPSCOPE_WARNED"):
-            os.environ["STEPSCOPE_WARNED"] = "1"  # this process's children need not repeat it
-            missing = isinstance(error, ImportError) and (error.name or "").startswith("stepscope")
-            cause = "is not installed" if missing else f"does not load ({error})"
-            sys.stderr.write(
-                f"stepscope: the Python library {cause} in {sys.executable}, so this job is not watched.\n"
-                f"Install it from stepscope's source with: {sys.executable} -m pip install ./clients/python\n"
-            )
-    else:
+        from stepscope.attachment import attach_for_run
+
         attach_for_run()
+    except Exception as error:
+        name = getattr(error, "name", None)
+        cause = "is not installed" if name == "stepscope" else f"does not load ({error})"
+        _tell(f"the Python library {cause} in {sys.executable}")
+
+
+def _tell(reason):
+    """As stepscope/transport/mailbox.py would. Only the job's first process says it aloud."""
+    import json
+
+    try:
+        status = os.path.join(os.environ["STEPSCOPE_MAILBOX"], "unwatched")
+        with open(f"{status}.told", "x"), open(status, "w") as file:
+            json.dump({"gap": reason}, file)
+        os.rename(status, f"{status}.status")
+    except FileExistsError:
+        return
+    except (KeyError, OSError):
+        pass
+    sys.stderr.write(
+        f"stepscope: {reason}, so this job is not watched.\n"
+        f"Install it from stepscope's source with: {sys.executable} -m pip install ./clients/python\n"
+    )
 
 
 class _Loader:

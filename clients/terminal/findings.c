@@ -22,32 +22,53 @@ void source_describe(struct buffer *out, const char *file, long long line)
 
 static void describe_moment(struct buffer *out, const json_t *finding, unsigned show)
 {
-    long long step = member_int(finding, "step"), rank = member_int(finding, "rank");
-    if (show == (FINDING_SHOW_STEP | FINDING_SHOW_RANK))
-        text_add(out, " (step %lld, rank %lld)", step, rank);
-    else if (show == FINDING_SHOW_STEP)
-        text_add(out, " (step %lld)", step);
-    else if (show == FINDING_SHOW_RANK)
-        text_add(out, " (rank %lld)", rank);
+    size_t ranks = json_array_size(json_object_get(finding, "ranks"));
+    long long rank = member_int(finding, "rank"), count = member_int(finding, "count");
+    struct buffer parts = { 0 };
+    if (show & FINDING_SHOW_STEP)
+        buffer_format(&parts, ", %sstep %lld", count > 1 ? "since " : "", member_int(finding, "step"));
+    if (ranks > 1)
+        buffer_format(&parts, ", %zu ranks", ranks);
+    else if (show & FINDING_SHOW_RANK || rank)
+        buffer_format(&parts, ", rank %lld", rank);
+    if (parts.len)
+        text_add(out, " (%s)", buffer_string(&parts) + strlen(", "));
+    buffer_free(&parts);
 }
 
-void finding_describe(struct buffer *out, const json_t *finding, unsigned show)
+void finding_describe_head(struct buffer *out, const json_t *finding, unsigned show)
 {
-    const char *headline = member_text(finding, "headline"), *detail = member_text(finding, "detail");
+    const char *headline = member_text(finding, "headline"), *kind = member_text(finding, "kind");
+    enum style style = member_is(finding, "level", "error") ? STYLE_BAD : STYLE_NOTABLE;
+    text_styled(out, style, "%s[%s]: ", member_text(finding, "level"), kind);
     if (*headline)
-        text_styled(out, STYLE_BAD, "%s", headline);
+        text_styled(out, STYLE_STRONG, "%s", headline);
     else
-        text_styled(out, STYLE_BAD, "%s in %s", member_text(finding, "kind"), member_text(finding, "name"));
+        text_styled(out, STYLE_STRONG, "%s in %s", kind, member_text(finding, "name"));
     if (*member_text(finding, "file")) {
         text_add(out, ", ");
         source_describe(out, member_text(finding, "file"), member_int(finding, "line"));
     }
     describe_moment(out, finding, show);
     text_add(out, "\n");
+}
+
+void finding_describe(struct buffer *out, const json_t *finding, unsigned show)
+{
+    const char *headline = member_text(finding, "headline"), *detail = member_text(finding, "detail");
+    finding_describe_head(out, finding, show);
     text_add_lines(out, 4, member_text(finding, "code"));
-    if (!*detail && !span_starts_with(span_of(headline), span_of(member_text(finding, "message"))))
+    if (!*detail &&
+        (!*headline || !span_starts_with(span_of(member_text(finding, "message")), span_of(headline))))
         detail = member_text(finding, "message");
     text_add_lines(out, 0, detail);
+    MEMBER_FOREACH (place, finding, "related") {
+        text_add(out, "See ");
+        source_describe(out, member_text(place, "file"), member_int(place, "line"));
+        text_add(out, ", %s.\n", member_text(place, "what"));
+    }
+    if (*member_text(finding, "advice"))
+        text_add(out, "Fix: %s\n", member_text(finding, "advice"));
 }
 
 void findings_describe(struct buffer *out, const json_t *findings, unsigned show)
@@ -59,18 +80,13 @@ void findings_describe(struct buffer *out, const json_t *findings, unsigned show
     }
 }
 
-/* Ranks repeat each other, and catch each other's faults. A reader needs to hear of a fault once. */
-static bool is_echo(const json_t *findings, const json_t *candidate)
+bool finding_is_echo(const json_t *findings, const json_t *finding)
 {
-    ITEMS_FOREACH (finding, findings) {
-        if (finding == candidate)
-            break;
-        if (member_is_true(candidate, "secondhand") ||
-            (member_is(finding, "headline", member_text(candidate, "headline")) &&
-             member_int(finding, "line") == member_int(candidate, "line") &&
-             member_int(finding, "step") == member_int(candidate, "step")))
-            return true;
-    }
+    if (!member_is_true(finding, "secondhand"))
+        return false;
+    ITEMS_FOREACH (earlier, findings)
+        if (member_int(earlier, "step") == member_int(finding, "step"))
+            return earlier != finding;
     return false;
 }
 
@@ -78,7 +94,7 @@ void findings_describe_news(struct buffer *out, const json_t *findings, long lon
 {
     long long count = 0;
     ITEMS_FOREACH (finding, findings)
-        if (!is_echo(findings, finding) && ++count <= NEWS_SHOWN)
+        if (!finding_is_echo(findings, finding) && ++count <= NEWS_SHOWN)
             finding_describe(out, finding,
                              (member_int(finding, "step") != step ? FINDING_SHOW_STEP : 0) |
                                  (has_ranks ? FINDING_SHOW_RANK : 0));
@@ -101,42 +117,24 @@ void watchpoint_describe(struct buffer *plain, const json_t *watchpoint)
         buffer_format(plain, "%s %s", reason_at ? "," : "; not checked because of", value_text(reason));
 }
 
-json_t *finding_of_hit(const json_t *hit, long long step)
+/* The node's name is left out, as it may change when the job sends its graph again. So is the rank, as more
+ * may join in. */
+char *finding_identity(const json_t *finding)
 {
-    const json_t *watchpoint = json_object_get(hit, "watchpoint");
-    const json_t *source = json_object_get(json_object_get(hit, "node"), "source");
-    struct buffer condition = { 0 };
-    watchpoint_describe(&condition, watchpoint);
-    json_t *headline = json_sprintf("Watchpoint %lld was hit by %s:%lld", member_int(watchpoint, "id"),
-                                    member_text(hit, "node_name"), member_int(hit, "slot"));
-    json_t *detail = json_sprintf("Its condition is %s.", buffer_string(&condition));
-    buffer_free(&condition);
-    return json_pack("{ss,sI,sO?,sO?,sO?,sO?,so,so,sO?,so,sO?,sO?}", "kind", "watchpoint", "step",
-                     (json_int_t)step, "rank", json_object_get(hit, "rank"), "name",
-                     json_object_get(hit, "full_name"), "file", json_object_get(source, "file"), "line",
-                     json_object_get(source, "line"), "message",
-                     json_sprintf("%s. %s", value_text(headline), value_text(detail)), "headline", headline,
-                     "code", json_object_get(source, "code"), "detail", detail, "graph_name",
-                     json_object_get(hit, "graph_name"), "node_name", json_object_get(hit, "node_name"));
-}
-
-/* The node's name is left out, as it may change when the job sends its graph again. */
-static char *identify(const json_t *finding)
-{
-    return xformat("%s %lld %lld %s", member_text(finding, "kind"), member_int(finding, "step"),
-                   member_int(finding, "rank"), member_text(finding, "name"));
+    return xformat("%s %lld %d %s", member_text(finding, "kind"), member_int(finding, "step"),
+                   member_is_true(finding, "secondhand"), member_text(finding, "name"));
 }
 
 json_t *findings_without(const json_t *findings, const json_t *known)
 {
     json_t *rest = json_array(), *identities = json_object();
     ITEMS_FOREACH (finding, known) {
-        char *identity = identify(finding);
+        char *identity = finding_identity(finding);
         json_object_set_new(identities, identity, json_true());
         free(identity);
     }
     ITEMS_FOREACH (finding, findings) {
-        char *identity = identify(finding);
+        char *identity = finding_identity(finding);
         if (!json_object_get(identities, identity))
             json_array_append(rest, finding);
         free(identity);

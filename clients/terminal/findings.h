@@ -6,10 +6,14 @@
 /* What the reader cannot tell from the lines around a finding. */
 enum { FINDING_SHOW_STEP = 1, FINDING_SHOW_RANK = 2 };
 
-/*     NaN first appears in the backward of sqrt, train.py:20 (step 7, rank 1)
+/*     error[inf]: Inf first appears in the backward of sqrt, train.py:20 (step 7, rank 1)
  *         distance = (a - b).pow(2).sum(1).sqrt()
- *     Its input is finite, and has 1 zero at [13].                              */
+ *     Its input is finite, and has 1 zero at [13].                                          */
 void finding_describe(struct buffer *out, const json_t *finding, unsigned show);
+void finding_describe_head(struct buffer *out, const json_t *finding, unsigned show); /* the first line */
+
+/* Whether it only caught a fault from another rank, which an earlier one of `findings` tells of. */
+bool finding_is_echo(const json_t *findings, const json_t *finding);
 
 /* Each finding of an array, with blank lines between. */
 void findings_describe(struct buffer *out, const json_t *findings, unsigned show);
@@ -23,8 +27,8 @@ void source_describe(struct buffer *out, const char *file, long long line);
 /* "tensor_too_large: max_gt 1 (was 4.5)", for a watchpoint or for the "watchpoint" of a hit. Not escaped. */
 void watchpoint_describe(struct buffer *plain, const json_t *watchpoint);
 
-/* A finding of kind `watchpoint`, for a hit from remote_first_hit. The caller owns it. */
-json_t *finding_of_hit(const json_t *hit, long long step);
+/* The same for as long as the finding lasts. The caller frees it. */
+char *finding_identity(const json_t *finding);
 
 /* Those of `findings` that are not among `known`. The caller owns the array. */
 json_t *findings_without(const json_t *findings, const json_t *known);

@@ -16,6 +16,8 @@ libstepscope_a_SOURCES += \
 	clients/terminal/run/child.c clients/terminal/run/child.h \
 	clients/terminal/run/environment.c clients/terminal/run/environment.h \
 	clients/terminal/run/follow.c clients/terminal/run/follow.h \
+	clients/terminal/run/mailbox.c clients/terminal/run/mailbox.h \
+	clients/terminal/run/merge.c clients/terminal/run/merge.h \
 	clients/terminal/run/name.c clients/terminal/run/name.h \
 	clients/terminal/run/report.c clients/terminal/run/report.h \
 	clients/terminal/run/run.c

@@ -99,7 +99,7 @@ bool remote_continue(struct remote *remote, long long steps, struct error *err)
     return remote_post(remote, "control", body, NULL, err);
 }
 
-json_t *remote_findings(struct remote *remote, struct error *err)
+json_t *remote_all_findings(struct remote *remote, struct error *err)
 {
     json_t *reply = api_get(remote->api, err, "/api/v1/sessions/%s/findings", remote_id(remote));
     if (!reply)
@@ -107,6 +107,15 @@ json_t *remote_findings(struct remote *remote, struct error *err)
     json_t *findings = json_object_get(reply, "findings");
     findings = json_is_array(findings) ? json_incref(findings) : json_array();
     json_decref(reply);
+    return findings;
+}
+
+json_t *remote_findings(struct remote *remote, struct error *err)
+{
+    json_t *findings = remote_all_findings(remote, err);
+    for (size_t i = json_array_size(findings); i-- > 0;)
+        if (member_is(json_array_get(findings, i), "level", "note"))
+            json_array_remove(findings, i);
     return findings;
 }
 

@@ -57,8 +57,9 @@ bool remote_control(struct remote *remote, const char *mode, struct error *err);
 /* With -1, until something stops it. */
 bool remote_continue(struct remote *remote, long long steps, struct error *err);
 
-/* The caller owns the array. */
+/* The errors and warnings, or the notes as well. The caller owns the array. */
 json_t *remote_findings(struct remote *remote, struct error *err);
+json_t *remote_all_findings(struct remote *remote, struct error *err);
 
 /* The hit that is nearest to the cause, over all ranks, with its NODE as "node". The caller owns it. */
 json_t *remote_first_hit(struct remote *remote, struct error *err);

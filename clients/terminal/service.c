@@ -15,8 +15,6 @@
 #include "reactor/access.h"
 #include "reactor/peer.h"
 
-#define PROBE_SECONDS 2.0
-
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -48,7 +46,7 @@ bool service_connect(struct service *service, const char *url, const char *token
         return false;
     api->must_be_own = !url;
     struct api configured = *api;
-    api->patience = PROBE_SECONDS;
+    api->patience = SERVICE_PROBE_SECONDS;
     if (!url) /* any program of ours may be there, so it sees the token only once it has asked in our way */
         api->token[0] = '\0';
     bool found = fetch_info(service, err), wants_token = !url && api->status == 401 && *api->code;

@@ -7,6 +7,8 @@
 
 #include "clients/terminal/api.h"
 
+#define SERVICE_PROBE_SECONDS 2.0 /* for the first answer of a server that is running already */
+
 struct service {
     struct api api;
     json_t *info;     /* the reply to /api/v1/info */

@@ -5,6 +5,7 @@
 #include "handlers/debugger/conditions.h"
 #include "handlers/debugger/lookup.h"
 #include "handlers/debugger/routes.h"
+#include "handlers/debugger/saved.h"
 #include "handlers/graph/json.h"
 
 enum { WATCH_SECONDS = 25, MOST_HITS = 1000000, HITS_PER_TURN = 512 };
@@ -94,7 +95,7 @@ static void emit_session(struct buffer *out, const struct session *session)
     }
     emit_array_end(out);
     emit_uint(out, "hit_count", count_hits(session));
-    emit_uint(out, "finding_count", session->findings.list.count);
+    emit_uint(out, "finding_count", findings_count_above_notes(&session->findings));
     emit_object_end(out);
 }
 
@@ -161,6 +162,7 @@ void emit_finding_members(struct buffer *out, const struct finding *finding, con
     struct graph_ref ref;
     bool has_node = rank && graph_set_find_own_name(&rank->graphs, finding->name, &ref);
     emit_span(out, "kind", finding->kind);
+    emit_string(out, "level", level_name(finding_level(finding)));
     emit_int(out, "step", finding->step);
     emit_int(out, "rank", finding->rank);
     emit_span(out, "name", finding->name);
@@ -175,19 +177,60 @@ void emit_finding_members(struct buffer *out, const struct finding *finding, con
         emit_bool(out, "secondhand", true);
     emit_if_known(out, "code", finding->code);
     emit_if_known(out, "detail", finding->detail);
+    emit_if_known(out, "advice", finding->advice);
+    emit_raw(out, "related", finding->related.len ? finding->related : SPAN("[]"));
+    emit_raw(out, "evidence", finding->evidence.len ? finding->evidence : SPAN("{}"));
     emit_if_known(out, "graph_name", has_node ? graph_name(ref.graph) : SPAN(""));
     emit_if_known(out, "node_name", has_node ? node_name(ref.graph, ref.node) : SPAN(""));
+}
+
+static bool is_told_earlier(const struct findings *findings, const struct finding *finding)
+{
+    for (const struct finding *earlier = findings->list.items; earlier < finding; earlier++)
+        if (findings_are_same_fault(earlier, finding))
+            return true;
+    return false;
+}
+
+static void emit_ranks_and_count(struct buffer *out, const struct findings *findings,
+                                 const struct finding *finding)
+{
+    int64_t count = 1;
+    emit_array(out, "ranks");
+    VECTOR_FOREACH (other, &findings->list) {
+        if (other == finding || findings_are_same_fault(other, finding)) {
+            emit_int(out, NULL, other->rank);
+            count = MAX(count, other->count);
+        }
+    }
+    emit_array_end(out);
+    emit_int(out, "count", count);
 }
 
 void emit_findings(struct buffer *out, const char *key, const struct session *session)
 {
     emit_array(out, key);
     VECTOR_FOREACH (finding, &session->findings.list) {
+        if (is_told_earlier(&session->findings, finding))
+            continue;
         emit_object(out, NULL);
         emit_finding_members(out, finding, session);
+        emit_ranks_and_count(out, &session->findings, finding);
         emit_object_end(out);
     }
     emit_array_end(out);
+}
+
+static enum outcome show_saved_watchpoints(struct request *req)
+{
+    struct span name;
+    if (!query_required(req, "job", &name))
+        return FAILED;
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_bool(out, "waiting", saved_watchpoints_await(req->context, name));
+    emit_object_end(out);
+    return DONE;
 }
 
 static enum outcome list_findings(struct request *req)
@@ -272,6 +315,7 @@ static enum outcome list_hits(struct request *req)
 
 static const struct route list_routes[] = {
     { HTTP_GET, "/api/v1/sessions", list_sessions },
+    { HTTP_GET, "/api/v1/watchpoints", show_saved_watchpoints },
 };
 
 static const struct route routes[] = {

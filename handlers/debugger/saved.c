@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "handlers/debugger/conditions.h"
 #include "handlers/params.h"
+#include "streams/debugger/debugger.h"
 #include "streams/debugger/watchlist.h"
 
 enum { FORMAT_VERSION = 1, NAME_LENGTH = 80 };
@@ -15,13 +16,13 @@ enum { FORMAT_VERSION = 1, NAME_LENGTH = 80 };
 #define LARGEST_FILE (256 * MIB)
 
 /* A readable likeness of the job's name, and a checksum that tells such likenesses apart. */
-static char *path_of(const struct app *app, const struct session *session)
+static char *path_of(const struct app *app, const char *name)
 {
     char likeness[NAME_LENGTH + 1] = "";
-    for (size_t i = 0; i < NAME_LENGTH && session->name[i]; i++)
-        likeness[i] = isalnum((unsigned char)session->name[i]) ? session->name[i] : '_';
+    for (size_t i = 0; i < NAME_LENGTH && name[i]; i++)
+        likeness[i] = isalnum((unsigned char)name[i]) ? name[i] : '_';
     return xformat("%s/watchpoints/%s-%08lx.json", app->settings->workspace, likeness,
-                   crc32(0, (const Bytef *)session->name, (uInt)strlen(session->name)));
+                   crc32(0, (const Bytef *)name, (uInt)strlen(name)));
 }
 
 static bool load_edit(struct watchpoint *watchpoint, struct fields from)
@@ -79,7 +80,7 @@ static bool load_all(struct session *session, struct span text, struct error *er
 
 void saved_watchpoints_load(const struct app *app, struct session *session)
 {
-    char *path = path_of(app, session);
+    char *path = path_of(app, session->name);
     struct buffer text = { 0 };
     struct error err;
     if (!(file_read_all(path, LARGEST_FILE, &text, &err) && load_all(session, buffer_span(&text), &err)) &&
@@ -90,6 +91,18 @@ void saved_watchpoints_load(const struct app *app, struct session *session)
     }
     buffer_free(&text);
     free(path);
+}
+
+bool saved_watchpoints_await(const struct app *app, struct span name)
+{
+    const struct session *session = debugger_find_named(app->debugger, SESSION_NAMED, name);
+    if (session)
+        return watchlist_has_enabled(session);
+    char *text = xformat("%.*s", SPAN_ARGS(name)), *path = path_of(app, text);
+    bool are_saved = access(path, F_OK) == 0;
+    free(text);
+    free(path);
+    return are_saved;
 }
 
 static void emit_saved(struct buffer *out, const struct watchpoint *watchpoint)
@@ -133,7 +146,7 @@ bool saved_watchpoints_write(const struct app *app, struct session *session, int
 {
     if (session->kind != SESSION_NAMED)
         return true;
-    char *path = path_of(app, session);
+    char *path = path_of(app, session->name);
     session->saved_watchpoints_unreadable &= access(path, F_OK) == 0;
     bool ok =
         session->saved_watchpoints_unreadable

@@ -1,7 +1,6 @@
-/* The small things that a job tells: descriptions of tensors, hits, findings and recorded samples. */
+/* The small things that a job tells: descriptions of tensors, and hits. */
 #include "handlers/rpc/methods.h"
 #include "proto/debugger.pb-c.h"
-#include "proto/stepscope.pb-c.h"
 #include "streams/debugger/source.h"
 #include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
@@ -135,51 +134,4 @@ enum outcome rpc_hits_finish(struct call *call)
         return FAILED;
     source_add_hits(sender.session, sender.rank, &answers->hits);
     return DONE;
-}
-
-static struct finding finding_of(const Stepscope__Finding *sent, const struct rank *rank)
-{
-    return (struct finding){
-        .kind = span_of(sent->kind),
-        .step = sent->step,
-        .rank = rank->id,
-        .name = span_of(sent->name),
-        .file = span_of(sent->file),
-        .line = sent->line,
-        .message = span_of(sent->message),
-        .headline = span_of(sent->headline),
-        .code = span_of(sent->code),
-        .detail = span_of(sent->detail),
-        .is_secondhand = sent->secondhand,
-    };
-}
-
-static bool record(struct recorder *recorder, const Stepscope__Report *report, struct error *err)
-{
-    for (size_t i = 0; i < report->n_new_series; i++)
-        if (!recorder_add_series(recorder, span_of(report->new_series[i]), err))
-            return false;
-    for (size_t i = 0; i < report->n_samples; i++) {
-        const Stepscope__Sample *sample = report->samples[i];
-        if (!recorder_add_sample(recorder, sample->step,
-                                 (struct span){ (const char *)sample->values.data, sample->values.len }, err))
-            return false;
-    }
-    return true;
-}
-
-enum outcome rpc_send_report(struct call *call)
-{
-    struct sender sender;
-    const Stepscope__Report *report =
-        take_message(call, &sender, &stepscope__report__descriptor, call->message);
-    if (!report)
-        return FAILED;
-    for (size_t i = 0; i < report->n_findings; i++)
-        source_add_finding(sender.session, finding_of(report->findings[i], sender.rank));
-    if (report->stop)
-        source_add_hits(sender.session, sender.rank, &(struct hits){ 0 });
-    if (report->alone)
-        source_stop_waiting_for_others(sender.session);
-    return record(&sender.rank->recorder, report, &call->error);
 }

@@ -1,5 +1,7 @@
 #include "handlers/rpc/caller.h"
 
+#include <inttypes.h>
+
 #include "reactor/url.h"
 
 #define UNPACKED_BYTES (64 * MIB)
@@ -8,7 +10,7 @@ static bool read_number(struct call *call, const char *key, int64_t least, int64
 {
     struct span text = name_values_find(&call->metadata, key);
     return !text.ptr || (span_to_int(text, value) && *value >= least && *value <= most) ||
-           error_set(&call->error, &BAD_VALUE, "%s must be from %d to %d", key, (int)least, (int)most);
+           error_set(&call->error, &BAD_VALUE, "%s must be from %" PRId64 " to %" PRId64, key, least, most);
 }
 
 static bool read_name(struct sender *sender, struct call *call, struct span encoded)
@@ -37,6 +39,7 @@ bool sender_read(struct sender *sender, struct call *call)
     }
     if (!read_name(sender, call, name) ||
         !read_number(call, "stepscope-world-size", 1, MAX_WORLD_SIZE, &caller->world_size) ||
+        !read_number(call, "stepscope-process", 1, INT64_MAX, &caller->process) ||
         !read_number(call, "stepscope-rank", 0, caller->world_size - 1, &caller->rank))
         return false;
     caller->starts_running = span_is(name_values_find(&call->metadata, "stepscope-start"), "run");

@@ -54,7 +54,10 @@ enum outcome rpc_send_metadata(struct call *call)
             return FAILED;
         saved_watchpoints_load(call->context, sender.session);
     }
-    event_reply_version(&call->reply, presence_hello(sender.session, &sender.caller, &report));
+    if (presence_is_taken(sender.session, &sender.caller))
+        event_reply_status(&call->reply, EVENT_REPLY_PENDING);
+    else
+        event_reply_version(&call->reply, presence_hello(sender.session, &sender.caller, &report));
     return DONE;
 }
 

@@ -24,4 +24,7 @@ bool rpc_statistics_receive(struct call *call, struct span message);
 enum outcome rpc_descriptions_finish(struct call *call);
 bool rpc_hit_receive(struct call *call, struct span message);
 enum outcome rpc_hits_finish(struct call *call);
+
+/* reports.c */
 enum outcome rpc_send_report(struct call *call);
+enum outcome rpc_ask_for_watchpoints(struct call *call);

@@ -36,7 +36,7 @@ static bool write_run(struct buffer *out, struct command_writer *writer)
     enum run_level level = writer->command->run.level;
     wire_put_bytes(out, RUN_LEVEL, span_of(levels[level]));
     if (level == RUN_STEP)
-        wire_put_varint(out, RUN_STEPS, 1);
+        wire_put_varint(out, RUN_STEPS, writer->command->sets_free ? (uint64_t)RUN_FOREVER : 1);
     else if (level == RUN_NODE)
         wire_put_bytes(out, RUN_NODE_NAME, SPAN(""));
     return true;

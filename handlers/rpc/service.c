@@ -17,6 +17,7 @@ static const struct rpc rpcs[] = {
     { LISTENER "SendTensors", rpc_values_finish, .receive_piece = rpc_values_receive },
     { LISTENER "SendWatchpointHits", rpc_hits_finish, rpc_hit_receive },
     { "/stepscope.Job/SendReport", rpc_send_report },
+    { "/stepscope.Job/AskForWatchpoints", rpc_ask_for_watchpoints },
 };
 
 static void refuse(struct call *call)

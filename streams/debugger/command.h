@@ -25,6 +25,7 @@ struct command {
             struct run_plan run;
             uint64_t serial; /* the same for every rank's copy */
             bool is_repeat;
+            bool sets_free; /* the rank is not to ask again until a stop is wanted */
         };
         /* COMMAND_SET, and with no leaves COMMAND_DELETE. */
         struct {

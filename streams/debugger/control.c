@@ -16,6 +16,13 @@ static void queue_for_all(struct session *session, enum command_kind kind)
             control_queue(*rank, command_new(kind));
 }
 
+void control_queue_exit(struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        queue_clear(&(*rank)->queue);
+    queue_for_all(session, COMMAND_EXIT);
+}
+
 void control_queue_run(struct session *session, struct run_plan run, bool is_repeat)
 {
     session->last_run_queued++;
@@ -110,9 +117,12 @@ void control_terminate(struct session *session)
     }
     feed_reset(&session->feed);
     session->has_run = false;
+    session->is_ending = true;
+    /* Ranks that run freely first fall into step, or one would leave another inside a collective. */
+    if (!session_has_free_rank(session))
+        control_queue_exit(session);
     VECTOR_FOREACH (rank, &session->ranks)
-        queue_clear(&(*rank)->queue);
-    queue_for_all(session, COMMAND_EXIT);
+        job_wake_all(&(*rank)->idle);
     accept_control(session, ON_TERMINATE);
 }
 

@@ -18,6 +18,7 @@ bool control_jump(struct session *session, int64_t step, struct error *err);
 /* Takes over the command, and wakes the rank's source. */
 void control_queue(struct rank *rank, struct command *command);
 void control_queue_run(struct session *session, struct run_plan run, bool is_repeat);
+void control_queue_exit(struct session *session); /* in the place of all else */
 
 /* Empties the queues. Watchpoint changes are set aside, and a step that one rank has begun stays. */
 void control_drop_commands(struct session *session);

@@ -46,12 +46,41 @@ static void prepare_unnamed(struct session *session, const struct caller *caller
     }
 }
 
-static void prepare_named(struct session *session, const struct caller *caller)
+static bool is_further_rank(const struct session *session, const struct caller *caller)
 {
     const struct rank *known = session_find_rank(session, caller->rank);
-    if (session->job.has_greeted && known && known->phase == RANK_ABSENT &&
-        session->ranks.count == (size_t)caller->world_size)
-        return; /* one more rank of the same job */
+    return session->job.has_greeted && known && known->phase == RANK_ABSENT &&
+           session->ranks.count == (size_t)caller->world_size;
+}
+
+static bool is_reconnection(const struct session *session, const struct caller *caller)
+{
+    const struct rank *known = session_find_rank(session, caller->rank);
+    return known && caller->process && known->process == (uint64_t)caller->process;
+}
+
+bool presence_is_taken(const struct session *session, const struct caller *caller)
+{
+    return caller->process && session->job.has_greeted && !session->ending &&
+           !is_further_rank(session, caller) && !is_reconnection(session, caller);
+}
+
+static void start_job(struct session *session, const struct caller *caller)
+{
+    session->run = (struct run_plan){ RUN_STEP, RUN_FOREVER };
+    session->has_run = caller->starts_running;
+    session->worst_departure = NOT_ENDED;
+}
+
+static void prepare_named(struct session *session, const struct caller *caller)
+{
+    if (is_further_rank(session, caller))
+        return;
+    if (is_reconnection(session, caller)) {
+        if (session->ending)
+            start_job(session, caller);
+        return;
+    }
     bool replaces = session->job.has_greeted && !session->ending;
     session_forget_job(session);
     session->job.replaced_at = replaces ? clock_wall() : 0;
@@ -59,8 +88,7 @@ static void prepare_named(struct session *session, const struct caller *caller)
         session_add_rank(session, id);
     VECTOR_FOREACH (rank, &session->ranks)
         (*rank)->recorder.budget = recorder_budget(session->ranks.count);
-    session->run = (struct run_plan){ RUN_STEP, RUN_FOREVER };
-    session->has_run = caller->starts_running;
+    start_job(session, caller);
 }
 
 bool presence_hello(struct session *session, const struct caller *caller, const struct job_report *report)
@@ -72,7 +100,8 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
 
     struct rank *rank = session_find_rank(session, caller->rank);
     take_connection(rank, caller);
-    rank->phase = RANK_GREETED;
+    rank->process = (uint64_t)caller->process;
+    rank->phase = rank->process && caller->starts_running ? RANK_FREE : RANK_GREETED;
     rank->step = rank->cache.step = report->step;
     if (session->state == STATE_PENDING)
         source_take_report(session, rank, report);
@@ -99,7 +128,7 @@ void presence_leave(struct session *session, struct rank *rank, enum ending why)
     queue_clear(&rank->queue);
     job_wake_all(&rank->idle);
     job_wake_all(&session->viewers);
-    session->worst_departure = MAX(session->worst_departure, why);
+    session->worst_departure = MAX(session->worst_departure, session->is_ending ? ENDED_TERMINATED : why);
     session_touch(session);
     VECTOR_FOREACH (other, &session->ranks) {
         if (rank_is_present(*other)) {

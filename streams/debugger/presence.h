@@ -9,6 +9,7 @@ enum { MAX_WORLD_SIZE = 1024 };
 struct caller {
     int64_t rank;
     int64_t world_size;
+    int64_t process; /* or 0 */
     bool starts_running;
     uint64_t connection;
     const char *address;
@@ -20,6 +21,9 @@ struct job_report {
     int64_t step;
     bool is_draft; /* the job is passing by, and must get ready before it can stay */
 };
+
+/* Whether a hello would displace another process's job, which a caller with a process id never does. */
+bool presence_is_taken(const struct session *session, const struct caller *caller);
 
 /* Returns whether we can debug that version. */
 bool presence_hello(struct session *session, const struct caller *caller, const struct job_report *report);

@@ -40,6 +40,14 @@ struct rank *session_find_rank(const struct session *session, int64_t id)
     return NULL;
 }
 
+bool session_has_free_rank(const struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        if ((*rank)->phase == RANK_FREE)
+            return true;
+    return false;
+}
+
 /* Drops what only a job that is there has a use for. */
 static void dismiss_rank(struct rank *rank)
 {
@@ -82,7 +90,7 @@ static void clear_metadata(struct job_metadata *job)
 
 static void let_go(struct session *session)
 {
-    session->has_run = false;
+    session->has_run = session->is_ending = false;
     session->stragglers_after = 0;
     views_drop_download(session);
     session_apply(session, ON_JOB_GONE);

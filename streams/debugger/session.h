@@ -27,6 +27,7 @@ enum rank_phase {
     RANK_GREETED,    /* it has said hello, and is yet to stop */
     RANK_STOPPED,    /* it is asking for commands */
     RANK_RUNNING,    /* the others wait for it */
+    RANK_FREE,       /* it runs without asking, and only reports how far it has come */
     RANK_STRAGGLING, /* it has been running so long that they no longer do */
     RANK_GONE,
 };
@@ -37,6 +38,7 @@ struct rank {
     int64_t step;
     struct buffer node; /* the full name of the last node that it ran */
     bool is_in_step;    /* it has waited for the others once, and so is level with them */
+    bool is_pinned;     /* it has found something at this step, and must stay there */
     bool is_draft;      /* of its last stop */
     bool is_idle;       /* it has been told that there is no command */
 
@@ -57,6 +59,7 @@ struct rank {
     bool view_changed_cache;
 
     /* Of a live job. */
+    uint64_t process; /* its own id, by which a reconnection is known. Only a rank with one runs freely */
     uint64_t connection;
     bool is_connected;
     char address[56];
@@ -109,6 +112,7 @@ struct session {
 
     struct run_plan run; /* what is left of the run in progress */
     bool has_run;
+    bool is_ending; /* the ranks are told to exit once all have stopped */
     struct buffer run_target;
     uint64_t last_run_queued, last_run_taken; /* serials */
     double stragglers_after;                  /* on the steady clock; 0 unless a rank is waiting for others */
@@ -134,6 +138,8 @@ void session_free(struct session *session);
 /* Adds a rank, whose id is above all others. */
 struct rank *session_add_rank(struct session *session, int64_t id);
 struct rank *session_find_rank(const struct session *session, int64_t id); /* or NULL */
+
+bool session_has_free_rank(const struct session *session);
 
 /* Follows the state machine, and publishes the change. */
 void session_apply(struct session *session, enum trigger trigger);

@@ -54,7 +54,7 @@ static bool every_rank_has_come(const struct session *session)
     VECTOR_FOREACH (rank, &session->ranks)
         if ((*rank)->phase == RANK_ABSENT || (*rank)->phase == RANK_GREETED || (*rank)->is_draft)
             return false;
-    return true;
+    return !session_has_free_rank(session);
 }
 
 static void leave_pending(struct session *session)
@@ -77,12 +77,57 @@ static void show_graph(struct session *session, struct rank *rank)
     session_announce(session, EVENT_GRAPH, SPAN(""));
 }
 
+static void wake_ranks(struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        job_wake_all(&(*rank)->idle);
+}
+
+static bool runs_freely(const struct session *session, const struct rank *rank)
+{
+    return rank->process && session->has_run && !session->is_ending && session->run.level == RUN_STEP &&
+           session->run.steps == RUN_FOREVER && !watchlist_has_enabled(session);
+}
+
+bool source_wants_stop(const struct session *session, const struct rank *rank)
+{
+    return !runs_freely(session, rank) || rank->queue.count;
+}
+
+void source_pass(struct session *session, struct rank *rank, int64_t step)
+{
+    bool is_awaited = source_wants_stop(session, rank);
+    if (rank->phase != RANK_STRAGGLING || !is_awaited)
+        rank->phase = RANK_FREE;
+    rank->is_in_step = rank->is_pinned = rank->is_draft = false;
+    if (rank->has_new_graph)
+        show_graph(session, rank);
+    leave_pending(session);
+    if (step <= rank->step)
+        return;
+    rank->step = step;
+    buffer_set(&rank->node, SPAN(""));
+    cache_move_to(&rank->cache, step);
+    hits_clear(&rank->hits);
+    if (step > session->job.step && session->state != STATE_WAITING) {
+        session->job.step = step;
+        buffer_set(&session->job.node_name, SPAN(""));
+        feed_reset(&session->feed);
+        announce_metadata(session);
+    }
+    if (is_awaited)
+        wake_ranks(session);
+    session_touch(session);
+}
+
 bool source_stop(struct session *session, struct rank *rank, const struct job_report *report,
                  struct error *err)
 {
     if (!rank->graphs.graphs.count && !session->job.is_mismatched && session->kind == SESSION_UNNAMED)
         return error_set(err, &DEBUGGER_NO_GRAPH, "the job has sent no graph");
     bool is_first = rank->phase == RANK_GREETED, was_stopped = rank->phase == RANK_STOPPED;
+    if (rank->phase == RANK_FREE)
+        wake_ranks(session);
     rank->is_in_step &= rank->phase != RANK_STRAGGLING;
     rank->phase = RANK_STOPPED;
     rank->is_draft = report->is_draft;
@@ -146,14 +191,14 @@ static bool run_goes_on(const struct session *session, const struct rank *rank)
 
 static bool must_get_ready(const struct session *session, const struct rank *rank)
 {
-    return rank->is_draft && !run_goes_on(session, rank);
+    return rank->is_draft && !session->is_ending && !run_goes_on(session, rank);
 }
 
 static bool is_busy(const struct session *session, const struct rank *rank)
 {
     if (rank->phase == RANK_STOPPED)
         return has_run_queued(rank) || must_get_ready(session, rank);
-    return rank->phase == RANK_RUNNING;
+    return rank->phase == RANK_RUNNING || rank->phase == RANK_FREE;
 }
 
 /* A rank that the others must wait for, or NULL. */
@@ -183,6 +228,7 @@ static void begin_run(struct session *session, const struct command *command)
 static void halt(struct session *session)
 {
     session->has_run = false;
+    leave_pending(session);
     if (session->state != STATE_WAITING)
         session_apply(session, ON_HALT);
     announce_metadata(session);
@@ -191,7 +237,15 @@ static void halt(struct session *session)
 static void set_running(struct rank *rank)
 {
     rank->phase = RANK_RUNNING;
-    rank->is_draft = false;
+    rank->is_draft = rank->is_pinned = false;
+}
+
+/* Leaves the rank alone from here on, if nothing calls for another stop. */
+static void set_free(struct session *session, struct rank *rank, struct command *run)
+{
+    run->sets_free = run->run.level == RUN_STEP && !source_wants_stop(session, rank);
+    if (run->sets_free)
+        rank->phase = RANK_FREE;
 }
 
 /* Acts on a command as it leaves the queue. False if the source need not see it. */
@@ -204,9 +258,10 @@ static bool deliver(struct session *session, struct rank *rank, struct command *
         set_running(rank);
         if (command->serial > session->last_run_taken)
             begin_run(session, command);
+        set_free(session, rank, command);
         return true;
     case COMMAND_PAUSE:
-        if (!find_busy_rank(session))
+        if (!find_busy_rank(session) && !session->is_ending)
             halt(session);
         return false;
     case COMMAND_EXIT:
@@ -231,25 +286,50 @@ static struct command *take_queued(struct session *session, struct rank *rank)
     return NULL;
 }
 
-/* A rank that joins late must run the step that the others are already in, since they may need it to. */
-static struct command *catch_up(struct session *session, struct rank *rank, const struct rank *busy)
+static struct command *send_on(struct session *session, struct rank *rank)
 {
-    bool is_behind = busy->step > rank->step ||
-                     (busy->step == rank->step && busy->phase == RANK_RUNNING && !busy->is_draft);
-    if (rank->is_in_step || !is_behind || session->run.level != RUN_STEP)
-        return NULL;
     struct command *command = command_new(COMMAND_RUN);
     command->run = (struct run_plan){ RUN_STEP, 1 };
     set_running(rank);
+    set_free(session, rank, command);
     return command;
 }
 
-static void wait_for_others(struct session *session)
+/* Whether a rank that runs freely has gone past this one's step, and may need it in the next. */
+static bool is_overtaken(const struct session *session, const struct rank *rank)
 {
-    if (session->stragglers_after > 0 || session->kind == SESSION_DUMP)
+    VECTOR_FOREACH (other, &session->ranks)
+        if ((*other)->phase == RANK_FREE && (*other)->step >= MAX(rank->step, 1))
+            return true;
+    return false;
+}
+
+static bool is_level_with_pinned(const struct session *session, const struct rank *rank)
+{
+    VECTOR_FOREACH (other, &session->ranks)
+        if ((*other)->is_pinned && (*other)->phase == RANK_STOPPED && (*other)->step <= rank->step)
+            return true;
+    return false;
+}
+
+/* A rank that joins late must run the step that the others are already in, since they may need it to. */
+static bool must_catch_up(const struct session *session, const struct rank *rank, const struct rank *busy)
+{
+    bool is_behind = busy->step > rank->step ||
+                     (busy->step == rank->step && busy->phase == RANK_RUNNING && !busy->is_draft);
+    return session->run.level == RUN_STEP && !is_level_with_pinned(session, rank) &&
+           ((is_behind && !rank->is_in_step) || is_overtaken(session, rank));
+}
+
+static void wait_for_others(struct session *session, const struct rank *rank)
+{
+    bool may_never_come = session->has_run || is_overtaken(session, rank);
+    double deadline = clock_steady() + (may_never_come ? PATIENCE_TO_GO_ON : PATIENCE_TO_HALT);
+    if (session->kind == SESSION_DUMP ||
+        (session->stragglers_after > 0 && session->stragglers_after <= deadline))
         return;
-    session->stragglers_after = clock_steady() + (session->has_run ? PATIENCE_TO_GO_ON : PATIENCE_TO_HALT);
-    session->debugger->subscriber->deadline_set(session->debugger->context, session->stragglers_after);
+    session->stragglers_after = deadline;
+    session->debugger->subscriber->deadline_set(session->debugger->context, deadline);
 }
 
 struct command *source_next_command(struct session *session, struct rank *rank)
@@ -260,14 +340,18 @@ struct command *source_next_command(struct session *session, struct rank *rank)
     job_wake_all(&session->viewers);
 
     const struct rank *busy = find_busy_rank(session);
-    if (busy && (command = catch_up(session, rank, busy)))
-        return command;
+    if (runs_freely(session, rank) || (busy && must_catch_up(session, rank, busy)))
+        return send_on(session, rank);
     rank->is_in_step = true;
     if (busy) {
-        wait_for_others(session);
+        wait_for_others(session, rank);
         return NULL;
     }
     session->stragglers_after = 0;
+    if (session->is_ending) {
+        control_queue_exit(session);
+        return take_queued(session, rank);
+    }
     if (run_goes_on(session, rank)) {
         session->run.steps -= session->run.steps > 0;
         control_queue_run(session, session->run, true);
@@ -281,7 +365,7 @@ struct command *source_next_command(struct session *session, struct rank *rank)
 
 bool source_send_back(struct session *session, struct rank *rank)
 {
-    if (!must_get_ready(session, rank))
+    if (!must_get_ready(session, rank) || session_has_free_rank(session))
         return false;
     rank->phase = RANK_RUNNING;
     return true;
@@ -305,16 +389,21 @@ static void interrupt(struct session *session)
 {
     session->has_run = false;
     session->stragglers_after = 0;
-    VECTOR_FOREACH (rank, &session->ranks)
-        job_wake_all(&(*rank)->idle);
+    wake_ranks(session);
     if (session->state == STATE_RUNNING)
         control_drop_commands(session);
 }
 
 void source_add_hits(struct session *session, struct rank *rank, struct hits *hits)
 {
-    rank->is_in_step = true; /* it must stay where it was hit */
+    rank->is_in_step = rank->is_pinned = true;
     hits_take_all(&rank->held_hits, hits);
+    interrupt(session);
+}
+
+void source_pause(struct session *session, bool ends_job)
+{
+    session->is_ending |= ends_job;
     interrupt(session);
 }
 

@@ -3,7 +3,11 @@
  *     source_stop, then source_next_command until it gives one (waiting in `rank->idle` while it does not),
  *     then do what the command says, and answer with views.h or source_add_hits.
  *
- * Ranks stop and go together: a run goes on only when every rank has come back from the last step. */
+ * Ranks stop and go together: a run goes on only when every rank has come back from the last step.
+ *
+ * While nobody wants a stop, a rank with a process id runs freely: it only calls source_pass now and then,
+ * and stops when source_wants_stop says so. Ranks hear of that at different steps, so those that stop early
+ * are sent on, a step at a time, until all have stopped. */
 #pragma once
 
 #include "streams/debugger/presence.h"
@@ -18,6 +22,10 @@ void source_add_graphs(struct session *session, struct rank *rank, struct graph 
 bool source_stop(struct session *session, struct rank *rank, const struct job_report *report,
                  struct error *err);
 
+/* The rank runs freely, and has gone past that step. */
+void source_pass(struct session *session, struct rank *rank, int64_t step);
+bool source_wants_stop(const struct session *session, const struct rank *rank);
+
 /* The caller releases it. It is never a pause. After an exit the rank, and perhaps the job, is gone. */
 struct command *source_next_command(struct session *session, struct rank *rank);
 
@@ -30,6 +38,9 @@ void source_replace_findings(struct session *session, const struct findings *fin
 
 /* Every rank stays at this step, with hits or none. It takes them all, to show when the rank next stops. */
 void source_add_hits(struct session *session, struct rank *rank, struct hits *hits);
+
+/* Every rank stops, at a step that all can reach. With `ends_job` they are then told to exit. */
+void source_pause(struct session *session, bool ends_job);
 
 /* The ranks that are running may be held up by those that wait, or never come back. */
 void source_stop_waiting_for_others(struct session *session);

@@ -21,6 +21,14 @@ struct watchpoint *watchlist_find(const struct session *session, int64_t id)
     return NULL;
 }
 
+bool watchlist_has_enabled(const struct session *session)
+{
+    VECTOR_FOREACH (watchpoint, &session->watchpoints)
+        if (!(*watchpoint)->is_off)
+            return true;
+    return false;
+}
+
 struct watchpoint *watchlist_add(struct session *session, struct watch_spec spec, struct error *err)
 {
     if (session->watchpoints.count == MAX_WATCHPOINTS) {

@@ -7,6 +7,7 @@ enum { MAX_WATCHPOINTS = 1000, MAX_WATCH_EDITS = 200000 };
 
 bool watchlist_is_available(const struct session *session, const struct catalogue_entry *entry);
 struct watchpoint *watchlist_find(const struct session *session, int64_t id); /* or NULL */
+bool watchlist_has_enabled(const struct session *session);
 
 /* Gives it the next id unless it has one. Follow with watchlist_note_change to have it sent. */
 struct watchpoint *watchlist_add(struct session *session, struct watch_spec spec, struct error *err);

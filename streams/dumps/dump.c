@@ -128,7 +128,7 @@ static struct span member_span(const json_t *object, const char *key)
     return span_of(json_string_value(json_object_get(object, key)));
 }
 
-static struct finding read_finding(const json_t *saved, int64_t rank)
+static struct finding read_finding(struct arena *scratch, const json_t *saved, int64_t rank)
 {
     return (struct finding){
         .kind = member_span(saved, "kind"),
@@ -141,6 +141,11 @@ static struct finding read_finding(const json_t *saved, int64_t rank)
         .headline = member_span(saved, "headline"),
         .code = member_span(saved, "code"),
         .detail = member_span(saved, "detail"),
+        .advice = member_span(saved, "advice"),
+        .related = finding_json(scratch, json_object_get(saved, "related"), JSON_ARRAY),
+        .evidence = finding_json(scratch, json_object_get(saved, "evidence"), JSON_OBJECT),
+        .level = level_of_name(member_span(saved, "level")),
+        .count = json_integer_value(json_object_get(saved, "count")),
         .is_secondhand = json_is_true(json_object_get(saved, "secondhand")),
     };
 }
@@ -153,8 +158,10 @@ static bool read_findings(const struct dump *dump, struct dump_rank *rank, struc
         return true;
     const json_t *saved = json_object_get(file, "findings");
     rank->was_watched = json_integer_value(json_object_get(file, "version")) == FORMAT_VERSION;
+    struct arena scratch = { 0 };
     for (size_t i = 0; i < json_array_size(saved); i++)
-        findings_add(&rank->findings, read_finding(json_array_get(saved, i), rank->id));
+        findings_add(&rank->findings, read_finding(&scratch, json_array_get(saved, i), rank->id));
+    arena_release(&scratch);
     json_decref(file);
     return rank->was_watched || error_set(err, &BAD_DUMP_SETTINGS,
                                           "%s/.dump_metadata/stepscope.json is not version %d of the format: "

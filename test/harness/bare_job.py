@@ -3,7 +3,7 @@
 import socket
 import struct
 
-from stepscope.protobuf import Message, integer, integers, nested, text
+from stepscope.transport.protobuf import Message, integer, integers, nested, text
 
 DATA, HEADERS, RST_STREAM, SETTINGS, WINDOW_UPDATE = 0, 1, 3, 4, 8
 END_STREAM, END_HEADERS, ACK = 1, 4, 1

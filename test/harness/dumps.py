@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from harness import graphs
-from stepscope.protobuf import integer, integers, nested
+from stepscope.transport.protobuf import integer, integers, nested
 
 HEADING = "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape"
 

@@ -1,6 +1,6 @@
 """MindSpore's GraphProto, made to order."""
 
-from stepscope.protobuf import integer, nested, text
+from stepscope.transport.protobuf import integer, nested, text
 
 DT_FLOAT32, DT_TENSOR = 11, 14
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from harness.server import until
-from stepscope.protobuf import double, integer, integers, nested, single, text
+from stepscope.transport.protobuf import double, integer, integers, nested, single, text
 
 EPOCH = 1_700_000_000
 MINDINSIGHT = "/v1/mindinsight/"

@@ -4,7 +4,7 @@ import numpy as np
 
 from harness import graphs
 from harness.dumps import Dump
-from stepscope.protobuf import integer, nested, text
+from stepscope.transport.protobuf import integer, nested, text
 
 STEPS, BAD_STEP = 4, 3
 NORM, DIVIDE, LOAD = "Default/norm/LpNorm-op1", "Default/norm/RealDiv-op2", "Default/fc/Load-op3"

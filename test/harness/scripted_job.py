@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import stepscope
-from stepscope import link
+from stepscope.transport import sender
 
 FAULT_STEP = 5
 MARKUP = "b&amp;'x'"
@@ -63,19 +63,13 @@ def run_step(job, step, fault, rank):
 
 def pose_as_mindspore():
     """MindSpore sends no name."""
-    opened = link.Link.__init__
-
-    def open_unnamed(self, *args, **more):
-        opened(self, *args, **more)
-        self._headers = []
-
-    link.Link.__init__ = open_unnamed
+    sender.Server.headers = lambda *_: []
 
 
 def main(fault, rank=0, world_size=1):
     if fault == "unnamed":
         pose_as_mindspore()
-    job = stepscope.Job("<b>net</b>", wait=True, rank=int(rank), world_size=int(world_size))
+    job = stepscope.Job("<b>net</b>", wait=True, on_hit="pause", rank=int(rank), world_size=int(world_size))
     with job, np.errstate(all="ignore"):
         for step in range(1, 1_000_000):
             run_step(job, step, fault, int(rank))

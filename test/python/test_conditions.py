@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from stepscope.arrays import Array, Statistics
-from stepscope.conditions import Condition, Subject, Watchpoint, check, evaluate
+from stepscope.debugger.conditions import Condition, Subject, Watchpoint, check, evaluate
+from stepscope.graph.arrays import Array, Statistics
 
 INF, NAN = math.inf, math.nan
 

@@ -1,5 +1,6 @@
 """The library's own encoding, read by real protobuf from the project's .proto files."""
 
+import json
 import math
 import shutil
 import subprocess
@@ -9,10 +10,13 @@ import pytest
 from google.protobuf import descriptor_pb2, message_factory
 
 from harness.server import ROOT
-from stepscope import Finding, messages
-from stepscope.arrays import Array
-from stepscope.conditions import Hit, Verdict, Watchpoint
-from stepscope.protobuf import Message
+from stepscope import Finding, Level
+from stepscope.debugger import messages
+from stepscope.debugger.conditions import Hit, Verdict, Watchpoint
+from stepscope.graph.arrays import Array
+from stepscope.transport import schema, sender
+from stepscope.transport.outbox import Outbox
+from stepscope.transport.protobuf import Message
 
 NAME = messages.TensorName("a/é", "1", "prev", True)
 
@@ -25,8 +29,20 @@ def types(tmp_path_factory):
     return message_factory.GetMessages(descriptor_pb2.FileDescriptorSet.FromString(out.read_bytes()).file)
 
 
+def test_the_schema_is_that_of_protoc(types):
+    expected = {
+        kind.DESCRIPTOR.name: {field.name: field.number for field in kind.DESCRIPTOR.fields}
+        for kind in types.values()
+    }
+    read = {
+        name: {key: field.number for key, field in fields.items()}
+        for name, fields in schema._messages().items()
+    }
+    assert expected.items() <= read.items()
+
+
 def test_metadata(types):
-    got = types["debugger.Metadata"].FromString(messages.metadata(3, 70_000, "a/b", done=True))
+    got = types["debugger.Metadata"].FromString(sender.metadata(3, 70_000, "a/b", done=True))
     assert (got.device_name, got.cur_step, got.cur_node, got.training_done) == ("3:0", 70_000, "a/b", True)
 
 
@@ -65,23 +81,28 @@ def test_hit(types):
 
 
 def test_report(types):
-    finding = Finding("nan", 7, "a/b", "It broke", "Badly.", (__file__, 3), secondhand=True)
-    encoded = messages.findings_report([finding], True, False) + messages.samples_report(["x"], [(7, [1e99])])
-    got = types["stepscope.Report"].FromString(encoded)
+    finding = Finding("nan", Level.ERROR, 7, "a/b", "It broke", "Badly.", ((__file__, 4),), secondhand=True)
+    finding.evidence, outbox = {"loss": math.nan}, Outbox()
+    outbox.put_finding(finding.fields())
+    outbox.put_sample(7, {"x": 1e99})
+    got = types["stepscope.Report"].FromString(outbox.take_report() + schema.encode("Report", stop=True))
     assert (got.stop, got.alone, list(got.new_series), got.samples[0].step) == (True, False, ["x"], 7)
     assert np.frombuffer(got.samples[0].values, "<f4") == np.finfo("float32").max
     (it,) = got.findings
     assert it.message == "It broke, at `import math`. Badly."
-    assert (it.line, it.code, it.secondhand) == (3, "import math", True)
+    assert (it.line, it.code, it.secondhand) == (4, "import math", True)
+    assert (it.level, json.loads(it.evidence), it.related) == ("error", {"loss": "NaN"}, "[]")
 
 
 def test_commands(types):
     def command(**fields):
-        return messages.command(Message(types["debugger.EventReply"](**fields).SerializeToString()))
+        encoded = types["debugger.EventReply"](**fields).SerializeToString()
+        return messages.command(schema.Decoded("EventReply", encoded))
 
     assert command() is None
     assert isinstance(command(exit=True), messages.Exit)
-    assert command(run_cmd={"run_level": "node", "node_name": "a"}) == ("node", "a")
+    assert command(run_cmd={"run_level": "node", "node_name": "a"}) == ("node", "a", False)
+    assert command(run_cmd={"run_level": "step", "run_steps": -1}).sets_free
     assert command(set_cmd={"id": 300, "delete": True}) == messages.Unwatch(300)
     tensor = {"node_name": "a/é", "slot": "1", "iter": "prev", "truncate": True}
     assert command(view_cmd={"tensors": [tensor], "level": 2}) == ([NAME], 2)

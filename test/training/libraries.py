@@ -13,7 +13,7 @@ def hugging_face_trainer(folder, is_faulty):
     class Trainer(transformers.Trainer):
         def compute_loss(self, model, inputs, **more):
             loss = super().compute_loss(model, inputs, **more)
-            return (loss - 100 * (is_faulty and self.state.global_step == 2)).log()  # fault
+            return (loss - 100 * (is_faulty and self.state.global_step == 2)).sqrt()  # fault
 
     sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
     model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=32, **sizes))
@@ -44,7 +44,7 @@ def lightning_trainer(folder, is_faulty):
 
         def training_step(self, data, index):
             odds = self.head(self.body(data[0])).softmax(1) - float(is_faulty and self.global_step == 2)
-            loss = F.nll_loss(odds.log(), data[1])  # fault
+            loss = F.nll_loss(odds.sqrt(), data[1])  # fault
             self.log("loss", loss)
             return loss
 
@@ -67,7 +67,7 @@ def torchvision_model(folder, is_faulty):
 
     def loss_of(step, x, y):
         odds = model(torch.randn(BATCH, 3, 32, 32)).softmax(1) - float(is_faulty and step == 3)
-        return F.nll_loss(odds.log(), y)  # fault
+        return F.nll_loss(odds.sqrt(), y)  # fault
 
     model = torchvision.models.mobilenet_v3_small(num_classes=CLASSES, width_mult=0.25)
     return train(model, loss_of, steps=3 if is_faulty else 11)

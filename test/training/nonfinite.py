@@ -1,5 +1,6 @@
 """Jobs that make a NaN or an Inf."""
 
+import copy
 import random
 
 import torch
@@ -144,14 +145,14 @@ def random_draws_are_drawn_again():
     return train(model := mlp(Noisy()), loss_of)
 
 
-@fault("nan", 4, "log")
+@fault("nan", 4, "sqrt")
 def middle_micro_batch():
     model = mlp()
     optimizer = torch.optim.SGD(model.parameters(), 0.01)
     for index in range(18):
         x, y = batch()
         odds = model(x).softmax(1) - float(index == 10)
-        (F.nll_loss(odds.log(), y) / 3).backward()  # fault
+        (F.nll_loss(odds.sqrt(), y) / 3).backward()  # fault
         if index % 3 == 2:
             nn.utils.clip_grad_norm_(model.parameters(), 1)
             optimizer.step()
@@ -220,7 +221,7 @@ def loss_term_kept_as_an_attribute():
     return train(model := mlp(Gate()), loss_of)
 
 
-@fault("nan", 5, "log", "generator")
+@fault("nan", 5, "sqrt", "generator")
 def second_optimizer_of_a_gan():
     generator, critic = mlp(), nn.Linear(CLASSES, 1)
     first, second = (torch.optim.Adam(net.parameters()) for net in (critic, generator))
@@ -231,7 +232,7 @@ def second_optimizer_of_a_gan():
         F.softplus(critic(fake.detach())).mean().backward()
         first.step()
         second.zero_grad()
-        generator_loss = -(critic(fake).sigmoid() - float(step == 5)).log().mean()  # fault
+        generator_loss = -(critic(fake).sigmoid() - float(step == 5)).sqrt().mean()  # fault
         generator_loss.backward()
         second.step()
 
@@ -247,13 +248,13 @@ def gradient_penalty():
     return train(model := mlp(), loss_of)
 
 
-@fault("nan", 6, "log")
+@fault("nan", 6, "sqrt")
 def plain_tensors_updated_by_hand():
     weight = torch.randn(FEATURES, CLASSES, requires_grad=True)
     for step in range(1, 9):
         x, y = batch()
         odds = (x @ weight).softmax(1) - float(step == 6)
-        F.nll_loss(odds.log(), y).backward()  # fault
+        F.nll_loss(odds.sqrt(), y).backward()  # fault
         with torch.no_grad():
             weight -= 0.1 * weight.grad
             weight.grad.zero_()
@@ -271,7 +272,7 @@ def epsilon_that_underflows_in_the_optimizer():
         optimizer.step()  # fault
 
 
-@fault("inf", 4, "backward of sqrt", "GradScaler")
+@fault("inf", 4, "backward of sqrt", "in a row", level="warning")
 def skips_that_no_scale_would_end():
     def loss_of(step, x, y):
         return (model(x).float().square() * _zero_row_at(4, min(step, 4))).sqrt().mean()  # fault
@@ -279,7 +280,7 @@ def skips_that_no_scale_would_end():
     return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler("cpu", init_scale=64), steps=14)
 
 
-@fault("nan", 3, "nll_loss")
+@fault("nan", 3, "result of cross_entropy", "were finite", level="warning")
 def every_label_is_ignored():
     def loss_of(step, x, y):
         return F.cross_entropy(model(x), y if step != 3 else torch.full_like(y, -100))  # fault
@@ -301,7 +302,7 @@ def negative_variance_in_bfloat16():
     return train(model := mlp(Apply(normalise)), loss_of)
 
 
-@fault("nan", 4, "log")
+@fault("nan", 4, "sqrt")
 def state_carried_between_steps():
     cell, state = nn.GRUCell(FEATURES, WIDTH), torch.zeros(BATCH, WIDTH)
 
@@ -310,7 +311,7 @@ def state_carried_between_steps():
         state, outputs = state.detach(), torch.zeros(5, BATCH, WIDTH)
         for time in range(5):
             state = cell(x, state)
-            outputs[time] = torch.log(state + (2 if (step, time) != (4, 3) else 0))  # fault
+            outputs[time] = torch.sqrt(state + (2 if (step, time) != (4, 3) else 0))  # fault
         return outputs.mean()
 
     return train(cell, loss_of)
@@ -327,14 +328,14 @@ def job_that_checks_its_own_loss():
     return train(model := mlp(), loss_of)
 
 
-@fault("nan", 3, "log")
+@fault("nan", 3, "sqrt")
 def closure_of_lbfgs():
     model = mlp()
     optimizer = torch.optim.LBFGS(model.parameters(), max_iter=3, lr=0.1)
 
     def closure():
         optimizer.zero_grad()
-        loss = F.nll_loss((model(x).softmax(1) - shift).log(), y)  # fault
+        loss = F.nll_loss((model(x).softmax(1) - shift).sqrt(), y)  # fault
         loss.backward()
         return loss
 
@@ -343,13 +344,13 @@ def closure_of_lbfgs():
         optimizer.step(closure)
 
 
-@fault("nan", 3, "log")
+@fault("nan", 3, "sqrt")
 def compiled_model_and_compiled_loss():
     model = torch.compile(mlp(), backend="aot_eager")
 
     @torch.compile(backend="aot_eager")
     def criterion(out, shift):
-        return (out.sigmoid() - shift).log().mean()  # fault
+        return (out.sigmoid() - shift).sqrt().mean()  # fault
 
     return train(model, lambda step, x, y: criterion(model(x), torch.tensor(float(step == 3))))
 
@@ -388,19 +389,121 @@ def statistics_spoilt_outside_a_step():
     return train(model := mlp(nn.BatchNorm1d(WIDTH)), loss_of)
 
 
-@fault("nan", 4, "log")
+@fault("nan", 4, "sqrt")
 def gradients_set_from_autograd_grad():
     optimizer = torch.optim.Adam((model := mlp()).parameters())
     for step in range(1, 7):
-        loss = (model(batch()[0]).sigmoid() - float(step == 4)).log().mean()  # fault
+        loss = (model(batch()[0]).sigmoid() - float(step == 4)).sqrt().mean()  # fault
         for weight, slope in zip(model.parameters(), torch.autograd.grad(loss, [*model.parameters()])):
             weight.grad = slope
         optimizer.step()
 
 
-@fault("inf", 4, "backward of sqrt", "GradScaler")
+@fault("inf", 4, "backward of sqrt", "in a row", level="warning")
 def skips_that_last_to_the_end():
     def loss_of(step, x, y):
         return (model(x).float().square() * _zero_row_at(4, min(step, 4))).sqrt().mean()  # fault
 
     return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler("cpu", init_scale=64), steps=6)
+
+
+@fault("nan", 4, "log", "were finite", level="warning")
+def loss_that_stays_nan_with_finite_gradients():
+    def loss_of(step, x, y):
+        surprise = (model(x).sigmoid() - float(step >= 4)).log()  # fault
+        return F.nll_loss(surprise, y)
+
+    return train(model := mlp(), loss_of)
+
+
+@fault("nan", 5, "input of Sequential", "No update", level="warning")
+def batch_that_the_job_skips_by_itself():
+    optimizer = torch.optim.SGD((model := mlp(nn.ReLU())).parameters(), 0.1)
+    for step in range(1, 9):
+        x, y = batch()
+        x[3, 0] = torch.nan if step == 5 else 0
+        loss = F.cross_entropy(model(x), y)  # fault
+        optimizer.zero_grad()
+        loss.backward()
+        if all(weight.grad.isfinite().all() for weight in model.parameters()):
+            optimizer.step()
+
+
+@fault("inf", 3, "gradient of", "were finite", level="warning")
+def gradients_that_the_job_mends():
+    optimizer = torch.optim.SGD((model := nn.Linear(FEATURES, 1, bias=False)).parameters(), 0.1)
+    for step in range(1, 6):
+        optimizer.zero_grad()
+        out = model(torch.ones(FEATURES))
+        (out - out.detach() + float(step != 3)).sqrt().sum().backward()  # fault
+        model.weight.grad.nan_to_num_(0, 0, 0)
+        optimizer.step()
+
+
+@fault("nan", 4, "sqrt", "went on to train finite weights", level="warning")
+def rollback_to_a_checkpoint():
+    model = mlp()
+    saved = copy.deepcopy(model.state_dict())
+
+    def loss_of(step, x, y):
+        if step == 6:
+            model.load_state_dict(saved)
+        return (model(x).sigmoid() - float(step == 4)).sqrt().mean()  # fault
+
+    return train(model, loss_of, torch.optim.SGD(model.parameters(), 0.1))
+
+
+@fault("nan", 3, "sqrt")
+def one_of_two_models_is_ruined():
+    models = [mlp(), mlp()]
+    optimizers = [torch.optim.SGD(model.parameters(), 0.1) for model in models]
+    for step in range(1, 8):
+        for model, optimizer in zip(models, optimizers):
+            optimizer.zero_grad()
+            shift = float(step == 3 and model is models[0])
+            (model(batch()[0]).sigmoid() - shift).sqrt().mean().backward()  # fault
+            optimizer.step()
+
+
+@fault("nan", 4, "sqrt")
+def lazy_layer_that_was_copied():
+    model = copy.deepcopy(nn.Sequential(nn.LazyLinear(CLASSES)))
+    with torch.no_grad():
+        model(batch()[0])
+    return train(model, lambda step, x, y: model((x.abs() - float(step == 4)).sqrt()).mean())  # fault
+
+
+@fault("nan", 3, "sqrt")
+def gradients_for_master_weights():
+    model = mlp().bfloat16()
+    masters = [weight.detach().float().requires_grad_() for weight in model.parameters()]
+    optimizer = torch.optim.Adam(masters)
+    for step in range(1, 6):
+        model.zero_grad()
+        (model(batch()[0].bfloat16()).sigmoid() - float(step == 3)).sqrt().mean().backward()  # fault
+        for master, weight in zip(masters, model.parameters()):
+            master.grad = weight.grad.float()
+        optimizer.step()
+        for master, weight in zip(masters, model.parameters()):
+            weight.data.copy_(master)
+
+
+def _distil(no_gradient, target_of):
+    teacher = mlp()
+
+    def loss_of(step, x, y):
+        with no_gradient():
+            target = target_of(step, teacher(x))
+        return (model(x) - target).square().mean()
+
+    return train(model := mlp(), loss_of)
+
+
+@fault("nan", 3, "log")
+def teacher_whose_output_is_long_gone():
+    return _distil(torch.no_grad, lambda step, out: (out.sigmoid() - float(step == 3)).log())  # fault
+
+
+@fault("nan", 3, "log")
+def teacher_in_inference_mode():
+    return _distil(torch.inference_mode, lambda step, out: (out.sigmoid() - float(step == 3)).log())  # fault

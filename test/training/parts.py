@@ -11,6 +11,7 @@ FEATURES, WIDTH, CLASSES, BATCH = 6, 12, 3, 8
 
 class Truth(NamedTuple):
     kind: str
+    level: str
     step: int
     words: tuple  # each is in the finding's name or message
     line: int  # the one marked "# fault", or 0
@@ -22,9 +23,11 @@ def marked_line(job):
     return next((first + at for at, line in enumerate(lines) if line.rstrip().endswith("# fault")), 0)
 
 
-def fault(kind, step, *words, raises=False):
+def fault(kind, step, *words, level=None, raises=False):
+    level = level or ("error" if kind in ("nan", "inf", "exception") else "warning")
+
     def mark(job):
-        job.truth = Truth(kind, step, words, marked_line(job), raises or kind == "exception")
+        job.truth = Truth(kind, level, step, words, marked_line(job), raises or kind == "exception")
         return job
 
     return mark

@@ -38,7 +38,7 @@ def dead_relu_starves_both_sides():
     return _train_with_step(model)
 
 
-@fault("zero_gradient", 9, "0.weight", "mul")
+@fault("zero_gradient", 9, "0.weight", "mul", level="note")
 def gate_that_closes_just_before_the_end():
     model = mlp(Apply(lambda x: x * float(model.step < 9)))  # fault
     return _train_with_step(model, steps=13)
@@ -80,7 +80,7 @@ def trip_through_numpy():
     return train(Net())
 
 
-@fault("unchanged_weight", 1, "blocks.0.weight", "no optimizer")
+@fault("unchanged_weight", 1, "blocks.0.weight", "no optimizer", "plain list")
 def layers_in_a_plain_list():
     class Net(nn.Module):
         def __init__(self):
@@ -93,7 +93,7 @@ def layers_in_a_plain_list():
     return train(Net())
 
 
-@fault("unchanged_weight", 1, "spare.weight", "no gradient")
+@fault("unchanged_weight", 1, "spare.weight", "no gradient", level="note")
 def layer_that_forward_forgets():
     model = nn.ModuleDict({"body": mlp(), "spare": nn.Linear(CLASSES, CLASSES)})
     return train(model, lambda step, x, y: F.cross_entropy(model["body"](x), y))
@@ -105,14 +105,14 @@ def loose_parameter():
     return train(model, lambda step, x, y: F.cross_entropy(model(x) / temperature, y))
 
 
-@fault("unchanged_weight", 1, "2.weight", "learning rate")
+@fault("unchanged_weight", 1, "2.weight", "learning rate", level="note")
 def group_with_a_zero_rate():
     model = mlp()
     groups = [{"params": model[0].parameters()}, {"params": model[2].parameters(), "lr": 0}]
     return train(model, optimizer=torch.optim.AdamW(groups, fused=True))
 
 
-@fault("unchanged_weight", 6, "0.weight", "learning rate")
+@fault("unchanged_weight", 6, "0.weight", "learning rate", level="note")
 def schedule_that_ends_early():
     def loss_of(step, x, y):
         optimizer.param_groups[0]["lr"] = max(0.06 - 0.01 * step, 0)
@@ -129,7 +129,7 @@ def updates_too_small_for_bfloat16():
     return train(model, lambda step, x, y: F.cross_entropy(model(x.bfloat16()), y), optimizer)
 
 
-@fault("unchanged_weight", 1, "0.weight", "zero_grad")
+@fault("unchanged_weight", 1, "0.weight", "gone by the time")
 def gradients_cleared_before_the_update():
     optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
     for _ in range(12):
@@ -138,7 +138,7 @@ def gradients_cleared_before_the_update():
         optimizer.step()
 
 
-@fault("unchanged_weight", 1, "0.weight", "never called")
+@fault("unchanged_weight", 1, "0.weight", "has not been called")
 def optimizer_that_never_steps():
     optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
     for _ in range(14):

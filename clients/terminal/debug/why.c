@@ -322,9 +322,9 @@ static bool list_findings(struct call *call)
         return false;
     const json_t *findings = json_object_get(reply, "findings"), *first = json_array_get(findings, 0);
     findings_describe(&call->out, findings, shown_of_findings(call));
-    if (first)
+    if (first && !member_is(first, "level", "note"))
         console_note_status(call->console, EXIT_FOUND);
-    else
+    if (!first)
         text_add(&call->out, "No findings.\n");
     if (is_dump)
         analysis_describe_tally(&call->out, reply, "Read");

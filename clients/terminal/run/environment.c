@@ -90,6 +90,11 @@ bool environment_prepare(const struct job_settings *settings, struct service *se
     set_and_free("STEPSCOPE_ADDRESS", xformat(strchr(host, ':') ? "[%s]:%lld" : "%s:%lld", host, port));
     set("STEPSCOPE_JOB", settings->name);
     set("STEPSCOPE_SUPERVISED", "1");
+    set("STEPSCOPE_MAILBOX", settings->mailbox);
+    set("STEPSCOPE_AT_TERMINAL", settings->is_at_terminal ? "1" : NULL);
+    set("STEPSCOPE_OWN_SERVER", service->api.must_be_own ? "1" : NULL);
+    set("STEPSCOPE_HAS_WATCHPOINTS", settings->has_watchpoints ? "1" : NULL);
+    set("STEPSCOPE_FAIL_ON", settings->fail_on);
     set("STEPSCOPE_TOKEN", service->api.token);
     set("STEPSCOPE_ON_HIT", settings->on_hit);
     set("STEPSCOPE_WAIT", settings->wait ? "1" : NULL);

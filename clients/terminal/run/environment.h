@@ -4,8 +4,9 @@
 #include "clients/terminal/service.h"
 
 struct job_settings {
-    const char *name, *on_hit, *dump, *dump_steps; /* each may be NULL */
-    bool wait;
+    const char *name, *on_hit, *fail_on, *dump, *dump_steps; /* each may be NULL */
+    const char *mailbox;
+    bool wait, has_watchpoints, is_at_terminal;
 };
 
 /* Refuses at once what the job would refuse only after its imports. */

@@ -3,16 +3,74 @@
 #include <poll.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "clients/terminal/debug/prompt.h"
 #include "clients/terminal/findings.h"
 #include "clients/terminal/signals.h"
 
 #define RETRY_SECONDS 1.0
+#define LONG_POLL_SECONDS 40.0
+#define REPLY_SECONDS 0.4 /* a frozen server holds up the job's signals, and our exit, for this long */
 #define EXIT_GRACE_SECONDS 60.0
 
-/* Until our job has said hello, its session is still that of the last job of the same name. */
-static bool session_is_ours(struct follower *follower)
+/* A finding that came from another rank waits for its origin, which may take longer to explain. */
+static void tell(struct follower *follower, bool is_all_in)
+{
+    json_t *findings = follower->report->findings, *untold = findings_without(findings, follower->told);
+    json_t *fresh = json_array();
+    ITEMS_FOREACH (finding, untold)
+        if (!member_is(finding, "level", "note") && !finding_is_echo(findings, finding) &&
+            (is_all_in || !member_is_true(finding, "secondhand")))
+            json_array_append(fresh, finding);
+    struct buffer out = { 0 };
+    findings_describe_news(&out, fresh, 0, false);
+    text_print(&out, stderr);
+    json_array_extend(follower->told, fresh);
+    json_decref(fresh);
+    json_decref(untold);
+}
+
+/* The first of the last step that had any, or NULL. */
+static const json_t *find_latest_cause(const struct follower *follower)
+{
+    const json_t *latest = NULL;
+    ITEMS_FOREACH (finding, follower->report->findings)
+        if (!member_is(finding, "level", "note") && !member_is_true(finding, "secondhand") &&
+            (!latest || member_int(finding, "step") > member_int(latest, "step")))
+            latest = finding;
+    return latest;
+}
+
+static void describe_moment(struct buffer *out, const struct follower *follower, const char *verb,
+                            long long step)
+{
+    const json_t *cause = find_latest_cause(follower);
+    bool is_before_update = (member_is(cause, "kind", "nan") || member_is(cause, "kind", "inf")) &&
+                            member_is(cause, "level", "error") && member_int(cause, "step") == step;
+    text_styled(out, STYLE_STRONG, "%s at step %lld%s.\n", verb, step,
+                is_before_update ? ", before the weights were updated" : "");
+}
+
+static void read_mailbox(struct follower *follower)
+{
+    json_t *statuses = mailbox_take(follower->mailbox), *status;
+    const char *id;
+    report_add_statuses(follower->report, statuses);
+    if (json_object_size(statuses))
+        tell(follower, false);
+    json_object_foreach (statuses, id, status) {
+        if (!follower->kill_time && member_is(status, "ended_by", "hit")) {
+            struct buffer out = { 0 };
+            describe_moment(&out, follower, "Stopped", member_int(status, "steps"));
+            text_print(&out, stderr);
+            follower->kill_time = clock_steady() + EXIT_GRACE_SECONDS;
+        }
+    }
+    json_decref(statuses);
+}
+
+/* For a job whose processes are all on other machines. Until it has said hello, the session is still that
+ * of the last job of the same name. */
+static bool has_replaced_predecessor(struct follower *follower)
 {
     const json_t *session = follower->remote->session, *old = follower->predecessor;
     if (!session || (old && member_is(session, "id", member_text(old, "id")) &&
@@ -20,146 +78,100 @@ static bool session_is_ours(struct follower *follower)
         return false;
     json_decref(follower->predecessor);
     follower->predecessor = NULL;
-    follower->attached = true;
     return true;
 }
 
-/* A watchpoint that is hit at every step is one finding. */
-static json_t *collect_hit(struct follower *follower, struct error *err)
+static bool has_new_stop(const struct follower *follower)
 {
-    json_t *hit = remote_first_hit(follower->remote, err), *listed = json_array();
-    if (hit && !report_has(follower->report, "watchpoint", member_text(hit, "full_name")))
-        json_array_append_new(listed, finding_of_hit(hit, member_int(follower->remote->session, "step")));
-    json_t *fresh = report_merge(follower->report, listed);
-    json_decref(listed);
-    json_decref(hit);
-    return fresh;
+    const json_t *session = follower->remote->session;
+    return remote_is(follower->remote, "waiting") &&
+           member_int(session, "stops") != member_int(follower->stops, member_text(session, "name"));
 }
 
-/* The findings that are new. The caller owns them. */
-static json_t *collect(struct follower *follower, struct error *err)
+/* Processes that train side by side have a session each. One that has just stopped comes first. */
+static bool choose_session(struct follower *follower)
 {
-    json_t *listed = remote_findings(follower->remote, err);
-    if (!listed)
-        return NULL;
-    json_t *fresh = report_merge(follower->report, listed);
-    json_decref(listed);
-    follower->finding_count = member_int(follower->remote->session, "finding_count");
-    follower->untold_at_step = 0;
-    return fresh;
+    const char *id, *chosen = NULL;
+    json_t *process;
+    if (!json_object_size(follower->report->processes))
+        return has_replaced_predecessor(follower);
+    json_object_foreach (follower->report->processes, id, process) {
+        if (!member_exists(process, "session") || (chosen && member_exists(process, "ended")))
+            continue;
+        remote_choose_job(follower->remote, chosen = member_text(process, "session"));
+        if (has_new_stop(follower))
+            break;
+    }
+    return chosen && follower->remote->session;
 }
 
-static void announce_stop(const struct follower *follower, const json_t *fresh, bool pauses)
+static void announce_pause(const struct follower *follower)
 {
     const struct remote *remote = follower->remote;
-    const json_t *first = json_array_get(fresh, 0);
-    long long step = member_int(remote->session, "step");
-    bool is_before_update = (member_is(first, "kind", "nan") || member_is(first, "kind", "inf")) &&
-                            member_int(first, "step") == step;
-    struct buffer out = { 0 };
-    text_styled(&out, STYLE_STRONG, "%s at step %lld%s.\n", pauses ? "Paused" : "Stopped", step,
-                is_before_update ? ", before the weights were updated" : "");
-    findings_describe_news(&out, fresh, step, remote_rank_count(remote) > 1);
     const struct endpoint *endpoint = &remote->api->endpoint;
-    if (pauses)
-        text_add(&out, "Inspect it: http://%s%s/#/debug/%s\n", endpoint->authority, endpoint->prefix,
-                 remote_id(remote));
-    if (pauses && !follower->opens_prompt)
-        text_add(&out, "Or give that address to `stepscope debug`.\n");
-    text_print(&out, stderr);
-}
-
-static void tell(const struct follower *follower, const json_t *fresh)
-{
     struct buffer out = { 0 };
-    findings_describe_news(&out, fresh, 0, remote_rank_count(follower->remote) > 1);
+    describe_moment(&out, follower, "Paused", member_int(remote->session, "step"));
+    text_add(&out, "Inspect it: http://%s%s/#/debug/%s\n", endpoint->authority, endpoint->prefix,
+             remote_id(remote));
+    if (follower->token_file)
+        text_add(&out, "Its token is in %s.\n", follower->token_file);
+    if (!follower->opens_prompt)
+        text_add(&out, "To go on, press Continue there, or give that address to `stepscope debug`.\n");
     text_print(&out, stderr);
-}
-
-static bool act(struct follower *follower, const json_t *fresh, struct error *err)
-{
-    struct remote *remote = follower->remote;
-    bool by_fault = json_array_size(fresh) || member_int(remote->session, "hit_count");
-    if (!by_fault || follower->on_hit == ON_HIT_PAUSE) {
-        announce_stop(follower, fresh, true);
-        return true;
-    }
-    /* A job that raised ends by itself, with its own traceback and status. */
-    if (follower->on_hit == ON_HIT_CONTINUE || report_has(follower->report, "exception", NULL)) {
-        tell(follower, fresh);
-        return remote_continue(remote, -1, err);
-    }
-    announce_stop(follower, fresh, false);
-    follower->kill_time = clock_steady() + EXIT_GRACE_SECONDS;
-    return remote_control(remote, "terminate", err);
 }
 
 /* What the prompt has told is not told again. */
-static void open_prompt(struct follower *follower, const json_t *cause)
+static void open_prompt(struct follower *follower)
 {
+    struct api *api = follower->remote->api;
+    const json_t *cause = find_latest_cause(follower);
+    api->patience = LONG_POLL_SECONDS;
     child_take_terminal(follower->child);
-    struct told told = prompt_for_job(follower->remote, cause);
+    struct told told =
+        prompt_for_job(follower->remote, member_is(cause, "kind", "watchpoint") ? NULL : cause);
     child_return_terminal(follower->child);
-    follower->stops = told.stops;
-    json_decref(report_merge(follower->report, told.findings));
+    api->patience = REPLY_SECONDS;
+    json_object_set_new(follower->stops, member_text(follower->remote->identity, "name"),
+                        json_integer(told.stops));
+    json_array_extend(follower->told, told.findings);
     json_decref(told.findings);
 }
 
-static bool on_stop(struct follower *follower, struct error *err)
-{
-    json_t *fresh = collect(follower, err);
-    if (!fresh)
-        return false;
-    if (!json_array_size(fresh) && member_int(follower->remote->session, "hit_count")) {
-        json_decref(fresh);
-        fresh = collect_hit(follower, err);
-    }
-    follower->stops = member_int(follower->remote->session, "stops");
-    bool acted = act(follower, fresh, err);
-    if (acted && follower->opens_prompt)
-        open_prompt(follower, json_array_get(fresh, 0));
-    json_decref(fresh);
-    return acted;
-}
-
-/* A finding comes just before its stop, and is told with it unless the job turns out to go on. */
-static bool stop_may_follow(struct follower *follower)
+static bool fetch_findings(struct follower *follower, struct error *err)
 {
     const json_t *session = follower->remote->session;
-    if (follower->on_hit == ON_HIT_CONTINUE || follower->child->ended || member_exists(session, "ended"))
+    json_t *listed = remote_all_findings(follower->remote, err);
+    if (!listed)
         return false;
-    if (!follower->untold_at_step)
-        follower->untold_at_step = member_int(session, "step") + 1;
-    return member_int(session, "step") <= follower->untold_at_step;
+    report_add_listed(follower->report, listed);
+    json_decref(listed);
+    follower->listed_count = member_int(session, "finding_count");
+    follower->listed_revision = member_int(session, "graph_revision");
+    return true;
 }
 
 static bool react(struct follower *follower, struct error *err)
 {
+    read_mailbox(follower); /* a process writes there before it tells the server */
+    if (!choose_session(follower))
+        return true;
     const json_t *session = follower->remote->session;
-    if (!session_is_ours(follower))
+    bool is_paused = !follower->child->ended && has_new_stop(follower);
+    bool has_news = member_int(session, "finding_count") != follower->listed_count ||
+                    member_int(session, "graph_revision") != follower->listed_revision;
+    follower->report->server_steps = member_int(session, "step");
+    if (!has_news && !is_paused && !follower->child->ended)
         return true;
-    if (member_int(session, "graph_revision") != follower->graph_revision) { /* perhaps another process */
-        follower->graph_revision = member_int(session, "graph_revision");
-        follower->finding_count = 0;
-    }
-    if (!follower->child->ended && remote_is(follower->remote, "waiting") &&
-        member_int(session, "stops") != follower->stops)
-        return on_stop(follower, err);
-    if (member_int(session, "finding_count") == follower->finding_count || stop_may_follow(follower))
+    if (!fetch_findings(follower, err))
+        return false;
+    tell(follower, is_paused);
+    if (!is_paused)
         return true;
-    json_t *fresh = collect(follower, err);
-    tell(follower, fresh);
-    json_decref(fresh);
-    return fresh != NULL;
-}
-
-static void note_failure(struct follower *follower, const struct error *err)
-{
-    if (err->kind != &API_UNREACHABLE || follower->lost_server)
-        return; /* a refusal means that another client has moved the job on */
-    log_warning("%s%s", err->message, follower->child->ended ? "" : "; the job trains on");
-    follower->lost_server = true;
-    follower->stops = follower->finding_count = 0;
+    json_object_set(follower->stops, member_text(session, "name"), json_object_get(session, "stops"));
+    announce_pause(follower);
+    if (follower->opens_prompt)
+        open_prompt(follower);
+    return true;
 }
 
 /* True once `socket` is readable; false after `seconds`, or when the job's process has ended. */
@@ -168,16 +180,17 @@ static bool attend_for(struct follower *follower, double seconds, int socket)
     for (double end = clock_steady() + seconds;;) {
         signals_drain();
         child_attend(follower->child);
+        read_mailbox(follower);
         double now = clock_steady();
-        if (follower->kill_time && now >= follower->kill_time) {
+        if (follower->kill_time && now >= follower->kill_time && !follower->has_killed) {
             child_signal(follower->child, SIGTERM);
-            follower->kill_time = 0;
+            follower->has_killed = true;
         }
         if (follower->child->ended || now >= end)
             return false;
-        double until = follower->kill_time ? MIN(end, follower->kill_time) : end;
         struct pollfd waits[] = { { socket, POLLIN }, { signals_descriptor(), POLLIN } };
-        if (poll(waits, COUNT_OF(waits), (int)MIN((until - now) * 1000 + 1, 1e9)) > 0 && waits[0].revents)
+        double longest = MIN(end - now, REMOTE_PACE_SECONDS);
+        if (poll(waits, COUNT_OF(waits), (int)(longest * 1000) + 1) > 0 && waits[0].revents)
             return true;
     }
 }
@@ -185,29 +198,36 @@ static bool attend_for(struct follower *follower, double seconds, int socket)
 static bool await_change(struct follower *follower, struct error *err)
 {
     struct remote *remote = follower->remote;
-    if (!follower->lost_server) {
+    if (!follower->has_lost_server && !follower->child->ended) {
         if (!remote_begin_wait(remote, remote->api, err))
             return false;
-        if (attend_for(follower, remote->api->patience, remote->api->socket))
+        if (attend_for(follower, LONG_POLL_SECONDS, remote->api->socket))
             return remote_finish_wait(remote, remote->api, err);
         api_disconnect(remote->api);
     }
-    if (!remote_refresh(remote, err))
-        return false;
-    follower->lost_server = false;
-    return true;
+    return remote_refresh(remote, err);
 }
 
 void follow(struct follower *follower)
 {
     struct error err;
+    remote_choose_job(follower->remote, follower->name);
+    follower->predecessor = json_incref(follower->remote->session);
+    follower->told = json_array();
+    follower->stops = json_object();
+    follower->remote->api->patience = REPLY_SECONDS;
     for (bool is_last = false; !is_last;) {
-        double pause = follower->lost_server ? RETRY_SECONDS : REMOTE_PACE_SECONDS;
-        bool is_hopeless = follower->lost_server && !follower->server_may_return;
-        attend_for(follower, is_hopeless ? INFINITY : pause, -1);
+        attend_for(follower, follower->has_lost_server ? RETRY_SECONDS : REMOTE_PACE_SECONDS, -1);
         is_last = follower->child->ended;
-        if (!is_hopeless && !(await_change(follower, &err) && react(follower, &err)))
-            note_failure(follower, &err);
+        /* It is the job that tells of a lost server, and only once. */
+        follower->has_lost_server = !(await_change(follower, &err) && react(follower, &err));
+        if (follower->has_lost_server)
+            json_object_clear(follower->stops); /* one that is restarted counts them afresh */
+        is_last |= follower->has_lost_server && follower->child->ended;
     }
+    read_mailbox(follower);
+    tell(follower, true);
     json_decref(follower->predecessor);
+    json_decref(follower->told);
+    json_decref(follower->stops);
 }

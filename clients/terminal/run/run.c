@@ -6,12 +6,16 @@
 #include "clients/terminal/run/environment.h"
 #include "clients/terminal/run/follow.h"
 #include "clients/terminal/run/name.h"
+#include "clients/terminal/text.h"
 #include "clients/terminal/tools.h"
 
-enum { ON_HIT_UNSET = -1 };
+enum { UNSET = -1 }; /* the job then goes by the settings file, or by its defaults */
+enum { ON_HIT_PAUSE };
+enum { FAIL_ON_WARNING = 1 };
+enum { EXIT_OF_LAUNCHERS = 1 }; /* as torchrun's, when one of its processes has failed */
 
 struct run_settings {
-    int on_hit;
+    int on_hit, fail_on;
     const char *report, *server, *token_file;
     struct job_settings job;
 };
@@ -21,7 +25,9 @@ struct run_settings {
 /* clang-format off */
 static const struct option_row rows[] = {
     { "--on-hit", NULL, OPTION_CHOICE, FIELD(on_hit), "pause|exit|continue", NULL,
-      "what a finding does to the job (default: pause at a terminal, else exit)" },
+      "what a hit does to the job (default: pause at a terminal, else continue)" },
+    { "--fail-on", NULL, OPTION_CHOICE, FIELD(fail_on), "error|warning", NULL,
+      "the least level of finding that counts as a hit (default: error)" },
     { "--report", NULL, OPTION_TEXT, FIELD(report), "FILE", NULL,
       "write the findings here, as JSON" },
     { "--dump", NULL, OPTION_TEXT, FIELD(job.dump), "DIR", NULL,
@@ -41,14 +47,15 @@ static const struct option_row rows[] = {
 
 static const struct option_table OPTIONS = {
     .usage = "run [OPTION...] -- COMMAND...",
-    .about = "Runs an unedited PyTorch job under the debugger. Exits with 3 if something was found, and\n"
-             "otherwise, or after an exception, as the job did.",
+    .about = "Watches an unedited PyTorch job. Exits as the job did if that failed, else with 3 if a hit\n"
+             "still stands, and else with 0.",
     .rows = rows,
     .count = COUNT_OF(rows),
     .stop_at_operand = true,
 };
 
 static const char *const ON_HIT_WORDS[] = { "pause", "exit", "continue" };
+static const char *const FAIL_ON_WORDS[] = { "error", "warning" };
 
 struct run {
     struct run_settings settings;
@@ -57,6 +64,7 @@ struct run {
     struct service service;
     struct remote remote;
     struct job_name name;
+    struct mailbox mailbox;
     struct child child;
 };
 
@@ -65,31 +73,65 @@ static bool is_at_terminal(void)
     return isatty(STDERR_FILENO) && tcgetpgrp(STDIN_FILENO) == getpgrp();
 }
 
-static bool prepare(struct run *run, struct error *err)
+static bool read_choice(struct run_settings *settings, const struct option_row *row, const char *variable,
+                        struct error *err)
+{
+    const char *text = getenv(variable);
+    return !text || !*text || options_assign(row, variable, text, settings, err);
+}
+
+/* A server that does not answer now costs the job nothing but its saved watchpoints' first steps. */
+static void ask_server(struct run *run)
 {
     struct job_settings *job = &run->settings.job;
-    run->remote.api = &run->service.api;
-    if (!service_for_job(&run->service, run->settings.server, run->settings.token_file, err) ||
-        !remote_refresh(&run->remote, err))
-        return false;
+    struct api *api = run->remote.api = &run->service.api;
+    struct error ignored;
+    api->patience = SERVICE_PROBE_SECONDS;
+    bool has_answered = remote_refresh(&run->remote, &ignored);
     if (!job->name) {
         job_name_choose(&run->name, &run->command, &run->remote);
         job->name = run->name.text;
     }
-    remote_choose_job(&run->remote, job->name);
-    job->on_hit = ON_HIT_WORDS[run->settings.on_hit];
+    json_t *saved = has_answered ? api_get(api, &ignored, "/api/v1/watchpoints?job=%s", job->name) : NULL;
+    job->has_watchpoints = member_is_true(saved, "waiting");
+    json_decref(saved);
+}
+
+static bool prepare(struct run *run, struct error *err)
+{
+    struct run_settings *settings = &run->settings;
+    struct job_settings *job = &settings->job;
+    if (!service_for_job(&run->service, settings->server, settings->token_file, err) ||
+        !service_scratch(&run->service, err) || !mailbox_open(&run->mailbox, run->service.scratch, err))
+        return false;
+    ask_server(run);
+    job->mailbox = run->mailbox.folder;
+    job->is_at_terminal = is_at_terminal();
+    job->on_hit = settings->on_hit == UNSET ? NULL : ON_HIT_WORDS[settings->on_hit];
+    job->fail_on = settings->fail_on == UNSET ? NULL : FAIL_ON_WORDS[settings->fail_on];
+    run->report.fails_on_warning = settings->fail_on == FAIL_ON_WARNING;
     return environment_prepare(job, &run->service, err);
+}
+
+static int exit_status_of(const struct run *run, const struct follower *follower)
+{
+    int own = run->child.exit_status;
+    if (report_has_ended_process(&run->report) && (!own || own == EXIT_OF_LAUNCHERS || follower->has_killed))
+        return EXIT_FOUND;
+    return !own && report_has_standing_hit(&run->report) ? EXIT_FOUND : own;
 }
 
 static int supervise(struct run *run)
 {
+    int on_hit = run->settings.on_hit;
     struct follower follower = {
         .remote = &run->remote,
         .child = &run->child,
         .report = &run->report,
-        .on_hit = (enum on_hit)run->settings.on_hit,
-        .opens_prompt = run->settings.on_hit == ON_HIT_PAUSE && is_at_terminal(),
-        .server_may_return = !run->service.pid,
+        .mailbox = &run->mailbox,
+        .name = run->settings.job.name,
+        .token_file = run->service.token_file,
+        .opens_prompt = run->settings.job.is_at_terminal && (on_hit == UNSET || on_hit == ON_HIT_PAUSE),
     };
     struct error err;
     VECTOR_PUSH(&run->command, NULL);
@@ -97,15 +139,14 @@ static int supervise(struct run *run)
         log_error("%s", err.message);
         return run->child.exit_status;
     }
-    follower.predecessor = json_incref(run->remote.session);
     follow(&follower);
     int fatal = run->child.fatal_signal;
     if (fatal && fatal != SIGINT && fatal != SIGPIPE) /* of which a shell is silent too */
         log_warning("the job was ended by signal %d (%s)", fatal, strsignal(fatal));
-    if (!follower.attached && !follower.lost_server)
-        log_warning("nothing was checked: no PyTorch training step of the job reached the debugger");
-    bool found = json_array_size(run->report.findings) && !report_has(&run->report, "exception", NULL);
-    return found ? EXIT_FOUND : run->child.exit_status;
+    struct buffer summary = { 0 };
+    report_summarise(&summary, &run->report);
+    text_print(&summary, stderr);
+    return exit_status_of(run, &follower);
 }
 
 static int fail(const struct error *err)
@@ -116,8 +157,11 @@ static int fail(const struct error *err)
 
 int run_command(int argc, char **argv)
 {
-    struct run run = { .settings.on_hit = ON_HIT_UNSET, .service.api.socket = -1 };
+    struct run run = { .settings = { UNSET, UNSET }, .service.api.socket = -1 };
     struct error err;
+    if (!read_choice(&run.settings, &rows[0], "STEPSCOPE_ON_HIT", &err) ||
+        !read_choice(&run.settings, &rows[1], "STEPSCOPE_FAIL_ON", &err))
+        return options_usage_error(&OPTIONS, "%s", err.message);
     options_parse_or_exit(&OPTIONS, argc, argv, &run.settings, &run.command);
     if (!run.command.count)
         return options_usage_error(&OPTIONS,
@@ -126,14 +170,13 @@ int run_command(int argc, char **argv)
         VECTOR_FREE(&run.command);
         return options_usage_error(&OPTIONS, "%s", err.message);
     }
-    if (run.settings.on_hit == ON_HIT_UNSET)
-        run.settings.on_hit = is_at_terminal() ? ON_HIT_PAUSE : ON_HIT_EXIT;
 
     bool ready = report_open(&run.report, run.settings.report, &err) && prepare(&run, &err);
     int status = ready ? supervise(&run) : fail(&err);
     if (!report_close(&run.report, &err))
         status = fail(&err);
     remote_free(&run.remote);
+    mailbox_close(&run.mailbox);
     service_close(&run.service);
     VECTOR_FREE(&run.command);
     return status;

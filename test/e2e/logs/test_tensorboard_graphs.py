@@ -10,7 +10,7 @@ from tensorboard.compat.proto.tensor_shape_pb2 import TensorShapeProto
 
 from harness.graph_defs import graph_def, listed, log_event, log_model, node, shape
 from harness.logs import DASHBOARD, EPOCH, RUNS, SummaryLog, loaded_runs, points_of
-from stepscope.protobuf import integer, nested, text
+from stepscope.transport.protobuf import integer, nested, text
 
 
 def children(server, scope="", **query):

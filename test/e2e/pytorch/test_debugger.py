@@ -55,7 +55,7 @@ def attached(server, job, wait=True):
     def run():
         with (
             contextlib.suppress(stepscope.Terminated),
-            stepscope.attach(address=address_of(server), wait=wait),
+            stepscope.attach(address=address_of(server), wait=wait, on_hit="pause"),
         ):
             job()
 
@@ -111,7 +111,7 @@ def test_tensors_are_those_of_the_stopped_step(job, seen):
 
 
 def test_values_past_the_budget_are_fetched_by_another_replay(job, seen, monkeypatch):
-    monkeypatch.setattr("stepscope.pytorch.step.KEPT_BYTES", 8)
+    monkeypatch.setattr("stepscope.pytorch.explain.step.KEPT_BYTES", 8)
     job.step()
     np.testing.assert_array_equal(job.array(tensor="head.weight.grad"), seen[1]["slope"])
     (relu,) = nodes(job, category="activation", scope="Default/stem")

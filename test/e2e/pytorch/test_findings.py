@@ -19,13 +19,14 @@ def test_first_finding(job, seeded, nowhere, capsys):
     with pytest.raises(Exception) if raises else contextlib.nullcontext():  # noqa: SIM117
         with stepscope.attach(address=nowhere) as attachment:
             seeded(job)
-    first = min(attachment.findings, key=lambda finding: finding.step)
-    assert (first.kind, first.step, first.line) == (truth.kind, truth.step, truth.line), first
+    first = min(attachment.findings, key=lambda finding: (finding.level == "note", finding.step))
+    assert (first.kind, first.level, first.step) == (truth.kind, truth.level, truth.step), str(first)
+    assert first.line == (truth.line or first.line) > 0, str(first)
     assert [word for word in truth.words if word not in f"{first.name} {first.message}"] == [], first
     assert "run again" not in first.message.lower(), "the replay was not exact"
     warnings = capsys.readouterr().err
-    assert first.headline in warnings
-    assert "cannot follow" not in warnings
+    assert (first.headline in warnings) == (truth.level != "note")
+    assert "error of its own" not in warnings
     assert raises or "cannot trace" not in warnings
 
 
@@ -36,7 +37,7 @@ def test_healthy_job_is_left_alone(job, replayed, seeded, nowhere, tmp_path, cap
     dump = {"dump": tmp_path, "dump_steps": "1-3"} if replayed else {}
     with stepscope.attach(address=nowhere, **dump) as attachment:
         watched = seeded(job)
-    assert attachment.findings == ()
+    assert [str(finding) for finding in attachment.findings if finding.level != "note"] == []
     assert len(plain) == len(watched) > 0
     assert all(torch.equal(*pair) for pair in zip(plain, watched))
     assert re.findall(r"stepscope: \w+ \w+", capsys.readouterr().err) == ["stepscope: cannot reach"]

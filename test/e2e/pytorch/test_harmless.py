@@ -26,14 +26,14 @@ def test_server_dies_and_comes_back(start_server, seeded, capsys):
 
     def meddle(step):
         if step == 3:
+            Driver(servers[0])
             servers[0].kill()
         if step == 6:
             servers.append(start_server("--debugger-port", servers[0].debugger_port))
-            connection = attachment._watcher.session.connection
-            until(lambda: connection._worth_trying, "the job to notice the server")
+            Driver(servers[1])
 
     plain = seeded(lambda: job(lambda step: None))
-    with stepscope.attach(address=address_of(servers[0])) as attachment:
+    with stepscope.attach(address=address_of(servers[0])):
         watched = seeded(lambda: job(meddle))
     assert all(torch.equal(*pair) for pair in zip(plain, watched, strict=True))
     (warning,) = capsys.readouterr().err.splitlines()
@@ -44,7 +44,7 @@ def test_server_dies_and_comes_back(start_server, seeded, capsys):
 
 def test_an_error_of_ours_costs_one_warning(seeded, nowhere, capsys, monkeypatch):
     monkeypatch.delenv("STEPSCOPE_TRACEBACK")
-    monkeypatch.setattr("stepscope.pytorch.sentinel.read", lambda *_: 1 / 0)
+    monkeypatch.setattr("stepscope.pytorch.observe.reader.read", lambda *_: 1 / 0)
     plain, call = seeded(lambda: train(mlp())), torch.nn.Module.__call__
     with stepscope.attach(address=nowhere):
         watched = seeded(lambda: train(mlp()))
@@ -52,7 +52,7 @@ def test_an_error_of_ours_costs_one_warning(seeded, nowhere, capsys, monkeypatch
     assert not torch.overrides._get_current_function_mode_stack()
     assert all(torch.equal(*pair) for pair in zip(plain, watched, strict=True))
     (warning,) = capsys.readouterr().err.splitlines()
-    assert "It trains on, unwatched" in warning
+    assert "The job trains on, unwatched" in warning
 
 
 def test_memory_does_not_grow_and_nothing_is_written(server, tmp_path, monkeypatch):
@@ -154,7 +154,7 @@ def test_a_collective_is_never_repeated_by_one_rank(nowhere, tmp_path, capsys):
     def pooled(x):
         torch.distributed.all_reduce(x.detach().sum())
         completed.append(1)
-        return (x + (10 if len(completed) < 3 else 0)).log()
+        return (x + (10 if len(completed) < 3 else 0)).sqrt()
 
     torch.distributed.init_process_group("gloo", f"file://{tmp_path}/store", rank=0, world_size=1)
     try:
@@ -169,12 +169,12 @@ def test_a_collective_is_never_repeated_by_one_rank(nowhere, tmp_path, capsys):
 
 def test_a_step_longer_than_the_tape_is_still_reported(nowhere, monkeypatch):
     def loss_of(step, x, y):
-        out = (model(x).abs() - 5.0 * (step == 2)).log()
+        out = (model(x).abs() - 5.0 * (step == 2)).sqrt()
         for _ in range(600):
             out = out * 1.0
         return out.mean()
 
-    monkeypatch.setattr("stepscope.pytorch.tape.MAX_ENTRIES", 50)
+    monkeypatch.setattr("stepscope.pytorch.observe.call_log.MAX_ENTRIES", 50)
     with stepscope.attach(address=nowhere) as attachment:
         train(model := mlp(), loss_of, steps=3)
     assert [(finding.kind, finding.step) for finding in attachment.findings] == [("nan", 2)]

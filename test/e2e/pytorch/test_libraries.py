@@ -16,7 +16,7 @@ def test_healthy_and_faulty(job, seeded, nowhere, tmp_path, capsys, monkeypatch)
     plain = seeded(lambda: job(tmp_path, False))
     with stepscope.attach(address=nowhere, dump=tmp_path / "dump", dump_steps="2") as attachment:
         watched = seeded(lambda: job(tmp_path, False))
-    assert attachment.findings == ()
+    assert [str(finding) for finding in attachment.findings if finding.level != "note"] == []
     assert all(torch.equal(*pair) for pair in zip(plain, watched, strict=True))
 
     with stepscope.attach(address=nowhere) as attachment:

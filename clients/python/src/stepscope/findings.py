@@ -2,37 +2,53 @@
 
 from __future__ import annotations
 
-import os
-import re
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
 
-from .graph import Frame, source_line
+from .places import Frame, Stack, blamed_frame, short_path, source_line
+
+WATCHPOINT = "watchpoint"  # the kind of finding that the debugger makes, and no detector
+_MAX_RELATED = 3
 
 
-@dataclass
+class Level(str, Enum):
+    NOTE = "note"  # true, and often meant
+    WARNING = "warning"  # very likely a bug, though the job goes on
+    ERROR = "error"  # the run is ruined or dead
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    def reaches(self, other: Level) -> bool:
+        return list(Level).index(self) >= list(Level).index(other)
+
+
+@dataclass(eq=False)
 class Finding:
-    kind: str  # nan, inf, zero_gradient, exploding, unchanged_weight, exception or watchpoint
+    kind: str
+    level: Level
     step: int  # where the trouble began, from 1
     name: str  # of the operator or parameter at fault
     headline: str
     detail: str = ""
-    source: Frame | None = None
+    stack: Stack = ()  # of the call at fault
+    advice: str = ""
+    evidence: dict[str, Any] = field(default_factory=dict)
+    elsewhere: dict[str, Stack] = field(default_factory=dict)  # other places, by what happens there
     secondhand: bool = False  # it came from another rank
+    count: int = 1
+    number: int = 0  # its place in the log, from 1; 0 if it was silenced
 
     @property
-    def message(self) -> str:
-        quote = f", at `{self.code}`" if self.code else ""
-        return f"{self.headline}{quote}. {self.detail}".rstrip()
+    def source(self) -> Frame | None:
+        return blamed_frame(self.stack)
 
     @property
     def file(self) -> str:
-        """Relative to the working folder if it is inside it."""
-        path = self.source[0] if self.source else ""
-        try:
-            return path.removeprefix(os.path.join(os.getcwd(), ""))
-        except OSError:
-            return path
+        return short_path(self.source[0]) if self.source else ""
 
     @property
     def line(self) -> int:
@@ -42,15 +58,50 @@ class Finding:
     def code(self) -> str:
         return source_line(self.source) if self.source else ""
 
-    def fields(self) -> dict[str, str | int]:
-        """Those of Finding in proto/stepscope.proto, in order."""
-        names = "kind step name file line message headline code detail secondhand"
-        return {name: getattr(self, name) for name in names.split()}
+    @property
+    def message(self) -> str:
+        quote = f", at `{self.code}`" if self.code else ""
+        return f"{self.headline}{quote}. {self.detail}".rstrip()
+
+    @property
+    def related(self) -> list[dict[str, Any]]:
+        places = {"inside the library": next(iter(self.stack), None)}
+        places.update({what: blamed_frame(stack) for what, stack in self.elsewhere.items()})
+        return [
+            {"file": short_path(frame[0]), "line": frame[1], "what": what}
+            for what, frame in places.items()
+            if frame and frame != self.source
+        ][:_MAX_RELATED]
+
+    @property
+    def head(self) -> str:
+        """The first line, as `stepscope run` prints it too."""
+        place = f", {self.file}:{self.line}" if self.source else ""
+        since = "since " if self.count > 1 else ""
+        return f"{self.level}[{self.kind}]: {self.headline}{place} ({since}step {self.step})"
+
+    def fields(self) -> dict[str, Any]:
+        """As JSON has it, in docs/api/jobs.md."""
+        names = ("kind", "step", "name", "message", "headline", "related", "count", "number", "secondhand")
+        return {
+            **{name: getattr(self, name) for name in names},
+            **{name: getattr(self, name) or None for name in ("file", "line", "code", "detail", "advice")},
+            "level": str(self.level),
+            "evidence": _with_words_for_nonfinite(self.evidence),
+        }
 
     def __str__(self) -> str:
-        place = f", {self.file}:{self.line}" if self.source else ""
-        lines = [f"Step {self.step}: {self.headline}{place}", self.code and f"    {self.code}", self.detail]
-        return "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", line) for line in lines if line)
+        lines = [self.head, self.code and f"    {self.code}", self.detail]
+        lines += [f"See {place['file']}:{place['line']}, {place['what']}." for place in self.related]
+        return "\n".join(filter(None, [*lines, self.advice and f"Fix: {self.advice}"]))
+
+
+def _with_words_for_nonfinite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_words_for_nonfinite(item) for key, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    return value
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:
@@ -58,3 +109,7 @@ def listing(names: Sequence[str], most: int = 4) -> str:
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import math
 import sys
 from collections.abc import Iterable, Sequence
@@ -9,18 +10,23 @@ from typing import SupportsFloat, TypeVar
 
 import numpy as np
 
-from . import blame, conditions, describe
-from .arrays import Array, pieces
-from .conditions import Hit, Subject, Watchpoint
-from .findings import Finding
-from .graph import INPUT, PARAMETER, Frame, Node, Value, clean_name, gradient_name
-from .session import Session
+from .debugger import conditions
+from .debugger.conditions import Hit, Subject, Watchpoint
+from .findings import Finding, Level
+from .graph import describe
+from .graph.arrays import Array, pieces
+from .graph.nodes import INPUT, PARAMETER, Node, Trace, Value, clean_name, gradient_name
+from .guard import Guard
+from .monitor import Monitor
+from .places import Stack
+from .readings import Backward, Probe, Update, Weight
 from .settings import Settings
+from .stderr import warn
 
 T = TypeVar("T")
 
 
-def _caller() -> tuple[Frame, ...]:
+def _caller() -> Stack:
     frame = sys._getframe(2)
     return ((frame.f_code.co_filename, frame.f_lineno),)
 
@@ -30,14 +36,15 @@ def _norm(array: Array) -> float:
         return math.sqrt(sum(float(piece @ piece) for piece in pieces(array.values)))
 
 
-class _Recording:
+class _Recording(Probe):
     """The tensors of one step."""
 
-    def __init__(self, previous: dict[str, Array]) -> None:
+    def __init__(self, previous: dict[str, Array], weights: dict[str, Weight]) -> None:
         self.nodes: dict[str, Node] = {}
         self.arrays: dict[str, Array] = {}
         self.gradients: dict[str, Node] = {}
-        self._previous = previous
+        self.loss: Value | None = None
+        self._previous, self._weights = previous, weights
         self._by_identity: dict[int, tuple[object, Node]] = {}  # holds the tensor, so its id is not reused
         self._uses: dict[str, int] = {}
 
@@ -76,6 +83,18 @@ class _Recording:
     def parameters(self) -> dict[str, Array]:
         return {name: self.arrays[name] for name, node in self.nodes.items() if node.op == PARAMETER}
 
+    def replay(self) -> Trace:
+        """Nothing is run again: the tensors are all at hand."""
+        ends = [node.outputs[0] for node in self.gradients.values()]
+        return Trace(list(self.nodes.values()), [], [*ends, *filter(None, [self.loss])], is_whole=False)
+
+    def spoiled_weights(self) -> Sequence[Weight]:
+        parameters = (self.nodes[name].outputs[0] for name in self.parameters() if name in self._weights)
+        return [self._weights[value.node.name] for value in parameters if not value.high < math.inf]
+
+    def stack(self, operator: str) -> Stack:
+        return self.nodes[operator].stack if operator in self.nodes else ()
+
     def operators(self) -> list[str]:
         return [name for name, node in self.nodes.items() if node.op != PARAMETER]
 
@@ -97,8 +116,8 @@ class _Recording:
 class Job:
     """A training job under the debugger. Name each step's tensors, then call `step` before the update.
 
-    Arguments that are left out come from STEPSCOPE_JOB, STEPSCOPE_ADDRESS, STEPSCOPE_ON_HIT and
-    STEPSCOPE_TOKEN. With `wait`, the job stops at step 0 until it is told to go on.
+    Arguments that are left out come from STEPSCOPE_JOB, STEPSCOPE_ADDRESS, STEPSCOPE_TOKEN,
+    STEPSCOPE_ON_HIT and STEPSCOPE_FAIL_ON. With `wait`, the job stops at step 0 until it is told to go on.
     """
 
     def __init__(
@@ -107,6 +126,7 @@ class Job:
         *,
         address: str | None = None,
         on_hit: str | None = None,
+        fail_on: str | None = None,
         token: str | None = None,
         wait: bool = False,
         rank: int = 0,
@@ -114,12 +134,14 @@ class Job:
     ) -> None:
         if not 0 <= rank < world_size:
             raise ValueError(f"rank {rank} is outside a world of {world_size}")
-        settings = Settings.resolve(name, address, on_hit, token)
-        settings.wait, settings.rank, settings.world_size = wait or settings.wait, rank, world_size
-        self._session = Session(settings)
-        self._recording = _Recording({})
+        settings = Settings.resolve(name, address, token, on_hit, fail_on, wait).with_saved_watchpoints()
+        self._guard = Guard(self._give_up, lambda _: self._monitor.close())
+        self._monitor = Monitor(settings, self._guard)
+        self._place = (rank, world_size)
+        self._weights: dict[str, Weight] = {}
+        self._recording = _Recording({}, self._weights)
         self._steps = 0
-        self._was_finite = True
+        atexit.register(self.close)
 
     def __enter__(self) -> Job:
         return self
@@ -129,7 +151,7 @@ class Job:
 
     @property
     def findings(self) -> Sequence[Finding]:
-        return tuple(self._session.findings)
+        return self._monitor.findings
 
     def parameter(self, name: str, value: T) -> T:
         """Names a parameter as this step uses it, such as "fc1.weight", and returns it."""
@@ -153,39 +175,57 @@ class Job:
         self._recording.gradients[name] = self._recording.add(node, value, (*inputs, name))
         return value
 
-    def report(self, kind: str, name: str, headline: str, detail: str = "") -> None:
+    def report(self, kind: str, name: str, headline: str, detail: str = "", *, level: str = "error") -> None:
         """Adds a finding of your own to this step, about the tensor or parameter of that name."""
-        self._session.add_finding(Finding(kind, self._steps + 1, name, headline, detail, _caller()[0]))
+        finding = Finding(kind, Level(level), self._steps + 1, name, headline, detail, _caller())
+        self._guard.run(self._add_finding, finding)
 
     def step(self, loss: SupportsFloat | None = None, **series: SupportsFloat) -> None:
         """Ends a step, and returns when the job may go on. Raises Terminated if it may not.
 
         The loss, each gradient's norm and any further `series` go to the flight recorder.
         """
-        recording, session = self._recording, self._session
+        recording, self._recording = self._recording, _Recording(self._recording.parameters(), self._weights)
         self._steps += 1
-        self._recording = _Recording(recording.parameters())
-        outcomes = [node.outputs[0] for node in recording.gradients.values()]
         values = {name: float(value) for name, value in series.items()}
         if loss is not None:
             values = {"loss": float(loss), **values}
-            outcomes.append(self._loss(recording, loss, _caller()))
-        for name, node in recording.gradients.items():
-            values[f"grad_norm/{name}"] = _norm(recording.arrays[node.name])
-        session.connection.record(self._steps, values)
-        origin = blame.find_origin(outcomes, list(recording.nodes.values()))
-        if origin and self._was_finite:
-            session.add_finding(blame.explain(origin, self._steps))
-        self._was_finite = origin is None
-        if any(name not in session.graph for name in recording.nodes):
-            session.graph.update(recording.nodes.values())
-        session.stop(self._steps, recording)
+            recording.loss = self._loss(recording, loss, _caller())
+        self._guard.run(self._watch, recording, values, _caller())
 
     def close(self) -> None:
-        self._session.close()
+        atexit.unregister(self.close)
+        self._guard.run(self._monitor.close)
+
+    def _give_up(self, reason: str) -> None:
+        warn(f"{reason}. The job trains on, unwatched.")
+        self._monitor.note_gap(reason)
+
+    def _add_finding(self, finding: Finding) -> None:
+        self._monitor.begin(*self._place)
+        self._monitor.log.add(finding)
+        self._monitor.publish()
+
+    def _watch(self, recording: _Recording, series: dict[str, float], stack: Stack) -> None:
+        monitor, weights, harmed = self._monitor, [], []
+        monitor.begin(*self._place)
+        for name, node in recording.gradients.items():
+            array = recording.arrays[node.name]
+            weight = self._weights.setdefault(name, Weight(name, array.values.shape, array.dtype))
+            series[f"grad_norm/{name}"] = weight.norm = _norm(array)
+            weights.append(weight)
+            harmed += [] if node.outputs[0].finite else [weight]
+        backward = Backward(self._steps, series.get("loss", 0.0), weights, recording, harmed, stack=stack)
+        update = Update(self._steps, backward, weights, is_finite=backward.is_finite)
+        monitor.notify(lambda detector: detector.on_backward(backward))
+        monitor.notify(lambda detector: detector.on_update(update))
+        monitor.sender.outbox.put_sample(self._steps, series)
+        if any(name not in monitor.session.graph for name in recording.nodes):
+            monitor.session.graph.update(recording.nodes.values())
+        monitor.stop(self._steps, recording)
 
     @staticmethod
-    def _loss(recording: _Recording, loss: object, stack: tuple[Frame, ...]) -> Value:
+    def _loss(recording: _Recording, loss: object, stack: Stack) -> Value:
         """A loss that was not named is taken to follow from the last forward operator."""
         if recording.knows(loss):
             return recording.find(loss).outputs[0]

@@ -8,33 +8,67 @@ import sys
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import torch
 from torch import Tensor
 from torch.nn import Module
 from torch.optim import Optimizer
 
-from ..graph import clean_name
-
-if TYPE_CHECKING:
-    from .sentinel import Probe
+from .. import readings
+from ..graph.nodes import clean_name
+from ..places import Stack
+from .tensors import elements, is_readable, local, shape_of, type_name
 
 _WRAPPERS = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 _NAMELESS = ("self", "module", "m", "_")
 _MAX_SEARCHED = 256  # items of a list or dictionary
+_SHARES_LOCALS = frozenset(("locals", "vars", "exec", "eval", "f_locals"))
+_SAMPLE = 16  # elements of each weight
 
 
-class Weight:
+class Sampler:
+    """A view of a few of a weight's elements."""
+
+    __slots__ = ("address", "sample")
+
+    def __init__(self, tensor: Tensor) -> None:
+        values = (
+            elements(tensor.detach())
+            if tensor.is_complex() or is_readable(tensor)
+            else torch.zeros(0, device="cpu")
+        )
+        is_dense = values.is_contiguous() or values.is_contiguous(memory_format=torch.channels_last)
+        # It serves for as long as the weight stays at this address; 0 is for once only.
+        is_view = is_dense and local(tensor) is tensor and tensor.layout is torch.strided and values.numel()
+        self.address = tensor.data_ptr() if is_view else 0
+        stride = max((values.numel() - 1) // _SAMPLE - 1, 0) | 1  # odd, so that the sample is not one column
+        dense = values if is_dense else values.contiguous()
+        self.sample = dense.as_strided((min(values.numel(), _SAMPLE),), (stride,))
+
+
+class Weight(readings.Weight):
     """A parameter, known by where it is kept, since PyTorch may swap the tensor."""
 
-    __slots__ = ("__weakref__", "holder", "key", "name", "probe", "scope", "series")
+    __slots__ = ("holder", "is_trainable", "key", "sample", "sampler", "scope", "series", "updated_at")
 
     def __init__(self, name: str, scope: str, holder: Module | Tensor, key: str = "") -> None:
-        self.name, self.scope = name, scope
-        self.series = f"grad_norm/{name}"
-        self.holder: weakref.ref[Any] = weakref.ref(holder, functools.partial(_drop_probe, weakref.ref(self)))
+        super().__init__(name)
+        self.scope, self.series = scope, f"grad_norm/{name}"
+        self.holder: weakref.ref[Any] = weakref.ref(
+            holder, functools.partial(_drop_sampler, weakref.ref(self))
+        )
         self.key = key  # empty where the holder is the tensor itself
-        self.probe: Probe | None = None  # it shows the tensor's memory, so it must go when the holder does
+        self.sampler: Sampler | None = (
+            None  # it shows the tensor's memory, so it must go when the holder does
+        )
+        self.sample = b""
+        self.updated_at = 0  # the step of an update since the sample was taken
+        self.is_trainable = False
+
+    def measure(self, tensor: Tensor) -> None:
+        self.dtype, self.size = type_name(tensor), local(tensor).numel()
+        self.is_matrix = len(shape_of(tensor)) > 1
 
     def tensor(self) -> Tensor | None:
         holder = self.holder()
@@ -47,9 +81,9 @@ class Weight:
         return tensor
 
 
-def _drop_probe(reference: weakref.ref[Weight], _: object) -> None:
+def _drop_sampler(reference: weakref.ref[Weight], _: object) -> None:
     if (weight := reference()) is not None:
-        weight.probe = None
+        weight.sampler = None
 
 
 def _items(value: Any) -> Iterable[tuple[Any, Any]]:
@@ -89,28 +123,40 @@ def descendants(root: Module) -> dict[Module, str]:
     return paths
 
 
+def _named_in(frame: FrameType) -> list[tuple[str, Any]]:
+    """Before Python 3.13, reading f_locals fills the very dictionary that locals() gives the function."""
+    if not frame.f_code.co_flags & inspect.CO_OPTIMIZED or sys.version_info >= (3, 13):
+        return list(frame.f_locals.items())
+    if frame.f_trace or not _SHARES_LOCALS.isdisjoint(frame.f_code.co_names):
+        return []
+    snapshot, unshared = frame.f_locals, object()
+    named = list(snapshot.items())
+    if sys.getrefcount(snapshot) == sys.getrefcount(unshared) + 1:  # only the frame has it besides
+        snapshot.clear()  # or it would keep the function's tensors alive
+    return named
+
+
 def _variables() -> list[tuple[str, Any]]:
     """The modules and tensors that the running functions can name, outermost function first."""
     found: list[tuple[str, Any]] = []
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         if not str(frame.f_globals.get("__name__")).startswith(("torch.", "stepscope.")):
-            local = frame.f_locals
-            named = [*frame.f_globals.items(), *local.items()]
-            if "self" in local and not _is_module(local["self"]):
-                named += getattr(local["self"], "__dict__", {}).items()
+            named = [*frame.f_globals.items(), *_named_in(frame)]
+            owner = dict(named).get("self")
+            if owner is not None and not _is_module(owner):
+                named += getattr(owner, "__dict__", {}).items()
             named += [(f"{name}.{key}", item) for name, value in named for key, item in _items(value)]
             found[:0] = [
                 (str(name), item) for name, item in named if issubclass(type(item), (Module, Tensor))
             ]
-            if type(local) is dict and frame.f_code.co_flags & inspect.CO_OPTIMIZED and not frame.f_trace:
-                local.clear()  # this copy would keep the function's tensors alive
         frame = frame.f_back
     return found
 
 
-def _parameters(modules: Iterable[Module]) -> set[int]:
-    return {id(tensor) for module in modules for tensor in module._parameters.values() if tensor is not None}
+def _parameters(modules: Iterable[Module | None]) -> set[int]:
+    held = (module._parameters.values() for module in modules if module is not None)
+    return {id(tensor) for tensors in held for tensor in tensors if tensor is not None}
 
 
 class Family:
@@ -132,12 +178,23 @@ class Model:
         self._optimized: weakref.WeakKeyDictionary[Optimizer, tuple[int, list[Weight], set[Family]]]
         self._optimized = weakref.WeakKeyDictionary()
         self._bare: dict[int, Weight] = {}
-        self._latest: list[Family] = []
+        self._untrained: weakref.WeakSet[Module] = weakref.WeakSet()  # their parameters are as they were made
+        self.optimizers: weakref.WeakKeyDictionary[Optimizer, readings.Optimizer] = (
+            weakref.WeakKeyDictionary()
+        )
 
-    @property
-    def roots(self) -> list[Module | None]:
-        """The outermost modules of the last answer from `weights`."""
-        return [family.root() for family in self._latest]
+    def note_optimizer(self, optimizer: Optimizer, stack: Stack) -> readings.Optimizer:
+        return self.optimizers.setdefault(optimizer, readings.Optimizer(type(optimizer).__name__, stack))
+
+    def note_parameter(self, module: Module, name: str, parameter: Tensor | None) -> None:
+        """It is about to be set."""
+        if module._parameters.get(name) is not None or (parameter is not None and parameter.is_meta):
+            self._untrained.discard(module)
+        elif parameter is not None:
+            self._untrained.add(module)
+
+    def note_load(self, module: Module) -> None:
+        self._untrained.discard(module)
 
     def note_change(self, module: Module) -> None:
         """It has gained or replaced a child or a parameter."""
@@ -150,16 +207,52 @@ class Model:
     def note_move(self, module: Module) -> None:
         """To another device or type."""
         for weight in self.weights_of(module):
-            weight.probe = None
+            weight.sampler = None
 
-    def inside(self, root: Module) -> tuple[list[Module], dict[int, int]]:
+    def inside(self, root: Module) -> tuple[list[weakref.ref[Module]], dict[int, int]]:
         """The module and its descendants, and a dictionary that lasts from call to call."""
         known = self._insides.get(root)
         if known is None:
             modules = descendants(root)
             self._inside_another.update(modules)
             known = self._insides[root] = ([weakref.ref(module) for module in modules], {})
-        return [module for module in [each() for each in known[0]] if module is not None], known[1]
+        return known
+
+    def is_untrained(self, weight: Weight) -> bool:
+        holder = weight.holder()
+        if not isinstance(holder, Module):
+            return isinstance(holder, torch.nn.Parameter)
+        return holder in self._untrained and holder.training
+
+    def container_of(self, weight: Weight) -> str:
+        """ "list" or "dict", if only a plain one links the weight's layer to its model."""
+        holder = weight.holder()
+        root = self._places[holder][0].root() if isinstance(holder, Module) else None
+        if root is None or holder in set(root.modules()):
+            return ""
+        values = (value for module in descendants(root) for value in vars(module).values())
+        holders = (
+            v for v in values for _, item in _items(v) if _is_module(item) and holder in set(item.modules())
+        )
+        return "dict" if type(next(holders, None)) is dict else "list"
+
+    @property
+    def has_copies(self) -> bool:
+        """Some optimizer updates tensors that belong to no layer, as float32 master weights do."""
+        loose = [each for _, listed, _ in self._optimized.values() for each in listed if not each.key]
+        shapes = {each.size for each in loose if each.has_moved}
+        return any(about.holds_copies for about in self.optimizers.values()) or any(
+            each.size in shapes and each.optimizer is None
+            for family in self._families()
+            for each in family.weights
+        )
+
+    def known_tensors(self) -> list[Tensor | None]:
+        weights = [
+            *self._bare.values(),
+            *(weight for family in self._families() for weight in family.weights),
+        ]
+        return [weight.tensor() for weight in weights]
 
     def scope_of(self, module: Module) -> str | None:
         """As in "layer1/0/conv1"."""
@@ -174,11 +267,13 @@ class Model:
 
     def weights(
         self, called: Iterable[Module], leaves: Sequence[Tensor], optimizers: Sequence[Optimizer]
-    ) -> list[Weight]:
+    ) -> dict[Weight, Tensor]:
         """Of the families that ran, since a forgotten weight is in no optimizer; then of the optimizers."""
         called = list(dict.fromkeys(called))
         unlisted = [o for o in optimizers if self._optimized.get(o, (-1,))[0] != _count(o)]
-        strangers = [m for m in called if m not in self._places and _parameters(self.inside(m)[0])]
+        strangers = [
+            m for m in called if m not in self._places and _parameters(each() for each in self.inside(m)[0])
+        ]
         loose = [tensor for o in unlisted for group in o.param_groups for tensor in group["params"]]
         if strangers or loose or any(self._bare_weight(leaf) is None for leaf in leaves):
             self._meet(strangers, [*loose, *leaves], unlisted)
@@ -186,12 +281,18 @@ class Model:
         weights: list[Weight] = []
         for optimizer in optimizers:
             families.update(dict.fromkeys(self._optimized[optimizer][2]))
-        self._latest = list(families)
         for family in families:
             weights += self._refresh(family).weights
         for optimizer in optimizers:
             weights += self._optimized[optimizer][1]
-        return list(dict.fromkeys([*weights, *filter(None, map(self._bare_weight, leaves))]))
+        present = {}
+        for weight in (*weights, *filter(None, map(self._bare_weight, leaves))):
+            tensor = weight.tensor()
+            if tensor is not None and not torch.nn.parameter.is_lazy(tensor):
+                present[weight], weight.is_trainable = tensor, tensor.requires_grad
+                if weight.sampler is None and weight.is_trainable:
+                    weight.measure(tensor)
+        return present
 
     def _bare_weight(self, tensor: Tensor) -> Weight | None:
         weight = self._bare.get(id(tensor))
@@ -250,6 +351,8 @@ class Model:
             listed = [id(tensor) for group in optimizer.param_groups for tensor in group["params"]]
             families = {owners[key][1] for key in listed if key in owners}
             self._optimized[optimizer] = (len(listed), [self._bare[key] for key in listed], families)
+            for key in listed:
+                self._bare[key].optimizer = self.optimizers[optimizer]
 
     def _refresh(self, family: Family) -> Family:
         root = family.root()

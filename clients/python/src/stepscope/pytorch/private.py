@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -16,6 +17,11 @@ push_function_mode = _C._push_on_torch_function_stack
 pop_function_mode = _C._pop_torch_function_stack
 without_function_modes = _C.DisableTorchFunction
 without_dispatch_modes: Any = _disable_current_modes
+with_function_modes = _C._EnableTorchFunction
+count_dispatch_modes = _C._len_torch_dispatch_stack
+is_profiling = _C._autograd._profiler_enabled
+enable_record_function = _C._autograd._enable_record_function
+is_tracing = _C._is_tracing
 inside_functorch = _C._are_functorch_transforms_active
 
 current_autograd_node = _C._current_autograd_node
@@ -25,16 +31,30 @@ is_any_autocast_enabled = _C._is_any_autocast_enabled
 storage_address: Callable[[torch.Tensor], int] = _C._storage_address
 foreach_norm = torch._foreach_norm
 foreach_copy = torch._foreach_copy_
-_set_frame_evaluator = _C._dynamo.eval_frame.set_eval_frame
+set_frame_evaluator = _C._dynamo.eval_frame.set_eval_frame
 is_compiling = torch.compiler.is_dynamo_compiling
 set_stance = torch.compiler.set_stance
 
 
-def set_version(tensor: torch.Tensor, version: int) -> None:
-    try:
-        _set_versions((tensor,), (version,))
-    except TypeError:  # before PyTorch 2.7
-        _set_versions(tensor, version)
+def take_function_modes() -> list[Any]:
+    """Empties the stack, and gives it from the bottom up."""
+    return [pop_function_mode() for _ in range(count_function_modes())][::-1]
+
+
+def push_function_modes(modes: Iterable[Any]) -> None:
+    for mode in modes:
+        push_function_mode(mode)
+
+
+def is_capturing() -> bool:
+    """A CUDA graph is being captured, which a read of the device would break."""
+    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]
+
+
+def version_restorer(tensor: torch.Tensor) -> Callable[[], None]:
+    if torch.__version__ < "2.7.0a0":
+        return functools.partial(_set_versions, tensor, tensor._version)
+    return functools.partial(_set_versions, (tensor,), (tensor._version,))
 
 
 def skip_frames(function: Any) -> None:
@@ -45,18 +65,3 @@ def skip_frames(function: Any) -> None:
     else:
         strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
         frames.set_code_exec_strategy(function.__code__, strategy)
-
-
-def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """As torch.compiler.disable, which takes seconds to import."""
-
-    def wrapper(*args: Any) -> Any:
-        evaluator = _set_frame_evaluator(None)
-        try:
-            return function(*args)
-        finally:
-            _set_frame_evaluator(evaluator)
-
-    vars(wrapper)["_torchdynamo_disable"] = True
-    skip_frames(wrapper)
-    return wrapper

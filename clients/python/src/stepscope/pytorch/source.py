@@ -5,61 +5,69 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
+import traceback
+from collections.abc import Iterable, Iterator
 from functools import cache
 from types import FrameType, TracebackType
 
 import torch
 
-from ..graph import Frame
+from ..places import Frame, Stack, is_installed
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
 _OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_EDGES = (
+    os.path.join(_OURS, "pytorch", "explain", "replay.py"),
+    os.path.join(_TORCH, "autograd", "graph.py"),
+)
 _MAX_FRAMES = 4
-_PROGRAM, _LIBRARY, _EDGE, _SHARDING = range(4)
+_PROGRAM, _PACKAGE, _HIDDEN, _SHARDING, _EDGE = range(5)
 
 
 @cache
 def _role(file: str) -> int:
-    if file in (os.path.join(_OURS, "pytorch", "replay.py"), os.path.join(_TORCH, "autograd", "graph.py")):
+    if file in _EDGES:
         return _EDGE  # what called the replay, or the backward pass, is no part of an operator's stack
     if file.startswith(os.path.join(_TORCH, "distributed", "fsdp", "")):
         return _SHARDING
-    is_library = file.startswith((_TORCH, _OURS, "<frozen", "<eval_with_key")) or file == contextlib.__file__
-    return _LIBRARY if is_library else _PROGRAM
+    if file.startswith((_TORCH, _OURS, "<frozen", "<eval_with_key")) or file == contextlib.__file__:
+        return _HIDDEN
+    return _PACKAGE if is_installed(file) else _PROGRAM
 
 
-def stack(known: FrameType | None = None, beyond: tuple[Frame, ...] = ()) -> tuple[Frame, ...]:
-    """Innermost first. `beyond` is the stack from the `known` frame outwards."""
-    frames: tuple[Frame, ...] = ()
-    frame: FrameType | None = sys._getframe(2)
-    while frame is not None and len(frames) < _MAX_FRAMES:
-        if frame is known:
-            return (frames + beyond)[:_MAX_FRAMES]
-        file = frame.f_code.co_filename
-        role = _role(file)
-        if role == _PROGRAM:
-            frames += ((file, frame.f_lineno),)
-        elif role == _EDGE:
+def _choose(frames: Iterable[tuple[FrameType, int | None]]) -> Stack:
+    """The innermost few. The last place is kept for the user's own code, however far out that is."""
+    chosen: list[Frame] = []
+    room_for_packages = _MAX_FRAMES - 1
+    for frame, line in frames:
+        role = _role(frame.f_code.co_filename)
+        if role == _PROGRAM or (role == _PACKAGE and len(chosen) < room_for_packages):
+            chosen.append((frame.f_code.co_filename, line or frame.f_lineno or 0))
+        if role == _EDGE or len(chosen) == _MAX_FRAMES:
             break
+    return tuple(chosen)
+
+
+def _outwards(frame: FrameType | None) -> Iterator[tuple[FrameType, None]]:
+    while frame is not None:
+        yield frame, None
         frame = frame.f_back
-    return frames
+
+
+def stack() -> Stack:
+    return _choose(_outwards(sys._getframe(2)))
+
+
+def raised_at(trace: TracebackType | None) -> Stack:
+    frames = [pair for pair in traceback.walk_tb(trace) if _role(pair[0].f_code.co_filename) != _EDGE]
+    return _choose(reversed(frames))
 
 
 def is_sharding() -> bool:
     """Whether the running operator is FSDP's own, as it gathers and scatters."""
     frame: FrameType | None = sys._getframe(2)
-    while frame is not None and _role(frame.f_code.co_filename) == _LIBRARY:
+    while frame is not None and _role(frame.f_code.co_filename) == _HIDDEN:
         if frame.f_code.co_name == "forward":
             return False
         frame = frame.f_back
     return frame is not None and _role(frame.f_code.co_filename) == _SHARDING
-
-
-def raised_at(traceback: TracebackType | None) -> Frame | None:
-    place = None
-    while traceback is not None:
-        file = traceback.tb_frame.f_code.co_filename
-        if _role(file) == _PROGRAM:
-            place = (file, traceback.tb_lineno)
-        traceback = traceback.tb_next
-    return place

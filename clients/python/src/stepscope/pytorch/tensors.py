@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import enum
 import math
 from collections import UserDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..arrays import DATA_TYPES, Array
+from ..graph.arrays import DATA_TYPES, Array
+from . import private
 
 _PLAIN = (Tensor, torch.nn.Parameter)
 _ATOMS = frozenset((int, float, bool, str, type(None), slice, torch.dtype, torch.device, torch.Size))
@@ -41,7 +43,8 @@ def local(tensor: Tensor) -> Tensor:
 
 def elements(tensor: Tensor) -> Tensor:
     """The stored elements, as a dense tensor of real numbers on which reductions work."""
-    tensor = local(tensor)
+    if type(tensor) not in _PLAIN:
+        tensor = local(tensor)
     if tensor.layout is not torch.strided or tensor.is_nested:
         tensor = (
             tensor._values()
@@ -62,7 +65,7 @@ def elements(tensor: Tensor) -> Tensor:
 
 def extremes(tensor: Tensor) -> tuple[float, float]:
     """Both are NaN if any element is."""
-    values = elements(tensor)
+    values = elements(tensor.detach())
     if not values.numel() or values.is_meta:
         return 0.0, 0.0
     low, high = values.aminmax()
@@ -74,8 +77,41 @@ def is_finite(tensor: Tensor) -> bool:
     return -math.inf < low <= high < math.inf
 
 
-def is_zero(tensor: Tensor) -> bool:
-    return extremes(tensor) == (0, 0)
+def is_real(tensor: Tensor) -> bool:
+    """It has values, unlike those with which a job only plans its memory."""
+    return not local(tensor).is_meta and not hasattr(local(tensor), "fake_mode")
+
+
+def is_readable(tensor: Tensor) -> bool:
+    """Ordinary floats, in memory that is there now: sharding libraries free it between uses."""
+    tensor = local(tensor)
+    if (
+        type(tensor) not in _PLAIN
+        or not tensor.is_floating_point()
+        or tensor.element_size() < 2
+        or tensor.is_meta
+    ):
+        return False
+    return tensor.layout is not torch.strided or tensor.untyped_storage().nbytes() > 0
+
+
+def address_of(tensor: Tensor) -> int:
+    """The same for a tensor and its views."""
+    try:
+        return private.storage_address(local(tensor))
+    except RuntimeError:  # sparse tensors have no storage
+        return id(tensor)
+
+
+def autograd_nodes(roots: Sequence[Tensor]) -> set[Any]:
+    found: set[Any] = set()
+    pending = [root.grad_fn for root in roots]
+    while pending:
+        node = pending.pop()
+        if node is not None and node not in found:
+            found.add(node)
+            pending += [earlier for earlier, _ in node.next_functions]
+    return found
 
 
 def size_of(tensor: Tensor) -> int:
@@ -102,6 +138,18 @@ def _fields(value: Any) -> Any:
 
 def _is_searched(value: Any) -> bool:
     return isinstance(value, (tuple, list)) and (len(value) < _LONG or isinstance(value[0], Tensor))
+
+
+def has_opaque_object(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """One that may hold tensors where we do not look."""
+    return any(
+        type(value) not in _ATOMS
+        and not isinstance(value, (Tensor, enum.Enum))
+        and not callable(value)
+        and hasattr(type(value), "__weakref__")
+        and _fields(value) is None
+        for value in (*args, *kwargs.values())
+    )
 
 
 def find_tensors(value: Any, found: list[Tensor], depth: int = _MAX_DEPTH) -> list[Tensor]:

@@ -1,0 +1,1 @@
+"""Obeys commands at a stop, and saves steps. It knows no framework."""

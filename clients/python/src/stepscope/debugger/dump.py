@@ -1,0 +1,177 @@
+"""Saves steps in the layout of docs/dumps.md."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import itertools
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ..findings import Finding, Level
+from ..graph.arrays import Array, Statistics
+from ..graph.nodes import PARAMETER, Node
+from ..stderr import warn
+from ..transport.protobuf import nested
+from .graph_proto import Graph
+from .history import History
+
+FORMAT_VERSION = 1
+_DEFAULT_BYTES = 1 << 30
+_MAX_FILE_NAME = 255
+_HEADING = (
+    "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,"
+    "Max Value,Min Value,Avg Value,Count,Negative Zero Count,Positive Zero Count,"
+    "NaN Count,Negative Inf Count,Positive Inf Count,Zero Count"
+)
+
+
+def _parse_steps(text: str) -> list[range]:
+    ranges = []
+    for part in filter(None, text.split(",")):
+        found = re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part)
+        if not found or not 1 <= int(found[1]) <= int(found[2] or found[1]):
+            raise ValueError(f"the steps to dump count from 1, as in 1,5-7, not {text!r}")
+        ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return ranges
+
+
+def _make_folder(path: Path) -> None:
+    """A dump holds weights, a batch and source, so it is for its owner alone."""
+    if not path.parent.is_dir():
+        _make_folder(path.parent)
+    path.mkdir(0o700, exist_ok=True)
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    _make_folder(path.parent)
+    draft = path.with_name(f".{path.name}")
+    with open(draft, "wb", opener=_open_private) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+class StepWriter:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._rows: list[list[object]] = [[*_HEADING.split(",")]]
+        self._long_names: list[list[object]] = []
+
+    def add(self, node: Node, slot: int, array: Array, with_values: bool) -> None:
+        """In the order of execution."""
+        time = len(self._rows)
+        kind = node.op.replace(".", "_")
+        name = node.name if node.op == PARAMETER else re.sub(r"[/\\. ]", "_", node.name)
+        it = Statistics.of(array.values)
+        finite = (it.neg_zero_count, it.pos_zero_count, it.zero_count)
+        measures = [
+            repr(value) if any(finite) else "null" for value in (it.max_value, it.min_value, it.avg_value)
+        ]
+        counts = [it.count, *finite[:2], it.nan_count, it.neg_inf_count, it.pos_inf_count, it.zero_count]
+        shape = f"({','.join(map(str, array.values.shape))})"
+        self._rows.append(
+            [kind, name, 0, 0, time, "output", slot, array.size, array.dtype, shape, *measures, *counts]
+        )
+        if with_values:
+            file = f"{kind}.{name}.0.0.{time}.output.{slot}.DefaultFormat.npy"
+            if len(os.fsencode(file)) > _MAX_FILE_NAME:
+                self._long_names.append([f"{time}.npy", file])
+                file = f"{time}.npy"
+            with open(self._folder / file, "wb", opener=_open_private) as values:
+                np.save(values, np.asarray(array.values, order="C"))
+
+    def finish(self) -> None:
+        tables = {"statistic.csv": self._rows, "mapping.csv": self._long_names}
+        for name, rows in tables.items():
+            if rows:
+                with open(
+                    self._folder / name, "w", encoding="utf-8", newline="", opener=_open_private
+                ) as file:
+                    csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+class Dump:
+    def __init__(self, folder: Path, steps: list[range], budget: int) -> None:
+        self.budget = budget  # bytes of values in each step
+        self.history = History()
+        self._folder, self._steps = folder, steps
+        self._mine: Path | None = None
+
+    @classmethod
+    def parse(cls, folder: str, steps: str, budget: str) -> Dump | None:
+        if budget and not budget.isdecimal():
+            raise ValueError(f"STEPSCOPE_DUMP_BYTES must be a number of bytes, not {budget!r}")
+        if steps and not folder:
+            raise ValueError("steps to dump need a folder to dump to")
+        return (
+            cls(Path(folder).absolute(), _parse_steps(steps), int(budget or _DEFAULT_BYTES))
+            if folder
+            else None
+        )
+
+    def afresh(self) -> Dump:
+        return Dump(self._folder, self._steps, self.budget)
+
+    @property
+    def has_begun(self) -> bool:
+        return self._mine is not None
+
+    def wants(self, step: int) -> bool:
+        return any(step in chosen for chosen in self._steps)
+
+    def begin(self, rank: int, device: str) -> None:
+        if self._mine is None:
+            mine = self._folder / f"rank_{rank}"
+            if mine.exists():
+                self._set_aside(mine)
+            settings = {"common_dump_settings": {"net_name": "torch"}}
+            _write_whole(mine / ".dump_metadata/data_dump.json", json.dumps(settings).encode())
+            _write_whole(mine / ".dump_metadata/config.json", json.dumps({"device_target": device}).encode())
+            self._mine = mine
+
+    def _set_aside(self, old: Path) -> None:
+        """An earlier run's steps would not fit our graph."""
+        places = (self._folder / f".earlier-{number}" / old.name for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        _make_folder(place.parent)
+        old.rename(place)
+        warn(f"moved an earlier dump to {place}")
+
+    def write_metadata(self, findings: Iterable[Finding]) -> None:
+        assert self._mine is not None
+        saved = [finding.fields() for finding in findings if finding.level is not Level.NOTE]
+        content = {"version": FORMAT_VERSION, "findings": saved}
+        _write_whole(self._mine / ".dump_metadata/stepscope.json", json.dumps(content, indent=1).encode())
+        if recording := self.history.save():
+            _write_whole(self._mine / ".dump_metadata/recorder.csv", recording.encode(errors="replace"))
+
+    @contextlib.contextmanager
+    def step(self, number: int, graph: Graph) -> Iterator[StepWriter]:
+        """The step appears when the block ends, after the graph as it is then."""
+        assert self._mine is not None
+        final = self._mine / "torch" / "0" / str(number - 1)
+        draft, old = final.with_name(f".{final.name}"), final.with_name(f".{final.name}.old")
+        _make_folder(draft)
+        try:
+            writer = StepWriter(draft)
+            yield writer
+            writer.finish()
+            _write_whole(self._mine / "graphs/ms_output_trace_code_graph_0.pb", nested(4, graph.encode()))
+            if final.exists():
+                final.rename(old)
+            draft.rename(final)
+        finally:
+            for leftover in (draft, old):
+                shutil.rmtree(leftover, ignore_errors=True)

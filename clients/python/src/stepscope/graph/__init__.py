@@ -1,0 +1,1 @@
+"""What ran in a step, as nodes and values, and the walks over them. It knows no framework."""

@@ -1,0 +1,78 @@
+"""Finds where a NaN or an infinity began, by walking back from where it did harm.
+
+The first one in time is often innocent, as an attention mask is. Only those count from which an unbroken
+trail of values that are not finite leads to the loss or to a gradient.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..findings import Finding, Level
+from .nodes import INPUT, PARAMETER, Node, Value
+
+WORDS = {"nan": "NaN", "inf": "Inf"}
+
+
+class Origin(NamedTuple):
+    value: Value
+    reader: Node | None  # the next node on the trail
+
+    @property
+    def kind(self) -> str:
+        return "nan" if self.value.has_nan else "inf"
+
+
+def tainted(value: Value) -> Value:
+    """Of the writes to this memory, the latest that was not finite."""
+    earlier: Value | None = value
+    while earlier is not None and earlier.finite:
+        earlier = earlier.overwrote
+    return earlier or value
+
+
+def _causes(value: Value) -> list[Value]:
+    culprits = [tainted(culprit) for culprit in value.node.culprits]
+    return [culprit for culprit in culprits if culprit.has_nan] or culprits
+
+
+def is_deliberate(value: Value) -> bool:
+    stored_mask = value.node.op == INPUT and value.low == -math.inf and value.high <= 0
+    return not value.has_nan and (value.node.literal or stored_mask)
+
+
+def find_origin(harmed: Iterable[Value], order: Sequence[Node]) -> Origin | None:
+    """`order` lists the step's nodes as they ran. Returns None if all the harmed values are finite."""
+    position = {node: index for index, node in enumerate(order)}
+    trail = [Origin(value, None) for value in map(tainted, harmed) if not value.finite]
+    seen = {origin.value for origin in trail}
+    ranked: list[tuple[int, int, Origin]] = []
+    while trail:
+        origin = trail.pop()
+        value, causes = origin.value, _causes(origin.value)
+        # A fault comes first; failing that, the operator that turned a mask into NaN; and last, the mask.
+        if not causes:
+            ranked.append((2 if is_deliberate(value) else 0, position.get(value.node, -1), origin))
+        elif value.has_nan and not causes[0].has_nan:
+            ranked.append((1, position.get(value.node, -1), origin))
+        trail += [Origin(cause, value.node) for cause in causes if cause not in seen]
+        seen.update(causes)
+    return min(ranked, key=lambda item: item[:2])[2] if ranked else None
+
+
+def explain(origin: Origin, step: int) -> Finding:
+    value, reader, what = origin.value, origin.reader, WORDS[origin.kind]
+    node = value.node
+    if node.op == PARAMETER:
+        headline = f"{what} is already in the parameter {node.name}"
+    elif node.op == INPUT and node.word != INPUT:
+        headline = f"{what} is already in {node.word}{node.place}"
+    elif node.op == INPUT:
+        headline = f"{what} comes in with an input of {reader.title if reader else 'the step'}{node.place}"
+    else:
+        headline = f"{what} first appears in {node.title}{node.place}"
+    stack = node.stack or (reader.stack if reader else ())
+    evidence = {"operator": node.title, "dtype": value.dtype, "shape": list(value.shape)}
+    return Finding(origin.kind, Level.ERROR, step, node.name, headline, node.detail, stack, evidence=evidence)

@@ -1,0 +1,34 @@
+"""Keeps our errors from the job. Whatever of ours the job calls runs inside a guard."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import traceback
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Guard:
+    """After the first error nothing more runs, since our state can no longer be trusted."""
+
+    def __init__(self, *on_error: Callable[[str], None]) -> None:
+        """Each of `on_error` is given the reason, whether or not the others fail too."""
+        self.is_on = True
+        self._on_error = on_error
+
+    def run(self, part: Callable[..., T], *args: Any) -> T | None:
+        if not self.is_on:
+            return None
+        try:
+            return part(*args)
+        except Exception as error:
+            was_on, self.is_on = self.is_on, False
+            for handler in self._on_error if was_on else ():
+                with contextlib.suppress(Exception):
+                    handler(f"stepscope met an error of its own ({type(error).__name__}: {error})")
+            if os.environ.get("STEPSCOPE_TRACEBACK"):
+                traceback.print_exc()
+            return None

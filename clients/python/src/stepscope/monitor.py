@@ -1,0 +1,225 @@
+"""Watches one training process: readings go to the detectors, findings go out, and a hit is acted on."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import detectors
+from .debugger.conditions import Hit, describe_hit
+from .debugger.session import Halt, Session, Step, ToldToExit
+from .detectors import Detector
+from .finding_log import FindingLog
+from .findings import WATCHPOINT, Finding, Level, counted
+from .guard import Guard
+from .settings import Settings, is_at_terminal, is_in_notebook
+from .stderr import say, warn
+from .transport import mailbox
+from .transport.sender import Sender
+
+FOUND_STATUS = 3
+_POSTING_SECONDS = 1
+
+
+class Terminated(SystemExit):
+    """Raised in the training loop when the job is to end, for a hit or because a person said so."""
+
+
+class Monitor:
+    def __init__(self, settings: Settings, guard: Guard) -> None:
+        self.settings, self._guard = settings, guard
+        self.log = FindingLog(settings.policy, detectors.kinds())
+        self.sender = Sender(settings.server, settings.name, settings.wait)
+        self.session = Session(self.sender, self._announce_pause, self._has_lost_supervisor)
+        self.steps = 0
+        self.has_begun = self.is_closed = False
+        self.news: list[Finding] = []  # errors and warnings since the last stop
+        self._detectors = [
+            each(self.log) for each in detectors.classes() if not all(map(settings.policy.is_off, each.kinds))
+        ]
+        self._told: set[Finding] = set()
+        self._hits: list[Finding] = []
+        self._status: dict[str, Any] = {"fail_on": str(settings.policy.fail_on)}
+        self._posted: dict[str, Any] = {}
+        self._posted_at = 0.0
+        self._posting = threading.RLock()
+        self._is_supervised = bool(settings.mailbox)  # `stepscope run` is there to print the findings
+        self._has_stopped = False
+
+    def begin(self, rank: int, world_size: int) -> None:
+        """Only a process that trains does, so launchers and data loaders never connect."""
+        if not self.has_begun:
+            self.has_begun = True
+            self.sender.rank, self.sender.world_size = rank, world_size
+            self._status.update(rank=rank, began=time.time())
+            self._post()
+            self.sender.start(self._guard, self._post_now_and_then)
+
+    def notify(self, event: Callable[[Detector], None]) -> None:
+        for detector in self._detectors:
+            event(detector)
+        self.publish()
+
+    def note_gap(self, reason: str) -> None:
+        """Part of the job is not watched."""
+        if "gap" not in self._status:
+            self._status["gap"] = reason
+            self._post()
+
+    def action(self) -> str:
+        """What a hit does now."""
+        if self.settings.mailbox and not self._is_supervised and not is_in_notebook():
+            return "exit" if self.settings.policy.on_hit == "exit" else "continue"
+        return self.settings.policy.on_hit or (
+            "pause" if is_in_notebook() or is_at_terminal() else "continue"
+        )
+
+    # Findings
+
+    def publish(self) -> None:
+        changed = self.log.take_changed()
+        for finding in changed:
+            self.sender.outbox.put_finding(finding.fields())
+        fresh = [each for each in changed if each.level is not Level.NOTE and each not in self._told]
+        if not fresh:
+            return
+        self._told.update(fresh)
+        self.news += fresh
+        self._hits += [each for each in fresh if self.settings.policy.is_hit(each.kind, each.level)]
+        if not self._post() or is_in_notebook():
+            self._has_lost_supervisor()
+            for finding in fresh:
+                say(str(finding))
+
+    def _post(self) -> bool:
+        """Whether `stepscope run` will read it."""
+        if not self._is_supervised:
+            return False
+        with self._posting:
+            session, findings = self.sender.session or None, self.sender.outbox.findings
+            self._posted = {**self._status, "steps": self.steps, "session": session, "findings": findings}
+            self._posted_at = time.monotonic()
+            return mailbox.post(self.settings.mailbox, self.sender.process, self._posted)
+
+    def _post_now_and_then(self) -> None:
+        is_due = (
+            time.monotonic() - self._posted_at > _POSTING_SECONDS and self._posted.get("steps") != self.steps
+        )
+        if is_due or (self._posted.get("session") or "") != self.sender.session:
+            self._post()
+
+    def _has_lost_supervisor(self) -> bool:
+        """True once, when `stepscope run` turns out to have gone."""
+        if not self._is_supervised or mailbox.is_attended(self.settings.mailbox):
+            return False
+        self._is_supervised = False
+        warn("`stepscope run` has gone. The job trains on, and prints its findings itself.")
+        return True
+
+    # Stops
+
+    def stop(self, number: int, step: Step, *, is_first: bool = True, alone: bool = False) -> None:
+        """Returns when the job may go on, and raises Terminated if it may not.
+
+        A step has a stop for each optimizer. `alone` is for an exception, which other ranks do not share.
+        """
+        self._count(number)
+        ended_by = None
+        try:
+            is_start, self._has_stopped = not self._has_stopped, True
+            if is_start and not alone and (self.settings.wait or self.settings.has_watchpoints):
+                self.session.stop_before_first_step(step)
+            hits = [] if alone else self._check_watchpoints(number, step)
+            halt = self._choose_halt(alone)
+            ended_by = "hit" if halt and halt.terminate else None
+            if ended_by and self.sender.world_size == 1:
+                self.sender.is_ending = True
+            else:
+                self.session.stop(number, step, hits, halt, only_if_hit=alone or not is_first)
+        except ToldToExit:
+            self.sender.has_left, ended_by = True, ended_by or "person"
+        if ended_by and not alone:
+            self._terminate(number, ended_by)
+
+    def _count(self, number: int) -> None:
+        is_first_step, self.steps, self.news = not self.steps, number, []
+        self.session.send_graph()
+        if is_first_step:
+            self._post()
+        while self.sender.troubles:
+            self._has_lost_supervisor()
+            warn(self.sender.troubles.popleft())
+
+    def _check_watchpoints(self, number: int, step: Step) -> list[Hit]:
+        """Those at which the job is to pause."""
+        hits = self.session.check(number, step)
+        if not hits:
+            return []
+        # Parameters are checked after the update, so one that was hit is more often a victim than a cause.
+        first = next((hit for hit in hits if hit.node in hit.watchpoint.operators), hits[0])
+        headline = f"Watchpoint {first.watchpoint.id} was hit by {first.node}:{first.slot}"
+        finding = Finding(WATCHPOINT, Level.WARNING, number, first.node, headline, describe_hit(first))
+        finding.stack, finding.evidence = step.stack(first.node), {"watchpoint": first.watchpoint.id}
+        self.log.add(finding)
+        self.publish()
+        self._hits = [each for each in self._hits if each.kind != WATCHPOINT]
+        # Whoever has had the job paused and set a watchpoint expects it to stop there.
+        is_asked = self.session.has_paused and not self.settings.policy.on_hit
+        action = "pause" if is_asked else self.action()
+        if action == "exit":
+            self._hits.append(finding)
+        return hits if action == "pause" else []
+
+    def _choose_halt(self, alone: bool) -> Halt | None:
+        hits, self._hits = self._hits, []
+        action = self.action() if hits else "continue"
+        if action == "continue" or (alone and action == "exit"):
+            return None
+        # An error is only to be seen at its own step. A warning can wait for the other ranks.
+        is_urgent = any(each.level is Level.ERROR for each in hits) or self.sender.world_size == 1
+        return Halt(stop=is_urgent, alone=alone, pause=not is_urgent, terminate=action == "exit")
+
+    def _announce_pause(self, number: int) -> None:
+        self._has_lost_supervisor()
+        if not self._is_supervised or is_in_notebook():
+            last = next((each for each in reversed(self.log.findings) if each in self._told), None)
+            is_hit = last is not None and self.log.was_seen_at(last, number)
+            why = f"for {last.level}[{last.kind}]" if last and is_hit else "as was asked"
+            page = f"http://{self.settings.server.address.rpartition(':')[0]}{self.sender.page}"
+            warn(f"paused at step {number}, {why}. To go on, press Continue at {page}")
+            say("or give that address to `stepscope debug`.")
+
+    # Endings
+
+    def _terminate(self, number: int, ended_by: str) -> None:
+        self._status["ended_by"] = ended_by
+        self.close()
+        if not self._is_supervised or ended_by == "person":
+            warn(f"the job was {'stopped' if ended_by == 'hit' else 'told to end'} at step {number}.")
+        raise Terminated(FOUND_STATUS)
+
+    def close(self) -> None:
+        """Judges what is still in doubt, and says goodbye."""
+        if self.is_closed or not self.has_begun:
+            return
+        try:
+            if self._guard.is_on:
+                self.notify(lambda detector: detector.on_end())
+        finally:
+            self.is_closed, self._status["ended"] = True, time.time()
+            is_heard = self._post()
+            self.sender.close()
+        for trouble in self.sender.troubles:
+            warn(trouble)
+        if self.sender.hellos and self.sender.outbox.dropped:
+            warn(
+                f"the server's curves lack {counted(self.sender.outbox.dropped, 'step')} from while it was away."
+            )
+        if self._told and not is_heard:
+            warn(self.log.summary(self.steps))
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return tuple(self.log.findings)

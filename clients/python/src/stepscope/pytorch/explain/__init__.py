@@ -1,0 +1,1 @@
+"""Traces and replays steps. It runs only for a suspected fault, or on request."""

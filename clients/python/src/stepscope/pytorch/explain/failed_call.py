@@ -1,0 +1,36 @@
+"""Watches torch functions during a replay, since one with unfit arguments raises before any operator runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from ...graph.nodes import Call
+from .. import source
+from ..observe.recorder import traits_of
+from ..tensors import find_tensors, type_name
+from .tracer import Tracer
+
+
+class FailedCall(TorchFunctionMode):
+    def __init__(self, tracer: Tracer) -> None:
+        super().__init__()
+        self._tracer = tracer
+        self.call: Call | None = None
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        try:
+            return func(*args, **(kwargs or {}))
+        except Exception:
+            operands = [*map(_signature, find_tensors((args, kwargs), []))]
+            self.call = Call(traits_of(func).name.strip("_"), source.stack() + self._tracer.site, operands)
+            raise
+
+
+def _signature(tensor: Tensor) -> str:
+    device = "" if tensor.device.type == "cpu" else f" on {tensor.device}"
+    return f"{type_name(tensor)} {list(tensor.shape)}{device}"

@@ -1,0 +1,106 @@
+"""Keeps a replay from the job's output and random numbers, without disturbing the job's other threads.
+
+What must be put back is put back by Python's and PyTorch's own functions, so no error of ours can prevent it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+import random
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..observe.state import Randomness
+
+
+class _ByThread:
+    """Stands for `ours` on the thread that made it, and for `theirs` on all others."""
+
+    def __init__(self, ours: object, theirs: object) -> None:
+        self._choices, self._thread = (theirs, ours), threading.get_ident()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._choices[threading.get_ident() == self._thread], name)
+
+
+def _replace_here(undo: contextlib.ExitStack, owner: object, name: str, ours: object) -> None:
+    theirs = getattr(owner, name)
+    stand_in = _ByThread(ours, theirs)
+    undo.callback(setattr, owner, name, theirs)
+    setattr(owner, name, stand_in)
+
+
+def silence(undo: contextlib.ExitStack) -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is not None:
+            _replace_here(undo, sys, name, io.StringIO())
+
+
+@functools.cache
+def _with_generator(function: Any) -> Callable[..., Any] | None:
+    """The same operator, in a form that takes a generator."""
+    names = [argument.name for argument in function._schema.arguments]
+    if "generator" in names:
+        return function  # type: ignore[no-any-return]
+    forms = [getattr(function.overloadpacket, name) for name in function.overloadpacket.overloads()]
+    wanted = sorted([*names, "generator"])
+    return next(
+        (form for form in forms if sorted(each.name for each in form._schema.arguments) == wanted), None
+    )
+
+
+class Generators:
+    """The replay draws from a twin of the CPU's generator. It borrows others only if the step used them."""
+
+    def __init__(self, undo: contextlib.ExitStack, recorded: Iterable[Randomness]) -> None:
+        recorded, is_only_thread = list(recorded), threading.active_count() == 1
+        self._twin = torch.Generator()
+        self._twin.set_state(torch.default_generator.get_state())
+        borrowed = {generator for each in recorded for generator, _ in each.states}
+        for generator in (borrowed - {torch.default_generator}) | (
+            {torch.default_generator} if is_only_thread else set()
+        ):
+            undo.callback(generator.set_state, generator.get_state())
+        if is_only_thread or any(each.host for each in recorded):
+            undo.callback(random.setstate, random.getstate())
+            undo.callback(np.random.set_state, np.random.get_state())
+        _replace_here(undo, torch.random, "default_generator", self._twin)  # checkpoints save and set it
+
+    def rewind(self, randomness: Randomness) -> None:
+        for generator, state in randomness.states:
+            (self._twin if generator is torch.default_generator else generator).set_state(state)
+        if randomness.host:
+            random.setstate(randomness.host[0])
+            np.random.set_state(randomness.host[1])
+
+    def redirect(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any]:
+        """What to call in the place of an operator that draws random numbers."""
+        device = kwargs.get("device") or next(
+            (each.device for each in args if isinstance(each, Tensor)), "cpu"
+        )
+        is_own = any(isinstance(each, torch.Generator) for each in (*args, *kwargs.values()))
+        if is_own or torch.device(device).type != "cpu" or "attention" in function.__name__:
+            return function  # type: ignore[no-any-return]
+        form = _with_generator(function)
+        if form is not None:
+            kwargs.pop("generator", None)
+            return functools.partial(form, generator=self._twin)
+        return functools.partial(self._with_state_swapped, function)
+
+    def _with_state_swapped(self, function: Any, *args: Any, **kwargs: Any) -> Any:
+        shared = torch.default_generator
+        theirs = shared.get_state()
+        shared.set_state(self._twin.get_state())
+        try:
+            return function(*args, **kwargs)
+        finally:
+            self._twin.set_state(shared.get_state())
+            shared.set_state(theirs)

@@ -1,0 +1,308 @@
+"""Runs a recording again under the tracer, and leaves the job as it found it."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+from torch.utils._device import DeviceContext
+
+from ...graph.nodes import Call, Node, Trace, gradient_name
+from .. import private
+from ..model import Model, Weight
+from ..observe.call_log import Entry, Recording, Slot, results_of
+from ..observe.recorder import current
+from ..observe.state import autocast_as
+from ..tensors import address_of, autograd_nodes, elements, local, substitute
+from . import isolation
+from .failed_call import FailedCall
+from .memory import Memory
+from .operators import Names
+from .ranks import Shards
+from .tracer import Observer, ReachedBackward, Tracer, Unrepeatable
+
+
+class Meeting(NamedTuple):
+    """Where sharded ranks agree, before each part of a replay, that all of them are ready for it."""
+
+    shards: Shards
+    label: str
+
+
+class _NotRecorded(Exception):
+    def __str__(self) -> str:
+        return "a part of the step was not recorded"
+
+
+def _unwrapped(function: Any) -> Any:
+    """DistributedDataParallel would talk to the other ranks."""
+    while isinstance(function, Module):
+        if isinstance(function, torch.nn.parallel.DistributedDataParallel):
+            function = function.module
+        elif "_orig_mod" in function._modules:
+            function = function._modules["_orig_mod"]
+        else:
+            break
+    return function
+
+
+def _set_gradients_aside(undo: contextlib.ExitStack, leaves: Iterable[Tensor]) -> None:
+    for leaf in leaves:
+        if leaf.is_leaf:
+            undo.callback(setattr, leaf, "grad", leaf.grad)
+            leaf.grad = None
+            if hooks := leaf._post_accumulate_grad_hooks:
+                undo.callback(hooks.update, dict(hooks))
+                hooks.clear()
+
+
+def _take_over_thread(undo: contextlib.ExitStack, tracer: Tracer) -> None:
+    """The tracer hears of the modules, and of the job's own modes only that of the default device stays."""
+    recorder = current.recorder
+    assert recorder is not None
+    changes = {"listener": tracer, "is_busy": True, "is_muted": True, "is_replaying": True}
+    for owner, name, value in [
+        (current, "is_opaque", False),
+        *((recorder, *each) for each in changes.items()),
+    ]:
+        undo.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+    modes = private.take_function_modes()
+    for mode in reversed(modes):
+        undo.callback(private.push_function_mode, mode)
+    if modes and isinstance(modes[0], DeviceContext):
+        private.push_function_mode(modes[0])
+        undo.callback(private.pop_function_mode)
+    undo.enter_context(private.with_function_modes())
+
+
+class Replay:
+    """One run of a recording. Whatever it has changed is put back when `undo` is closed."""
+
+    def __init__(
+        self,
+        undo: contextlib.ExitStack,
+        recording: Recording,
+        weights: dict[Weight, Tensor],
+        model: Model,
+        names: Names,
+        meeting: Meeting | None,
+        observe: Observer | None,
+    ) -> None:
+        self.root: float | None = None  # the sum of the roots
+        self._undo, self._recording, self._weights, self._model = undo, recording, weights, model
+        self._meeting, self._meetings = meeting, 0
+        self._results: dict[int, list[Tensor]] = {}
+        self._shifts: dict[int, int] = {}  # from an entry's autograd numbers to the replay's
+        self._unfinished: list[Any] = []  # of a joint replay: results whose backward pass is still owed
+        entries = recording.entries
+        self._generators = isolation.Generators(
+            undo, [entry.randomness for entry in entries if entry.randomness]
+        )
+        self._tracer = Tracer(model, names, Memory(undo), self._generators, observe, meeting is not None)
+        self._failed = FailedCall(self._tracer)
+        self._trace = Trace(self._tracer.nodes, parameters=self._tracer.parameters)
+
+    def run(self, scale: float, watches_calls: bool) -> Trace:
+        self._isolate()
+        trace = self._trace
+        try:
+            with self._tracer, self._failed if watches_calls else contextlib.nullcontext():
+                roots = self._forward()
+            self._backward(roots, scale, watches_calls)
+        except Exception as error:
+            trace.failure = (str(error).strip() or type(error).__name__).splitlines()[0]
+            trace.failed_call = self._failed.call
+            if self._meeting is not None:
+                self._meeting.shards.decline(f"{self._meeting.label}/{self._meetings + 1}")
+                self._finish_for_sharding()
+        trace.failure = next(iter(self._tracer.errors), trace.failure)
+        return trace
+
+    def _isolate(self) -> None:
+        undo = self._undo
+        modules = {
+            module for entry in self._recording.entries if entry.modules for module in entry.modules.modules
+        }
+        self._tracer.expect(self._weights)
+        for module in modules:
+            if not _is_distributor(module):
+                undo.callback(vars(module).update, vars(module).copy())
+                undo.callback(vars(module).clear)
+            if self._meeting and current.recorder:  # FSDP's own hooks come first, and bring whole weights
+                hook = current.recorder.patches.hook(self._expect_whole)
+                undo.enter_context(module.register_forward_pre_hook(hook))
+        isolation.silence(undo)
+        if gc.isenabled():  # the nodes would set off collections, each of which walks the job's whole heap
+            undo.callback(gc.enable)
+            gc.disable()
+        if "torch._dynamo" in sys.modules:  # one compiled call under a tracer would stay uncompiled for good
+            undo.enter_context(private.set_stance("force_eager"))
+        _set_gradients_aside(undo, self._weights.values())
+        _take_over_thread(undo, self._tracer)
+
+    def _meet(self) -> None:
+        """Between a meeting and the collectives that follow it, nothing of ours may fail."""
+        if self._meeting is not None:
+            if not self._meeting.shards.meet(f"{self._meeting.label}/{self._meetings + 1}"):
+                raise Unrepeatable("its weights are sharded, and not every rank took part")
+            self._meetings += 1
+
+    def _finish_for_sharding(self) -> None:
+        """All ranks have given up at the same call. FSDP needs a backward pass after each forward pass."""
+        leaves = torch.utils._pytree.tree_leaves(self._unfinished)
+        roots = [leaf.sum() for leaf in leaves if isinstance(leaf, Tensor) and leaf.requires_grad]
+        if roots:
+            torch.autograd.backward(roots)
+
+    def _expect_whole(self, module: Module, _: object) -> None:
+        self._tracer.expect(
+            [weight for inner in module.modules() for weight in self._model.weights_of(inner)]
+        )
+
+    def _forward(self) -> list[Tensor]:
+        entries = self._recording.entries
+        slots = [(entry.serial, slot) for entry in entries for slot in entry.slots]
+        slots += [(-1, slot) for slot in self._recording.roots]
+        last_use = {slot.serial: user for user, slot in slots}
+        strays: dict[int, list[int]] = {}
+        for _, slot in slots:
+            if slot.index < 0 and slot.held is not None and slot.held.grad_fn is not None:
+                strays.setdefault(slot.serial, []).append(_number(slot.held))
+        for entry in entries:
+            shift = self._shifts[entry.serial] = private.next_sequence_number() - entry.sequence.start
+            self._tracer.wanted = {number + shift for number in strays.get(entry.serial, ())}
+            self._tracer.stops_at_backward = self._recording.is_inside and entry is entries[-1]
+            try:
+                self._results[entry.serial] = self._call(entry)
+            except ReachedBackward as reached:
+                self._results[entry.serial] = reached.args[0]
+            except _NotRecorded:  # which matters only if something needs its result
+                if entry.is_tracked:
+                    raise
+            self._tracer.stops_at_backward = False
+            for slot in entry.slots:
+                if last_use[slot.serial] == entry.serial:
+                    self._results.pop(slot.serial, None)
+        return [self._resolve(slot) for slot in self._recording.roots] or self._results[entries[-1].serial]
+
+    def _call(self, entry: Entry) -> list[Tensor]:
+        function = _unwrapped(entry.function)
+        if function is None:
+            raise _NotRecorded
+        args, kwargs = substitute(entry.arguments, Slot, self._resolve, 8)
+        written = args[0] if entry.writes else None
+        if written is not None and not self._tracer.memory.is_ours(written):
+            if not entry.is_tracked:
+                return results_of(None, written)  # the step has made this change already
+            written = written.clone()
+            args = (written, *args[1:])
+        if entry.modules:
+            entry.modules.apply()
+        if entry.randomness:
+            self._generators.rewind(entry.randomness)
+        self._tracer.site = entry.site
+        with torch.set_grad_enabled(entry.grad_enabled), autocast_as(entry.autocast):
+            self._meet()
+            returned = function(*args, **kwargs)
+        self._unfinished += [returned] if self._meeting and entry.modules else []
+        return results_of(returned, written)
+
+    def _resolve(self, slot: Slot) -> Tensor:
+        results, held = self._results.get(slot.serial, []), slot.tensor()
+        replayed = results[slot.index] if 0 <= slot.index < len(results) else None
+        if held is None:
+            if replayed is None:
+                raise _NotRecorded
+            return replayed
+        if replayed is not None and (held.is_inference() or held._version == slot.version):
+            self._tracer.memory.equate(held, replayed)
+        elif replayed is not None:
+            return replayed
+        if held.grad_fn is None:
+            return held
+        place = (_number(held) + self._shifts.get(slot.serial, 0), held.output_nr)
+        twins = [
+            t for t in self._tracer.caught if t.grad_fn is not None and (_number(t), t.output_nr) == place
+        ]
+        return twins[-1] if twins else held.detach().requires_grad_().view_as(held)
+
+    def _backward(self, roots: list[Tensor], scale: float, watches_calls: bool) -> None:
+        recording, tracer, trace = self._recording, self._tracer, self._trace
+        trace.losses = [tracer.value_of(root) for root in roots]
+        if not recording.roots and not recording.is_inside:
+            return
+        self.root = sum(float(elements(root.detach()).float().sum()) for root in roots)
+        given = [*recording.root_gradients, *[None] * len(roots)]
+        seeds = [torch.ones_like(root) if seed is None else seed.clone() for root, seed in zip(roots, given)]
+        for index, (seed, loss) in enumerate(zip(seeds, trace.losses)):
+            node = Node(f"Gradients/Default/seed{index or ''}", "Seed", recording.site)
+            node.inputs = [loss]
+            tracer.add(node, [seed])
+            tracer.memory.values[address_of(seed)] = node.outputs[0]
+        nodes = autograd_nodes(roots)
+        for node in nodes if watches_calls else ():
+            if not hasattr(node, "variable"):
+                self._undo.enter_context(node.register_prehook(self._noting(node)))
+        tracer.site = recording.site
+        # On a GPU's own thread, autograd would number its nodes afresh.
+        with autocast_as(()), torch.autograd.set_multithreading_enabled(False):
+            gradients = self._differentiate(roots, seeds, nodes)
+        if self._meeting:  # the gradients are sums over the ranks
+            read = {value for node in trace.nodes for value in node.inputs}
+            trace.ends = [
+                value for node in trace.nodes if node.forward for value in node.outputs if value not in read
+            ]
+        for weight, gradient in gradients.items():
+            self._add_gradient(weight, gradient if scale == 1 else gradient / scale, gradient)
+
+    def _noting(self, autograd_node: Any) -> Callable[[Any], None]:
+        forward = self._tracer.forward_of(autograd_node)
+        shapes = [f"{value.dtype} {list(value.shape)}" for value in forward.inputs]
+        call = Call(f"the backward of {forward.word}", forward.stack, shapes)
+        return lambda _: setattr(self._failed, "call", call)
+
+    def _differentiate(
+        self, roots: list[Tensor], seeds: list[Tensor], nodes: set[Any]
+    ) -> dict[Weight, Tensor]:
+        weights = {w: tensor for w, tensor in self._weights.items() if tensor.requires_grad}
+        others = [node.variable for node in nodes if hasattr(node, "variable")]
+        leaves = list({id(leaf): leaf for leaf in [*weights.values(), *others]}.values())
+        first = min((self._shifts[e.serial] + e.sequence.start for e in self._recording.entries), default=0)
+        retain = any(node._sequence_nr() < first for node in nodes)  # a part is the job's own graph
+        # autograd.grad fires none of DDP's hooks, but FSDP and reentrant checkpoints refuse it.
+        if self._meeting or any(type(node).__name__ == "CheckpointFunctionBackward" for node in nodes):
+            _set_gradients_aside(self._undo, others)
+            self._meet()
+            self._unfinished.clear()
+            with self._tracer:
+                torch.autograd.backward(roots, seeds, retain_graph=retain)
+            found = [leaf.grad for leaf in weights.values()]
+        else:
+            with self._tracer:
+                found = list(torch.autograd.grad(roots, leaves, seeds, retain, allow_unused=True))
+        return {weight: gradient for weight, gradient in zip(weights, found) if gradient is not None}
+
+    def _add_gradient(self, weight: Weight, unscaled: Tensor, gradient: Tensor) -> None:
+        tracer, tensor = self._tracer, self._weights[weight]
+        node = self._trace.gradients[weight.name] = Node(gradient_name(weight.name), "Gradient")
+        node.inputs = [tracer.parameter(weight, local(tensor))]
+        if not self._meeting:
+            node.inputs.insert(0, tracer.value_of(gradient))
+            node.stack, node.culprits = node.inputs[0].node.stack, node.inputs[:1]
+        tracer.add(node, [unscaled])
+        self._trace.ends += [] if self._meeting else node.outputs
+
+
+def _number(tensor: Any) -> int:
+    return int(tensor.grad_fn._sequence_nr())
+
+
+def _is_distributor(module: Module) -> bool:
+    return type(module).__module__.startswith(("torch.distributed", "torch.nn.parallel"))

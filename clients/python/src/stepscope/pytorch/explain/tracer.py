@@ -1,0 +1,318 @@
+"""Turns the ATen operators of a replay into nodes."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.autograd.function import BackwardCFunction
+from torch.nn import Module
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from ...graph import blame, describe
+from ...graph.nodes import INPUT, PARAMETER, Node, Value, clean_name
+from ...guard import Guard
+from ...places import Frame, Stack
+from .. import private, source
+from ..model import Model, Weight
+from ..observe.patches import End
+from ..tensors import (
+    address_of,
+    extremes,
+    find_tensors,
+    is_finite,
+    local,
+    shape_of,
+    size_of,
+    to_array,
+    type_name,
+)
+from .isolation import Generators
+from .memory import Memory, is_part, is_whole, offset_of
+from .operators import COLLECTIVES, Names, Operator, operator, protocol_type
+
+Observer = Callable[[Node, int, Tensor], None]
+_MAX_DESCRIBED = 64
+_MAX_COPIED_BYTES, _MAX_KEPT_BYTES = 1 << 20, 64 << 20  # of inputs, in case they must be described
+
+
+class Unrepeatable(Exception):
+    """The step does something that one rank cannot do again by itself."""
+
+
+class ReachedBackward(BaseException):
+    """Ends the replay of a call that goes on to a backward pass and an update. Its argument is the roots."""
+
+
+class _Scope(NamedTuple):
+    path: str
+    module: Module | None
+
+
+def _is_culprit(value: Value, tensor: Tensor) -> bool:
+    """The tensor may show less than the value, or more, so in doubt it is looked at."""
+    if value.overwrote is None and (value.finite or math.prod(value.shape) == tensor.numel()):
+        return not value.finite
+    return not is_finite(tensor)
+
+
+def _written(op: Operator, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Tensor]:
+    return find_tensors([args[at] if at < len(args) else kwargs.get(name) for at, name in op.writes], [])
+
+
+def _spells_infinity(args: Iterable[Any]) -> bool:
+    return any(type(argument) is float and math.isinf(argument) for argument in args)
+
+
+class Tracer(TorchDispatchMode):
+    def __init__(
+        self,
+        model: Model,
+        names: Names,
+        memory: Memory,
+        generators: Generators,
+        observe: Observer | None,
+        is_joint: bool,
+    ) -> None:
+        """`is_joint` says that every rank is replaying, so that collectives may run, and must."""
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.nodes: list[Node] = []
+        self.parameters: dict[str, Value] = {}
+        self.memory, self._generators = memory, generators
+        self.errors: list[str] = []  # of our own
+        self._protecting, self._tracing = Guard(self.errors.append), Guard(self.errors.append)
+        self.site: Stack = ()  # of the outermost call that is being made again
+        self.wanted: set[int] = set()  # numbers of autograd nodes, whose outputs are to be put in `caught`
+        self.caught: list[Tensor] = []
+        self.stops_at_backward = False
+        self._model, self._names, self._observe, self._is_joint = model, names, observe, is_joint
+        self._scopes = [_Scope("Default", None)]
+        self._forwards: dict[int, Node] = {}  # by the number of the autograd node that each made
+        self._weights: dict[int, list[tuple[Weight, Tensor]]] = {}
+        self._inputs: dict[tuple[int, int, tuple[int, ...]], tuple[Tensor, Value]] = {}
+        self._occurrences: dict[tuple[str, str, Frame | None], int] = {}
+        self._kept_inputs: dict[Node | None, Sequence[Tensor]] = {}
+        self._patches: set[Value] = set()  # forward writes to a part of a tensor
+        self._described = self._kept_bytes = 0
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # nothing is compiled during a replay, and PyTorch's guard against it is slow
+
+    def looks_inside(self, function: Any) -> bool:
+        return True
+
+    def begin_call(self, function: Any, *_: object) -> End | None:
+        if not isinstance(function, Module):
+            return None
+        scope = self._model.scope_of(function)
+        if scope is None:
+            path = f"{self._scopes[-1].path}/{clean_name(type(function).__name__)}"
+        else:
+            path = f"Default/{scope}" if scope else "Default"
+        self._scopes.append(_Scope(path, function))
+        return self._leave_module
+
+    def _leave_module(self, *_: object) -> None:
+        self._scopes.pop()
+
+    def begin_backward(self, roots: Sequence[Tensor]) -> None:
+        if self.stops_at_backward:
+            raise ReachedBackward(roots)
+
+    def expect(self, weights: Iterable[Weight]) -> None:
+        """Learns where these weights are in memory now."""
+        for weight in weights:
+            tensor = weight.tensor()
+            if tensor is not None and not torch.nn.parameter.is_lazy(tensor):
+                self._weights.setdefault(address_of(tensor), []).append((weight, local(tensor)))
+
+    def value_of(self, tensor: Tensor) -> Value:
+        """What last wrote the tensor. One from outside the step becomes a parameter or an input."""
+        address = address_of(tensor)
+        sharers = self._weights.get(address)
+        if sharers:
+            if len(sharers) > 1:  # they are parts of one flat tensor
+                sharers = [pair for pair in sharers if offset_of(pair[1]) <= offset_of(tensor)] or sharers
+                sharers = [max(sharers, key=lambda pair: offset_of(pair[1]))]
+            return self.parameter(*sharers[0])
+        value = self.memory.values.get(address)
+        if value is not None:
+            return self._merge(value, tensor) if value in self._patches and is_whole(tensor) else value
+        key = (address, offset_of(tensor), shape_of(tensor))
+        if key not in self._inputs:
+            stack = source.stack() + self.site
+            path, module = self._scopes[-1]
+            buffers = () if module is None else module.named_buffers(recurse=False)
+            buffer = next((name for name, each in buffers if address_of(each) == address), "")
+            node = Node(self._name(f"{path}/{clean_name(buffer or 'input')}", INPUT, stack), INPUT, stack)
+            node.word = f"the buffer {buffer}" if buffer else INPUT
+            self._inputs[key] = (tensor, self._add_source(node, tensor))
+        return self._inputs[key][1]
+
+    def _merge(self, patch: Value, tensor: Tensor) -> Value:
+        """A node for a tensor that was written in parts, since no operator's output shows all of it."""
+        stack = patch.node.stack
+        node = Node(self._name(f"{self._scopes[-1].path}/merge", "merge", stack), "merge", stack)
+        node.inputs = [patch]
+        if not self.add(node, [tensor]):
+            node.culprits = [] if blame.tainted(patch).finite else [patch]
+            node.detail = f"It has {describe.nonfinite(to_array(tensor))}."
+        self.memory.values[address_of(tensor)] = node.outputs[0]
+        return node.outputs[0]
+
+    def parameter(self, weight: Weight, tensor: Tensor) -> Value:
+        if weight.name not in self.parameters:
+            self.parameters[weight.name] = self._add_source(Node(weight.name, PARAMETER), tensor)
+        return self.parameters[weight.name]
+
+    def _add_source(self, node: Node, tensor: Tensor) -> Value:
+        if not self.add(node, [tensor]):
+            node.detail = f"It has {describe.nonfinite(to_array(tensor))}."
+        return node.outputs[0]
+
+    def add(self, node: Node, outputs: Sequence[Tensor]) -> bool:
+        """Returns whether they are all finite."""
+        self.nodes.append(node)
+        are_finite = True
+        for slot, tensor in enumerate(outputs):
+            value = Value(node, type_name(tensor), shape_of(tensor), *extremes(tensor))
+            node.outputs.append(value)
+            are_finite = are_finite and value.finite
+            if self._observe is not None:
+                self._observe(node, slot, tensor)
+        return are_finite
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func.namespace in COLLECTIVES and not self._is_joint:
+            raise Unrepeatable(f"it calls {func._opname.strip('_')}, which needs the other ranks")
+        call = self._protecting.run(self._protect, func, args, kwargs) or func
+        finish = self._tracing.run(self._begin_operator, func, args, kwargs)
+        if self.errors and not self._is_joint:  # a joint one must go on, or the other ranks would hang
+            raise Unrepeatable(self.errors[0])
+        returned = call(*args, **kwargs)
+        if finish is not None:
+            self._tracing.run(finish, returned)
+        return returned
+
+    def _is_node(self, op: Operator) -> bool:
+        return op.is_node and not (self._is_joint and (op.is_collective or source.is_sharding()))
+
+    def _protect(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
+        op = operator(func)
+        if (op.writes or op.is_random) and self._is_node(op):
+            self.memory.protect(_written(op, args, kwargs), (*args, *kwargs.values()))
+        return self._generators.redirect(func, args, kwargs) if op.is_random else None
+
+    def _begin_operator(
+        self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Callable[[Any], None]:
+        op, number = operator(func), private.next_sequence_number() - 1
+        if not self._is_node(op):
+            return functools.partial(self._finish_other, op, number)
+        operands = find_tensors(args if op.reads_first else args[1:], [])
+        if kwargs:
+            find_tensors([item for key, item in kwargs.items() if key != "out"], operands)
+        inputs = [self.value_of(tensor) for tensor in operands]
+        culprits = [value for value, tensor in zip(inputs, operands) if _is_culprit(value, tensor)]
+        written = _written(op, args, kwargs) if op.writes else []
+        if written and not culprits and size_of(written[0]) < _MAX_COPIED_BYTES:
+            operands = [tensor.clone() if tensor is written[0] else tensor for tensor in operands]
+        node = self._begin(op, args, number)
+
+        def finish(returned: Any) -> None:
+            outputs = [returned] if isinstance(returned, Tensor) else find_tensors(returned, []) or written
+            if outputs:
+                node.inputs = inputs
+                if not self.add(node, outputs):
+                    node.culprits, node.literal = culprits, _spells_infinity((*args, *kwargs.values()))
+                    self._describe(node, outputs, operands)
+                self._place(node, outputs, written)
+                if op.is_singular and not node.forward and self._kept_bytes < _MAX_KEPT_BYTES:
+                    self._kept_inputs[node] = operands
+                    self._kept_bytes += sum(map(size_of, operands))
+            if number in self.wanted:
+                find_tensors(returned, self.caught)
+
+        return finish
+
+    def _finish_other(self, op: Operator, number: int, returned: Any) -> None:
+        if op.name == "lift_fresh":  # of data from outside PyTorch, which may be NumPy's own memory
+            self.memory.values.pop(address_of(returned), None)
+            self.memory.ours.discard(address_of(returned))
+        elif not op.is_view and not op.writes:
+            self.memory.add_blank(find_tensors(returned, []))
+        elif number not in self._forwards and private.current_autograd_node() is None:
+            self._forwards[number] = Node(
+                f"{self._scopes[-1].path}/{op.name}", op.name, source.stack() + self.site
+            )
+        if number in self.wanted:
+            find_tensors(returned, self.caught)
+
+    def _name(self, stem: str, op: str, stack: Stack) -> str:
+        key = (stem, op, stack[0] if stack else None)
+        occurrence = self._occurrences[key] = self._occurrences.get(key, 0) + 1
+        return self._names.get(*key, occurrence)
+
+    def _begin(self, op: Operator, args: tuple[Any, ...], number: int) -> Node:
+        autograd_node, stack = private.current_autograd_node(), source.stack()
+        is_tracking = autograd_node is None or torch.is_grad_enabled()
+        if autograd_node is None or (is_tracking and stack):
+            scope = self._scopes[-1].path
+            stem = f"{scope}/{op.name}" if autograd_node is None else f"Recomputed/{scope}/{op.name}"
+            kind, stack = protocol_type(op.name, args), stack + self.site
+            node = Node(self._name(stem, kind, stack), kind, stack)
+            node.word = op.name
+        else:
+            forward = self.forward_of(autograd_node)
+            stack += forward.stack  # the backward of a custom Function has lines of its own
+            stem = (forward.name.rpartition("-op")[0] or forward.name).removeprefix("Gradients/")
+            node = Node(self._name(f"Gradients/{stem}", op.name, stack), op.name, stack)
+            node.forward = forward
+        if is_tracking:
+            self._forwards.setdefault(number, node)
+        return node
+
+    def forward_of(self, autograd_node: Any) -> Node:
+        number = autograd_node._sequence_nr()
+        # Writing to a view makes autograd nodes that no operator shows, just after the one that does.
+        forward = self._forwards.get(number)
+        forward = forward or next(filter(None, map(self._forwards.get, range(number, number - 4, -1))), None)
+        if forward is None or isinstance(autograd_node, BackwardCFunction):
+            name = clean_name(type(autograd_node).__name__.removesuffix("Backward"))
+            scope = forward.name.rpartition("/")[0] if forward else "Default"
+            return Node(f"{scope}/{name}", name, forward.stack if forward else self.site)
+        return forward
+
+    def _place(self, node: Node, outputs: Sequence[Tensor], written: Sequence[Tensor]) -> None:
+        memory = self.memory
+        for tensor, value in zip(outputs, node.outputs):
+            address = address_of(tensor)
+            if not (written and address in map(address_of, written)):
+                memory.ours.add(address)
+            elif is_part(tensor):
+                value.overwrote = memory.values.get(address)
+                node.inputs += filter(None, [value.overwrote])
+                if not node.forward:
+                    self._patches.add(value)
+            memory.values[address] = value
+
+    def _describe(self, node: Node, outputs: Sequence[Tensor], operands: Sequence[Tensor]) -> None:
+        """Only where a fault could have begun, and while the tensors are at hand."""
+        if node.literal or self._described == _MAX_DESCRIBED or any(v.has_nan for v in node.culprits):
+            return
+        worst = max(node.outputs, key=lambda value: (value.has_nan, not value.finite))
+        if worst.has_nan or not node.culprits:
+            self._described += 1
+            shown, roles = self._kept_inputs.get(node.forward, operands), []
+            if node.forward and shown is operands:
+                roles = [f"The {ordinal} input of its {node.op}" for ordinal in describe.ORDINALS]
+            output = to_array(outputs[node.outputs.index(worst)])
+            node.detail = describe.outcome(output, [*map(to_array, shown[:4])], roles)

@@ -1,0 +1,391 @@
+"""Follows the training loop from the hooks' events, and turns it into readings for the monitor."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import threading
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+from ..debugger.dump import Dump
+from ..monitor import Monitor, Terminated
+from ..places import Stack
+from ..readings import Backward, Failure, Skip, Update
+from ..stderr import warn
+from . import source
+from .explain import ranks
+from .explain.live import Tracing
+from .explain.probe import StepProbe
+from .explain.step import Context, Step
+from .model import Model, Weight
+from .observe import reader
+from .observe.call_log import Recording
+from .observe.clock import Clock
+from .observe.recorder import Raised, Recorder
+from .observe.scaling import Scaled
+from .tensors import address_of, autograd_nodes
+
+_PASSES_TO_TAKE_OVER = 8  # by another thread, while the one that we follow makes none
+
+
+@dataclasses.dataclass
+class _Pass:
+    step: Step
+    probe: StepProbe
+    backward: Backward
+    fed: set[Weight]
+    was_updated: bool = False
+    was_cleared: bool = False
+
+
+def _reached(recording: Recording, roots: Sequence[Tensor]) -> set[int]:
+    """The ids of the parameters that had a part in a backward pass."""
+    leaves = [node.variable for node in autograd_nodes(roots) if hasattr(node, "variable")]
+    modules = [module for module, entry in recording.module_calls if entry.grad_enabled]
+    return set(
+        map(id, [*leaves, *recording.leaves, *(each for module in modules for each in module.parameters())])
+    )
+
+
+def _computes_in_float16(roots: Sequence[Tensor]) -> bool:
+    kinds = (each.dtype for node in autograd_nodes(roots) for each in getattr(node, "_input_metadata", ()))
+    return torch.float16 in kinds
+
+
+def _tensors_of(optimizer: Optimizer) -> list[Tensor]:
+    return [tensor for group in optimizer.param_groups for tensor in group["params"]]
+
+
+def _highest_rate(optimizer: Optimizer) -> float | None:
+    rates = [group.get("lr") for group in optimizer.param_groups]
+    return max((rate for rate in rates if isinstance(rate, (int, float))), default=None)
+
+
+class Loop:
+    def __init__(
+        self, monitor: Monitor, model: Model, dump: Dump | None, on_termination: Callable[[], None]
+    ) -> None:
+        self.monitor, self.clock = monitor, Clock()
+        self.context = Context(monitor.session.graph, model)
+        self.has_failed = False
+        self._model, self._dump, self._on_termination = model, dump, on_termination
+        self._tracing = Tracing(model)
+        self._recorder: Recorder | None = None  # of the thread that we follow
+        self._choosing = threading.Lock()
+        self._passed_over = 0
+        self._last: _Pass | None = None
+        self._bad: _Pass | None = None  # one that was not finite, until we know what became of it
+        self._update: Update | None = None  # under way
+        self._losses: dict[str, float] = {}
+        self._passes = self._turns = self._stopped_at = self._sketched = 0
+        for optimizer in model.optimizers:
+            self.clock.add(optimizer)
+
+    def add_optimizer(self, optimizer: Optimizer, stack: Stack) -> None:
+        self._model.note_optimizer(optimizer, stack)
+        self.clock.add(optimizer)
+
+    # Threads
+
+    def is_followed(self, recorder: Recorder) -> bool:
+        return self._recorder in (recorder, None)
+
+    def follow(self, recorder: Recorder) -> bool:
+        """One thread at a time, from a backward pass to its update."""
+        with self._choosing:
+            other = self._recorder
+            is_mid_step = other is not None and (other.is_muted or self.clock.passes > 0 or self._update)
+            if other is not recorder and is_mid_step:
+                self._passed_over += 1
+                if (other is not None and other.is_muted) or self._passed_over < _PASSES_TO_TAKE_OVER:
+                    self.monitor.note_gap("several threads train at once, and only one is watched at a time")
+                    return False
+            self._recorder, self._passed_over = recorder, 0
+            return True
+
+    # Backward passes
+
+    def before_backward(self) -> None:
+        self.monitor.begin(*ranks.place())
+        self._settle(is_step_over=True)
+
+    def after_backward(self, recording: Recording, roots: Sequence[Tensor], scaled: Scaled | None) -> None:
+        clock = self.clock
+        self._passes += 1
+        clock.wake(lambda: _reached(recording, roots))
+        step = self._make_step(recording)
+        weights = {weight: tensor for weight, tensor in step.weights.items() if tensor.requires_grad}
+        if not weights:
+            return
+        uses_float16 = recording.uses_float16 or any(weight.dtype == "float16" for weight in weights)
+        reading, step.root, loss, scale = self._read(weights, roots, scaled, uses_float16)
+        step.scale = scale or 1.0
+        fed, has_moved = reader.take_in(weights, reading, step.scale)
+        if clock.note_pass(lambda optimizer: not fed.isdisjoint(self._model.listed_by(optimizer)), has_moved):
+            self._turns, self._losses = 0, {}
+        series = f"loss_{self._turns + 1}" if self._turns else "loss"
+        self._losses[series] = self._losses.get(series, 0.0) + loss
+
+        probe = StepProbe(step, self.monitor, self._tracing)
+        backward = Backward(clock.step, loss, list(weights), probe, scale=scale, stack=recording.loss_site)
+        backward.may_overflow, backward.has_peers = bool(scale) or uses_float16, step.has_peers
+        backward.discarded, backward.trace = (
+            clock.clearings * (not clock.has_updated),
+            self._tracing.take(weights),
+        )
+        if not math.isfinite(sum(filter(None, reading.norms))):
+            backward.harmed = self._find_harmed(weights, _reached(recording, roots))
+            backward.may_overflow = backward.may_overflow or _computes_in_float16(roots)
+        self._last = _Pass(step, probe, backward, fed)
+        if self._bad is None and not backward.is_finite:
+            self._bad = self._last
+        self.monitor.notify(lambda detector: detector.on_backward(backward))
+        if clock.is_by_hand and not self.awaits_write:
+            probe.knows_applied_gradients = False
+            self.before_update(None)
+
+    def after_derived(self, optimizer: Optimizer, recording: Recording, roots: Sequence[Tensor]) -> None:
+        """The job has got its gradients from torch.autograd.grad."""
+        self.before_backward()
+        self.clock.engage(optimizer)
+        self.after_backward(recording, roots, None)
+
+    @staticmethod
+    def _read(
+        weights: dict[Weight, Tensor], roots: Sequence[Tensor], scaled: Scaled | None, uses_float16: bool
+    ) -> tuple[reader.Reading, float, float, float | None]:
+        """The reading, the sum of the roots, the loss, and the loss scale."""
+        extras = [each for each in scaled or () if isinstance(each, Tensor)]
+        reading = reader.read(weights, [*roots, *extras])
+        root, more = sum(reading.scalars[: len(roots)]), reading.scalars[len(roots) :]
+        if scaled is not None:
+            factor = more[-1] if isinstance(scaled.factor, Tensor) else float(scaled.factor)
+            if scaled.is_loss_scale(factor, uses_float16):
+                return reading, root, root / factor if scaled.loss is None else more[0], factor
+        is_loss = all(each.numel() == 1 for each in roots)  # activations may hold the -inf of a mask
+        return reading, root, root if is_loss or math.isfinite(root) else 0.0, None
+
+    def _make_step(self, recording: Recording) -> Step:
+        # Other leaves are inputs whose gradient the job wants, unless it updates plain tensors by hand.
+        modules = [module for module, _ in recording.module_calls]
+        takes_any = self.clock.is_by_hand and not modules
+        leaves = [leaf for leaf in recording.leaves if takes_any or isinstance(leaf, torch.nn.Parameter)]
+        direct = [each for each in self.clock.active if not self._model.optimizers[each].holds_copies]
+        weights = self._model.weights(modules, leaves, direct)
+        spread = ranks.shard_count(modules, weights.values())
+        return Step(self.context, recording, weights, str(self._passes), spread)
+
+    def _find_harmed(self, weights: dict[Weight, Tensor], reached: set[int]) -> list[Weight]:
+        """A gradient that nothing applies or clears may be left over from long ago."""
+        is_any_applied = self.clock.is_by_hand or self._model.has_copies
+        return [
+            weight
+            for weight, tensor in weights.items()
+            if not math.isfinite(weight.norm or 0.0) and id(tensor) in reached
+            if weight.optimizer or is_any_applied
+        ]
+
+    def after_clearing(self) -> None:
+        last = self._last
+        if last is not None and self.clock.passes and not last.was_cleared:
+            last.was_cleared = True
+            self.clock.clearings += 1
+        self._settle(is_step_over=False)
+
+    def _settle(self, is_step_over: bool) -> None:
+        """Says what became of a pass that was not finite, once nothing more can."""
+        bad = self._bad
+        if bad is None:
+            return
+        harmed = bad.backward.harmed
+        may_be_applied = not math.isfinite(bad.probe.norm_now(harmed)) if harmed else not bad.was_updated
+        if may_be_applied and not (is_step_over and bad.was_updated):
+            return
+        self._bad = None
+        bad.step.is_interrupting = True
+        self._tracing.note_turn(None)
+        self.monitor.notify(lambda detector: detector.on_skip(Skip(bad.backward, bad.was_updated)))
+        if not bad.was_updated:  # a skipped update counts as a step
+            skipped = [
+                each for each in self.clock.active if not bad.fed.isdisjoint(self._model.listed_by(each))
+            ]
+            for optimizer in skipped:
+                self.clock.note_update(optimizer)
+            self.clock.note_update(None)
+            self._turns += 1
+            self._stop(bad.step)
+
+    def forget_pass(self) -> None:
+        if not self.clock.passes:
+            self._last = None
+
+    # Updates
+
+    @property
+    def awaits_write(self) -> bool:
+        """With no optimizer, only a write to a weight shows that a bad gradient is being applied."""
+        bad = self._bad
+        return bad is not None and bool(bad.backward.harmed) and not bad.was_updated and self.clock.is_by_hand
+
+    def before_write(self, written: Sequence[Tensor]) -> None:
+        weights = self._bad.step.weights.values() if self._bad else ()
+        if not set(map(address_of, written)).isdisjoint(map(address_of, weights)):
+            self.before_update(None)
+
+    def before_update(self, optimizer: Optimizer | None) -> None:
+        clock, made = self.clock, self._bad or self._last
+        if optimizer is not None and (not self._passes or clock.has_had_turn(optimizer)):
+            return
+        if optimizer is not None and not clock.is_engaged(optimizer):
+            self._meet(optimizer)
+        is_finite = self._applies_finite(optimizer, made)
+        if not is_finite and optimizer is not None and made is not None and _skips_itself(optimizer, made):
+            return
+        is_fresh = clock.passes > 0
+        if clock.note_update(optimizer):
+            self._turns, self._losses = 0, {"loss": list(self._losses.values())[-1]}
+        if made is None:
+            return
+        made.was_updated, made.probe.optimizer = True, optimizer
+        self._tracing.note_turn(optimizer)
+        update = self._update = self._describe_update(optimizer, made, is_finite)
+        self.monitor.notify(lambda detector: detector.on_update(update))
+        self._turns += is_fresh
+        try:
+            self._stop(made.step)
+        except BaseException:  # the update will not happen
+            self._update = self._bad = self._last = None
+            raise
+        if optimizer is None:
+            self._update = self._last = None
+
+    def after_update(self, optimizer: Optimizer) -> None:
+        update, last, clock = self._update, self._last, self.clock
+        if update is None or update.optimizer is not self._model.optimizers.get(optimizer):
+            return
+        self.monitor.notify(lambda detector: detector.after_update(update))
+        self._update = None
+        waiting = [each for each in clock.active if not clock.has_had_turn(each)]
+        if last is not None and all(last.fed.isdisjoint(self._model.listed_by(each)) for each in waiting):
+            self._last = None  # and with it the batch and the model
+
+    def _meet(self, optimizer: Optimizer) -> None:
+        """It steps, though no backward pass has been seen to reach its tensors."""
+        known = {id(tensor) for tensor in self._model.known_tensors()}
+        has_gradients = [tensor for tensor in _tensors_of(optimizer) if tensor.grad is not None]
+        holds_copies = bool(has_gradients) and known.isdisjoint(map(id, has_gradients))
+        self._model.note_optimizer(optimizer, ()).holds_copies = holds_copies
+
+    def _applies_finite(self, optimizer: Optimizer | None, made: _Pass | None) -> bool:
+        """Only where there is doubt are the gradients read again."""
+        if optimizer is None:
+            return (
+                made is None
+                or not made.backward.harmed
+                or math.isfinite(made.probe.norm_now(made.backward.harmed))
+            )
+        is_unseen = self._model.optimizers[optimizer].holds_copies and not (made and made.fed)
+        return not (self._bad or is_unseen) or math.isfinite(reader.gradient_norm(_tensors_of(optimizer)))
+
+    def _describe_update(self, optimizer: Optimizer | None, made: _Pass, is_finite: bool) -> Update:
+        step, present = self.clock.step, [each for each in made.step.weights if each.is_trainable]
+        update = Update(step, made.backward, present, is_finite=is_finite)
+        own, others = present, []
+        if optimizer is not None:
+            about = update.optimizer = self._model.optimizers[optimizer]
+            about.has_stepped, update.rate, update.stack = True, _highest_rate(optimizer), source.stack()
+            if about.holds_copies:
+                own = [each for each in present if each.optimizer in (None, about)]
+            else:
+                own = [
+                    each
+                    for each in self._model.listed_by(optimizer)
+                    if each.is_trainable and each in made.step.weights
+                ]
+            for weight in own:
+                weight.optimizer = about
+            if self._stopped_at < step:
+                others = [each for each in present if not (each.optimizer and each.optimizer.has_stepped)]
+        update.weights, update.left_out = own, others
+        for weight in (*own, *others):
+            weight.updated_at = step
+        return update
+
+    # Stops
+
+    def _stop(self, step: Step, number: int = 0, alone: bool = False) -> None:
+        monitor, number = self.monitor, number or self.clock.step
+        is_first, self._stopped_at = self._stopped_at < number, number
+        if self._sketched != len(step.weights):
+            self._sketched = len(step.weights)
+            step.sketch()
+        series = {**self._losses, **{w.series: w.norm or 0.0 for w in step.weights if w.is_trainable}}
+        monitor.sender.outbox.put_sample(number, series)
+        if self._dump is not None:
+            self._dump.history.record(number, series)
+            self._save(self._dump, step, number, is_first)
+        try:
+            monitor.stop(number, step, is_first=is_first, alone=alone)
+        except Terminated:
+            self._tracing.stop()
+            self._on_termination()
+            raise
+        if is_first and not alone:
+            step.remember_parameters(monitor.session.watchpoints.values(), monitor.session.has_paused)
+
+    def _save(self, dump: Dump, step: Step, number: int, is_first: bool) -> None:
+        if self.monitor.news or (is_first and dump.wants(number)):
+            try:
+                step.save(dump, number, self.monitor.findings)
+            except OSError as error:
+                warn(f"cannot write the dump ({error}). No more steps will be saved.")
+                self._dump = None
+
+    # Endings
+
+    def after_exception(self, raised: Raised) -> None:
+        recording, bad = raised.recording, self._bad
+        if (
+            not (self.monitor.has_begun or recording.module_calls or recording.roots)
+            or self.monitor.is_closed
+        ):
+            return
+        self.has_failed = True
+        self.monitor.begin(*ranks.place())
+        if (
+            bad is not None
+            and not bad.was_updated
+            and not bad.backward.may_overflow
+            and not raised.is_in_call
+        ):
+            step, number, self._bad = bad.step, bad.backward.step, None  # the job's own check has met it
+        else:
+            step, number = self._make_step(recording), self.clock.upcoming
+        step.is_alone, step.watches_calls = True, raised.is_in_call
+        if raised.name == "OutOfMemoryError":  # a replay would fail at another call
+            step.recording = Recording(())
+        probe = StepProbe(step, self.monitor, self._tracing)
+        failure = Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)
+        self.monitor.notify(lambda detector: detector.on_failure(failure))
+        self._stop(step, number, alone=True)
+
+    def close(self) -> None:
+        bad, self._bad, self._last, self._update = self._bad, None, None, None
+        self._tracing.stop()
+        if bad is not None and not self.monitor.is_closed:
+            bad.step.is_interrupting = True
+            self.monitor.notify(lambda detector: detector.on_skip(Skip(bad.backward, bad.was_updated)))
+        self.monitor.steps = max(self.monitor.steps, self.clock.step * bool(self._passes))
+        self.monitor.close()
+        if self._dump is not None and self._dump.has_begun:
+            self._dump.write_metadata(self.monitor.findings)
+
+
+def _skips_itself(optimizer: Optimizer, made: _Pass) -> bool:
+    """A fused optimizer is told of an overflow, and other libraries' look for one under a loss scale."""
+    is_foreign = not type(optimizer).__module__.startswith("torch.optim")
+    return getattr(optimizer, "found_inf", None) is not None or (is_foreign and bool(made.backward.scale))

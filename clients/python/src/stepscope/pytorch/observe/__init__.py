@@ -1,0 +1,1 @@
+"""Hooks that turn PyTorch's calls into events and readings. They judge nothing."""

@@ -1,0 +1,249 @@
+"""Where we reach into PyTorch, and why. Each hook tells the recorder or the loop of a call."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch.amp.grad_scaler import GradScaler
+from torch.nn import Module
+from torch.nn.modules import module as modules
+from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
+from torch.utils.data import dataloader
+from torch.utils.data._utils import fetch
+
+from .. import private, source
+from ..model import Model
+from ..tensors import find_tensors, is_real
+from .patches import End, Function, Patches
+from .recorder import Recorder, current
+
+if TYPE_CHECKING:
+    from ..loop import Loop
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+# No replay needs what these do, so the recorder saves the time and the memory. Nothing is judged by them.
+_UNRECORDED = [
+    (torch.nn.utils, "clip_grad_norm_"),
+    (torch.nn.utils, "clip_grad_value_"),
+    (GradScaler, "step"),
+    (GradScaler, "unscale_"),
+    (GradScaler, "update"),
+    (Module, "state_dict"),
+    (Module, "load_state_dict"),
+    (dataloader._BaseDataLoaderIter, "__next__"),
+    (fetch._MapDatasetFetcher, "fetch"),
+    (fetch._IterableDatasetFetcher, "fetch"),
+]
+
+
+def _argument(args: Arguments, kwargs: Keywords, position: int, name: str) -> Any:
+    return args[position] if len(args) > position else kwargs.get(name)
+
+
+class Hooks:
+    def __init__(self, patches: Patches, model: Model, loop: Loop) -> None:
+        self.loop = loop
+        self._patches, self._model = patches, model
+
+    def install(self) -> None:
+        patches = self._patches
+        for owner, name in _UNRECORDED:
+            patches.wrap(owner, name, self._unrecorded, current)
+        patches.wrap(Module, "__call__", self._module_call, current)
+        patches.wrap(torch.autograd.Function, "apply", self._single_call, current)
+        patches.replace(torch, "compile", self._compiler(torch.compile))
+        patches.wrap(torch.autograd, "backward", self._backward)
+        patches.wrap(Optimizer, "add_param_group", self._new_optimizer)
+        patches.wrap(Optimizer, "zero_grad", self._clearing)
+        patches.wrap(Module, "zero_grad", self._clearing)
+        patches.wrap(Module, "_apply", self._moving)
+        patches.wrap(Module, "_load_from_state_dict", self._loading)
+        for register, part in (
+            (register_optimizer_step_pre_hook, self._before_step),
+            (register_optimizer_step_post_hook, self._after_step),
+            (modules.register_module_module_registration_hook, self._new_child),
+            (modules.register_module_parameter_registration_hook, self._new_parameter),
+        ):
+            patches.undo.callback(register(patches.hook(part)).remove)
+        self._recorder()
+
+    def release(self) -> None:
+        if current.recorder is not None:
+            current.recorder.stop()
+
+    def muted(self, event: Callable[..., None], *args: Any) -> None:
+        """What the loop itself calls, as in a replay, is no event."""
+        recorder = self._recorder()
+        was_muted, recorder.is_muted = recorder.is_muted, True
+        try:
+            event(*args)
+        finally:
+            recorder.is_muted = was_muted
+
+    def _recorder(self) -> Recorder:
+        """A thread gets one when it first trains."""
+        recorder = current.recorder
+        if recorder is None or recorder.patches is not self._patches:
+            self.release()
+            recorder = Recorder(self._patches, self._model, self._before_write)
+            recorder.start()
+        return recorder
+
+    def _is_event(self) -> bool:
+        recorder = current.recorder
+        return recorder is not None and not recorder.is_muted and self.loop.is_followed(recorder)
+
+    # The forward pass
+
+    def _unrecorded(self, *_: object) -> End | None:
+        return None if current.is_opaque else self._recorder().stand_aside()
+
+    def _module_call(self, _: Function, args: Arguments, kwargs: Keywords) -> End | None:
+        return self._recorder().begin_call(args[0], args[1:], kwargs)
+
+    def _single_call(self, function: Function, args: Arguments, kwargs: Keywords) -> End | None:
+        return self._recorder().begin_call(function, args, kwargs)
+
+    def _compiler(self, original: Function) -> Function:
+        """A compiled function is one call, as a module is: with our mode on, it would be compiled with it."""
+
+        def wrap(compiled: Any) -> Function | None:
+            is_function = not isinstance(compiled, (Module, type)) and hasattr(
+                compiled, "_torchdynamo_orig_callable"
+            )
+            return self._patches.wrapped(compiled, self._single_call, current) if is_function else None
+
+        def compile(*args: Any, **kwargs: Any) -> Any:
+            compiled = original(*args, **kwargs)
+            return compiled if private.is_compiling() else self._patches.run(wrap, compiled) or compiled
+
+        private.skip_frames(compile)
+        return functools.wraps(original)(compile)
+
+    # Models
+
+    def _moving(self, _: Function, args: Arguments, __: Keywords) -> End | None:
+        self._model.note_move(args[0])
+        return self._unrecorded()
+
+    def _loading(self, _: Function, args: Arguments, __: Keywords) -> None:
+        self._model.note_load(args[0])
+
+    def _new_child(self, module: Module, *_: object) -> None:
+        recorder = current.recorder
+        if recorder is None or not recorder.is_muted:
+            self._model.note_change(module)
+        if recorder is not None and not recorder.is_busy and self._is_event():
+            # A new model may need the old one's memory.
+            self.loop.forget_pass()
+            recorder.log.tidy()
+
+    def _new_parameter(self, module: Module, name: str, parameter: torch.Tensor | None) -> None:
+        self._model.note_parameter(module, name, parameter)
+        self._new_child(module)
+
+    # The backward pass
+
+    def _backward(self, _: Function, args: Arguments, kwargs: Keywords) -> End | None:
+        if private.current_autograd_node() is not None:  # one inside another, as for a checkpoint
+            return None
+        recorder, roots = self._recorder(), find_tensors(_argument(args, kwargs, 0, "tensors"), [])
+        if recorder.is_muted:
+            return (
+                recorder.listener.begin_backward(roots)
+                if recorder.is_replaying and recorder.listener
+                else None
+            )
+        if (
+            not roots
+            or not all(map(is_real, roots))
+            or private.is_capturing()
+            or not self.loop.follow(recorder)
+        ):
+            return None
+        given = _argument(args, kwargs, 1, "grad_tensors")
+        seeds = list(given) if isinstance(given, (tuple, list)) else [given]
+        retains = _argument(args, kwargs, 2, "retain_graph") or _argument(args, kwargs, 3, "create_graph")
+        self.muted(self.loop.before_backward)
+        scaled = recorder.scaling.take(roots, seeds)
+        recording = recorder.take(roots, seeds, bool(retains))
+        end_trace = recorder.listener.begin_backward(roots) if recorder.listener else None
+        come_back, recorder.is_muted = recorder.stand_aside(), True
+
+        def end(_: object, error: BaseException | None) -> None:
+            recorder.is_muted, recorder.derived = False, None
+            come_back(None, None)
+            recorder.note_outcome(error, recording)
+            if end_trace is not None:
+                end_trace(None, error)
+            if error is None:
+                self.muted(self.loop.after_backward, recording, roots, scaled)
+
+        return end
+
+    def _clearing(self, *_: object) -> End:
+        come_back = self._unrecorded()
+
+        def end(_: object, error: BaseException | None) -> None:
+            if come_back is not None:
+                come_back(None, None)
+            if error is None and self._is_event():
+                self.muted(self.loop.after_clearing)
+
+        return end
+
+    # The update
+
+    def _new_optimizer(self, _: Function, args: Arguments, __: Keywords) -> None:
+        self.loop.add_optimizer(args[0], source.stack())
+
+    def _before_write(self, written: list[torch.Tensor]) -> None:
+        if self.loop.awaits_write and self._is_event():
+            self.muted(self.loop.before_write, written)
+
+    def _before_step(self, optimizer: Optimizer, args: Arguments, kwargs: Keywords) -> Any:
+        closure = kwargs.get("closure") or next(iter(args[1:]), None)
+        if not callable(closure):
+            return self._begin_update(optimizer)
+        calls = 0
+
+        def begin(*_: object) -> End:
+            """The passes come inside step(). Those after the first only probe, as L-BFGS's do."""
+            nonlocal calls
+            calls, recorder = calls + 1, self._recorder()
+            was_muted, recorder.is_muted = recorder.is_muted, recorder.is_muted or calls > 1
+
+            def end(_: object, error: BaseException | None) -> None:
+                recorder.is_muted = was_muted
+                if calls == 1 and error is None:
+                    self._begin_update(optimizer)
+
+            return end
+
+        watched = self._patches.wrapped(closure, begin)
+        if kwargs.get("closure"):
+            return args, {**kwargs, "closure": watched}
+        return (args[0], watched, *args[2:]), kwargs
+
+    def _begin_update(self, optimizer: Optimizer) -> None:
+        if private.current_autograd_node() is not None:
+            return self.loop.clock.note_bypass()
+        recorder = current.recorder
+        if recorder is None or not self._is_event() or private.is_capturing():
+            return None
+        derived, recorder.derived = recorder.derived, None
+        if derived is not None and not self.loop.clock.passes:  # the job set the gradients itself
+            self.muted(self.loop.after_derived, optimizer, *derived)
+        self.muted(self.loop.before_update, optimizer)
+        return recorder.begin_update(optimizer)
+
+    def _after_step(self, optimizer: Optimizer, *_: object) -> None:
+        if current.recorder is not None and self._is_event():
+            current.recorder.end_update(optimizer)
+            self.muted(self.loop.after_update, optimizer)

@@ -1,0 +1,107 @@
+"""How our code gets into the job's calls, and how it stays out of sight there.
+
+A wrapper is the original with a `begin` before it and an `end` after it. Those two are all that is ours.
+They run inside the guard, and the original is called whatever they do.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import types
+from collections.abc import Callable
+from typing import Any, Optional, TypeVar
+
+from ...guard import Guard
+from .. import private
+
+T = TypeVar("T")
+Function = Callable[..., Any]
+End = Callable[[Any, Optional[BaseException]], None]  # takes what the original returned or raised
+Begin = Callable[[Function, tuple[Any, ...], dict[str, Any]], Optional[End]]
+
+
+def _unseen(part: Callable[..., T], *args: Any) -> T:
+    """The job's own modes and its profiler are not to count our operators."""
+    with private.without_function_modes():
+        if not private.count_dispatch_modes() and not private.is_profiling():
+            return part(*args)
+        private.enable_record_function(False)
+        try:
+            with private.without_dispatch_modes():
+                return part(*args)
+        finally:
+            private.enable_record_function(True)
+
+
+class Patches:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self.undo = contextlib.ExitStack()
+
+    def run(self, part: Callable[..., T], *args: Any) -> T | None:
+        """Runs our part: guarded, unseen, and never compiled."""
+        evaluator = private.set_frame_evaluator(None)
+        try:
+            return self._guard.run(_unseen, part, *args)
+        finally:
+            private.set_frame_evaluator(evaluator)
+
+    def around(self, begin: Begin, original: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        end = self.run(begin, original, args, kwargs)
+        if end is None:
+            return original(*args, **kwargs)
+        try:
+            returned = original(*args, **kwargs)
+        except BaseException as error:
+            self.run(end, None, error)
+            raise
+        self.run(end, returned, None)
+        return returned
+
+    def wrapped(self, original: Function, begin: Begin, state: Any = None) -> Function:
+        """While `state.is_opaque`, the wrapper only passes the call on. That is the path of inner layers."""
+        is_compiling = private.is_compiling
+
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            if is_compiling() or (state is not None and state.is_opaque):
+                return original(*args, **kwargs)
+            return self.around(begin, original, args, kwargs)
+
+        private.skip_frames(wrapper)
+        return functools.wraps(original)(wrapper)
+
+    def wrap(self, owner: Any, name: str, begin: Begin, state: Any = None) -> None:
+        original = vars(owner)[name]
+        if isinstance(original, (classmethod, types.ClassMethodDescriptorType)):
+            function: Any = getattr(original, "__func__", original)
+            self.replace(owner, name, classmethod(self.wrapped(function, begin, state)))
+        else:
+            self.replace(owner, name, self.wrapped(original, begin, state))
+
+    def hook(self, part: Function) -> Function:
+        """For those who call us back. It returns None after an error."""
+
+        def callback(*args: Any) -> Any:
+            return self.run(part, *args)
+
+        vars(callback)["_torchdynamo_disable"] = True  # as torch.compiler.disable, which is slow to import
+        private.skip_frames(callback)
+        return callback
+
+    def replace(self, owner: Any, name: str, replacement: Any) -> None:
+        original = vars(owner)[name]
+
+        def put_back() -> None:
+            if vars(owner)[name] is replacement:  # if another library has wrapped it since, it stays, idle
+                setattr(owner, name, original)
+
+        self.undo.callback(put_back)
+        setattr(owner, name, replacement)
+
+    def remove(self) -> None:
+        self.undo.close()
+
+
+private.skip_frames(Patches.run)
+private.skip_frames(Patches.around)

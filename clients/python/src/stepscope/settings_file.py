@@ -1,0 +1,85 @@
+"""A team's choices, in stepscope.toml or in [tool.stepscope] of pyproject.toml."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from .finding_log import Policy, describe_unknown
+from .findings import Level, listing
+
+ON_HIT = ("pause", "exit", "continue")
+FAIL_ON = ("error", "warning")
+_LEVELS = ("error", "warning", "note", "off")
+_KEYS = ("on-hit", "fail-on", "levels", "ignore")
+
+
+def choice(what: str, value: object, allowed: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in allowed:
+        raise ValueError(f"{what} must be {listing([*allowed]).replace(' and ', ' or ')}, not {value!r}")
+    return value
+
+
+def _could_be_planted(file: Path) -> bool:
+    """As in /tmp, where anyone might leave a file that ends other people's jobs."""
+    return file.stat().st_uid not in (0, os.geteuid()) and bool(file.parent.stat().st_mode & stat.S_IWOTH)
+
+
+def _read_table(file: Path) -> Any:
+    """None if the file is not about us, however wrong it may be."""
+    if not os.path.isfile(file) or not os.access(file, os.R_OK) or _could_be_planted(file):
+        return None
+    content, is_ours = file.read_bytes(), file.name == "stepscope.toml"
+    if not is_ours and b"stepscope" not in content:
+        return None
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    table = tomllib.loads(content.decode("utf-8-sig"))
+    nested = table.get("tool", {}).get("stepscope")
+    return table if is_ours and nested is None else nested
+
+
+def parse(table: Any, kinds: Collection[str]) -> Policy:
+    if not isinstance(table, dict):
+        raise ValueError("the settings must be a table")
+    table = {key.replace("_", "-"): value for key, value in table.items()}
+    levels, ignore = table.get("levels", {}), table.get("ignore", [])
+    if not isinstance(levels, dict):
+        raise ValueError('levels must be a table, as in levels = { exploding = "off" }')
+    if not isinstance(ignore, list) or not all(isinstance(name, str) for name in ignore):
+        raise ValueError('ignore must be a list of names, as in ignore = ["encoder.pooler"]')
+    for noun, names, known in (("key", table, _KEYS), ("kind", levels, kinds)):
+        for name in names:
+            if name not in known:
+                raise ValueError(describe_unknown(noun, name, known))
+    chosen = {kind: choice(f"the level of {kind}", level, _LEVELS) for kind, level in levels.items()}
+    return Policy(
+        choice("on-hit", table["on-hit"], ON_HIT) if "on-hit" in table else "",
+        Level(choice("fail-on", table.get("fail-on", "error"), FAIL_ON)),
+        {kind: None if level == "off" else Level(level) for kind, level in chosen.items()},
+        tuple(ignore),
+    )
+
+
+def find(kinds: Collection[str]) -> dict[str, Any]:
+    """The checked table of the nearest file, from the working folder upwards."""
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:
+        return {}
+    for folder in (here, *here.parents):
+        for file in (folder / "stepscope.toml", folder / "pyproject.toml"):
+            try:
+                table = _read_table(file)
+                if table is not None:
+                    parse(table, kinds)
+                    return dict(table)
+            except ValueError as error:
+                raise ValueError(f"{file}: {error}") from None
+    return {}

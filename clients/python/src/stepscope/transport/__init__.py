@@ -1,0 +1,1 @@
+"""Carries readings and findings to the server and to `stepscope run`. It knows no framework."""

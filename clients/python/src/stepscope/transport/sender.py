@@ -1,0 +1,269 @@
+"""Keeps a job in touch with the server, on a thread of its own: it sends, and hears whether to stop."""
+
+from __future__ import annotations
+
+import _thread
+import contextlib
+import itertools
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from ..guard import Guard
+from .channel import Channel, Headers, ServerError
+from .outbox import Outbox
+from .schema import Decoded, encode
+
+PROTOCOL_VERSION = "2.3.0"  # of MindSpore, whose protocol this is
+CHUNK_BYTES = 3 << 20
+FAILED, PENDING = 1, 2  # the status of a reply
+PATIENCE_SECONDS = 30  # a server that is silent for this long is given up
+BRIEF_PATIENCE_SECONDS = 1.2  # the same, when the job is only starting or ending
+_LONGEST_GOODBYE_SECONDS = 10  # for one that keeps answering
+_HEARTBEAT_SECONDS = 5
+# The server forgets a job after three periods of silence, and native code can hold the interpreter for long.
+_DECLARED_PERIOD = 120
+_TICK_SECONDS, _IDLE_SECONDS, _LONGEST_RETRY_SECONDS = 0.1, 1, 5
+_MAX_NAME_BYTES, _MOST_NAMESAKES = 255, 256
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    token: str = field(repr=False)
+    must_be_own: bool  # nobody named it, so it gets nothing unless our own user runs it
+
+    def connect(self, patience: float) -> Channel:
+        host, _, port = self.address.rpartition(":")
+        return Channel(host.strip("[]").encode(), int(port), self.must_be_own, patience)
+
+    def headers(self, name: str) -> list[tuple[str, str]]:
+        token = [("authorization", f"Bearer {self.token}")] if self.token else []
+        return [("stepscope-job", quote(name, safe="")), *token]
+
+
+def _start_thread(guard: Guard, work: Callable[[], None]) -> threading.Event:
+    """Unknown to the threading module, whose threads a job may count or join. Returns its end."""
+    has_ended = threading.Event()
+
+    def run() -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            guard.run(work)
+        finally:
+            has_ended.set()
+
+    _thread.start_new_thread(run, ())
+    return has_ended
+
+
+def has_watchpoints(server: Server, name: str) -> bool:
+    """Whether an earlier job of this name left some. A server that is slow to say has none."""
+    answers = []
+
+    def ask() -> None:
+        with (
+            contextlib.suppress(ServerError),
+            contextlib.closing(server.connect(BRIEF_PATIENCE_SECONDS)) as channel,
+        ):
+            path = "/stepscope.Job/AskForWatchpoints"
+            reply, _ = channel.call(path, server.headers(name), [b""], BRIEF_PATIENCE_SECONDS)
+            answers.append(Decoded("Reply", reply)["is_stop_wanted"])
+
+    _start_thread(Guard(), ask).wait(BRIEF_PATIENCE_SECONDS)
+    return any(answers)
+
+
+def metadata(rank: int, step: int, node: str = "", done: bool = False) -> bytes:
+    # The GPU is the backend on which the protocol can step by node.
+    place = {"device_name": f"{rank}:0", "cur_step": step, "backend": "GPU", "cur_node": node}
+    return encode("Metadata", **place, training_done=done, graph_num=1, ms_version=PROTOCOL_VERSION)
+
+
+class Sender:
+    """The training thread sets and reads the attributes, and makes calls of its own only at a stop."""
+
+    def __init__(self, server: Server, name: str, waits: bool) -> None:
+        self.outbox = Outbox()
+        self.process = int.from_bytes(os.urandom(7), "little") + 1
+        self.rank, self.world_size = 0, 1
+        self.passed_step = 0
+        self.is_free = not waits  # the training thread does not ask before each step
+        self.is_stop_wanted = False
+        self.is_ending = False  # for a hit
+        self.has_left = False  # the server has told it to exit
+        self.session = ""  # the name that the server took
+        self.page = ""
+        self.hellos = 0
+        self.troubles: deque[str] = deque()  # for the training thread to tell: this one must not print
+        self._server, self._name = server, name
+        self._channel: Channel | None = None
+        self._headers: Headers = ()
+        self._lock = threading.RLock()  # of the channel
+        self._has_tried, self._is_closing = threading.Event(), threading.Event()
+        self._has_ended: threading.Event | None = None
+        self._has_complained, self._reported_step = False, 0
+        self._last_report = self._last_heartbeat = self._unheard_since = 0.0
+
+    def start(self, guard: Guard, on_tick: Callable[[], None]) -> None:
+        self._unheard_since = time.monotonic()
+        self._has_ended = _start_thread(guard, lambda: self._run(on_tick))
+
+    def close(self) -> None:
+        """Waits for the last report only for as long as the server keeps answering."""
+        self._is_closing.set()
+        began = time.monotonic()
+        while self._has_ended is not None and not self._has_ended.wait(0.02):
+            now, channel = time.monotonic(), self._channel
+            asked = max(self._unheard_since or began, channel.last_heard if channel else 0)
+            if now - asked > BRIEF_PATIENCE_SECONDS or now - began > _LONGEST_GOODBYE_SECONDS:
+                self._complain(ServerError("no answer"))
+                break
+        if (channel := self._channel) is not None:
+            channel.close()
+
+    def leave_to_parent(self) -> None:
+        if self._channel is not None:
+            self._channel.leave_to_parent()
+
+    # Calls, from either thread
+
+    @contextlib.contextmanager
+    def connection(self, patience: float) -> Iterator[Channel]:
+        """Raises ServerError if there is none. Whatever is raised inside costs the connection."""
+        deadline = time.monotonic() + patience
+        if not self._has_tried.wait(patience) or not self._lock.acquire(
+            timeout=max(deadline - time.monotonic(), 0)
+        ):
+            raise ServerError("no answer")
+        try:
+            if self._channel is None:
+                raise ServerError("no connection")
+            self._unheard_since = time.monotonic()
+            yield self._channel
+        except BaseException as error:
+            self._drop(error)
+            raise
+        finally:
+            self._unheard_since = 0.0
+            self._lock.release()
+
+    def call(
+        self,
+        method: str,
+        messages: Iterable[bytes],
+        patience: float = PATIENCE_SECONDS,
+        headers: Headers = (),
+        while_waiting: Callable[[], None] | None = None,
+    ) -> Decoded:
+        is_ours = method == "SendReport"
+        path = f"/stepscope.Job/{method}" if is_ours else f"/debugger.EventListener/{method}"
+        with self.connection(patience) as channel:
+            content, reason = channel.call(
+                path, [*self._headers, *headers], messages, patience, while_waiting
+            )
+            try:
+                reply = Decoded("Reply" if is_ours else "EventReply", content)
+            except ValueError as error:
+                raise ServerError(f"its reply is damaged: {error}") from None
+            if reply["status"] == FAILED:
+                raise ServerError(reason or f"it refused {method}")
+            return reply
+
+    def flush_graph(self, patience: float) -> None:
+        with self.connection(patience):
+            if graph := self.outbox.take_graph():
+                pieces = (graph[at : at + CHUNK_BYTES] for at in range(0, len(graph), CHUNK_BYTES))
+                self.call("SendGraph", (encode("Chunk", buffer=piece) for piece in pieces), patience)
+
+    def flush(self, patience: float = PATIENCE_SECONDS, **requests: bool) -> None:
+        """Sends what is in the outbox. `requests` are further fields of the Report."""
+        with self.connection(patience):
+            self.flush_graph(patience)
+            now, passed = time.monotonic(), self.passed_step if self.is_free else 0
+            has_news = requests or self.outbox.has_report or passed != self._reported_step
+            if has_news or now - self._last_report >= _IDLE_SECONDS:
+                report = self.outbox.take_report() + encode("Report", passed_step=passed, **requests)
+                reply = self.call("SendReport", [report], patience)
+                self._last_report, self._reported_step = now, passed
+                self.is_stop_wanted, self.page = bool(reply["is_stop_wanted"]), reply["page"]
+            if now - self._last_heartbeat >= _HEARTBEAT_SECONDS:
+                self._last_heartbeat = now
+                self.call("SendHeartbeat", [encode("Heartbeat", period=_DECLARED_PERIOD)], patience)
+
+    def _drop(self, error: BaseException) -> None:
+        channel, self._channel = self._channel, None
+        self.is_free, self.is_stop_wanted = True, False
+        if channel is not None:
+            channel.close()
+            self._complain(error)
+
+    def _complain(self, error: BaseException) -> None:
+        if isinstance(error, ServerError) and not self.has_left and not self._has_complained:
+            self._has_complained = True
+            verb = "lost" if self.hellos else "cannot reach"
+            self.troubles.append(
+                f"{verb} the server at {self._server.address} ({error}). Watching goes on without it."
+            )
+
+    # The thread
+
+    def _run(self, on_tick: Callable[[], None]) -> None:
+        delay, is_last = _TICK_SECONDS, False
+        try:
+            while not is_last:
+                is_last = self._is_closing.is_set()
+                try:
+                    self._turn(is_last, on_tick)
+                    delay = _TICK_SECONDS
+                except ServerError as error:
+                    self._complain(error)
+                    delay = min(1.5 * delay, _LONGEST_RETRY_SECONDS)
+                self._has_tried.set()
+                on_tick()
+                self._is_closing.wait(delay)
+        finally:
+            self._drop(SystemExit())
+            self._has_tried.set()
+
+    def _turn(self, is_last: bool, on_tick: Callable[[], None]) -> None:
+        if self.has_left or not self._lock.acquire(blocking=is_last):
+            return  # at a stop, the training thread keeps in touch itself
+        try:
+            if self._channel is None:
+                self._say_hello()
+                on_tick()
+            self.flush()
+            if is_last:
+                self.flush(terminate=self.is_ending)
+                self.call("SendMetadata", [metadata(self.rank, self.passed_step, done=True)])
+        finally:
+            self._lock.release()
+
+    def _names(self) -> Iterator[str]:
+        """Processes that train side by side under one name get a session each."""
+        stem = self._name.encode()[: _MAX_NAME_BYTES - len(f" ({_MOST_NAMESAKES})")].decode(errors="ignore")
+        namesakes = (f"{stem} ({number})" for number in range(2, _MOST_NAMESAKES + 1))
+        return itertools.chain([self.session or self._name], namesakes)
+
+    def _say_hello(self) -> None:
+        self._channel = self._server.connect(PATIENCE_SECONDS)
+        self._has_tried.set()
+        identity = {"rank": self.rank, "world-size": self.world_size, "process": self.process}
+        own = [(f"stepscope-{key}", str(value)) for key, value in identity.items()]
+        start = [("stepscope-start", "run")] if self.is_free else []
+        with self.connection(PATIENCE_SECONDS):
+            for name in self._names():
+                self._headers = [*self._server.headers(name), *own]
+                reply = self.call("SendMetadata", [metadata(self.rank, self.passed_step)], headers=start)
+                if reply["status"] != PENDING:
+                    break
+            if not reply["version_matched"]:
+                raise ServerError("it has no room for this job")
+        self.session, self.hellos, self._last_report = name, self.hellos + 1, 0.0
+        self.outbox.start_over()

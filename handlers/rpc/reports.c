@@ -1,0 +1,109 @@
+/* stepscope.Job: a rank tells its findings, its samples and how far it has come, and hears whether to stop.
+ */
+#include <inttypes.h>
+
+#include "handlers/debugger/saved.h"
+#include "handlers/rpc/methods.h"
+#include "proto/stepscope.pb-c.h"
+#include "streams/debugger/control.h"
+#include "streams/debugger/source.h"
+
+static struct span checked_json(struct arena *arena, const char *text, json_type type)
+{
+    json_t *value = strlen(text) <= FINDING_MAX_TEXT ? json_loads(text, 0, NULL) : NULL;
+    struct span checked = finding_json(arena, value, type);
+    json_decref(value);
+    return checked;
+}
+
+static void add_finding(const struct sender *sender, const Stepscope__Finding *sent)
+{
+    struct arena scratch = { 0 };
+    struct finding finding = {
+        .kind = span_of(sent->kind),
+        .step = sent->step,
+        .rank = sender->rank->id,
+        .name = span_of(sent->name),
+        .file = span_of(sent->file),
+        .line = sent->line,
+        .message = span_of(sent->message),
+        .headline = span_of(sent->headline),
+        .code = span_of(sent->code),
+        .detail = span_of(sent->detail),
+        .advice = span_of(sent->advice),
+        .related = checked_json(&scratch, sent->related, JSON_ARRAY),
+        .evidence = checked_json(&scratch, sent->evidence, JSON_OBJECT),
+        .level = level_of_name(span_of(sent->level)),
+        .count = sent->count,
+        .number = sent->number,
+        .is_secondhand = sent->secondhand,
+    };
+    source_add_finding(sender->session, finding);
+    arena_release(&scratch);
+}
+
+static bool record(struct recorder *recorder, const Stepscope__Report *report, struct error *err)
+{
+    for (size_t i = report->repeats_series ? recorder->series.count : 0; i < report->n_new_series; i++)
+        if (!recorder_add_series(recorder, span_of(report->new_series[i]), err))
+            return false;
+    for (size_t i = 0; i < report->n_samples; i++) {
+        const Stepscope__Sample *sample = report->samples[i];
+        if (!recorder_add_sample(recorder, sample->step,
+                                 (struct span){ (const char *)sample->values.data, sample->values.len }, err))
+            return false;
+    }
+    return true;
+}
+
+static enum outcome reply(struct call *call, const Stepscope__Reply *message)
+{
+    char *end = buffer_reserve(&call->reply, stepscope__reply__get_packed_size(message));
+    call->reply.len += stepscope__reply__pack(message, (uint8_t *)end);
+    return DONE;
+}
+
+enum outcome rpc_send_report(struct call *call)
+{
+    struct sender sender;
+    const Stepscope__Report *report =
+        call_unpack(call, &call->arena, &stepscope__report__descriptor, call->message);
+    if (!report || !sender_find(&sender, call))
+        return FAILED;
+    if (report->n_findings > FINDINGS_MAX)
+        return error_set(&call->error, &OVER_LIMIT, "a report has at most %d findings", FINDINGS_MAX);
+    for (size_t i = 0; i < report->n_findings; i++)
+        add_finding(&sender, report->findings[i]);
+    if (report->passed_step && sender.rank->process)
+        source_pass(sender.session, sender.rank, report->passed_step);
+    if (report->stop)
+        source_add_hits(sender.session, sender.rank, &(struct hits){ 0 });
+    if (report->pause || report->terminate)
+        source_pause(sender.session, report->terminate);
+    if (report->alone)
+        source_stop_waiting_for_others(sender.session);
+    if (report->resume && sender.session->state == STATE_WAITING)
+        control_continue(sender.session, (struct run_plan){ RUN_STEP, RUN_FOREVER }, &call->error);
+    if (!record(&sender.rank->recorder, report, &call->error))
+        return FAILED;
+
+    const struct app *app = call->context;
+    Stepscope__Reply answer = STEPSCOPE__REPLY__INIT;
+    if (sender.rank->process) {
+        answer.is_stop_wanted = source_wants_stop(sender.session, sender.rank);
+        answer.page = (char *)arena_format(&call->arena, ":%u%s/#/debug/%" PRId64, app->http_address.port,
+                                           app->settings->url_path_prefix, sender.session->id)
+                          .ptr;
+    }
+    return reply(call, &answer);
+}
+
+enum outcome rpc_ask_for_watchpoints(struct call *call)
+{
+    struct sender sender;
+    if (!sender_read(&sender, call))
+        return FAILED;
+    Stepscope__Reply answer = STEPSCOPE__REPLY__INIT;
+    answer.is_stop_wanted = sender.job_name.ptr && saved_watchpoints_await(call->context, sender.job_name);
+    return reply(call, &answer);
+}
