@@ -84,7 +84,8 @@ def test_a_finding_has_its_line_in_words_too(tmp_path):
     write(Dump(tmp_path), lambda step: spoil(RELU) if step == 2 else {})
     ended = subprocess.run([STEPSCOPE, "check", tmp_path], capture_output=True, text=True)
     assert ended.stdout.startswith(
-        f"NaN first appears in {RELU}, net.py:2 (step 2, rank 0)\n    y = ReLU(x)\n1 of its 2 values is NaN."
+        f"error[nan]: NaN first appears in {RELU}, net.py:2 (step 2, rank 0)\n"
+        "    y = ReLU(x)\n1 of its 2 values is NaN."
     )
 
 

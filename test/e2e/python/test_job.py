@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -67,7 +68,7 @@ def test_watchpoints_wait_for_the_next_job_of_the_name(server):
     stops = Driver(server).get()["stops"]
 
     def again():
-        with stepscope.Job("net", address=address_of(server)) as job:
+        with stepscope.Job("net", address=address_of(server), on_hit="pause") as job:
             for step in (1, 2):
                 job.step(one_step(job, step))
 
@@ -79,17 +80,22 @@ def test_watchpoints_wait_for_the_next_job_of_the_name(server):
 
 
 def test_ranks_stop_together_and_the_faulty_one_is_named(server):
+    all_reduce = threading.Barrier(2)
+
     def rank_of(rank):
         def train():
-            with stepscope.Job("net", address=address_of(server), rank=rank, world_size=2, wait=True) as job:
+            options = {"address": address_of(server), "on_hit": "pause", "wait": True}
+            with stepscope.Job("net", rank=rank, world_size=2, **options) as job:
                 for step in range(1, 6):
+                    if step > 1:
+                        all_reduce.wait(PATIENCE)
                     job.step(job.tensor("loss", np.float32("nan" if (rank, step) == (1, 4) else 1)))
 
         return train
 
     with beside(server, rank_of(0)) as (driver, first), beside(server, rank_of(1)) as (_, second):
         driver.stopped()
-        assert [(rank["step"], rank["stopped"]) for rank in driver.step(-1)["ranks"]] == [(4, True)] * 2
+        assert [(rank["step"], rank["stopped"]) for rank in driver.step(9)["ranks"]] == [(4, True)] * 2
         assert [finding["rank"] for finding in driver.findings()] == [1]
         driver.go()
         first.result(PATIENCE), second.result(PATIENCE)
@@ -104,7 +110,7 @@ def test_with_no_server_findings_are_printed_and_exit_gives_3(capsys):
     assert (ending.value.code, step) == (3, 3)
     printed = capsys.readouterr().err
     assert printed.count("cannot reach the server") == 1
-    assert "Step 3: Inf first appears in log" in printed
+    assert re.search(r"error\[inf]: Inf first appears in log, \S+:\d+ \(step 3\)", printed)
 
 
 @pytest.mark.parametrize("token", ["right", "wrong"])

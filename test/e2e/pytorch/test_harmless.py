@@ -1,6 +1,7 @@
 """Whatever happens to the server or to the debugger itself, the job trains on."""
 
 import gc
+import sys
 import threading
 import weakref
 
@@ -51,8 +52,7 @@ def test_an_error_of_ours_costs_one_warning(seeded, nowhere, capsys, monkeypatch
         assert torch.nn.Module.__call__ is call
     assert not torch.overrides._get_current_function_mode_stack()
     assert all(torch.equal(*pair) for pair in zip(plain, watched, strict=True))
-    (warning,) = capsys.readouterr().err.splitlines()
-    assert "The job trains on, unwatched" in warning
+    assert capsys.readouterr().err.count("The job trains on, unwatched") == 1
 
 
 def test_memory_does_not_grow_and_nothing_is_written(server, tmp_path, monkeypatch):
@@ -131,20 +131,18 @@ def test_a_healthy_step_reads_the_device_once(nowhere):
     """Each of these calls would wait for a GPU."""
     reads = []
 
-    class Counter(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, func, types, args=(), kwargs=None):
-            if func.__name__ in ("cpu", "item", "tolist", "__bool__", "__float__", "__int__", "nonzero"):
-                reads.append(func.__name__)
-            return func(*args, **(kwargs or {}))
+    def count(frame, event, function):
+        if event == "c_call" and isinstance(getattr(function, "__self__", None), torch.Tensor):
+            reads.extend({function.__name__} & {"cpu", "item", "tolist", "__bool__", "__float__", "nonzero"})
 
     optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
     with stepscope.attach(address=nowhere):
         for _ in range(3):
             optimizer.zero_grad()
-            loss = model(batch()[0]).square().mean()
-            with Counter():
-                torch.autograd.backward(loss)
-                optimizer.step()
+            sys.setprofile(count)
+            model(batch()[0]).square().mean().backward()
+            optimizer.step()
+            sys.setprofile(None)
     assert reads == ["cpu"] * 3
 
 

@@ -240,7 +240,7 @@ def under_run(tmp_path):
         "train.py",
     ]
     with Terminal(command, tmp_path) as terminal:
-        assert terminal.expect("Paused at step 3") == ""
+        assert terminal.expect("Paused at step 3").startswith("error[inf]: Inf first appears")
         assert "Try `why`, `pt loss/Log`" in terminal.expect(PROMPT)
         yield terminal
 
@@ -257,7 +257,7 @@ def test_run_opens_the_prompt_and_gives_the_terminal_back(under_run, tmp_path):
     until(lambda: under_run.foreground != under_run.process.pid)
     under_run.type("Ada\r")
     under_run.expect("Name: Ada")
-    assert under_run.finish() == 0
+    assert under_run.finish() == 3
     assert "ValueError" not in under_run.text.partition("The job ended")[2]
     findings = json.loads((tmp_path / "report.json").read_text())["findings"]
     assert [finding["kind"] for finding in findings] == ["inf", "exception"]

@@ -149,11 +149,14 @@ class Dump:
         old.rename(place)
         warn(f"moved an earlier dump to {place}")
 
-    def write_metadata(self, findings: Iterable[Finding]) -> None:
+    def write_findings(self, findings: Iterable[Finding]) -> None:
         assert self._mine is not None
         saved = [finding.fields() for finding in findings if finding.level is not Level.NOTE]
         content = {"version": FORMAT_VERSION, "findings": saved}
         _write_whole(self._mine / ".dump_metadata/stepscope.json", json.dumps(content, indent=1).encode())
+
+    def write_history(self) -> None:
+        assert self._mine is not None
         if recording := self.history.save():
             _write_whole(self._mine / ".dump_metadata/recorder.csv", recording.encode(errors="replace"))
 

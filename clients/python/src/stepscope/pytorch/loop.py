@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -339,11 +340,16 @@ class Loop:
 
     def _save(self, dump: Dump, step: Step, number: int, is_first: bool) -> None:
         if self.monitor.news or (is_first and dump.wants(number)):
-            try:
+            with self._writing_dump():
                 step.save(dump, number, self.monitor.findings)
-            except OSError as error:
-                warn(f"cannot write the dump ({error}). No more steps will be saved.")
-                self._dump = None
+
+    @contextlib.contextmanager
+    def _writing_dump(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            warn(f"cannot write the dump ({error}). No more steps will be saved.")
+            self._dump = None
 
     # Endings
 
@@ -382,7 +388,8 @@ class Loop:
         self.monitor.steps = max(self.monitor.steps, self.clock.step * bool(self._passes))
         self.monitor.close()
         if self._dump is not None and self._dump.has_begun:
-            self._dump.write_metadata(self.monitor.findings)
+            with self._writing_dump():
+                self._dump.write_findings(self.monitor.findings)
 
 
 def _skips_itself(optimizer: Optimizer, made: _Pass) -> bool:

@@ -101,7 +101,7 @@ class Sender:
         self.page = ""
         self.hellos = 0
         self.troubles: deque[str] = deque()  # for the training thread to tell: this one must not print
-        self._server, self._name = server, name
+        self._server, self._name, self._waits = server, name, waits
         self._channel: Channel | None = None
         self._headers: Headers = ()
         self._lock = threading.RLock()  # of the channel
@@ -256,7 +256,8 @@ class Sender:
         self._has_tried.set()
         identity = {"rank": self.rank, "world-size": self.world_size, "process": self.process}
         own = [(f"stepscope-{key}", str(value)) for key, value in identity.items()]
-        start = [("stepscope-start", "run")] if self.is_free else []
+        waits, self._waits = self._waits and not self.is_free, False
+        start = [] if waits else [("stepscope-start", "run")]
         with self.connection(PATIENCE_SECONDS):
             for name in self._names():
                 self._headers = [*self._server.headers(name), *own]

@@ -244,7 +244,8 @@ class Step:
     def save(self, dump: Dump, number: int, findings: Sequence[Finding]) -> None:
         on_gpu = any(tensor.is_cuda for tensor in self.weights.values())
         dump.begin(place()[0], "GPU" if on_gpu else "CPU")
-        dump.write_metadata(findings)
+        dump.write_findings(findings)
+        dump.write_history()
         trace = self.trace()
         parameters = {_bare_node(w.name, PARAMETER, tensor): tensor for w, tensor in self.weights.items()}
         blamed = [node for node in trace.nodes if any(node.name == finding.name for finding in findings)]

@@ -19,7 +19,7 @@ from .. import private, source
 from ..model import Model
 from ..tensors import find_tensors, is_real
 from .patches import End, Function, Patches
-from .recorder import Recorder, current
+from .recorder import Recorder, current, remove_from_stack
 
 if TYPE_CHECKING:
     from ..loop import Loop
@@ -76,6 +76,7 @@ class Hooks:
     def release(self) -> None:
         if current.recorder is not None:
             current.recorder.stop()
+        remove_from_stack()
 
     def muted(self, event: Callable[..., None], *args: Any) -> None:
         """What the loop itself calls, as in a replay, is no event."""

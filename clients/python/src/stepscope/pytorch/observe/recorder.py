@@ -125,9 +125,6 @@ class Recorder(TorchFunctionMode):
 
     def stop(self) -> None:
         current.recorder, current.is_opaque = None, True
-        private.push_function_modes(
-            [mode for mode in private.take_function_modes() if type(mode) is not Recorder]
-        )
         self.log, self.listener, self.derived, self._failed = CallLog(), None, None, None
 
     def __torch_function__(
@@ -271,6 +268,12 @@ class Recorder(TorchFunctionMode):
             if failed is not None and cause is not None and failed[:2] == _name_and_text(cause):
                 return failed._replace(stack=source.raised_at(cause.__traceback__))
         return Raised(*_name_and_text(error), source.raised_at(error.__traceback__), self.log.latest(), False)
+
+
+def remove_from_stack() -> None:
+    """PyTorch puts a mode back after each call, even one that was stopped meanwhile."""
+    modes = private.take_function_modes()
+    private.push_function_modes(mode for mode in modes if type(mode) is not Recorder)
 
 
 private.skip_frames(Recorder.__torch_function__)

@@ -1,0 +1,122 @@
+"""Each of the client's functions raises in turn, and the job does exactly what it would do alone."""
+
+import contextlib
+import io
+import itertools
+import sys
+import threading
+
+import pytest
+import torch
+
+from harness.jobs import address_of
+from harness.runs import TORCHRUN, process_group
+from harness.sabotage import all_functions, sabotage
+from harness.server import PATIENCE
+from stepscope.attachment import Attachment
+from stepscope.debugger.dump import Dump
+from stepscope.settings import Settings
+from training import guarded, sharded
+from training.parts import jobs_of
+
+pytestmark = pytest.mark.client
+
+SHARES = 2
+# If one of these fails at `detach`, the hooks stay in place, idle.
+UNDOING = (":remove_hooks", ":remove", ":release", ":remove_from_stack", ":stop", ":put_back", "_modes")
+
+
+def observe(job):
+    """All that the job can tell of its own run."""
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        try:
+            result = [each.tolist() for each in job()]
+        except SystemExit as error:
+            result = error.code
+        return repr(result), printed.getvalue(), torch.get_rng_state().tolist(), sys.stdout is printed
+
+
+def state_of_pytorch():
+    modes = torch.overrides._get_current_function_mode_stack(), torch._C._len_torch_dispatch_stack()
+    return modes, torch.is_grad_enabled(), torch.is_autocast_enabled("cpu")
+
+
+@contextlib.contextmanager
+def person_at(server, name):
+    """Sets watchpoints, steps and reads tensors, for as long as the job lets them."""
+    is_over = threading.Event()
+    moves = [
+        ("create-watchpoint", {"condition": {"id": "tensor_overflow", "params": []}}),
+        ("create-watchpoint", {"condition": {"id": "weight_not_changed", "params": LOOSELY}}),
+        ("control", {"mode": "continue", "level": "step", "steps": 2}),
+        *((f"/tensor{view}", {"tensor": name}) for view, name in VIEWS),
+        ("control", {"mode": "continue", "level": "node", "name": ""}),
+    ]
+
+    def act():
+        script = itertools.chain(moves, itertools.repeat(("control", {"mode": "continue", "steps": -1})))
+        while not is_over.wait(0.002):
+            for each in server.get("/api/v1/sessions")["sessions"]:
+                if (each["name"], each["state"]) == (name, "waiting"):
+                    route, values = next(script)
+                    if route.startswith("/"):
+                        server.request("GET", f"/api/v1/sessions/{each['id']}{route}", **values)
+                    else:
+                        server.request("POST", f"/v1/mindinsight/debugger/sessions/{each['id']}/{route}", values)
+
+    (thread := threading.Thread(target=act)).start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
+
+
+LOOSELY = [{"name": "rtol", "value": 0.5}]
+VIEWS = [("/npy", "body.0.weight"), ("", "body.0.weight.grad"), ("/npy", "Default/body/0/addmm-op3")]
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
+    monkeypatch.delenv("STEPSCOPE_TRACEBACK")
+    monkeypatch.setattr(sys, "unraisablehook", lambda unraisable: print(unraisable.exc_value, file=sys.stderr))
+    runs, reached, harmful = itertools.count(), set(), []
+
+    def watched(job, victim=None):
+        name, is_inspected = f"job {next(runs)}", job is guarded.inspected
+        settings = Settings.resolve(name, address_of(server), wait=is_inspected)
+        dump = Dump(tmp_path / name, [], 1 << 20) if job is guarded.ruined else None
+        with person_at(server, name) if is_inspected else contextlib.nullcontext():  # noqa: SIM117
+            with sabotage(victim) as calls, Attachment(settings, dump, is_late=False) as attachment:
+                seen = observe(lambda: seeded(job))
+        if victim and victim.endswith(UNDOING) and attachment._watcher:
+            attachment._watcher.remove_hooks()
+        for each in server.get("/api/v1/sessions")["sessions"][1:]:
+            server.request("DELETE", f"/api/v1/sessions/{each['id']}")
+        return calls, (seen, state_of_pytorch())
+
+    for job in sorted(jobs_of(guarded), key=lambda job: job is not guarded.plain):
+        alone = observe(lambda job=job: seeded(job)), state_of_pytorch()
+        calls, seen = watched(job)
+        assert seen == alone
+        for victim in sorted(calls.keys() - reached)[share::SHARES]:
+            capsys.readouterr()
+            try:
+                is_harmless = watched(job, victim)[1] == alone
+            except Exception:
+                is_harmless = False
+            if not is_harmless or capsys.readouterr().err.count("an error of its own") > 1:
+                harmful.append(victim)
+        reached |= calls.keys()
+    assert harmful == [], " ".join(harmful)
+    functions = all_functions("pytorch", "detectors", "debugger", "graph", "transport")
+    assert len(functions - reached) < len(functions) / 8, sorted(functions - reached)
+
+
+def test_on_one_rank_of_fsdp(tmp_path):
+    with process_group([*TORCHRUN, sharded.__file__], tmp_path) as process:
+        out, err = process.communicate(timeout=2 * PATIENCE)
+    assert process.returncode == 0, err[-3000:]
+    verdicts = [line.split() for line in out.splitlines()]
+    assert [line for line in verdicts if line[0] != "same"] == []
+    assert len(verdicts) > 400

@@ -1,0 +1,113 @@
+"""Short jobs that, between them, reach every part of the client."""
+
+import sys
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+from training.parts import CLASSES, FEATURES, WIDTH, Apply, batch, mlp, train
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = mlp(nn.BatchNorm1d(WIDTH), nn.Dropout(0.2))
+        self.register_buffer("calls", torch.zeros(()))
+
+    def forward(self, x):
+        self.calls += 1
+        print("forward", int(self.calls))
+        out = checkpoint(self.body, x + 0.1 * torch.randn_like(x), use_reentrant=False)
+        out[:, 0] = x[:, 0]
+        return out
+
+
+class Twice(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: 2 * x)
+    backward = staticmethod(lambda _, gradient: 2 * gradient)
+
+
+def plain():
+    model, teacher = Net().float(), mlp()
+    model.load_state_dict(model.state_dict())
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for x, y in [batch() for _ in range(3)]:
+
+        def closure(x=x, y=y):
+            optimizer.zero_grad()
+            with torch.no_grad():
+                target = teacher(x).softmax(1)
+            F.cross_entropy(model(x), target).backward()
+            nn.utils.clip_grad_norm_(model.parameters(), 1)
+
+        optimizer.step(closure)
+    return model.state_dict().values()
+
+
+def ruined():
+    model = Net()
+    return train(model, lambda step, x, y: (model(x).abs() - 9.0 * (step == 2)).sqrt().mean(), steps=3)
+
+
+def recovering():
+    """By hand, it skips two bad batches, applies a third, and rolls back."""
+    weight = torch.ones(FEATURES, requires_grad=True)
+    for step in range(1, 9):
+        weight.grad = None
+        (loss := (batch()[0] @ weight).abs().sub(99.0 * (step in (2, 3, 5))).sqrt().mean()).backward()
+        with torch.no_grad():
+            if loss.isfinite() or step == 5:
+                weight -= 0.01 * weight.grad
+            if step == 6:
+                weight.fill_(1)
+    return [weight]
+
+
+def stalled():
+    paths = [mlp(Apply(torch.round)), mlp(Apply(torch.Tensor.detach)), nn.Linear(FEATURES, CLASSES)]
+    model = nn.ModuleList(paths)
+    model.hidden = [nn.Linear(FEATURES, CLASSES)]
+    groups = [{"params": model[:2].parameters()}, {"params": model[2].parameters(), "lr": 0.0}]
+
+    def loss_of(step, x, y):
+        return F.cross_entropy(sum(path(x) for path in [*model, *model.hidden]), y)
+
+    return train(model, loss_of, torch.optim.SGD(groups, 0.1), steps=10)
+
+
+def exploding():
+    model = mlp(nn.Identity())
+    optimizer = torch.optim.SGD(model.parameters(), 1e-9)
+    return train(model, lambda step, x, y: model(x * 1e5 ** (step > 2)).square().mean(), optimizer, 5)
+
+
+def scaled():
+    model, scaler = mlp(), torch.amp.GradScaler("cpu", init_scale=4.0)
+    return train(model, lambda step, x, y: (model(x) * (step < 2)).abs().sqrt().mean(), None, 7, scaler)
+
+
+def raising():
+    model = mlp()
+    try:
+        return train(model, lambda step, x, y: model(x[:, step - 1 :]).mean(), steps=2)
+    except RuntimeError:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(1)
+
+
+def with_master_weights():
+    model = mlp(Apply(Twice.apply))
+    masters = [weight.detach().clone().requires_grad_() for weight in model.parameters()]
+    optimizer = torch.optim.SGD(masters, 0.1)
+    for _ in range(2):
+        gradients = torch.autograd.grad(model(batch()[0]).mean(), list(model.parameters()))
+        for master, gradient in zip(masters, gradients):
+            master.grad = gradient
+        optimizer.step()
+    return masters
+
+
+def inspected():
+    return train(Net(), steps=3)
