@@ -45,6 +45,8 @@ class _Remote(torch.utils.data.Dataset):
 def workers_that_use_grpc():
     model = mlp()
     for _ in range(2):  # the second time, the client is connected when the worker is forked
-        loader = iter(torch.utils.data.DataLoader(_Remote(), 2, num_workers=1, multiprocessing_context="fork"))
+        loader = iter(
+            torch.utils.data.DataLoader(_Remote(), 2, num_workers=1, multiprocessing_context="fork")
+        )
         train(model, lambda step, x, y, loader=loader: model(next(loader)).square().mean(), steps=2)
     assert "grpc" not in sys.modules

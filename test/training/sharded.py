@@ -19,7 +19,9 @@ def job():
     model = distribute(mlp(), "fsdp")
     is_bad = dist.get_rank() == 1
     optimizer = torch.optim.SGD(model.parameters(), 0.1)
-    results = train(model, lambda step, x, y: (model(x).abs() - 9 * (is_bad and step == 2)).sqrt().mean(), optimizer, 3)
+    results = train(
+        model, lambda step, x, y: (model(x).abs() - 9 * (is_bad and step == 2)).sqrt().mean(), optimizer, 3
+    )
     return repr([getattr(each, "_local_tensor", each).tolist() for each in results])
 
 

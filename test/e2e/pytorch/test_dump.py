@@ -131,3 +131,11 @@ def test_a_full_disk_costs_only_the_dump(tmp_path, nowhere, seeded, capsys, monk
     assert all(torch.equal(*pair) for pair in zip(plain, watched))
     assert capsys.readouterr().err.count("No space left") == 1
     assert list((tmp_path / "rank_0/torch/0").iterdir()) == []
+
+
+def test_a_dump_is_for_its_owner_alone(tmp_path, nowhere):
+    with stepscope.attach(address=nowhere, dump=tmp_path / "new/dump", dump_steps="1"):
+        train(mlp(), steps=1)
+    paths = list(tmp_path.rglob("*"))
+    assert len(paths) > 10
+    assert {path.stat().st_mode & 0o077 for path in paths} == {0}

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import stepscope
-from training import healthy, nonfinite, stalled
+from training import healthy, nonfinite, practice, stalled
 from training.parts import jobs_of
 
 pytestmark = pytest.mark.client
@@ -31,7 +31,7 @@ def test_first_finding(job, seeded, nowhere, capsys):
 
 
 @pytest.mark.parametrize("replayed", [False, True], ids=["watched", "replayed"])
-@pytest.mark.parametrize("job", jobs_of(healthy), ids=lambda job: job.__name__)
+@pytest.mark.parametrize("job", [*jobs_of(healthy), *jobs_of(practice)], ids=lambda job: job.__name__)
 def test_healthy_job_is_left_alone(job, replayed, seeded, nowhere, tmp_path, capsys):
     plain = seeded(job)
     dump = {"dump": tmp_path, "dump_steps": "1-3"} if replayed else {}
@@ -42,3 +42,19 @@ def test_healthy_job_is_left_alone(job, replayed, seeded, nowhere, tmp_path, cap
     assert all(torch.equal(*pair) for pair in zip(plain, watched))
     assert re.findall(r"stepscope: \w+ \w+", capsys.readouterr().err) == ["stepscope: cannot reach"]
     assert bool(list(tmp_path.glob("rank_0/torch/0/2/*.npy"))) == replayed
+
+
+@pytest.mark.parametrize(
+    ("job", "cause"),
+    [
+        (
+            practice.last_layer_frozen_by_dropping_its_gradient,
+            "its gradient is gone by the time of Adam.step()",
+        ),
+        (practice.weight_reset_after_each_update, "Adam.step() changes it, and something then puts it back"),
+    ],
+)
+def test_a_note_gives_the_cause_that_was_checked(job, cause, seeded, nowhere):
+    with stepscope.attach(address=nowhere) as attachment:
+        seeded(job)
+    assert [finding.headline.partition(": ")[2] for finding in attachment.findings] == [cause]

@@ -62,7 +62,9 @@ def person_at(server, name):
                     if route.startswith("/"):
                         server.request("GET", f"/api/v1/sessions/{each['id']}{route}", **values)
                     else:
-                        server.request("POST", f"/v1/mindinsight/debugger/sessions/{each['id']}/{route}", values)
+                        server.request(
+                            "POST", f"/v1/mindinsight/debugger/sessions/{each['id']}/{route}", values
+                        )
 
     (thread := threading.Thread(target=act)).start()
     try:
@@ -79,7 +81,9 @@ VIEWS = [("/npy", "body.0.weight"), ("", "body.0.weight.grad"), ("/npy", "Defaul
 @pytest.mark.parametrize("share", range(SHARES))
 def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
     monkeypatch.delenv("STEPSCOPE_TRACEBACK")
-    monkeypatch.setattr(sys, "unraisablehook", lambda unraisable: print(unraisable.exc_value, file=sys.stderr))
+    monkeypatch.setattr(
+        sys, "unraisablehook", lambda unraisable: print(unraisable.exc_value, file=sys.stderr)
+    )
     runs, reached, harmful = itertools.count(), set(), []
 
     def watched(job, victim=None):

@@ -40,7 +40,9 @@ def test_exception_keeps_its_traceback_and_status(tmp_path):
 
 
 def test_a_note_is_only_counted(tmp_path):
-    done = run(tmp_path, ["--fail-on", "warning", "--on-hit", "exit"], *python(stalled.layer_that_forward_forgets))
+    done = run(
+        tmp_path, ["--fail-on", "warning", "--on-hit", "exit"], *python(stalled.layer_that_forward_forgets)
+    )
     assert (done.status, done.out, done.brief) == (0, "the end\n", [("note", "unchanged_weight", 1)])
     assert "1 note" in done.err and "spare.weight" not in done.err
 

@@ -198,7 +198,7 @@ class NonFinite(Detector):
     @staticmethod
     def _sharpen(finding: Finding, better: Finding) -> None:
         finding.kind, finding.name, finding.stack = better.kind, better.name, better.stack
-        finding.headline, finding.detail = better.headline, better.detail
+        finding.headline, finding.detail, finding.advice = better.headline, better.detail, better.advice
 
     def _note_overflow(self, backward: Backward) -> None:
         run = self._overflows = self._overflows or _Overflows(

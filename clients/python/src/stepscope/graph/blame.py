@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..findings import Finding, Level
+from .advice import advise
 from .nodes import INPUT, PARAMETER, Node, Value
 
 WORDS = {"nan": "NaN", "inf": "Inf"}
@@ -75,4 +76,5 @@ def explain(origin: Origin, step: int) -> Finding:
         headline = f"{what} first appears in {node.title}{node.place}"
     stack = node.stack or (reader.stack if reader else ())
     evidence = {"operator": node.title, "dtype": value.dtype, "shape": list(value.shape)}
-    return Finding(origin.kind, Level.ERROR, step, node.name, headline, node.detail, stack, evidence=evidence)
+    advice = advise(node, value.dtype)
+    return Finding(origin.kind, Level.ERROR, step, node.name, headline, node.detail, stack, advice, evidence)

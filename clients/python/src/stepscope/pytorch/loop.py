@@ -173,7 +173,7 @@ class Loop:
     def _make_step(self, recording: Recording) -> Step:
         # Other leaves are inputs whose gradient the job wants, unless it updates plain tensors by hand.
         modules = [module for module, _ in recording.module_calls]
-        takes_any = self.clock.is_by_hand and not modules
+        takes_any = not self.clock.has_optimizer and not modules
         leaves = [leaf for leaf in recording.leaves if takes_any or isinstance(leaf, torch.nn.Parameter)]
         direct = [each for each in self.clock.active if not self._model.optimizers[each].holds_copies]
         weights = self._model.weights(modules, leaves, direct)
@@ -182,7 +182,7 @@ class Loop:
 
     def _find_harmed(self, weights: dict[Weight, Tensor], reached: set[int]) -> list[Weight]:
         """A gradient that nothing applies or clears may be left over from long ago."""
-        is_any_applied = self.clock.is_by_hand or self._model.has_copies
+        is_any_applied = not self.clock.has_optimizer or self._model.has_copies
         return [
             weight
             for weight, tensor in weights.items()

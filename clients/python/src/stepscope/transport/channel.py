@@ -26,10 +26,17 @@ _WINDOW_BYTES = 8 << 20
 _PREFIX = struct.Struct("!BI")
 _WAITING_SECONDS = 0.5
 
-# hpack logs every header, the token too, and the job may be collecting debug messages.
 _coding = threading.local()
-for _name in ("hpack.hpack", "hpack.table"):
-    logging.getLogger(_name).addFilter(lambda _: not getattr(_coding, "is_ours", False))
+
+
+def _mute(logger: logging.Logger) -> None:
+    """hpack logs every header, the token too, and the job may be collecting debug messages."""
+    is_enabled = logger.isEnabledFor
+    vars(logger)["isEnabledFor"] = lambda level: not getattr(_coding, "is_ours", False) and is_enabled(level)
+
+
+_mute(logging.getLogger("hpack.hpack"))
+_mute(logging.getLogger("hpack.table"))
 
 
 class ServerError(Exception):

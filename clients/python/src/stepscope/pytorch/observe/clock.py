@@ -5,10 +5,18 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable
 
+from torch.nn import Parameter
 from torch.optim import Optimizer
 
 _RECENT_STEPS = 2
 _EAGER_PASSES = 8
+
+
+def _may_hold_copies(optimizer: Optimizer) -> bool:
+    """No gradient reaches master weights, so their optimizer is dormant until it first steps."""
+    return any(
+        not isinstance(each, Parameter) for group in optimizer.param_groups for each in group["params"]
+    )
 
 
 class Clock:
@@ -62,7 +70,11 @@ class Clock:
     @property
     def is_by_hand(self) -> bool:
         """No optimizer makes the updates, so each backward pass is a step."""
-        return self._bypassed or not self._optimizers
+        return self._bypassed or not (self._optimizers or any(map(_may_hold_copies, self._dormant)))
+
+    @property
+    def has_optimizer(self) -> bool:
+        return bool(self._optimizers) and not self._bypassed
 
     def note_pass(self, is_fed: Callable[[Optimizer], bool], weights_moved: bool) -> bool:
         """Whether it begins a step: not if it feeds an optimizer whose turn is still to come, as in a GAN."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import threading
 import types
 from collections.abc import Callable
 from typing import Any, Optional, TypeVar
@@ -21,17 +22,26 @@ End = Callable[[Any, Optional[BaseException]], None]  # takes what the original 
 Begin = Callable[[Function, tuple[Any, ...], dict[str, Any]], Optional[End]]
 
 
+class _Profiler(threading.local):
+    records = True  # PyTorch has a switch for this, and no way to read it
+
+
+_profiler = _Profiler()
+
+
 def _unseen(part: Callable[..., T], *args: Any) -> T:
     """The job's own modes and its profiler are not to count our operators."""
     with private.without_function_modes():
         if not private.count_dispatch_modes() and not private.is_profiling():
             return part(*args)
+        was_recorded, _profiler.records = _profiler.records, False
         private.enable_record_function(False)
         try:
             with private.without_dispatch_modes():
                 return part(*args)
         finally:
-            private.enable_record_function(True)
+            _profiler.records = was_recorded
+            private.enable_record_function(was_recorded)
 
 
 class Patches:
