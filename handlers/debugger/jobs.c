@@ -96,6 +96,7 @@ static void emit_session(struct buffer *out, const struct session *session)
     emit_array_end(out);
     emit_uint(out, "hit_count", count_hits(session));
     emit_uint(out, "finding_count", findings_count_above_notes(&session->findings));
+    emit_uint(out, "finding_revision", session->findings.revision);
     emit_object_end(out);
 }
 

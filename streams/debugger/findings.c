@@ -67,6 +67,7 @@ bool findings_add(struct findings *findings, struct finding finding)
     if (findings->list.count == FINDINGS_MAX)
         return false;
     copy_texts(&finding);
+    findings->revision++;
     struct finding *place = VECTOR_ADD(&findings->list);
     for (; place > findings->list.items && comes_after(&place[-1], &finding); place--)
         place[0] = place[-1];
@@ -79,6 +80,7 @@ void findings_clear(struct findings *findings)
     VECTOR_FOREACH (finding, &findings->list)
         free(finding->texts);
     VECTOR_FREE(&findings->list);
+    findings->revision++;
 }
 
 size_t findings_count_above_notes(const struct findings *findings)

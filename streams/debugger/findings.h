@@ -30,6 +30,7 @@ struct finding {
 /* All zeros is empty. */
 struct findings {
     VECTOR(struct finding) list;
+    uint64_t revision; /* a finding changes in place, as when it recurs */
 };
 
 /* Copies it, with each text cut to FINDING_MAX_TEXT, in the place of any with its rank and number. False

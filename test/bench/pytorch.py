@@ -65,19 +65,16 @@ class Trainer:
 def healthy(trainer, address, rounds):
     """Seconds for a plain step, and the ratios of an attached one and of detect_anomaly."""
     rows = []
-    with stepscope.attach("healthy", address=address) as attachment:
-        trainer.timed()
-        for number in range(rounds):
-            attachment.hooks.remove()
-            before = trainer.timed()
-            attachment.hooks.install()
+    trainer.timed()
+    for number in range(rounds):
+        before = trainer.timed()
+        with stepscope.attach("healthy", address=address) as attachment:
+            trainer.timed()  # in which the client meets the model and the server
             attached = trainer.timed()
-            attachment.hooks.remove()
-            after = trainer.timed()
-            with torch.autograd.detect_anomaly():
-                anomaly = trainer.timed() / after if number % 4 == 0 else None
-            attachment.hooks.install()
-            rows.append((after, 2 * attached / (before + after), anomaly))
+        after = trainer.timed()
+        with torch.autograd.detect_anomaly():
+            anomaly = trainer.timed() / after if number % 4 == 0 else None
+        rows.append((after, 2 * attached / (before + after), anomaly))
         assert not attachment.findings, attachment.findings
     return [statistics.median(filter(None, column)) for column in zip(*rows)]
 

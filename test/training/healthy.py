@@ -1,5 +1,6 @@
 """Jobs with nothing wrong, each with something that could be mistaken for a fault or upset a debugger."""
 
+import contextlib
 import copy
 import dataclasses
 import pickle
@@ -259,7 +260,10 @@ def evaluation_copies_and_caught_errors():
 def scripted_and_traced_modules():
     script = getattr(torch.jit, "script", torch.fx.symbolic_trace)  # new releases have no TorchScript
     model = nn.Sequential(script(mlp()), torch.fx.symbolic_trace(nn.Sequential(nn.Linear(CLASSES, CLASSES))))
-    return train(model)
+    with getattr(torch.jit, "optimized_execution", contextlib.nullcontext)(
+        False
+    ):  # or only its first run differs
+        return train(model)
 
 
 def one_model_after_another():

@@ -30,8 +30,9 @@ def callers(monkeypatch):
     """The threads that have sent anything, or waited for the sender."""
     seen = set()
     for owner, method in ((Channel, "call"), (Sender, "connection")):
+        original = getattr(owner, method)
 
-        def spy(*args, original=getattr(owner, method), **kwargs):
+        def spy(*args, original=original, **kwargs):
             seen.add(threading.get_ident())
             return original(*args, **kwargs)
 

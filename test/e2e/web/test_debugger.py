@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import stepscope
 from harness.debugger_page import DebuggerPage
+from harness.jobs import Driver, address_of
 from harness.scripted_job import MARKUP, tensors
 from harness.server import until
 
@@ -94,6 +96,22 @@ def test_a_finding_opens_itself(attach):
     tab.audit("debugger-finding")
     tab.press("i")
     page.expect_tensor("fc1.weight:0")
+
+
+def test_a_finding_shows_its_level_as_it_changes_and_a_note_is_no_alarm(server, browser):
+    with stepscope.Job("net", address=address_of(server)) as job, np.errstate(all="ignore"):
+        job.report("idle", "x", "An expert is idle", level="note")
+        for value in (1.0, -1.0, -1.0):
+            job.step(job.tensor("loss/sqrt", np.sqrt(x := np.array(value)), x))
+        page = DebuggerPage(browser.open(server, f"#/debug/{Driver(server).id}"))
+        expect(page.finding).to_contain_text(
+            re.compile("Error.*step 2, 2 times.*Fix: Keep the input positive")
+        )
+        expect(page.finding).not_to_contain_text("1 of 2")
+        for _ in range(3):
+            job.step(1.0)
+        expect(page.finding).to_contain_text(re.compile("Warning.*went on to train finite weights"))
+        page.tab.audit("debugger-warning")
 
 
 def test_one_key_steps_compares_or_downloads_and_the_address_restores_the_view(attach, server, browser):

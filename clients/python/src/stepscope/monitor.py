@@ -214,9 +214,8 @@ class Monitor:
         for trouble in self.sender.troubles:
             warn(trouble)
         if self.sender.hellos and self.sender.outbox.dropped:
-            warn(
-                f"the server's curves lack {counted(self.sender.outbox.dropped, 'step')} from while it was away."
-            )
+            lost = counted(self.sender.outbox.dropped, "step")
+            warn(f"the server's curves lack {lost} from while it was away.")
         if self._told and not is_heard:
             warn(self.log.summary(self.steps))
 

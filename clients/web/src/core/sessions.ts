@@ -46,6 +46,7 @@ export interface Session {
   watchpoints: Watchpoint[];
   hit_count: number;
   finding_count: number;
+  finding_revision: number;
 }
 
 interface Listing {

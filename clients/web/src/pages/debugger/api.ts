@@ -52,12 +52,15 @@ export interface NodeDetail extends Node {
 
 export interface Finding extends Frame {
   kind: string;
+  level: "error" | "warning" | "note";
   step: number;
   rank: number;
   name: string;
   message: string;
   headline: string;
   detail: string | null;
+  advice: string | null;
+  count?: number;
   graph_name: string | null;
   node_name: string | null;
   /** Of a difference between dumps: the output, and where in it the largest is. */

@@ -23,14 +23,19 @@ export function FindingCard({ findings, finding }: { findings: readonly Finding[
   const [previous, next] = [open(t.previousFinding, "{", index - 1), open(t.nextFinding, "}", index + 1)];
   const show = { ...open(t.showFinding, "!", index), disabled: !finding.node_name && t.noNodeAtFault };
   useCommands(t.finding, [show, previous, next]);
+  const tone = finding.level === "warning" ? "warning" : "danger";
+  const circumstances = [
+    t.began(finding.step),
+    session.ranks.length > 1 && t.onRank(finding.rank),
+    (finding.count ?? 1) > 1 && t.times(finding.count ?? 1),
+  ];
   return (
-    <section class="debug-finding" aria-label={t.finding}>
+    <section class="debug-finding" data-tone={tone} aria-label={t.finding}>
       <header class="row">
         <Icon name="alert" />
         <h2 class="grow">{finding.headline || finding.message}</h2>
-        <Badge tone="danger">
-          {[t.began(finding.step), ...(session.ranks.length > 1 ? [t.onRank(finding.rank)] : [])].join(", ")}
-        </Badge>
+        <Badge tone={tone}>{t.levels[finding.level]}</Badge>
+        <Badge tone={tone}>{circumstances.filter(Boolean).join(", ")}</Badge>
         <span class="debug-pager">
           {findings.length > 1 && (
             <>
@@ -44,6 +49,7 @@ export function FindingCard({ findings, finding }: { findings: readonly Finding[
       </header>
       <SourceLine frame={finding} />
       {finding.detail && <p>{finding.detail}</p>}
+      {finding.advice && <p>{t.fix(finding.advice)}</p>}
     </section>
   );
 }

@@ -108,6 +108,9 @@ export const t = {
   },
 
   finding: "Finding",
+  levels: { error: "Error", warning: "Warning", note: "Note" },
+  times: (count: number) => `${count} times`,
+  fix: (advice: string) => `Fix: ${advice}`,
   findingOf: (number: number, count: number) => `${number} of ${count}`,
   previousFinding: "Previous finding",
   nextFinding: "Next finding",

@@ -22,6 +22,8 @@ import { Watchpoints } from "./watchpoints";
 
 const NONE: Finding[] = [];
 
+const isAlarm = ({ level }: Finding) => level !== "note";
+
 function Inspector({ finding }: { finding: Finding | undefined }) {
   const debugged = useDebugged();
   const { session, rank, graph, graphs, node, moment } = debugged;
@@ -77,8 +79,10 @@ export function Workbench() {
   const { session, graph, get } = debugged;
   const loaded = useResource(
     async (abort) =>
-      session.finding_count ? (await get<{ findings: Finding[] }>("findings", {}, abort)).findings : [],
-    [session.finding_count, session.graph_revision],
+      session.finding_count
+        ? (await get<{ findings: Finding[] }>("findings", {}, abort)).findings.filter(isAlarm)
+        : [],
+    [session.finding_revision, session.graph_revision],
   );
   const comparison = useComparison();
   const findings = (comparison ? comparison.data?.findings : loaded.data) ?? NONE;

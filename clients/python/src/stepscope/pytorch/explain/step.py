@@ -110,9 +110,7 @@ class Step:
             trace.doubt = f"The step could not be run again to its end: {trace.failure}."
             if not context.has_warned:
                 context.has_warned = True
-                warn(
-                    f"cannot trace all of the step ({trace.failure}). Its loss and gradients are still checked."
-                )
+                warn(f"cannot trace all of the step ({trace.failure}). Its gradients are still checked.")
         return trace
 
     def _compare(self, root: float | None) -> str:
