@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from training.parts import WIDTH, batch, mlp, train
+from training.parts import FEATURES, WIDTH, batch, mlp, train
 
 
 def _gradients(model):
@@ -109,3 +109,20 @@ def sweep_over_rates():
     return [
         each for net, rate in trials for each in train(net, None, torch.optim.SGD(net.parameters(), rate))
     ]
+
+
+def spare_layer_in_a_model_that_also_makes_its_own_targets():
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.body, self.spare = mlp(), torch.nn.Linear(FEATURES, 1, bias=False)
+
+        def forward(self, x):
+            return self.body(x), self.spare(x)
+
+    def loss_of(step, x, y):
+        with torch.no_grad():
+            target = model(x + 1)[0]
+        return F.mse_loss(model(x)[0], target)
+
+    return train(model := Model(), loss_of)

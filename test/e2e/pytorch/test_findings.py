@@ -52,6 +52,7 @@ def test_healthy_job_is_left_alone(job, replayed, seeded, nowhere, tmp_path, cap
             "its gradient is gone by the time of Adam.step()",
         ),
         (practice.weight_reset_after_each_update, "Adam.step() changes it, and something then puts it back"),
+        (practice.spare_layer_in_a_model_that_also_makes_its_own_targets, "no gradient arrives"),
     ],
 )
 def test_a_note_gives_the_cause_that_was_checked(job, cause, seeded, nowhere):

@@ -46,7 +46,10 @@ def _find_cut(weight: Weight, trace: Trace, needed: set[Node]) -> Cut | None:
     """The call that drops the gradient of something made from this weight, which the loss needs."""
     if weight.name not in trace.parameters:
         return None
-    reached = {trace.parameters[weight.name].node}
+    parameter = trace.parameters[weight.name]
+    reached, readers = {parameter.node}, {node for node in trace.nodes if parameter in node.inputs}
+    if any(value.carries_gradient for node in readers for value in node.outputs):
+        needed = needed - readers  # a further call under no_grad, as for a target, takes nothing away
     for node in trace.nodes:
         if any(value.node in reached and value.carries_gradient for value in node.inputs):
             reached.add(node)
