@@ -11,7 +11,7 @@ from harness.jobs import closed_port
 from harness.server import ROOT, STEPSCOPE, until
 from harness.wire import Job, Session
 
-PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 
 def test_the_reference_has_every_route_and_no_other(server):
