@@ -86,11 +86,13 @@ def failing(make, address, rounds):
         trainer = Trainer(*make())
         trainer.step()
         plain = trainer.timed()
-        with stepscope.attach("failing", address=address, on_hit="continue") as attachment:
+        with (
+            contextlib.redirect_stderr(io.StringIO()),
+            stepscope.attach("failing", address=address, on_hit="continue") as attachment,
+        ):
             trainer.step()
             start = time.process_time()
-            with contextlib.redirect_stderr(io.StringIO()):
-                trainer.step(is_faulty=True)
+            trainer.step(is_faulty=True)
             ratios.append((time.process_time() - start) / plain)
             assert "backward of sqrt" in attachment.findings[0].headline
     return statistics.median(ratios)

@@ -12,7 +12,13 @@ _FORWARD = {
         f"Keep the input positive, with a floor {_SMALL}. For probabilities, use log_softmax or logsigmoid."
     ),
     ("sqrt", "rsqrt"): f"Keep the input positive, with a floor {_SMALL}.",
-    ("div", "truediv", "rtruediv", "reciprocal"): f"Keep the divisor away from zero, with a floor {_SMALL}.",
+    (
+        "div",
+        "divide",
+        "truediv",
+        "rtruediv",
+        "reciprocal",
+    ): f"Keep the divisor away from zero, with a floor {_SMALL}.",
     (
         "exp",
         "exp2",
@@ -20,7 +26,10 @@ _FORWARD = {
         "cosh",
         "sinh",
     ): "Subtract the largest value first, or use logsumexp or softmax.",
-    ("pow",): "Keep the base positive if the exponent is negative or a fraction, and the result in range.",
+    (
+        "pow",
+        "power",
+    ): "Keep the base positive if the exponent is negative or a fraction, and the result in range.",
     ("acos", "asin", "atanh", "arccos", "arcsin"): "Clamp the input to just inside -1 and 1.",
     ("softmax", "log_softmax"): "Leave at least one finite value in each row: a mask must not cover it all.",
     ("mean", "var", "std", "nll_loss", "cross_entropy"): (
@@ -36,7 +45,7 @@ _BACKWARD = {
 
 
 def advise(node: Node, dtype: str) -> str:
-    word = node.op if node.op in (INPUT, PARAMETER) else (node.forward or node).word
+    word = node.op if node.op in (INPUT, PARAMETER) else (node.forward or node).word.lower()
     for table in (_BACKWARD, _FORWARD) if node.forward else (_FORWARD,):
         for words, advice in table.items():
             if word in words:
