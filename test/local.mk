@@ -1,5 +1,5 @@
 # Unit tests mirror the sources. They are one program, since each link costs more than its tests take.
-EXTRA_DIST += test/unit/unit.h test/unit/elements.h test/unit/graphs.h test/fuzz/fuzz.h test/fuzz/corpus
+EXTRA_DIST += test/unit/unit.h test/unit/elements.h test/unit/graphs.h test/unit/sessions.h test/fuzz/fuzz.h test/fuzz/corpus
 
 if HAVE_CMOCKA
 check_PROGRAMS = test/unit/run
@@ -55,7 +55,8 @@ test_unit_run_SOURCES += \
 # Debugger sessions
 test_unit_run_SOURCES += \
 	test/unit/streams/debugger/feed_test.c \
-	test/unit/streams/debugger/session_test.c
+	test/unit/streams/debugger/session_test.c \
+	test/unit/streams/debugger/source_test.c
 
 # Inspection
 test_unit_run_SOURCES += \

@@ -1,10 +1,9 @@
 /* Random people and random ranks against a session, with what must hold after every move. */
 #include "streams/debugger/control.h"
-#include "streams/debugger/debugger.h"
 #include "streams/debugger/source.h"
 #include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
-#include "test/unit/graphs.h"
+#include "test/unit/sessions.h"
 
 enum { MOST_RANKS = 3, MOVES = 400 };
 
@@ -23,22 +22,6 @@ struct world {
     int64_t step_limit; /* what the last continue allows */
 };
 
-static struct feed_event serialise(const struct session *session, enum event_kind kind, struct span detail)
-{
-    (void)session, (void)kind;
-    return (struct feed_event){ blob_copy(detail) };
-}
-
-static void ignore_deadline(void *context, double time)
-{
-    (void)context, (void)time;
-}
-
-static void ignore(void *context)
-{
-    (void)context;
-}
-
 static size_t pick(struct world *world, size_t count)
 {
     return unit_random(&world->seed) % MAX(count, 1);
@@ -54,11 +37,7 @@ static uint64_t listed_watchpoints(const struct session *session)
 
 static void join(struct world *world, size_t id)
 {
-    struct caller caller = { (int64_t)id, (int64_t)world->size, false, id + 1, "here" };
-    struct graph *graph = graph_from_text("g", "a/Mul-op1 fc.weight\na/Add-op2 1");
-    assert_true(presence_hello(world->session, &caller,
-                               &(struct job_report){ .backend = SPAN("GPU"), .version = SPAN("2.3") }));
-    source_add_graphs(world->session, session_find_rank(world->session, (int64_t)id), &graph, 1, true);
+    join_session(world->session, id, world->size, false);
     world->ranks[id] = (struct fake_rank){ WORKING };
 }
 
@@ -173,8 +152,7 @@ static void settle(struct world *world)
 
 static void play(uint64_t seed, size_t size, enum session_kind kind)
 {
-    static const struct debugger_subscriber subscriber = { serialise, ignore_deadline, ignore };
-    struct debugger *debugger = debugger_new(MIB, MIB, &subscriber, NULL);
+    struct debugger *debugger = quiet_debugger();
     struct error err;
     struct world world = { seed,
                            kind == SESSION_NAMED ? debugger_add(debugger, kind, SPAN("job"), &err)
