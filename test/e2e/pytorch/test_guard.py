@@ -109,7 +109,7 @@ def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
                 is_harmless = watched(job, victim)[1] == alone
             except Exception:
                 is_harmless = False
-            if not is_harmless or capsys.readouterr().err.count("an error of its own") > 1:
+            if not is_harmless or capsys.readouterr().err.count("The job trains on, unwatched") > 1:
                 harmful.append(victim)
         reached |= calls.keys()
     assert harmful == [], " ".join(harmful)

@@ -258,7 +258,7 @@ def test_run_opens_the_prompt_and_gives_the_terminal_back(under_run, tmp_path):
     under_run.type("Ada\r")
     under_run.expect("Name: Ada")
     assert under_run.finish() == 3
-    assert "ValueError" not in under_run.text.partition("The job ended")[2]
+    assert under_run.text.partition("The job ended")[2].count("ValueError") == 1, "only in the summary"
     findings = json.loads((tmp_path / "report.json").read_text())["findings"]
     assert [finding["kind"] for finding in findings] == ["inf", "exception"]
 
