@@ -54,6 +54,7 @@ static const struct command {
     { "debug", debug_command, "the terminal debugger, for a live job or a dump" },
     { "check", check_command, "say what went wrong first in a dump" },
     { "diff", diff_command, "find where two dumps part" },
+    { "explain", explain_command, "say what a kind of finding means, and how to fix or silence it" },
     { "export", export_command, "write logged scalars to CSV and images to files" },
 };
 

@@ -146,3 +146,6 @@ libstepscope_a_SOURCES += \
 	streams/profiler/turn.c streams/profiler/turn.h \
 	streams/table/cell.c streams/table/cell.h \
 	streams/table/table.c streams/table/table.h
+
+# What is known of a job across its ranks
+libstepscope_a_SOURCES += streams/jobs/digests.c streams/jobs/digests.h

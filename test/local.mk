@@ -56,7 +56,8 @@ test_unit_run_SOURCES += \
 test_unit_run_SOURCES += \
 	test/unit/streams/debugger/feed_test.c \
 	test/unit/streams/debugger/session_test.c \
-	test/unit/streams/debugger/source_test.c
+	test/unit/streams/debugger/source_test.c \
+	test/unit/streams/jobs/digests_test.c
 
 # Inspection
 test_unit_run_SOURCES += \

@@ -65,3 +65,12 @@ libstepscope_a_SOURCES += \
 # export
 libstepscope_a_SOURCES += clients/terminal/export.c
 
+
+# explain, whose text is the detectors' docstrings
+libstepscope_a_SOURCES += clients/terminal/explain.c
+EXTRA_DIST += clients/terminal/kinds.awk
+BUILT_SOURCES += clients/terminal/kinds.inc
+DETECTORS = $(srcdir)/clients/python/src/stepscope/detectors
+
+clients/terminal/kinds.inc: clients/terminal/kinds.awk $(DETECTORS)/*.py
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && LC_ALL=C $(AWK) -f $< $(DETECTORS)/*.py >$@

@@ -3,6 +3,7 @@
 
 int run_command(int argc, char **argv);
 int debug_command(int argc, char **argv);
+int explain_command(int argc, char **argv);
 int export_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int diff_command(int argc, char **argv);

@@ -56,6 +56,35 @@ static bool record(struct recorder *recorder, const Stepscope__Report *report, s
     return true;
 }
 
+static bool compare(const struct sender *sender, const Stepscope__Report *report, Stepscope__Reply *answer,
+                    struct call *call)
+{
+    struct digests *digests = &sender->session->digests;
+    for (size_t i = 0; i < report->n_digests; i++) {
+        const Stepscope__Digest *sent = report->digests[i];
+        struct rank_digest digest = { span_of(sent->name), sent->step, sent->moment, sender->rank->id,
+                                      sent->value };
+        if (!digests_add(digests, digest, sender->session->ranks.count, &call->error))
+            return false;
+    }
+    answer->comparisons = arena_alloc(&call->arena, DIGESTS_MAX_NAMES, sizeof(Stepscope__Comparison *));
+    VECTOR_FOREACH (found, &digests->comparisons) {
+        Stepscope__Comparison *told = ARENA_NEW(&call->arena, Stepscope__Comparison);
+        *told = (Stepscope__Comparison){
+            PROTOBUF_C_MESSAGE_INIT(&stepscope__comparison__descriptor),
+            .name = found->name,
+            .equal_steps = found->equal_steps,
+            .is_equal = found->is_equal,
+            .since_step = found->since_step,
+            .streak = found->streak,
+            .last_step = found->last_step,
+            .rank = found->rank,
+        };
+        answer->comparisons[answer->n_comparisons++] = told;
+    }
+    return true;
+}
+
 static enum outcome reply(struct call *call, const Stepscope__Reply *message)
 {
     char *end = buffer_reserve(&call->reply, stepscope__reply__get_packed_size(message));
@@ -89,6 +118,8 @@ enum outcome rpc_send_report(struct call *call)
 
     const struct app *app = call->context;
     Stepscope__Reply answer = STEPSCOPE__REPLY__INIT;
+    if (!compare(&sender, report, &answer, call))
+        return FAILED;
     if (sender.rank->process) {
         answer.is_stop_wanted = source_wants_stop(sender.session, sender.rank);
         answer.page = (char *)arena_format(&call->arena, ":%u%s/#/debug/%" PRId64, app->http_address.port,

@@ -105,6 +105,7 @@ void session_forget_job(struct session *session)
     session_add_rank(session, 0);
     clear_metadata(&session->job);
     findings_clear(&session->findings);
+    digests_clear(&session->digests);
     if (session->kind == SESSION_NAMED)
         watchlist_await_next_job(session);
     else
@@ -135,6 +136,7 @@ void session_free(struct session *session)
     free_ranks(session);
     clear_metadata(&session->job);
     findings_clear(&session->findings);
+    digests_clear(&session->digests);
     watchlist_clear(session);
     let_go(session);
     feed_free(&session->feed);

@@ -12,6 +12,7 @@
 #include "streams/debugger/recorder.h"
 #include "streams/debugger/state.h"
 #include "streams/debugger/watchpoint.h"
+#include "streams/jobs/digests.h"
 
 enum session_kind {
     SESSION_UNNAMED, /* session 0, which MindSpore's jobs take in turn */
@@ -124,6 +125,7 @@ struct session {
     bool saved_watchpoints_unreadable; /* so their file must not be replaced */
 
     struct findings findings;
+    struct digests digests;
     struct download download;
     struct feed feed;
 

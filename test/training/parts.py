@@ -76,3 +76,18 @@ def train(model, loss_of=None, optimizer=None, steps=12, scaler=None):
             optimizer.step()
         losses.append(loss.detach())
     return [*losses, *model.state_dict().values()]
+
+
+def samples(count=64):
+    x = torch.randn(count, FEATURES)
+    return torch.utils.data.TensorDataset(x, x[:, :CLASSES].argmax(1))
+
+
+def fit(model, batches, optimizer=None):
+    """One pass over the batches."""
+    optimizer = optimizer or torch.optim.SGD(model.parameters(), 0.1)
+    for x, y in batches:
+        optimizer.zero_grad()
+        nn.functional.cross_entropy(model(x), y).backward()
+        optimizer.step()
+    return list(model.parameters())

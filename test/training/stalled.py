@@ -162,7 +162,7 @@ def lasting_explosion_under_clipping():
         optimizer.step()
 
 
-@fault("exploding", 8, "weight")
+@fault("learning_rate", 7, "10 is too high", "diverges")
 def rate_that_diverges():
     def loss_of(step, x, y):
         optimizer.param_groups[0]["lr"] = 0.01 if step < 7 else 10

@@ -37,6 +37,19 @@ static const char *find_gap(const struct report *report)
     return count_steps(report) ? NULL : "no training step was seen";
 }
 
+/* By kind, why the job's set-up prevented its check. NULL if there are none. */
+static json_t *list_unchecked(const struct report *report)
+{
+    json_t *unchecked = json_object(), *process;
+    const char *id;
+    json_object_foreach (report->processes, id, process)
+        json_object_update(unchecked, json_object_get(process, "unchecked"));
+    if (json_object_size(unchecked))
+        return unchecked;
+    json_decref(unchecked);
+    return NULL;
+}
+
 /* False for a pipe or a terminal, which can be written only once. */
 static bool rewind_file(const struct report *report)
 {
@@ -45,8 +58,9 @@ static bool rewind_file(const struct report *report)
 
 static bool write_file(const struct report *report, const char *gap)
 {
-    json_t *whole = json_pack("{sO,s{sI,sb,ss*}}", "findings", report->findings, "watched", "steps",
-                              (json_int_t)count_steps(report), "complete", !gap, "reason", gap);
+    json_t *whole = json_pack("{sO,s{sI,sb,ss*,so*}}", "findings", report->findings, "watched", "steps",
+                              (json_int_t)count_steps(report), "complete", !gap, "reason", gap, "unchecked",
+                              list_unchecked(report));
     struct buffer text = { 0 };
     text_add_json(&text, whole, 2);
     bool written = dprintf(report->fd, "%s", buffer_string(&text)) >= 0;
@@ -154,6 +168,13 @@ void report_summarise(struct buffer *out, const struct report *report)
     }
     if (lines > SUMMARY_LINES)
         text_add(out, "  and %lld more, which --report lists\n", lines - SUMMARY_LINES);
+    json_t *unchecked = list_unchecked(report), *reason;
+    const char *kind;
+    json_object_foreach (unchecked, kind, reason)
+        text_add(out, "stepscope: %s was not checked, since %s.\n", kind, value_text(reason));
+    json_decref(unchecked);
+    if (lines)
+        text_add(out, "`stepscope explain KIND` says what a kind means, and how to silence it.\n");
     if (gap)
         text_add(out, "stepscope: %s: %s.\n",
                  steps ? "part of the job was not watched" : "nothing was checked", gap);

@@ -137,13 +137,14 @@ def test_a_healthy_step_reads_the_device_once(nowhere):
 
     optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
     with stepscope.attach(address=nowhere):
-        for _ in range(3):
+        for _ in range(8):  # the first steps get a closer look
+            reads.clear()
             optimizer.zero_grad()
             sys.setprofile(count)
             model(batch()[0]).square().mean().backward()
             optimizer.step()
             sys.setprofile(None)
-    assert reads == ["cpu"] * 3
+    assert reads == ["cpu"]
 
 
 def test_a_collective_is_never_repeated_by_one_rank(nowhere, tmp_path, capsys):

@@ -1,14 +1,16 @@
 """Jobs of several ranks, under torchrun."""
 
+import collections
+import json
 import re
 
 import pytest
 
-from harness.jobs import Driver
-from harness.runs import TORCHRUN, finish, run, start
-from harness.server import until
-from training import ranks, uneven
-from training.parts import marked_line
+from harness.jobs import Driver, address_of
+from harness.runs import TORCHRUN, finish, process_group, run, start
+from harness.server import PATIENCE, until
+from training import ranks, replicas, uneven
+from training.parts import jobs_of, marked_line
 
 pytestmark = pytest.mark.client
 
@@ -46,3 +48,17 @@ def test_ranks_run_freely_and_fall_into_step_for_a_pause(tmp_path, server):
         (tmp_path / "leave 0").touch()
         done = finish(tmp_path, process)
     assert (done.status, done.findings, done.report["watched"]["complete"]) == (0, [], True)
+
+
+def test_ranks_are_compared_by_the_server(tmp_path, server):
+    with process_group([*TORCHRUN, replicas.__file__, address_of(server)], tmp_path) as process:
+        out, err = process.communicate(timeout=2 * PATIENCE)
+    found = collections.defaultdict(set)
+    for name, *alarms in map(json.loads, out.splitlines()):
+        found[name].update(map(tuple, alarms))
+    assert (process.returncode, "error of its own" in err) == (0, False), err[-3000:]
+    for job in jobs_of(replicas):
+        truth = getattr(job, "truth", None)
+        alarms = found[job.__name__]
+        assert [alarm[0] for alarm in alarms] == ([truth.kind] if truth else []), (job.__name__, alarms)
+        assert all(word in message for _, message in alarms for word in truth.words), alarms

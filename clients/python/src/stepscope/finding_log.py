@@ -13,6 +13,7 @@ from .stderr import warn
 
 MAX_FINDINGS = 100  # of each level
 HEALTHY_STRETCH = 100  # steps, after which a fault that comes back is reported afresh
+_SOON = 100  # steps
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class FindingLog:
     def __init__(self, policy: Policy, kinds: Collection[str]) -> None:
         self.policy, self._kinds = policy, kinds
         self.findings: list[Finding] = []
+        self.unchecked: dict[str, str] = {}  # by kind, why the job's set-up prevents its check
         self._changed: dict[Finding, None] = {}
         self._last_seen: dict[Finding, int] = {}  # a step; those that are over have none
         self._misspelt: set[str] = set()
@@ -55,6 +57,7 @@ class FindingLog:
         now = finding.step if now is None else now
         if self._is_silenced(finding):
             return finding
+        self._fold(finding)
         finding.level = self.policy.levels.get(finding.kind) or finding.level
         standing = self._find_standing(finding, now)
         if standing is None:
@@ -65,6 +68,9 @@ class FindingLog:
             standing.level = finding.level
         self._last_seen[standing] = now
         self._changed[standing] = None
+        for other in self.findings if standing is finding else ():
+            if finding.kind in other.causes and other.level is Level.WARNING and other.step >= finding.step:
+                self.update(other)
         return standing
 
     def update(self, finding: Finding, *, is_over: bool = False) -> None:
@@ -72,6 +78,7 @@ class FindingLog:
         if is_over:
             self._last_seen.pop(finding, None)
         if finding.number:
+            self._fold(finding)
             chosen = self.policy.levels.get(finding.kind) or finding.level
             finding.level = Level.NOTE if self._is_silenced(finding) else chosen
             self._changed[finding] = None
@@ -88,6 +95,18 @@ class FindingLog:
         counts = [counted(levels.count(level), str(level)) for level in reversed(Level) if level in levels]
         heads = [f"  {finding.head}" for finding in self.findings if finding.level is not Level.NOTE]
         return "\n".join([f"watched {counted(steps, 'step')}: {', '.join(counts)}.", *heads])
+
+    def _fold(self, symptom: Finding) -> None:
+        """A warning that may follow from another is only a note."""
+        for cause in self.findings if symptom.causes and symptom.level is not Level.NOTE else ():
+            if cause.kind not in symptom.causes or cause is symptom:
+                continue
+            if cause.is_suspect and symptom.step <= cause.step + _SOON:
+                cause.is_suspect, cause.level = False, Level.WARNING
+                cause.detail += f" What followed: {symptom.headline}."
+                self.update(cause)
+            if cause.level is not Level.NOTE and symptom.level is Level.WARNING:
+                symptom.level, symptom.evidence["follows"] = Level.NOTE, cause.kind
 
     def _find_standing(self, new: Finding, now: int) -> Finding | None:
         alike = [old for old in self.findings if old.kind == new.kind]

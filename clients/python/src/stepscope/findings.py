@@ -38,6 +38,8 @@ class Finding:
     advice: str = ""
     evidence: dict[str, Any] = field(default_factory=dict)
     elsewhere: dict[str, Stack] = field(default_factory=dict)  # other places, by what happens there
+    causes: tuple[str, ...] = ()  # kinds of which it may be only a symptom
+    is_suspect: bool = False  # a note, which becomes a warning if a symptom of it follows soon
     secondhand: bool = False  # it came from another rank
     count: int = 1
     number: int = 0  # its place in the log, from 1; 0 if it was silenced
@@ -99,6 +101,8 @@ class Finding:
 def _with_words_for_nonfinite(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _with_words_for_nonfinite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_words_for_nonfinite(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     return value

@@ -217,8 +217,8 @@ class Job:
             harmed += [] if node.outputs[0].finite else [weight]
         backward = Backward(self._steps, series.get("loss", 0.0), weights, recording, harmed, stack=stack)
         update = Update(self._steps, backward, weights, is_finite=backward.is_finite)
-        monitor.notify(lambda detector: detector.on_backward(backward))
-        monitor.notify(lambda detector: detector.on_update(update))
+        monitor.tell(backward)
+        monitor.tell(update)
         monitor.sender.outbox.put_sample(self._steps, series)
         if any(name not in monitor.session.graph for name in recording.nodes):
             monitor.session.graph.update(recording.nodes.values())

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from . import detectors
 from .debugger.conditions import Hit, describe_hit
 from .debugger.session import Halt, Session, Step, ToldToExit
-from .detectors import Detector
 from .finding_log import FindingLog
 from .findings import WATCHPOINT, Finding, Level, counted
 from .guard import Guard
+from .readings import End
 from .settings import Settings, is_at_terminal, is_in_notebook
 from .stderr import say, warn
 from .transport import mailbox
@@ -36,9 +36,7 @@ class Monitor:
         self.steps = 0
         self.has_begun = self.is_closed = False
         self.news: list[Finding] = []  # errors and warnings since the last stop
-        self._detectors = [
-            each(self.log) for each in detectors.classes() if not all(map(settings.policy.is_off, each.kinds))
-        ]
+        self._panel = detectors.Panel(self.log)
         self._told: set[Finding] = set()
         self._hits: list[Finding] = []
         self._status: dict[str, Any] = {"fail_on": str(settings.policy.fail_on)}
@@ -57,9 +55,8 @@ class Monitor:
             self._post()
             self.sender.start(self._guard, self._post_now_and_then)
 
-    def notify(self, event: Callable[[Detector], None]) -> None:
-        for detector in self._detectors:
-            event(detector)
+    def tell(self, reading: object) -> None:
+        self._panel.tell(reading)
         self.publish()
 
     def note_gap(self, reason: str) -> None:
@@ -100,6 +97,7 @@ class Monitor:
         with self._posting:
             session, findings = self.sender.session or None, self.sender.outbox.findings
             self._posted = {**self._status, "steps": self.steps, "session": session, "findings": findings}
+            self._posted["unchecked"] = self.log.unchecked.copy()
             self._posted_at = time.monotonic()
             return mailbox.post(self.settings.mailbox, self.sender.process, self._posted)
 
@@ -125,6 +123,7 @@ class Monitor:
 
         A step has a stop for each optimizer. `alone` is for an exception, which other ranks do not share.
         """
+        self._tell_comparisons()
         self._count(number)
         ended_by = None
         try:
@@ -142,6 +141,10 @@ class Monitor:
             self.sender.has_left, ended_by = True, ended_by or "person"
         if ended_by and not alone:
             self._terminate(number, ended_by)
+
+    def _tell_comparisons(self) -> None:
+        while self.sender.comparisons:
+            self.tell(self.sender.comparisons.popitem()[1])
 
     def _count(self, number: int) -> None:
         is_first_step, self.steps, self.news = not self.steps, number, []
@@ -206,7 +209,9 @@ class Monitor:
             return
         try:
             if self._guard.is_on:
-                self.notify(lambda detector: detector.on_end())
+                self.sender.await_comparisons()
+                self._tell_comparisons()
+                self.tell(End())
         finally:
             self.is_closed, self._status["ended"] = True, time.time()
             is_heard = self._post()

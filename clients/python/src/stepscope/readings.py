@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .graph.nodes import Trace
+from .graph.nodes import Node, Trace, Value
 from .places import Stack
+
+
+@dataclass(eq=False)
+class Schedule:
+    name: str
+    made_at: Stack
+    period: int = 0  # steps to its lowest rate, if it rises again after that
+    steps: int = 0
+    stepped_at: Stack = ()
 
 
 @dataclass(eq=False)
 class Optimizer:
     name: str
     made_at: Stack = ()
-    has_stepped: bool = False
+    number: int = 0  # in the order in which they were made, from 1
+    updates: int = 0
+    schedule: Schedule | None = None
     holds_copies: bool = False  # of the weights, as in float32, and it is those that it updates
 
 
@@ -45,6 +56,18 @@ class Circumstances(NamedTuple):
     container: str = ""  # "list" or "dict", if its layer is kept in a plain one
     is_untrained: bool = False  # it has its initial values, and its layer is in training mode
     may_have_copy: bool = False  # an optimizer updates tensors that belong to no layer
+    made_at: Stack = ()
+    optimizers_before: int = 0  # how many had been made by then
+
+
+class Outlier(NamedTuple):
+    """An element of a batch that is far larger than all those of the other samples."""
+
+    value: float
+    place: tuple[int, ...]
+    others: float  # the largest size among those
+    tensor: str  # as in "a float32 [32] input of mse_loss"
+    stack: Stack
 
 
 class Sighting(NamedTuple):
@@ -86,6 +109,17 @@ class Probe:
     def circumstances(self, weight: Weight) -> Circumstances:
         return Circumstances()
 
+    def spoiled_statistic(self) -> tuple[str, Stack] | None:
+        """The name of a running mean or variance that is not finite, and where its layer was made."""
+        return None
+
+    def outlier(self) -> Outlier | None:
+        return None
+
+    def change(self, weights: Sequence[Weight], since_start: bool = False) -> float:
+        """How far the last update moved the matrices among them, as a share of their size."""
+        return 0.0
+
 
 @dataclass
 class Backward:
@@ -102,6 +136,8 @@ class Backward:
     stack: Stack = ()  # of the call that made the loss
     has_peers: bool = False
     trace: Trace | None = None
+    phase: int = 0  # it changes when other models, or another line, make the pass
+    epoch_length: int = 0  # in batches, if a loader says
 
     @property
     def is_finite(self) -> bool:
@@ -127,6 +163,14 @@ class Update:
     stack: Stack = ()
 
 
+class Updated(NamedTuple):
+    update: Update
+
+
+class End(NamedTuple):
+    """The job is ending."""
+
+
 class Skip(NamedTuple):
     """What a pass made that was not finite has been kept from the weights."""
 
@@ -143,3 +187,186 @@ class Failure(NamedTuple):
     stack: Stack
     probe: Probe
     is_in_call: bool  # a replay will meet it again
+
+
+# Readings of the first steps of each phase
+
+Support = Sequence[Sequence[int]]  # for each axis of a tensor, the indices at which something is not zero
+
+
+class Experiments:
+    """Gradients through the job's own graph, taken so that the job cannot tell."""
+
+    obstacle = "the framework cannot measure it"  # why the last one gave None
+
+    def dependence(
+        self, output: Value, place: Sequence[int | None], wanted: Sequence[Value]
+    ) -> Mapping[Value, Support] | None:
+        """What the elements of `output` at that place depend on. None in `place` is a whole axis.
+
+        Batch normalisation is taken to keep its samples apart.
+        """
+        return None
+
+    def shares(self, term: Value) -> Sequence[float] | None:
+        """The weight that each element of a term has in the loss."""
+        return None
+
+
+class Inspection(NamedTuple):
+    """A traced forward pass has ended, and its backward pass is about to begin."""
+
+    step: int
+    phase: int
+    nodes: Sequence[Node]  # those that lead to the loss, as they ran
+    outputs: Sequence[Value]  # of the outermost modules
+    experiments: Experiments
+    batch_size: int = 0  # if a loader says
+
+
+class Leftovers(NamedTuple):
+    """The gradients that are there before a backward pass."""
+
+    step: int
+    norms: Mapping[Weight, float]  # of those that are not zero, and are the tensors that were last applied
+    stack: Stack
+
+
+# Readings of what a job does around its steps
+
+
+class Clipping(NamedTuple):
+    step: int
+    limit: float
+    is_in_time: bool  # there are gradients that have yet to be applied
+    scale: float  # the loss scale that is still in them, or 1
+    stack: Stack
+
+
+class Load(NamedTuple):
+    """Weights were loaded with no insistence that they fit."""
+
+    model: int  # tells one module from another
+    name: str
+    wanted: Sequence[str]  # the keys of its parameters
+    missing: Sequence[str]
+    offered: int  # keys
+    unexpected: Sequence[str]
+    stack: Stack
+
+
+@dataclass(eq=False)
+class Mode:
+    """Whether a model is in training mode. The same object stands for it throughout."""
+
+    name: str
+    affected: Sequence[str] = ()  # the kinds of layer in it that the mode changes
+    is_training: bool = True
+    set_at: Stack = ()
+    was_evaluated: bool = False  # since its mode was set
+    has_blank_statistics: bool = False  # a batch normalisation has never gathered any
+
+
+class Training(NamedTuple):
+    """These models had a part in a backward pass."""
+
+    step: int
+    modes: Sequence[Mode]
+    stack: Stack
+
+
+class Evaluation(NamedTuple):
+    """Between two backward passes, a model ran in training mode with no gradient."""
+
+    step: int
+    mode: Mode
+    calls: int
+    repeats_input: bool  # one of them had the input of another, or of the last backward pass
+    stack: Stack
+    scored_at: Stack | None  # where its output was compared with the truth, if it was
+
+
+class Dropped(NamedTuple):
+    """The job looked at a loss that was not finite, and made no backward pass from it."""
+
+    step: int
+    value: float
+    stack: Stack  # of the call that made it
+    checked_at: Stack
+    sighting: Sighting | None
+    trace: Trace | None
+    probe: Probe
+
+
+class Metric(NamedTuple):
+    """Between two backward passes, one line read NaN that came from a model."""
+
+    step: int
+    nans: int
+    reads: int
+    is_loss: bool  # or the model's own output was not finite
+    stack: Stack
+    sighting: Sighting | None
+    probe: Probe
+
+
+class Retention(NamedTuple):
+    """A line's result from each of the last steps is still alive, and with it its graph."""
+
+    step: int
+    steps: int
+    stack: Stack
+    holder: str = ""  # the variable that keeps them, if it is not the result itself
+    held_at: Stack = ()
+
+
+class Epoch(NamedTuple):
+    """A loader's batches are being trained on. It is told at one of the first steps of each pass over it."""
+
+    step: int
+    loader: int  # tells one from another
+    length: int  # in batches, or 0
+    shuffles: bool
+    order: int | None  # a digest of the first indices
+    sampler_epoch: int | None  # what set_epoch gave
+    batches: Sequence[int]  # digests of the first ones
+    workers: int
+    draws: Mapping[
+        str, Sequence[int]
+    ]  # for each generator that workers drew from, digests of its first states
+    stack: Stack
+    made_at: Stack
+
+
+class Reseeding(NamedTuple):
+    """The first backward pass since the job set its seed."""
+
+    step: int
+    optimizer: Optimizer | None
+    seed: int
+    batch: int  # a digest, or 0 if no random numbers went into it
+    stack: Stack
+
+
+class Replica(NamedTuple):
+    """How this rank's model is tied to the others'."""
+
+    is_wrapped: bool  # by a library that is to keep them equal
+    is_bypassed: bool  # the last pass did not go through that wrapper
+    is_unsynced: bool  # the job has told the wrapper not to exchange gradients
+    outsiders: Sequence[str]  # weights that are trained with the wrapper's, and are not in it
+    stack: Stack  # of the forward pass
+    wrapped_at: Stack
+    data_at: Stack  # where the loader was made
+
+
+class Comparison(NamedTuple):
+    """What the server has seen of one digest, over the steps for which it had every rank's."""
+
+    name: str  # weights, outsiders or batch
+    equal_steps: int
+    is_equal: bool  # at the latest
+    since_step: int  # and at all since this one
+    streak: int  # how many those are
+    last_step: int
+    rank: int  # one that differs from another

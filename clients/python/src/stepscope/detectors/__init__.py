@@ -7,33 +7,24 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
+from collections.abc import Callable
 from functools import cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from ..finding_log import FindingLog
-from ..readings import Backward, Failure, Skip, Update
 
 
 class Detector:
-    """Its docstring says what it finds, what it lets pass, and the fix."""
+    """Its docstring is its entry in `stepscope explain`: what it finds and why, an example, and the fix.
+
+    A method `on_update` is given each reading of the class `Update`, and likewise for all of readings.py.
+    """
 
     kinds: ClassVar[tuple[str, ...]]
     is_symptom: ClassVar[bool] = False  # often of what another finds, which is then told first
 
     def __init__(self, log: FindingLog) -> None:
         self.log = log
-
-    def on_backward(self, backward: Backward) -> None: ...
-
-    def on_update(self, update: Update) -> None: ...
-
-    def after_update(self, update: Update) -> None: ...
-
-    def on_skip(self, skip: Skip) -> None: ...
-
-    def on_failure(self, failure: Failure) -> None: ...
-
-    def on_end(self) -> None: ...
 
 
 @cache
@@ -44,4 +35,20 @@ def classes() -> list[type[Detector]]:
 
 
 def kinds() -> list[str]:
-    return [kind for detector in classes() for kind in detector.kinds]
+    return list(dict.fromkeys(kind for detector in classes() for kind in detector.kinds))
+
+
+class Panel:
+    """One of each detector that is not switched off."""
+
+    def __init__(self, log: FindingLog) -> None:
+        self._detectors = [each(log) for each in classes() if not all(map(log.policy.is_off, each.kinds))]
+        self._methods: dict[type, list[Callable[[Any], None]]] = {}
+
+    def tell(self, reading: object) -> None:
+        methods = self._methods.get(kind := type(reading))
+        if methods is None:
+            name = f"on_{kind.__name__.lower()}"
+            methods = self._methods[kind] = [getattr(it, name) for it in self._detectors if hasattr(it, name)]
+        for method in methods:
+            method(reading)

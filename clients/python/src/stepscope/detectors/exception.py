@@ -8,6 +8,14 @@ from . import Detector
 class UncaughtException(Detector):
     """An exception ends the process. The finding names the call that raised, with its inputs' shapes.
 
+    The process is dead, so it is an error. It is only a warning if a later process of the job trains well, as
+    after a restart.
+
+    Example:
+        nn.Linear(320, 50)(x)                   # x is [64, 500]
+
+    Fix: compare the shapes and types that the finding lists with those that the layer expects.
+
     Not reported: an exception that the job catches and gets over, as when it probes for a batch size.
     """
 

@@ -51,7 +51,7 @@ def _first_large(trace: Trace) -> Node | None:
     for node in trace.nodes:
         value = next(iter(node.outputs), None)
         # A mask of large negative numbers is no activation.
-        if value and node.stack and value.finite and value.low > -1e3 * max(value.high, 1):  # noqa: SIM102
+        if value and node.stack and value.finite and value.low > -1e3 * max(value.high, 1):
             if value.magnitude > _LARGE_ACTIVATION:
                 return node
     return None
@@ -60,7 +60,13 @@ def _first_large(trace: Trace) -> Node | None:
 class Exploding(Detector):
     """The norm of an optimizer's gradient passes 100, 1,000 times its usual size and 100 times its peak.
 
+    One such update can throw the weights far from all that they had learned.
+
+    Example:
+        loss = model(x_in_millimetres).square().mean()      # the other batches are in metres
+
     Fix: lower the learning rate, clip the gradients, or mend the batch that sets it off.
+
     Not reported: a spike of one or two steps that the job clips, in whatever way, before the update.
     """
 
@@ -111,4 +117,5 @@ class Exploding(Detector):
             update.backward.stack,
             "Look at this step's batch and at the learning rate. Clipping the gradients limits the harm.",
             {"norm": norm, "usual_norm": growth.usual, "loss": update.backward.loss, "largest": norms},
+            causes=("stale_gradient", "input_scale", "learning_rate", "loss_spike"),
         )

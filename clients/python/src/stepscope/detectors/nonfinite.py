@@ -11,7 +11,7 @@ from ..findings import Finding, Level, counted, listing
 from ..graph import blame
 from ..graph.nodes import PARAMETER, Trace, gradient_name
 from ..places import Stack
-from ..readings import Backward, Failure, Sighting, Skip, Update, Weight
+from ..readings import Backward, End, Failure, Sighting, Skip, Update, Weight
 from . import Detector
 
 _RECENT_NODES = 16
@@ -41,8 +41,14 @@ class _Overflows:
 class NonFinite(Detector):
     """A NaN or an infinity is about to enter the weights. The finding names the operator that made it.
 
-    It is an error, and only a warning once the job goes on to train finite weights, as after a rollback or
-    in a sweep's next trial. One that the job keeps from the weights by itself is a warning too.
+    From then on every step is wasted. It is an error, and only a warning once the job goes on to train finite
+    weights, as after a rollback or in a sweep's next trial. One that the job keeps from the weights by itself
+    is a warning too.
+
+    Example:
+        distance = (a - b).pow(2).sum(1).sqrt()     # the slope of sqrt at 0 is infinite
+
+    Fix: keep that operator's input in its range, or mend the sample that brought the value.
 
     Not reported: a -inf mask, and the updates that a loss scaler skips while it looks for its scale.
     """
@@ -108,7 +114,7 @@ class NonFinite(Detector):
         if origin is not None and not blame.is_deliberate(origin.value):
             self.log.add(self._describe_origin(origin, failure.step))
 
-    def on_end(self) -> None:
+    def on_end(self, _: End) -> None:
         if self._errors and self._last_update and self._last_update.step > self._last_bad_step:
             self._recover()
         if self._overflows and self._last_update and self._overflows.length >= _LAST_SKIPS:
@@ -127,6 +133,7 @@ class NonFinite(Detector):
                 self.log.update(earlier, is_over=True)
             trace = backward.probe.replay()
             finding = self._describe_trace(backward, trace) or self._describe_untraced(backward, trace)
+            finding.causes = ("input_scale",)
             self._errors.append(self.log.add(finding, backward.step))
         self._ruined.update(weights)
         self._last_bad_step, self._sighting = backward.step, None

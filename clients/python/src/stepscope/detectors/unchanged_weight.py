@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from ..finding_log import FindingLog
 from ..findings import Finding, Level, listing
-from ..graph.nodes import Cut, Node, Trace
+from ..graph.nodes import Cut, Node, Trace, ancestors
 from ..places import Stack
-from ..readings import Backward, Optimizer, Update, Weight
+from ..readings import Backward, End, Optimizer, Update, Updated, Weight
 from . import Detector
 
 _FIRST_LOOK, _PATIENCE = 2, 8  # updates in a row
@@ -27,6 +27,7 @@ class _Cause:
     advice: str = ""
     stack: Stack = ()
     waits_for_end: bool = False  # until then it is at most a note, as a later step may well change things
+    layer_at: Stack = dataclasses.field(default=(), compare=False)
 
 
 @dataclasses.dataclass(eq=False)
@@ -57,14 +58,6 @@ def _find_cut(weight: Weight, trace: Trace, needed: set[Node]) -> Cut | None:
     return next(cuts, None)
 
 
-def _needed_nodes(trace: Trace) -> set[Node]:
-    needed = {value.node for value in trace.losses} | set(trace.exits)
-    for node in reversed(trace.nodes):
-        if node in needed:
-            needed.update(value.node for value in node.inputs)
-    return needed
-
-
 def _cause_without_gradient(streak: _Streak) -> _Cause:
     cut = streak.cut
     if cut is None:
@@ -88,7 +81,10 @@ def _cause_without_optimizer(weight: Weight, update: Update) -> _Cause | None:
     if known.container:
         words = f"in no optimizer, since a plain {known.container} hides its layers from parameters()"
         advice = f"Keep the layers in an nn.Module{known.container.title()}."
-        return _Cause(words, Level.WARNING, advice, update.optimizer.made_at)
+        return _Cause(words, Level.WARNING, advice, update.optimizer.made_at, layer_at=known.made_at)
+    if known.is_untrained and known.optimizers_before >= update.optimizer.number > 0:
+        words, advice = "in no optimizer, since it was made after the optimizer", "Make the optimizer last."
+        return _Cause(words, Level.WARNING, advice, update.optimizer.made_at, layer_at=known.made_at)
     advice = "Give it to the optimizer or, if it is meant to be frozen, set requires_grad to False."
     level = Level.WARNING if known.is_untrained else Level.NOTE
     return _Cause("in no optimizer", level, advice, update.optimizer.made_at)
@@ -105,6 +101,11 @@ class UnchangedWeight(Detector):
     It is a warning if a call cuts the gradient's path, if a new layer is in no optimizer, if an optimizer
     never has any effect, or if a 16-bit weight rounds its updates away. Otherwise it is a note, as for an
     unused layer, a loaded one that is left frozen, or a rate that is warming up or has decayed.
+
+    Example:
+        self.layers = [nn.Linear(8, 8) for _ in range(3)]   # a plain list hides them from the optimizer
+
+    Fix: mend the cause that the finding names. If the weight is meant to be frozen, set `requires_grad=False`.
 
     Not reported: `requires_grad=False`, and a weight whose float32 copy the optimizer updates.
     """
@@ -126,7 +127,8 @@ class UnchangedWeight(Detector):
                 self._report_unstepped(_LONG)
         waiting = [w for w, streak in self._streaks.items() if w.norm is None and streak.cut is None]
         if backward.trace is not None and waiting:
-            needed = _needed_nodes(backward.trace)
+            ends = [*(value.node for value in backward.trace.losses), *backward.trace.exits]
+            needed = set(ancestors(ends, backward.trace.nodes))
             for weight in waiting:
                 streak = self._streaks[weight]
                 streak.is_traced, streak.cut = True, _find_cut(weight, backward.trace, needed)
@@ -145,12 +147,13 @@ class UnchangedWeight(Detector):
             due = [weight for weight in judged if self._streaks[weight].length >= _PATIENCE]
             self._report(due, update.step, at_end=False)
 
-    def after_update(self, update: Update) -> None:
+    def on_updated(self, updated: Updated) -> None:
+        update = updated.update
         for weight, streak in self._streaks.items():
             if streak.is_put_back is None and weight.optimizer is update.optimizer and weight.norm:
                 streak.is_put_back = update.backward.probe.fingerprint(weight) != streak.fingerprint
 
-    def on_end(self) -> None:
+    def on_end(self, _: End) -> None:
         self._end_streaks()
         now = max((streak.start + streak.length for streak in self._streaks.values()), default=0)
         self._report(list(self._streaks), now, at_end=True)
@@ -203,7 +206,7 @@ class UnchangedWeight(Detector):
             return None
         if optimizer is None:
             return _cause_without_optimizer(weight, update)
-        if not optimizer.has_stepped:
+        if not optimizer.updates:
             return _cause_never_stepped(optimizer, waits_for_end=True)
         return self._cause_in_update(weight, streak, update, optimizer)
 
@@ -276,5 +279,6 @@ def _describe(cause: _Cause, weights: Sequence[Weight], start: int, detail: str)
         cause.stack or made_at,
         cause.advice,
         {"weights": names[:20], "weight_count": len(names)},
-        {"where the optimizer was made": made_at},
+        {"where the optimizer was made": made_at, "where the layer was made": cause.layer_at},
+        causes=("clipping",),
     )

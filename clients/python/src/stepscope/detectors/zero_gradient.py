@@ -8,7 +8,7 @@ from ..finding_log import FindingLog
 from ..findings import Finding, Level, listing
 from ..graph.nodes import PARAMETER, Node, Trace, Value
 from ..places import Stack
-from ..readings import Backward, Update, Weight
+from ..readings import Backward, End, Update, Weight
 from . import Detector
 
 _PATIENCE, _LAST_PATIENCE = 8, 4  # updates in a row; the second holds as the job ends
@@ -110,7 +110,11 @@ class ZeroGradient(Detector):
     It is a warning where a flat operator, such as a dead ReLU, a saturated tanh or `round`, cuts off the
     first layer or a tenth of the weights. Elsewhere it is a note: a reward or a mask may be zero for long.
 
-    Fix: keep that operator's input in its range, or give it a gradient of another operator's.
+    Example:
+        codes = encoder(x).round()              # its slope is zero everywhere
+
+    Fix: keep that operator's input in its range, or pass the gradient straight through it.
+
     Not reported: a bias that cancels, a layer that the step does not use, or a loss that has converged.
     """
 
@@ -147,7 +151,7 @@ class ZeroGradient(Detector):
             self._extend_streaks(update, dead)
             self._report([weight for weight in dead if self._is_due(weight)], update.step)
 
-    def on_end(self) -> None:
+    def on_end(self, _: End) -> None:
         due = [
             w
             for w, it in self._streaks.items()
@@ -214,4 +218,5 @@ class ZeroGradient(Detector):
             cause.stack or first.stack,
             "Look at the scale of the inputs, the initial weights and the learning rate." if is_fault else "",
             {"weights": names[:20], "weight_count": len(names), "steps": first.length, "largest_norm": top},
+            causes=("stale_gradient", "input_scale", "learning_rate", "loss_spike", "double_activation"),
         )

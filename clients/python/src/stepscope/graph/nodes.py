@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..places import Stack
 
@@ -17,12 +17,23 @@ MAX_NODES = 200_000
 class Value:
     """One output of a node. `low` and `high` are its extremes, and NaN if it holds a NaN."""
 
-    __slots__ = ("carries_gradient", "dtype", "finite", "high", "low", "node", "overwrote", "shape")
+    __slots__ = (
+        "carries_gradient",
+        "dtype",
+        "elements",
+        "finite",
+        "high",
+        "low",
+        "node",
+        "overwrote",
+        "shape",
+    )
 
     def __init__(self, node: Node, dtype: str, shape: tuple[int, ...], low: float, high: float) -> None:
         self.node, self.dtype, self.shape, self.low, self.high = node, dtype, shape, low, high
         self.finite = -math.inf < low <= high < math.inf
         self.carries_gradient = False
+        self.elements: Any = None  # a NumPy copy, of token ids and of a loss's targets
         self.overwrote: Value | None = None  # what was in the same memory before, and may be in part still
 
     @property
@@ -42,16 +53,8 @@ class Node:
     """An operator, a parameter, or a tensor that came from outside the step."""
 
     __slots__ = (
-        "culprits",
-        "detail",
-        "forward",
-        "inputs",
-        "literal",
-        "name",
-        "op",
-        "outputs",
-        "stack",
-        "word",
+        *("culprits", "detail", "forward", "inputs", "literal", "name"),
+        *("op", "options", "outputs", "stack", "word"),
     )
 
     def __init__(self, name: str, op: str, stack: Stack = ()) -> None:
@@ -60,6 +63,7 @@ class Node:
         self.stack = stack
         self.inputs: list[Value] = []
         self.outputs: list[Value] = []
+        self.options: Mapping[str, Any] = {}  # such as a loss's reduction
         self.forward: Node | None = None  # the operator that this is the backward of
         # Set only where an output is not finite:
         self.culprits: Sequence[Value] = ()  # the inputs that were not finite either
@@ -108,6 +112,15 @@ class Trace:
     failure: str = ""  # why a replay did not reach its end
     failed_call: Call | None = None
     doubt: str = ""  # a sentence, if it may not show what the job did
+
+
+def ancestors(ends: Iterable[Node], nodes: Sequence[Node]) -> list[Node]:
+    """Those of `nodes` that lead to any of the ends, in their order."""
+    needed = set(ends)
+    for node in reversed(nodes):
+        if node in needed:
+            needed.update(value.node for value in node.inputs)
+    return [node for node in nodes if node in needed]
 
 
 def clean_name(name: str) -> str:

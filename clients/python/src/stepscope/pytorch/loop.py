@@ -15,7 +15,7 @@ from torch.optim import Optimizer
 from ..debugger.dump import Dump
 from ..monitor import Monitor, Terminated
 from ..places import Stack
-from ..readings import Backward, Failure, Skip, Update
+from ..readings import Backward, Clipping, Failure, Leftovers, Skip, Update, Updated
 from ..stderr import warn
 from . import source
 from .explain import ranks
@@ -26,6 +26,8 @@ from .model import Model, Weight
 from .observe import reader
 from .observe.call_log import Recording
 from .observe.clock import Clock
+from .observe.habits import Habits
+from .observe.phases import Phases
 from .observe.recorder import Raised, Recorder
 from .observe.scaling import Scaled
 from .tensors import address_of, autograd_nodes
@@ -68,13 +70,20 @@ def _highest_rate(optimizer: Optimizer) -> float | None:
 
 class Loop:
     def __init__(
-        self, monitor: Monitor, model: Model, dump: Dump | None, on_termination: Callable[[], None]
+        self,
+        monitor: Monitor,
+        model: Model,
+        habits: Habits,
+        dump: Dump | None,
+        on_termination: Callable[[], None],
     ) -> None:
         self.monitor, self.clock = monitor, Clock()
         self.context = Context(monitor.session.graph, model)
         self.has_failed = False
         self._model, self._dump, self._on_termination = model, dump, on_termination
-        self._tracing = Tracing(model)
+        self.tracing, self.phases, self.habits = Tracing(model), Phases(), habits
+        habits.loop = self
+        self._is_sharded = False
         self._recorder: Recorder | None = None  # of the thread that we follow
         self._choosing = threading.Lock()
         self._passed_over = 0
@@ -114,6 +123,15 @@ class Loop:
         self.monitor.begin(*ranks.place())
         self._settle(is_step_over=True)
 
+    def look_closely(self, roots: Sequence[Tensor]) -> None:
+        """Before a backward pass, in the first steps of a phase or in one that was traced."""
+        number = self.clock.upcoming
+        if self.phases.is_early:
+            self.monitor.tell(Leftovers(number, self.phases.leftovers(), source.stack()))
+        obstacle = "the weights are sharded" * self._is_sharded
+        if inspection := self.tracing.inspect(roots, number, self.phases.current, obstacle):
+            self.monitor.tell(inspection._replace(batch_size=self.habits.loaders.latest.batch_size))
+
     def after_backward(self, recording: Recording, roots: Sequence[Tensor], scaled: Scaled | None) -> None:
         clock = self.clock
         self._passes += 1
@@ -131,20 +149,23 @@ class Loop:
         series = f"loss_{self._turns + 1}" if self._turns else "loss"
         self._losses[series] = self._losses.get(series, 0.0) + loss
 
-        probe = StepProbe(step, self.monitor, self._tracing)
+        probe = StepProbe(step, self.monitor, self.tracing)
         backward = Backward(clock.step, loss, list(weights), probe, scale=scale, stack=recording.loss_site)
         backward.may_overflow, backward.has_peers = bool(scale) or uses_float16, step.has_peers
         backward.discarded, backward.trace = (
             clock.clearings * (not clock.has_updated),
-            self._tracing.take(weights),
+            self.tracing.take(weights),
         )
         if not math.isfinite(sum(filter(None, reading.norms))):
             backward.harmed = self._find_harmed(weights, _reached(recording, roots))
             backward.may_overflow = backward.may_overflow or _computes_in_float16(roots)
-        self._last = _Pass(step, probe, backward, fed)
+        self._last, self._is_sharded = _Pass(step, probe, backward, fed), step.is_sharded
+        self.phases.note_pass(next(iter(weights)), recording.site)
+        self.habits.note_pass(clock.step, recording, fed, probe)
+        backward.phase, backward.epoch_length = self.phases.current, self.habits.loaders.latest.length
         if self._bad is None and not backward.is_finite:
             self._bad = self._last
-        self.monitor.notify(lambda detector: detector.on_backward(backward))
+        self.monitor.tell(backward)
         if clock.is_by_hand and not self.awaits_write:
             probe.knows_applied_gradients = False
             self.before_update(None)
@@ -208,8 +229,8 @@ class Loop:
             return
         self._bad = None
         bad.step.is_interrupting = True
-        self._tracing.note_turn(None)
-        self.monitor.notify(lambda detector: detector.on_skip(Skip(bad.backward, bad.was_updated)))
+        self.tracing.note_turn(None)
+        self.monitor.tell(Skip(bad.backward, bad.was_updated))
         if not bad.was_updated:  # a skipped update counts as a step
             skipped = [
                 each for each in self.clock.active if not bad.fed.isdisjoint(self._model.listed_by(each))
@@ -223,6 +244,25 @@ class Loop:
     def forget_pass(self) -> None:
         if not self.clock.passes:
             self._last = None
+
+    # Clipping
+
+    def is_gradient(self, tensors: Sequence[Tensor]) -> bool:
+        gradients = (tensor.grad for tensor in self._model.known_tensors() if tensor is not None)
+        return not set(map(address_of, tensors)).isdisjoint(
+            address_of(it) for it in gradients if it is not None
+        )
+
+    def note_clipping(self, limit: float) -> None:
+        if not self.phases.is_early or self.clock.is_by_hand:
+            return
+        last, scale = self._last, 1.0
+        waiting = [weight for weight in last.fed if not weight.updated_at] if last else []
+        if last and waiting and (factor := last.backward.scale) and last.backward.is_finite:
+            unscaled = math.hypot(*(weight.norm or 0.0 for weight in waiting))
+            scale = factor if last.probe.norm_now(waiting) > math.sqrt(factor) * unscaled else 1.0
+        is_in_time = self._update is not None or self.clock.passes > 0 or bool(waiting)
+        self.monitor.tell(Clipping(self.clock.step, limit, is_in_time, scale, source.stack()))
 
     # Updates
 
@@ -252,9 +292,15 @@ class Loop:
         if made is None:
             return
         made.was_updated, made.probe.optimizer = True, optimizer
-        self._tracing.note_turn(optimizer)
+        self.tracing.note_turn(optimizer)
         update = self._update = self._describe_update(optimizer, made, is_finite)
-        self.monitor.notify(lambda detector: detector.on_update(update))
+        self.monitor.tell(update)
+        if self.phases.is_new:
+            self.phases.is_new = False
+            self.tracing.note_phase(optimizer)
+        made_at = self.habits.loaders.latest.made_at
+        for each in self.habits.replicas.digests(clock.step, made.step.recording, made.step.weights, made_at):
+            self.monitor.sender.outbox.put_digest(each)
         self._turns += is_fresh
         try:
             self._stop(made.step)
@@ -262,13 +308,15 @@ class Loop:
             self._update = self._bad = self._last = None
             raise
         if optimizer is None:
+            self.phases.note_update(update.step, update.weights)
             self._update = self._last = None
 
     def after_update(self, optimizer: Optimizer) -> None:
         update, last, clock = self._update, self._last, self.clock
         if update is None or update.optimizer is not self._model.optimizers.get(optimizer):
             return
-        self.monitor.notify(lambda detector: detector.after_update(update))
+        self.monitor.tell(Updated(update))
+        self.phases.note_update(update.step, update.weights)
         self._update = None
         waiting = [each for each in clock.active if not clock.has_had_turn(each)]
         if last is not None and all(last.fed.isdisjoint(self._model.listed_by(each)) for each in waiting):
@@ -298,7 +346,8 @@ class Loop:
         own, others = present, []
         if optimizer is not None:
             about = update.optimizer = self._model.optimizers[optimizer]
-            about.has_stepped, update.rate, update.stack = True, _highest_rate(optimizer), source.stack()
+            about.updates += 1
+            update.rate, update.stack = _highest_rate(optimizer), source.stack()
             if about.holds_copies:
                 own = [each for each in present if each.optimizer in (None, about)]
             else:
@@ -310,7 +359,7 @@ class Loop:
             for weight in own:
                 weight.optimizer = about
             if self._stopped_at < step:
-                others = [each for each in present if not (each.optimizer and each.optimizer.has_stepped)]
+                others = [each for each in present if not (each.optimizer and each.optimizer.updates)]
         update.weights, update.left_out = own, others
         for weight in (*own, *others):
             weight.updated_at = step
@@ -332,7 +381,7 @@ class Loop:
         try:
             monitor.stop(number, step, is_first=is_first, alone=alone)
         except Terminated:
-            self._tracing.stop()
+            self.tracing.stop()
             self._on_termination()
             raise
         if is_first and not alone:
@@ -374,17 +423,21 @@ class Loop:
         step.is_alone, step.watches_calls = True, raised.is_in_call
         if raised.name == "OutOfMemoryError":  # a replay would fail at another call
             step.recording = Recording(())
-        probe = StepProbe(step, self.monitor, self._tracing)
+        probe = StepProbe(step, self.monitor, self.tracing)
         failure = Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)
-        self.monitor.notify(lambda detector: detector.on_failure(failure))
+        self.monitor.tell(failure)
         self._stop(step, number, alone=True)
 
     def close(self) -> None:
         bad, self._bad, self._last, self._update = self._bad, None, None, None
-        self._tracing.stop()
+        self.tracing.stop()
         if bad is not None and not self.monitor.is_closed:
             bad.step.is_interrupting = True
-            self.monitor.notify(lambda detector: detector.on_skip(Skip(bad.backward, bad.was_updated)))
+            self.monitor.tell(Skip(bad.backward, bad.was_updated))
+        if self.monitor.has_begun and not self.monitor.is_closed:
+            self.habits.close(
+                self.clock.step, StepProbe(self._make_step(Recording(())), self.monitor, self.tracing)
+            )
         self.monitor.steps = max(self.monitor.steps, self.clock.step * bool(self._passes))
         self.monitor.close()
         if self._dump is not None and self._dump.has_begun:

@@ -50,7 +50,10 @@ class Sampler:
 class Weight(readings.Weight):
     """A parameter, known by where it is kept, since PyTorch may swap the tensor."""
 
-    __slots__ = ("holder", "is_trainable", "key", "sample", "sampler", "scope", "series", "updated_at")
+    __slots__ = (
+        *("earlier_sample", "first_sample", "holder", "is_trainable", "key"),
+        *("sample", "sampler", "scope", "series", "updated_at"),
+    )
 
     def __init__(self, name: str, scope: str, holder: Module | Tensor, key: str = "") -> None:
         super().__init__(name)
@@ -62,7 +65,7 @@ class Weight(readings.Weight):
         self.sampler: Sampler | None = (
             None  # it shows the tensor's memory, so it must go when the holder does
         )
-        self.sample = b""
+        self.sample = self.earlier_sample = self.first_sample = b""  # now; before the last update; at first
         self.updated_at = 0  # the step of an update since the sample was taken
         self.is_trainable = False
 
@@ -107,6 +110,18 @@ def _children(module: Module) -> Iterator[tuple[str, Module]]:
             yield from ((f"{name}.{key}", item) for key, item in _items(value) if _is_module(item))
 
 
+def unwrapped(function: Any) -> Any:
+    """What DistributedDataParallel or torch.compile was given."""
+    while isinstance(function, Module):
+        if isinstance(function, torch.nn.parallel.DistributedDataParallel):
+            function = function.module
+        elif "_orig_mod" in function._modules:
+            function = function._modules["_orig_mod"]
+        else:
+            break
+    return function
+
+
 def _join(*parts: str) -> str:
     return ".".join(filter(None, parts))
 
@@ -136,8 +151,8 @@ def _named_in(frame: FrameType) -> list[tuple[str, Any]]:
     return named
 
 
-def _variables() -> list[tuple[str, Any]]:
-    """The modules and tensors that the running functions can name, outermost function first."""
+def variables() -> list[tuple[str, Any]]:
+    """What the running functions can name, outermost function first."""
     found: list[tuple[str, Any]] = []
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
@@ -146,12 +161,18 @@ def _variables() -> list[tuple[str, Any]]:
             owner = dict(named).get("self")
             if owner is not None and not _is_module(owner):
                 named += getattr(owner, "__dict__", {}).items()
-            named += [(f"{name}.{key}", item) for name, value in named for key, item in _items(value)]
-            found[:0] = [
-                (str(name), item) for name, item in named if issubclass(type(item), (Module, Tensor))
-            ]
+            found[:0] = [(str(name), value) for name, value in named]
         frame = frame.f_back
     return found
+
+
+def _modules_and_tensors() -> list[tuple[str, Any]]:
+    named = [
+        pair
+        for name, value in variables()
+        for pair in ((name, value), *((f"{name}.{key}", item) for key, item in _items(value)))
+    ]
+    return [(name, item) for name, item in named if issubclass(type(item), (Module, Tensor))]
 
 
 def _parameters(modules: Iterable[Module | None]) -> set[int]:
@@ -177,6 +198,8 @@ class Model:
         self._inside_another: weakref.WeakSet[Module] = weakref.WeakSet()
         self._optimized: weakref.WeakKeyDictionary[Optimizer, tuple[int, list[Weight], set[Family]]]
         self._optimized = weakref.WeakKeyDictionary()
+        self._births: weakref.WeakKeyDictionary[Module, tuple[Stack, int]] = weakref.WeakKeyDictionary()
+        self._optimizers_made = 0
         self._bare: dict[int, Weight] = {}
         self._untrained: weakref.WeakSet[Module] = weakref.WeakSet()  # their parameters are as they were made
         self.optimizers: weakref.WeakKeyDictionary[Optimizer, readings.Optimizer] = (
@@ -184,10 +207,16 @@ class Model:
         )
 
     def note_optimizer(self, optimizer: Optimizer, stack: Stack) -> readings.Optimizer:
-        return self.optimizers.setdefault(optimizer, readings.Optimizer(type(optimizer).__name__, stack))
+        if optimizer not in self.optimizers:
+            self._optimizers_made += 1
+            self.optimizers[optimizer] = readings.Optimizer(
+                type(optimizer).__name__, stack, self._optimizers_made
+            )
+        return self.optimizers[optimizer]
 
-    def note_parameter(self, module: Module, name: str, parameter: Tensor | None) -> None:
+    def note_parameter(self, module: Module, name: str, parameter: Tensor | None, stack: Stack) -> None:
         """It is about to be set."""
+        self._births[module] = (stack, self._optimizers_made)
         if module._parameters.get(name) is not None or (parameter is not None and parameter.is_meta):
             self._untrained.discard(module)
         elif parameter is not None:
@@ -224,6 +253,11 @@ class Model:
             return isinstance(holder, torch.nn.Parameter)
         return holder in self._untrained and holder.training
 
+    def birth_of(self, weight: Weight) -> tuple[Stack, int]:
+        """Where its layer last got a parameter, and how many optimizers had been made by then."""
+        holder = weight.holder()
+        return self._births.get(holder, ((), 0)) if isinstance(holder, Module) else ((), 0)
+
     def container_of(self, weight: Weight) -> str:
         """ "list" or "dict", if only a plain one links the weight's layer to its model."""
         holder = weight.holder()
@@ -253,6 +287,13 @@ class Model:
             *(weight for family in self._families() for weight in family.weights),
         ]
         return [weight.tensor() for weight in weights]
+
+    def statistics(self) -> Iterator[tuple[str, Stack, Tensor]]:
+        """Each running mean and variance, with its name and where its layer was made."""
+        for module, (_, scope) in list(self._places.items()):
+            for key in ("running_mean", "running_var"):
+                if (buffer := module._buffers.get(key)) is not None:
+                    yield _join(*scope.split("/"), key), self._births.get(module, ((), 0))[0], buffer
 
     def scope_of(self, module: Module) -> str | None:
         """As in "layer1/0/conv1"."""
@@ -306,7 +347,7 @@ class Model:
         self, strangers: Sequence[Module], tensors: Sequence[Tensor], optimizers: Sequence[Optimizer]
     ) -> None:
         """Finds the outermost modules that hold these, among the program's variables."""
-        variables = _variables()
+        variables = _modules_and_tensors()
         known = {id(weight.tensor()) for family in self._families() for weight in family.weights}
         wanted = {id(tensor) for tensor in tensors} - known
         names: dict[Module, str] = {}

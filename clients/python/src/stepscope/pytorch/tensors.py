@@ -82,6 +82,12 @@ def is_real(tensor: Tensor) -> bool:
     return not local(tensor).is_meta and not hasattr(local(tensor), "fake_mode")
 
 
+def is_plain(tensor: Tensor) -> bool:
+    """Dense, with values, and of no subclass, whose operators might do anything."""
+    is_dense = type(tensor) in _PLAIN and tensor.layout is torch.strided and not tensor.is_nested
+    return is_dense and not (tensor.is_meta or tensor.is_complex() or tensor.is_quantized)
+
+
 def is_readable(tensor: Tensor) -> bool:
     """Ordinary floats, in memory that is there now: sharding libraries free it between uses."""
     tensor = local(tensor)

@@ -20,6 +20,7 @@ from ..stderr import warn
 from .loop import Loop
 from .model import Model
 from .observe import process
+from .observe.habits import Habits
 from .observe.hooks import Hooks
 from .observe.patches import Patches
 from .observe.recorder import Raised, current
@@ -30,6 +31,7 @@ class Watcher:
         self.guard = Guard(self._warn, self._note_gap, self._excuse_rank, self._let_go, self._close_monitor)
         self.patches = Patches(self.guard)
         self._settings, self._dump, self._model = settings, dump, Model()
+        self._habits = Habits(self._model)
         self._earlier: list[Finding] = []
         self._hooks = Hooks(self.patches, self._model, self._new_loop())
         self._fatal: Raised | None = None  # the exception on account of which the job has called sys.exit
@@ -48,7 +50,9 @@ class Watcher:
 
     def _new_loop(self) -> Loop:
         monitor = Monitor(self._settings, self.guard)
-        return Loop(monitor, self._model, self._dump and self._dump.afresh(), self._after_termination)
+        return Loop(
+            monitor, self._model, self._habits, self._dump and self._dump.afresh(), self._after_termination
+        )
 
     def _after_termination(self) -> None:
         """A notebook lives on, and its next cell may train again."""

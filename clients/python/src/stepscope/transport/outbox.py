@@ -14,6 +14,7 @@ from ..findings import WATCHPOINT
 from .schema import encode
 
 _MOST_SAMPLES, _MOST_VALUES = 20_000, 2_000_000
+_MOST_DIGESTS = 256
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -37,6 +38,8 @@ class Outbox:
         self.dropped = 0  # samples, while the server was away
         self._latest: dict[str, float] = {}  # every series, in the order that the server knows them
         self._samples: deque[tuple[int, array[float]]] = deque()
+        self._digests: deque[Mapping[str, Any]] = deque(maxlen=_MOST_DIGESTS)
+        self.has_had_digests = False
         self._graph = b""
         self._findings: dict[int, Mapping[str, Any]] = {}
         self._sent_graph, self._sent_series = self._graph, 0
@@ -48,6 +51,10 @@ class Outbox:
         if len(self._samples) >= min(_MOST_SAMPLES, _MOST_VALUES // (len(self._latest) + 1)):
             self.dropped += len(self._pop_samples(1))
         self._samples.append((step, array("d", self._latest.values())))
+
+    def put_digest(self, fields: Mapping[str, Any]) -> None:
+        self._digests.append(fields)
+        self.has_had_digests = True
 
     def put_graph(self, graph: bytes) -> None:
         self._graph = graph
@@ -61,7 +68,7 @@ class Outbox:
 
     @property
     def has_report(self) -> bool:
-        return bool(self._samples) or self._findings != self._sent_findings
+        return bool(self._samples or self._digests) or self._findings != self._sent_findings
 
     def start_over(self) -> None:
         """For a server that may know nothing of us."""
@@ -83,6 +90,7 @@ class Outbox:
             findings=map(_encode_finding, changed),
             new_series=series[known:],
             repeats_series=not known,
+            digests=[self._digests.popleft() for _ in range(len(self._digests))],
             samples=(encode("Sample", step=step, values=_narrow(values)) for step, values in samples),
         )
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from ..guard import Guard
+from ..readings import Comparison
 from .channel import Channel, Headers, ServerError
 from .outbox import Outbox
 from .schema import Decoded, encode
@@ -101,6 +102,8 @@ class Sender:
         self.page = ""
         self.hellos = 0
         self.troubles: deque[str] = deque()  # for the training thread to tell: this one must not print
+        self.comparisons: dict[str, Comparison] = {}  # the latest of each name, for it to take
+        self._turns = 0
         self._server, self._name, self._waits = server, name, waits
         self._channel: Channel | None = None
         self._headers: Headers = ()
@@ -113,6 +116,14 @@ class Sender:
     def start(self, guard: Guard, on_tick: Callable[[], None]) -> None:
         self._unheard_since = time.monotonic()
         self._has_ended = _start_thread(guard, lambda: self._run(on_tick))
+
+    def await_comparisons(self) -> None:
+        """As the job ends, so that a short one hears how its last digests compare."""
+        deadline, turns = time.monotonic() + BRIEF_PATIENCE_SECONDS, self._turns + 2
+        while self.outbox.has_had_digests and self._channel and self._turns < turns:
+            self._last_report = 0.0
+            if time.monotonic() > deadline or self._is_closing.wait(0.01):
+                break
 
     def close(self) -> None:
         """Waits for the last report only for as long as the server keeps answering."""
@@ -192,6 +203,8 @@ class Sender:
                 reply = self.call("SendReport", [report], patience)
                 self._last_report, self._reported_step = now, passed
                 self.is_stop_wanted, self.page = bool(reply["is_stop_wanted"]), reply["page"]
+                for each in reply["comparisons"]:
+                    self.comparisons[each["name"]] = Comparison(*(each[key] for key in Comparison._fields))
             if now - self._last_heartbeat >= _HEARTBEAT_SECONDS:
                 self._last_heartbeat = now
                 self.call("SendHeartbeat", [encode("Heartbeat", period=_DECLARED_PERIOD)], patience)
@@ -225,6 +238,7 @@ class Sender:
                     self._complain(error)
                     delay = min(1.5 * delay, _LONGEST_RETRY_SECONDS)
                 self._has_tried.set()
+                self._turns += 1
                 on_tick()
                 self._is_closing.wait(delay)
         finally:

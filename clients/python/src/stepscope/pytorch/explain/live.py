@@ -1,4 +1,4 @@
-"""Traces one of the job's own steps as it runs, so that a warning can be explained with nothing run twice.
+"""Traces one of the job's own steps as it runs, so that it can be checked and explained with nothing run twice.
 
 It sees torch functions as the program wrote them, and autograd's nodes. It reads every result, which is slow.
 """
@@ -16,14 +16,19 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...graph import describe
-from ...graph.nodes import INPUT, PARAMETER, Cut, Node, Trace, Value, clean_name, gradient_name
+from ...graph.nodes import INPUT, PARAMETER, Cut, Node, Trace, Value, ancestors, clean_name, gradient_name
+from ...readings import Inspection
 from .. import private, source
-from ..model import Model, Weight
+from ..model import Model, Weight, unwrapped
 from ..observe.patches import End, Patches
-from ..observe.recorder import Recorder, current, traits_of
+from ..observe.recorder import Recorder, current, name_of, traits_of
 from ..tensors import autograd_nodes, extremes, find_tensors, is_readable, shape_of, to_array, type_name
+from .experiments import Edge, GraphExperiments
+from .options import describe_call, describe_opaque
 
-_MAX_NODES, _MAX_PASSES = 50_000, 64
+_MAX_NODES, _MAX_UNTRACKED = 50_000, 2_000
+_MAX_PASSES, _MAX_ROUTINE_PASSES = 64, 8
+_FREE_PHASES = 8
 _FREE_TRACES, _FIRST_GAP = 4, 8  # later ones come ever more seldom
 _MAX_DESCRIBED = 16
 # In eval mode these choose a faster kernel, with other rounding, unless a function mode is on.
@@ -32,11 +37,22 @@ _READ_FIRST_ONLY = {"to", "type_as", "expand_as", "view_as", "reshape_as"}
 _EXITS = {"numpy", "tolist", "array"}
 
 
+def _maker_of(tensor: Tensor) -> Any:
+    try:
+        return tensor.grad_fn
+    except RuntimeError:  # a view whose base was since written to, which the job may still use as data
+        return None
+
+
 class _Tracer:
     def __init__(self, model: Model, patches: Patches) -> None:
         self.trace = Trace()
         self.gradients: dict[int, list[Value]] | None = None  # of the last backward pass, by the leaf's id
+        self.outputs: list[Value] = []  # of the outermost modules
+        self.edges: dict[Value, Edge] = {}
+        self.obstacle = ""  # to experiments
         self._model, self._patches = model, patches
+        self._untracked = 0  # calls under no_grad, as in rollouts
         self._values: dict[int, tuple[weakref.ref[Tensor], Value]] = {}
         self._parameters: dict[int, Value] = {}
         self._forwards: dict[int, Node] = {}  # by the number of each autograd node that they made
@@ -55,11 +71,13 @@ class _Tracer:
         return not is_compiled and (function.training or not isinstance(function, _WARY))
 
     def begin_call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> End | None:
-        if self.is_full or private.inside_functorch():
+        self._untracked += not torch.is_grad_enabled()
+        is_excess = self._untracked > _MAX_UNTRACKED and not torch.is_grad_enabled()
+        if self.is_full or is_excess or private.inside_functorch():
             return None
         is_module, first = isinstance(function, Module), private.next_sequence_number()
         scope = self._model.scope_of(function) if is_module else None
-        word = type(function).__name__ if is_module else traits_of(function).name.strip("_")
+        word = name_of(unwrapped(function))
         path = self._scopes[-1] if scope is None else f"Default/{scope}".rstrip("/")
         node = Node(f"{path}/{clean_name(word)}", word, source.stack())
         if self.looks_inside(function):
@@ -68,11 +86,13 @@ class _Tracer:
         takes_shape = word.endswith("_like") or word.startswith("new_")
         operands = find_tensors(args[:1] if word in _READ_FIRST_ONLY else (args[takes_shape:], kwargs), [])
         operands += function.parameters() if is_module else ()
-        node.inputs = [self._value_of(tensor) for tensor in operands]
+        node.inputs = [self.value_of(tensor) for tensor in operands]
         node.literal = any(
             type(each) is float and abs(each) == torch.inf for each in (*args, *kwargs.values())
         )
-        written = args[0] if not is_module and traits_of(function).writes else None
+        is_opaque = is_module or hasattr(function, "_torchdynamo_orig_callable")
+        describe_call(node, args, kwargs, operands, is_opaque)
+        written = args[0] if args and not is_module and traits_of(function).writes else None
 
         def end(returned: Any, _: BaseException | None) -> None:
             results = find_tensors(returned if written is None else written, [])
@@ -82,11 +102,15 @@ class _Tracer:
             if results or word in _EXITS:
                 self._add(node, results, () if written is not None else operands)
                 self._note_cut(node, results)
+            if is_opaque and results and results[0].requires_grad:
+                node.options = describe_opaque(function, operands, results)
 
         return end
 
-    def _leave_module(self, node: Node, first: int, *_: object) -> None:
+    def _leave_module(self, node: Node, first: int, returned: Any, _: object) -> None:
         self._scopes.pop()
+        if len(self._scopes) == 1:
+            self.outputs += [self.value_of(each) for each in find_tensors(returned, []) if each.requires_grad]
         self._claim(node, first)
 
     def _claim(self, node: Node, first: int) -> None:
@@ -104,6 +128,11 @@ class _Tracer:
         value = Value(node, type_name(tensor), shape_of(tensor), *span)
         value.carries_gradient = tensor.requires_grad
         node.outputs.append(value)
+        if tensor.requires_grad and node.forward is None:
+            if type(tensor) not in (Tensor, torch.nn.Parameter):
+                self.obstacle = f"the model computes with {type(tensor).__name__}"
+            elif (made_by := _maker_of(tensor)) is not None:
+                self.edges[value] = (made_by._sequence_nr(), tensor.output_nr)
         return value
 
     def _add(self, node: Node, results: Sequence[Tensor], operands: Sequence[Tensor] = ()) -> None:
@@ -124,7 +153,7 @@ class _Tracer:
                 shown = [to_array(each) for each in operands[:4] if is_readable(each)]
                 node.detail = describe.outcome(to_array(tensor), shown)
 
-    def _value_of(self, tensor: Tensor) -> Value:
+    def value_of(self, tensor: Tensor) -> Value:
         if isinstance(tensor, torch.nn.Parameter):
             if id(tensor) not in self._parameters:
                 self._add(node := Node("", PARAMETER), [tensor])
@@ -137,11 +166,16 @@ class _Tracer:
 
     # The backward pass
 
+    def has_seen(self, roots: Sequence[Tensor]) -> bool:
+        """Not if their forward pass came before the tracing began."""
+        numbers = [maker._sequence_nr() for maker in map(_maker_of, roots) if maker is not None]
+        return not self.is_full and max(numbers, default=-1) >= self._first_node
+
     def begin_backward(self, roots: Sequence[Tensor]) -> End | None:
+        if not self.has_seen(roots):
+            return None
         nodes = [node for node in autograd_nodes(roots) if not hasattr(node, "variable")]
-        if self.is_full or not nodes or max(node._sequence_nr() for node in nodes) < self._first_node:
-            return None  # its forward pass came before the tracing began
-        self.trace.losses = [self._value_of(root) for root in roots]
+        self.trace.losses = [self.value_of(root) for root in roots]
         self.trace.is_whole = not any(type(node).__name__ == "CheckpointFunctionBackward" for node in nodes)
         arrived: dict[Any, list[Value]] = {}
         hooks = contextlib.ExitStack()
@@ -199,24 +233,55 @@ class Tracing:
         self._tracer: _Tracer | None = None
         self._recorder: Recorder | None = None
         self._until = 0  # the id of an optimizer
+        self._phases = self._most_passes = 0
         self._count = self._turns = self._next_turn = self._passes = self._traced = 0
 
     def request(self, optimizer: object) -> None:
-        recorder = current.recorder
-        if self._tracer is None and recorder is not None and self._turns >= self._next_turn:
-            self._count, self._until, self._passes, self._traced = self._count + 1, id(optimizer), 0, 0
-            self._next_turn = self._turns + (_FIRST_GAP << max(self._count - _FREE_TRACES, 0)) * (
-                self._count >= _FREE_TRACES
-            )
+        if self._tracer is None and self._turns >= self._next_turn:
+            self._count += 1
+            gap = _FIRST_GAP << (self._count - _FREE_TRACES) if self._count >= _FREE_TRACES else 0
+            self._next_turn = self._turns + gap
+            self._start(optimizer, _MAX_PASSES)
+
+    def note_phase(self, optimizer: object) -> None:
+        """Its second step is inspected. In a job with many phases, ever fewer are."""
+        self._phases += 1
+        if self._tracer is None and (self._phases <= _FREE_PHASES or self._phases & (self._phases - 1) == 0):
+            self._start(optimizer, _MAX_ROUTINE_PASSES)
+
+    def _start(self, optimizer: object, most_passes: int) -> None:
+        if (recorder := current.recorder) is not None:
+            self._until, self._passes, self._traced, self._most_passes = id(optimizer), 0, 0, most_passes
             self._recorder = recorder
             self._tracer = recorder.listener = _Tracer(self._model, recorder.patches)
+
+    def note_obstacle(self, obstacle: str) -> None:
+        if self._tracer is not None:
+            self._tracer.obstacle = obstacle
+
+    def inspect(self, roots: Sequence[Tensor], step: int, phase: int, obstacle: str) -> Inspection | None:
+        """The forward pass that leads to these, if it was traced."""
+        tracer = self._tracer
+        if tracer is None or not tracer.has_seen(roots):
+            return None
+        nodes = ancestors([tracer.value_of(root).node for root in roots], tracer.trace.nodes)
+        present = set(nodes)
+        outputs = [value for value in tracer.outputs if value.node in present]
+        experiments = GraphExperiments(roots, tracer.edges, obstacle or tracer.obstacle)
+        return Inspection(step, phase, nodes, outputs, experiments)
+
+    def trace_to(self, loss: Tensor) -> Trace | None:
+        """For a loss that will get no backward pass."""
+        if self._tracer is None or not self._tracer.has_seen([loss]):
+            return None
+        return Trace(self._tracer.trace.nodes, [self._tracer.value_of(loss)])
 
     def take(self, weights: dict[Weight, Tensor]) -> Trace | None:
         if self._tracer is None:
             return None
         trace = self._tracer.finish(weights)
         self._passes, self._traced = self._passes + 1, self._traced + (trace is not None)
-        if self._passes == _MAX_PASSES or self._tracer.is_full:
+        if self._passes == self._most_passes or self._tracer.is_full:
             self.stop()
         return trace
 

@@ -3,37 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import Module
 from torch.optim import Optimizer
 
 from ... import readings
 from ...findings import Level
-from ...graph import describe
 from ...graph.nodes import Trace
 from ...monitor import Monitor
-from ...readings import Circumstances, Probe, Sighting
+from ...places import Stack
+from ...readings import Circumstances, Outlier, Probe, Sighting
 from ..model import Weight
 from ..observe import reader
-from ..observe.call_log import Entry
-from ..observe.recorder import traits_of
-from ..tensors import extremes, is_readable, local, to_array
+from ..observe.sightings import find_outlier, first_sighting, is_suspect
+from ..tensors import extremes, is_readable, local
 from .live import Tracing
 from .step import Step
-
-
-def _name_of(function: Any) -> str:
-    return type(function).__name__ if isinstance(function, Module) else traits_of(function).name.strip("_")
-
-
-def _is_suspect(tensor: Tensor) -> bool:
-    """Not finite, and more than a mask."""
-    low, high = extremes(tensor) if is_readable(tensor) else (0.0, 0.0)
-    return not high < math.inf or (low == -math.inf and tensor.numel() == 1)
 
 
 class StepProbe(Probe):
@@ -50,21 +38,30 @@ class StepProbe(Probe):
         return monitor.settings.policy.is_hit(kind, Level.WARNING) and monitor.action() != "continue"
 
     def trace_next_step(self) -> None:
-        if not self._step.is_sharded:
-            self._tracing.request(self.optimizer)
-
-    def _tensors_at_hand(self) -> Iterator[tuple[str, Entry, Tensor | None]]:
-        for entry in self._step.recording.entries:
-            if entry.is_tracked:
-                yield from (("An input", entry, slot.tensor()) for slot in entry.slots)
-                yield from (("The result", entry, result()) for result in entry.results)
+        self._tracing.request(self.optimizer)
 
     def first_sighting(self) -> Sighting | None:
-        for role, entry, tensor in self._tensors_at_hand():
-            if tensor is not None and not isinstance(tensor, torch.nn.Parameter) and _is_suspect(tensor):
-                sentence = f"{role} of {_name_of(entry.function)} has {describe.nonfinite(to_array(tensor))}."
-                return Sighting(sentence, entry.site)
-        return None
+        return first_sighting(self._step.recording.entries)
+
+    def outlier(self) -> Outlier | None:
+        return find_outlier(self._step.recording)
+
+    def spoiled_statistic(self) -> tuple[str, Stack] | None:
+        found = [each for each in self._step.context.model.statistics() if is_readable(each[2])]
+        norms = reader.norms_of(tensor for _, _, tensor in found)
+        return next((each[:2] for each, norm in zip(found, norms) if not math.isfinite(norm or 0)), None)
+
+    def change(self, weights: Sequence[readings.Weight], since_start: bool = False) -> float:
+        pairs = [
+            (each.first_sample if since_start else each.earlier_sample, each.sample)
+            for each in weights
+            if isinstance(each, Weight) and each.is_matrix
+        ]
+        pairs = [pair for pair in pairs if len(pair[0]) == len(pair[1])]
+        old, new = (np.frombuffer(b"".join(pair[side] for pair in pairs)) for side in (0, 1))
+        with np.errstate(all="ignore"):
+            size = np.abs(old).sum()
+            return float(np.abs(new - old).sum() / size) if size else 0.0
 
     def _tensors(self, weights: Iterable[readings.Weight]) -> list[Tensor]:
         return [self._step.weights[w] for w in weights if isinstance(w, Weight) and w in self._step.weights]
@@ -75,7 +72,7 @@ class StepProbe(Probe):
         return [
             w
             for (w, tensor), norm in zip(weights.items(), norms)
-            if not math.isfinite(norm or 0) and _is_suspect(tensor)
+            if not math.isfinite(norm or 0) and is_suspect(tensor)
         ]
 
     def norm_now(self, weights: Sequence[readings.Weight]) -> float:
@@ -104,4 +101,6 @@ class StepProbe(Probe):
             container=model.container_of(weight),
             is_untrained=model.is_untrained(weight),
             may_have_copy=model.has_copies,
+            made_at=model.birth_of(weight)[0],
+            optimizers_before=model.birth_of(weight)[1],
         )

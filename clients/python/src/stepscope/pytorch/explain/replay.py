@@ -15,7 +15,7 @@ from torch.utils._device import DeviceContext
 
 from ...graph.nodes import Call, Node, Trace, gradient_name
 from .. import private
-from ..model import Model, Weight
+from ..model import Model, Weight, unwrapped
 from ..observe.call_log import Entry, Recording, Slot, results_of
 from ..observe.recorder import current
 from ..observe.state import autocast_as
@@ -38,18 +38,6 @@ class Meeting(NamedTuple):
 class _NotRecorded(Exception):
     def __str__(self) -> str:
         return "a part of the step was not recorded"
-
-
-def _unwrapped(function: Any) -> Any:
-    """DistributedDataParallel would talk to the other ranks."""
-    while isinstance(function, Module):
-        if isinstance(function, torch.nn.parallel.DistributedDataParallel):
-            function = function.module
-        elif "_orig_mod" in function._modules:
-            function = function._modules["_orig_mod"]
-        else:
-            break
-    return function
 
 
 def _set_gradients_aside(undo: contextlib.ExitStack, leaves: Iterable[Tensor]) -> None:
@@ -193,7 +181,7 @@ class Replay:
         return [self._resolve(slot) for slot in self._recording.roots] or self._results[entries[-1].serial]
 
     def _call(self, entry: Entry) -> list[Tensor]:
-        function = _unwrapped(entry.function)
+        function = unwrapped(entry.function)  # DistributedDataParallel would talk to the other ranks
         if function is None:
             raise _NotRecorded
         args, kwargs = substitute(entry.arguments, Slot, self._resolve, 8)

@@ -47,8 +47,8 @@ class Slot:
 
 class Entry:
     __slots__ = (
-        *("_function", "arguments", "autocast", "born", "grad_enabled", "is_tracked", "load", "modules"),
-        *("randomness", "redone", "results", "sequence", "serial", "site", "slots", "writes"),
+        *("_function", "arguments", "autocast", "born", "grad_enabled", "is_random", "is_tracked", "load"),
+        *("modules", "randomness", "redone", "results", "sequence", "serial", "site", "slots", "writes"),
     )
 
     def __init__(self, function: Callable[..., Any], serial: int, born: int) -> None:
@@ -64,6 +64,7 @@ class Entry:
         self.randomness: Randomness | None = None
         self.sequence = range(0)  # the numbers of the autograd nodes that it made
         self.writes = False  # to its first argument
+        self.is_random = False
         self.is_tracked = False  # a result carries a gradient
         self.load = 0  # bytes held
         self.redone = 0  # if its results are not to be held: the entries that it takes to make them again
@@ -180,6 +181,15 @@ class CallLog:
             if maker is not None and number in maker.sequence:
                 slot.serial, slot.index = maker.serial, -1
         return slot
+
+    def maker_of(self, slot: Slot) -> Entry | None:
+        return self._entries.get(slot.serial)
+
+    def tensor_of(self, slot: Slot) -> Tensor | None:
+        """If it is still alive."""
+        held, maker = slot.tensor(), self.maker_of(slot)
+        is_result = held is None and maker is not None and 0 <= slot.index < len(maker.results)
+        return maker.results[slot.index]() if maker and is_result else held
 
     def peek(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> Recording:
         slots = [self.slot(root) for root in roots]

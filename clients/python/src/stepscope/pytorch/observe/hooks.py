@@ -18,14 +18,12 @@ from torch.utils.data._utils import fetch
 from .. import private, source
 from ..model import Model
 from ..tensors import find_tensors, is_real
-from .patches import End, Function, Patches
+from .call_log import CallLog, Entry
+from .patches import Arguments, End, Function, Keywords, Patches, argument
 from .recorder import Recorder, current, remove_from_stack
 
 if TYPE_CHECKING:
     from ..loop import Loop
-
-Arguments = tuple[Any, ...]
-Keywords = dict[str, Any]
 
 # No replay needs what these do, so the recorder saves the time and the memory. Nothing is judged by them.
 _UNRECORDED = [
@@ -40,10 +38,6 @@ _UNRECORDED = [
     (fetch._MapDatasetFetcher, "fetch"),
     (fetch._IterableDatasetFetcher, "fetch"),
 ]
-
-
-def _argument(args: Arguments, kwargs: Keywords, position: int, name: str) -> Any:
-    return args[position] if len(args) > position else kwargs.get(name)
 
 
 class Hooks:
@@ -71,6 +65,8 @@ class Hooks:
             (modules.register_module_parameter_registration_hook, self._new_parameter),
         ):
             patches.undo.callback(register(patches.hook(part)).remove)
+        patches.wrap(torch.autograd.graph.saved_tensors_hooks, "__enter__", self._packing)
+        self.loop.habits.install(patches)
         self._recorder()
 
     def release(self) -> None:
@@ -92,7 +88,7 @@ class Hooks:
         recorder = current.recorder
         if recorder is None or recorder.patches is not self._patches:
             self.release()
-            recorder = Recorder(self._patches, self._model, self._before_write)
+            recorder = Recorder(self._patches, self._model, self)
             recorder.start()
         return recorder
 
@@ -127,6 +123,17 @@ class Hooks:
         private.skip_frames(compile)
         return functools.wraps(original)(compile)
 
+    def _packing(self, *_: object) -> None:
+        self.loop.tracing.note_obstacle("the model recomputes or offloads its activations")
+
+    def note_call(self, log: CallLog, entry: Entry, args: Arguments, returned: Any) -> None:
+        if self._is_event():
+            self.loop.habits.note_call(log, entry, args, returned)
+
+    def note_read(self, log: CallLog, tensor: torch.Tensor, read: Any) -> None:
+        if self._is_event():
+            self.loop.habits.note_read(log, tensor, read)
+
     # Models
 
     def _moving(self, _: Function, args: Arguments, __: Keywords) -> End | None:
@@ -146,7 +153,7 @@ class Hooks:
             recorder.log.tidy()
 
     def _new_parameter(self, module: Module, name: str, parameter: torch.Tensor | None) -> None:
-        self._model.note_parameter(module, name, parameter)
+        self._model.note_parameter(module, name, parameter, source.stack())
         self._new_child(module)
 
     # The backward pass
@@ -154,7 +161,7 @@ class Hooks:
     def _backward(self, _: Function, args: Arguments, kwargs: Keywords) -> End | None:
         if private.current_autograd_node() is not None:  # one inside another, as for a checkpoint
             return None
-        recorder, roots = self._recorder(), find_tensors(_argument(args, kwargs, 0, "tensors"), [])
+        recorder, roots = self._recorder(), find_tensors(argument(args, kwargs, 0, "tensors"), [])
         if recorder.is_muted:
             return (
                 recorder.listener.begin_backward(roots)
@@ -168,10 +175,11 @@ class Hooks:
             or not self.loop.follow(recorder)
         ):
             return None
-        given = _argument(args, kwargs, 1, "grad_tensors")
+        given = argument(args, kwargs, 1, "grad_tensors")
         seeds = list(given) if isinstance(given, (tuple, list)) else [given]
-        retains = _argument(args, kwargs, 2, "retain_graph") or _argument(args, kwargs, 3, "create_graph")
+        retains = argument(args, kwargs, 2, "retain_graph") or argument(args, kwargs, 3, "create_graph")
         self.muted(self.loop.before_backward)
+        self.muted(self.loop.look_closely, roots)
         scaled = recorder.scaling.take(roots, seeds)
         recording = recorder.take(roots, seeds, bool(retains))
         end_trace = recorder.listener.begin_backward(roots) if recorder.listener else None
@@ -204,9 +212,11 @@ class Hooks:
     def _new_optimizer(self, _: Function, args: Arguments, __: Keywords) -> None:
         self.loop.add_optimizer(args[0], source.stack())
 
-    def _before_write(self, written: list[torch.Tensor]) -> None:
+    def note_write(self, name: str, args: Arguments, kwargs: Keywords) -> None:
         if self.loop.awaits_write and self._is_event():
-            self.muted(self.loop.before_write, written)
+            self.muted(self.loop.before_write, find_tensors(args[0], []))
+        if self.loop.phases.is_early and self._is_event():
+            self.loop.habits.note_write(name, find_tensors(args[0], []), args, kwargs)
 
     def _before_step(self, optimizer: Optimizer, args: Arguments, kwargs: Keywords) -> Any:
         closure = kwargs.get("closure") or next(iter(args[1:]), None)

@@ -19,7 +19,13 @@ from .. import private
 T = TypeVar("T")
 Function = Callable[..., Any]
 End = Callable[[Any, Optional[BaseException]], None]  # takes what the original returned or raised
-Begin = Callable[[Function, tuple[Any, ...], dict[str, Any]], Optional[End]]
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+Begin = Callable[[Function, Arguments, Keywords], Optional[End]]
+
+
+def argument(args: Arguments, kwargs: Keywords, position: int, name: str) -> Any:
+    return args[position] if len(args) > position else kwargs.get(name)
 
 
 class _Profiler(threading.local):

@@ -99,6 +99,8 @@ def take_in(weights: Iterable[Weight], reading: Reading, scale: float) -> tuple[
         elif weight.updated_at and sample:
             weight.still_since = weight.still_since if weight.still_updates else weight.updated_at
             weight.still_updates += 1
+        if weight.updated_at or not weight.sample:
+            weight.earlier_sample, weight.first_sample = weight.sample, weight.first_sample or sample
         weight.norm, weight.sample, weight.updated_at = norm, sample, 0
     return fed, 2 * moved > len(fed) > 0
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
@@ -19,7 +19,7 @@ from torch.utils._device import DeviceContext
 from ...places import Stack
 from .. import private, source
 from ..model import Model
-from ..tensors import find_tensors, has_opaque_object
+from ..tensors import find_tensors, has_opaque_object, is_plain
 from .call_log import CallLog, Entry, Recording, results_of
 from .patches import End, Patches
 from .scaling import Scaling
@@ -32,9 +32,10 @@ _IN_PLACE = re.compile(
     r"__(setitem|i(add|sub|mul|matmul|truediv|floordiv|div|mod|pow|and|or|xor))__|[a-z].*[^_]_"
 )
 _UNRECORDED = {
-    *("backward", "register_hook", "retain_grad", "item", "size", "dim"),
-    *("__repr__", "__format__", "__len__", "__deepcopy__"),
+    *("backward", "register_hook", "retain_grad", "size", "dim"),
+    *("__len__", "__deepcopy__"),
 }
+_READS = {"item", "__float__", "__bool__", "__repr__", "__format__"}
 _RECORDED_PROPERTIES = {"T", "mT", "H", "mH", "data", "real", "imag"}
 _MAX_ERROR_TEXT = 600
 _MAX_PASSED_FUNCTIONS = 4096
@@ -46,6 +47,7 @@ class Traits(NamedTuple):
     is_recorded: bool = False
     is_random: bool = False
     writes: bool = False  # to its first argument
+    reads: bool = False  # it brings a tensor's value into Python
 
 
 @lru_cache(maxsize=4096)
@@ -56,12 +58,18 @@ def traits_of(function: Any) -> Traits:
         return Traits(name, name in _RECORDED_PROPERTIES, True)
     if name == "__set__":
         return Traits(name, getattr(function.__self__, "__name__", "") == "data", writes=True)
+    if name in _READS:
+        return Traits(name, True, reads=True)
     if name.startswith("_foreach_") and name.endswith("_"):
         return Traits(name, True, writes=True)
     is_seen = name not in _UNRECORDED and not str(getattr(function, "__module__", "")).startswith(
         "torch.distributed"
     )
     return Traits(name, is_seen, True, bool(_RANDOM.search(name)), bool(_IN_PLACE.fullmatch(name)))
+
+
+def name_of(function: Any) -> str:
+    return type(function).__name__ if isinstance(function, Module) else traits_of(function).name.strip("_")
 
 
 class Raised(NamedTuple):
@@ -88,6 +96,16 @@ class Listener(Protocol):
     def begin_backward(self, roots: Sequence[Tensor]) -> End | None: ...
 
 
+class Follower(Protocol):
+    """One who wants to know of the outermost calls."""
+
+    def note_call(self, log: CallLog, entry: Entry, args: tuple[Any, ...], returned: Any) -> None: ...
+
+    def note_read(self, log: CallLog, tensor: Tensor, read: Any) -> None: ...
+
+    def note_write(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None: ...
+
+
 class _Current(threading.local):
     recorder: Recorder | None = None
     is_opaque = True  # nobody wants to know of the calls that this thread makes just now
@@ -99,7 +117,7 @@ current = _Current()
 class Recorder(TorchFunctionMode):
     """It is on the stack of modes only between outermost calls, so that operators inside them pay nothing."""
 
-    def __init__(self, patches: Patches, model: Model, on_write: Callable[[list[Tensor]], None]) -> None:
+    def __init__(self, patches: Patches, model: Model, follower: Follower) -> None:
         super().__init__()
         self.patches, self.log, self.scaling = patches, CallLog(), Scaling()
         self.listener: Listener | None = None
@@ -107,7 +125,7 @@ class Recorder(TorchFunctionMode):
         self.is_muted = False  # backward passes and updates are not the job's steps just now
         self.is_replaying = False
         self.derived: tuple[Recording, list[Tensor]] | None = None  # by the last torch.autograd.grad
-        self._model, self._on_write = model, on_write
+        self._model, self._follower = model, follower
         self._failed: Raised | None = None  # the last call, if it raised
         self._open: Entry | None = None
         self._update: tuple[Optimizer, bool] | None = (
@@ -163,7 +181,9 @@ class Recorder(TorchFunctionMode):
                 self._kept.append(function)
             return None
         if traits.writes and args and not self.is_busy:
-            self._on_write(find_tensors(args[0], []))
+            self._follower.note_write(traits.name, args, kwargs)
+        if traits.reads and not self.is_busy and is_plain(args[0]) and args[0].numel() == 1:
+            return lambda read, error: None if error else self._follower.note_read(self.log, args[0], read)
         return self.begin_call(function, args, kwargs, traits) if traits.is_recorded else None
 
     def begin_call(
@@ -192,6 +212,7 @@ class Recorder(TorchFunctionMode):
                 results = results_of(returned, args[0] if entry.writes else None)
                 if results or private.next_sequence_number() > first_node:
                     self.log.finish(entry, results, first_node)
+                    self._follower.note_call(self.log, entry, args, returned)
                 if traits is not None and entry.is_tracked:
                     self.scaling.note(traits.name, args, returned)
 
@@ -209,7 +230,7 @@ class Recorder(TorchFunctionMode):
             if traits is None and has_opaque_object(args, kwargs):
                 return None  # such as a cache of keys and values, which we could neither weigh nor rewind
         entry = self._open = self.log.begin(function, args, kwargs)
-        entry.writes = writes
+        entry.writes, entry.is_random = writes, traits is not None and traits.is_random
         if function is torch.autograd.grad and not kwargs.get("create_graph"):
             roots = find_tensors(args[0] if args else kwargs["outputs"], [])
             recording = self.log.peek(roots, find_tensors(kwargs.get("grad_outputs"), []))

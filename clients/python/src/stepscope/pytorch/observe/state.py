@@ -117,6 +117,9 @@ class ModuleState:
     def modules(self) -> list[Module]:
         return [module for module in [reference() for reference in self._modules] if module is not None]
 
+    def was_training(self, module: Module) -> bool:
+        return next((was for each, was in zip(self._modules, self._training) if each() is module), True)
+
     def apply(self) -> None:
         for index, reference in enumerate(self._modules):
             fields = getattr(reference(), "__dict__", {})
