@@ -8,6 +8,7 @@ import pytest
 
 from harness.runs import python, run
 from training import lives, nonfinite, stalled
+from training.silent import label_shift
 
 pytestmark = pytest.mark.client
 
@@ -70,3 +71,11 @@ def test_a_wrong_settings_file_is_refused_before_the_job_begins(tmp_path):
     done = run(tmp_path, [], *python(nonfinite.division_in_place))
     assert (done.status, done.out) == (2, "")
     assert "pyproject.toml: there is no kind 'explodin'; the nearest is 'exploding'" in done.err
+
+
+def test_the_report_says_what_could_not_be_checked(tmp_path):
+    done = run(tmp_path, [], *python(label_shift.in_a_checkpointed_model))
+    reason = "the model recomputes or offloads its activations"
+    assert (done.status, done.brief) == (0, [("warning", "label_shift", 2)])
+    assert done.report["watched"]["unchecked"]["future_leak"] == reason
+    assert f"future_leak was not checked, since {reason}." in done.err

@@ -412,3 +412,17 @@ def test_the_graph_opens_scope_by_scope_and_keeps_the_clicked_node_still(attach)
     picture.click(position=seek("net/block5/Scale"))
     assert page.params["node"] == "net/block5/Scale"
     tab.audit("debugger-nearby")
+
+
+def test_a_silent_fault_shows_its_related_lines_and_a_picture(server, browser):
+    from training.silent import future_leak
+
+    with stepscope.attach("net", address=address_of(server)):
+        future_leak.encoder_layer_with_no_mask()
+    page = DebuggerPage(browser.open(server, f"#/debug/{Driver(server).id}"))
+    expect(page.finding).to_contain_text(re.compile(r"sees the token.*Fix: .*See language.py:\d+, the loss"))
+    picture = page.tab.role("img", "depends on position: the 5 in colour")
+    expect(picture.locator("rect")).to_have_count(10)
+    page.tab.click(page.tab.text("Figures"))
+    expect(page.finding.get_by_role("definition")).to_have_text(["5"])
+    page.tab.audit("debugger-evidence")

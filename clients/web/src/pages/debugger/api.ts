@@ -61,6 +61,8 @@ export interface Finding extends Frame {
   detail: string | null;
   advice: string | null;
   count?: number;
+  related?: { file: string; line: number; what: string }[];
+  evidence?: Record<string, unknown>;
   graph_name: string | null;
   node_name: string | null;
   /** Of a difference between dumps: the output, and where in it the largest is. */

@@ -2,8 +2,10 @@ import { useCommands } from "@/core/commands";
 import { numberParam } from "@/core/router";
 import { Badge, CommandButton } from "@/ui/controls";
 import { Icon } from "@/ui/icon";
+import { lastSegment } from "@/views/graph/source";
 import type { Finding } from "./api";
 import { useDebugged } from "./context";
+import { Evidence } from "./evidence";
 import { openFinding } from "./follow";
 import { SourceLine } from "./source";
 import { t } from "./strings";
@@ -34,7 +36,9 @@ export function FindingCard({ findings, finding }: { findings: readonly Finding[
       <header class="row">
         <Icon name="alert" />
         <h2 class="grow">{finding.headline || finding.message}</h2>
-        <Badge tone={tone}>{t.levels[finding.level]}</Badge>
+        <Badge tone={tone} title={t.explain(finding.kind)}>
+          {t.levels[finding.level]}
+        </Badge>
         <Badge tone={tone}>{circumstances.filter(Boolean).join(", ")}</Badge>
         <span class="debug-pager">
           {findings.length > 1 && (
@@ -50,6 +54,12 @@ export function FindingCard({ findings, finding }: { findings: readonly Finding[
       <SourceLine frame={finding} />
       {finding.detail && <p>{finding.detail}</p>}
       {finding.advice && <p>{t.fix(finding.advice)}</p>}
+      {finding.related?.map(({ file, line, what }) => (
+        <p key={what} class="debug-related" title={file}>
+          {t.see(`${lastSegment(file)}:${line}`, what)}
+        </p>
+      ))}
+      <Evidence finding={finding} />
     </section>
   );
 }

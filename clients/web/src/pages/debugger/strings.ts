@@ -111,6 +111,12 @@ export const t = {
   levels: { error: "Error", warning: "Warning", note: "Note" },
   times: (count: number) => `${count} times`,
   fix: (advice: string) => `Fix: ${advice}`,
+  see: (place: string, what: string) => `See ${place}, ${what}.`,
+  explain: (kind: string) => `For more, run: stepscope explain ${kind}`,
+  evidence: "Figures",
+  bars: (label: string, count: number, low: string, high: string, isLogarithmic: boolean) =>
+    `${label}: ${count} values from ${low} to ${high}${isLogarithmic ? ", on a log scale" : ""}`,
+  dependence: (label: string, count: number) => `${label}: the ${count} in colour should have no part`,
   findingOf: (number: number, count: number) => `${number} of ${count}`,
   previousFinding: "Previous finding",
   nextFinding: "Next finding",
