@@ -65,7 +65,7 @@ export function Evidence({ finding }: { finding: Finding }) {
   const isDrawn = ([key, value]: [string, unknown]) => key !== "shape" && isSeries(value);
   const { sample, label_position } = finding.evidence ?? {};
   const isDue = (at: number) => at === sample || at < Number(label_position);
-  const.evidence = entries.filter((entry) => !isDrawn(entry));
+  const figures = entries.filter((entry) => !isDrawn(entry));
   return (
     <>
       {entries.filter(isDrawn).map(([key, values]) => (
