@@ -1,4 +1,4 @@
-"""For torchrun: jobs whose ranks part or repeat each other, and their look-alikes. The argument is a server."""
+"""For torchrun: jobs whose ranks part or repeat each other, and look-alikes. The argument is a server."""
 
 import json
 import sys

@@ -93,6 +93,14 @@ def layers_in_a_plain_list():
     return train(Net())
 
 
+@fault("unchanged_weight", 1, "2.weight", "made after the optimizer")
+def head_replaced_after_the_optimizer():
+    model = nn.Sequential(nn.Linear(FEATURES, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1000))
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    model[2] = nn.Linear(WIDTH, CLASSES)
+    return train(model, optimizer=optimizer)
+
+
 @fault("unchanged_weight", 1, "spare.weight", "no gradient", level="note")
 def layer_that_forward_forgets():
     model = nn.ModuleDict({"body": mlp(), "spare": nn.Linear(CLASSES, CLASSES)})

@@ -89,8 +89,8 @@ def _is_mistake(node: Node, sample: _Sample, is_lost_for_good: bool) -> bool:
 class BatchMixing(Detector):
     """One sample's output depends on another sample's input, through a wrong dim, batch_first or view.
 
-    Such a model gives other answers in another batch, and learns little. The dependence is measured by a gradient
-    through the second step, and the finding names the operator where it begins.
+    Such a model gives other answers in another batch, and learns little. The dependence is measured by a
+    gradient through the second step, and the finding names the operator where it begins.
 
     Example:
         F.log_softmax(logits, dim=0)            # over the batch, and not over the classes

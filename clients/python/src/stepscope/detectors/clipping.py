@@ -55,7 +55,8 @@ def _describe(call: Clipping, update: Update, start: int) -> Finding:
     advice = "Move it to between backward() and step()."
     if call.scale > 1:
         headline = "Gradients are clipped before the loss scale is taken out"
-        detail = f"At a scale of {call.scale:g}, the limit of {call.limit:g} acts as {call.limit / call.scale:.2g}."
+        acting = call.limit / call.scale
+        detail = f"At a scale of {call.scale:g}, the limit of {call.limit:g} acts as {acting:.2g}."
         advice = "Call scaler.unscale_(optimizer) before this line."
     evidence = {"limit": call.limit, "loss_scale": call.scale, "norm": update.backward.norm}
     places = {"the update": update.stack}

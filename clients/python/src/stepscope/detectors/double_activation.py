@@ -24,8 +24,8 @@ _WANTS = {
 class DoubleActivation(Detector):
     """Probabilities go into a loss that wants logits.
 
-    The loss applies its own softmax or sigmoid to numbers between 0 and 1. So the model can never be confident,
-    its gradients are weak, and the loss stops well above zero.
+    The loss applies its own softmax or sigmoid to numbers between 0 and 1. So the model can never be
+    confident, its gradients are weak, and the loss stops well above zero.
 
     Example:
         probabilities = F.softmax(model(x), dim=1)

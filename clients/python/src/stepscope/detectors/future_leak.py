@@ -36,8 +36,9 @@ def _find_leak(nodes: Sequence[Node], alignment: Alignment, supports: Mapping[Va
 class FutureLeak(Detector):
     """A next-token model sees the token that it is to predict.
 
-    Its training loss falls to nearly zero, since it learns to copy, and it then generates nonsense. The dependence
-    is measured by a gradient through the second step, and the finding names the operator that looks ahead.
+    Its training loss falls to nearly zero, since it learns to copy, and it then generates nonsense. The
+    dependence is measured by a gradient through the second step, and the finding names the operator that
+    looks ahead.
 
     Example:
         F.scaled_dot_product_attention(q, k, v)     # no is_causal=True
@@ -83,8 +84,9 @@ class FutureLeak(Detector):
             Level.WARNING,
             inspection.step,
             node.name,
-            f"The model sees the token that it predicts{f', through {node.word}{node.place}' if leak else ''}",
-            f"The prediction of the token at position {position} depends on the input up to position {max(seen)}.",
+            "The model sees the token that it predicts"
+            + (f", through {node.word}{node.place}" if leak else ""),
+            f"The prediction for position {position} depends on the input up to position {max(seen)}.",
             node.stack,
             "Keep each position from the later ones: use a causal mask, or pad only on the left.",
             {

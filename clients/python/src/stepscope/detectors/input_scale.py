@@ -29,9 +29,9 @@ def _next_operator(node: Node, readers: Mapping[Node, Sequence[Node]], passing: 
 class InputScale(Detector):
     """Inputs are far from unit scale, and that harms the first layer.
 
-    Weights are initialised for inputs of about 1. Pixels of 0 to 255 saturate or kill the first units, and make
-    the first updates huge. It is a warning if the first loss is far worse than a guess, if a tanh or a gate is
-    saturated, or if dead or exploding gradients follow. Otherwise it is a note.
+    Weights are initialised for inputs of about 1. Pixels of 0 to 255 saturate or kill the first units, and
+    make the first updates huge. It is a warning if the first loss is far worse than a guess, if a tanh or a
+    gate is saturated, or if dead or exploding gradients follow. Otherwise it is a note.
 
     Example:
         x = (images.float() - 0.45) / 0.225     # the images are 0 to 255, not 0 to 1

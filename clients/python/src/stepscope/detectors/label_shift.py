@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from ..finding_log import FindingLog
 from ..findings import Finding, Level
-from ..graph.losses import MOVES, source_of
+from ..graph.losses import MOVES
 from ..graph.tokens import Alignment, find_alignments, measure_view
 from ..readings import Inspection, Update
 from . import Detector
@@ -11,8 +11,8 @@ from . import Detector
 class LabelShift(Detector):
     """A language model's labels are shifted twice, or not at all.
 
-    Shifted twice, it learns to predict the token after next. Not shifted, it learns to copy its input. Hugging
-    Face's models shift the labels themselves.
+    Shifted twice, it learns to predict the token after next. Not shifted, it learns to copy its input. Most
+    of Hugging Face's language models shift the labels themselves.
 
     Example:
         model(input_ids=tokens[:, :-1], labels=tokens[:, 1:])

@@ -68,9 +68,10 @@ class _Losses:
 class LearningRate(Detector):
     """The learning rate collapses under a schedule meant for epochs, or is so high that the model is wrecked.
 
-    The first is reported when a rate that changes with each batch has fallen to a thousandth of its peak early
-    on, and the job trains as long again at that rate. The second needs an update that moves the weights by a
-    quarter of their size, after which the loss diverges or stays where it began, or the first layer dies.
+    The first is reported when a rate that changes with each batch has fallen to a thousandth of its peak
+    early on, and the job trains as long again at that rate. The second needs an update that moves the weights
+    by a quarter of their size, after which the loss diverges or stays where it began, or the first layer
+    dies.
 
     Example:
         scheduler = StepLR(optimizer, step_size=7)
@@ -78,7 +79,8 @@ class LearningRate(Detector):
             ...
             scheduler.step()                    # belongs after the loop
 
-    Fix: step such a scheduler once for each epoch. If the rate is too high, divide it by 10 or more, and warm up.
+    Fix: step such a scheduler once for each epoch. If the rate is too high, divide it by 10 or more, and warm
+    up.
 
     Not reported: warm-up, one-cycle, decay at the end, and a range test. A sweep's failed trial is a note.
     """
@@ -151,8 +153,9 @@ class LearningRate(Detector):
             leap.step,
             optimizer.name,
             f"The learning rate of {leap.rate:.3g} is too high: {outcome}",
-            f"One update by {optimizer.name} moved the weights by {leap.change:.2g} times their size. The loss was "
-            f"{losses.first:.4g} at first, and is {leap.losses[-1]:.4g} after {len(leap.losses)} more steps.",
+            f"One update by {optimizer.name} moved the weights by {leap.change:.2g} times their size. "
+            f"The loss was {losses.first:.4g} at first, and is {leap.losses[-1]:.4g} "
+            f"after {len(leap.losses)} more steps.",
             optimizer.made_at,
             f"Try a rate of {leap.rate * min(0.1, 0.02 / leap.change):.0e} or less, with a warm-up.",
             {"rate": leap.rate, "change": leap.change, "losses": [losses.first, *leap.losses]},
@@ -191,7 +194,8 @@ def _judge_schedule(update: Update, optimizer: Optimizer, rates: _Rates) -> Find
         if not is_early or not (is_per_batch or rates.collapsed_at <= epoch):
             return None
         start, headline = rates.collapsed_step, f"has collapsed from {rates.peak:.3g} to {rates.last:.3g}"
-        detail = f"It fell to a thousandth within {rates.collapsed_at} steps{f', and an epoch has {epoch}' * bool(epoch)}."
+        detail = f"It fell to a thousandth within {rates.collapsed_at} steps"
+        detail += f", and an epoch has {epoch}." if epoch else "."
     else:
         return None
     return Finding(

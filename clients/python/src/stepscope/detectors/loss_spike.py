@@ -19,15 +19,16 @@ class LossSpike(Detector):
     """One sample makes the loss jump. The finding names the sample and the value.
 
     A single wild value, such as -9999 for a missing reading, gives one huge gradient, which can undo hours of
-    training. The loss must pass 10 times its usual size, and one sample of the batch must have a value 30 times
-    larger than the others'.
+    training. The loss must pass 10 times its usual size, and one sample of the batch must have a value 30
+    times larger than the others'.
 
     Example:
         targets[4811] = -9999.0                 # a marker for "unknown"
 
     Fix: mend or drop that sample, and look for others like it.
 
-    Not reported: a jump with no such sample, as at a restart, in a curriculum, or in GANs and reinforcement learning.
+    Not reported: a jump with no such sample, as at a restart, in a curriculum, or in GANs and reinforcement
+    learning.
     """
 
     kinds = ("loss_spike",)
@@ -59,7 +60,8 @@ class LossSpike(Detector):
             Level.WARNING,
             backward.step,
             "loss",
-            f"Sample {outlier.place[0]} of this batch makes the loss jump from {usual:.3g} to {backward.loss:.3g}",
+            f"Sample {outlier.place[0]} of this batch makes the loss jump "
+            f"from {usual:.3g} to {backward.loss:.3g}",
             f"It has {outlier.value:g} at {list(outlier.place)} in {outlier.tensor}. The other samples stay "
             f"within {outlier.others:.3g}.",
             outlier.stack,

@@ -111,8 +111,8 @@ def _is_plain(term: Term) -> bool:
 class NoProgress(Detector):
     """The loss stays at that of a constant guess, though the gradients are sound and the weights move.
 
-    The inputs then tell the model nothing about the labels. Most often the two were shuffled apart. It is judged
-    when the job ends, after 150 steps or more, and otherwise after 5,000.
+    The inputs then tell the model nothing about the labels. Most often the two were shuffled apart. It is
+    judged when the job ends, after 150 steps or more, and otherwise after 5,000.
 
     Example:
         np.random.shuffle(features)             # and not the labels
@@ -180,9 +180,9 @@ class NoProgress(Detector):
                     run.start,
                     "loss",
                     f"The loss stays at chance for {run.steps} steps",
-                    f"It is {run.level(3):.4g}, and a constant guess would give about {run.labels.chance:.4g}.",
+                    f"It is {run.level(3):.4g}, and a constant guess gives about {run.labels.chance:.4g}.",
                     run.stack,
-                    "Check that each input still has its own label, and that the model can learn a single batch.",
+                    "Check that each input still has its own label, and that the model can learn one batch.",
                     {"chance": run.labels.chance, "losses": run.curve},
                     causes=tuple(kinds()),
                 ),

@@ -31,7 +31,8 @@ class PartialCheckpoint(Detector):
 
     Fix: make the keys match, and look at the `missing_keys` that the call returns.
 
-    Not reported: a new head, an adapter's weights, a backbone out of a larger model, or a load that is then redone.
+    Not reported: a new head, an adapter's weights, a backbone out of a larger model, or a load that is then
+    redone.
     """
 
     kinds = ("partial_checkpoint",)

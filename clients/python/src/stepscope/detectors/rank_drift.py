@@ -11,15 +11,16 @@ _PATIENCE = 3  # comparisons in a row
 class RankDrift(Detector):
     """Weights that should be equal on all ranks have parted.
 
-    DistributedDataParallel keeps them equal only by averaging the gradients. Once they part, each rank trains a
-    model of its own, on a fraction of the data. The server compares a small digest from each rank.
+    DistributedDataParallel keeps them equal only by averaging the gradients. Once they part, each rank trains
+    a model of its own, on a fraction of the data. The server compares a small digest from each rank.
 
     Example:
         loss = model.module(x, y)               # which goes round the wrapper
 
     Fix: call the wrapper itself, put every trained layer inside it, and make the same update on every rank.
 
-    Not reported: shards, and local SGD with no wrapper or with its own hook. Updates under `no_sync` are a note.
+    Not reported: shards, and local SGD with no wrapper or with its own hook. Updates under `no_sync` are a
+    note.
     """
 
     kinds = ("rank_drift",)

@@ -25,7 +25,8 @@ class RepeatedData(Detector):
     Fix: call `set_epoch`, give each rank its own part of the data, seed each worker's generators from
     `torch.initial_seed()`, split an IterableDataset by `get_worker_info()`, and set the seed only once.
 
-    Not reported: full-batch training, a loader that does not shuffle, validation data, and tensor parallelism.
+    Not reported: full-batch training, a loader that does not shuffle, validation data, and tensor
+    parallelism.
     """
 
     kinds = ("repeated_data",)
@@ -60,7 +61,8 @@ class RepeatedData(Detector):
         if reseeding.optimizer is not None:
             last, self._seedings[reseeding.optimizer] = self._seedings.get(reseeding.optimizer), reseeding
             if last and reseeding.batch and (last.seed, last.batch) == (reseeding.seed, reseeding.batch):
-                detail = f"The seed is {last.seed} again, and step {reseeding.step} has the batch of step {last.step}."
+                detail = f"The seed is {last.seed} again, and step {reseeding.step} "
+                detail += f"has the batch of step {last.step}."
                 advice = "Set the seed once, before training. For an evaluation, use a generator of its own."
                 self._report(
                     reseeding.step, "The random samples start over", detail, advice, reseeding.stack, {}
@@ -78,7 +80,7 @@ class RepeatedData(Detector):
                 self._report(
                     comparison.since_step,
                     "Every rank trains on the same batches",
-                    f"The ranks hold copies of one model, and their batches were equal for {_EQUAL_STEPS} steps.",
+                    f"The ranks hold copies of one model, and had equal batches for {_EQUAL_STEPS} steps.",
                     "Give each rank its own part of the data, as DistributedSampler does.",
                     replica.data_at or replica.stack,
                     {"the forward pass": replica.stack, "where the seed was set": self._seeded_at},

@@ -105,7 +105,8 @@ class UnchangedWeight(Detector):
     Example:
         self.layers = [nn.Linear(8, 8) for _ in range(3)]   # a plain list hides them from the optimizer
 
-    Fix: mend the cause that the finding names. If the weight is meant to be frozen, set `requires_grad=False`.
+    Fix: mend the cause that the finding names. If the weight is meant to be frozen, set
+    `requires_grad=False`.
 
     Not reported: `requires_grad=False`, and a weight whose float32 copy the optimizer updates.
     """

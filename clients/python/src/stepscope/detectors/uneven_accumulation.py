@@ -34,8 +34,8 @@ def _measure(term: Term, inspection: Inspection) -> _Part | None:
 class UnevenAccumulation(Detector):
     """Micro-batches with unequal numbers of tokens are each averaged, and then given equal weight.
 
-    A token of a short micro-batch then counts for more than one of a long micro-batch, so accumulation no longer
-    gives the gradient of one large batch.
+    A token of a short micro-batch then counts for more than one of a long micro-batch, so accumulation no
+    longer gives the gradient of one large batch.
 
     Example:
         for batch in micro_batches:

@@ -16,11 +16,12 @@ _LOOK_EVERY = 128  # steps
 class UnusedNaN(Detector):
     """A NaN that never reaches the weights is reported too, as a warning, in three places.
 
-    In a validation, it makes every comparison with the best score false, so no checkpoint is chosen. In BatchNorm's
-    running statistics, it spoils every later evaluation while training looks healthy. In losses that the loop
-    drops, it throws away part of the data.
+    In a validation, it makes every comparison with the best score false, so no checkpoint is chosen. In
+    BatchNorm's running statistics, it spoils every later evaluation while training looks healthy. In losses
+    that the loop drops, it throws away part of the data.
 
-    Not reported: masked labels, `nanmean`, and a score of one class among others. A rare dropped batch is a note.
+    Not reported: masked labels, `nanmean`, and a score of one class among others. A rare dropped batch is a
+    note.
     """
 
     kinds = ("nan", "inf")
@@ -149,7 +150,8 @@ def _describe_metric(metric: Metric) -> Finding:
         metric.step,
         "evaluation",
         f"An evaluation's {'loss' if metric.is_loss else 'score'} is NaN",
-        f"The job read {counted(metric.nans, 'NaN')} from it. {metric.sighting.sentence if metric.sighting else ''}".rstrip(),
+        f"The job read {counted(metric.nans, 'NaN')} from it."
+        + (f" {metric.sighting.sentence}" if metric.sighting else ""),
         metric.stack,
         "Look for a division of zero by zero, as for an absent class, and for NaN in the evaluation's data.",
         elsewhere={"where it is first seen": metric.sighting.stack if metric.sighting else ()},

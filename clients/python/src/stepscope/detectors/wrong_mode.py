@@ -33,8 +33,8 @@ class WrongMode(Detector):
 
     Fix: call `model.train()` at the start of each epoch, and `model.eval()` before each validation.
 
-    Not reported: frozen layers inside a model that trains, a teacher, Monte Carlo dropout, rollouts, and passes
-    that only refresh BatchNorm. A model that has always trained in eval mode is a note.
+    Not reported: frozen layers inside a model that trains, a teacher, Monte Carlo dropout, rollouts, and
+    passes that only refresh BatchNorm. A model that has always trained in eval mode is a note.
     """
 
     kinds = ("wrong_mode",)

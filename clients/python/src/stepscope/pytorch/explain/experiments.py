@@ -1,6 +1,7 @@
 """Takes gradients through the job's live graph, and leaves no mark.
 
-Autograd's engine would run the job's hooks, so each node's formula is called directly, which also frees nothing.
+Autograd's engine would run the job's hooks, so each node's formula is called directly, which also frees
+nothing.
 """
 
 from __future__ import annotations

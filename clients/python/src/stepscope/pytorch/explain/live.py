@@ -1,4 +1,4 @@
-"""Traces one of the job's own steps as it runs, so that it can be checked and explained with nothing run twice.
+"""Traces one of the job's own steps as it runs, to check and explain it with nothing run twice.
 
 It sees torch functions as the program wrote them, and autograd's nodes. It reads every result, which is slow.
 """

@@ -1,4 +1,4 @@
-"""Looks at the first batches of each pass over a DataLoader, and at the random numbers that its workers draw."""
+"""Looks at the first batches of each pass over a DataLoader, and at its workers' random numbers."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Follows each model's mode, and what becomes of its output when it runs in training mode with no gradient."""
+"""Follows each model's mode, and what becomes of its output in training mode with no gradient."""
 
 from __future__ import annotations
 

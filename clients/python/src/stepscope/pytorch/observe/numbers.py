@@ -1,4 +1,4 @@
-"""Looks at the numbers that the job itself takes out of tensors, which costs no further wait for the device."""
+"""Looks at the numbers that the job itself takes out of tensors, at no further wait for the device."""
 
 from __future__ import annotations
 
