@@ -24,6 +24,7 @@ include proto/local.mk
 include reactor/local.mk
 include streams/local.mk
 include handlers/local.mk
+include server/local.mk
 include clients/terminal/local.mk
 include clients/web/local.mk
 include packaging/local.mk

@@ -9,7 +9,6 @@ libstepscope_a_SOURCES += \
 	base/file.c base/file.h \
 	base/heap.c base/heap.h \
 	base/index.h \
-	base/job.c base/job.h \
 	base/log.c base/log.h \
 	base/map.c base/map.h \
 	base/memory.c base/memory.h \
@@ -17,4 +16,5 @@ libstepscope_a_SOURCES += \
 	base/options.c base/options.h \
 	base/pattern.c base/pattern.h \
 	base/span.c base/span.h \
+	base/task.c base/task.h \
 	base/vector.h

@@ -1,9 +1,9 @@
 /* The parts of a running server. Every route and RPC gets this as its context. */
 #pragma once
 
-#include "handlers/settings.h"
 #include "reactor/http.h"
 #include "reactor/loop.h"
+#include "server/settings.h"
 
 struct app {
     const struct settings *settings;

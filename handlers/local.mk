@@ -1,44 +1,108 @@
 libstepscope_a_SOURCES += \
-	handlers/app.h \
-	handlers/background.c handlers/background.h \
-	handlers/metrics.c handlers/metrics.h \
-	handlers/params.c handlers/params.h \
-	handlers/serve.c handlers/serve.h \
-	handlers/settings.c handlers/settings.h \
-	handlers/status.c handlers/status.h \
-	handlers/turns.c handlers/turns.h
+	handlers/app.h
 
-# Graphs
 libstepscope_a_SOURCES += \
-	handlers/graph/json.c handlers/graph/json.h \
-	handlers/graph/node.c handlers/graph/node.h
+	handlers/api/cells.c handlers/api/cells.h \
+	handlers/api/long_reply.c handlers/api/long_reply.h \
+	handlers/api/metrics.c handlers/api/metrics.h \
+	handlers/api/page.c handlers/api/page.h \
+	handlers/api/page_files.h \
+	handlers/api/params.c handlers/api/params.h \
+	handlers/api/statistics.c handlers/api/statistics.h \
+	handlers/api/status.c handlers/api/status.h \
+	handlers/api/values.c handlers/api/values.h
 
-# Tensors
 libstepscope_a_SOURCES += \
-	handlers/tensor/statistics.c handlers/tensor/statistics.h \
-	handlers/tensor/values.c handlers/tensor/values.h
+	handlers/api/graph/json.c handlers/api/graph/json.h \
+	handlers/api/graph/node.c handlers/api/graph/node.h
 
-# Debugger sessions
 libstepscope_a_SOURCES += \
-	handlers/debugger/browse.c \
-	handlers/debugger/conditions.c handlers/debugger/conditions.h \
-	handlers/debugger/coverage.c \
-	handlers/debugger/history.c \
-	handlers/debugger/hits.c \
-	handlers/debugger/jobs.c handlers/debugger/jobs.h \
-	handlers/debugger/lookup.c handlers/debugger/lookup.h \
-	handlers/debugger/metadata.c handlers/debugger/metadata.h \
-	handlers/debugger/part.c handlers/debugger/part.h \
-	handlers/debugger/poll.c \
-	handlers/debugger/recorder.c \
-	handlers/debugger/routes.h \
-	handlers/debugger/running.c \
-	handlers/debugger/saved.c handlers/debugger/saved.h \
-	handlers/debugger/session_list.c \
-	handlers/debugger/tensor_files.c \
-	handlers/debugger/tensors.c \
-	handlers/debugger/wants.c handlers/debugger/wants.h \
-	handlers/debugger/watchpoints.c \
+	handlers/api/inspect/node.c \
+	handlers/api/inspect/node_json.c handlers/api/inspect/node_json.h \
+	handlers/api/inspect/operand.c handlers/api/inspect/operand.h \
+	handlers/api/inspect/origin.c \
+	handlers/api/inspect/plans.h \
+	handlers/api/inspect/routes.c handlers/api/inspect/routes.h \
+	handlers/api/inspect/scope.c \
+	handlers/api/inspect/search.c \
+	handlers/api/inspect/sources.c \
+	handlers/api/inspect/staged.c handlers/api/inspect/staged.h \
+	handlers/api/inspect/tensors.c
+
+libstepscope_a_SOURCES += \
+	handlers/api/profile/request.c handlers/api/profile/request.h \
+	handlers/api/profile/views.c
+
+libstepscope_a_SOURCES += \
+	handlers/api/runs/csv.c \
+	handlers/api/runs/curves.c \
+	handlers/api/runs/graphs.c \
+	handlers/api/runs/lookup.c handlers/api/runs/lookup.h \
+	handlers/api/runs/overview.c \
+	handlers/api/runs/samples.c \
+	handlers/api/runs/writing.c handlers/api/runs/writing.h
+
+libstepscope_a_SOURCES += \
+	handlers/api/sessions/analysis.c handlers/api/sessions/analysis.h \
+	handlers/api/sessions/conditions.c handlers/api/sessions/conditions.h \
+	handlers/api/sessions/coverage.c \
+	handlers/api/sessions/lookup.c handlers/api/sessions/lookup.h \
+	handlers/api/sessions/recorder.c \
+	handlers/api/sessions/saved.c handlers/api/sessions/saved.h \
+	handlers/api/sessions/sessions.c handlers/api/sessions/sessions.h
+
+libstepscope_a_SOURCES += \
+	handlers/mindinsight/dashboard/bins.c handlers/mindinsight/dashboard/bins.h \
+	handlers/mindinsight/dashboard/histograms.c \
+	handlers/mindinsight/dashboard/images.c \
+	handlers/mindinsight/dashboard/landscapes.c \
+	handlers/mindinsight/dashboard/run_list.c \
+	handlers/mindinsight/dashboard/scalars.c \
+	handlers/mindinsight/dashboard/tensors.c \
+	handlers/mindinsight/dashboard/thinning.c handlers/mindinsight/dashboard/thinning.h
+
+libstepscope_a_SOURCES += \
+	handlers/mindinsight/debugger/browse.c \
+	handlers/mindinsight/debugger/control.c \
+	handlers/mindinsight/debugger/download.c \
+	handlers/mindinsight/debugger/dump_json.c handlers/mindinsight/debugger/dump_json.h \
+	handlers/mindinsight/debugger/feed.c handlers/mindinsight/debugger/feed.h \
+	handlers/mindinsight/debugger/history.c \
+	handlers/mindinsight/debugger/hits.c \
+	handlers/mindinsight/debugger/metadata.c handlers/mindinsight/debugger/metadata.h \
+	handlers/mindinsight/debugger/poll.c \
+	handlers/mindinsight/debugger/routes.h \
+	handlers/mindinsight/debugger/session_list.c \
+	handlers/mindinsight/debugger/tensor_view.c handlers/mindinsight/debugger/tensor_view.h \
+	handlers/mindinsight/debugger/tensors.c \
+	handlers/mindinsight/debugger/watchpoints.c
+
+libstepscope_a_SOURCES += \
+	handlers/mindinsight/explainer/lookup.c handlers/mindinsight/explainer/lookup.h \
+	handlers/mindinsight/explainer/pictures.c \
+	handlers/mindinsight/explainer/routes.c handlers/mindinsight/explainer/routes.h \
+	handlers/mindinsight/explainer/samples.c
+
+libstepscope_a_SOURCES += \
+	handlers/mindinsight/lineage/optimizer.c handlers/mindinsight/lineage/optimizer.h \
+	handlers/mindinsight/lineage/routes.c handlers/mindinsight/lineage/routes.h \
+	handlers/mindinsight/lineage/search.c handlers/mindinsight/lineage/search.h
+
+libstepscope_a_SOURCES += \
+	handlers/mindinsight/profiler/cluster.c \
+	handlers/mindinsight/profiler/criteria.c handlers/mindinsight/profiler/criteria.h \
+	handlers/mindinsight/profiler/documents.c \
+	handlers/mindinsight/profiler/marey.c \
+	handlers/mindinsight/profiler/msprof.c \
+	handlers/mindinsight/profiler/operators.c \
+	handlers/mindinsight/profiler/pipeline.c \
+	handlers/mindinsight/profiler/proposals.c \
+	handlers/mindinsight/profiler/replies.h \
+	handlers/mindinsight/profiler/routes.c handlers/mindinsight/profiler/routes.h \
+	handlers/mindinsight/profiler/steps.c \
+	handlers/mindinsight/profiler/strategy.c
+
+libstepscope_a_SOURCES += \
 	handlers/rpc/answers.c \
 	handlers/rpc/caller.c handlers/rpc/caller.h \
 	handlers/rpc/graphs.c \
@@ -48,67 +112,3 @@ libstepscope_a_SOURCES += \
 	handlers/rpc/reports.c \
 	handlers/rpc/service.c handlers/rpc/service.h \
 	handlers/rpc/values.c
-
-# Inspection
-libstepscope_a_SOURCES += \
-	handlers/inspect/inquiry.c handlers/inspect/inquiry.h \
-	handlers/inspect/node.c \
-	handlers/inspect/node_json.c handlers/inspect/node_json.h \
-	handlers/inspect/operand.c handlers/inspect/operand.h \
-	handlers/inspect/part.c handlers/inspect/part.h \
-	handlers/inspect/plans.h \
-	handlers/inspect/scope.c \
-	handlers/inspect/search.c \
-	handlers/inspect/sources.c \
-	handlers/inspect/tensors.c \
-	handlers/inspect/trace.c
-
-# Dumps
-libstepscope_a_SOURCES += \
-	handlers/dumps/analysis.c handlers/dumps/analysis.h \
-	handlers/dumps/facts.c handlers/dumps/facts.h
-
-# Training logs
-libstepscope_a_SOURCES += \
-	handlers/explainer/job.c handlers/explainer/job.h \
-	handlers/explainer/pictures.c \
-	handlers/explainer/routes.c handlers/explainer/routes.h \
-	handlers/explainer/samples.c \
-	handlers/lineage/optimizer.c handlers/lineage/optimizer.h \
-	handlers/lineage/routes.c handlers/lineage/routes.h \
-	handlers/lineage/search.c handlers/lineage/search.h \
-	handlers/runs/csv.c \
-	handlers/runs/curves.c \
-	handlers/runs/graphs.c \
-	handlers/runs/histograms.c \
-	handlers/runs/images.c \
-	handlers/runs/jobs.c \
-	handlers/runs/landscapes.c \
-	handlers/runs/lookup.c handlers/runs/lookup.h \
-	handlers/runs/overview.c \
-	handlers/runs/routes.c handlers/runs/routes.h \
-	handlers/runs/samples.c \
-	handlers/runs/scalars.c \
-	handlers/runs/tensors.c \
-	handlers/runs/writing.c handlers/runs/writing.h
-
-# Profiles
-libstepscope_a_SOURCES += \
-	handlers/cells.c handlers/cells.h \
-	handlers/profiler/answers.h \
-	handlers/profiler/cluster.c \
-	handlers/profiler/criteria.c handlers/profiler/criteria.h \
-	handlers/profiler/documents.c \
-	handlers/profiler/marey.c \
-	handlers/profiler/msprof.c \
-	handlers/profiler/operators.c \
-	handlers/profiler/pipeline.c \
-	handlers/profiler/profiler.c handlers/profiler/profiler.h \
-	handlers/profiler/proposals.c \
-	handlers/profiler/question.c handlers/profiler/question.h \
-	handlers/profiler/steps.c \
-	handlers/profiler/strategy.c \
-	handlers/profiler/views.c
-
-# The web page
-libstepscope_a_SOURCES += handlers/page/files.h handlers/page/page.c handlers/page/page.h

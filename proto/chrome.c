@@ -5,28 +5,28 @@
 /* A fault this near the end of what has been read may be no more than a word cut in two. */
 enum { LONGEST_WORD = 16 };
 
-struct chrome_event chrome_event_of(const struct tape_node *node)
+struct chrome_event chrome_event_of(const struct json_node *node)
 {
     struct chrome_event event = { node };
-    if (!tape_is_object(node))
+    if (!json_index_is_object(node))
         return event;
-    TAPE_FOREACH (member, node) {
-        const struct tape_node *key = member - 1;
-        if (tape_is(key, "ph"))
+    JSON_INDEX_FOREACH (member, node) {
+        const struct json_node *key = member - 1;
+        if (json_index_is(key, "ph"))
             event.ph = member;
-        else if (tape_is(key, "cat"))
+        else if (json_index_is(key, "cat"))
             event.cat = member;
-        else if (tape_is(key, "name"))
+        else if (json_index_is(key, "name"))
             event.name = member;
-        else if (tape_is(key, "pid"))
+        else if (json_index_is(key, "pid"))
             event.pid = member;
-        else if (tape_is(key, "tid"))
+        else if (json_index_is(key, "tid"))
             event.tid = member;
-        else if (tape_is(key, "ts"))
+        else if (json_index_is(key, "ts"))
             event.ts = member;
-        else if (tape_is(key, "dur"))
+        else if (json_index_is(key, "dur"))
             event.dur = member;
-        else if (tape_is(key, "args"))
+        else if (json_index_is(key, "args"))
             event.args = member;
     }
     return event;
@@ -52,9 +52,9 @@ static bool read_plain_time(struct span text, int64_t *nanoseconds)
            *nanoseconds <= CHROME_MAX_TIME;
 }
 
-bool chrome_time(const struct tape_node *node, int64_t *nanoseconds)
+bool chrome_time(const struct json_node *node, int64_t *nanoseconds)
 {
-    struct span word = tape_word(node);
+    struct span word = json_index_word(node);
     if (read_plain_time(word, nanoseconds))
         return true;
     char text[64], *end;
@@ -69,7 +69,7 @@ bool chrome_time(const struct tape_node *node, int64_t *nanoseconds)
 
 static bool fail(const struct chrome_reader *reader, const char *fault, struct error *err)
 {
-    return error_set(err, &BAD_VALUE, "%s, line %zu: %s", reader->input->name, reader->tape.lines + 1,
+    return error_set(err, &BAD_VALUE, "%s, line %zu: %s", reader->input->name, reader->json.lines + 1,
                      reader->input->unread.len ? fault : "the file ends too soon");
 }
 
@@ -78,7 +78,7 @@ static bool skip_blanks(struct chrome_reader *reader, struct error *err)
 {
     struct input *input = reader->input;
     for (;;) {
-        tape_skip_blanks(&reader->tape, &input->unread);
+        json_index_skip_blanks(&reader->json, &input->unread);
         if (input->unread.len || input->ended)
             return true;
         if (!input_refill(input, err))
@@ -97,17 +97,18 @@ static bool expect(struct chrome_reader *reader, char wanted, struct error *err)
     return skip_blanks(reader, err) && (take(reader, wanted) || fail(reader, "this is not JSON", err));
 }
 
-static const struct tape_node *read_value(struct chrome_reader *reader, struct error *err)
+static const struct json_node *read_value(struct chrome_reader *reader, struct error *err)
 {
     struct input *input = reader->input;
-    for (size_t lines = reader->tape.lines;; reader->tape.lines = lines) {
+    for (size_t lines = reader->json.lines;; reader->json.lines = lines) {
         struct span rest = input->unread;
-        tape_clear(&reader->tape);
-        enum tape_status status = tape_parse(&reader->tape, &rest, SIZE_MAX);
+        json_index_clear(&reader->json);
+        enum json_index_status status = json_index_parse(&reader->json, &rest, SIZE_MAX);
         if (rest.len > LONGEST_WORD || input->ended) {
             input->unread = rest;
-            return status == TAPE_DONE || fail(reader, "this is not JSON", err) ? reader->tape.nodes.items
-                                                                                : NULL;
+            return status == JSON_INDEX_DONE || fail(reader, "this is not JSON", err)
+                       ? reader->json.nodes.items
+                       : NULL;
         }
         if (!input_refill(input, err))
             return NULL;
@@ -124,11 +125,11 @@ static bool enter_root(struct chrome_reader *reader, struct error *err)
 /* Leaves `item` alone if the member is the list of events, which it enters. */
 static bool read_member(struct chrome_reader *reader, struct chrome_item *item, struct error *err)
 {
-    const struct tape_node *key = read_value(reader, err);
-    if (!key || !(tape_is_string(key) || fail(reader, "this is not JSON", err)))
+    const struct json_node *key = read_value(reader, err);
+    if (!key || !(json_index_is_string(key) || fail(reader, "this is not JSON", err)))
         return false;
     reader->key.len = 0;
-    buffer_add(&reader->key, tape_word(key));
+    buffer_add(&reader->key, json_index_word(key));
     if (!expect(reader, ':', err))
         return false;
     if (!span_is(buffer_span(&reader->key), "traceEvents")) {
@@ -175,6 +176,6 @@ bool chrome_next(struct chrome_reader *reader, struct chrome_item *item, struct 
 
 void chrome_reader_free(struct chrome_reader *reader)
 {
-    tape_free(&reader->tape);
+    json_index_free(&reader->json);
     buffer_free(&reader->key);
 }

@@ -3,25 +3,25 @@
 #pragma once
 
 #include "proto/input.h"
-#include "proto/tape.h"
+#include "proto/json_index.h"
 
 /* Each is NULL if the event lacks it. */
 struct chrome_event {
-    const struct tape_node *whole;
-    const struct tape_node *ph, *cat, *name, *pid, *tid, *ts, *dur, *args;
+    const struct json_node *whole;
+    const struct json_node *ph, *cat, *name, *pid, *tid, *ts, *dur, *args;
 };
 
-struct chrome_event chrome_event_of(const struct tape_node *node);
+struct chrome_event chrome_event_of(const struct json_node *node);
 
 /* Reads µs, a number or its text, as exact nanoseconds: since 1970 they are too long for a double. False if
  * it is neither, or beyond CHROME_MAX_TIME. */
 #define CHROME_MAX_TIME ((int64_t)3e18) /* three times this still fits */
-bool chrome_time(const struct tape_node *node, int64_t *nanoseconds);
+bool chrome_time(const struct json_node *node, int64_t *nanoseconds);
 
 /* Set `input` and leave the rest zero. */
 struct chrome_reader {
     struct input *input;
-    struct tape tape;
+    struct json_index json;
     enum { CHROME_AT_START, CHROME_IN_OBJECT, CHROME_IN_LIST, CHROME_AT_END } place;
     bool is_bare, needs_comma, has_events;
     struct buffer key;
@@ -30,7 +30,7 @@ struct chrome_reader {
 /* An event, or another member of the outer object. It lasts until the next call. */
 struct chrome_item {
     struct span key;               /* its `ptr` is NULL for an event */
-    const struct tape_node *value; /* NULL at the end */
+    const struct json_node *value; /* NULL at the end */
 };
 
 /* Bad text is BAD_VALUE, with the input's name and the line. */

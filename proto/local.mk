@@ -60,4 +60,4 @@ libstepscope_a_SOURCES += \
 	proto/chrome.c proto/chrome.h \
 	proto/csv.c proto/csv.h \
 	proto/input.c proto/input.h \
-	proto/tape.c proto/tape.h
+	proto/json_index.c proto/json_index.h

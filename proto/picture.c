@@ -37,7 +37,7 @@ bool picture_allocate(struct picture *picture, struct error *err)
            error_set(err, &OVER_LIMIT, "there is no memory for %zu by %zu pixels", width, height);
 }
 
-struct picture_job *picture_decode(struct picture *picture, struct span bytes)
+struct picture_task *picture_decode(struct picture *picture, struct span bytes)
 {
     bool is_jpeg = picture_format_of(bytes) == &formats[0].format;
     return is_jpeg ? picture_decode_jpeg(picture, bytes) : picture_decode_png(picture, bytes);

@@ -32,16 +32,16 @@ static inline unsigned char *picture_row(const struct picture *picture, size_t y
 }
 
 /* Work on a picture. The picture and the bytes must outlive it. */
-struct picture_job {
+struct picture_task {
     /* One turn. False when it is over; `error.kind` then tells whether it failed. */
-    bool (*step)(struct picture_job *);
-    void (*free)(struct picture_job *);
+    bool (*step)(struct picture_task *);
+    void (*free)(struct picture_task *);
     struct error error;
 };
 
 /* The picture is all zeros at first. Its pixels are the caller's to release, after a failure too. */
-struct picture_job *picture_decode(struct picture *picture, struct span bytes);
-struct picture_job *picture_decode_jpeg(struct picture *picture, struct span bytes);
-struct picture_job *picture_decode_png(struct picture *picture, struct span bytes);
+struct picture_task *picture_decode(struct picture *picture, struct span bytes);
+struct picture_task *picture_decode_jpeg(struct picture *picture, struct span bytes);
+struct picture_task *picture_decode_png(struct picture *picture, struct span bytes);
 
-struct picture_job *picture_encode_png(const struct picture *picture, struct buffer *out);
+struct picture_task *picture_encode_png(const struct picture *picture, struct buffer *out);

@@ -14,7 +14,7 @@
 enum { MAX_SCANS = 64 };
 
 struct decoder {
-    struct picture_job job;
+    struct picture_task task;
     struct picture *picture;
     struct span hidden; /* what follows the source's buffer */
     bool is_started;
@@ -27,7 +27,7 @@ struct decoder {
 
 static _Noreturn void fail(struct decoder *decoder, const char *reason)
 {
-    error_set(&decoder->job.error, &BAD_VALUE, "%s", reason);
+    error_set(&decoder->task.error, &BAD_VALUE, "%s", reason);
     longjmp(decoder->escape, 1);
 }
 
@@ -88,7 +88,7 @@ static bool decode_some(struct decoder *decoder)
         bool is_grey = jpeg->num_components == 1;
         jpeg->out_color_space = is_grey ? JCS_GRAYSCALE : JCS_RGB;
         *picture = (struct picture){ jpeg->image_width, jpeg->image_height, is_grey ? 1 : 3 };
-        return picture_allocate(picture, &decoder->job.error);
+        return picture_allocate(picture, &decoder->task.error);
     }
     if (!decoder->is_started && !(decoder->is_started = jpeg_start_decompress(jpeg)))
         return true;
@@ -99,24 +99,24 @@ static bool decode_some(struct decoder *decoder)
     return jpeg->output_scanline < picture->height;
 }
 
-static bool step(struct picture_job *job)
+static bool step(struct picture_task *task)
 {
-    if (setjmp(container_of(job, struct decoder, job)->escape))
+    if (setjmp(container_of(task, struct decoder, task)->escape))
         return false;
-    return decode_some(container_of(job, struct decoder, job));
+    return decode_some(container_of(task, struct decoder, task));
 }
 
-static void free_decoder(struct picture_job *job)
+static void free_decoder(struct picture_task *task)
 {
-    struct decoder *decoder = container_of(job, struct decoder, job);
+    struct decoder *decoder = container_of(task, struct decoder, task);
     jpeg_destroy_decompress(&decoder->jpeg);
     free(decoder);
 }
 
-struct picture_job *picture_decode_jpeg(struct picture *picture, struct span bytes)
+struct picture_task *picture_decode_jpeg(struct picture *picture, struct span bytes)
 {
     struct decoder *decoder = xcalloc(1, sizeof *decoder);
-    decoder->job = (struct picture_job){ step, free_decoder };
+    decoder->task = (struct picture_task){ step, free_decoder };
     decoder->picture = picture;
     decoder->hidden = bytes;
     decoder->jpeg.client_data = decoder;
@@ -132,5 +132,5 @@ struct picture_job *picture_decode_jpeg(struct picture *picture, struct span byt
         .resync_to_restart = jpeg_resync_to_restart,
         .term_source = do_nothing,
     };
-    return &decoder->job;
+    return &decoder->task;
 }

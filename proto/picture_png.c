@@ -6,7 +6,7 @@
 #define ENCODED_PIXELS_PER_TURN (8 * KIB)
 
 struct coder {
-    struct picture_job job;
+    struct picture_task task;
     bool (*work)(struct coder *);
     png_structp png;
     png_infop info;
@@ -22,7 +22,7 @@ struct coder {
 static void on_error(png_structp png, const char *message)
 {
     struct coder *coder = png_get_error_ptr(png);
-    error_set(&coder->job.error, &BAD_VALUE, "%s", message);
+    error_set(&coder->task.error, &BAD_VALUE, "%s", message);
     png_longjmp(png, 1);
 }
 
@@ -32,17 +32,17 @@ static void on_warning(png_structp png, const char *message)
     (void)message;
 }
 
-static bool step(struct picture_job *job)
+static bool step(struct picture_task *task)
 {
-    if (setjmp(png_jmpbuf(container_of(job, struct coder, job)->png)))
+    if (setjmp(png_jmpbuf(container_of(task, struct coder, task)->png)))
         return false;
-    struct coder *coder = container_of(job, struct coder, job);
+    struct coder *coder = container_of(task, struct coder, task);
     return coder->work(coder);
 }
 
-static void free_coder(struct picture_job *job)
+static void free_coder(struct picture_task *task)
 {
-    struct coder *coder = container_of(job, struct coder, job);
+    struct coder *coder = container_of(task, struct coder, task);
     if (coder->decoded)
         png_destroy_read_struct(&coder->png, &coder->info, NULL);
     else
@@ -73,7 +73,7 @@ static bool read_header(struct coder *coder)
         (struct picture){ png_get_image_width(png, coder->info), png_get_image_height(png, coder->info),
                           png_get_channels(png, coder->info) };
     coder->rows = passes * coder->decoded->height;
-    return picture_allocate(coder->decoded, &coder->job.error);
+    return picture_allocate(coder->decoded, &coder->task.error);
 }
 
 static bool decode_some(struct coder *coder)
@@ -87,14 +87,14 @@ static bool decode_some(struct coder *coder)
     return coder->rows_done < coder->rows;
 }
 
-struct picture_job *picture_decode_png(struct picture *picture, struct span bytes)
+struct picture_task *picture_decode_png(struct picture *picture, struct span bytes)
 {
     struct coder *coder = xmalloc(sizeof *coder);
     *coder = (struct coder){ { step, free_coder }, decode_some, .decoded = picture, .unread = bytes };
     coder->png = memory_or_abort(png_create_read_struct(PNG_LIBPNG_VER_STRING, coder, on_error, on_warning));
     coder->info = memory_or_abort(png_create_info_struct(coder->png));
     png_set_read_fn(coder->png, coder, read_bytes);
-    return &coder->job;
+    return &coder->task;
 }
 
 static void write_bytes(png_structp png, png_bytep bytes, size_t count)
@@ -130,12 +130,12 @@ static bool encode_some(struct coder *coder)
     return false;
 }
 
-struct picture_job *picture_encode_png(const struct picture *picture, struct buffer *out)
+struct picture_task *picture_encode_png(const struct picture *picture, struct buffer *out)
 {
     struct coder *coder = xmalloc(sizeof *coder);
     *coder = (struct coder){ { step, free_coder }, encode_some, .encoded = picture, .out = out };
     coder->png = memory_or_abort(png_create_write_struct(PNG_LIBPNG_VER_STRING, coder, on_error, on_warning));
     coder->info = memory_or_abort(png_create_info_struct(coder->png));
     png_set_write_fn(coder->png, coder, write_bytes, flush_nothing);
-    return &coder->job;
+    return &coder->task;
 }

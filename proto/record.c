@@ -39,7 +39,7 @@ static bool stop(struct record_reader *reader, const char *reason)
     return false;
 }
 
-static struct span read_slice(const struct record_source *source, uint64_t offset)
+static struct span read_slice(const struct record_input *source, uint64_t offset)
 {
     size_t wanted = MIN(SLICE_BYTES, source->size - offset);
     char *into = buffer_reserve(source->scratch, wanted);
@@ -48,7 +48,7 @@ static struct span read_slice(const struct record_source *source, uint64_t offse
 }
 
 /* Hands over the whole record at `offset`, and moves past it. */
-static inline void deliver(struct record_reader *reader, const struct record_source *source,
+static inline void deliver(struct record_reader *reader, const struct record_input *source,
                            struct span payload, bool sound)
 {
     const char *fault =
@@ -69,7 +69,7 @@ static void skip_to(struct record_reader *reader, int fd, uint64_t offset, const
 
 /* Looks for the next sound length. Until there is one, the damaged place is tried again each time the
  * file grows: a network file system can show zeros where data has yet to arrive. */
-static bool search(struct record_reader *reader, const struct record_source *source)
+static bool search(struct record_reader *reader, const struct record_input *source)
 {
     uint64_t from = MAX(reader->searched_to, reader->offset + 1);
     struct span slice = read_slice(source, from);
@@ -93,7 +93,7 @@ static void drop_large(struct record_reader *reader)
 }
 
 /* Reads on in a record that no slice can hold. The file has all of it. */
-static bool gather(struct record_reader *reader, const struct record_source *source, uint64_t length)
+static bool gather(struct record_reader *reader, const struct record_input *source, uint64_t length)
 {
     if (!reader->large)
         reader->large = blob_new();
@@ -137,7 +137,7 @@ static inline bool has_sound_length(const struct record_reader *reader, const ch
 }
 
 /* Delivers the whole records that begin the slice. False if there is none. */
-static bool deliver_all(struct record_reader *reader, const struct record_source *source, struct span slice)
+static bool deliver_all(struct record_reader *reader, const struct record_input *source, struct span slice)
 {
     const char *at = slice.ptr, *end = slice.ptr + slice.len;
     for (const char *previous = NULL; end - at >= FRAME_BYTES;) {
@@ -157,13 +157,13 @@ static bool deliver_all(struct record_reader *reader, const struct record_source
     return true;
 }
 
-bool record_reader_step(struct record_reader *reader, const struct record_source *source)
+bool record_reader_step(struct record_reader *reader, const struct record_input *source)
 {
     reader->unfinished = (struct damage){ 0 };
     if (reader->offset >= source->size)
         return false;
     uint64_t left = source->size - reader->offset;
-    struct record_source head_only = *source;
+    struct record_input head_only = *source;
     head_only.size = reader->offset + MIN(left, HEAD_BYTES);
     struct span slice = read_slice(reader->large ? &head_only : source, reader->offset);
     if (slice.len < HEAD_BYTES)

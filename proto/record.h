@@ -40,7 +40,7 @@ struct record_reader {
  * is of no use. */
 typedef const char *record_callback(void *subject, struct span payload, uint64_t offset);
 
-struct record_source {
+struct record_input {
     int fd;
     uint64_t size;
     struct buffer *scratch;
@@ -49,7 +49,7 @@ struct record_source {
 };
 
 /* Reads one slice. True while there is more to do with a file of this size. */
-bool record_reader_step(struct record_reader *reader, const struct record_source *source);
+bool record_reader_step(struct record_reader *reader, const struct record_input *source);
 
 /* False if what has been read is no longer what the file holds. */
 bool record_reader_is_current(const struct record_reader *reader, int fd);

@@ -37,4 +37,4 @@ struct service {
 };
 
 /* Waits in the line, for as long as it takes. */
-enum outcome call_park(struct call *call, struct job_line *waiters);
+enum outcome call_park(struct call *call, struct task_line *waiters);

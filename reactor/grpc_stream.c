@@ -23,7 +23,7 @@ struct grpc_stream {
     enum { OPENING, RECEIVING, DISCARDING, HANDLING, ANSWERED } phase;
     struct deframer deframer;
     struct buffer assembly;
-    struct job job;
+    struct task task;
     bool is_parked;
     size_t reply_sent;
     LIST_ENTRY(grpc_stream) in_connection;
@@ -50,7 +50,7 @@ static void drop_assembly(struct grpc_stream *stream)
 /* The one way out for a call, whether it was answered, cancelled or cut off. */
 static void free_stream(struct grpc_stream *stream)
 {
-    job_cancel(&stream->job);
+    task_cancel(&stream->task);
     set_parked(stream, false);
     arena_release(&stream->call.arena);
     buffer_free(&stream->call.reply);
@@ -80,7 +80,7 @@ static void answer_status(struct grpc_stream *stream, const char *status)
         header("grpc-status", status),
         header("grpc-message", encoded_error(&stream->call)),
     };
-    job_cancel(&stream->job);
+    task_cancel(&stream->task);
     stream->phase = ANSWERED;
     nghttp2_submit_response(stream->connection->session, stream->id, headers, COUNT_OF(headers), NULL);
 }
@@ -135,7 +135,7 @@ static void answer_failure(struct grpc_stream *stream)
 static void run_handler(struct grpc_stream *stream)
 {
     set_parked(stream, false);
-    loop_note_activity(stream->connection->grpc->loop, stream->job.name);
+    loop_note_activity(stream->connection->grpc->loop, stream->task.name);
     switch (stream->call.rpc->finish(&stream->call)) {
     case FAILED:
         answer_failure(stream);
@@ -144,25 +144,25 @@ static void run_handler(struct grpc_stream *stream)
         answer(stream);
         break;
     case AGAIN:
-        job_schedule(&stream->job);
+        task_schedule(&stream->task);
         break;
     case PARKED:
         break;
     }
 }
 
-static void resume_handler(struct job *job)
+static void resume_handler(struct task *task)
 {
-    struct grpc_stream *stream = container_of(job, struct grpc_stream, job);
+    struct grpc_stream *stream = container_of(task, struct grpc_stream, task);
     run_handler(stream);
     if (stream->phase == ANSWERED)
         grpc_connection_flush(stream->connection);
 }
 
-enum outcome call_park(struct call *call, struct job_line *waiters)
+enum outcome call_park(struct call *call, struct task_line *waiters)
 {
     struct grpc_stream *stream = container_of(call, struct grpc_stream, call);
-    job_wait(&stream->job, waiters);
+    task_wait(&stream->task, waiters);
     set_parked(stream, true);
     return PARKED;
 }
@@ -221,7 +221,7 @@ static void open_call(struct grpc_stream *stream)
     } else {
         stream->connection->has_called = true;
         stream->phase = RECEIVING;
-        stream->job.name = call->rpc->path;
+        stream->task.name = call->rpc->path;
         buffer_add(&call->reply, (struct span){ (const char[PREFIX_BYTES]){ 0 }, PREFIX_BYTES });
     }
 }
@@ -252,7 +252,8 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     stream->call.peer = &connection->peer;
     stream->connection = connection;
     stream->id = frame->hd.stream_id;
-    stream->job = (struct job){ .run = resume_handler, .scheduler = loop_scheduler(connection->grpc->loop) };
+    stream->task =
+        (struct task){ .run = resume_handler, .scheduler = loop_scheduler(connection->grpc->loop) };
     LIST_INSERT_HEAD(&connection->streams, stream, in_connection);
     return nghttp2_session_set_stream_user_data(session, stream->id, stream);
 }
@@ -305,7 +306,7 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t id, const ui
     struct grpc_stream *stream = nghttp2_session_get_stream_user_data(session, id);
     if (!stream || stream->phase != RECEIVING)
         return 0;
-    loop_note_activity(connection->grpc->loop, stream->job.name);
+    loop_note_activity(connection->grpc->loop, stream->task.name);
     struct error *err = &stream->call.error;
     if (!deframer_feed(&stream->deframer, (struct span){ (const char *)data, length }, take_piece, stream,
                        err))

@@ -29,7 +29,7 @@ struct exchange {
     enum { RECEIVING, HANDLING, SENDING, LINGERING } phase;
     struct http_parser parser;
     const struct route_table *table;
-    struct job job;
+    struct task task;
     bool is_parked;
     struct reply reply;
 };
@@ -41,7 +41,7 @@ struct connection {
     struct alarm *readable, *writable, *deadline;
     struct exchange *exchange; /* NULL between requests */
     struct buffer pipelined;
-    struct job next_request; /* takes up what is pipelined */
+    struct task next_request; /* takes up what is pipelined */
     size_t buffered;
     struct connection_list *list;
     TAILQ_ENTRY(connection) in_list;
@@ -96,7 +96,7 @@ static void end_exchange(struct connection *connection)
     struct exchange *exchange = connection->exchange;
     if (!exchange)
         return;
-    job_cancel(&exchange->job);
+    task_cancel(&exchange->task);
     set_parked(exchange, false);
     set_buffered(connection, 0);
     arena_release(&exchange->request.arena);
@@ -110,7 +110,7 @@ static void close_connection(struct connection *connection)
 {
     struct http *http = connection->http;
     end_exchange(connection);
-    job_cancel(&connection->next_request);
+    task_cancel(&connection->next_request);
     alarm_free(connection->readable);
     alarm_free(connection->writable);
     alarm_free(connection->deadline);
@@ -161,7 +161,7 @@ static void finish_sending(struct connection *connection)
         end_exchange(connection);
         wait_on_client(connection, IDLE_SECONDS);
         if (connection->pipelined.len)
-            job_schedule(&connection->next_request);
+            task_schedule(&connection->next_request);
         else
             alarm_arm(connection->readable);
     }
@@ -224,13 +224,13 @@ static enum outcome call_handler(struct exchange *exchange)
 {
     struct request *req = &exchange->request;
     set_parked(exchange, false);
-    loop_note_activity(exchange->connection->http->loop, exchange->job.name);
+    loop_note_activity(exchange->connection->http->loop, exchange->task.name);
     return !exchange->table->prepare || exchange->table->prepare(req) ? req->route->handler(req) : FAILED;
 }
 
-static void run_handler(struct job *job)
+static void run_handler(struct task *task)
 {
-    struct exchange *exchange = container_of(job, struct exchange, job);
+    struct exchange *exchange = container_of(task, struct exchange, task);
     switch (call_handler(exchange)) {
     case FAILED:
         send_error(exchange);
@@ -239,19 +239,19 @@ static void run_handler(struct job *job)
         send_reply(exchange);
         break;
     case AGAIN:
-        job_schedule(job);
+        task_schedule(task);
         break;
     case PARKED:
         break;
     }
 }
 
-enum outcome request_park(struct request *req, struct job_line *waiters, double seconds)
+enum outcome request_park(struct request *req, struct task_line *waiters, double seconds)
 {
     struct exchange *exchange = container_of(req, struct exchange, request);
     if (!alarm_is_set(exchange->connection->deadline))
         alarm_set(exchange->connection->deadline, seconds);
-    job_wait(&exchange->job, waiters);
+    task_wait(&exchange->task, waiters);
     set_parked(exchange, true);
     return PARKED;
 }
@@ -278,8 +278,8 @@ static void route(struct exchange *exchange)
                !access_check_token(http->settings->access, req)) {
         refuse(exchange);
     } else {
-        exchange->job.name = *req->route->pattern ? req->route->pattern : exchange->table->prefix;
-        run_handler(&exchange->job);
+        exchange->task.name = *req->route->pattern ? req->route->pattern : exchange->table->prefix;
+        run_handler(&exchange->task);
     }
 }
 
@@ -306,7 +306,7 @@ static struct exchange *begin_exchange(struct connection *connection)
     struct exchange *exchange = xcalloc(1, sizeof *exchange);
     exchange->request.reply = &exchange->reply;
     exchange->connection = connection;
-    exchange->job = (struct job){ .run = run_handler, .scheduler = loop_scheduler(connection->http->loop) };
+    exchange->task = (struct task){ .run = run_handler, .scheduler = loop_scheduler(connection->http->loop) };
     return connection->exchange = exchange;
 }
 
@@ -343,9 +343,9 @@ static void receive(struct connection *connection, struct span input)
     }
 }
 
-static void receive_pipelined(struct job *job)
+static void receive_pipelined(struct task *task)
 {
-    struct connection *connection = container_of(job, struct connection, next_request);
+    struct connection *connection = container_of(task, struct connection, next_request);
     struct buffer input = connection->pipelined;
     connection->pipelined = (struct buffer){ 0 };
     alarm_arm(connection->readable);
@@ -357,7 +357,7 @@ static void on_readable(void *subject)
 {
     struct connection *connection = subject;
     const struct exchange *exchange = connection->exchange;
-    if (job_is_in_line(&connection->next_request) || connection->pipelined.len >= READ_BYTES) {
+    if (task_is_in_line(&connection->next_request) || connection->pipelined.len >= READ_BYTES) {
         alarm_clear(connection->readable); /* until what came earlier has been served */
         return;
     }
@@ -380,7 +380,7 @@ static void on_deadline(void *subject)
     struct exchange *exchange = connection->exchange;
     if (exchange && exchange->phase == HANDLING) {
         exchange->request.timed_out = true;
-        job_schedule(&exchange->job);
+        task_schedule(&exchange->task);
     } else if (exchange && exchange->phase == RECEIVING) {
         error_set(&exchange->request.error, &TOO_SLOW, "the request did not arrive within %d s",
                   REQUEST_SECONDS);
@@ -444,7 +444,7 @@ struct http *http_new(struct loop *loop, int listener, const struct http_setting
 
 static void answer_for_the_last_time(struct exchange *exchange)
 {
-    job_cancel(&exchange->job);
+    task_cancel(&exchange->task);
     exchange->request.timed_out = true;
     exchange->parser.keeps_alive = false;
     enum outcome outcome = call_handler(exchange);

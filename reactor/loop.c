@@ -106,12 +106,12 @@ static void run_slice(void *subject)
 {
     struct loop *loop = subject;
     double end = clock_steady() + SLICE_SECONDS;
-    for (const char *name; (name = scheduler_run_one(&loop->scheduler));) {
+    for (const char *name; (name = task_run_next(&loop->scheduler));) {
         loop->activity = name; /* a slow turn is always the last */
         if (clock_steady() > end)
             break;
     }
-    if (job_line_is_empty(&loop->scheduler.ready))
+    if (task_line_is_empty(&loop->scheduler.ready))
         alarm_clear(loop->slice);
     else
         ask_for_slice(&loop->scheduler);
@@ -138,7 +138,7 @@ struct loop *loop_new(struct error *err)
     struct loop *loop = xcalloc(1, sizeof *loop);
     loop->base = base;
     loop->scheduler.on_ready = ask_for_slice;
-    loop->slice = alarm_new(loop, "a job", run_slice, loop);
+    loop->slice = alarm_new(loop, "a task", run_slice, loop);
     loop->trim = alarm_new(loop, "returning memory", trim, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a write past the file size limit is an error like any other */

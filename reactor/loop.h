@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/job.h"
+#include "base/task.h"
 
 struct loop;
 

@@ -5,7 +5,7 @@
 #include "base/blob.h"
 #include "base/buffer.h"
 #include "base/error.h"
-#include "base/job.h"
+#include "base/task.h"
 #include "reactor/exchange.h"
 
 enum http_method { HTTP_GET, HTTP_POST, HTTP_PUT, HTTP_DELETE, HTTP_OTHER }; /* HEAD is served as GET */
@@ -49,7 +49,7 @@ struct span request_capture(const struct request *req, const char *name);
 struct span request_header(const struct request *req, const char *name);
 
 /* Waits in the line until it is woken. The time limit counts from the request's first parking. */
-enum outcome request_park(struct request *req, struct job_line *waiters, double seconds);
+enum outcome request_park(struct request *req, struct task_line *waiters, double seconds);
 
 /* The reply's body, to be written to; it is kept across AGAIN and PARKED. `type` must be a literal. */
 struct buffer *reply_body(struct request *req, const char *type);

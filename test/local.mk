@@ -47,16 +47,16 @@ test_unit_run_SOURCES += test/unit/streams/graph/builder_test.c
 
 # Tensors
 test_unit_run_SOURCES += \
-	test/unit/handlers/tensor/values_test.c \
+	test/unit/handlers/api/values_test.c \
 	test/unit/proto/npy_test.c \
 	test/unit/streams/tensor/check_test.c \
 	test/unit/streams/tensor/stats_test.c
 
 # Debugger sessions
 test_unit_run_SOURCES += \
-	test/unit/streams/debugger/feed_test.c \
+	test/unit/handlers/mindinsight/debugger/feed_test.c \
 	test/unit/streams/debugger/session_test.c \
-	test/unit/streams/debugger/source_test.c \
+	test/unit/streams/debugger/target_test.c \
 	test/unit/streams/jobs/digests_test.c
 
 # Inspection
@@ -69,13 +69,13 @@ test_unit_run_SOURCES += \
 	test/unit/proto/event_test.c \
 	test/unit/streams/runs/series_test.c \
 	test/unit/streams/runs/tag_test.c \
-	test/unit/streams/runs/thinning_test.c
+	test/unit/handlers/mindinsight/dashboard/thinning_test.c
 
 # Profiles
 test_unit_run_SOURCES += \
 	test/unit/proto/chrome_test.c \
 	test/unit/proto/csv_test.c \
-	test/unit/proto/tape_test.c \
+	test/unit/proto/json_index_test.c \
 	test/unit/streams/profiler/events_test.c \
 	test/unit/streams/profiler/figures_test.c \
 	test/unit/streams/profiler/store_test.c \

@@ -43,7 +43,7 @@ libstepscope_a_SOURCES += \
 	clients/terminal/debug/libedit.c clients/terminal/debug/libedit.h \
 	clients/terminal/debug/line.c clients/terminal/debug/line.h \
 	clients/terminal/debug/listing.c \
-	clients/terminal/debug/news.c clients/terminal/debug/news.h \
+	clients/terminal/debug/status.c clients/terminal/debug/status.h \
 	clients/terminal/debug/nodes.c \
 	clients/terminal/debug/places.c \
 	clients/terminal/debug/plots.c clients/terminal/debug/plots.h \

@@ -1,7 +1,7 @@
 /* The small things that a job tells: descriptions of tensors, and hits. */
 #include "handlers/rpc/methods.h"
 #include "proto/debugger.pb-c.h"
-#include "streams/debugger/source.h"
+#include "streams/debugger/target.h"
 #include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
 
@@ -132,6 +132,6 @@ enum outcome rpc_hits_finish(struct call *call)
     struct answers *answers = answers_of(call, &sender);
     if (!answers)
         return FAILED;
-    source_add_hits(sender.session, sender.rank, &answers->hits);
+    target_add_hits(sender.session, sender.rank, &answers->hits);
     return DONE;
 }

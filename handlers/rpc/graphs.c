@@ -1,7 +1,7 @@
 /* SendGraph and SendMultiGraphs. The graphs join the session together, once all of them are built. */
 #include "handlers/rpc/methods.h"
 #include "proto/splitter.h"
-#include "streams/debugger/source.h"
+#include "streams/debugger/target.h"
 #include "streams/graph/builder.h"
 
 enum { CHUNK_BUFFER = 1, CHUNK_FINISHED = 2 };
@@ -145,7 +145,7 @@ static enum outcome finish(struct call *call, bool has_several)
         total += !graph_set_find(&sender.rank->graphs, graph_name(*graph));
     if (total > MAX_GRAPHS_PER_RANK)
         return too_many(&call->error);
-    source_add_graphs(sender.session, sender.rank, upload->built.items, upload->built.count, !has_several);
+    target_add_graphs(sender.session, sender.rank, upload->built.items, upload->built.count, !has_several);
     upload->built.count = 0;
     return DONE;
 }

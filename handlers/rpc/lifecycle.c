@@ -1,9 +1,9 @@
 /* A job says hello, asks for commands, shows that it is alive, and says goodbye. */
-#include "handlers/debugger/saved.h"
+#include "handlers/api/sessions/saved.h"
 #include "handlers/rpc/methods.h"
 #include "handlers/rpc/reply.h"
 #include "proto/debugger.pb-c.h"
-#include "streams/debugger/source.h"
+#include "streams/debugger/target.h"
 
 enum { LONGEST_METADATA = 16 * 1024 };
 
@@ -93,7 +93,7 @@ static bool report_stop(struct call *call, struct wait *wait, const struct sende
     struct job_report report;
     bool is_done;
     if (!read_report(call, &report, &is_done) ||
-        !source_stop(sender->session, sender->rank, &report, &call->error))
+        !target_stop(sender->session, sender->rank, &report, &call->error))
         return false;
     wait->stop_count = sender->rank->stop_count;
     return true;
@@ -110,8 +110,8 @@ enum outcome rpc_wait_command(struct call *call)
         if (wait->stop_count != sender.rank->stop_count || !rank_is_present(sender.rank))
             return error_set(&call->error, &DEBUGGER_BAD_VALUE,
                              "the job has left, or is asking in a later call");
-        if (!(wait->writer.command = source_next_command(sender.session, sender.rank))) {
-            if (!source_send_back(sender.session, sender.rank))
+        if (!(wait->writer.command = target_next_command(sender.session, sender.rank))) {
+            if (!target_send_back(sender.session, sender.rank))
                 return call_park(call, &sender.rank->idle);
             event_reply_status(&call->reply, EVENT_REPLY_PENDING);
             return DONE;

@@ -2,11 +2,11 @@
  */
 #include <inttypes.h>
 
-#include "handlers/debugger/saved.h"
+#include "handlers/api/sessions/saved.h"
 #include "handlers/rpc/methods.h"
 #include "proto/stepscope.pb-c.h"
 #include "streams/debugger/control.h"
-#include "streams/debugger/source.h"
+#include "streams/debugger/target.h"
 
 static struct span checked_json(struct arena *arena, const char *text, json_type type)
 {
@@ -38,7 +38,7 @@ static void add_finding(const struct sender *sender, const Stepscope__Finding *s
         .number = sent->number,
         .is_secondhand = sent->secondhand,
     };
-    source_add_finding(sender->session, finding);
+    target_add_finding(sender->session, finding);
     arena_release(&scratch);
 }
 
@@ -104,13 +104,13 @@ enum outcome rpc_send_report(struct call *call)
     for (size_t i = 0; i < report->n_findings; i++)
         add_finding(&sender, report->findings[i]);
     if (report->passed_step && sender.rank->process)
-        source_pass(sender.session, sender.rank, report->passed_step);
+        target_pass(sender.session, sender.rank, report->passed_step);
     if (report->stop)
-        source_add_hits(sender.session, sender.rank, &(struct hits){ 0 });
+        target_add_hits(sender.session, sender.rank, &(struct hits){ 0 });
     if (report->pause || report->terminate)
-        source_pause(sender.session, report->terminate);
+        target_pause(sender.session, report->terminate);
     if (report->alone)
-        source_stop_waiting_for_others(sender.session);
+        target_stop_waiting_for_others(sender.session);
     if (report->resume && sender.session->state == STATE_WAITING)
         control_continue(sender.session, (struct run_plan){ RUN_STEP, RUN_FOREVER }, &call->error);
     if (!record(&sender.rank->recorder, report, &call->error))
@@ -121,7 +121,7 @@ enum outcome rpc_send_report(struct call *call)
     if (!compare(&sender, report, &answer, call))
         return FAILED;
     if (sender.rank->process) {
-        answer.is_stop_wanted = source_wants_stop(sender.session, sender.rank);
+        answer.is_stop_wanted = target_wants_stop(sender.session, sender.rank);
         answer.page = (char *)arena_format(&call->arena, ":%u%s/#/debug/%" PRId64, app->http_address.port,
                                            app->settings->url_path_prefix, sender.session->id)
                           .ptr;

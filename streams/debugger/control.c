@@ -6,7 +6,7 @@
 void control_queue(struct rank *rank, struct command *command)
 {
     queue_push(&rank->queue, command);
-    job_wake_all(&rank->idle);
+    task_wake_all(&rank->idle);
 }
 
 static void queue_for_all(struct session *session, enum command_kind kind)
@@ -61,7 +61,7 @@ void control_drop_commands(struct session *session)
 {
     VECTOR_FOREACH (rank, &session->ranks)
         drop_commands(*rank, session->last_run_taken);
-    job_wake_all(&session->viewers);
+    task_wake_all(&session->viewers);
 }
 
 static void accept_control(struct session *session, enum trigger trigger)
@@ -122,7 +122,7 @@ void control_terminate(struct session *session)
     if (!session_has_free_rank(session))
         control_queue_exit(session);
     VECTOR_FOREACH (rank, &session->ranks)
-        job_wake_all(&(*rank)->idle);
+        task_wake_all(&(*rank)->idle);
     accept_control(session, ON_TERMINATE);
 }
 
@@ -141,7 +141,7 @@ bool control_jump(struct session *session, int64_t step, struct error *err)
     session->stops++;
     views_drop_download(session);
     watchlist_enable_recheck(session);
-    job_wake_all(&session->viewers);
+    task_wake_all(&session->viewers);
     session_announce(session, EVENT_METADATA, SPAN(""));
     return true;
 }

@@ -22,7 +22,7 @@ struct debugger {
     uint64_t newest_greeting;          /* the last connection to have said hello to session 0 */
 
     uint64_t revision;
-    struct job_line watchers;
+    struct task_line watchers;
     const struct debugger_subscriber *subscriber;
     void *context;
 };

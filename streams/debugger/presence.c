@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "streams/debugger/debugger.h"
-#include "streams/debugger/source.h"
+#include "streams/debugger/target.h"
 
 enum { SHORTEST_HEARTBEAT = 5, LONGEST_HEARTBEAT = 3600, MISSED_HEARTBEATS = 3 };
 
@@ -104,7 +104,7 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
     rank->phase = rank->process && caller->starts_running ? RANK_FREE : RANK_GREETED;
     rank->step = rank->cache.step = report->step;
     if (session->state == STATE_PENDING)
-        source_take_report(session, rank, report);
+        target_take_report(session, rank, report);
     buffer_set(&session->job.version, report->version);
     session->job.has_greeted = true;
     session->ending = NOT_ENDED;
@@ -126,13 +126,13 @@ void presence_leave(struct session *session, struct rank *rank, enum ending why)
     rank->phase = RANK_GONE;
     rank->heartbeat_period = 0;
     queue_clear(&rank->queue);
-    job_wake_all(&rank->idle);
-    job_wake_all(&session->viewers);
+    task_wake_all(&rank->idle);
+    task_wake_all(&session->viewers);
     session->worst_departure = MAX(session->worst_departure, session->is_ending ? ENDED_TERMINATED : why);
     session_touch(session);
     VECTOR_FOREACH (other, &session->ranks) {
         if (rank_is_present(*other)) {
-            job_wake_all(&(*other)->idle); /* it may have been waiting for this one */
+            task_wake_all(&(*other)->idle); /* it may have been waiting for this one */
             return;
         }
     }
@@ -201,7 +201,7 @@ void presence_expire(struct session *session, double now)
     if (session->stragglers_after > now)
         debugger->subscriber->deadline_set(debugger->context, session->stragglers_after);
     else if (session->stragglers_after > 0)
-        source_stop_waiting_for_others(session);
+        target_stop_waiting_for_others(session);
 }
 
 void presence_disconnect(struct session *session, uint64_t connection)

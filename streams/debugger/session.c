@@ -57,14 +57,14 @@ static void dismiss_rank(struct rank *rank)
     rank->view = NULL;
     cache_clear(&rank->cache);
     rank->heartbeat_period = 0;
-    job_wake_all(&rank->idle);
+    task_wake_all(&rank->idle);
 }
 
 static void free_ranks(struct session *session)
 {
-    if (session->source)
-        session->free_source(session->source);
-    session->source = NULL;
+    if (session->player)
+        session->free_player(session->player);
+    session->player = NULL;
     VECTOR_FOREACH (each, &session->ranks) {
         struct rank *rank = *each;
         dismiss_rank(rank);
@@ -148,8 +148,8 @@ void session_free(struct session *session)
 void session_touch(struct session *session)
 {
     session->revision = ++session->debugger->revision;
-    job_wake_all(&session->watchers);
-    job_wake_all(&session->debugger->watchers);
+    task_wake_all(&session->watchers);
+    task_wake_all(&session->debugger->watchers);
 }
 
 void session_apply(struct session *session, enum trigger trigger)
@@ -158,7 +158,7 @@ void session_apply(struct session *session, enum trigger trigger)
     if (next == STATE_WAITING && session->state != STATE_WAITING)
         session->stops++;
     if (next != session->state || trigger == ON_JOB_GONE)
-        job_wake_all(&session->viewers);
+        task_wake_all(&session->viewers);
     session->state = next;
     session_touch(session);
 }

@@ -1,12 +1,12 @@
 /* A debugging session: one job with all its ranks, live or replayed from a dump.
  *
- * People act on it through control.h, watchlist.h and views.h. Its source, whichever kind, takes commands
- * and answers through source.h. Anyone may read these structs; only streams/debugger/ writes them. */
+ * People act on it through control.h, watchlist.h and views.h. Its player, whichever kind, takes commands
+ * and answers through player.h. Anyone may read these structs; only streams/debugger/ writes them. */
 #pragma once
 
+#include "handlers/mindinsight/debugger/feed.h"
 #include "streams/debugger/command.h"
 #include "streams/debugger/errors.h"
-#include "streams/debugger/feed.h"
 #include "streams/debugger/findings.h"
 #include "streams/debugger/hits.h"
 #include "streams/debugger/recorder.h"
@@ -52,7 +52,7 @@ struct rank {
 
     struct command_queue queue;
     struct command_queue unsent; /* watchpoint changes that were dropped from the queue */
-    struct job_line idle;        /* its source waits here for a command */
+    struct task_line idle;       /* its player waits here for a command */
     uint64_t stop_count;
 
     struct command *view; /* the one that it is answering */
@@ -100,8 +100,8 @@ struct session {
     enum session_kind kind;
     char *name; /* of the job or the dump's folder; NULL for session 0 */
 
-    void *source; /* of a dump; it goes with the job */
-    void (*free_source)(void *);
+    void *player; /* of a dump; it goes with the job */
+    void (*free_player)(void *);
 
     enum state state;
     struct job_metadata job;
@@ -130,8 +130,8 @@ struct session {
     struct feed feed;
 
     uint64_t revision, graph_revision, stops;
-    struct job_line watchers; /* woken by each new revision */
-    struct job_line viewers;  /* woken when views have been answered, or never will be */
+    struct task_line watchers; /* woken by each new revision */
+    struct task_line viewers;  /* woken when views have been answered, or never will be */
 };
 
 struct session *session_new(struct debugger *debugger, int64_t id, enum session_kind kind, struct span name);

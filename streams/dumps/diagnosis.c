@@ -44,7 +44,7 @@ struct observation {
 
 struct diagnosis {
     const struct dump_rank *rank;
-    struct suspects *suspects;
+    struct merge *merge;
     struct map tracks_by_name;
     VECTOR(struct track *) tracks;
     struct arena arena;
@@ -60,10 +60,10 @@ struct diagnosis {
     bool was_spoiled;     /* the step before */
 };
 
-struct diagnosis *diagnosis_new(const struct dump_rank *rank, struct suspects *suspects)
+struct diagnosis *diagnosis_new(const struct dump_rank *rank, struct merge *merge)
 {
     struct diagnosis *diagnosis = xmalloc(sizeof *diagnosis);
-    *diagnosis = (struct diagnosis){ rank, suspects, .flow.graphs = &rank->graphs };
+    *diagnosis = (struct diagnosis){ rank, merge, .flow.graphs = &rank->graphs };
     return diagnosis;
 }
 
@@ -190,10 +190,10 @@ static void accuse(struct diagnosis *diagnosis, const char *kind, const struct s
 {
     static const char *const collectives[] = { "AllReduce", "AllGather", "ReduceScatter",
                                                "Broadcast", "AlltoAll",  "Receive" };
-    struct finding finding = finding_at(&diagnosis->suspects->texts, kind, where, headline.ptr, detail.ptr);
+    struct finding finding = finding_at(&diagnosis->merge->texts, kind, where, headline.ptr, detail.ptr);
     for (size_t i = 0; i < COUNT_OF(collectives); i++)
         finding.is_secondhand |= span_ends_with(where->type, span_of(collectives[i]));
-    suspects_add(diagnosis->suspects, finding, where->order);
+    merge_add(diagnosis->merge, finding, where->order);
 }
 
 static struct span describe_spoiled(struct arena *scratch, const struct digest *digest)
@@ -410,16 +410,16 @@ static size_t count_steps_of_roots(const struct dump_rank *rank, uint64_t roots)
     return count;
 }
 
-bool diagnosis_end_rank(struct diagnosis *diagnosis, struct tally *tally)
+bool diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *progress)
 {
     for (size_t end = MIN(diagnosis->tracks.count, diagnosis->cursor + ITEMS_PER_TURN);
          diagnosis->cursor < end;) {
         const struct track *track = diagnosis->tracks.items[diagnosis->cursor++];
         size_t expected = track->may_be_absent ? 0 : count_steps_of_roots(diagnosis->rank, track->roots);
         if (track->steps_listed < expected)
-            tally_add_faults(tally, expected - track->steps_listed,
-                             "%s: %.*s is missing from %zu of %zu steps", diagnosis->rank->folder,
-                             SPAN_ARGS(track->first.name), expected - track->steps_listed, expected);
+            progress_add_faults(progress, expected - track->steps_listed,
+                                "%s: %.*s is missing from %zu of %zu steps", diagnosis->rank->folder,
+                                SPAN_ARGS(track->first.name), expected - track->steps_listed, expected);
         if (track->role == ROLE_WEIGHT && track->steps_read > 1 && !track->changed_at && track->was_finite &&
             diagnosis->unchanged_findings++ < MOST_OF_A_KIND)
             accuse_of_standing_still(diagnosis, track);

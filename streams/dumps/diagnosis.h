@@ -2,12 +2,12 @@
 #pragma once
 
 #include "streams/dumps/flow.h"
-#include "streams/dumps/suspects.h"
-#include "streams/dumps/tally.h"
+#include "streams/dumps/merge.h"
+#include "streams/dumps/progress.h"
 
 struct diagnosis;
 
-struct diagnosis *diagnosis_new(const struct dump_rank *rank, struct suspects *suspects);
+struct diagnosis *diagnosis_new(const struct dump_rank *rank, struct merge *merge);
 void diagnosis_free(struct diagnosis *diagnosis); /* accepts NULL */
 
 /* Whether the tensor is a weight that has not changed so far, which only its exact bytes can confirm. */
@@ -21,4 +21,4 @@ void diagnosis_take(struct diagnosis *diagnosis, const struct listing *listing, 
 bool diagnosis_end_step(struct diagnosis *diagnosis, const struct listing *listing);
 
 /* After the last step, until it is false. Tensors that only some steps have are tallied as missing. */
-bool diagnosis_end_rank(struct diagnosis *diagnosis, struct tally *tally);
+bool diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *progress);

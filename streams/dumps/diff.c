@@ -68,7 +68,7 @@ static void end_pair(struct diff *diff)
               in_order_made);
     diff->first_of_pair = result->differences.count = MIN(result->differences.count, DIFF_MAX_DIFFERENCES);
     flow_clear(&diff->flow);
-    result->tally.folders_done++;
+    result->progress.folders_done++;
     diff->pair++;
     diff->stage = next_pair;
 }
@@ -124,8 +124,8 @@ static void take_verdict(struct diff *diff)
     struct diff_result *result = &diff->result;
     int side = mismatch->unreadable_side;
     if (mismatch->kind == MISMATCH_UNREADABLE) {
-        tally_add_unreadable(&result->tally, side_names[side], diff->listings[side], mismatch->tensors[side],
-                             &mismatch->error);
+        progress_add_unreadable(&result->progress, side_names[side], diff->listings[side],
+                                mismatch->tensors[side], &mismatch->error);
         return;
     }
     if (mismatch->kind == MISMATCH_INCOMPARABLE) {
@@ -134,7 +134,7 @@ static void take_verdict(struct diff *diff)
         return;
     }
     bool differs = mismatch->kind != MISMATCH_NONE;
-    result->tally.tensors++;
+    result->progress.tensors++;
     diff->count.compared++;
     diff->count.different += differs;
     if (result->steps.count)
@@ -159,7 +159,7 @@ static void compare_tensors(struct diff *diff)
                                                 diff->result.tolerance };
         if (!diff->mismatch.tensors[1])
             note_unmatched(diff, 0, a->rank, dumped_node_name(tensor->node));
-        else if (mismatch_step(&diff->mismatch, &diff->result.tally.bytes))
+        else if (mismatch_step(&diff->mismatch, &diff->result.progress.bytes))
             continue;
         else
             take_verdict(diff);
@@ -173,7 +173,7 @@ static void list_folders(struct diff *diff)
     if (!listing_is_ready(diff->listings[0]) || !listing_is_ready(diff->listings[1]))
         return;
     for (int side = 0; side < 2; side++)
-        tally_add_listing(&diff->result.tally, side_names[side], diff->listings[side]);
+        progress_add_listing(&diff->result.progress, side_names[side], diff->listings[side]);
     diff->next = 0;
     diff->stage = compare_tensors;
 }
@@ -191,7 +191,7 @@ static void next_step(struct diff *diff)
             next = iteration == NO_ITERATION ? next : MIN(next, iteration);
         }
     }
-    if ((diff->result.tally.is_done = next == INT64_MAX))
+    if ((diff->result.progress.is_done = next == INT64_MAX))
         return;
     diff->iteration = next;
     diff->count = (struct step_count){ next + 1 };
@@ -221,7 +221,7 @@ static void next_pair(struct diff *diff)
     }
     if (has[0] || has[1])
         note_unmatched(diff, has[1], ranks[has[1]], SPAN(""));
-    diff->result.tally.folders_done += has[0];
+    diff->result.progress.folders_done += has[0];
     diff->pair++;
 }
 
@@ -233,7 +233,7 @@ static void pair_ranks(struct diff *diff, const struct dump *a, const struct dum
         VECTOR_PUSH(&diff->pairs,
                     (struct pair){ { rank, are_single ? b->ranks.items : dump_find_rank(b, rank->id) } });
         VECTOR_FOREACH (root, &rank->roots)
-            diff->result.tally.folders += root->dumped.count;
+            diff->result.progress.folders += root->dumped.count;
     }
     VECTOR_FOREACH (rank, &b->ranks)
         if (!are_single && !dump_find_rank(a, rank->id))
@@ -251,7 +251,7 @@ struct diff *diff_new(const struct dump *a, const struct dump *b, struct toleran
 
 void diff_step(struct diff *diff)
 {
-    if (!diff->result.tally.is_done)
+    if (!diff->result.progress.is_done)
         diff->stage(diff);
 }
 
@@ -269,7 +269,7 @@ void diff_free(struct diff *diff)
     VECTOR_FREE(&diff->result.differences);
     VECTOR_FREE(&diff->result.steps);
     VECTOR_FREE(&diff->pairs);
-    tally_free(&diff->result.tally);
+    progress_free(&diff->result.progress);
     arena_release(&diff->texts);
     free(diff);
 }

@@ -1,9 +1,9 @@
 /* Reads two dumps side by side, and says where they part. It is the work behind `stepscope diff`. */
 #pragma once
 
+#include "streams/dumps/merge.h"
 #include "streams/dumps/mismatch.h"
-#include "streams/dumps/suspects.h"
-#include "streams/dumps/tally.h"
+#include "streams/dumps/progress.h"
 
 enum { DIFF_MAX_DIFFERENCES = 200, DIFF_MAX_STEPS = 10000, DIFF_MAX_UNMATCHED = 200 };
 
@@ -29,7 +29,7 @@ struct unmatched {
 
 struct diff_result {
     struct tolerance tolerance;
-    struct tally tally;
+    struct progress progress;
     VECTOR(struct difference) differences; /* at the first step that has any, in the order they were made */
     VECTOR(struct step_count) steps;       /* those that have any */
     VECTOR(struct unmatched) unmatched[2];

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "streams/dumps/signs.h"
+#include "streams/dumps/detect.h"
 
 #define LARGEST_METADATA (4 * MIB)
 

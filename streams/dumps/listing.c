@@ -1,14 +1,14 @@
 #include "streams/dumps/listing.h"
 
 #include "proto/dump_name.h"
-#include "streams/dumps/gathering.h"
+#include "streams/dumps/listing_reader.h"
 
 struct listing *listing_new(const struct dump *dump, const struct dump_rank *rank, int64_t iteration,
                             bool has_rows)
 {
     struct listing *listing = xmalloc(sizeof *listing);
     *listing = (struct listing){ dump, rank, iteration, has_rows, .references = 1 };
-    listing->gathering = gathering_new(listing);
+    listing->reader = listing_reader_new(listing);
     return listing;
 }
 
@@ -22,7 +22,7 @@ void listing_release(struct listing *listing)
 {
     if (!listing || --listing->references)
         return;
-    gathering_free(listing->gathering);
+    listing_reader_free(listing->reader);
     VECTOR_FREE(&listing->tensors);
     map_free(&listing->nodes);
     map_free(&listing->by_slot);
@@ -32,11 +32,11 @@ void listing_release(struct listing *listing)
 
 bool listing_is_ready(struct listing *listing)
 {
-    if (!listing->gathering)
+    if (!listing->reader)
         return true;
-    if (!gathering_step(listing->gathering)) {
-        gathering_free(listing->gathering);
-        listing->gathering = NULL;
+    if (!listing_reader_step(listing->reader)) {
+        listing_reader_free(listing->reader);
+        listing->reader = NULL;
     }
     return false;
 }

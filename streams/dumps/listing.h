@@ -44,7 +44,7 @@ struct listing {
     size_t faults; /* folders, tables and rows that could not be read */
     struct error first_fault;
 
-    struct gathering *gathering; /* NULL once it is complete */
+    struct listing_reader *reader; /* NULL once it is complete */
     struct map nodes, by_slot;
     struct arena arena;
     unsigned references;

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "proto/csv.h"
-#include "streams/dumps/recording.h"
+#include "streams/dumps/recorder_file.h"
 #include "streams/graph/builder.h"
 
 enum { ENTRIES_PER_TURN = 512, LINES_PER_TURN = 4096, CELLS_PER_TURN = 8192, MOST_ROOTS = 4096 };

@@ -39,7 +39,7 @@ static void begin_tensor(struct viewer *viewer, struct tensor_key key, enum view
     bool is_constant = node_kind(key.ref.graph, key.ref.node) == NODE_CONSTANT;
     int64_t iteration =
         is_constant ? CONSTANTS_ITERATION : MAX(viewer->step - 1 - key.is_previous, NO_ITERATION);
-    if (!shelf_take(viewer->shelf, viewer->files, iteration, &viewer->listing))
+    if (!listing_cache_take(viewer->listings, viewer->files, iteration, &viewer->listing))
         return;
     const struct dump_root *root = dump_find_root(viewer->files, dump_root_of(key.ref.graph));
     const struct dumped_tensor *tensor =

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "streams/debugger/session.h"
+#include "streams/dumps/listing_cache.h"
 #include "streams/dumps/reading.h"
-#include "streams/dumps/shelf.h"
 
 /* Begin with the first four fields set. The view is `rank->view`. */
 struct viewer {
-    struct shelf *shelf;
+    struct listing_cache *listings;
     const struct dump_rank *files;
     struct session *session;
     struct rank *rank;

@@ -16,7 +16,7 @@ struct pass {
 };
 
 struct painting {
-    struct picture_job job;
+    struct picture_task task;
     const struct picture *source;
     struct picture *result;
     const struct pass *pass; /* the list ends with an empty one */
@@ -27,11 +27,11 @@ struct painting {
     float lines[2][PICTURE_MAX_SIDE];
 };
 
-static bool step(struct picture_job *job)
+static bool step(struct picture_task *task)
 {
-    struct painting *painting = container_of(job, struct painting, job);
+    struct painting *painting = container_of(task, struct painting, task);
     struct picture *result = painting->result;
-    if (!result->pixels && !picture_allocate(result, &job->error))
+    if (!result->pixels && !picture_allocate(result, &task->error))
         return false;
     bool by_columns = painting->pass->by_columns;
     size_t lines = by_columns ? result->width : result->height,
@@ -46,9 +46,9 @@ static bool step(struct picture_job *job)
     return painting->pass->paint != NULL;
 }
 
-static void free_painting(struct picture_job *job)
+static void free_painting(struct picture_task *task)
 {
-    free(container_of(job, struct painting, job));
+    free(container_of(task, struct painting, task));
 }
 
 static struct painting *begin(struct picture *result, const struct picture *source, size_t channels,
@@ -56,7 +56,7 @@ static struct painting *begin(struct picture *result, const struct picture *sour
 {
     struct painting *painting = xcalloc(1, sizeof *painting);
     *result = (struct picture){ source->width, source->height, channels };
-    painting->job = (struct picture_job){ step, free_painting };
+    painting->task = (struct picture_task){ step, free_painting };
     painting->source = source;
     painting->result = result;
     painting->pass = passes;
@@ -75,10 +75,10 @@ static void colour_row(struct painting *painting, size_t y)
     }
 }
 
-struct picture_job *painting_overlay(struct picture *result, const struct picture *heatmap)
+struct picture_task *painting_overlay(struct picture *result, const struct picture *heatmap)
 {
     static const struct pass passes[] = { { colour_row }, { 0 } };
-    return &begin(result, heatmap, 4, passes)->job;
+    return &begin(result, heatmap, 4, passes)->task;
 }
 
 /* Each value becomes the mean of those within `radius`, where the outermost count in part, and the ends
@@ -154,8 +154,8 @@ static void reveal_row(struct painting *painting, size_t y)
     }
 }
 
-struct picture_job *painting_outcome(struct picture *result, const struct picture *original,
-                                     const struct occlusion_layer *layer, double blur_deviation)
+struct picture_task *painting_outcome(struct picture *result, const struct picture *original,
+                                      const struct occlusion_layer *layer, double blur_deviation)
 {
     static const struct pass passes[] = {
         { blur_row }, { blur_and_dim_column, true }, { reveal_row }, { 0 }
@@ -163,7 +163,7 @@ struct picture_job *painting_outcome(struct picture *result, const struct pictur
     struct painting *painting = begin(result, original, 3, passes);
     painting->layer = *layer;
     painting->deviation = blur_deviation;
-    return &painting->job;
+    return &painting->task;
 }
 
 bool painting_parse_mask(struct span mask, double *blur_deviation)

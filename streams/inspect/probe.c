@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "streams/dumps/replay.h"
+#include "streams/dumps/player.h"
 #include "streams/inspect/errors.h"
 
 enum fetch probe_statistics(struct session *session, struct rank *rank, struct graph *graph,
@@ -30,7 +30,7 @@ const struct stats *probe_find_statistics(struct rank *rank, struct tensor_key k
 
 bool probe_has_past(const struct session *session, struct rank *rank, struct tensor_key key)
 {
-    const struct dump *dump = replay_dump(session);
+    const struct dump *dump = player_dump(session);
     int64_t before = rank->cache.step - 2; /* as an iteration */
     if (dump && (before < 0 || dump_next_iteration(dump_find_rank(dump, rank->id), before) != before))
         return false;

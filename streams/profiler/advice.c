@@ -181,13 +181,13 @@ static bool look_at_means(struct adviser *self)
 static bool look_at_steps(struct adviser *self)
 {
     struct turn *turn = &self->profile->turn;
-    const struct source *file = steps_load(self->profile, self->device, NULL);
+    const struct parsed_file *file = steps_load(self->profile, self->device, NULL);
     if (!file)
         return false;
     struct sheet *steps = sheet_for_turn(turn, 2);
     TURN_FOR (turn, i, steps_count(file)) {
         struct cell *step = table_add_row(&steps->table);
-        step[0] = cell_of_real(steps_ms(file, source_row(file, i), "total"));
+        step[0] = cell_of_real(steps_ms(file, parsed_file_row(file, i), "total"));
         step[1] = cell_of_int(steps_number(file, i));
     }
     const struct table_selection *sorted = sheet_sort(turn, steps, 0);
@@ -203,10 +203,10 @@ static bool look_at_steps(struct adviser *self)
 
 static bool look_at_trace(struct adviser *self)
 {
-    const struct source *facts = profile_load(self->profile, &TRACE_FACTS_FILE, self->device, NULL);
+    const struct parsed_file *facts = profile_load(self->profile, &TRACE_FACTS_FILE, self->device, NULL);
     if (!facts || facts->is_absent)
         return facts != NULL;
-#define FACT(name) tape_number(tape_get(facts->root, name))
+#define FACT(name) json_index_number(json_index_get(facts->root, name))
     double duration = FACT("duration_ms"), busy = FACT("device_busy_ms"), call_us = FACT("mean_call_us");
     double calls = FACT("calls"), syncs = FACT("syncs"), growth = FACT("growth_bytes") / MIB,
            steps = FACT("steps");
@@ -238,13 +238,13 @@ static bool look_at_operators(struct adviser *self)
         const struct operator_table *table = &OPERATOR_TABLES[i];
         if (!table->is_flat)
             continue;
-        const struct source *file = profile_load(self->profile, table->file, self->device, NULL);
+        const struct parsed_file *file = profile_load(self->profile, table->file, self->device, NULL);
         if (!file)
             return false;
         size_t column = columns_find(table->file->columns, table->file->width, span_of(table->main_time));
         double *sum = TURN_STATE(turn, double);
-        TURN_FOR (turn, k, source_height(file)) {
-            const struct cell *row = source_row(file, k);
+        TURN_FOR (turn, k, parsed_file_height(file)) {
+            const struct cell *row = parsed_file_row(file, k);
             bool is_range = self->profile->traces && !span_find(cell_span(row[0]), SPAN("::"));
             *sum += cell_number(row[column]);
             if (!is_range && figure_peak_note(&top->peak, cell_number(row[column]), k))
@@ -260,12 +260,12 @@ static bool look_at_operators(struct adviser *self)
 
 static bool look_at_pipeline(struct adviser *self)
 {
-    const struct source *host = pipeline_host_queue(self->profile, self->device);
+    const struct parsed_file *host = pipeline_host_queue(self->profile, self->device);
     const struct sheet *slow = host ? pipeline_slow_operators(self->profile, self->device) : NULL;
     double busy;
     if (!slow || !cpu_use_busy(self->profile, self->device, &busy))
         return false;
-    double empty = percent(source_sum(host, HOST_IS_EMPTY), source_sum(host, HOST_IS_SAMPLE));
+    double empty = percent(parsed_file_sum(host, HOST_IS_EMPTY), parsed_file_sum(host, HOST_IS_SAMPLE));
     advise(self, &EMPTY_QUEUE, empty, empty / 4, "The host's queue is empty for %.1f%% of the batches.",
            empty);
     advise(self, &BUSY_CPU, busy, 10, "The host's processors are %.1f%% busy.", busy);

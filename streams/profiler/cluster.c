@@ -40,22 +40,23 @@ int64_t cluster_stage_of(const struct cluster *cluster, int64_t rank)
     return MIN(rank / MAX(cluster->size / cluster->stages, 1), INT64_MAX - 1) + 1;
 }
 
-const struct source *cluster_analysis(struct profile *profile, const struct cluster *cluster,
-                                      struct span rank, const struct error_kind *if_absent)
+const struct parsed_file *cluster_analysis(struct profile *profile, const struct cluster *cluster,
+                                           struct span rank, const struct error_kind *if_absent)
 {
     struct span stem = cluster->stem.len ? cluster->stem : SPAN("ascend_cluster_analyse_");
     struct span name = arena_format(profile->turn.arena, "%.*s%.*s.csv", SPAN_ARGS(stem), SPAN_ARGS(rank));
     return profile_load(profile, &CLUSTER_FILE, name, if_absent);
 }
 
-bool cluster_find_step(struct turn *turn, const struct source *hccl, int64_t step, const struct cell **row)
+bool cluster_find_step(struct turn *turn, const struct parsed_file *hccl, int64_t step,
+                       const struct cell **row)
 {
     const struct cell **found = TURN_STATE(turn, const struct cell *);
-    TURN_WHILE (turn, i, i < source_height(hccl) && !*found) {
+    TURN_WHILE (turn, i, i < parsed_file_height(hccl) && !*found) {
         int64_t number;
-        struct span text = span_trim(cell_span(source_row(hccl, i)[HCCL_STEP]));
+        struct span text = span_trim(cell_span(parsed_file_row(hccl, i)[HCCL_STEP]));
         if (step ? span_to_int(text, &number) && number == step : span_is(text, "-"))
-            *found = source_row(hccl, i);
+            *found = parsed_file_row(hccl, i);
     }
     *row = *found;
     return true;
@@ -63,33 +64,34 @@ bool cluster_find_step(struct turn *turn, const struct source *hccl, int64_t ste
 
 bool cluster_add_links(struct turn *turn, const struct cell *row, struct sheet *links)
 {
-    struct tape *tape = turn_tape(turn);
-    const struct tape_node *all =
-        tape->nodes.count ? tape->nodes.items : tape_parse_all(tape, cell_span(row[HCCL_LINKS]));
-    if (row[HCCL_LINKS].type != CELL_JSON || !tape_is_object(all))
+    struct json_index *json = turn_json_index(turn);
+    const struct json_node *all =
+        json->nodes.count ? json->nodes.items : json_index_parse_all(json, cell_span(row[HCCL_LINKS]));
+    if (row[HCCL_LINKS].type != CELL_JSON || !json_index_is_object(all))
         all = NULL;
     TURN_EACH (turn, types, all) {
-        if (!tape_is_object(types))
+        if (!json_index_is_object(types))
             continue;
-        TAPE_FOREACH (figures, types) {
+        JSON_INDEX_FOREACH (figures, types) {
             struct cell *link = table_add_row(&links->table);
-            link[LINK_ENDS] = cell_from_tape(turn->arena, types - 1);
-            link[LINK_TYPE] = cell_from_tape(turn->arena, figures - 1);
+            link[LINK_ENDS] = cell_from_node(turn->arena, types - 1);
+            link[LINK_TYPE] = cell_from_node(turn->arena, figures - 1);
             for (size_t i = LINK_MS; i < LINK_WIDTH; i++)
-                link[i] = cell_from_tape(turn->arena, tape_at(figures, i - LINK_MS));
+                link[i] = cell_from_node(turn->arena, json_index_at(figures, i - LINK_MS));
         }
     }
     return true;
 }
 
-double cluster_flops(const struct source *summary, const char *figure)
+double cluster_flops(const struct parsed_file *summary, const char *figure)
 {
     char cube[16], vector[16];
     snprintf(cube, sizeof cube, "cube_%s", figure);
     snprintf(vector, sizeof vector, "vec_%s", figure);
-    double whole = tape_number(tape_get(summary->root, figure));
+    double whole = json_index_number(json_index_get(summary->root, figure));
     return whole ? whole
-                 : tape_number(tape_get(summary->root, cube)) + tape_number(tape_get(summary->root, vector));
+                 : json_index_number(json_index_get(summary->root, cube)) +
+                       json_index_number(json_index_get(summary->root, vector));
 }
 
 /* The means of one rank, or their sums over several. */
@@ -129,7 +131,7 @@ static bool survey_rank(struct profile *profile, const struct cluster *cluster, 
 {
     struct turn *turn = &profile->turn;
     struct span rank = arena_format(turn->arena, "%zu", number);
-    const struct source *steps, *analysis, *flops, *hccl;
+    const struct parsed_file *steps, *analysis, *flops, *hccl;
     const struct cell *links;
     if (!(steps = steps_load(profile, rank, NULL)) ||
         !(analysis = cluster_analysis(profile, cluster, rank, NULL)) ||
@@ -140,7 +142,7 @@ static bool survey_rank(struct profile *profile, const struct cluster *cluster, 
         return false;
     struct load load = { .flops = cluster_flops(flops, "FLOPs"),
                          .flops_per_second = cluster_flops(flops, "FLOPS") };
-    bool has_times = source_height(steps) && source_height(analysis);
+    bool has_times = parsed_file_height(steps) && parsed_file_height(analysis);
     if (has_times) {
         const struct cell *means = steps_row(analysis, 0, turn->err);
         load.interval = steps_ms(steps, steps_row(steps, 0, turn->err), "iteration_interval");

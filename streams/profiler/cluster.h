@@ -20,18 +20,19 @@ const struct cluster *cluster_of(struct profile *profile);
 int64_t cluster_stage_of(const struct cluster *cluster, int64_t rank); /* from 1 */
 
 /* The rank's CLUSTER_FILE, as profile_load gives it. */
-const struct source *cluster_analysis(struct profile *profile, const struct cluster *cluster,
-                                      struct span rank, const struct error_kind *if_absent);
+const struct parsed_file *cluster_analysis(struct profile *profile, const struct cluster *cluster,
+                                           struct span rank, const struct error_kind *if_absent);
 
 /* Finds the row of an HCCL_FILE for a step, or for 0 the means; NULL if there is none. */
-bool cluster_find_step(struct turn *turn, const struct source *hccl, int64_t step, const struct cell **row);
+bool cluster_find_step(struct turn *turn, const struct parsed_file *hccl, int64_t step,
+                       const struct cell **row);
 
 /* Appends the links in such a row to a sheet of these columns. */
 enum { LINK_ENDS, LINK_TYPE, LINK_MS, LINK_KB, LINK_BANDWIDTH, LINK_WIDTH };
 bool cluster_add_links(struct turn *turn, const struct cell *row, struct sheet *links);
 
 /* A figure of a FLOPS_SUMMARY_FILE: "FLOPs" or "FLOPS". Newer files split each in two. */
-double cluster_flops(const struct source *summary, const char *figure);
+double cluster_flops(const struct parsed_file *summary, const char *figure);
 
 #define CLUSTER_SPREAD_LIMIT 0.2 /* how far one rank, link or stage may be from the mean */
 #define CLUSTER_SHARE_LIMIT 0.1  /* how much of a step may go to communication */

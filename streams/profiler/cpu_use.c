@@ -24,18 +24,18 @@ static struct cell label_at(const struct table_selection *steps, double stamp)
 static const struct table_selection *find_steps(struct profile *profile, struct span device)
 {
     struct turn *turn = &profile->turn;
-    const struct source *host = pipeline_host_queue(profile, device);
+    const struct parsed_file *host = pipeline_host_queue(profile, device);
     if (!host)
         return NULL;
     struct sheet *steps = sheet_for_turn(turn, 2);
-    TURN_FOR (turn, i, source_height(host)) {
-        const struct cell *line = source_row(host, i);
+    TURN_FOR (turn, i, parsed_file_height(host)) {
+        const struct cell *line = parsed_file_row(host, i);
         if (!line[HOST_IS_SAMPLE].integer || line[HOST_STAMP].type == CELL_NULL)
             continue;
         struct cell *step = table_add_row(&steps->table);
         step[STEP_STAMP] = line[HOST_STAMP];
-        step[STEP_LABEL] =
-            cell_of_real(cell_number(line[HOST_BATCH]) - cell_number(source_row(host, 0)[HOST_BATCH]) + 1);
+        step[STEP_LABEL] = cell_of_real(cell_number(line[HOST_BATCH]) -
+                                        cell_number(parsed_file_row(host, 0)[HOST_BATCH]) + 1);
     }
     return sheet_sort(turn, steps, STEP_STAMP);
 }
@@ -43,18 +43,19 @@ static const struct table_selection *find_steps(struct profile *profile, struct 
 static bool count_steps_elsewhere(struct profile *profile, struct span device, int64_t *total)
 {
     bool is_dynamic = profile_has(profile, &DYNAMIC_SHAPE_FILE, device);
-    const struct source *file =
+    const struct parsed_file *file =
         profile_load(profile, is_dynamic ? &DYNAMIC_SHAPE_FILE : &STEP_TRACE_FILE, device, NULL);
     if (file && !*total)
-        *total = (int64_t)(is_dynamic ? tape_count(tape_first(tape_get(file->root, "op_type")))
-                                      : steps_count(file));
+        *total =
+            (int64_t)(is_dynamic ? json_index_count(json_index_first(json_index_get(file->root, "op_type")))
+                                 : steps_count(file));
     return file != NULL;
 }
 
 const struct cpu_use *cpu_use_load(struct profile *profile, struct span device, double first, double last)
 {
     struct turn *turn = &profile->turn;
-    const struct source *file = profile_load(profile, &CPU_USE_FILE, device, &PROFILE_NO_FILE);
+    const struct parsed_file *file = profile_load(profile, &CPU_USE_FILE, device, &PROFILE_NO_FILE);
     const struct table_selection *steps = file ? find_steps(profile, device) : NULL;
     if (!steps)
         return NULL;
@@ -66,11 +67,11 @@ const struct cpu_use *cpu_use_load(struct profile *profile, struct span device, 
     if (!steps->count)
         return count_steps_elsewhere(profile, device, &use->step_total) ? use : NULL;
     last = isnan(last) ? (double)use->step_total : last;
-    const struct tape_node *stamps = tape_get(file->root, "time_stamp");
+    const struct json_node *stamps = json_index_get(file->root, "time_stamp");
     TURN_EACH (turn, stamp, stamps) {
         if (!TURN_INDEX(stamp))
             continue;
-        double step = cell_number(*table_add_row(&labels->table) = label_at(steps, tape_number(stamp)));
+        double step = cell_number(*table_add_row(&labels->table) = label_at(steps, json_index_number(stamp)));
         if (step >= first)
             use->from = MIN(use->from, sheet_height(labels) - 1);
         if (step <= last)
@@ -79,7 +80,7 @@ const struct cpu_use *cpu_use_load(struct profile *profile, struct span device, 
     return use;
 }
 
-bool cpu_use_mean(struct turn *turn, const struct cpu_use *use, const struct tape_node *series,
+bool cpu_use_mean(struct turn *turn, const struct cpu_use *use, const struct json_node *series,
                   double if_empty, double *mean)
 {
     struct tally {
@@ -87,7 +88,7 @@ bool cpu_use_mean(struct turn *turn, const struct cpu_use *use, const struct tap
     } *tally = TURN_STATE(turn, struct tally);
     TURN_EACH (turn, sample, series)
         if (cpu_use_keeps(use, TURN_INDEX(sample)))
-            *tally = (struct tally){ tally->sum + tape_number(sample), tally->count + 1 };
+            *tally = (struct tally){ tally->sum + json_index_number(sample), tally->count + 1 };
     *mean = tally->count ? rint(tally->sum / tally->count) : if_empty;
     return true;
 }
@@ -99,7 +100,8 @@ bool cpu_use_busy(struct profile *profile, struct span device, double *percent)
         const struct cpu_use *use = cpu_use_load(profile, device, 1, NAN);
         if (!use ||
             !cpu_use_mean(&profile->turn, use,
-                          tape_get(tape_get(use->root, "device_info"), "idle_utilization"), 100, &idle))
+                          json_index_get(json_index_get(use->root, "device_info"), "idle_utilization"), 100,
+                          &idle))
             return false;
     }
     *percent = 100 - idle;

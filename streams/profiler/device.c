@@ -24,7 +24,7 @@ const struct names *device_ids(struct profile *profile)
     return ids;
 }
 
-struct step_times device_step_times(const struct source *steps, const struct cell *row)
+struct step_times device_step_times(const struct parsed_file *steps, const struct cell *row)
 {
     struct step_times times = { .total = steps_ms(steps, row, "total"),
                                 .input = steps_ms(steps, row, "iteration_interval"),
@@ -33,9 +33,9 @@ struct step_times device_step_times(const struct source *steps, const struct cel
     return times;
 }
 
-static double recorded(const struct source *file, const char *key, double scale)
+static double recorded(const struct parsed_file *file, const char *key, double scale)
 {
-    double value = tape_number(tape_get(file->root, key)) * scale;
+    double value = json_index_number(json_index_get(file->root, key)) * scale;
     return value ? value : NAN;
 }
 
@@ -43,7 +43,7 @@ const struct device *device_load(struct profile *profile, struct span id)
 {
     struct turn *turn = &profile->turn;
     const struct cluster *cluster = cluster_of(profile);
-    const struct source *steps, *analysis, *memory, *facts, *records;
+    const struct parsed_file *steps, *analysis, *memory, *facts, *records;
     if (!cluster || !(steps = steps_load(profile, id, NULL)) ||
         !(analysis = cluster_analysis(profile, cluster, id, NULL)) ||
         !(memory = profile_load(profile, &MEMORY_SUMMARY_FILE, id, NULL)) ||
@@ -66,7 +66,7 @@ const struct device *device_load(struct profile *profile, struct span id)
         device->peak_bytes = cell_number(selected_row(fullest, 0)[HOST_MEMORY_BYTES]);
     if (device->steps)
         device->mean = device_step_times(steps, steps_row(steps, 0, turn->err));
-    if (source_height(analysis))
+    if (parsed_file_height(analysis))
         device->communication_ms = cell_number(steps_row(analysis, 0, turn->err)[CLUSTER_ALONE]);
     return device;
 }
@@ -121,7 +121,7 @@ static const struct timeline *msprof_timeline(struct profile *profile, const str
     timeline->traces = turn_state(turn, count, sizeof *timeline->traces);
     TURN_FOR (turn, i, count) {
         struct span path = i < first_slice ? steps->list.items[i] : slices->list.items[i - first_slice];
-        const struct source *file = profile_load(profile, &TRACE_FILE, path, NULL);
+        const struct parsed_file *file = profile_load(profile, &TRACE_FILE, path, NULL);
         if (!file)
             return NULL;
         add_trace(timeline, file->trace);
@@ -135,7 +135,7 @@ const struct timeline *device_timeline(struct profile *profile, struct span id)
     struct timeline *timeline = TURN_STATE(turn, struct timeline);
     timeline->traces = TURN_STATE(turn, const struct trace *);
     TURN_WHILE (turn, i, TIMELINE_FILES[i] && !timeline->count) {
-        const struct source *file = profile_load(profile, TIMELINE_FILES[i], id, NULL);
+        const struct parsed_file *file = profile_load(profile, TIMELINE_FILES[i], id, NULL);
         if (!file)
             return NULL;
         add_trace(timeline, file->trace);
@@ -170,17 +170,17 @@ static bool add_trace_pools(struct profile *profile, struct span id, struct memo
 static bool add_graph_pools(struct profile *profile, struct span id, struct memory_pools *pools)
 {
     struct turn *turn = &profile->turn;
-    const struct source *file = profile_load(profile, &MEMORY_DETAILS_FILE, id, NULL);
+    const struct parsed_file *file = profile_load(profile, &MEMORY_DETAILS_FILE, id, NULL);
     if (!file)
         return false;
     TURN_EACH (turn, graph, file->root) {
-        const struct tape_node *lines = tape_get(graph, "lines");
+        const struct json_node *lines = json_index_get(graph, "lines");
         struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
         TURN_EACH (turn, gib, lines) {
-            int64_t bytes = llrint(fmin(fmax(tape_number(gib), 0), 1e9) * GIB);
+            int64_t bytes = llrint(fmin(fmax(json_index_number(gib), 0), 1e9) * GIB);
             events_add(curve, (struct trace_event){ (int64_t)TURN_INDEX(gib), .bytes = bytes });
         }
-        struct span name = tape_word(tape_get(graph, "graph_id"));
+        struct span name = json_index_word(json_index_get(graph, "graph_id"));
         VECTOR_PUSH(
             &pools->list,
             (struct memory_pool){ arena_format(turn->arena, "graph %.*s", SPAN_ARGS(name)), name, curve });
@@ -191,7 +191,7 @@ static bool add_graph_pools(struct profile *profile, struct span id, struct memo
 static bool add_host_pool(struct profile *profile, struct span id, struct memory_pools *pools)
 {
     struct turn *turn = &profile->turn;
-    const struct source *file = profile_load(profile, &HOST_MEMORY_FILE, id, NULL);
+    const struct parsed_file *file = profile_load(profile, &HOST_MEMORY_FILE, id, NULL);
     const struct table_selection *records = file ? sheet_sort(turn, &file->sheet, HOST_MEMORY_NS) : NULL;
     if (!records)
         return false;

@@ -12,7 +12,7 @@ struct step_times {
     double total, input, compute, update;
 };
 
-struct step_times device_step_times(const struct source *steps, const struct cell *row);
+struct step_times device_step_times(const struct parsed_file *steps, const struct cell *row);
 
 /* What was not recorded is NAN. */
 struct device {

@@ -4,8 +4,8 @@
 #include "streams/profiler/trace_files.h"
 
 #define RECORDS(name, rule) ROWS(name), .by_header = (rule)
-#define JSON(name, error) .pattern = (name), .read = source_read_json, .malformed = &(error)
-#define TRACE(name) .pattern = (name), .read = source_read_trace, .malformed = &PROFILE_BAD_JSON
+#define JSON(name, error) .pattern = (name), .read = parsed_file_read_json, .malformed = &(error)
+#define TRACE(name) .pattern = (name), .read = parsed_file_read_trace, .malformed = &PROFILE_BAD_JSON
 
 const struct file_kind STEP_TRACE_FILE = { RECORDS("step_trace_raw_*_detail_time.csv", AS_NUMBER),
                                            COLUMNS({ "step_num", AS_TEXT }),
@@ -121,7 +121,7 @@ const struct file_kind TRACE_FACTS_FILE = { JSON_OR_TRACE("trace_facts_*.json", 
 
 const struct file_kind TRACE_FILE = { TRACE("*") };
 const struct file_kind TRACE_RANK = { .pattern = "*",
-                                      .read = source_read_rank,
+                                      .read = parsed_file_read_rank,
                                       .malformed = &PROFILE_BAD_JSON };
 
 const struct file_kind *const TIMELINE_FILES[] = {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "streams/profiler/errors.h"
-#include "streams/profiler/source.h"
+#include "streams/profiler/parsed_file.h"
 
-#define ROWS(name) .pattern = (name), .read = source_read_rows, .malformed = &PROFILE_BAD_TEXT
+#define ROWS(name) .pattern = (name), .read = parsed_file_read_rows, .malformed = &PROFILE_BAD_TEXT
 
 /* The tables of operators, by the names that the API gives them. */
 struct operator_table {

@@ -11,7 +11,7 @@ struct window {
 };
 
 struct landmarks {
-    const struct tape_node *events;
+    const struct json_node *events;
     struct window first_step, wanted_step;
     struct sheet *reductions; /* the earliest AllReduce of each name in the first step */
     struct span earliest;
@@ -22,7 +22,7 @@ struct landmarks {
 static bool is_operator(const struct chrome_event *event)
 {
     static const char *const chores[] = { "AtomicAddrClean", "StreamSend", "StreamReceive" };
-    struct span name = tape_word(event->name);
+    struct span name = json_index_word(event->name);
     for (size_t i = 0; i < COUNT_OF(chores); i++)
         if (span_find(name, span_of(chores[i])))
             return false;
@@ -31,8 +31,8 @@ static bool is_operator(const struct chrome_event *event)
 
 static void note_window(struct window *window, const struct chrome_event *event, struct span step)
 {
-    if (!window->is_found && span_equal(tape_word(event->name), step))
-        *window = (struct window){ tape_number(event->ts), tape_number(event->dur), true };
+    if (!window->is_found && span_equal(json_index_word(event->name), step))
+        *window = (struct window){ json_index_number(event->ts), json_index_number(event->dur), true };
 }
 
 static void set_times(struct cell *row, double start, double length)
@@ -52,7 +52,7 @@ static void note_reduction(struct landmarks *self, struct span name, double star
         set_times(row, start, length);
 }
 
-static bool find_landmarks(struct turn *turn, struct landmarks *self, const struct tape_node *events,
+static bool find_landmarks(struct turn *turn, struct landmarks *self, const struct json_node *events,
                            struct span step)
 {
     struct sheet *reductions = sheet_for_turn(turn, MAREY_WIDTH);
@@ -65,11 +65,11 @@ static bool find_landmarks(struct turn *turn, struct landmarks *self, const stru
     }
     TURN_EACH (turn, node, events) {
         struct chrome_event event = chrome_event_of(node);
-        if (!span_find(tape_word(event.name), SPAN("AllReduce")) || !is_operator(&event))
+        if (!span_find(json_index_word(event.name), SPAN("AllReduce")) || !is_operator(&event))
             continue;
-        double start = tape_number(event.ts);
+        double start = json_index_number(event.ts);
         if (start > self->first_step.start && start < self->first_step.start + self->first_step.length)
-            note_reduction(self, tape_word(event.name), start, tape_number(event.dur));
+            note_reduction(self, json_index_word(event.name), start, json_index_number(event.dur));
     }
     return true;
 }
@@ -107,10 +107,10 @@ static bool collect_step(struct turn *turn, const struct landmarks *self, struct
     struct sheet *operators = marey->devices[index].operators = sheet_for_turn(turn, MAREY_WIDTH);
     TURN_EACH (turn, node, self->events) {
         struct chrome_event event = chrome_event_of(node);
-        double start = tape_number(event.ts) + self->shift, length = tape_number(event.dur);
+        double start = json_index_number(event.ts) + self->shift, length = json_index_number(event.dur);
         if (!(start >= from ? start < to : start + length > from) || !is_operator(&event))
             continue;
-        set_times(sheet_row(operators, tape_text(event.name, turn->arena)), start, length);
+        set_times(sheet_row(operators, json_index_text(event.name, turn->arena)), start, length);
         marey->first = marey->has_operators ? fmin(marey->first, start) : start;
         marey->last = marey->has_operators ? fmax(marey->last, start + length) : start + length;
         marey->has_operators = true;
@@ -125,7 +125,7 @@ const struct marey *marey_align(struct profile *profile, const struct names *dev
     struct landmarks *marks = turn_state(turn, devices->list.count, sizeof *marks);
     marey->devices = turn_state(turn, devices->list.count, sizeof *marey->devices);
     TURN_FOR (turn, i, devices->list.count) {
-        const struct source *file =
+        const struct parsed_file *file =
             profile_load(profile, &ASCEND_TIMELINE_FILE, devices->list.items[i], NULL);
         if (!file || (file->root && !find_landmarks(turn, &marks[marey->count], file->root, step)))
             return NULL;

@@ -40,11 +40,11 @@ const struct table_selection *msprof_ranks(struct profile *profile)
         if (!span_find(pattern_match("PROF_*/", folder), SPAN("_")))
             continue;
         struct span *path = TURN_STATE(turn, struct span);
-        const struct source *info = NULL;
+        const struct parsed_file *info = NULL;
         if (!find_info(profile, folder, 1, path) ||
             (path->ptr && !(info = profile_load(profile, &ANY_JSON_FILE, *path, NULL))))
             return NULL;
-        int64_t rank = info ? device_number(tape_word(tape_get(info->root, "rank_id"))) : 0;
+        int64_t rank = info ? device_number(json_index_word(json_index_get(info->root, "rank_id"))) : 0;
         struct cell *row = sheet_row(ranks, arena_format(turn->arena, "%" PRId64, MAX(rank, 0)));
         row[MSPROF_RANK] = cell_of_int(MAX(rank, 0));
         row[MSPROF_OUTPUT] =
@@ -83,13 +83,13 @@ bool msprof_add_models(struct profile *profile, const struct cell *rank, struct 
     if (!files)
         return false;
     TURN_FOR (turn, i, files->list.count) {
-        const struct source *file = profile_load(profile, &ANY_RECORDS_FILE, files->list.items[i], NULL);
+        const struct parsed_file *file = profile_load(profile, &ANY_RECORDS_FILE, files->list.items[i], NULL);
         if (!file)
             return false;
         size_t column = columns_find_loosely(file->columns, file->sheet.table.width, SPAN("Model ID"));
-        TURN_FOR (turn, k, column < file->sheet.table.width ? source_height(file) : 0) {
+        TURN_FOR (turn, k, column < file->sheet.table.width ? parsed_file_height(file) : 0) {
             int64_t id;
-            if (span_to_int(span_trim(cell_span(source_row(file, k)[column])), &id))
+            if (span_to_int(span_trim(cell_span(parsed_file_row(file, k)[column])), &id))
                 sheet_row(models, arena_format(turn->arena, "%" PRId64, id))[1] = cell_of_int(id);
         }
     }

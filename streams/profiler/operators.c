@@ -9,9 +9,9 @@ static double number(const struct cell *row, size_t column)
     return cell_number(row[column]);
 }
 
-static void finish_aicore_type(struct source *source, struct cell *row)
+static void finish_aicore_type(struct parsed_file *parsed, struct cell *row)
 {
-    bool is_percent = source->sums[3] > 1.5; /* older files; newer ones have shares */
+    bool is_percent = parsed->sums[3] > 1.5; /* older files; newer ones have shares */
     row[3] = cell_of_real(figure_shorten(number(row, 3) * (is_percent ? 1 : 100)));
     row[4] = cell_of_real(figure_shorten(figure_ratio(number(row, 1), number(row, 2))));
 }
@@ -65,15 +65,15 @@ static const struct file_kind flops = {
             { "vector GFLOPS", AS_SHORT, 4, .fallback = DASH }),
 };
 
-static void finish_aicore_detail(struct source *source, struct cell *row)
+static void finish_aicore_detail(struct parsed_file *parsed, struct cell *row)
 {
-    if (!source->joined[0]) {
-        source->sheet.table.height = 0;
+    if (!parsed->joined[0]) {
+        parsed->sheet.table.height = 0;
         return;
     }
     struct span full_name = cell_span(row[0]), scope, name;
-    const struct cell *names = sheet_find(&source->joined[0]->sheet, full_name);
-    const struct cell *work = source->joined[1] ? sheet_find(&source->joined[1]->sheet, full_name) : NULL;
+    const struct cell *names = sheet_find(&parsed->joined[0]->sheet, full_name);
+    const struct cell *work = parsed->joined[1] ? sheet_find(&parsed->joined[1]->sheet, full_name) : NULL;
     span_split_last(full_name, '/', &scope, &name);
     row[0] = names ? names[1] : row[0];
     row[1] = names ? names[2] : cell_of_text(name);
@@ -94,10 +94,10 @@ static const struct file_kind aicore_details = {
             { "op_info", .shown_by = "is_display_detail", .is_unsortable = true }),
 };
 
-static void finish_aicpu_type(struct source *source, struct cell *row)
+static void finish_aicpu_type(struct parsed_file *parsed, struct cell *row)
 {
     row[1] = cell_of_real(figure_round(number(row, 1) * 1000, 3));
-    row[3] = cell_of_real(figure_percent(figure_ratio(number(row, 1), source->sums[1] * 1000)));
+    row[3] = cell_of_real(figure_percent(figure_ratio(number(row, 1), parsed->sums[1] * 1000)));
 }
 
 static const struct file_kind aicpu_types = {
@@ -108,9 +108,9 @@ static const struct file_kind aicpu_types = {
             { "percent" }),
 };
 
-static void finish_aicpu_detail(struct source *source, struct cell *row)
+static void finish_aicpu_detail(struct parsed_file *parsed, struct cell *row)
 {
-    (void)source;
+    (void)parsed;
     for (size_t i = 2; i <= 3; i++)
         row[i] = cell_of_real(figure_round(number(row, i) / number(row, 4) * 1000, 3));
 }
@@ -136,11 +136,11 @@ static const struct file_kind pynative_types = {
             { "execution_frequency", AS_NUMBER, 2 }, { "percent", AS_SHORT, 3 }),
 };
 
-static void finish_pynative_detail(struct source *source, struct cell *row)
+static void finish_pynative_detail(struct parsed_file *parsed, struct cell *row)
 {
     row[2] = cell_of_real(number(row, 2) * 1000);
     row[3] = cell_of_text(SPAN("Default"));
-    row[4] = cell_of_text(arena_format(&source->arena, "Default/%.*s", SPAN_ARGS(cell_span(row[0]))));
+    row[4] = cell_of_text(arena_format(&parsed->arena, "Default/%.*s", SPAN_ARGS(cell_span(row[0]))));
 }
 
 static const struct file_kind pynative_details = {

@@ -8,18 +8,19 @@
 enum { QUEUE_EMPTY_PERCENT = 30, CPU_BUSY_PERCENT = 80 }; /* more is a finding */
 
 /* Either may be absent. */
-const struct source *pipeline_host_queue(struct profile *profile, struct span device);
-const struct source *pipeline_device_queue(struct profile *profile, struct span device);
+const struct parsed_file *pipeline_host_queue(struct profile *profile, struct span device);
+const struct parsed_file *pipeline_device_queue(struct profile *profile, struct span device);
 
 /* The host queue's samples, or with a COST_ its costs of that kind, in the order of their batches. */
 enum { HOST_SAMPLES = -1 };
-const struct table_selection *pipeline_host_lines(struct turn *turn, const struct source *host, int which);
+const struct table_selection *pipeline_host_lines(struct turn *turn, const struct parsed_file *host,
+                                                  int which);
 
 /* How long the device waited for a batch, by its row in the device queue. */
-double pipeline_wait_ms(const struct source *feed, size_t index);
+double pipeline_wait_ms(const struct parsed_file *feed, size_t index);
 
 enum pipeline_stage { STAGE_PROCESSING, STAGE_TRANSMISSION, STAGE_NONE };
-enum pipeline_stage pipeline_bottleneck(const struct source *host, const struct source *feed);
+enum pipeline_stage pipeline_bottleneck(const struct parsed_file *host, const struct parsed_file *feed);
 
 /* The operators whose queues show them to be slow, as rows of PIPELINE_FILE, in the order to report them. */
 const struct sheet *pipeline_slow_operators(struct profile *profile, struct span device);
@@ -31,7 +32,7 @@ bool pipeline_is_leaf(const struct cell *row);
 
 /* Samples of the processors' load, each labelled with the step in which it was taken. */
 struct cpu_use {
-    const struct tape_node *root;
+    const struct json_node *root;
     int64_t step_total;
     struct sheet *labels; /* one column: the step, or null before the first. Empty if there are no steps */
     size_t from, to;      /* the samples to keep */
@@ -46,7 +47,7 @@ static inline bool cpu_use_keeps(const struct cpu_use *use, size_t sample)
 }
 
 /* The rounded mean of the samples that are kept; `if_empty` if there are none. */
-bool cpu_use_mean(struct turn *turn, const struct cpu_use *use, const struct tape_node *series,
+bool cpu_use_mean(struct turn *turn, const struct cpu_use *use, const struct json_node *series,
                   double if_empty, double *mean);
 
 /* How busy the processors were over all steps, in percent; 0 if that was not recorded. */

@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "streams/profiler/detect.h"
 #include "streams/profiler/files.h"
-#include "streams/profiler/signs.h"
 
 enum { MAX_NAMES = 100000 };
 
@@ -210,28 +210,28 @@ static uint64_t stamp_of(const struct stat *status)
 }
 
 static bool acquire(struct profile *profile, const struct file_kind *kind, struct span device,
-                    struct source **result);
+                    struct parsed_file **result);
 
-static bool set_up(struct profile *profile, struct source *source, struct span device, struct span name,
+static bool set_up(struct profile *profile, struct parsed_file *parsed, struct span device, struct span name,
                    const char *path)
 {
-    const struct file_kind *kind = source->kind;
-    source->name = arena_copy(&source->arena, name).ptr;
-    source->input = (struct input){ .name = source->name, .ended = true };
+    const struct file_kind *kind = parsed->kind;
+    parsed->name = arena_copy(&parsed->arena, name).ptr;
+    parsed->input = (struct input){ .name = parsed->name, .ended = true };
     if (kind->from_trace && trace_for(profile, kind, device).ptr)
-        return acquire(profile, &TRACE_FILE, name, &source->origin) &&
-               (source->origin ||
-                error_set(profile->turn.err, &PROFILE_NO_FILE, "%s has gone", source->name));
-    for (size_t i = 0; i < SOURCE_MAX_JOINS && kind->joins[i]; i++)
-        if (!acquire(profile, kind->joins[i], device, &source->joined[i]))
+        return acquire(profile, &TRACE_FILE, name, &parsed->origin) &&
+               (parsed->origin ||
+                error_set(profile->turn.err, &PROFILE_NO_FILE, "%s has gone", parsed->name));
+    for (size_t i = 0; i < PARSED_FILE_MAX_JOINS && kind->joins[i]; i++)
+        if (!acquire(profile, kind->joins[i], device, &parsed->joined[i]))
             return false;
-    return input_open(&source->input, path, source->name, profile->turn.err) ||
-           error_set(profile->turn.err, kind->malformed, "cannot read %s", source->name);
+    return input_open(&parsed->input, path, parsed->name, profile->turn.err) ||
+           error_set(profile->turn.err, kind->malformed, "cannot read %s", parsed->name);
 }
 
 /* `result` is NULL if the file is absent; otherwise it is to be released, even after a failure. */
 static bool acquire(struct profile *profile, const struct file_kind *kind, struct span device,
-                    struct source **result)
+                    struct parsed_file **result)
 {
     const char *path, *joined_path;
     struct stat status;
@@ -245,7 +245,7 @@ static bool acquire(struct profile *profile, const struct file_kind *kind, struc
     if (!path || !S_ISREG(status.st_mode))
         return true;
     uint64_t stamp = stamp_of(&status);
-    for (size_t i = 0; i < SOURCE_MAX_JOINS && kind->joins[i]; i++) {
+    for (size_t i = 0; i < PARSED_FILE_MAX_JOINS && kind->joins[i]; i++) {
         if (!resolve(profile, name_of(profile->turn.arena, profile->inner, kind->joins[i], device),
                      &joined_path, &status))
             return false;
@@ -256,39 +256,39 @@ static bool acquire(struct profile *profile, const struct file_kind *kind, struc
 }
 
 struct pin {
-    struct source *source;
+    struct parsed_file *parsed;
     bool has_begun;
 };
 
 static void release_pin(void *pin)
 {
-    store_release(((struct pin *)pin)->source);
+    store_release(((struct pin *)pin)->parsed);
 }
 
-const struct source *profile_load(struct profile *profile, const struct file_kind *kind, struct span device,
-                                  const struct error_kind *if_absent)
+const struct parsed_file *profile_load(struct profile *profile, const struct file_kind *kind,
+                                       struct span device, const struct error_kind *if_absent)
 {
-    static const struct source absent = { .is_absent = true };
+    static const struct parsed_file absent = { .is_absent = true };
     struct turn *turn = &profile->turn;
     struct pin *pin = turn_resource(turn, sizeof *pin, release_pin);
-    if (!pin->has_begun && !acquire(profile, kind, device, &pin->source))
+    if (!pin->has_begun && !acquire(profile, kind, device, &pin->parsed))
         return NULL;
     pin->has_begun = true;
-    if (!pin->source && if_absent)
+    if (!pin->parsed && if_absent)
         error_set(turn->err, if_absent, "there is no %s in %.*s",
                   name_of(turn->arena, profile->inner, kind, device).ptr, SPAN_ARGS(profile->folder));
-    if (!pin->source)
+    if (!pin->parsed)
         return if_absent ? NULL : &absent;
-    while (!pin->source->is_ready) {
-        if (!source_advance(pin->source)) {
-            *turn->err = pin->source->error;
+    while (!pin->parsed->is_ready) {
+        if (!parsed_file_advance(pin->parsed)) {
+            *turn->err = pin->parsed->error;
             return NULL;
         }
-        /* A source that wants more has had a whole turn of its own. */
-        if ((turn->is_over = pin->source->turn.is_over || !turn_goes_on(turn)))
+        /* A parsed that wants more has had a whole turn of its own. */
+        if ((turn->is_over = pin->parsed->turn.is_over || !turn_goes_on(turn)))
             return NULL;
     }
-    return pin->source;
+    return pin->parsed;
 }
 
 static size_t count_signs(const struct names *names, unsigned sign)
@@ -308,7 +308,8 @@ static bool find_traces(struct profile *profile, size_t count)
         struct span name = profile->files->list.items[i];
         if (!(profile_signs_of(name) & PROFILE_SIGN_TORCH))
             continue;
-        const struct source *trace = profile_load(profile, count > 1 ? &TRACE_RANK : &TRACE_FILE, name, NULL);
+        const struct parsed_file *trace =
+            profile_load(profile, count > 1 ? &TRACE_RANK : &TRACE_FILE, name, NULL);
         if (!trace)
             return false;
         double modified = profile_modified(profile, name);

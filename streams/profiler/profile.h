@@ -47,12 +47,14 @@ const struct names *profile_device_list(struct profile *profile);
 
 /* The device's file of this kind. If there is none, that is an error of the kind `if_absent`; with NULL, the
  * result is a source that `is_absent`. */
-const struct source *profile_load(struct profile *profile, const struct file_kind *kind, struct span device,
-                                  const struct error_kind *if_absent);
+const struct parsed_file *profile_load(struct profile *profile, const struct file_kind *kind,
+                                       struct span device, const struct error_kind *if_absent);
 
 /* The first of two kinds that the device has. */
-static inline const struct source *profile_load_either(struct profile *profile, const struct file_kind *first,
-                                                       const struct file_kind *second, struct span device)
+static inline const struct parsed_file *profile_load_either(struct profile *profile,
+                                                            const struct file_kind *first,
+                                                            const struct file_kind *second,
+                                                            struct span device)
 {
     return profile_load(profile, profile_has(profile, first, device) ? first : second, device, NULL);
 }

@@ -2,12 +2,12 @@
 
 #include "proto/csv.h"
 #include "streams/profiler/figures.h"
-#include "streams/profiler/source.h"
+#include "streams/profiler/parsed_file.h"
 
 struct reading {
-    struct source *source;
+    struct parsed_file *parsed;
     struct csv csv;
-    struct tape json;
+    struct json_index json;
     size_t header_count;
     bool *has_words; /* for each column that is AS_FOUND */
     bool has_ended;
@@ -17,7 +17,7 @@ static void release_reading(void *subject)
 {
     struct reading *reading = subject;
     csv_close(&reading->csv);
-    tape_free(&reading->json);
+    json_index_free(&reading->json);
 }
 
 static bool parse_number(struct span text, struct cell *cell)
@@ -29,18 +29,18 @@ static bool parse_number(struct span text, struct cell *cell)
     return span_to_double(span_trim(text), &cell->real);
 }
 
-/* `text` must last as long as the source. */
+/* `text` must last as long as the parsed. */
 static bool parse_json(struct reading *reading, struct span text, struct cell *cell)
 {
-    const struct tape_node *root = tape_parse_all(&reading->json, text);
-    *cell = cell_from_tape(&reading->source->arena, root);
+    const struct json_node *root = json_index_parse_all(&reading->json, text);
+    *cell = cell_from_node(&reading->parsed->arena, root);
     return root != NULL;
 }
 
 static bool parse_cell(struct reading *reading, const struct column *column, struct span text,
                        struct cell *cell)
 {
-    struct arena *arena = &reading->source->arena;
+    struct arena *arena = &reading->parsed->arena;
     if (column->rule == AS_JSON)
         return parse_json(reading, arena_copy(arena, text), cell);
     if (column->rule == AS_TEXT || column->rule == AS_TYPE || column->rule == AS_FOUND) {
@@ -59,8 +59,8 @@ static bool parse_cell(struct reading *reading, const struct column *column, str
 
 static bool fill_cell(struct reading *reading, const struct raw_row *raw, size_t index, struct cell *cell)
 {
-    struct source *source = reading->source;
-    const struct column *column = &source->columns[index];
+    struct parsed_file *parsed = reading->parsed;
+    const struct column *column = &parsed->columns[index];
     struct span text = column->cell < raw->count ? raw->cells[column->cell] : (struct span){ 0 };
     struct cell unused;
     if (column->rule == AS_COMPUTED || column->rule == AS_ONE) {
@@ -71,7 +71,7 @@ static bool fill_cell(struct reading *reading, const struct raw_row *raw, size_t
     if (column->fallback && !is_cut && !span_trim(text).len)
         return parse_json(reading, span_of(column->fallback), cell);
     if (!text.ptr)
-        return error_set(&source->error, &BAD_VALUE, "%s, line %zu: the row ends before its %s", source->name,
+        return error_set(&parsed->error, &BAD_VALUE, "%s, line %zu: the row ends before its %s", parsed->name,
                          reading->csv.line, column->name);
     if (column->rule == AS_FOUND && !parse_number(text, &unused))
         reading->has_words[index] = true;
@@ -79,21 +79,21 @@ static bool fill_cell(struct reading *reading, const struct raw_row *raw, size_t
                          : column->rule == AS_INT ? "an integer"
                                                   : "a number";
     return parse_cell(reading, column, text, cell) ||
-           error_set(&source->error, &BAD_VALUE, "%s, line %zu: %s must be %s, not '%.*s'", source->name,
+           error_set(&parsed->error, &BAD_VALUE, "%s, line %zu: %s must be %s, not '%.*s'", parsed->name,
                      reading->csv.line, column->name, wanted, (int)MIN(text.len, 40), text.ptr);
 }
 
 /* Takes the last row back, into an earlier one with the same key if there is one. */
-static void merge_repeat(struct source *source)
+static void merge_repeat(struct parsed_file *parsed)
 {
-    struct table *table = &source->sheet.table;
-    struct cell *row = table_row(table, table->height - 1), *earlier = sheet_enter_last(&source->sheet);
+    struct table *table = &parsed->sheet.table;
+    struct cell *row = table_row(table, table->height - 1), *earlier = sheet_enter_last(&parsed->sheet);
     if (!earlier)
         return;
     for (size_t i = 1; i < table->width; i++)
-        if (source->kind->repeats == ROWS_LAST_COUNTS)
+        if (parsed->kind->repeats == ROWS_LAST_COUNTS)
             earlier[i] = row[i];
-        else if (source->columns[i].rule == AS_ONE)
+        else if (parsed->columns[i].rule == AS_ONE)
             earlier[i].integer++;
         else if (cell_is_number(row[i]))
             earlier[i] = cell_of_real(cell_number(earlier[i]) + cell_number(row[i]));
@@ -103,8 +103,8 @@ static void merge_repeat(struct source *source)
 
 static bool add_row(struct reading *reading)
 {
-    struct source *source = reading->source;
-    const struct file_kind *kind = source->kind;
+    struct parsed_file *parsed = reading->parsed;
+    const struct file_kind *kind = parsed->kind;
     struct csv *csv = &reading->csv;
     VECTOR_RESERVE(&csv->cells, csv->cells.count + 1);
     struct raw_row raw = { csv->cells.items, 0, reading->header_count };
@@ -113,27 +113,27 @@ static bool add_row(struct reading *reading)
             raw.cells[raw.count++] = *cell;
     if (kind->arrange && !kind->arrange(&raw))
         return true;
-    struct cell *row = table_add_row(&source->sheet.table);
-    for (size_t i = 0; i < source->sheet.table.width; i++)
+    struct cell *row = table_add_row(&parsed->sheet.table);
+    for (size_t i = 0; i < parsed->sheet.table.width; i++)
         if (!fill_cell(reading, &raw, i, &row[i]))
             return false;
     if (kind->refine)
         kind->refine(row);
-    for (size_t i = 0; i < source->sheet.table.width; i++)
-        source->sums[i] += cell_number(row[i]);
+    for (size_t i = 0; i < parsed->sheet.table.width; i++)
+        parsed->sums[i] += cell_number(row[i]);
     if (kind->repeats != ROWS_PLAIN)
-        merge_repeat(source);
+        merge_repeat(parsed);
     return true;
 }
 
-static struct column *columns_of_header(struct source *source, const struct csv *csv)
+static struct column *columns_of_header(struct parsed_file *parsed, const struct csv *csv)
 {
-    const struct file_kind *kind = source->kind;
-    struct column *columns = arena_alloc(&source->arena, csv->cells.count, sizeof *columns);
+    const struct file_kind *kind = parsed->kind;
+    struct column *columns = arena_alloc(&parsed->arena, csv->cells.count, sizeof *columns);
     for (size_t i = 0; i < csv->cells.count; i++) {
         size_t known = columns_find_loosely(kind->columns, kind->width, csv->cells.items[i]);
         columns[i] =
-            (struct column){ .name = arena_copy(&source->arena, csv->cells.items[i]).ptr,
+            (struct column){ .name = arena_copy(&parsed->arena, csv->cells.items[i]).ptr,
                              .rule = known < kind->width ? kind->columns[known].rule : kind->by_header,
                              .cell = i,
                              .fallback = "null" };
@@ -141,18 +141,18 @@ static struct column *columns_of_header(struct source *source, const struct csv 
     return columns;
 }
 
-static bool begin(struct reading *reading, struct source *source)
+static bool begin(struct reading *reading, struct parsed_file *parsed)
 {
-    const struct file_kind *kind = source->kind;
-    *reading = (struct reading){ source, { .input = source->input, .separator = kind->separator } };
-    source->input = (struct input){ 0 };
-    if (!kind->separator && !csv_next(&reading->csv, &source->error))
+    const struct file_kind *kind = parsed->kind;
+    *reading = (struct reading){ parsed, { .input = parsed->input, .separator = kind->separator } };
+    parsed->input = (struct input){ 0 };
+    if (!kind->separator && !csv_next(&reading->csv, &parsed->error))
         return false;
     reading->header_count = reading->csv.cells.count;
-    size_t width = source->sheet.table.width = kind->by_header ? reading->header_count : kind->width;
-    source->columns = kind->by_header ? columns_of_header(source, &reading->csv) : kind->columns;
-    source->sums = arena_alloc(&source->arena, width, sizeof *source->sums);
-    reading->has_words = arena_alloc(&source->scratch, width, sizeof *reading->has_words);
+    size_t width = parsed->sheet.table.width = kind->by_header ? reading->header_count : kind->width;
+    parsed->columns = kind->by_header ? columns_of_header(parsed, &reading->csv) : kind->columns;
+    parsed->sums = arena_alloc(&parsed->arena, width, sizeof *parsed->sums);
+    reading->has_words = arena_alloc(&parsed->scratch, width, sizeof *reading->has_words);
     return true;
 }
 
@@ -165,24 +165,24 @@ static bool is_empty(const struct csv *csv)
     return true;
 }
 
-bool source_read_rows(struct source *source)
+bool parsed_file_read_rows(struct parsed_file *parsed)
 {
-    struct turn *turn = &source->turn;
+    struct turn *turn = &parsed->turn;
     struct reading *reading = turn_resource(turn, sizeof *reading, release_reading);
-    if (!reading->source && !begin(reading, source))
+    if (!reading->parsed && !begin(reading, parsed))
         return false;
     TURN_WHILE (turn, line, !reading->has_ended) {
         if (!csv_next(&reading->csv, turn->err) || !(is_empty(&reading->csv) || add_row(reading)))
             return false;
         reading->has_ended = !reading->csv.cells.count;
     }
-    TURN_FOR (turn, i, source_height(source)) {
-        struct cell *row = table_row(&source->sheet.table, i);
-        for (size_t k = 0; k < source->sheet.table.width; k++)
-            if (source->columns[k].rule == AS_FOUND && row[k].type == CELL_TEXT && !reading->has_words[k])
+    TURN_FOR (turn, i, parsed_file_height(parsed)) {
+        struct cell *row = table_row(&parsed->sheet.table, i);
+        for (size_t k = 0; k < parsed->sheet.table.width; k++)
+            if (parsed->columns[k].rule == AS_FOUND && row[k].type == CELL_TEXT && !reading->has_words[k])
                 parse_number(cell_span(row[k]), &row[k]);
-        if (source->kind->finish)
-            source->kind->finish(source, row);
+        if (parsed->kind->finish)
+            parsed->kind->finish(parsed, row);
     }
     return true;
 }

@@ -80,19 +80,20 @@ const struct table_selection *sheet_select(struct turn *turn, const struct sheet
     return *selection;
 }
 
-struct cell cell_from_tape(struct arena *arena, const struct tape_node *node)
+struct cell cell_from_node(struct arena *arena, const struct json_node *node)
 {
     int64_t whole;
-    if (tape_is_string(node))
-        return cell_of_text(tape_text(node, arena));
-    if (tape_is_number(node))
-        return span_to_int(tape_word(node), &whole) ? cell_of_int(whole) : cell_of_real(tape_number(node));
-    if (!node || tape_is(node, "null") || (node->is_irregular && !tape_first(node)))
+    if (json_index_is_string(node))
+        return cell_of_text(json_index_text(node, arena));
+    if (json_index_is_number(node))
+        return span_to_int(json_index_word(node), &whole) ? cell_of_int(whole)
+                                                          : cell_of_real(json_index_number(node));
+    if (!node || json_index_is(node, "null") || (node->is_irregular && !json_index_first(node)))
         return (struct cell){ 0 };
     if (!node->is_irregular)
-        return cell_of_json(tape_word(node));
+        return cell_of_json(json_index_word(node));
     struct buffer proper = { 0 };
-    tape_emit(&proper, NULL, node);
+    json_index_emit(&proper, NULL, node);
     struct cell cell = cell_of_json(arena_copy(arena, buffer_span(&proper)));
     buffer_free(&proper);
     return cell;

@@ -54,5 +54,5 @@ static inline const struct cell *selected_row(const struct table_selection *sele
     return table_row(selection->table, selection->rows[index]);
 }
 
-/* Text stays in the tape, unless it has escapes. */
-struct cell cell_from_tape(struct arena *arena, const struct tape_node *node);
+/* Text stays in the index, unless it has escapes. */
+struct cell cell_from_node(struct arena *arena, const struct json_node *node);

@@ -5,45 +5,45 @@
 #include "streams/profiler/figures.h"
 #include "streams/profiler/files.h"
 
-static size_t find(const struct source *file, const char *column)
+static size_t find(const struct parsed_file *file, const char *column)
 {
     return columns_find_loosely(file->columns, file->sheet.table.width, span_of(column));
 }
 
-bool steps_have(const struct source *file, const char *column)
+bool steps_have(const struct parsed_file *file, const char *column)
 {
     return find(file, column) < file->sheet.table.width;
 }
 
-const struct source *steps_load(struct profile *profile, struct span device,
-                                const struct error_kind *if_absent)
+const struct parsed_file *steps_load(struct profile *profile, struct span device,
+                                     const struct error_kind *if_absent)
 {
-    const struct source *file = profile_load(profile, &STEP_TRACE_FILE, device, if_absent);
-    if (!file || !source_height(file) || steps_have(file, "total"))
+    const struct parsed_file *file = profile_load(profile, &STEP_TRACE_FILE, device, if_absent);
+    if (!file || !parsed_file_height(file) || steps_have(file, "total"))
         return file;
     error_set(profile->turn.err, &PROFILE_BAD_TEXT, "%s, line 1: the header lacks the column 'total'",
               file->name);
     return NULL;
 }
 
-const struct cell *steps_row(const struct source *file, int64_t step, struct error *err)
+const struct cell *steps_row(const struct parsed_file *file, int64_t step, struct error *err)
 {
-    if (source_height(file) && step >= 0 && (uint64_t)step <= steps_count(file))
-        return source_row(file, step ? (size_t)step - 1 : steps_count(file));
+    if (parsed_file_height(file) && step >= 0 && (uint64_t)step <= steps_count(file))
+        return parsed_file_row(file, step ? (size_t)step - 1 : steps_count(file));
     error_set(err, &PROFILE_NO_STEP, "%s has %zu steps, and no step %" PRId64, file->name, steps_count(file),
               step);
     return NULL;
 }
 
-struct cell steps_cell(const struct source *file, const struct cell *row, const char *column)
+struct cell steps_cell(const struct parsed_file *file, const struct cell *row, const char *column)
 {
     size_t index = find(file, column);
     return index < file->sheet.table.width ? row[index] : (struct cell){ 0 };
 }
 
-int64_t steps_number(const struct source *file, size_t row)
+int64_t steps_number(const struct parsed_file *file, size_t row)
 {
-    struct cell number = steps_cell(file, source_row(file, row), "profiler_step");
+    struct cell number = steps_cell(file, parsed_file_row(file, row), "profiler_step");
     return number.type == CELL_INT ? number.integer : (int64_t)row + 1;
 }
 
@@ -52,12 +52,12 @@ static double ms_of(struct cell ticks)
     return figure_round(cell_number(ticks) / 1e5, 4);
 }
 
-double steps_ms(const struct source *file, const struct cell *row, const char *column)
+double steps_ms(const struct parsed_file *file, const struct cell *row, const char *column)
 {
     return ms_of(steps_cell(file, row, column));
 }
 
-const char *steps_pass_column(const struct source *file)
+const char *steps_pass_column(const struct parsed_file *file)
 {
     return steps_have(file, "fp") && !steps_have(file, "fp_and_bp") ? "fp" : "fp_and_bp";
 }
@@ -80,7 +80,7 @@ static void take_column(struct sheet *operations, struct span name, struct cell 
     sheet_row(operations, name)[parts[part].cell] = cell_of_real(ms_of(ticks));
 }
 
-const struct table_selection *steps_collectives(struct turn *turn, const struct source *file,
+const struct table_selection *steps_collectives(struct turn *turn, const struct parsed_file *file,
                                                 const struct cell *row)
 {
     struct sheet *operations = sheet_for_turn(turn, COLLECTIVE_WIDTH), *streams = sheet_for_turn(turn, 1);

@@ -4,26 +4,27 @@
 #include "streams/profiler/profile.h"
 
 /* As profile_load. A file that has rows but lacks a step's total is malformed. */
-const struct source *steps_load(struct profile *profile, struct span device,
-                                const struct error_kind *if_absent);
+const struct parsed_file *steps_load(struct profile *profile, struct span device,
+                                     const struct error_kind *if_absent);
 
-static inline size_t steps_count(const struct source *file)
+static inline size_t steps_count(const struct parsed_file *file)
 {
-    return source_height(file) ? source_height(file) - 1 : 0;
+    return parsed_file_height(file) ? parsed_file_height(file) - 1 : 0;
 }
 
 /* The row of a step, counted from 1; step 0 is the means. NULL, with the error set, if there is none. */
-const struct cell *steps_row(const struct source *file, int64_t step, struct error *err);
+const struct cell *steps_row(const struct parsed_file *file, int64_t step, struct error *err);
 
 /* What the job called the step in this row: torch.profiler does not count from 1. */
-int64_t steps_number(const struct source *file, size_t row);
+int64_t steps_number(const struct parsed_file *file, size_t row);
 
-bool steps_have(const struct source *file, const char *column);
-struct cell steps_cell(const struct source *file, const struct cell *row, const char *column); /* or null */
-double steps_ms(const struct source *file, const struct cell *row, const char *column);        /* or 0 */
+bool steps_have(const struct parsed_file *file, const char *column);
+struct cell steps_cell(const struct parsed_file *file, const struct cell *row,
+                       const char *column);                                                  /* or null */
+double steps_ms(const struct parsed_file *file, const struct cell *row, const char *column); /* or 0 */
 
 /* Inference has no backward pass: its column is "fp" where training's is "fp_and_bp". */
-const char *steps_pass_column(const struct source *file);
+const char *steps_pass_column(const struct parsed_file *file);
 
 /* The step's collective operations, in ms: stream by stream, and within one in the order of their ends. */
 enum {
@@ -34,5 +35,5 @@ enum {
     COLLECTIVE_LENGTH,
     COLLECTIVE_WIDTH
 };
-const struct table_selection *steps_collectives(struct turn *turn, const struct source *file,
+const struct table_selection *steps_collectives(struct turn *turn, const struct parsed_file *file,
                                                 const struct cell *row);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "streams/profiler/events.h"
-#include "streams/profiler/source.h"
+#include "streams/profiler/parsed_file.h"
 
 enum { TRACE_MAX_TRACKS = 10000, TRACE_MAX_LANES = 128, TRACE_MAX_POOLS = 256 };
 
@@ -75,8 +75,8 @@ struct trace {
 };
 
 /* For file_kind.read. The second finds only the rank. */
-bool source_read_trace(struct source *source);
-bool source_read_rank(struct source *source);
+bool parsed_file_read_trace(struct parsed_file *parsed);
+bool parsed_file_read_rank(struct parsed_file *parsed);
 
 /* Sorts the events, nests them and adds them up. It follows turn.h. */
 bool trace_analyse(struct turn *turn, struct trace *trace);

@@ -32,7 +32,7 @@ static const struct {
 };
 
 struct reading {
-    struct source *source;
+    struct parsed_file *parsed;
     struct trace *trace;
     struct chrome_reader reader;
     struct map names[ROLE_COUNT]; /* by their text as it is written */
@@ -56,27 +56,27 @@ static void release_trace(void *trace)
     trace_free(trace);
 }
 
-static struct span keep_text(struct reading *reading, const struct tape_node *node)
+static struct span keep_text(struct reading *reading, const struct json_node *node)
 {
-    return arena_copy(&reading->source->arena, tape_text(node, &reading->source->arena));
+    return arena_copy(&reading->parsed->arena, json_index_text(node, &reading->parsed->arena));
 }
 
-static int64_t whole_number(const struct tape_node *node)
+static int64_t whole_number(const struct json_node *node)
 {
     int64_t number;
-    return span_to_int(tape_word(node), &number) ? number : 0;
+    return span_to_int(json_index_word(node), &number) ? number : 0;
 }
 
-static uint32_t intern(struct reading *reading, enum trace_role role, const struct tape_node *node)
+static uint32_t intern(struct reading *reading, enum trace_role role, const struct json_node *node)
 {
-    static const struct tape_node all_steps = { "\"ProfilerStep*\"", sizeof "\"ProfilerStep*\"" - 1, 1 };
+    static const struct json_node all_steps = { "\"ProfilerStep*\"", sizeof "\"ProfilerStep*\"" - 1, 1 };
     bool is_new;
     struct trace *trace = reading->trace;
-    struct map_entry *entry = map_insert(&reading->names[role], tape_word(node), &is_new);
+    struct map_entry *entry = map_insert(&reading->names[role], json_index_word(node), &is_new);
     if (!is_new)
         return (uint32_t)entry->index;
     uint32_t index = (uint32_t)(entry->index = trace->names.count);
-    entry->key = arena_copy(&reading->source->scratch, tape_word(node)).ptr;
+    entry->key = arena_copy(&reading->parsed->scratch, json_index_word(node)).ptr;
     struct trace_name name = { keep_text(reading, node), role, .group = index };
     for (size_t i = 0; i < COUNT_OF(meanings); i++)
         if (meanings[i].role == role && span_starts_with(name.text, span_of(meanings[i].prefix)))
@@ -84,7 +84,7 @@ static uint32_t intern(struct reading *reading, enum trace_role role, const stru
     VECTOR_PUSH(&trace->names, name);
     uint32_t group = name.meaning == MEANS_STEP ? intern(reading, role, &all_steps) : index;
     trace->names.items[index].group = group;
-    reading->source->trace_bytes += sizeof name;
+    reading->parsed->trace_bytes += sizeof name;
     return index;
 }
 
@@ -92,27 +92,28 @@ static uint32_t intern(struct reading *reading, enum trace_role role, const stru
 static struct trace_track *track_of(struct reading *reading, const struct chrome_event *event,
                                     bool of_process)
 {
-    struct source *source = reading->source;
+    struct parsed_file *parsed = reading->parsed;
     struct buffer *key = &reading->track_key;
     key->len = 0;
-    buffer_add(key, tape_word(event->pid));
+    buffer_add(key, json_index_word(event->pid));
     if (!of_process) {
         buffer_add_byte(key, '"');
-        buffer_add(key, tape_word(event->tid));
+        buffer_add(key, json_index_word(event->tid));
     }
     struct trace_track *track = map_get(&reading->tracks, buffer_span(key));
     if (track)
         return track;
     if (reading->tracks.count >= TRACE_MAX_TRACKS) {
-        error_set(&source->error, &OVER_LIMIT, "%s has more than %d threads", source->name, TRACE_MAX_TRACKS);
+        error_set(&parsed->error, &OVER_LIMIT, "%s has more than %d threads", parsed->name, TRACE_MAX_TRACKS);
         return NULL;
     }
-    track = ARENA_NEW(&source->arena, struct trace_track);
+    track = ARENA_NEW(&parsed->arena, struct trace_track);
     track->name = keep_text(reading, of_process ? event->pid : event->tid);
-    if (!of_process && (tape_is(event->tid, "100000") || tape_is(event->tid, "100001"))) /* MindSpore's own */
-        track->name = tape_is(event->tid, "100000") ? SPAN("Steps") : SPAN("Scopes");
+    if (!of_process &&
+        (json_index_is(event->tid, "100000") || json_index_is(event->tid, "100001"))) /* MindSpore's own */
+        track->name = json_index_is(event->tid, "100000") ? SPAN("Steps") : SPAN("Scopes");
     track->number = reading->tracks.count;
-    map_insert(&reading->tracks, arena_copy(&source->scratch, buffer_span(key)), NULL)->pointer = track;
+    map_insert(&reading->tracks, arena_copy(&parsed->scratch, buffer_span(key)), NULL)->pointer = track;
     if (of_process)
         return track;
     VECTOR_PUSH(&reading->trace->tracks, track);
@@ -121,9 +122,10 @@ static struct trace_track *track_of(struct reading *reading, const struct chrome
 
 static bool take_metadata(struct reading *reading, const struct chrome_event *event)
 {
-    bool of_thread = tape_is(event->name, "thread_name"), is_label = tape_is(event->name, "process_labels");
-    const struct tape_node *text = tape_get(event->args, is_label ? "labels" : "name");
-    if (!text || !(of_thread || is_label || tape_is(event->name, "process_name")))
+    bool of_thread = json_index_is(event->name, "thread_name"),
+         is_label = json_index_is(event->name, "process_labels");
+    const struct json_node *text = json_index_get(event->args, is_label ? "labels" : "name");
+    if (!text || !(of_thread || is_label || json_index_is(event->name, "process_name")))
         return true;
     struct trace_track *track = track_of(reading, event, !of_thread);
     if (track)
@@ -134,7 +136,7 @@ static bool take_metadata(struct reading *reading, const struct chrome_event *ev
 static void add_event(struct reading *reading, struct events *events, struct trace_event event)
 {
     events_add(events, event);
-    reading->source->trace_bytes += sizeof event + sizeof(uint32_t);
+    reading->parsed->trace_bytes += sizeof event + sizeof(uint32_t);
 }
 
 static void widen(struct trace *trace, int64_t start, int64_t length)
@@ -147,17 +149,17 @@ static bool take_allocation(struct reading *reading, const struct chrome_event *
 {
     struct trace *trace = reading->trace;
     struct trace_track *track = track_of(reading, event, false);
-    int64_t type = whole_number(tape_get(event->args, "Device Type"));
-    int64_t id = whole_number(tape_get(event->args, "Device Id"));
-    int64_t bytes = whole_number(tape_get(event->args, "Bytes"));
-    int64_t total = whole_number(tape_get(event->args, "Total Allocated"));
+    int64_t type = whole_number(json_index_get(event->args, "Device Type"));
+    int64_t id = whole_number(json_index_get(event->args, "Device Id"));
+    int64_t bytes = whole_number(json_index_get(event->args, "Bytes"));
+    int64_t total = whole_number(json_index_get(event->args, "Total Allocated"));
     struct trace_pool *pool = NULL;
     VECTOR_FOREACH (each, &trace->pools)
         if (each->device_type == type && each->device_id == id)
             pool = each;
     if (!pool && trace->pools.count == TRACE_MAX_POOLS)
-        return error_set(&reading->source->error, &OVER_LIMIT, "%s has the memory of more than %d devices",
-                         reading->source->name, TRACE_MAX_POOLS);
+        return error_set(&reading->parsed->error, &OVER_LIMIT, "%s has the memory of more than %d devices",
+                         reading->parsed->name, TRACE_MAX_POOLS);
     if (!track)
         return false;
     if (!pool)
@@ -171,16 +173,16 @@ static bool take_allocation(struct reading *reading, const struct chrome_event *
     return true;
 }
 
-static void take_kernel(struct reading *reading, const struct tape_node *args, struct trace_event kernel)
+static void take_kernel(struct reading *reading, const struct json_node *args, struct trace_event kernel)
 {
     struct trace *trace = reading->trace;
     struct trace_name *name = &trace->names.items[kernel.name];
     double length = (double)kernel.length;
     if (!name->calls++) {
         name->shortest = length;
-        name->stream = keep_text(reading, tape_get(args, "stream"));
-        name->block = keep_text(reading, tape_get(args, "block"));
-        name->grid = keep_text(reading, tape_get(args, "grid"));
+        name->stream = keep_text(reading, json_index_get(args, "stream"));
+        name->block = keep_text(reading, json_index_get(args, "block"));
+        name->grid = keep_text(reading, json_index_get(args, "grid"));
     }
     name->total += length;
     name->longest = MAX(name->longest, length);
@@ -198,10 +200,11 @@ static bool take_span(struct reading *reading, const struct chrome_event *event,
     if (!track)
         return false;
     size_t known = 0;
-    while (known < COUNT_OF(roles) && !tape_is(event->cat, roles[known].category))
+    while (known < COUNT_OF(roles) && !json_index_is(event->cat, roles[known].category))
         known++;
     enum trace_role role = known < COUNT_OF(roles) ? roles[known].role : ROLE_OTHER;
-    const struct tape_node *correlation = role >= ROLE_LAUNCH ? tape_get(event->args, "correlation") : NULL;
+    const struct json_node *correlation =
+        role >= ROLE_LAUNCH ? json_index_get(event->args, "correlation") : NULL;
     span.name = intern(reading, role, event->name);
     span.correlation = correlation ? (uint32_t)whole_number(correlation) + 1 : 0;
     add_event(reading, &track->events, span);
@@ -216,59 +219,60 @@ static bool take_span(struct reading *reading, const struct chrome_event *event,
 }
 
 /* An event without usable times is skipped: profilers write such for work that had not ended. */
-static bool take_event(struct reading *reading, const struct tape_node *node)
+static bool take_event(struct reading *reading, const struct json_node *node)
 {
     struct chrome_event event = chrome_event_of(node);
     struct trace_event span = { 0 };
-    if (tape_is(event.ph, "X"))
-        return tape_is(event.cat, "Trace") || !chrome_time(event.ts, &span.start) ||
+    if (json_index_is(event.ph, "X"))
+        return json_index_is(event.cat, "Trace") || !chrome_time(event.ts, &span.start) ||
                !chrome_time(event.dur, &span.length) || span.length < 0 || take_span(reading, &event, span);
-    if (tape_is(event.ph, "M"))
+    if (json_index_is(event.ph, "M"))
         return take_metadata(reading, &event);
-    return !tape_is(event.name, "[memory]") || !chrome_time(event.ts, &span.start) ||
+    return !json_index_is(event.name, "[memory]") || !chrome_time(event.ts, &span.start) ||
            take_allocation(reading, &event, span.start);
 }
 
 static bool read_item(struct reading *reading)
 {
     struct chrome_item item;
-    if (!chrome_next(&reading->reader, &item, &reading->source->error))
+    if (!chrome_next(&reading->reader, &item, &reading->parsed->error))
         return false;
     reading->has_ended = !item.value;
     if (span_is(item.key, "distributedInfo")) {
-        reading->source->rank = MAX(whole_number(tape_get(item.value, "rank")), 0);
+        reading->parsed->rank = MAX(whole_number(json_index_get(item.value, "rank")), 0);
         reading->has_rank = true;
     }
     if (!reading->trace)
         return true;
     if (span_is(item.key, "deviceProperties"))
-        reading->trace->capacity = tape_number(tape_get(tape_first(item.value), "totalGlobalMem"));
+        reading->trace->capacity =
+            json_index_number(json_index_get(json_index_first(item.value), "totalGlobalMem"));
     return item.key.ptr || take_event(reading, item.value);
 }
 
-static bool read_items(struct source *source)
+static bool read_items(struct parsed_file *parsed)
 {
-    struct reading *reading = turn_resource(&source->turn, sizeof *reading, release_reading);
-    reading->source = source;
-    reading->trace = source->trace;
-    reading->reader.input = &source->input;
-    TURN_WHILE (&source->turn, item, !reading->has_ended && (source->trace || !reading->has_rank))
+    struct reading *reading = turn_resource(&parsed->turn, sizeof *reading, release_reading);
+    reading->parsed = parsed;
+    reading->trace = parsed->trace;
+    reading->reader.input = &parsed->input;
+    TURN_WHILE (&parsed->turn, item, !reading->has_ended && (parsed->trace || !reading->has_rank))
         if (!read_item(reading))
             return false;
     return true;
 }
 
-bool source_read_rank(struct source *source)
+bool parsed_file_read_rank(struct parsed_file *parsed)
 {
-    return read_items(source);
+    return read_items(parsed);
 }
 
-bool source_read_trace(struct source *source)
+bool parsed_file_read_trace(struct parsed_file *parsed)
 {
-    if (!source->trace) {
-        source->trace = ARENA_NEW(&source->arena, struct trace);
-        *source->trace = (struct trace){ .first = INT64_MAX, .last = INT64_MIN };
-        arena_defer(&source->arena, release_trace, source->trace);
+    if (!parsed->trace) {
+        parsed->trace = ARENA_NEW(&parsed->arena, struct trace);
+        *parsed->trace = (struct trace){ .first = INT64_MAX, .last = INT64_MIN };
+        arena_defer(&parsed->arena, release_trace, parsed->trace);
     }
-    return read_items(source) && trace_analyse(&source->turn, source->trace);
+    return read_items(parsed) && trace_analyse(&parsed->turn, parsed->trace);
 }

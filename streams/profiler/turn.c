@@ -65,17 +65,17 @@ struct buffer *turn_buffer(struct turn *turn)
     return turn_resource(turn, sizeof(struct buffer), release_buffer);
 }
 
-static void release_tape(void *tape)
+static void release_json_index(void *json)
 {
-    tape_free(tape);
+    json_index_free(json);
 }
 
-struct tape *turn_tape(struct turn *turn)
+struct json_index *turn_json_index(struct turn *turn)
 {
-    return turn_resource(turn, sizeof(struct tape), release_tape);
+    return turn_resource(turn, sizeof(struct json_index), release_json_index);
 }
 
-struct turn_loop *turn_enter(struct turn *turn, const struct tape_node *first_item)
+struct turn_loop *turn_enter(struct turn *turn, const struct json_node *first_item)
 {
     struct turn_loop *loop = TURN_STATE(turn, struct turn_loop);
     if (!loop->outer_states)

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "proto/tape.h"
+#include "proto/json_index.h"
 
 /* Set the first three and leave the rest zero. */
 struct turn {
@@ -40,17 +40,17 @@ NEVER_NULL void *turn_state(struct turn *turn, size_t count, size_t size);
 /* The same, with something to call on it when the arena is released. */
 NEVER_NULL void *turn_resource(struct turn *turn, size_t size, void (*release)(void *));
 
-/* A buffer and a tape of that kind. */
+/* A buffer and an index of that kind. */
 NEVER_NULL struct buffer *turn_buffer(struct turn *turn);
-NEVER_NULL struct tape *turn_tape(struct turn *turn);
+NEVER_NULL struct json_index *turn_json_index(struct turn *turn);
 
 struct turn_loop {
     size_t index;
-    const struct tape_node *item;
+    const struct json_node *item;
     size_t outer_states;
 };
 
-struct turn_loop *turn_enter(struct turn *turn, const struct tape_node *first_item);
+struct turn_loop *turn_enter(struct turn *turn, const struct json_node *first_item);
 bool turn_advance(struct turn *turn, struct turn_loop *loop);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these declare their variables
@@ -68,9 +68,9 @@ bool turn_advance(struct turn *turn, struct turn_loop *loop);
 
 #define TURN_FOR(turn, i, count) TURN_WHILE (turn, i, i < (count))
 
-/* As TAPE_FOREACH. TURN_INDEX(item) is the item's place. */
+/* As JSON_INDEX_FOREACH. TURN_INDEX(item) is the item's place. */
 #define TURN_EACH(turn, each, parent)                                                                        \
-    TURN_LOOP(turn, each##_loop, tape_first(parent), const struct tape_node *each = each##_loop->item, each, \
-              (each##_loop->index++, each##_loop->item = each = tape_next(parent, each)))
+    TURN_LOOP(turn, each##_loop, json_index_first(parent), const struct json_node *each = each##_loop->item, \
+              each, (each##_loop->index++, each##_loop->item = each = json_index_next(parent, each)))
 #define TURN_INDEX(each) (each##_loop->index)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -1,7 +1,7 @@
 #include "streams/runs/folder.h"
 
-#include "streams/dumps/signs.h"
-#include "streams/profiler/signs.h"
+#include "streams/dumps/detect.h"
+#include "streams/profiler/detect.h"
 
 struct folder *folder_new(struct folder *parent, const char *name)
 {

@@ -38,7 +38,7 @@ static void report_damage(const struct log_file *file)
 static void read_records(struct loader *loader, struct run *run, struct log_file *file, int fd)
 {
     struct ingest ingest = { run, file, &store_of(loader)->revision };
-    struct record_source source = { fd, file->size, &loader->scratch, ingest_record, &ingest };
+    struct record_input source = { fd, file->size, &loader->scratch, ingest_record, &ingest };
     double deadline = clock_steady() + TURN_SECONDS;
     do
         file->is_behind = record_reader_step(&file->reader, &source);
@@ -130,8 +130,8 @@ void loader_consider(struct loader *loader, struct run *run)
             TAILQ_INSERT_TAIL(queue, run, in_queue);
         run->queue = queue;
     }
-    if (queue && !job_is_in_line(&loader->job))
-        job_schedule(&loader->job);
+    if (queue && !task_is_in_line(&loader->task))
+        task_schedule(&loader->task);
 }
 
 void loader_hurry(struct loader *loader, struct run *run)
@@ -154,9 +154,9 @@ static struct run *next_run(struct loader *loader)
     return TAILQ_EMPTY(&loader->urgent) ? TAILQ_FIRST(&loader->backlog) : TAILQ_FIRST(&loader->urgent);
 }
 
-static void take_turn(struct job *job)
+static void take_turn(struct task *task)
 {
-    struct loader *loader = container_of(job, struct loader, job);
+    struct loader *loader = container_of(task, struct loader, task);
     struct run *run = next_run(loader);
     struct log_file *file = run ? next_file(run) : NULL;
     if (file && file->is_behind) {
@@ -176,20 +176,20 @@ static void take_turn(struct job *job)
         runs_announce(store_of(loader), run);
     }
     if (next_run(loader))
-        job_schedule(job);
+        task_schedule(task);
     else
         buffer_free(&loader->scratch);
 }
 
 void loader_open(struct loader *loader, struct scheduler *scheduler)
 {
-    loader->job = (struct job){ "reading logs", take_turn, scheduler };
+    loader->task = (struct task){ "reading logs", take_turn, scheduler };
     TAILQ_INIT(&loader->urgent);
     TAILQ_INIT(&loader->backlog);
 }
 
 void loader_close(struct loader *loader)
 {
-    job_cancel(&loader->job);
+    task_cancel(&loader->task);
     buffer_free(&loader->scratch);
 }

@@ -2,13 +2,13 @@
  * before the others, so that a live curve never waits for an archive. It is a member of struct runs. */
 #pragma once
 
-#include "base/job.h"
+#include "base/task.h"
 #include "streams/runs/run.h"
 
 TAILQ_HEAD(run_queue, run);
 
 struct loader {
-    struct job job;
+    struct task task;
     struct run_queue urgent;  /* these take turns */
     struct run_queue backlog; /* these are read one after another */
     struct buffer scratch;

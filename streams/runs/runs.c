@@ -8,7 +8,7 @@ void runs_open(struct runs *runs, struct scheduler *scheduler, struct runs_setti
                const struct folder_watcher *watcher)
 {
     *runs = (struct runs){ settings, .revision = (uint64_t)(clock_wall() * 1e6) };
-    lineage_notes_open(&runs->notes, settings.workspace, settings.logdir);
+    notes_open(&runs->notes, settings.workspace, settings.logdir);
     loader_open(&runs->loader, scheduler);
     scan_open(&runs->scan, scheduler, watcher);
 }
@@ -18,7 +18,7 @@ void runs_close(struct runs *runs)
     scan_close(&runs->scan);
     loader_close(&runs->loader);
     graph_cache_expire(&runs->graphs, 0);
-    lineage_notes_close(&runs->notes);
+    notes_close(&runs->notes);
     map_free(&runs->by_id);
     map_free(&runs->pipeline_marks);
     VECTOR_FREE(&runs->sorted);
@@ -31,7 +31,7 @@ void runs_note_use(struct runs *runs)
         runs->on_use(runs);
 }
 
-struct job_line *runs_waiters(struct runs *runs)
+struct task_line *runs_waiters(struct runs *runs)
 {
     runs_note_use(runs);
     return &runs->waiters;
@@ -96,7 +96,7 @@ void runs_announce(struct runs *runs, struct run *run)
     runs->revision++;
     if (run)
         run->revision = runs->revision;
-    job_wake_all(&runs->waiters);
+    task_wake_all(&runs->waiters);
 }
 
 bool runs_tick(struct runs *runs)
@@ -105,6 +105,6 @@ bool runs_tick(struct runs *runs)
     if (graph_cache_expire(&runs->graphs, GRAPH_KEEP_SECONDS) || runs->has_freed)
         memory_trim();
     runs->has_freed = false;
-    return runs->scan.has_blind_spot || !job_line_is_empty(&runs->waiters) ||
+    return runs->scan.has_blind_spot || !task_line_is_empty(&runs->waiters) ||
            !graph_cache_is_empty(&runs->graphs);
 }

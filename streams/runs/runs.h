@@ -1,10 +1,10 @@
 /* The store of runs. The scan (scan.h) says which there are, and the loader (loader.h) reads them. */
 #pragma once
 
-#include "base/job.h"
-#include "streams/lineage/notes.h"
+#include "base/task.h"
 #include "streams/runs/graph_load.h"
 #include "streams/runs/loader.h"
+#include "streams/runs/notes.h"
 #include "streams/runs/scan.h"
 
 struct runs_settings {
@@ -17,7 +17,7 @@ struct runs_settings {
 struct runs {
     struct runs_settings settings;
     uint64_t revision;          /* starts from the time, so that it grows across restarts too */
-    struct job_line waiters;    /* woken by each change */
+    struct task_line waiters;   /* woken by each change */
     void (*on_use)(void *runs); /* told when runs_tick is needed again; may be NULL */
     bool is_listed;             /* the first scan is over */
     bool has_freed;             /* a run has gone since the last tick */
@@ -29,7 +29,7 @@ struct runs {
     struct scan scan;
     struct loader loader;
     struct graph_cache graphs;
-    struct lineage_notes notes;
+    struct notes notes;
     struct map pipeline_marks;
     struct arena arena;
 };
@@ -48,7 +48,7 @@ struct run *const *runs_sorted(struct runs *runs, size_t *count);
 void runs_note_use(struct runs *runs);
 
 /* For one who waits for a change. */
-struct job_line *runs_waiters(struct runs *runs);
+struct task_line *runs_waiters(struct runs *runs);
 
 /* The base folder's last component. */
 struct span runs_name(const struct runs *runs);

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "streams/profiler/signs.h"
+#include "streams/profiler/detect.h"
 #include "streams/runs/folder.h"
 #include "streams/runs/runs.h"
 
@@ -33,8 +33,8 @@ static void enqueue(struct scan *scan, struct folder *folder, bool is_deep)
     if (!folder->is_queued)
         TAILQ_INSERT_TAIL(&scan->queue, folder, in_queue);
     folder->is_queued = true;
-    if (!job_is_in_line(&scan->job))
-        job_schedule(&scan->job);
+    if (!task_is_in_line(&scan->task))
+        task_schedule(&scan->task);
 }
 
 static void dequeue(struct scan *scan, struct folder *folder)
@@ -288,14 +288,14 @@ static void continue_visit(struct scan *scan)
     }
 }
 
-static void take_turn(struct job *job)
+static void take_turn(struct task *task)
 {
-    struct scan *scan = container_of(job, struct scan, job);
+    struct scan *scan = container_of(task, struct scan, task);
     struct runs *runs = store_of(scan);
     double deadline = clock_steady() + TURN_SECONDS;
     while (scan->current || !TAILQ_EMPTY(&scan->queue)) {
         if (clock_steady() > deadline) {
-            job_schedule(job);
+            task_schedule(task);
             return;
         }
         if (scan->current)
@@ -303,7 +303,7 @@ static void take_turn(struct job *job)
         else
             begin_visit(scan, TAILQ_FIRST(&scan->queue));
     }
-    job_cancel(job);
+    task_cancel(task);
     if (!runs->is_listed) {
         runs->is_listed = true;
         runs_announce(runs, NULL);
@@ -312,7 +312,7 @@ static void take_turn(struct job *job)
 
 void scan_open(struct scan *scan, struct scheduler *scheduler, const struct folder_watcher *watcher)
 {
-    scan->job = (struct job){ "scanning for runs", take_turn, scheduler };
+    scan->task = (struct task){ "scanning for runs", take_turn, scheduler };
     scan->watcher = watcher;
     TAILQ_INIT(&scan->queue);
     scan->root = add_folder(scan, NULL, store_of(scan)->settings.logdir);
@@ -321,7 +321,7 @@ void scan_open(struct scan *scan, struct scheduler *scheduler, const struct fold
 
 void scan_close(struct scan *scan)
 {
-    job_cancel(&scan->job);
+    task_cancel(&scan->task);
     if (scan->listing)
         closedir(scan->listing);
     drop_folder(scan, scan->root);

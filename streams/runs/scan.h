@@ -8,8 +8,8 @@
 #include <dirent.h>
 #include <sys/queue.h>
 
-#include "base/job.h"
 #include "base/map.h"
+#include "base/task.h"
 
 enum { SCAN_MAX_DEPTH = 8, SCAN_MAX_FOLDERS = 100000 };
 
@@ -22,7 +22,7 @@ struct folder_watcher {
 };
 
 struct scan {
-    struct job job;
+    struct task task;
     const struct folder_watcher *watcher;
     struct folder *root;
     TAILQ_HEAD(, folder) queue;

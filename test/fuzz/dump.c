@@ -3,7 +3,7 @@
 #include "proto/dump_binary.h"
 #include "proto/dump_name.h"
 #include "streams/dumps/digest.h"
-#include "streams/dumps/recording.h"
+#include "streams/dumps/recorder_file.h"
 #include "test/fuzz/fuzz.h"
 
 enum { FILE_SIZE = 1 << 16, MOST_SLOTS = 4 };

@@ -1,7 +1,7 @@
 /* One record's payload, as each kind of log file would take it. */
+#include "handlers/mindinsight/dashboard/bins.h"
 #include "streams/explainer/explanation.h"
 #include "streams/lineage/row.h"
-#include "streams/runs/bins.h"
 #include "streams/runs/ingest.h"
 #include "streams/runs/stored.h"
 #include "test/fuzz/fuzz.h"

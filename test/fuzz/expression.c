@@ -1,6 +1,6 @@
 /* Whatever an expression says, evaluating it reads only its tensors' own elements. */
-#include "streams/inspect/evaluation.h"
-#include "streams/inspect/summary.h"
+#include "streams/expression/evaluation.h"
+#include "streams/expression/summary.h"
 #include "test/fuzz/fuzz.h"
 
 enum { MOST_ELEMENTS = 4096, MOST_TURNS = 200 };

@@ -4,7 +4,7 @@
 #include <jansson.h>
 
 #include "base/emit.h"
-#include "handlers/graph/json.h"
+#include "handlers/api/graph/json.h"
 #include "proto/graph_value.h"
 #include "streams/graph/builder.h"
 #include "test/fuzz/fuzz.h"

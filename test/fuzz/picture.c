@@ -4,7 +4,7 @@
 
 enum { MAX_PAINTED_PIXELS = 10000 };
 
-static bool finish(struct picture_job *job)
+static bool finish(struct picture_task *job)
 {
     while (job->step(job))
         continue;

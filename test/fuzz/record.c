@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct span file = { (const char *)data, size };
     struct buffer scratch = { 0 };
     struct record_reader reader = { .may_lack_checksums = size % 2 };
-    struct record_source source = { memfd_create("records", 0), size / 2, &scratch, check_payload, &file };
+    struct record_input source = { memfd_create("records", 0), size / 2, &scratch, check_payload, &file };
     if (write(source.fd, data, size) != (ssize_t)size)
         abort();
     for (int pass = 0; pass < 2; pass++, source.size = size)

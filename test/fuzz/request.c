@@ -1,8 +1,8 @@
 /* An HTTP request, with its query and route. The first byte says where it is cut, which must not matter. */
+#include "handlers/mindinsight/debugger/feed.h"
 #include "reactor/access.h"
 #include "reactor/http_parser.h"
 #include "reactor/route.h"
-#include "streams/debugger/feed.h"
 #include "test/fuzz/fuzz.h"
 
 static void describe_pairs(struct buffer *out, const struct name_values *pairs)

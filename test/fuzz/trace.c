@@ -4,12 +4,12 @@
 #include "streams/profiler/store.h"
 #include "test/fuzz/fuzz.h"
 
-static bool read_whole(struct source *source)
+static bool read_whole(struct parsed_file *parsed)
 {
-    source->name = source->input.name = "fuzz";
-    source->input.ended = true;
-    while (!source->is_ready)
-        if (!source_advance(source))
+    parsed->name = parsed->input.name = "fuzz";
+    parsed->input.ended = true;
+    while (!parsed->is_ready)
+        if (!parsed_file_advance(parsed))
             return false;
     return true;
 }
@@ -17,7 +17,7 @@ static bool read_whole(struct source *source)
 /* A file that we write from a trace must be one that we can read. */
 static void derive(struct store *store, const struct file_kind *kind)
 {
-    struct source *file = store_acquire(store, kind, "fuzz", 0);
+    struct parsed_file *file = store_acquire(store, kind, "fuzz", 0);
     file->origin = store_acquire(store, &TRACE_FILE, "fuzz", 0);
     if (!read_whole(file))
         abort();
@@ -29,7 +29,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct file_kind *const kinds[] = { &STEP_TRACE_FILE, &TRACE_FACTS_FILE, &GPU_TIMELINE_FILE,
                                                      &MEMORY_DETAILS_FILE };
     struct store store = { 0 };
-    struct source *trace = store_acquire(&store, &TRACE_FILE, "fuzz", 0);
+    struct parsed_file *trace = store_acquire(&store, &TRACE_FILE, "fuzz", 0);
     trace->input.unread = (struct span){ (const char *)data, size };
     if (read_whole(trace)) {
         for (size_t i = 0; i < COUNT_OF(kinds); i++)

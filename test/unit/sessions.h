@@ -2,7 +2,7 @@
 #pragma once
 
 #include "streams/debugger/debugger.h"
-#include "streams/debugger/source.h"
+#include "streams/debugger/target.h"
 #include "test/unit/graphs.h"
 
 static inline struct feed_event serialise_detail(const struct session *session, enum event_kind kind,
@@ -35,5 +35,5 @@ static inline void join_session(struct session *session, size_t id, size_t size,
     struct graph *graph = graph_from_text("g", "a/Mul-op1 fc.weight\na/Add-op2 1");
     assert_true(presence_hello(session, &caller,
                                &(struct job_report){ .backend = SPAN("GPU"), .version = SPAN("2.3") }));
-    source_add_graphs(session, session_find_rank(session, (int64_t)id), &graph, 1, true);
+    target_add_graphs(session, session_find_rank(session, (int64_t)id), &graph, 1, true);
 }

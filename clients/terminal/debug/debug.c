@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "clients/terminal/debug/commands.h"
-#include "clients/terminal/debug/news.h"
 #include "clients/terminal/debug/prompt.h"
+#include "clients/terminal/debug/status.h"
 #include "clients/terminal/service.h"
 #include "clients/terminal/signals.h"
 #include "clients/terminal/tools.h"
@@ -146,7 +146,7 @@ static int converse(struct console *console)
     bool has_news = (member_int(remote->session, "finding_count") && !session_is_dump(remote->session)) ||
                     member_int(remote->session, "hit_count");
     if (!has_news || !remote_is(remote, "waiting")) {
-        news_settle(console);
+        status_settle(console);
         text_styled(&hint, STYLE_FAINT, "Try %s, or `help`.\n",
                     has_news ? "`why`, `findings`" : first_thing_to_try(remote));
     }

@@ -2,7 +2,7 @@
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/describe.h"
 #include "clients/terminal/debug/filter.h"
-#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/status.h"
 
 enum sort_key { BY_ORDER, BY_SIZE, BY_TYPE, BY_NAME };
 
@@ -201,7 +201,7 @@ static bool list_tensors(struct call *call)
         return list(call, 0);
     if (!call_require_stop(call) || !filter_watch(call, flags->filter, &(struct selection){ 0 }, &id))
         return false;
-    bool listed = news_recheck(call) && list(call, id) && note_other_ranks(call, id);
+    bool listed = status_recheck(call) && list(call, id) && note_other_ranks(call, id);
     filter_discard(call, id);
     return listed;
 }

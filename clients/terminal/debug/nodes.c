@@ -1,7 +1,7 @@
 /* node_info, list_inputs and list_outputs. */
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/describe.h"
-#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/status.h"
 
 enum { MOST_EDGES = 10000 };
 

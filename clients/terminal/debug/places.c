@@ -1,7 +1,7 @@
 /* Where the prompt is: its session, rank and graph. */
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/describe.h"
-#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/status.h"
 
 enum { RANGES_SHOWN = 12 };
 
@@ -11,7 +11,7 @@ static void describe_session(struct call *call, const json_t *session)
     const char *name = call->console->dump_folder ? call->console->dump_folder : member_text(session, "name");
     text_add(out, "%s ", session_is_dump(session) ? "The dump" : "The job");
     text_styled(out, STYLE_NAME, "%s%s", name, *name ? " " : "");
-    news_describe_state(out, session);
+    status_describe_state(out, session);
     if (*member_text(session, "node_name"))
         text_add(out, ", after %s", member_text(session, "node_name"));
     text_add(out, ".\n");
@@ -144,7 +144,7 @@ static bool choose_session(struct call *call)
                          "this prompt belongs to its job; `stepscope debug` reaches others");
     if (call->operands.count)
         return console_choose_named(call->console, call_operand(call, 0), &call->err) &&
-               news_tell(call, NULL);
+               status_tell(call, NULL);
     MEMBER_FOREACH (session, call->remote->sessions, "sessions") {
         if (!member_exists(session, "name") && !session_is_active(session))
             continue;

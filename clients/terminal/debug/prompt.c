@@ -9,7 +9,7 @@
 #include "clients/terminal/debug/completion.h"
 #include "clients/terminal/debug/editor.h"
 #include "clients/terminal/debug/libedit.h"
-#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/status.h"
 #include "clients/terminal/debug/why.h"
 #include "clients/terminal/signals.h"
 
@@ -34,8 +34,8 @@ static void gather_news(struct console *console, struct buffer *news)
 {
     struct call call = call_begin(console);
     console_adopt_only_job(console);
-    if (news_is_due(console))
-        news_tell(&call, NULL); /* if the job has moved on already, what there is will do */
+    if (status_is_due(console))
+        status_tell(&call, NULL); /* if the job has moved on already, what there is will do */
     buffer_add(news, buffer_span(&call.out));
     call_end(&call);
 }
@@ -132,7 +132,7 @@ static void say_goodbye(const struct console *console)
 {
     const struct remote *remote = console->remote;
     const struct endpoint *endpoint = &remote->api->endpoint;
-    if (!remote_is(remote, "waiting") || session_is_dump(remote->session) || news_is_due(console))
+    if (!remote_is(remote, "waiting") || session_is_dump(remote->session) || status_is_due(console))
         return;
     struct buffer out = { 0 };
     text_add(&out, "The job stays paused%s. To come back: stepscope debug 'http://%s%s/#/debug/%s'\n",
@@ -172,7 +172,7 @@ struct told prompt_for_job(struct remote *remote, const json_t *cause)
     console.interactive = console.ends_with_job = true;
     console.rank = member_int(cause, "rank");
     console.told.findings = remote_findings(remote, &ignored);
-    news_settle(&console);
+    status_settle(&console);
     why_suggest(&hint, cause);
     text_print(&hint, stdout);
     prompt_converse(&console);

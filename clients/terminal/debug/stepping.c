@@ -1,7 +1,7 @@
 /* The commands that move the job. */
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/filter.h"
-#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/status.h"
 #include "clients/terminal/signals.h"
 
 enum { ENDLESS = -1 };
@@ -51,7 +51,7 @@ static bool check_can_move(struct call *call)
 /* A Ctrl-C that paused the job also drops the commands that were to follow. */
 static bool finish(struct call *call, const char *filter, bool paused)
 {
-    bool told = news_tell(call, filter);
+    bool told = status_tell(call, filter);
     if (paused)
         raise(SIGINT);
     return told;
@@ -60,7 +60,7 @@ static bool finish(struct call *call, const char *filter, bool paused)
 static bool advance(struct call *call, long long steps, bool *paused)
 {
     return remote_continue(call->remote, steps, &call->err) &&
-           news_await_stop(call, session_int(call, "stops"), paused);
+           status_await_stop(call, session_int(call, "stops"), paused);
 }
 
 /* Lifting the watchpoints would lose their ids and nodes, so the run just goes on after each hit. */
@@ -133,7 +133,7 @@ static bool keep_running(struct call *call)
         return error_set(&call->err, &BAD_VALUE, "the job has ended");
     bool stopped = remote_is(call->remote, "waiting")
                        ? check_can_move(call) && advance(call, ENDLESS, &paused)
-                       : news_await_stop(call, -1, &paused);
+                       : status_await_stop(call, -1, &paused);
     return stopped && finish(call, NULL, paused);
 }
 
@@ -164,7 +164,7 @@ static bool next(struct call *call)
                   json_object_get(node, "name"), "graph_name", json_object_get(node, "graph_name"));
     bool paused = false;
     return remote_post(call->remote, "control", body, NULL, &call->err) &&
-           news_await_stop(call, session_int(call, "stops"), &paused) && finish(call, NULL, paused);
+           status_await_stop(call, session_int(call, "stops"), &paused) && finish(call, NULL, paused);
 }
 
 const struct command NEXT = {
@@ -175,7 +175,7 @@ const struct command NEXT = {
 static bool pause_job(struct call *call)
 {
     bool paused = true;
-    return news_await_stop(call, -1, &paused) && news_tell(call, NULL);
+    return status_await_stop(call, -1, &paused) && status_tell(call, NULL);
 }
 
 const struct command PAUSE = { "pause",   NULL,         "", "stop a running job after its current step",
@@ -195,8 +195,8 @@ static bool go_to(struct call *call)
                        session_int(call, "hit_count");
     json_t *body = json_pack("{ss,sI}", "mode", "reset", "steps", (json_int_t)step);
     return remote_post(call->remote, "control", body, NULL, &call->err) &&
-           remote_refresh(call->remote, &call->err) && (!needs_check || news_recheck(call)) &&
-           news_tell(call, NULL);
+           remote_refresh(call->remote, &call->err) && (!needs_check || status_recheck(call)) &&
+           status_tell(call, NULL);
 }
 
 const struct command GOTO = {
@@ -223,7 +223,7 @@ static bool kill_job(struct call *call)
         return error_set(&call->err, &BAD_VALUE, "the job has ended");
     bool paused = false;
     return remote_control(call->remote, "terminate", &call->err) &&
-           news_await_stop(call, session_int(call, "stops"), &paused) && news_tell(call, NULL);
+           status_await_stop(call, session_int(call, "stops"), &paused) && status_tell(call, NULL);
 }
 
 const struct command KILL = { "kill", NULL, "", "end the training job", kill_job, NEEDS_SESSION };

@@ -2,7 +2,7 @@
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/describe.h"
 #include "clients/terminal/debug/filter.h"
-#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/status.h"
 
 /* clang-format off */
 static const struct option_row watch_rows[] = {
@@ -143,8 +143,8 @@ static bool recheck(struct call *call)
     if (!json_array_size(json_object_get(call->remote->session, "watchpoints")))
         return error_set(&call->err, &BAD_VALUE, "there are no watchpoints to check; `watch` sets one");
     /* If nothing has changed since the last check, its hits stand. */
-    if ((member_is_true(call->remote->session, "enable_recheck") && !news_recheck(call)) ||
-        !news_tell(call, NULL))
+    if ((member_is_true(call->remote->session, "enable_recheck") && !status_recheck(call)) ||
+        !status_tell(call, NULL))
         return false;
     if (!member_int(call->result, "hit_count"))
         text_add(&call->out, "No hits.\n");

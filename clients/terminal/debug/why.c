@@ -3,7 +3,7 @@
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/describe.h"
 #include "clients/terminal/debug/filter.h"
-#include "clients/terminal/debug/news.h"
+#include "clients/terminal/debug/status.h"
 #include "clients/terminal/dumps/analysis.h"
 #include "clients/terminal/findings.h"
 
@@ -150,7 +150,7 @@ static json_t *explain_first_hit(struct call *call, enum way_shown shown)
     json_t *hit = call_keep(call, remote_first_hit(call->remote, &call->err));
     if (!hit)
         return NULL;
-    news_turn_to_rank(call, member_int(hit, "rank"));
+    status_turn_to_rank(call, member_int(hit, "rank"));
     call->graph = member_text(hit, "graph_name");
     return explain_node(call, member_text(hit, "node_name"), shown);
 }
@@ -190,7 +190,7 @@ static json_t *fetch_gradient(struct call *call, const json_t *node)
 static bool explain_finding(struct call *call, json_t *finding, enum way_shown shown)
 {
     long long step = member_int(call->remote->session, "step");
-    news_turn_to_rank(call, member_int(finding, "rank"));
+    status_turn_to_rank(call, member_int(finding, "rank"));
     finding_describe(&call->out, finding, shown_of_findings(call));
     console_note_status(call->console, EXIT_FOUND);
     call->result = json_pack("{sO}", "finding", finding);
@@ -240,8 +240,8 @@ static bool search_this_step(struct call *call, enum way_shown shown)
         return error_set(&call->err, &BAD_VALUE, "no step has run yet; try `run -f has_inf_or_nan`");
     if (!filter_watch(call, "has_inf_or_nan", &(struct selection){ 0 }, &id))
         return false;
-    bool succeeded = news_recheck(call);
-    if (succeeded && news_has_current_hits(call))
+    bool succeeded = status_recheck(call);
+    if (succeeded && status_has_current_hits(call))
         succeeded = call_answer(call, explain_first_hit(call, shown));
     else if (succeeded)
         text_add(&call->out, "Nothing was found, and no tensor holds a NaN or an Inf at this step.\n");
@@ -271,7 +271,7 @@ static bool why(struct call *call)
     if (!finding && !step)
         finding = json_array_get(findings, 0);
     bool is_of_this_step = finding && member_int(finding, "step") >= step;
-    if (!is_of_this_step && news_has_current_hits(call))
+    if (!is_of_this_step && status_has_current_hits(call))
         return call_answer(call, explain_first_hit(call, shown));
     return finding ? explain_finding(call, finding, shown) : search_this_step(call, shown);
 }
@@ -327,7 +327,7 @@ static bool list_findings(struct call *call)
     if (!first)
         text_add(&call->out, "No findings.\n");
     if (is_dump)
-        analysis_describe_tally(&call->out, reply, "Read");
+        analysis_describe_progress(&call->out, reply, "Read");
     if (is_dump && first && call->is_for_screen)
         suggest_going_to(&call->out, first);
     return true;

@@ -51,7 +51,7 @@ json_t *analysis_run(const char *const *dumps, size_t count, const char *route, 
     return reply;
 }
 
-void analysis_describe_tally(struct buffer *out, const json_t *reply, const char *verb)
+void analysis_describe_progress(struct buffer *out, const json_t *reply, const char *verb)
 {
     long long tensors = member_int(reply, "tensors"), unreadable = member_int(reply, "unreadable");
     text_add(out, "%s %lld tensor%s", verb, tensors, text_plural(tensors));

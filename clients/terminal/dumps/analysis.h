@@ -14,7 +14,7 @@ json_t *analysis_await(struct api *api, const char *target, struct error *err);
 json_t *analysis_run(const char *const *dumps, size_t count, const char *route, const char *query);
 
 /* "Read 290 tensors (1.2 MiB).", and what could not be read. */
-void analysis_describe_tally(struct buffer *out, const json_t *reply, const char *verb);
+void analysis_describe_progress(struct buffer *out, const json_t *reply, const char *verb);
 
 /* Prints the reply as JSON, or else the text. Frees both, and returns the exit status. */
 int analysis_finish(json_t *reply, struct buffer *text, bool as_json);

@@ -33,7 +33,7 @@ static void describe(struct buffer *out, const json_t *reply)
                     "The dump is incomplete. Nothing was found in the part that could be read.\n");
     else
         text_styled(out, STYLE_GOOD, "Nothing wrong was found.\n");
-    analysis_describe_tally(out, reply, "Read");
+    analysis_describe_progress(out, reply, "Read");
 }
 
 int check_command(int argc, char **argv)

@@ -96,7 +96,7 @@ static void describe(struct buffer *out, const json_t *reply, const char *const 
     describe_unmatched(out, json_object_get(reply, "only_in_a"), dumps[0]);
     describe_unmatched(out, json_object_get(reply, "only_in_b"), dumps[1]);
     text_add(out, "\n");
-    analysis_describe_tally(out, reply, "Compared");
+    analysis_describe_progress(out, reply, "Compared");
 }
 
 static int compare(const struct diff_settings *settings, const char *const dumps[2])

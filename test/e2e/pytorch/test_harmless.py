@@ -166,7 +166,7 @@ def test_a_collective_is_never_repeated_by_one_rank(nowhere, tmp_path, capsys):
     assert capsys.readouterr().err.count("cannot trace all of the step (it calls allreduce") == 1
 
 
-def test_a_step_longer_than_the_tape_is_still_reported(nowhere, monkeypatch):
+def test_a_step_longer_than_the_call_log_is_still_reported(nowhere, monkeypatch):
     def loss_of(step, x, y):
         out = (model(x).abs() - 5.0 * (step == 2)).sqrt()
         for _ in range(600):

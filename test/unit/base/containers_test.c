@@ -1,8 +1,8 @@
 #include "base/arena.h"
 #include "base/blob.h"
 #include "base/heap.h"
-#include "base/job.h"
 #include "base/map.h"
+#include "base/task.h"
 #include "test/unit/unit.h"
 
 TEST(a_map_agrees_with_a_plain_array)
@@ -76,24 +76,24 @@ TEST(a_blob_keeps_its_bytes_as_it_grows_into_a_mapping)
     blob_release(blob);
 }
 
-static void do_nothing(struct job *job)
+static void do_nothing(struct task *task)
 {
-    (void)job;
+    (void)task;
 }
 
-TEST(woken_jobs_run_later_and_in_order)
+TEST(woken_tasks_run_later_and_in_order)
 {
     struct scheduler scheduler = { 0 };
-    struct job_line waiters = { 0 };
-    struct job jobs[] = { { "a", do_nothing, &scheduler },
-                          { "b", do_nothing, &scheduler },
-                          { "c", do_nothing, &scheduler } };
-    for (size_t i = 0; i < COUNT_OF(jobs); i++)
-        job_wait(&jobs[i], &waiters);
-    assert_null(scheduler_run_one(&scheduler));
-    job_wake_all(&waiters);
-    job_cancel(&jobs[1]);
-    assert_string_equal(scheduler_run_one(&scheduler), "a");
-    assert_string_equal(scheduler_run_one(&scheduler), "c");
-    assert_null(scheduler_run_one(&scheduler));
+    struct task_line waiters = { 0 };
+    struct task tasks[] = { { "a", do_nothing, &scheduler },
+                            { "b", do_nothing, &scheduler },
+                            { "c", do_nothing, &scheduler } };
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        task_wait(&tasks[i], &waiters);
+    assert_null(task_run_next(&scheduler));
+    task_wake_all(&waiters);
+    task_cancel(&tasks[1]);
+    assert_string_equal(task_run_next(&scheduler), "a");
+    assert_string_equal(task_run_next(&scheduler), "c");
+    assert_null(task_run_next(&scheduler));
 }

@@ -14,14 +14,14 @@ TEST(times_are_exact_nanoseconds)
         { "1e300" },         { "NaN" },
         { "\"soon\"" },      { "null" },
     };
-    struct tape tape = { 0 };
+    struct json_index json = { 0 };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int64_t time = 0;
-        assert_int_equal(chrome_time(tape_parse_all(&tape, span_of(cases[i].text)), &time),
+        assert_int_equal(chrome_time(json_index_parse_all(&json, span_of(cases[i].text)), &time),
                          cases[i].nanoseconds != 0);
         assert_int_equal(time, cases[i].nanoseconds);
     }
-    tape_free(&tape);
+    json_index_free(&json);
 }
 
 static void assert_items(const char *text, const char *expected)
@@ -32,7 +32,7 @@ static void assert_items(const char *text, const char *expected)
     struct error err = { 0 };
     struct buffer seen = { 0 };
     while (chrome_next(&reader, &item, &err) && item.value)
-        buffer_format(&seen, "%.*s=%.*s ", SPAN_ARGS(item.key), SPAN_ARGS(tape_word(item.value)));
+        buffer_format(&seen, "%.*s=%.*s ", SPAN_ARGS(item.key), SPAN_ARGS(json_index_word(item.value)));
     buffer_format(&seen, "%s", err.kind ? err.message : "end");
     assert_span_is(buffer_span(&seen), expected);
     buffer_free(&seen);

@@ -1,6 +1,6 @@
 /* Random people and random ranks against a session, with what must hold after every move. */
 #include "streams/debugger/control.h"
-#include "streams/debugger/source.h"
+#include "streams/debugger/target.h"
 #include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
 #include "test/unit/sessions.h"
@@ -50,10 +50,10 @@ static void stop(struct world *world, struct fake_rank *fake, struct rank *rank)
         struct graph *graph = rank->graphs.graphs.items[0];
         hits_add(&hits, (struct hit){ { graph, graph_operators(graph).items[0] },
                                       world->session->watchpoints.items[0]->spec });
-        source_add_hits(world->session, rank, &hits);
+        target_add_hits(world->session, rank, &hits);
         world->step_limit = fake->step;
     }
-    assert_true(source_stop(world->session, rank,
+    assert_true(target_stop(world->session, rank,
                             &(struct job_report){ .backend = SPAN("GPU"), .step = fake->step }, &err));
     fake->phase = ASKING;
     fake->is_stepping = false;
@@ -79,7 +79,7 @@ static bool move_rank(struct world *world, size_t id)
 {
     struct fake_rank *fake = &world->ranks[id];
     struct rank *rank = session_find_rank(world->session, (int64_t)id);
-    struct command *command = fake->phase == ASKING ? source_next_command(world->session, rank) : NULL;
+    struct command *command = fake->phase == ASKING ? target_next_command(world->session, rank) : NULL;
     if (command)
         obey(world, fake, command);
     else if (fake->phase == WORKING)

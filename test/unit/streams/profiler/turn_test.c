@@ -3,14 +3,14 @@
 #include "base/emit.h"
 #include "test/unit/unit.h"
 
-static bool emit_sums(struct turn *turn, const struct tape_node *lists)
+static bool emit_sums(struct turn *turn, const struct json_node *lists)
 {
     emit_array(turn->out, NULL);
     TURN_EACH (turn, list, lists) {
         double *sum = TURN_STATE(turn, double);
         emit_array(turn->out, NULL);
         TURN_EACH (turn, item, list)
-            emit_double(turn->out, NULL, *sum += tape_number(item));
+            emit_double(turn->out, NULL, *sum += json_index_number(item));
         emit_array_end(turn->out);
     }
     emit_array_end(turn->out);
@@ -19,9 +19,9 @@ static bool emit_sums(struct turn *turn, const struct tape_node *lists)
 
 TEST(a_function_cut_short_anywhere_writes_what_it_would_have)
 {
-    struct tape tape = { 0 };
-    const struct tape_node *lists =
-        tape_parse_all(&tape, SPAN("[[1,2,3,4,5],[],[6],[7,8,9,10,11,12,13,14,15]]"));
+    struct json_index json = { 0 };
+    const struct json_node *lists =
+        json_index_parse_all(&json, SPAN("[[1,2,3,4,5],[],[6],[7,8,9,10,11,12,13,14,15]]"));
     for (unsigned phase = 0; phase < 8; phase++) {
         struct arena arena = { 0 };
         struct buffer out = { 0 };
@@ -38,5 +38,5 @@ TEST(a_function_cut_short_anywhere_writes_what_it_would_have)
         buffer_free(&out);
         arena_release(&arena);
     }
-    tape_free(&tape);
+    json_index_free(&json);
 }

@@ -1,0 +1,15 @@
+/* Table cells to and from JSON. */
+#pragma once
+
+#include "handlers/api/params.h"
+#include "streams/table/table.h"
+
+/* Text stays in `value`. A boolean, list or object is written into the arena as emit_json writes it. */
+struct cell cell_from_jansson(struct arena *arena, const json_t *value);
+
+/* A test whose operands are the items of `value` if `is_list`, or else `value` itself. */
+struct table_test table_test_from_jansson(struct arena *arena, size_t column, enum table_operator op,
+                                          const json_t *value, bool is_list);
+
+/* NaN and the infinities become null. */
+void emit_cell(struct buffer *out, const char *key, struct cell cell);

@@ -1,0 +1,178 @@
+/* One node in detail, and the tree of its inputs or outputs. */
+#include "handlers/api/inspect/node_json.h"
+#include "handlers/api/inspect/plans.h"
+#include "proto/graph_text.h"
+#include "streams/inspect/neighbours.h"
+#include "streams/inspect/probe.h"
+
+enum { MOST_EDGES = 10000, LEAVES_PER_FETCH = 256 };
+
+struct details {
+    struct staged_request staged;
+    int64_t limit;
+    bool wants_statistics;
+    enum edge_side side;
+};
+
+static enum outcome read_options(struct staged_request *staged)
+{
+    struct details *details = (struct details *)staged;
+    details->limit = 200;
+    return query_int(staged->req, "limit", 0, MOST_EDGES, &details->limit) &&
+           query_bool(staged->req, "statistics", &details->wants_statistics);
+}
+
+static size_t shown_edges(const struct details *details, enum edge_side side)
+{
+    struct graph_ref ref = details->staged.node;
+    return MIN(node_edge_count(ref.graph, ref.node, side), (size_t)details->limit);
+}
+
+/* A job that is not paused is no failure here: its slots say so. */
+static enum outcome fetch_statistics(struct staged_request *staged)
+{
+    struct details *details = (struct details *)staged;
+    struct graph_ref ref = staged->node;
+    if (!details->wants_statistics)
+        return DONE;
+    if (!staged_hold_step(staged))
+        return FAILED;
+    node_id leaves[LEAVES_PER_FETCH + 1] = { ref.node };
+    struct node_list batch = { leaves, 1 };
+    size_t shown = shown_edges(details, EDGE_INPUT), end = MIN(staged->at + LEAVES_PER_FETCH, shown);
+    for (size_t i = staged->at; i < end; i++) {
+        struct graph_edge edge = node_edge(ref.graph, ref.node, EDGE_INPUT, i);
+        if (!edge.is_control)
+            leaves[batch.count++] = edge.producer;
+    }
+    enum fetch fetch = probe_statistics(staged->session, staged->rank, ref.graph, batch, false);
+    if (fetch == FETCH_ASKED)
+        return staged_await(staged, fetch);
+    staged->at = end;
+    return done_if(end == shown);
+}
+
+static void emit_attribute(struct buffer *out, const struct graph *graph, struct graph_attribute attribute)
+{
+    if (attribute.value.len > GRAPH_MAX_SHOWN_VALUE)
+        return;
+    struct buffer text = { 0 };
+    graph_text_print(&text, attribute.value, graph_dialect(graph));
+    emit_key(out, attribute.name);
+    emit_span(out, NULL, span_trim(buffer_span(&text)));
+    buffer_free(&text);
+}
+
+static void emit_attributes(struct buffer *out, struct graph_ref ref)
+{
+    enum node_kind kind = node_kind(ref.graph, ref.node);
+    struct wire_reader message = { .rest = node_message(ref.graph, ref.node) };
+    struct graph_attribute attribute;
+    uint64_t ignored;
+    emit_object(out, "attributes");
+    if (kind == NODE_CONSTANT)
+        emit_attribute(out, ref.graph,
+                       (struct graph_attribute){ SPAN("value"), node_value(ref.graph, ref.node) });
+    while (kind == NODE_OPERATOR && graph_attribute_next(&message, &attribute, &ignored))
+        emit_attribute(out, ref.graph, attribute);
+    emit_object_end(out);
+}
+
+static enum outcome write_node(struct staged_request *staged)
+{
+    struct buffer *out = staged_json(staged);
+    struct graph_ref ref = staged->node;
+    emit_node_members(staged, NULL, ref, ((struct details *)staged)->wants_statistics);
+    emit_attributes(out, ref);
+    emit_array(out, "stack");
+    struct span stack = node_stack(ref.graph, ref.node);
+    for (struct stack_frame frame; stack_frame_next(&stack, &frame);)
+        emit_source_frame(out, NULL, &frame);
+    emit_array_end(out);
+    emit_int(out, "step", staged->session->job.step);
+    return DONE;
+}
+
+static enum outcome write_edges(struct staged_request *staged)
+{
+    static const char *const keys[][2] = {
+        [EDGE_INPUT] = { "input_count", "inputs" },
+        [EDGE_OUTPUT] = { "output_count", "outputs" },
+    };
+    struct details *details = (struct details *)staged;
+    struct buffer *out = staged_json(staged);
+    struct graph_ref ref = staged->node;
+    enum edge_side side = details->side;
+    if (!staged->at) {
+        emit_uint(out, keys[side][0], node_edge_count(ref.graph, ref.node, side));
+        emit_array(out, keys[side][1]);
+    }
+    if (staged->at < shown_edges(details, side)) {
+        struct graph_edge edge = node_edge(ref.graph, ref.node, side, staged->at++);
+        emit_node_members(staged, NULL, (struct graph_ref){ ref.graph, edge_peer(edge, side) },
+                          details->wants_statistics && side == EDGE_INPUT && !edge.is_control);
+        emit_bool(out, "control", edge.is_control);
+        emit_object_end(out);
+        return AGAIN;
+    }
+    emit_array_end(out);
+    if (side == EDGE_OUTPUT)
+        emit_object_end(out);
+    details->side = EDGE_OUTPUT;
+    return DONE;
+}
+
+const struct plan NODE_PLAN = PLAN(struct details, read_options, staged_find_node, fetch_statistics,
+                                   write_node, write_edges, write_edges);
+
+struct tree {
+    struct staged_request staged;
+    struct neighbour_walk *walk;
+    int64_t room;
+};
+
+static enum outcome begin_tree(struct staged_request *staged)
+{
+    struct tree *tree = (struct tree *)staged;
+    struct request *req = staged->req;
+    int side;
+    int64_t depth = 1;
+    bool with_control = false;
+    tree->room = 10000;
+    if (!query_choice(req, "side", "inputs|outputs", &side) ||
+        !query_int(req, "depth", 1, INT64_MAX, &depth) || !query_bool(req, "control", &with_control) ||
+        !query_int(req, "limit", 0, MOST_LISTED, &tree->room))
+        return FAILED;
+    tree->walk =
+        neighbour_walk_new(staged->arena, staged->node,
+                           (struct neighbour_options){ (enum edge_side)side, (size_t)depth, with_control });
+    emit_object(staged_json(staged), NULL);
+    emit_node(staged, "node", staged->node, AS_DECLARED);
+    emit_array(staged_json(staged), "neighbours");
+    return DONE;
+}
+
+static enum outcome write_tree(struct staged_request *staged)
+{
+    struct tree *tree = (struct tree *)staged;
+    struct buffer *out = staged_json(staged);
+    struct neighbour neighbour;
+    enum neighbour_result result = neighbour_walk_next(tree->walk, &neighbour);
+    if (result == NEIGHBOUR_SKIPPED)
+        return AGAIN;
+    if (result == NO_MORE_NEIGHBOURS || !tree->room--) {
+        emit_array_end(out);
+        emit_bool(out, "truncated", result == NEIGHBOUR_FOUND);
+        emit_object_end(out);
+        return DONE;
+    }
+    emit_node_members(staged, NULL, (struct graph_ref){ staged->node.graph, neighbour.node }, AS_DECLARED);
+    emit_uint(out, "depth", neighbour.depth);
+    emit_bool(out, "control", neighbour.is_control);
+    emit_bool(out, "repeated", neighbour.is_repeated);
+    emit_bool(out, "cut", neighbour.is_cut);
+    emit_object_end(out);
+    return AGAIN;
+}
+
+const struct plan NEIGHBOURS_PLAN = PLAN(struct tree, staged_find_node, begin_tree, write_tree);

@@ -1,0 +1,150 @@
+/* Finding nodes: those that pass some tests, and the names that begin with a prefix. */
+#include "handlers/api/inspect/node_json.h"
+#include "handlers/api/inspect/plans.h"
+#include "streams/inspect/completion.h"
+
+enum { LEAVES_PER_CALL = 8 };
+
+struct listing {
+    struct staged_request staged;
+    struct leaf_tests tests;
+    struct selection *selection;
+    int64_t offset, limit, total;
+    bool is_brief;
+    struct cursor cursor;
+    struct nearest nearest;
+};
+
+static enum outcome find_scope(struct staged_request *staged)
+{
+    struct span name = request_query(staged->req, "scope");
+    return name.len ? staged_find(staged, name, false, &((struct listing *)staged)->tests.scope) : DONE;
+}
+
+static bool read_tests(struct request *req, struct leaf_tests *tests)
+{
+    struct span category = request_query(req, "category");
+    tests->text = request_query(req, "q");
+    tests->file = request_query(req, "file");
+    if (category.len && !node_category_parse(category, &tests->category))
+        return error_set(&req->error, &BAD_VALUE, "there is no category '%s'", category.ptr);
+    return query_pattern(req, "name_regex", &tests->name) && query_pattern(req, "type_regex", &tests->type) &&
+           query_pattern(req, "dtype_regex", &tests->dtype) &&
+           query_pattern(req, "exclude_regex", &tests->exclude) &&
+           query_int(req, "line", 1, INT64_MAX, &tests->line) && query_bool(req, "hit", &tests->needs_hit) &&
+           query_int(req, "watchpoint", 1, INT64_MAX, &tests->watchpoint) &&
+           query_bool(req, "distinct", &tests->distinct);
+}
+
+static enum outcome begin_listing(struct staged_request *staged)
+{
+    struct listing *listing = (struct listing *)staged;
+    struct request *req = staged->req;
+    listing->limit = 100;
+    if (!read_tests(req, &listing->tests) || !query_int(req, "offset", 0, INT64_MAX, &listing->offset) ||
+        !query_int(req, "limit", 0, MOST_LISTED, &listing->limit) ||
+        !query_bool(req, "brief", &listing->is_brief))
+        return FAILED;
+    listing->selection = selection_new(staged->arena, staged->view, &listing->tests);
+    listing->nearest.wanted = listing->tests.text;
+    emit_object(staged_json(staged), NULL);
+    emit_array(staged_json(staged), "nodes");
+    return DONE;
+}
+
+static void list_leaf(struct listing *listing, struct graph_ref leaf)
+{
+    struct buffer *out = staged_json(&listing->staged);
+    int64_t place = listing->total++ - listing->offset;
+    if (place < 0 || place >= listing->limit)
+        return;
+    if (!listing->is_brief) {
+        emit_node(&listing->staged, NULL, leaf, AS_DECLARED);
+        return;
+    }
+    emit_object(out, NULL);
+    emit_span(out, "graph_name", graph_name(leaf.graph));
+    emit_span(out, "name", node_name(leaf.graph, leaf.node));
+    emit_object_end(out);
+}
+
+static enum outcome list_leaves(struct staged_request *staged)
+{
+    struct listing *listing = (struct listing *)staged;
+    for (size_t i = 0; i < LEAVES_PER_CALL; i++) {
+        struct graph_ref leaf;
+        enum selection_result result = selection_next(listing->selection, &staged->rank->hits, &leaf);
+        if (!staged_check_tests(staged, &listing->tests))
+            return FAILED;
+        if (result == NO_MORE_LEAVES)
+            return DONE;
+        if (result == LEAF_PASSED)
+            list_leaf(listing, leaf);
+    }
+    return AGAIN;
+}
+
+static enum outcome find_nearest(struct staged_request *staged)
+{
+    struct listing *listing = (struct listing *)staged;
+    struct graph_ref ref;
+    if (listing->total || !listing->nearest.wanted.len ||
+        !cursor_next_node(&listing->cursor, staged->view, &ref))
+        return DONE;
+    nearest_offer_path(&listing->nearest, node_name(ref.graph, ref.node));
+    return AGAIN;
+}
+
+static void emit_texts(struct buffer *out, const char *key, const struct span *texts, size_t count)
+{
+    emit_array(out, key);
+    for (size_t i = 0; i < count; i++)
+        emit_span(out, NULL, texts[i]);
+    emit_array_end(out);
+}
+
+static enum outcome end_listing(struct staged_request *staged)
+{
+    const struct listing *listing = (struct listing *)staged;
+    struct buffer *out = staged_json(staged);
+    emit_array_end(out);
+    emit_int(out, "total", listing->total);
+    emit_texts(out, "nearest", listing->nearest.names, listing->nearest.count);
+    emit_object_end(out);
+    return DONE;
+}
+
+const struct plan NODES_PLAN =
+    PLAN(struct listing, begin_listing, find_scope, list_leaves, find_nearest, end_listing);
+
+enum { MOST_COMPLETIONS = 10000 };
+
+struct completing {
+    struct staged_request staged;
+    struct completion *completion;
+};
+
+static enum outcome gather_completions(struct staged_request *staged)
+{
+    struct completing *state = (struct completing *)staged;
+    if (!state->completion)
+        state->completion = completion_new(staged->arena, staged->view, request_query(staged->req, "prefix"));
+    return done_if(completion_step(state->completion));
+}
+
+static enum outcome write_completions(struct staged_request *staged)
+{
+    const struct completion *completion = ((struct completing *)staged)->completion;
+    struct buffer *out = staged_json(staged);
+    int64_t limit = 200;
+    if (!query_int(staged->req, "limit", 0, MOST_COMPLETIONS, &limit))
+        return FAILED;
+    emit_object(out, NULL);
+    emit_uint(out, "total", completion->texts.count);
+    emit_span(out, "common", completion->common);
+    emit_texts(out, "completions", completion->texts.items, MIN(completion->texts.count, (size_t)limit));
+    emit_object_end(out);
+    return DONE;
+}
+
+const struct plan COMPLETIONS_PLAN = PLAN(struct completing, gather_completions, write_completions);

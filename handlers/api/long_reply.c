@@ -1,0 +1,21 @@
+#include "handlers/api/long_reply.h"
+
+#include "base/clock.h"
+#include "reactor/reply.h"
+
+#define MAX_REPLY_BYTES (256 * MIB)
+
+bool turn_through(struct request *req, size_t *at, size_t count, void (*each)(struct request *, size_t))
+{
+    for (double deadline = clock_steady() + TURN_SECONDS; *at < count && clock_steady() < deadline;)
+        each(req, (*at)++);
+    return *at == count;
+}
+
+enum outcome write_on(struct request *req)
+{
+    if (req->reply->body.len <= MAX_REPLY_BYTES)
+        return AGAIN;
+    return error_set(&req->error, &OVER_LIMIT, "the reply would be over %zu MiB: ask for less at once",
+                     MAX_REPLY_BYTES / MIB);
+}

@@ -1,0 +1,100 @@
+/* Every point of some curves, for a spreadsheet. */
+#include "proto/csv.h"
+#include "base/decimal.h"
+#include "handlers/api/runs/writing.h"
+#include "server/logs.h"
+
+#define BYTES_PER_TURN (128 * KIB)
+
+struct points {
+    struct pairs pairs;
+    int64_t offset, limit;
+    bool has_begun; /* the current pair */
+    struct series_cursor cursor;
+    struct buffer before, after; /* a row's tag, and its run */
+};
+
+static void end_points(void *subject)
+{
+    struct points *points = subject;
+    buffer_free(&points->before);
+    buffer_free(&points->after);
+}
+
+static bool begin_points(struct request *req)
+{
+    struct points *points = req->state = ARENA_NEW(&req->arena, struct points);
+    arena_defer(&req->arena, end_points, points);
+    points->limit = INT64_MAX;
+    bool has_header = true;
+    if (!query_pairs(req, "run", &points->pairs) ||
+        !query_int(req, "offset", 0, INT64_MAX, &points->offset) ||
+        !query_int(req, "limit", 1, INT64_MAX, &points->limit) || !query_bool(req, "header", &has_header))
+        return false;
+    const struct names *tags = &points->pairs.tags;
+    struct span name = tags->count == 1 ? tags->items[0] : SPAN("scalar");
+    reply_as_download(req, arena_format(&req->arena, "%.*s.csv", SPAN_ARGS(name)));
+    buffer_add(reply_body(req, "text/csv; charset=utf-8"),
+               has_header ? SPAN("tag,step,wall_time,value,run\r\n") : SPAN(""));
+    return true;
+}
+
+static void begin_curve(struct points *points, const struct tag *tag)
+{
+    size_t count = tag->samples.count, first = MIN((size_t)points->offset, count);
+    size_t end = first + MIN((size_t)points->limit, count - first);
+    points->cursor.is_done = true;
+    if (first < end)
+        points->cursor = (struct series_cursor){ series_at(&tag->samples, first).step,
+                                                 series_at(&tag->samples, end - 1).step };
+    points->before.len = points->after.len = 0;
+    csv_add_text(&points->before, tag->name);
+    buffer_add_byte(&points->after, ',');
+    csv_add_text(&points->after, pairs_run(&points->pairs));
+    buffer_add(&points->after, SPAN("\r\n"));
+    points->has_begun = true;
+}
+
+static void write_row(struct buffer *out, const struct points *points, struct sample sample)
+{
+    buffer_add(out, buffer_span(&points->before));
+    char *at = buffer_reserve(out, 3 * (1 + (size_t)DECIMAL_MAX_LENGTH));
+    *at++ = ',';
+    at += decimal_from_int(at, sample.step);
+    *at++ = ',';
+    at += decimal_from_double(at, sample.time);
+    *at++ = ',';
+    at += decimal_from_double(at, sample.value);
+    out->len = (size_t)(at - out->data);
+    buffer_add(out, buffer_span(&points->after));
+}
+
+static enum outcome send_points(struct request *req)
+{
+    if (!req->state && !begin_points(req))
+        return FAILED;
+    struct points *points = req->state;
+    struct pairs *pairs = &points->pairs;
+    if (pairs->at == pairs->count)
+        return DONE;
+    const struct tag *tag = find_tag(req->context, pairs_run(pairs), TAG_SCALAR, pairs_tag(pairs));
+    if (tag && !points->has_begun)
+        begin_curve(points, tag);
+    struct buffer *out = reply_body(req, "text/csv; charset=utf-8");
+    struct sample samples[SERIES_BLOCK];
+    for (size_t enough = out->len + BYTES_PER_TURN; tag && !points->cursor.is_done;) {
+        for (size_t i = 0, count = series_read(&tag->samples, &points->cursor, samples); i < count; i++)
+            write_row(out, points, samples[i]);
+        if (out->len > enough)
+            return write_on(req);
+    }
+    points->has_begun = false;
+    pairs->at++;
+    return write_on(req);
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/csv", send_points },
+};
+
+const struct route_table CSV_ROUTES = { RUNS_PREFIX, routes, COUNT_OF(routes) };

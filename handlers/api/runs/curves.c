@@ -1,0 +1,131 @@
+/* Any range of many curves, in buckets for drawing. */
+#include <math.h>
+
+#include "handlers/api/runs/writing.h"
+#include "server/logs.h"
+#include "streams/runs/curve.h"
+
+enum { DEFAULT_WIDTH = 500, MAX_WIDTH = 10000 };
+
+#define AT(member) offsetof(struct curve_bucket, member)
+
+static const struct list_row {
+    const char *key;
+    size_t offset;
+    enum { INTEGER, VALUE, FINITE_VALUE } type;
+} lists[] = {
+    { "x", AT(x), VALUE },
+    { "x_last", AT(x_last), VALUE },
+    { "step", AT(step), INTEGER },
+    { "count", AT(count), INTEGER },
+    { "nonfinite", AT(nonfinite), INTEGER },
+    { "first", AT(first), VALUE },
+    { "last", AT(last), VALUE },
+    { "min", AT(min), FINITE_VALUE },
+    { "max", AT(max), FINITE_VALUE },
+    { "smoothed", AT(smoothed), FINITE_VALUE }, /* the last, since it may be left out */
+};
+
+struct curves {
+    struct pairs pairs;
+    struct curve_query query;
+    struct curve_bucket *buckets;
+    enum { BEGINNING, REDUCING, WRITING } phase;
+    struct curve curve;
+    uint64_t edition;
+    size_t next_list;
+};
+
+static bool read_query(struct request *req, struct curve_query *query)
+{
+    static const char *const axes[] = {
+        [AXIS_STEP] = "step", [AXIS_TIME] = "time", [AXIS_RELATIVE] = "relative"
+    };
+    int64_t width = DEFAULT_WIDTH;
+    *query = (struct curve_query){ .from = -INFINITY, .to = INFINITY };
+    struct span axis = request_query(req, "x");
+    while (axis.len && !span_is(axis, axes[query->axis]))
+        if (++query->axis == COUNT_OF(axes))
+            return error_set(&req->error, &BAD_VALUE, "'x' must be step, time or relative");
+    if (!query_double(req, "from", &query->from) || !query_double(req, "to", &query->to) ||
+        !query_double(req, "smooth", &query->smoothing) || !query_int(req, "width", 1, MAX_WIDTH, &width))
+        return false;
+    query->width = (size_t)width;
+    if (!(query->from <= query->to))
+        return error_set(&req->error, &BAD_VALUE, "'from' must be a number that is at most 'to'");
+    return (query->smoothing >= 0 && query->smoothing < 1) ||
+           error_set(&req->error, &BAD_VALUE, "'smooth' must be from 0 to below 1");
+}
+
+static void write_list(struct request *req, size_t index)
+{
+    const struct curve *curve = &((struct curves *)req->state)->curve;
+    const struct list_row *list = &lists[index];
+    struct buffer *out = reply_json(req);
+    emit_array(out, list->key);
+    for (size_t i = 0; i < curve->count; i++) {
+        const void *member = (const char *)&curve->buckets[i] + list->offset;
+        if (list->type == INTEGER)
+            emit_int(out, NULL, *(const int64_t *)member);
+        else
+            emit_double_as(out, NULL, *(const double *)member,
+                           list->type == VALUE ? NONFINITE_AS_WORDS : NONFINITE_AS_NULL);
+    }
+    emit_array_end(out);
+}
+
+/* True once the pair's curve is written, or has turned out not to exist. */
+static bool take_curve(struct request *req, struct curves *curves)
+{
+    struct buffer *out = reply_json(req);
+    const struct pairs *pairs = &curves->pairs;
+    if (curves->phase != WRITING) {
+        const struct tag *tag = find_tag(req->context, pairs_run(pairs), TAG_SCALAR, pairs_tag(pairs));
+        if (!tag)
+            return true;
+        if (curves->phase == BEGINNING) {
+            curve_begin(&curves->curve, &tag->samples, curves->query, curves->buckets);
+            curves->edition = tag->edition;
+            curves->phase = REDUCING;
+        }
+        if (curve_step(&curves->curve, &tag->samples))
+            return false;
+        emit_object(out, NULL);
+        emit_span(out, "run", pairs_run(pairs));
+        emit_span(out, "tag", pairs_tag(pairs));
+        emit_uint(out, "edition", curves->edition);
+        emit_uint(out, "total", curves->curve.total);
+        emit_bool(out, "exact", curve_is_exact(&curves->curve));
+        curves->phase = WRITING;
+        curves->next_list = 0;
+    }
+    if (!turn_through(req, &curves->next_list, COUNT_OF(lists) - (curves->query.smoothing == 0), write_list))
+        return false;
+    emit_object_end(out);
+    return true;
+}
+
+static enum outcome list_curves(struct request *req)
+{
+    struct curves *curves = req->state;
+    if (!curves) {
+        curves = req->state = ARENA_NEW(&req->arena, struct curves);
+        if (!read_query(req, &curves->query) || !query_pairs(req, "run", &curves->pairs))
+            return FAILED;
+        curves->buckets = arena_alloc(&req->arena, curves->query.width, sizeof *curves->buckets);
+        begin_list_reply(req, "curves");
+    }
+    if (curves->pairs.at == curves->pairs.count)
+        return end_list_reply(req);
+    if (take_curve(req, curves)) {
+        curves->phase = BEGINNING;
+        curves->pairs.at++;
+    }
+    return write_on(req);
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/curves", list_curves },
+};
+
+const struct route_table CURVE_ROUTES = { RUNS_PREFIX, routes, COUNT_OF(routes) };

@@ -1,0 +1,53 @@
+/* From a request's names to runs and tags. Those can go between turns, so each turn looks them up again. */
+#pragma once
+
+#include "handlers/api/params.h"
+#include "streams/runs/runs.h"
+
+extern const struct error_kind NO_SUCH_RUN;
+extern const struct error_kind NO_SUCH_IMAGE;
+extern const struct error_kind NO_SUCH_TENSOR_STEP;
+
+/* Each gives NULL if there is none. The loader hurries with a run that is asked for. */
+struct run *find_run(struct runs *runs, struct span id); /* one that lists show */
+struct tag *find_tag(struct runs *runs, struct span id, enum tag_kind kind, struct span name);
+
+/* These set the request's error too. */
+struct run *need_run(struct request *req, struct runs *runs, struct span id);
+struct run *need_summaries(struct request *req, struct span id); /* a run that has some */
+struct tag *need_tag(struct request *req, struct span id, enum tag_kind kind, struct span name);
+
+/* "loss" for MindInsight's "loss/scalar". Its `ptr` is NULL for a tag of another kind. */
+struct span tag_without_kind(struct span tag, enum tag_kind kind);
+
+/* The tag that `train_id` and `tag` name, in MindInsight's way. */
+struct tag *query_tag(struct request *req, enum tag_kind kind);
+
+struct names {
+    struct span *items;
+    size_t count;
+};
+
+struct names query_all(struct request *req, const char *name);
+
+/* The ids of the runs that `date_of` gives a number for, newest first. It gives NaN for the others. */
+struct names runs_newest_first(struct arena *arena, struct runs *runs, double (*date_of)(const struct run *));
+double date_of_listed_run(const struct run *run);
+
+/* Every pair of the runs and tags that a request names, by run and then by tag. */
+struct pairs {
+    struct names runs, tags;
+    size_t at, count;
+};
+
+bool query_pairs(struct request *req, const char *run_key, struct pairs *pairs);
+
+static inline struct span pairs_run(const struct pairs *pairs)
+{
+    return pairs->runs.items[pairs->at / pairs->tags.count];
+}
+
+static inline struct span pairs_tag(const struct pairs *pairs)
+{
+    return pairs->tags.items[pairs->at % pairs->tags.count];
+}

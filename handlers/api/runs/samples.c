@@ -1,0 +1,181 @@
+/* Every step of a tag, logged text, and the bytes of a logged tensor. */
+#include <inttypes.h>
+
+#include "handlers/api/runs/writing.h"
+#include "handlers/api/values.h"
+#include "proto/tf_tensor.h"
+#include "server/logs.h"
+#include "streams/runs/stored.h"
+
+enum { BLOCKS_PER_TURN = 32, DEFAULT_TEXTS = 100, MAX_TEXTS = 1000 };
+
+#define TEXT_BYTES_PER_TURN (128 * KIB)
+
+static const struct tag *query_own_tag(struct request *req, enum tag_kind kind)
+{
+    struct span id, name = request_query(req, "tag");
+    if (!query_required(req, "run", &id) || (!name.ptr && !query_required(req, "tag", &name)))
+        return NULL;
+    return need_tag(req, id, kind, name);
+}
+
+struct samples {
+    struct series_cursor cursor;
+    struct buffer times; /* written beside the steps, so that the two lists agree */
+};
+
+static void end_samples(void *subject)
+{
+    buffer_free(&((struct samples *)subject)->times);
+}
+
+static enum outcome list_samples(struct request *req)
+{
+    enum tag_kind kind = tag_kind_named(request_query(req, "kind"));
+    if (kind == TAG_KINDS)
+        return error_set(&req->error, &BAD_VALUE,
+                         "'kind' must be image, histogram, tensor, text or loss_landscape");
+    const struct tag *tag = query_own_tag(req, kind);
+    if (!tag)
+        return FAILED;
+    struct samples *state = req->state;
+    if (!state) {
+        state = req->state = ARENA_NEW(&req->arena, struct samples);
+        arena_defer(&req->arena, end_samples, state);
+        state->cursor = SERIES_ALL;
+        begin_list_reply(req, "steps");
+    }
+    struct buffer *out = reply_json(req);
+    struct sample samples[SERIES_BLOCK];
+    for (size_t blocks = 0; blocks < BLOCKS_PER_TURN; blocks++) {
+        for (size_t i = 0, count = series_read(&tag->samples, &state->cursor, samples); i < count; i++) {
+            emit_int(out, NULL, samples[i].step);
+            emit_double(&state->times, NULL, samples[i].time);
+        }
+    }
+    if (!state->cursor.is_done)
+        return write_on(req);
+    emit_array_end(out);
+    emit_array(out, "times");
+    buffer_add(out, buffer_span(&state->times));
+    return end_list_reply(req);
+}
+
+struct texts {
+    struct stored_list *list;
+    size_t at;
+    bool is_open; /* the current sample's head has been written */
+    struct wire_reader strings;
+};
+
+static bool begin_texts(struct request *req)
+{
+    int64_t offset = 0, limit = DEFAULT_TEXTS;
+    const struct tag *tag = query_own_tag(req, TAG_TEXT);
+    if (!tag || !query_int(req, "offset", 0, INT64_MAX, &offset) ||
+        !query_int(req, "limit", 1, MAX_TEXTS, &limit))
+        return false;
+    size_t total = tag->samples.count, left = total - MIN((size_t)offset, total),
+           count = MIN(left, (size_t)limit);
+    struct texts *texts = req->state = ARENA_NEW(&req->arena, struct texts);
+    texts->list = stored_list_new(&req->arena, count);
+    while (texts->list->count < count)
+        texts->list->items[texts->list->count++] = stored_of(tag, series_at(&tag->samples, --left));
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_uint(out, "total", total);
+    emit_array(out, "texts");
+    return true;
+}
+
+static enum outcome open_text(struct request *req, struct texts *texts, struct stored *stored)
+{
+    enum fetch_state state = fetch_step(&stored->fetch, &req->error);
+    if (state != FETCH_DONE)
+        return outcome_of_fetch(state);
+    struct tf_tensor tensor;
+    if (!tf_tensor_decode(&tensor, blob_span(stored->fetch.bytes)))
+        return error_set(&req->error, &BAD_VALUE, "%s has changed; ask again", basename(stored->fetch.path));
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_int(out, "step", stored->step);
+    emit_double(out, "time", stored->time);
+    emit_dims(out, "shape", tensor.shape.dims, tensor.shape.rank);
+    emit_array(out, "strings");
+    texts->strings = (struct wire_reader){ .rest = tensor.message };
+    texts->is_open = true;
+    return AGAIN;
+}
+
+static enum outcome list_texts(struct request *req)
+{
+    if (!req->state && !begin_texts(req))
+        return FAILED;
+    struct texts *texts = req->state;
+    if (texts->at == texts->list->count)
+        return end_list_reply(req);
+    struct stored *stored = &texts->list->items[texts->at];
+    if (!texts->is_open)
+        return open_text(req, texts, stored);
+    struct buffer *out = reply_json(req);
+    size_t enough = out->len + TEXT_BYTES_PER_TURN;
+    for (struct span string; tf_tensor_next_string(&texts->strings, &string);) {
+        emit_span(out, NULL, string);
+        if (out->len > enough)
+            return write_on(req);
+    }
+    end_list_reply(req);
+    fetch_drop_bytes(&stored->fetch);
+    texts->is_open = false;
+    texts->at++;
+    return write_on(req);
+}
+
+struct download {
+    struct stored_list *list;
+    struct tensor_load load;
+};
+
+static bool begin_download(struct request *req)
+{
+    const struct tag *tag = query_own_tag(req, TAG_TENSOR);
+    if (!tag)
+        return false;
+    struct sample sample = tag_last(tag);
+    int64_t step = sample.step;
+    if (!query_int(req, "step", INT64_MIN, INT64_MAX, &step))
+        return false;
+    if (!series_find(&tag->samples, step, &sample))
+        return error_set(&req->error, &NO_SUCH_TENSOR_STEP, "'%s' has no step %" PRId64, tag->name.ptr, step);
+    struct download *download = req->state = ARENA_NEW(&req->arena, struct download);
+    arena_defer(&req->arena, tensor_load_clear, &download->load);
+    download->list = stored_list_new(&req->arena, 1);
+    download->list->items[download->list->count++] = stored_of(tag, sample);
+    return true;
+}
+
+static enum outcome send_tensor(struct request *req)
+{
+    if (!req->state && !begin_download(req))
+        return FAILED;
+    struct download *download = req->state;
+    enum fetch_state state = tensor_load_fetch(&download->load, &download->list->items->fetch, &req->error);
+    if (state != FETCH_DONE)
+        return outcome_of_fetch(state);
+    const struct tensor *tensor = download->load.tensor;
+    struct buffer shape = { 0 };
+    shape_format(&shape, tensor->shape.dims, tensor->shape.rank);
+    reply_header(req, "Stepscope-Dims", "%s", buffer_string(&shape));
+    buffer_free(&shape);
+    reply_body(req, "application/octet-stream");
+    reply_attach_blob(req, tensor->data);
+    return DONE;
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/samples", list_samples },
+    { HTTP_GET, "/texts", list_texts },
+    { HTTP_GET, "/tensor", send_tensor },
+};
+
+const struct route_table SAMPLE_ROUTES = { RUNS_PREFIX, routes, COUNT_OF(routes) };

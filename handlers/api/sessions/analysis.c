@@ -1,0 +1,250 @@
+/* The work is done in the turns of whoever asks, so it stops when nobody is waiting for it. */
+#include "handlers/api/sessions/analysis.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "handlers/api/sessions/lookup.h"
+#include "handlers/api/sessions/sessions.h"
+#include "handlers/api/values.h"
+#include "streams/debugger/target.h"
+#include "streams/dumps/check.h"
+#include "streams/dumps/diff.h"
+#include "streams/dumps/player.h"
+
+enum { LONGEST_WAIT = 25, STEPS_PER_TURN = 1024 };
+
+static bool read_deadline(struct request *req)
+{
+    double seconds = LONGEST_WAIT;
+    if (req->state)
+        return true;
+    req->state = ARENA_NEW(&req->arena, double);
+    bool ok = query_double(req, "wait", &seconds);
+    *(double *)req->state = clock_steady() + fmin(seconds, LONGEST_WAIT);
+    return ok;
+}
+
+static double time_left(const struct request *req)
+{
+    return req->timed_out ? 0 : *(double *)req->state - clock_steady();
+}
+
+static void emit_progress(struct buffer *out, const struct progress *progress)
+{
+    emit_object(out, NULL);
+    emit_bool(out, "done", progress->is_done);
+    emit_double(out, "progress",
+                progress->is_done ? 1 : (double)progress->folders_done / (double)MAX(progress->folders, 1));
+    emit_uint(out, "tensors", progress->tensors);
+    emit_uint(out, "bytes", progress->bytes);
+    emit_uint(out, "unreadable", progress->unreadable);
+    emit_array(out, "faults");
+    VECTOR_FOREACH (fault, &progress->faults)
+        emit_string(out, NULL, *fault);
+    emit_array_end(out);
+}
+
+static enum outcome reply_progress(struct request *req, const struct progress *progress)
+{
+    emit_progress(reply_json(req), progress);
+    emit_object_end(reply_json(req));
+    return DONE;
+}
+
+/* For a session whose dump is not there, or not yet. */
+static enum outcome await_dump(struct request *req, struct session *session)
+{
+    if (session->state == STATE_NODE_TOO_LARGE)
+        return error_set(&req->error, &OVER_LIMIT,
+                         "the dump's graphs have too many nodes; see --max-graph-node-size");
+    if (!session->player)
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "session %d is not an open dump",
+                         (int)session->id);
+    return time_left(req) > 0 ? request_park(req, &session->watchers, time_left(req))
+                              : reply_progress(req, &(struct progress){ 0 });
+}
+
+static enum outcome check(struct request *req)
+{
+    struct session *session = request_session(req);
+    if (!read_deadline(req))
+        return FAILED;
+    if (!player_dump(session))
+        return await_dump(req, session);
+    struct analyses *analyses = player_analyses(session);
+    if (!analyses->check)
+        analyses->check = dump_check_new(player_dump(session));
+    const struct progress *progress = dump_check_progress(analyses->check);
+    if (!progress->is_done) {
+        dump_check_step(analyses->check);
+        if (!progress->is_done)
+            return time_left(req) > 0 ? AGAIN : reply_progress(req, progress);
+        target_replace_findings(session, dump_check_findings(analyses->check));
+    }
+    struct buffer *out = reply_json(req);
+    emit_progress(out, progress);
+    emit_findings(out, "findings", session);
+    emit_object_end(out);
+    return DONE;
+}
+
+static void emit_difference(struct buffer *out, const struct difference *difference,
+                            const struct session *session)
+{
+    emit_object(out, NULL);
+    emit_finding_members(out, &difference->finding, session);
+    emit_uint(out, "slot", difference->slot);
+    emit_bool(out, "follows", difference->follows);
+    if (difference->has_error)
+        emit_double(out, "max_error", difference->largest_error);
+    else
+        emit_null(out, "max_error");
+    if (difference->has_index) {
+        emit_dims(out, "index", difference->index.dims, difference->index.rank);
+        emit_double(out, "cosine", difference->cosine);
+    } else {
+        emit_null(out, "index");
+        emit_null(out, "cosine");
+    }
+    emit_object_end(out);
+}
+
+static void emit_unmatched(struct buffer *out, const char *key, const struct diff_result *result, int side)
+{
+    emit_object(out, key);
+    emit_uint(out, "tensors", result->unmatched_tensors[side]);
+    emit_uint(out, "steps", result->unmatched_steps[side]);
+    emit_array(out, "items");
+    VECTOR_FOREACH (item, &result->unmatched[side]) {
+        emit_object(out, NULL);
+        emit_int(out, "rank", item->rank);
+        emit_int(out, "step", item->step);
+        emit_string(out, "name", item->name.len ? item->name.ptr : NULL);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+    emit_object_end(out);
+}
+
+static void emit_diff(struct buffer *out, const struct diff_result *result, const struct session *session)
+{
+    emit_progress(out, &result->progress);
+    emit_array(out, "findings");
+    VECTOR_FOREACH (difference, &result->differences)
+        emit_difference(out, difference, session);
+    emit_array_end(out);
+    emit_array(out, "steps");
+    VECTOR_FOREACH (count, &result->steps) {
+        emit_object(out, NULL);
+        emit_int(out, "step", count->step);
+        emit_uint(out, "compared", count->compared);
+        emit_uint(out, "different", count->different);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+    emit_unmatched(out, "only_in_a", result, 0);
+    emit_unmatched(out, "only_in_b", result, 1);
+    emit_object_end(out);
+}
+
+static struct session *read_diff_query(struct request *req, struct tolerance *tolerance)
+{
+    struct span other;
+    int64_t id = 0;
+    *tolerance = (struct tolerance){ 1e-5, 1e-8 };
+    if (!query_required(req, "other", &other) || !query_int(req, "other", 0, INT64_MAX, &id) ||
+        !query_double(req, "rtol", &tolerance->rtol) || !query_double(req, "atol", &tolerance->atol))
+        return NULL;
+    struct session *partner = debugger_find(request_session(req)->debugger, id);
+    if (!partner)
+        error_set(&req->error, &NO_SUCH_SESSION, "there is no session '%s'", other.ptr);
+    else if (!(tolerance->rtol >= 0 && tolerance->atol >= 0 && isfinite(tolerance->rtol + tolerance->atol)))
+        error_set(&req->error, &BAD_VALUE, "'rtol' and 'atol' must be finite, and 0 or more");
+    return req->error.kind ? NULL : partner;
+}
+
+static bool is_diff_of(const struct kept_diff *kept, const struct session *partner,
+                       struct tolerance tolerance)
+{
+    const struct tolerance *its = kept->diff ? &diff_result(kept->diff)->tolerance : NULL;
+    return its && kept->partner == partner->job_serial && its->rtol == tolerance.rtol &&
+           its->atol == tolerance.atol;
+}
+
+/* Several are kept, or two clients that ask for different ones would undo each other's work for ever. */
+static struct diff *diff_for(struct session *session, const struct session *partner,
+                             struct tolerance tolerance)
+{
+    struct kept_diff *kept = player_analyses(session)->diffs;
+    size_t at = 0;
+    while (at + 1 < PLAYER_KEPT_DIFFS && !is_diff_of(&kept[at], partner, tolerance))
+        at++;
+    struct kept_diff wanted = kept[at];
+    if (!is_diff_of(&wanted, partner, tolerance)) {
+        diff_free(wanted.diff);
+        wanted = (struct kept_diff){ diff_new(player_dump(session), player_dump(partner), tolerance),
+                                     partner->job_serial };
+    }
+    memmove(kept + 1, kept, at * sizeof *kept);
+    kept[0] = wanted;
+    return wanted.diff;
+}
+
+static enum outcome diff(struct request *req)
+{
+    struct session *session = request_session(req), *partner;
+    struct tolerance tolerance;
+    if (!read_deadline(req) || !(partner = read_diff_query(req, &tolerance)))
+        return FAILED;
+    if (!player_dump(session) || !player_dump(partner))
+        return await_dump(req, player_dump(session) ? partner : session);
+    struct diff *work = diff_for(session, partner, tolerance);
+    diff_step(work);
+    const struct diff_result *result = diff_result(work);
+    if (!result->progress.is_done)
+        return time_left(req) > 0 ? AGAIN : reply_progress(req, &result->progress);
+    emit_diff(reply_json(req), result, session);
+    return DONE;
+}
+
+static enum outcome list_steps(struct request *req)
+{
+    const struct dump *dump = player_dump(request_session(req));
+    const struct rank *rank = lookup_rank_in_query(req, "rank");
+    if (!rank)
+        return FAILED;
+    const struct dump_rank *dumped = dump ? dump_find_rank(dump, rank->id) : NULL;
+    struct buffer *out = reply_json(req);
+    int64_t *step = req->state; /* the last one written, which is also the next iteration to look at */
+    if (!step) {
+        req->state = step = ARENA_NEW(&req->arena, int64_t);
+        emit_object(out, NULL);
+        emit_array(out, "steps");
+    }
+    for (int written = 0; dumped && (*step = dump_next_iteration(dumped, *step) + 1) != NO_ITERATION + 1;) {
+        emit_int(out, NULL, *step);
+        if (++written == STEPS_PER_TURN)
+            return AGAIN;
+    }
+    emit_array_end(out);
+    emit_object_end(out);
+    return DONE;
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/steps", list_steps },
+    { HTTP_GET, "/check", check },
+    { HTTP_GET, "/diff", diff },
+};
+
+static bool open_analysis(struct app *app, struct error *err)
+{
+    (void)err;
+    static const struct route_table table = SESSION_ROUTES(OUR_SESSION, routes);
+    http_add_routes(app->http, &table, app);
+    return true;
+}
+
+const struct part DUMP_ANALYSIS_PART = { open_analysis };

@@ -1,0 +1,101 @@
+/* The flight recorder's route. */
+#include "base/emit.h"
+#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/routes.h"
+
+enum { WIDEST = 10000, MOST_BUCKETS = 4000000 };
+
+/* One series is written in each turn. */
+struct playback {
+    struct step_range *ranges;
+    struct extremes *extents;
+    size_t range_count;
+    struct map wanted; /* the names in the query; empty for all */
+    size_t series;
+};
+
+static void free_playback(void *playback)
+{
+    map_free(&((struct playback *)playback)->wanted);
+}
+
+static bool begin_playback(struct request *req, struct playback *playback, const struct recorder *recorder)
+{
+    struct step_range steps = { INT64_MIN, INT64_MAX };
+    int64_t width = 500;
+    if (!query_int(req, "from", INT64_MIN, INT64_MAX, &steps.first) ||
+        !query_int(req, "to", INT64_MIN, INT64_MAX, &steps.last) ||
+        !query_int(req, "width", 1, WIDEST, &width))
+        return false;
+    arena_defer(&req->arena, free_playback, playback);
+    for (size_t i = 0; i < req->query.count; i++)
+        if (span_is(req->query.items[i].name, "series"))
+            map_insert(&playback->wanted, req->query.items[i].value, NULL);
+    playback->ranges = arena_alloc(&req->arena, (size_t)width, sizeof *playback->ranges);
+    playback->extents = arena_alloc(&req->arena, (size_t)width, sizeof *playback->extents);
+    playback->range_count = recorder_divide(recorder, steps, playback->ranges, (size_t)width);
+    if (playback->range_count * (playback->wanted.count ? playback->wanted.count : recorder->series.count) >
+        MOST_BUCKETS)
+        return error_set(&req->error, &OVER_LIMIT,
+                         "a reply has at most %d buckets: ask for fewer series, or less width", MOST_BUCKETS);
+
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    for (int is_last = 0; is_last <= 1; is_last++) {
+        emit_array(out, is_last ? "last_steps" : "steps");
+        for (size_t i = 0; i < playback->range_count; i++)
+            emit_int(out, NULL, is_last ? playback->ranges[i].last : playback->ranges[i].first);
+        emit_array_end(out);
+    }
+    emit_array(out, "series");
+    return true;
+}
+
+static void emit_series(struct buffer *out, struct span name, const struct extremes *extents, size_t count)
+{
+    emit_object(out, NULL);
+    emit_span(out, "name", name);
+    for (int is_max = 0; is_max <= 1; is_max++) {
+        emit_array(out, is_max ? "max" : "min");
+        for (const struct extremes *extent = extents; extent < extents + count; extent++) {
+            if (extent->min <= extent->max)
+                emit_double(out, NULL, is_max ? extent->max : extent->min);
+            else
+                emit_null(out, NULL);
+        }
+        emit_array_end(out);
+    }
+    emit_array(out, "nonfinite");
+    for (size_t i = 0; i < count; i++)
+        emit_uint(out, NULL, extents[i].nonfinite);
+    emit_array_end(out);
+    emit_object_end(out);
+}
+
+static enum outcome play_back(struct request *req)
+{
+    const struct rank *rank = lookup_rank_in_query(req, "rank");
+    if (!rank)
+        return FAILED;
+    const struct recorder *recorder = &rank->recorder;
+    if (!req->state && !begin_playback(req, req->state = ARENA_NEW(&req->arena, struct playback), recorder))
+        return FAILED;
+    struct playback *playback = req->state;
+    while (playback->series < recorder->series.count) {
+        size_t series = playback->series++;
+        if (playback->wanted.count && !map_find(&playback->wanted, recorder->series.items[series]))
+            continue;
+        recorder_extents(recorder, series, playback->ranges, playback->range_count, playback->extents);
+        emit_series(reply_json(req), recorder->series.items[series], playback->extents,
+                    playback->range_count);
+        return AGAIN;
+    }
+    buffer_add(reply_json(req), SPAN("]}"));
+    return DONE;
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/recorder", play_back },
+};
+
+const struct route_table RECORDER_ROUTES = SESSION_ROUTES(OUR_SESSION, routes);

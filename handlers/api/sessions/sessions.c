@@ -1,0 +1,330 @@
+#include "handlers/api/sessions/sessions.h"
+
+#include <inttypes.h>
+
+#include "handlers/api/graph/json.h"
+#include "handlers/api/sessions/conditions.h"
+#include "handlers/api/sessions/lookup.h"
+#include "handlers/api/sessions/saved.h"
+#include "handlers/mindinsight/debugger/routes.h"
+
+enum { WATCH_SECONDS = 25, MOST_HITS = 1000000, HITS_PER_TURN = 512 };
+
+void emit_session_id(struct buffer *out, const char *key, const struct session *session)
+{
+    emit_format(out, key, "%" PRId64, session->id);
+}
+
+static void emit_rank(struct buffer *out, const struct rank *rank)
+{
+    emit_object(out, NULL);
+    emit_int(out, "rank", rank->id);
+    emit_int(out, "step", rank->step);
+    emit_bool(out, "stopped", rank->phase == RANK_STOPPED);
+    if (rank->last_contact > 0)
+        emit_double(out, "last_contact", rank->last_contact);
+    else
+        emit_null(out, "last_contact");
+    emit_string(out, "address", rank->address);
+    graph_emit_names(out, "graph_names", &rank->graphs);
+    emit_uint(out, "hit_count", rank->hits.all.count);
+    emit_object_end(out);
+}
+
+static void emit_ending(struct buffer *out, const struct session *session)
+{
+    static const char *const reasons[] = {
+        [ENDED_DONE] = "done",
+        [ENDED_REPLACED] = "replaced",
+        [ENDED_LOST] = "lost",
+        [ENDED_TERMINATED] = "terminated",
+    };
+    if (!session->ending) {
+        emit_null(out, "ended");
+        return;
+    }
+    emit_object(out, "ended");
+    emit_string(out, "reason", reasons[session->ending]);
+    emit_double(out, "time", session->ended_at);
+    emit_object_end(out);
+}
+
+static size_t count_hits(const struct session *session)
+{
+    size_t count = 0;
+    VECTOR_FOREACH (rank, &session->ranks)
+        count += (*rank)->hits.all.count;
+    return count;
+}
+
+static void emit_session(struct buffer *out, const struct session *session)
+{
+    const struct job_metadata *job = &session->job;
+    emit_object(out, NULL);
+    emit_session_id(out, "id", session);
+    emit_uint(out, "revision", session->revision);
+    emit_string(out, "source", session->kind == SESSION_DUMP ? "dump" : "live");
+    emit_string(out, "name", session->name);
+    emit_string(out, "state", state_name(session->state));
+    emit_int(out, "step", job->step);
+    if (session->kind == SESSION_DUMP && job->has_greeted)
+        emit_int(out, "total_steps", job->total_steps);
+    else
+        emit_null(out, "total_steps");
+    emit_span(out, "node_name", buffer_span(&job->node_name));
+    emit_span(out, "graph_name", buffer_span(&job->graph_name));
+    emit_span(out, "backend", buffer_span(&job->backend));
+    emit_bool(out, "enable_recheck", session_can_recheck(session));
+    emit_uint(out, "stops", session->stops);
+    emit_uint(out, "graph_revision", session->graph_revision);
+    emit_ending(out, session);
+    if (job->replaced_at > 0)
+        emit_double(out, "replaced_at", job->replaced_at);
+    else
+        emit_null(out, "replaced_at");
+    emit_array(out, "ranks");
+    VECTOR_FOREACH (rank, &session->ranks)
+        emit_rank(out, *rank);
+    emit_array_end(out);
+    emit_array(out, "watchpoints");
+    VECTOR_FOREACH (watchpoint, &session->watchpoints) {
+        emit_object(out, NULL);
+        emit_spec_members(out, (*watchpoint)->spec, NULL);
+        emit_bool(out, "enabled", !(*watchpoint)->is_off);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+    emit_uint(out, "hit_count", count_hits(session));
+    emit_uint(out, "finding_count", findings_count_above_notes(&session->findings));
+    emit_uint(out, "finding_revision", session->findings.revision);
+    emit_object_end(out);
+}
+
+/* DONE once the revision is another than the one that the client has. */
+static enum outcome await_change(struct request *req, uint64_t revision, struct task_line *watchers)
+{
+    int64_t known = -1;
+    if (!query_int(req, "after", 0, INT64_MAX, &known))
+        return FAILED;
+    return (uint64_t)known != revision || req->timed_out ? DONE : request_park(req, watchers, WATCH_SECONDS);
+}
+
+static enum outcome list_sessions(struct request *req)
+{
+    const struct app *app = req->context;
+    struct debugger *debugger = app->debugger;
+    enum outcome outcome = await_change(req, debugger->revision, &debugger->watchers);
+    if (outcome != DONE)
+        return outcome;
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_uint(out, "revision", debugger->revision);
+    emit_array(out, "sessions");
+    VECTOR_FOREACH (session, &debugger->sessions)
+        if ((*session)->id || app->grpc)
+            emit_session(out, *session);
+    emit_array_end(out);
+    emit_object_end(out);
+    return DONE;
+}
+
+static enum outcome show_session(struct request *req)
+{
+    struct session *session = request_session(req);
+    enum outcome outcome = await_change(req, session->revision, &session->watchers);
+    if (outcome == DONE)
+        emit_session(reply_json(req), session);
+    return outcome;
+}
+
+enum outcome delete_session(struct request *req)
+{
+    if (!lookup_session(req))
+        return FAILED;
+    struct session *session = request_session(req);
+    if (session->kind == SESSION_UNNAMED)
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "session 0 is always there");
+    debugger_remove(session->debugger, session);
+    emit_null(reply_json(req), NULL);
+    return DONE;
+}
+
+static void emit_if_known(struct buffer *out, const char *key, struct span text)
+{
+    if (text.len)
+        emit_span(out, key, text);
+    else
+        emit_null(out, key);
+}
+
+void emit_finding_members(struct buffer *out, const struct finding *finding, const struct session *session)
+{
+    const struct rank *rank = session ? session_find_rank(session, finding->rank) : NULL;
+    struct graph_ref ref;
+    bool has_node = rank && graph_set_find_own_name(&rank->graphs, finding->name, &ref);
+    emit_span(out, "kind", finding->kind);
+    emit_string(out, "level", level_name(finding_level(finding)));
+    emit_int(out, "step", finding->step);
+    emit_int(out, "rank", finding->rank);
+    emit_span(out, "name", finding->name);
+    emit_if_known(out, "file", finding->file);
+    if (finding->file.len && finding->line > 0)
+        emit_int(out, "line", finding->line);
+    else
+        emit_null(out, "line");
+    emit_span(out, "message", finding->message);
+    emit_span(out, "headline", finding->headline.len ? finding->headline : finding->message);
+    if (finding->is_secondhand)
+        emit_bool(out, "secondhand", true);
+    emit_if_known(out, "code", finding->code);
+    emit_if_known(out, "detail", finding->detail);
+    emit_if_known(out, "advice", finding->advice);
+    emit_raw(out, "related", finding->related.len ? finding->related : SPAN("[]"));
+    emit_raw(out, "evidence", finding->evidence.len ? finding->evidence : SPAN("{}"));
+    emit_if_known(out, "graph_name", has_node ? graph_name(ref.graph) : SPAN(""));
+    emit_if_known(out, "node_name", has_node ? node_name(ref.graph, ref.node) : SPAN(""));
+}
+
+static bool is_told_earlier(const struct findings *findings, const struct finding *finding)
+{
+    for (const struct finding *earlier = findings->list.items; earlier < finding; earlier++)
+        if (findings_are_same_fault(earlier, finding))
+            return true;
+    return false;
+}
+
+static void emit_ranks_and_count(struct buffer *out, const struct findings *findings,
+                                 const struct finding *finding)
+{
+    int64_t count = 1;
+    emit_array(out, "ranks");
+    VECTOR_FOREACH (other, &findings->list) {
+        if (other == finding || findings_are_same_fault(other, finding)) {
+            emit_int(out, NULL, other->rank);
+            count = MAX(count, other->count);
+        }
+    }
+    emit_array_end(out);
+    emit_int(out, "count", count);
+}
+
+void emit_findings(struct buffer *out, const char *key, const struct session *session)
+{
+    emit_array(out, key);
+    VECTOR_FOREACH (finding, &session->findings.list) {
+        if (is_told_earlier(&session->findings, finding))
+            continue;
+        emit_object(out, NULL);
+        emit_finding_members(out, finding, session);
+        emit_ranks_and_count(out, &session->findings, finding);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+}
+
+static enum outcome show_saved_watchpoints(struct request *req)
+{
+    struct span name;
+    if (!query_required(req, "job", &name))
+        return FAILED;
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_bool(out, "waiting", saved_watchpoints_await(req->context, name));
+    emit_object_end(out);
+    return DONE;
+}
+
+static enum outcome list_findings(struct request *req)
+{
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_findings(out, "findings", request_session(req));
+    emit_object_end(out);
+    return DONE;
+}
+
+/* Indices alone, since the hits may change between turns. */
+struct hit_listing {
+    int64_t only_rank, watchpoint, offset, limit;
+    size_t rank, hit;
+    int64_t total;
+};
+
+static void emit_listed_hit(struct buffer *out, const struct rank *rank, const struct hit *hit)
+{
+    const struct graph *graph = hit->ref.graph;
+    emit_object(out, NULL);
+    emit_int(out, "rank", rank->id);
+    emit_span(out, "graph_name", graph_name(graph));
+    emit_span(out, "node_name", node_name(graph, hit->ref.node));
+    emit_span(out, "full_name", node_full_name(graph, hit->ref.node));
+    emit_span(out, "node_type", node_type(graph, hit->ref.node));
+    emit_int(out, "slot", hit->slot);
+    emit_hit(out, "watchpoint", hit);
+    emit_object_end(out);
+}
+
+/* False if the turn is over first. */
+static bool list_rank_hits(struct buffer *out, struct hit_listing *listing, const struct rank *rank,
+                           int64_t *effort)
+{
+    enum { PASSED_PER_WRITTEN = 128 };
+    for (; listing->hit < rank->hits.all.count; listing->hit++) {
+        const struct hit *hit = &rank->hits.all.items[listing->hit];
+        if (--*effort < -(int64_t)HITS_PER_TURN * PASSED_PER_WRITTEN)
+            return false;
+        if (listing->watchpoint && hit->spec->id != listing->watchpoint)
+            continue;
+        if (listing->total >= listing->offset && listing->total - listing->offset < listing->limit) {
+            emit_listed_hit(out, rank, hit);
+            *effort -= PASSED_PER_WRITTEN;
+        }
+        listing->total++;
+    }
+    return true;
+}
+
+static enum outcome list_hits(struct request *req)
+{
+    const struct session *session = request_session(req);
+    struct hit_listing *listing = req->state;
+    struct buffer *out = reply_json(req);
+    if (!listing) {
+        req->state = listing = ARENA_NEW(&req->arena, struct hit_listing);
+        *listing = (struct hit_listing){ .only_rank = EVERY_RANK, .limit = 100 };
+        if (!query_int(req, "rank", 0, INT64_MAX, &listing->only_rank) ||
+            !query_int(req, "watchpoint", 0, INT64_MAX, &listing->watchpoint) ||
+            !query_int(req, "offset", 0, INT64_MAX, &listing->offset) ||
+            !query_int(req, "limit", 0, MOST_HITS, &listing->limit) ||
+            (listing->only_rank != EVERY_RANK && !lookup_rank(req, listing->only_rank)))
+            return FAILED;
+        emit_object(out, NULL);
+        emit_array(out, "hits");
+    }
+    for (int64_t effort = 0; listing->rank < session->ranks.count; listing->rank++, listing->hit = 0) {
+        const struct rank *rank = session->ranks.items[listing->rank];
+        if ((listing->only_rank == EVERY_RANK || listing->only_rank == rank->id) &&
+            !list_rank_hits(out, listing, rank, &effort))
+            return AGAIN;
+    }
+    emit_array_end(out);
+    emit_int(out, "total", listing->total);
+    emit_bool(out, "outdated", session->job.watchpoints_outdated);
+    emit_object_end(out);
+    return DONE;
+}
+
+static const struct route list_routes[] = {
+    { HTTP_GET, "/api/v1/sessions", list_sessions },
+    { HTTP_GET, "/api/v1/watchpoints", show_saved_watchpoints },
+};
+
+static const struct route routes[] = {
+    { HTTP_GET, "", show_session },
+    { HTTP_DELETE, "", delete_session },
+    { HTTP_GET, "/findings", list_findings },
+    { HTTP_GET, "/hits", list_hits },
+};
+
+const struct route_table ALL_SESSIONS_ROUTES = { "", list_routes, COUNT_OF(list_routes) };
+const struct route_table SESSION_STATUS_ROUTES = SESSION_ROUTES(OUR_SESSION, routes);

@@ -1,0 +1,71 @@
+/* Logged histograms. They are read twice: to find the bins that they will share, and to fill those. */
+#include "handlers/api/runs/writing.h"
+#include "server/logs.h"
+#include "streams/runs/stored.h"
+
+enum { MAX_LISTED = 50 };
+
+struct histograms {
+    struct stored_list *list;
+    size_t measured, written;
+    struct histogram_span span;
+    struct histogram decoded;
+};
+
+static void end_histograms(void *subject)
+{
+    VECTOR_FREE(&((struct histograms *)subject)->decoded.buckets);
+}
+
+static bool begin(struct request *req)
+{
+    const struct tag *tag = query_tag(req, TAG_HISTOGRAM);
+    if (!tag)
+        return false;
+    struct histograms *histograms = req->state = ARENA_NEW(&req->arena, struct histograms);
+    arena_defer(&req->arena, end_histograms, histograms);
+    histograms->list = stored_list_of(&req->arena, tag, MAX_LISTED);
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_span(out, "train_id", request_query(req, "train_id"));
+    emit_span(out, "tag", request_query(req, "tag"));
+    emit_array(out, "histograms");
+    return true;
+}
+
+static enum outcome list_histograms(struct request *req)
+{
+    if (!req->state && !begin(req))
+        return FAILED;
+    struct histograms *histograms = req->state;
+    if (histograms->written == histograms->list->count)
+        return end_list_reply(req);
+    bool is_measuring = histograms->measured < histograms->list->count;
+    struct stored *stored =
+        &histograms->list->items[is_measuring ? histograms->measured : histograms->written];
+    enum fetch_state state = fetch_step(&stored->fetch, &req->error);
+    if (state != FETCH_DONE)
+        return outcome_of_fetch(state);
+    if (!histogram_decode(&histograms->decoded, stored->form, blob_span(stored->fetch.bytes)))
+        return error_set(&req->error, &BAD_VALUE, "%s has changed; ask again", basename(stored->fetch.path));
+    if (is_measuring) {
+        histogram_span_add(&histograms->span, &histograms->decoded);
+        histograms->measured++;
+        return AGAIN;
+    }
+    double counts[BINS_MAX];
+    struct bins bins = histogram_span_bins(&histograms->span);
+    bins_fill(&bins, &histograms->decoded, counts);
+    struct buffer *out = reply_json(req);
+    emit_sample_head(out, stored->step, stored->time);
+    emit_bins(out, "buckets", &bins, counts);
+    emit_object_end(out);
+    histograms->written++;
+    return AGAIN;
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/histograms", list_histograms },
+};
+
+const struct route_table HISTOGRAM_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };

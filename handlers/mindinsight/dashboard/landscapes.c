@@ -1,0 +1,278 @@
+/* Loss landscapes: a surface around the weights that training reached, and the path that it took. */
+#include <stdio.h>
+
+#include "handlers/api/runs/writing.h"
+#include "handlers/api/values.h"
+#include "proto/crc32c.h"
+#include "server/logs.h"
+#include "streams/lineage/row.h"
+#include "streams/runs/stored.h"
+
+enum { MAX_PER_TAG = 500, AXES = 3 };
+
+static const struct error_kind NO_SUCH_LANDSCAPE = { 400, "50545017" };
+
+/* A walk over one run's landscapes, by tag and then by step. */
+struct dump_check {
+    struct stored_list *list;
+    size_t next;
+    struct landscape landscape; /* the one reached; it points into the list */
+    struct buffer epochs;       /* its intervals, as int32_t */
+};
+
+struct interval {
+    int32_t first, last;
+    char id[40]; /* the same in every run and after a restart; empty for a final landscape */
+};
+
+struct landscapes {
+    struct dump_check survey;
+    VECTOR(struct interval) intervals;
+
+    struct names ids;
+    size_t at;
+    bool is_found;
+    size_t axes_written; /* of the surface, and then of the path */
+    struct tensor_load load;
+    struct values_writer writer;
+};
+
+static void end_landscapes(void *subject)
+{
+    struct landscapes *state = subject;
+    buffer_free(&state->survey.epochs);
+    VECTOR_FREE(&state->intervals);
+    tensor_load_clear(&state->load);
+}
+
+static struct landscapes *new_state(struct request *req)
+{
+    req->state = ARENA_NEW(&req->arena, struct landscapes);
+    arena_defer(&req->arena, end_landscapes, req->state);
+    return req->state;
+}
+
+static void dump_check_begin(struct dump_check *survey, struct arena *arena, struct run *run)
+{
+    size_t tag_count, count = 0;
+    struct tag *const *tags = run_sorted_tags(run, TAG_LANDSCAPE, true, &tag_count);
+    for (size_t i = 0; i < tag_count; i++)
+        count += MIN(tags[i]->samples.count, MAX_PER_TAG);
+    struct stored_list *list = survey->list = stored_list_new(arena, count);
+    for (size_t i = 0; i < tag_count; i++)
+        for (size_t k = 0; k < MIN(tags[i]->samples.count, MAX_PER_TAG); k++)
+            list->items[list->count++] = stored_of(tags[i], stored_pick(tags[i], MAX_PER_TAG, k));
+    survey->next = 0;
+}
+
+/* DONE once it has reached the next landscape, which there must be. */
+static enum outcome dump_check_step(struct dump_check *survey, struct error *err)
+{
+    struct fetch *fetch = &survey->list->items[survey->next].fetch;
+    if (survey->next)
+        fetch_drop_bytes(&survey->list->items[survey->next - 1].fetch);
+    enum fetch_state state = fetch_step(fetch, err);
+    if (state != FETCH_DONE)
+        return outcome_of_fetch(state);
+    survey->next++;
+    survey->epochs.len = 0;
+    return (landscape_decode(&survey->landscape, blob_span(fetch->bytes)) &&
+            landscape_intervals(&survey->landscape, &survey->epochs)) ||
+           error_set(err, &BAD_VALUE, "a landscape in %s is damaged", basename(fetch->path));
+}
+
+static struct interval interval_of(const struct dump_check *survey)
+{
+    struct interval interval = { 0 };
+    struct span epochs = buffer_span(&survey->epochs);
+    if (epochs.len) {
+        memcpy(&interval.first, epochs.ptr, sizeof interval.first);
+        memcpy(&interval.last, epochs.ptr + epochs.len - sizeof interval.last, sizeof interval.last);
+        snprintf(interval.id, sizeof interval.id, "%d-%d-%08x", interval.first, interval.last,
+                 crc32c_extend(0, epochs));
+    }
+    return interval;
+}
+
+static enum outcome list_intervals(struct request *req)
+{
+    struct landscapes *state = req->state;
+    if (!state) {
+        struct span id;
+        struct run *run = query_required(req, "train_id", &id) ? need_summaries(req, id) : NULL;
+        if (!run)
+            return FAILED;
+        state = new_state(req);
+        dump_check_begin(&state->survey, &req->arena, run);
+    }
+    if (state->survey.next < state->survey.list->count) {
+        enum outcome outcome = dump_check_step(&state->survey, &req->error);
+        if (outcome != DONE || !state->survey.epochs.len)
+            return outcome ? AGAIN : FAILED;
+        struct interval found = interval_of(&state->survey), *at = VECTOR_ADD(&state->intervals);
+        for (; at > state->intervals.items && at[-1].first > found.first; at--)
+            *at = at[-1];
+        *at = found;
+        return AGAIN;
+    }
+    struct buffer *out = reply_json(req);
+    begin_list_reply(req, "intervals");
+    VECTOR_FOREACH (interval, &state->intervals) {
+        emit_object(out, NULL);
+        emit_string(out, "id", interval->id);
+        emit_dims(out, "value", (int64_t[]){ interval->first, interval->last }, 2);
+        emit_object_end(out);
+    }
+    return end_list_reply(req);
+}
+
+static bool is_wanted(const struct request *req, const struct dump_check *survey)
+{
+    struct span type = request_query(req, "type");
+    if (!survey->epochs.len)
+        return span_is(type, "final");
+    return (!type.len || span_is(type, "interval")) &&
+           span_is(request_query(req, "interval_id"), interval_of(survey).id);
+}
+
+static void emit_scientific(struct buffer *out, const char *key, const json_t *columns)
+{
+    const json_t *value = json_object_get(columns, key);
+    if (json_is_number(value))
+        emit_format(out, key, "%e", json_number_value(value));
+    else
+        emit_json(out, key, value);
+}
+
+static void emit_metadata(struct buffer *out, const struct landscape *landscape, struct run *run)
+{
+    struct lineage_row row = { 0 };
+    emit_object(out, "metadata");
+    emit_span(out, "decomposition", landscape->decomposition);
+    emit_span(out, "unit", landscape->unit);
+    emit_int(out, "step_per_epoch", landscape->steps_per_epoch);
+    if (run && lineage_row_build(&row, run))
+        emit_scientific(out, "loss", row.columns);
+    emit_members(out, "metric", row.metrics);
+    emit_json(out, "network", json_object_get(row.columns, "network"));
+    emit_json(out, "optimizer", json_object_get(row.columns, "optimizer"));
+    emit_scientific(out, "learning_rate", row.columns);
+    emit_object_end(out);
+    lineage_row_free(&row);
+}
+
+static void emit_convergence(struct buffer *out, const struct landscape *landscape)
+{
+    float point[AXES];
+    bool is_whole = true;
+    for (size_t axis = 0; is_whole && axis < AXES; axis++) {
+        struct anf_tensor tensor;
+        is_whole = anf_tensor_decode(&tensor, landscape->convergence.axes[axis]) &&
+                   anf_tensor_take(&tensor, &point[axis], 1);
+    }
+    emit_array(out, "convergence_point");
+    for (size_t axis = 0; axis < AXES; axis++)
+        emit_double_as(out, NULL, is_whole ? point[axis] : 0, NONFINITE_AS_NULL);
+    emit_array_end(out);
+}
+
+/* Ends the surface's object, or the path's, and begins what follows. True if nothing does. */
+static bool end_points(struct buffer *out, const struct landscapes *state)
+{
+    const struct buffer *epochs = &state->survey.epochs;
+    emit_object_end(out);
+    if (state->axes_written > AXES || !epochs->len)
+        return true;
+    emit_object(out, "path");
+    emit_array(out, "intervals");
+    for (size_t i = 0; i < epochs->len / sizeof(int32_t); i++)
+        emit_int(out, NULL, (int64_t)datatype_read(DT_INT32, epochs->data, i));
+    emit_array_end(out);
+    return false;
+}
+
+/* DONE once all the axes are written. One that is absent or damaged is an empty list. */
+static enum outcome write_axes(struct buffer *out, struct landscapes *state)
+{
+    static const char *const keys[AXES] = { "x", "y", "z" };
+    const struct landscape *landscape = &state->survey.landscape;
+    size_t axis = state->axes_written % AXES;
+    if (!state->load.tensor) {
+        struct error ignored;
+        struct span bytes = (state->axes_written < AXES ? landscape->surface : landscape->path).axes[axis];
+        if (tensor_load_step(&state->load, bytes, &ignored) == FETCH_AGAIN)
+            return AGAIN;
+        const struct tensor *tensor = state->load.tensor;
+        if (tensor && tensor->stats.count) {
+            struct view whole = view_of_whole(&tensor->shape);
+            values_begin(&state->writer, out, keys[axis], tensor, &whole, NONFINITE_AS_NULL);
+            return AGAIN;
+        }
+        emit_raw(out, keys[axis], SPAN("[]"));
+    } else if (!values_continue(&state->writer, out)) {
+        return AGAIN;
+    }
+    tensor_load_clear(&state->load);
+    return ++state->axes_written % AXES == 0 && end_points(out, state) ? DONE : AGAIN;
+}
+
+/* DONE once the survey has reached the landscape that the request wants. */
+static enum outcome find_landscape(struct request *req, struct dump_check *survey, struct span id)
+{
+    if (!survey->list) {
+        if (!span_starts_with(id, SPAN("./")))
+            return error_set(&req->error, &BAD_VALUE, "a run's id starts with ./");
+        struct run *run = need_summaries(req, id);
+        if (!run)
+            return FAILED;
+        dump_check_begin(survey, &req->arena, run);
+    }
+    if (survey->next == survey->list->count)
+        return error_set(&req->error, &NO_SUCH_LANDSCAPE, "the run has no such landscape");
+    enum outcome outcome = dump_check_step(survey, &req->error);
+    return outcome == DONE && !is_wanted(req, survey) ? AGAIN : outcome;
+}
+
+static enum outcome list_landscapes(struct request *req)
+{
+    struct landscapes *state = req->state;
+    struct buffer *out = reply_json(req);
+    if (!state) {
+        state = new_state(req);
+        state->ids = query_all(req, "train_id");
+        begin_list_reply(req, "landscapes");
+    }
+    if (state->at == state->ids.count)
+        return end_list_reply(req);
+    struct span id = state->ids.items[state->at];
+    if (!state->is_found) {
+        enum outcome outcome = find_landscape(req, &state->survey, id);
+        if (outcome == AGAIN)
+            return AGAIN;
+        emit_object(out, NULL);
+        emit_span(out, "train_id", id);
+        if ((state->is_found = outcome == DONE)) {
+            emit_metadata(out, &state->survey.landscape, runs_find(req->context, id));
+            emit_convergence(out, &state->survey.landscape);
+            emit_object(out, "points");
+        } else {
+            emit_string(out, "error_code", req->error.kind->code);
+            req->error.kind = NULL;
+        }
+    }
+    if (state->is_found && write_axes(out, state) == AGAIN)
+        return write_on(req);
+    emit_object_end(out);
+    state->survey.list = NULL;
+    state->is_found = false;
+    state->axes_written = 0;
+    state->at++;
+    return AGAIN;
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/landscape/intervals", list_intervals },
+    { HTTP_GET, "/landscape/landscapes", list_landscapes },
+};
+
+const struct route_table LANDSCAPE_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };

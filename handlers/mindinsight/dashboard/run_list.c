@@ -1,0 +1,190 @@
+/* MindInsight's lists of runs and of their tags. */
+#include "handlers/api/runs/writing.h"
+#include "server/logs.h"
+#include "streams/profiler/detect.h"
+
+static const struct error_kind NO_SUCH_PLUGIN = { 400, "5054500B" };
+static const struct error_kind NUL_IN_ID = { 400, "50545011" };
+
+/* The graph that MindSpore ran, which the UI should open first. */
+#define FINAL_GRAPH "ms_output_optimize.pb"
+
+#define FIRST_LOAD_SECONDS 1
+
+static void emit_plugins(struct buffer *out, struct run *run)
+{
+    emit_object(out, "plugins");
+    for (enum tag_kind kind = 0; kind < TAG_TEXT; kind++)
+        emit_tags(out, TAG_KIND_NAMES[kind], run, kind, true);
+    for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
+        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_MINDSPORE, FINAL_GRAPH);
+    emit_object_end(out);
+}
+
+static void emit_cache_status(struct buffer *out, const struct run *run)
+{
+    const char *word = run_status(run).is_loaded ? "CACHED" : "CACHING";
+    emit_string(out, "cache_status", run_has_summaries(run) ? word : "NOT_IN_CACHE");
+}
+
+/* MindInsight names a profile's folder from the run's. */
+static void emit_profile(struct buffer *out, const struct run *run)
+{
+    const struct run_extras *extras = &run->extras;
+    if (!extras->profile)
+        emit_null(out, "profiler_dir");
+    else
+        emit_format(out, "profiler_dir", "./%s",
+                    strcmp(extras->profile, run->id) ? basename(extras->profile) : "");
+    emit_string(out, "profiler_type", profile_type(extras->profile_signs));
+    if (profile_graph_mode(extras->profile_signs))
+        emit_string(out, "graph_mode", profile_graph_mode(extras->profile_signs));
+}
+
+struct listing {
+    struct names ids;
+    size_t at;
+};
+
+static void write_job(struct request *req, size_t index)
+{
+    struct run *run = runs_find(req->context, ((struct listing *)req->state)->ids.items[index]);
+    if (!run)
+        return;
+    struct buffer *out = reply_json(req);
+    struct run_status status = run_status(run);
+    emit_object(out, NULL);
+    emit_string(out, "train_id", run->id);
+    emit_string(out, "relative_path", run->id);
+    emit_local_time(out, "create_time", status.created);
+    emit_local_time(out, "update_time", status.updated);
+    emit_uint(out, "summary_files",
+              run_count_files(run, LOG_SUMMARY) + run_count_files(run, LOG_TENSORBOARD));
+    emit_uint(out, "graph_files", run_count_files(run, LOG_MODEL));
+    emit_uint(out, "lineage_files", run_count_files(run, LOG_LINEAGE));
+    emit_cache_status(out, run);
+    emit_bool(out, "is_integrity", !status.is_damaged);
+    emit_string(out, "dump_dir", run->extras.dumps.count ? run->extras.dumps.items[0] : NULL);
+    emit_profile(out, run);
+    emit_plugins(out, run);
+    emit_object_end(out);
+}
+
+static enum outcome train_jobs(struct request *req)
+{
+    struct runs *runs = req->context;
+    struct listing *listing = req->state;
+    if (!listing) {
+        listing = req->state = ARENA_NEW(&req->arena, struct listing);
+        struct span id = request_query(req, "train_id");
+        listing->ids = runs_newest_first(&req->arena, runs, date_of_listed_run);
+        size_t total = listing->ids.count;
+        if (!query_page(req, &listing->ids))
+            return FAILED;
+        if (id.len) {
+            listing->ids = query_all(req, "train_id");
+            listing->ids.count = total = find_run(runs, id) != NULL;
+        }
+        struct buffer *out = reply_json(req);
+        emit_object(out, NULL);
+        emit_span(out, "name", runs_name(runs));
+        emit_uint(out, "total", total);
+        bool is_loading = !runs->is_listed || loader_has_lineage_to_read(&runs->loader);
+        emit_string(out, "load_status", is_loading ? "loading" : "loaded");
+        emit_array(out, "train_jobs");
+    }
+    return turn_through(req, &listing->at, listing->ids.count, write_job) ? end_list_reply(req)
+                                                                          : write_on(req);
+}
+
+static enum outcome plugins(struct request *req)
+{
+    struct runs *runs = req->context;
+    struct span id, update = request_query(req, "manual_update");
+    if (!query_required(req, "train_id", &id))
+        return FAILED;
+    bool wants_update = span_equal_nocase(update, SPAN("true"));
+    if (update.len && !wants_update && !span_equal_nocase(update, SPAN("false")))
+        return error_set(&req->error, &BAD_VALUE, "'manual_update' must be true or false");
+    if (span_find(id, SPAN("\0")))
+        return error_set(&req->error, &NUL_IN_ID, "'train_id' holds a NUL");
+    /* The UI asks once, so half a list of tags would stay on the screen. */
+    struct run *run = find_run(runs, id);
+    if ((run ? !run->was_loaded && !run_status(run).is_loaded : !runs->is_listed) && !req->timed_out)
+        return request_park(req, runs_waiters(runs), FIRST_LOAD_SECONDS);
+    run = need_run(req, runs, id);
+    if (wants_update)
+        scan_folder(&runs->scan, run ? run->path : runs->settings.logdir);
+    if (!run)
+        return FAILED;
+    emit_object(reply_json(req), NULL);
+    emit_plugins(reply_json(req), run);
+    emit_object_end(reply_json(req));
+    return DONE;
+}
+
+static enum outcome single_job(struct request *req)
+{
+    struct span id, plugin;
+    if (!query_required(req, "train_id", &id) || !query_required(req, "plugin_name", &plugin))
+        return FAILED;
+    enum tag_kind kind = tag_kind_named(plugin);
+    enum graph_mode mode = span_is(plugin, GRAPH_KIND_NAMES[GRAPH_OPTIMISED]) ? GRAPH_OPTIMISED : GRAPH_PLAIN;
+    bool is_graph = span_is(plugin, GRAPH_KIND_NAMES[mode]);
+    if (!is_graph && kind >= TAG_TEXT)
+        return error_set(&req->error, &NO_SUCH_PLUGIN, "there is no plugin '%s'", plugin.ptr);
+    struct run *run = need_summaries(req, id);
+    if (!run)
+        return FAILED;
+    struct buffer *out = reply_json(req);
+    begin_list_reply(req, "train_jobs");
+    emit_object(out, NULL);
+    emit_string(out, "id", run->id);
+    emit_string(out, "name", run->id);
+    if (is_graph)
+        emit_graph_tags(out, "tags", run, mode, OFFER_MINDSPORE, NULL);
+    else
+        emit_tags(out, "tags", run, kind, true);
+    emit_object_end(out);
+    return end_list_reply(req);
+}
+
+static void write_cache_result(struct request *req, size_t index)
+{
+    struct runs *runs = req->context;
+    const json_t *id = json_array_get(json_object_get(req->parsed_body, "train_ids"), index);
+    const struct run *run = find_run(runs, span_of_json(id));
+    if (!run)
+        return;
+    scan_folder(&runs->scan, run->path);
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_string(out, "train_id", run->id);
+    emit_cache_status(out, run);
+    emit_object_end(out);
+}
+
+static enum outcome train_job_caches(struct request *req)
+{
+    struct fields body = { body_object(req, &MISSING_PARAMETER), &WRONG_TYPE, &req->error };
+    json_t *ids = NULL;
+    if (!req->state) {
+        if (!body.json || !field_strings(body, "train_ids", &ids))
+            return FAILED;
+        if (!ids)
+            return error_set(&req->error, &MISSING_PARAMETER, "the body has no 'train_ids'");
+        req->state = ARENA_NEW(&req->arena, size_t);
+        begin_list_reply(req, "cache_result");
+    }
+    size_t count = json_array_size(json_object_get(body.json, "train_ids"));
+    return turn_through(req, req->state, count, write_cache_result) ? end_list_reply(req) : write_on(req);
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/train-jobs", train_jobs },
+    { HTTP_GET, "/plugins", plugins },
+    { HTTP_GET, "/single-job", single_job },
+    { HTTP_POST, "/train-job-caches", train_job_caches },
+};
+
+const struct route_table JOB_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };

@@ -1,0 +1,82 @@
+/* MindInsight's scalar lists, thinned so that no spike is lost. */
+#include "handlers/api/runs/writing.h"
+#include "handlers/mindinsight/dashboard/thinning.h"
+#include "server/logs.h"
+
+struct scalars {
+    struct pairs pairs;
+    bool is_thinning;
+    struct thinning thinning;
+};
+
+/* True once the choice is made. */
+static bool thin(struct scalars *scalars, const struct tag *tag)
+{
+    if (!scalars->is_thinning)
+        thinning_begin(&scalars->thinning, &tag->samples);
+    scalars->is_thinning = thinning_step(&scalars->thinning, &tag->samples);
+    return !scalars->is_thinning;
+}
+
+static void emit_chosen(struct buffer *out, const char *key, const struct thinning *thinning)
+{
+    emit_array(out, key);
+    for (size_t i = 0; i < thinning->count; i++) {
+        struct sample sample = thinning->chosen[i];
+        emit_sample_head(out, sample.step, sample.time);
+        emit_double_as(out, "value", sample.value, NONFINITE_AS_NULL);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+}
+
+static enum outcome one_curve(struct request *req)
+{
+    const struct tag *tag = query_tag(req, TAG_SCALAR);
+    if (!tag)
+        return FAILED;
+    struct scalars *scalars = req->state ? req->state : (req->state = ARENA_NEW(&req->arena, struct scalars));
+    if (!thin(scalars, tag))
+        return AGAIN;
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_chosen(out, "metadatas", &scalars->thinning);
+    emit_object_end(out);
+    return DONE;
+}
+
+static enum outcome many_curves(struct request *req)
+{
+    struct scalars *scalars = req->state;
+    if (!scalars) {
+        scalars = req->state = ARENA_NEW(&req->arena, struct scalars);
+        if (!query_pairs(req, "train_id", &scalars->pairs))
+            return FAILED;
+        begin_list_reply(req, "scalars");
+    }
+    struct pairs *pairs = &scalars->pairs;
+    if (pairs->at == pairs->count)
+        return end_list_reply(req);
+    const struct tag *tag =
+        find_tag(req->context, pairs_run(pairs), TAG_SCALAR, tag_without_kind(pairs_tag(pairs), TAG_SCALAR));
+    if (tag && !thin(scalars, tag))
+        return AGAIN;
+    if (tag) {
+        struct buffer *out = reply_json(req);
+        emit_object(out, NULL);
+        emit_span(out, "train_id", pairs_run(pairs));
+        emit_span(out, "tag", pairs_tag(pairs));
+        emit_chosen(out, "values", &scalars->thinning);
+        emit_object_end(out);
+    }
+    scalars->is_thinning = false;
+    pairs->at++;
+    return write_on(req);
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/scalar/metadata", one_curve },
+    { HTTP_GET, "/scalars", many_curves },
+};
+
+const struct route_table SCALAR_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };

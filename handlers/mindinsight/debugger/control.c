@@ -1,0 +1,113 @@
+/* control and recheck. */
+#include "streams/debugger/control.h"
+#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/metadata.h"
+#include "handlers/mindinsight/debugger/routes.h"
+
+static bool read_target(struct request *req, struct fields body, struct run_plan *run)
+{
+    struct span name = SPAN(""), graph_name = SPAN("");
+    if (!field_string(body, "name", &name) || !field_string(body, "graph_name", &graph_name))
+        return false;
+    if (!name.len)
+        return true;
+    const struct graph_view *view = lookup_view(req, request_session(req)->ranks.items[0], graph_name);
+    struct graph_ref leaf;
+    if (!view || !lookup_in_view(req, view, name, &DEBUGGER_NO_NODE, &leaf))
+        return false;
+    if (!leaf.graph || node_is_scope(leaf.graph, leaf.node))
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'%.*s' is a scope, and cannot be run to",
+                         SPAN_ARGS(name));
+    run->target = node_full_name(leaf.graph, leaf.node);
+    return true;
+}
+
+static bool read_run(struct request *req, struct run_plan *run)
+{
+    struct fields body = request_fields(req);
+    struct span level = SPAN("step");
+    *run = (struct run_plan){ RUN_STEP, 1 };
+    if (!field_string(body, "level", &level) || !field_int(body, "steps", &run->steps))
+        return false;
+    if (run->steps != RUN_FOREVER && (run->steps < 1 || run->steps > INT32_MAX))
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'steps' must be -1, or from 1 to %d", INT32_MAX);
+    if (span_is(level, "step"))
+        return true;
+    if (span_is(level, "recheck")) {
+        run->level = RUN_RECHECK;
+        return true;
+    }
+    run->level = RUN_NODE;
+    return span_is(level, "node")
+               ? read_target(req, body, run)
+               : error_set(&req->error, &DEBUGGER_BAD_VALUE, "'level' must be step, node or recheck");
+}
+
+static enum outcome continue_job(struct request *req)
+{
+    struct run_plan run;
+    if (read_run(req, &run) && control_continue(request_session(req), run, &req->error))
+        return reply_metadata(req, METADATA_SHORT);
+    req->error.kind = &CANNOT_CONTINUE; /* whatever the reason */
+    return FAILED;
+}
+
+static enum outcome pause_job(struct request *req)
+{
+    return control_pause(request_session(req), &req->error) ? reply_metadata(req, METADATA_SHORT) : FAILED;
+}
+
+static enum outcome terminate_job(struct request *req)
+{
+    control_terminate(request_session(req));
+    return reply_metadata(req, METADATA_SHORT);
+}
+
+static enum outcome reset_job(struct request *req)
+{
+    struct session *session = request_session(req);
+    int64_t step = -1;
+    if (session->kind == SESSION_DUMP &&
+        !(field_int(request_fields(req), "steps", &step) && control_jump(session, step, &req->error)))
+        return FAILED;
+    return reply_metadata(req, METADATA_SHORT | METADATA_STEP);
+}
+
+/* MindInsight's page has changed its buttons already, and an event puts them back. */
+static enum outcome announce_refusal(struct request *req, enum outcome outcome)
+{
+    if (outcome == FAILED)
+        session_announce(request_session(req), EVENT_METADATA, SPAN(""));
+    return outcome;
+}
+
+static enum outcome control(struct request *req)
+{
+    static const struct {
+        const char *name;
+        enum outcome (*act)(struct request *);
+    } modes[] = { { "continue", continue_job },
+                  { "pause", pause_job },
+                  { "terminate", terminate_job },
+                  { "reset", reset_job } };
+
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (span_is(span_of_json(json_object_get(req->parsed_body, "mode")), modes[i].name))
+            return announce_refusal(req, modes[i].act(req));
+    return announce_refusal(req, error_set(&req->error, &DEBUGGER_BAD_VALUE,
+                                           "'mode' must be continue, pause, terminate or reset"));
+}
+
+static enum outcome recheck(struct request *req)
+{
+    return announce_refusal(req, control_recheck(request_session(req), &req->error)
+                                     ? reply_metadata(req, METADATA_SHORT)
+                                     : FAILED);
+}
+
+static const struct route routes[] = {
+    { HTTP_POST, "/control", control, NEEDS_BODY },
+    { HTTP_POST, "/recheck", recheck },
+};
+
+const struct route_table RUNNING_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);

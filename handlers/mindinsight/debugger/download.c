@@ -1,0 +1,122 @@
+/* MindInsight's download in two steps: load prepares one file, and download hands it over once. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/routes.h"
+#include "handlers/mindinsight/debugger/tensor_view.h"
+#include "proto/npy.h"
+#include "streams/debugger/views.h"
+
+static enum outcome load(struct request *req)
+{
+    struct fields body = request_fields(req);
+    struct span name = SPAN(""), graph_name = SPAN("");
+    struct rank *rank;
+    struct tensor_key key;
+    if (!field_string(body, "name", &name) || !field_string(body, "graph_name", &graph_name) ||
+        !(rank = lookup_rank_in_fields(req, body)) ||
+        !lookup_tensor(req, rank, graph_name, name, &DEBUGGER_NO_GRAPH, &key))
+        return FAILED;
+    key.is_previous = span_is(span_of_json(json_object_get(body.json, "prev")), "true");
+    if (request_session(req)->kind == SESSION_DUMP) {
+        struct tensor_view asking = { rank, LEVEL_BASE };
+        VECTOR_PUSH(&asking.keys, key);
+        enum outcome outcome = tensor_view_ask(req, &asking);
+        if (outcome != DONE)
+            return outcome;
+    }
+    if (!views_prepare_download(request_session(req), rank, key, name, &req->error))
+        return FAILED;
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_span(out, "node_name", name);
+    emit_object_end(out);
+    return DONE;
+}
+
+struct handover {
+    const struct tensor *values;
+    struct blob *data;
+    struct blob *token;
+};
+
+static void free_handover(void *subject)
+{
+    struct handover *handover = subject;
+    blob_release(handover->data);
+    blob_release(handover->token);
+}
+
+static void name_the_file(struct request *req, struct tensor_key key)
+{
+    struct span scope, last;
+    span_split_last(node_full_name(key.ref.graph, key.ref.node), '/', &scope, &last);
+    reply_as_download(req, arena_format(&req->arena, "%.*s.%.*s.0.0.%" PRId64 ".output.%zu.NONE.npy",
+                                        SPAN_ARGS(node_type(key.ref.graph, key.ref.node)), SPAN_ARGS(last),
+                                        (int64_t)(clock_wall() * 100), key.slot));
+}
+
+static bool is_prepared(struct request *req, const struct download *download)
+{
+    struct span name = request_query(req, "name");
+    const struct rank *rank = lookup_rank_in_query(req, "rank_id");
+    struct tensor_key key;
+    if (!rank || !lookup_tensor(req, rank, request_query(req, "graph_name"), name, &DEBUGGER_NO_GRAPH, &key))
+        return false;
+    return ((download->values || download->path) && span_equal(name, buffer_span(&download->asked_as)) &&
+            download->key.is_previous == span_is(request_query(req, "prev"), "true")) ||
+           error_set(&req->error, &NO_SUCH_DOWNLOAD, "'%.*s' is not the file that was last loaded",
+                     SPAN_ARGS(name));
+}
+
+static bool attach_file(struct request *req, const char *path)
+{
+    uint64_t size;
+    int fd = file_open(path, &size, &req->error);
+    if (fd >= 0)
+        reply_attach_file(req, fd, 0, size);
+    return fd >= 0;
+}
+
+static struct handover *begin_handover(struct request *req)
+{
+    struct download *download = &request_session(req)->download;
+    if (!is_prepared(req, download) || (download->path && !attach_file(req, download->path)))
+        return NULL;
+    struct handover *handover = ARENA_NEW(&req->arena, struct handover);
+    struct buffer *out = reply_body(req, "application/octet-stream");
+    handover->token = blob_pin(download->token);
+    arena_defer(&req->arena, free_handover, handover);
+    if (download->values) {
+        handover->values = tensor_pin_in(&req->arena, download->values);
+        npy_write_header(out, download->values->type, &download->values->shape);
+    }
+    name_the_file(req, download->key);
+    views_take_download(request_session(req));
+    return handover;
+}
+
+static enum outcome download(struct request *req)
+{
+    if (!req->state && !(req->state = begin_handover(req)))
+        return FAILED;
+    struct handover *handover = req->state;
+    if (!handover->values)
+        return DONE;
+    enum export_state state = tensor_export(handover->values, &handover->data);
+    if (state == EXPORT_OUT_OF_MEMORY)
+        return error_set(&req->error, &OVER_LIMIT, "there is no memory for the file");
+    if (state == EXPORT_AGAIN)
+        return AGAIN;
+    reply_attach_blob(req, handover->data);
+    return DONE;
+}
+
+static const struct route routes[] = {
+    { HTTP_POST, "/tensor-files/load", load, NEEDS_BODY },
+    { HTTP_GET, "/tensor-files/download", download },
+};
+
+const struct route_table TENSOR_FILE_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);

@@ -1,0 +1,103 @@
+#include "handlers/mindinsight/debugger/metadata.h"
+
+#include "handlers/api/sessions/lookup.h"
+
+#define MINDINSIGHT_VERSION "2.3.0" /* whose protocol this is */
+
+static void emit_versions(struct buffer *out, const struct session *session)
+{
+    const struct job_metadata *job = &session->job;
+    if (job->has_greeted) {
+        if (job->version.len || session->kind != SESSION_DUMP)
+            emit_span(out, "ms", buffer_span(&job->version));
+        else
+            emit_null(out, "ms");
+        emit_string(out, "mi", MINDINSIGHT_VERSION);
+    }
+}
+
+static void emit_members(struct buffer *out, const struct session *session, unsigned parts)
+{
+    const struct job_metadata *job = &session->job;
+    if (parts & METADATA_STATE)
+        emit_string(out, "state", state_name(session->state));
+    if (parts & METADATA_STEP)
+        emit_int(out, "step", job->step);
+    if (parts & METADATA_RECHECK)
+        emit_bool(out, "enable_recheck", session_can_recheck(session));
+    if (parts & METADATA_VERSION) {
+        emit_object(out, "debugger_version");
+        emit_versions(out, session);
+        emit_object_end(out);
+    }
+    if (parts & METADATA_REST) {
+        emit_span(out, "device_name", buffer_span(&job->device_name));
+        emit_string(out, "ip", job->has_greeted ? session->ranks.items[0]->address : "");
+        emit_span(out, "node_name", buffer_span(&job->node_name));
+        emit_span(out, "backend", buffer_span(&job->backend));
+        emit_span(out, "graph_name", buffer_span(&job->graph_name));
+        emit_bool(out, "recommendation_confirmed", job->recommendation_confirmed);
+        bool has_dump = session->kind == SESSION_DUMP && job->has_greeted;
+        if (has_dump)
+            emit_int(out, "total_step_num", job->total_steps);
+        emit_object(out, "data_version");
+        if (has_dump) {
+            emit_bool(out, "state", true);
+            emit_versions(out, session);
+        }
+        emit_object_end(out);
+    }
+}
+
+void emit_metadata(struct buffer *out, const struct session *session, unsigned parts)
+{
+    emit_object(out, "metadata");
+    emit_members(out, session, parts);
+    if (parts == METADATA_FULL)
+        emit_string(out, "pos", feed_position_of(0).text);
+    emit_object_end(out);
+}
+
+enum outcome reply_metadata(struct request *req, unsigned parts)
+{
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_metadata(out, request_session(req), parts);
+    emit_object_end(out);
+    return DONE;
+}
+
+struct feed_event serialise_event(const struct session *session, enum event_kind kind, struct span detail)
+{
+    static const unsigned parts[] = {
+        [EVENT_METADATA] = METADATA_FULL,
+        [EVENT_MISMATCH] = METADATA_STATE | METADATA_VERSION,
+        [EVENT_GRAPH] = METADATA_FULL,
+        [EVENT_HITS] = 0,
+        [EVENT_FILE] = METADATA_STATE | METADATA_STEP,
+        [EVENT_TENSOR] = METADATA_STATE | METADATA_STEP,
+    };
+    struct feed_event event = { 0 };
+    struct buffer out = { 0 };
+    buffer_reserve(&out, 500);
+    emit_object(&out, NULL);
+    if (kind == EVENT_GRAPH) {
+        VECTOR_FOREACH (graph, &session->ranks.items[0]->graphs.graphs)
+            VECTOR_PUSH(&event.graphs.graphs, graph_pin(*graph));
+    } else if (kind == EVENT_HITS) {
+        emit_bool(&out, "receive_watchpoint_hits", true);
+    } else if (kind == EVENT_FILE) {
+        emit_bool(&out, "tensor_file", true);
+        emit_span(&out, "node_name", detail);
+    } else if (kind == EVENT_TENSOR) {
+        emit_raw(&out, "receive_tensor", detail);
+    }
+    emit_object(&out, "metadata");
+    emit_members(&out, session, parts[kind]);
+    emit_string(&out, "pos", feed_position_of(session->feed.next + 1).text);
+    emit_object_end(&out);
+    emit_object_end(&out);
+    event.json = blob_copy(buffer_span(&out));
+    buffer_free(&out);
+    return event;
+}

@@ -1,0 +1,78 @@
+/* poll-data: one event of the session's feed, when it comes. */
+#include "handlers/api/graph/json.h"
+#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/metadata.h"
+#include "handlers/mindinsight/debugger/routes.h"
+
+enum { POLL_SECONDS = 25 };
+
+struct poll {
+    uint64_t wanted;
+    uint64_t first; /* the feed's at the request's arrival: a reset changes it */
+    struct graph_json *graph;
+};
+
+static enum outcome reply_position(struct request *req, struct span position)
+{
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_object(out, "metadata");
+    emit_span(out, "pos", position);
+    emit_object_end(out);
+    emit_object_end(out);
+    return DONE;
+}
+
+static enum outcome write_graph(struct request *req, struct poll *poll)
+{
+    struct buffer *out = reply_json(req);
+    if (graph_json_step(poll->graph, out))
+        return AGAIN;
+    emit_object_end(out);
+    emit_object_end(out);
+    return DONE;
+}
+
+static enum outcome reply_event(struct request *req, struct poll *poll, const struct feed_event *event)
+{
+    struct buffer *out = reply_json(req);
+    const struct graph_view *view = graph_view_open(&req->arena, &event->graphs, SPAN(""));
+    if (!view) {
+        reply_attach_blob(req, event->json);
+        return DONE;
+    }
+    struct graph_ref top;
+    graph_view_find(view, SPAN(""), &top);
+    buffer_add(out, (struct span){ event->json->data, event->json->len - 1 }); /* its object stays open */
+    emit_object(out, "graph");
+    graph_emit_names(out, "graph_names", &event->graphs);
+    poll->graph = graph_json_listing(&req->arena, "nodes", view, top, NULL);
+    return write_graph(req, poll);
+}
+
+static enum outcome poll_data(struct request *req)
+{
+    struct feed *feed = &request_session(req)->feed;
+    struct poll *poll = req->state;
+    if (!poll) {
+        req->state = poll = ARENA_NEW(&req->arena, struct poll);
+        poll->first = feed->first;
+        if (!feed_parse_position(request_query(req, "pos"), &poll->wanted))
+            return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'pos' must be 0, or the pos of an event");
+    }
+    if (poll->graph)
+        return write_graph(req, poll);
+    if (poll->first != feed->first)
+        return reply_position(req, SPAN("0"));
+    const struct feed_event *event = feed_read(feed, poll->wanted);
+    if (event)
+        return reply_event(req, poll, event);
+    return req->timed_out ? reply_position(req, request_query(req, "pos"))
+                          : request_park(req, &feed->readers, POLL_SECONDS);
+}
+
+static const struct route routes[] = {
+    { HTTP_GET, "/poll-data", poll_data },
+};
+
+const struct route_table POLL_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);

@@ -1,0 +1,103 @@
+#include "handlers/mindinsight/debugger/tensor_view.h"
+
+#include "base/decimal.h"
+#include "handlers/api/sessions/lookup.h"
+#include "handlers/api/statistics.h"
+#include "handlers/api/values.h"
+#include "streams/debugger/views.h"
+
+enum { DUMP_READ_SECONDS = 120 };
+
+static bool is_lacking(struct rank *rank, struct tensor_key key, enum view_level level)
+{
+    const struct tensor_entry *entry = cache_find(&rank->cache, key);
+    if (!entry || entry->status == TENSOR_CACHED)
+        return !entry;
+    if (level == LEVEL_BASE)
+        return entry->status == TENSOR_EMPTY;
+    if (level == LEVEL_STATISTICS)
+        return !entry->has_stats && entry->status != TENSOR_OVERSIZE;
+    return entry->status != TENSOR_EMPTY || entry->was_refused;
+}
+
+void tensor_view_add(struct tensor_view *asking, struct graph_ref leaf, size_t slot)
+{
+    struct tensor_key now = { leaf, slot }, before = { leaf, slot, true };
+    if (is_lacking(asking->rank, now, asking->level))
+        VECTOR_PUSH(&asking->keys, now);
+    if (cache_has_past(&asking->rank->cache, leaf) && is_lacking(asking->rank, before, asking->level))
+        VECTOR_PUSH(&asking->keys, before);
+}
+
+enum outcome tensor_view_ask(struct request *req, struct tensor_view *asking)
+{
+    struct session *session = request_session(req);
+    enum outcome outcome = DONE;
+    if (session->kind != SESSION_DUMP)
+        outcome = views_ask(asking->rank, asking->level, asking->keys.items, asking->keys.count,
+                            buffer_span(&asking->origin), &req->error);
+    else if (!req->timed_out && views_fetch(session, asking->rank, asking->level, asking->keys.items,
+                                            asking->keys.count) == FETCH_ASKED)
+        outcome = request_park(req, &session->viewers, DUMP_READ_SECONDS);
+    VECTOR_FREE(&asking->keys);
+    buffer_free(&asking->origin);
+    return outcome;
+}
+
+const struct tensor_entry *entry_to_show(struct rank *rank, struct tensor_key key)
+{
+    static const struct tensor_entry no_value = { .status = TENSOR_EMPTY, .is_from_graph = true };
+    const struct tensor_entry *entry = cache_find(&rank->cache, key);
+    return entry || node_kind(key.ref.graph, key.ref.node) != NODE_CONSTANT || key.slot ? entry : &no_value;
+}
+
+bool has_previous_step(const struct session *session, struct rank *rank, struct tensor_key key,
+                       enum view_level level)
+{
+    struct tensor_key now = { key.ref, key.slot }, before = { key.ref, key.slot, true };
+    level = session->kind == SESSION_DUMP ? LEVEL_BASE : level; /* there it is enough that both exist */
+    return !key.is_previous && cache_has_past(&rank->cache, key.ref) && !is_lacking(rank, now, level) &&
+           !is_lacking(rank, before, level);
+}
+
+void emit_tensor_name(struct buffer *out, const char *key, struct span name, size_t slot)
+{
+    char suffix[DECIMAL_MAX_LENGTH + 1] = ":";
+    emit_string_begin(out, key);
+    emit_string_part(out, name);
+    emit_string_part(out, (struct span){ suffix, 1 + decimal_from_uint(suffix + 1, slot) });
+    emit_string_end(out);
+}
+
+void emit_entry_shape(struct buffer *out, const struct tensor_entry *entry)
+{
+    bool is_placeholder = entry->shape.rank == 1 && entry->shape.dims[0] == 0; /* a job's way to say none */
+    emit_dims(out, "shape", entry->shape.dims, is_placeholder ? 0 : entry->shape.rank);
+}
+
+void emit_entry(struct buffer *out, struct tensor_key key, const struct tensor_entry *entry)
+{
+    static const char *const statuses[] = {
+        [TENSOR_EMPTY] = "empty",
+        [TENSOR_UNCACHED] = "uncached",
+        [TENSOR_CACHED] = "cached",
+        [TENSOR_OVERSIZE] = "oversize",
+    };
+    const struct graph *graph = key.ref.graph;
+    emit_tensor_name(
+        out, "full_name",
+        entry->is_from_graph ? node_key(graph, key.ref.node) : node_full_name(graph, key.ref.node), key.slot);
+    emit_int(out, "step", entry->step);
+    emit_string(out, "dtype", datatype_name(entry->type));
+    emit_entry_shape(out, entry);
+    emit_uint(out, "bytes", entry->status == TENSOR_EMPTY ? 0 : entry->bytes + NPY_HEADER_BYTES);
+    emit_string(out, "tensor_status", statuses[entry->status]);
+}
+
+void emit_entry_statistics(struct buffer *out, const char *key, const struct stats *stats)
+{
+    emit_object(out, key);
+    if (stats)
+        emit_overall_statistics(out, stats);
+    emit_object_end(out);
+}

@@ -1,0 +1,93 @@
+#include "server/logs.h"
+
+#include "base/clock.h"
+#include "reactor/watcher.h"
+#include "streams/runs/runs.h"
+
+/* The store, and what tells it to look at the disk again. */
+struct following {
+    struct runs runs; /* first, since on_use is given its address */
+    struct watcher *watcher;
+    struct folder_watcher hints;
+    struct alarm *rescan;
+    double interval, last_rescan;
+    bool is_wanted; /* since the last rescan */
+};
+
+/* Where inotify hears everything, the rescans pause while nobody asks about runs. */
+static void keep_rescanning(void *subject)
+{
+    struct following *following = subject;
+    following->is_wanted = true;
+    if (!alarm_is_set(following->rescan))
+        alarm_set(following->rescan, following->last_rescan + following->interval - clock_steady());
+}
+
+static void rescan(void *subject)
+{
+    struct following *following = subject;
+    following->last_rescan = clock_steady();
+    if (runs_tick(&following->runs) || following->is_wanted)
+        alarm_set(following->rescan, following->interval);
+    following->is_wanted = false;
+}
+
+static int add_watch(void *watcher, const char *path)
+{
+    return watcher_add(watcher, path);
+}
+
+static void remove_watch(void *watcher, int watch)
+{
+    watcher_remove(watcher, watch);
+}
+
+static void hear(void *subject, const struct folder_change *change)
+{
+    struct scan *scan = &((struct following *)subject)->runs.scan;
+    if (change->watch < 0)
+        scan_everything(scan);
+    else
+        scan_hint(scan, change->watch, change->name, change->is_folder, change->came_or_went);
+    keep_rescanning(subject);
+}
+
+static bool open_runs(struct app *app, struct error *err)
+{
+    (void)err;
+    const struct settings *settings = app->settings;
+    struct following *following = xcalloc(1, sizeof *following);
+    following->interval = (double)settings->reload_interval;
+    if (settings->reload_interval) {
+        following->watcher = watcher_new(app->loop, hear, following);
+        following->hints =
+            (struct folder_watcher){ add_watch, remove_watch, watcher_hears_all_of, following->watcher };
+        following->rescan = alarm_new(app->loop, "looking for new logs", rescan, following);
+        following->last_rescan = clock_steady();
+    }
+    struct runs_settings wanted = { settings->logdir, settings->workspace, settings->follow_links,
+                                    (size_t)settings->max_graph_nodes };
+    app->runs = &following->runs;
+    runs_open(app->runs, loop_scheduler(app->loop), wanted, following->watcher ? &following->hints : NULL);
+    app->runs->on_use = settings->reload_interval ? keep_rescanning : NULL;
+
+    static const struct route_table *const tables[] = {
+        &JOB_ROUTES,        &SCALAR_ROUTES,    &IMAGE_ROUTES,     &HISTOGRAM_ROUTES,
+        &TENSOR_LOG_ROUTES, &LANDSCAPE_ROUTES, &GRAPH_LOG_ROUTES, &OVERVIEW_ROUTES,
+        &CURVE_ROUTES,      &SAMPLE_ROUTES,    &CSV_ROUTES,       &RUN_GRAPH_ROUTES,
+    };
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        http_add_routes(app->http, tables[i], app->runs);
+    return true;
+}
+
+static void close_runs(struct app *app)
+{
+    struct following *following = container_of(app->runs, struct following, runs);
+    runs_close(app->runs);
+    alarm_free(following->rescan);
+    watcher_free(following->watcher);
+    free(following);
+}
+
+const struct part RUNS_PART = { open_runs, close_runs };

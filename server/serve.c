@@ -1,0 +1,140 @@
+#include "server/serve.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+#include "reactor/grpc.h"
+#include "reactor/listener.h"
+#include "reactor/systemd.h"
+#include "server/background.h"
+
+enum { MAX_JOB_CONNECTIONS = 2048 };
+
+struct server {
+    struct app app;
+    struct settings settings;
+    struct http_settings http;
+    struct grpc_settings grpc;
+    struct watchdog *watchdog;
+    struct alarm *stdin_closed;
+};
+
+/* Takes the socket from systemd if it passed one. -1 on failure. */
+static int open_port(struct settings *settings, const char *name, int position, int64_t port,
+                     struct address *address, struct error *err)
+{
+    int fd = systemd_socket(name, position);
+    if (fd < 0 && (fd = listener_bind(settings->host, (int)port, err)) < 0) {
+        error_set(err, err->kind, "%s; --%sport chooses another", err->message, position ? "debugger-" : "");
+        return -1;
+    }
+    *address = address_of_socket(fd);
+    if (settings_admit_address(settings, address, err))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static bool open_ports(struct server *server, struct error *err)
+{
+    struct app *app = &server->app;
+    struct settings *settings = &server->settings;
+
+    /* Each kind of connection has its share of the descriptors, and the rest are for files. */
+    size_t descriptors = listener_raise_descriptor_limit();
+    server->grpc = (struct grpc_settings){ MIN(MAX_JOB_CONNECTIONS, descriptors / 8), &settings->access };
+    server->http = (struct http_settings){ settings->url_path_prefix,
+                                           MIN((size_t)settings->max_connections, descriptors / 8 * 5),
+                                           &settings->access };
+
+    int fd = open_port(settings, "http", 0, settings->port, &app->http_address, err);
+    if (fd < 0)
+        return false;
+    app->http = http_new(app->loop, fd, &server->http);
+    if (!settings->enable_debugger)
+        return true;
+    if ((fd = open_port(settings, "debugger", 1, settings->debugger_port, &app->debugger_address, err)) < 0)
+        return false;
+    app->grpc = grpc_new(app->loop, fd, &server->grpc);
+    return true;
+}
+
+/* Where a client on this machine finds a port. */
+static struct address_text reachable(struct address address)
+{
+    uint16_t port = address.port;
+    if (address_is_any(&address))
+        address_parse(SPAN("127.0.0.1"), &address);
+    address.port = port;
+    return address_with_port(&address);
+}
+
+/* Programs that start a server read this line. */
+static void announce(const struct app *app)
+{
+    printf("Serving http://%s%s/", reachable(app->http_address).text, app->settings->url_path_prefix);
+    if (app->grpc)
+        printf(" with the debugger on %s", reachable(app->debugger_address).text);
+    printf("\n");
+    fflush(stdout);
+}
+
+static void read_stdin(void *loop)
+{
+    char ignored[256];
+    if (read(STDIN_FILENO, ignored, sizeof ignored) <= 0)
+        loop_stop(loop);
+}
+
+static void run(struct server *server)
+{
+    struct loop *loop = server->app.loop;
+    if (server->settings.exit_with_stdin) {
+        server->stdin_closed =
+            alarm_for_descriptor(loop, "standard input", STDIN_FILENO, READABLE, read_stdin, loop);
+        alarm_arm(server->stdin_closed);
+    }
+    server->watchdog = systemd_watchdog_start(loop);
+    systemd_notify("READY=1");
+    loop_run(loop);
+    systemd_notify("STOPPING=1");
+    systemd_watchdog_stop(server->watchdog);
+    alarm_free(server->stdin_closed);
+}
+
+int serve(int argc, char **argv, const struct part *const *parts, size_t part_count, bool in_background)
+{
+    struct server server = { .app.settings = &server.settings };
+    struct app *app = &server.app;
+    struct error err;
+    struct option_table options = SERVE_OPTIONS;
+    if (in_background) {
+        options.usage = "start [OPTION...]";
+        options.about = "Runs the server in the background, with the options of 'stepscope serve'.";
+    }
+    options_parse_or_exit(&options, argc, argv, &server.settings, NULL);
+    if (in_background)
+        background_fork();
+
+    memory_prefer_mappings();
+    size_t opened = 0;
+    bool ok = settings_complete(&server.settings, &err) && (app->loop = loop_new(&err)) &&
+              open_ports(&server, &err);
+    while (ok && opened < part_count && (ok = parts[opened]->open(app, &err)))
+        opened++;
+    if (ok)
+        announce(app);
+    if ((ok = ok && (!in_background || background_detach(app, &err))))
+        run(&server);
+    else
+        log_error("%s", err.message);
+
+    http_free(app->http);
+    grpc_free(app->grpc);
+    while (opened--)
+        if (parts[opened]->close)
+            parts[opened]->close(app);
+    loop_free(app->loop);
+    settings_free(&server.settings);
+    return ok ? EXIT_FINE : EXIT_FAILED;
+}

@@ -1,0 +1,22 @@
+/* How far a reading of whole dumps has come, and what it had to leave out. */
+#pragma once
+
+#include "streams/dumps/listing.h"
+
+/* All zeros is the start. */
+struct progress {
+    bool is_done;
+    size_t folders, folders_done; /* one for each rank and step */
+    uint64_t tensors, bytes;
+    uint64_t unreadable;
+    VECTOR(char *) faults; /* the first few, in words */
+};
+
+PRINTF_LIKE(3, 4)
+void progress_add_faults(struct progress *progress, uint64_t count, const char *format, ...);
+
+/* `side` tells two dumps apart, and may be empty. */
+void progress_add_listing(struct progress *progress, const char *side, const struct listing *listing);
+void progress_add_unreadable(struct progress *progress, const char *side, const struct listing *listing,
+                             const struct dumped_tensor *tensor, const struct error *why);
+void progress_free(struct progress *progress);

@@ -1,0 +1,172 @@
+#include "streams/inspect/origin.h"
+
+#include "streams/dumps/player.h"
+
+enum { INPUTS_PER_FETCH = 64 };
+
+/* These hand on what they are given, so they are finite if their inputs are, with or without a value. */
+static const char *const CONDUITS[] = { "Load",    "Depend",    "TupleGetItem", "MakeTuple",
+                                        "Reshape", "Transpose", "ExpandDims",   "Squeeze" };
+
+static bool is_conduit(const struct graph *graph, node_id node)
+{
+    for (size_t i = 0; i < COUNT_OF(CONDUITS); i++)
+        if (span_is(node_type(graph, node), CONDUITS[i]))
+            return true;
+    return false;
+}
+
+static enum health health_of_slot(struct rank *rank, struct tensor_key key)
+{
+    const struct stats *stats = probe_find_statistics(rank, key);
+    if (stats)
+        return stats->nan ? HEALTH_NAN : stats_nonfinite(stats) ? HEALTH_INFINITE : HEALTH_FINITE;
+    struct graph_slot slot;
+    uint64_t bytes;
+    node_slot(key.ref.graph, key.ref.node, key.slot, &slot);
+    bool is_empty = shape_bytes(&slot.shape, slot.dtype, &bytes) && !bytes;
+    return datatype_is_float(slot.dtype) && !is_empty ? HEALTH_UNKNOWN : HEALTH_FINITE;
+}
+
+static enum health health_of(struct rank *rank, struct graph_ref ref, bool is_previous)
+{
+    enum health worst = HEALTH_FINITE;
+    for (size_t slot = 0; slot < node_slot_count(ref.graph, ref.node); slot++) {
+        enum health health = health_of_slot(rank, (struct tensor_key){ ref, slot, is_previous });
+        worst = MAX(worst, health);
+    }
+    return worst;
+}
+
+/* MindSpore dumps a parameter as the step left it. Our own dumps, like a live job, have it as it was used. */
+static bool holds_updated_parameters(const struct session *session, const struct rank *rank)
+{
+    const struct dump *dump = session->kind == SESSION_DUMP ? player_dump(session) : NULL;
+    const struct dump_rank *files = dump ? dump_find_rank(dump, rank->id) : NULL;
+    return files && !files->was_watched;
+}
+
+/* A step's data are parameters too, but they have no owner: inputs0, where a weight is fc.weight. */
+static bool is_state(struct graph_ref parameter)
+{
+    return span_find(node_key(parameter.graph, parameter.node), SPAN(".")) ||
+           span_find(node_name(parameter.graph, parameter.node), SPAN("optimizer-"));
+}
+
+static enum health health_when_used(const struct session *session, struct rank *rank, struct graph_ref ref)
+{
+    enum health now = health_of(rank, ref, false);
+    if (!cache_has_past(&rank->cache, ref) || !holds_updated_parameters(session, rank) || !is_state(ref))
+        return now;
+    enum health before = health_of(rank, ref, true);
+    return before == HEALTH_UNKNOWN ? now : before;
+}
+
+static void free_walk(void *walk)
+{
+    VECTOR_FREE(&((struct origin_walk *)walk)->path);
+}
+
+struct origin_walk *origin_walk_new(struct arena *arena, struct graph_ref start)
+{
+    struct origin_walk *walk = ARENA_NEW(arena, struct origin_walk);
+    *walk = (struct origin_walk){ start.graph, start.node, marks_new(arena, start.graph) };
+    arena_defer(arena, free_walk, walk);
+    return walk;
+}
+
+static void go_to(struct origin_walk *walk, node_id node, enum health health)
+{
+    enum node_kind kind = node_kind(walk->graph, node);
+    marks_add(walk->visited, node);
+    VECTOR_PUSH(&walk->path, (struct origin_link){ node, health, .next = NO_NODE });
+    if (health == HEALTH_FINITE)
+        walk->end = ORIGIN_FINITE;
+    else if (kind != NODE_OPERATOR)
+        walk->end = health == HEALTH_UNKNOWN ? ORIGIN_UNKNOWN
+                    : kind == NODE_PARAMETER ? ORIGIN_PARAMETER
+                                             : ORIGIN_CONSTANT;
+    else if (walk->visits++ == ORIGIN_MAX_NODES)
+        walk->end = ORIGIN_LIMIT;
+}
+
+/* NaN before infinity, an operator before a parameter, the earlier before the later. */
+static uint64_t priority_of(const struct graph *graph, node_id node, enum health health)
+{
+    return (uint64_t)health << 32 | (NO_NODE - node_position(graph, node));
+}
+
+static enum fetch judge_inputs(struct origin_walk *walk, struct session *session, struct rank *rank)
+{
+    struct origin_link *link = VECTOR_LAST(&walk->path);
+    size_t end = MIN(link->judged + INPUTS_PER_FETCH, node_edge_count(walk->graph, link->node, EDGE_INPUT));
+    node_id inputs[INPUTS_PER_FETCH];
+    struct node_list batch = { inputs };
+    for (size_t i = link->judged; i < end; i++) {
+        struct graph_edge edge = node_edge(walk->graph, link->node, EDGE_INPUT, i);
+        if (!edge.is_control)
+            inputs[batch.count++] = edge.producer;
+    }
+    enum fetch fetch =
+        probe_statistics(session, rank, walk->graph, batch, holds_updated_parameters(session, rank));
+    if (fetch != FETCH_READY)
+        return fetch;
+    for (size_t i = 0; i < batch.count; i++) {
+        enum health health = health_when_used(session, rank, (struct graph_ref){ walk->graph, inputs[i] });
+        uint64_t priority = priority_of(walk->graph, inputs[i], health);
+        if (health > HEALTH_UNKNOWN && priority > link->priority && !marks_has(walk->visited, inputs[i])) {
+            link->next = inputs[i];
+            link->priority = priority;
+        }
+    }
+    link->judged = end;
+    return FETCH_READY;
+}
+
+/* With no input known to be at fault, those that have no value are looked through, one by one. */
+static void look_through_next_input(struct origin_walk *walk, const struct session *session,
+                                    struct rank *rank)
+{
+    struct origin_link *link = VECTOR_LAST(&walk->path);
+    struct graph_edge edge = node_edge(walk->graph, link->node, EDGE_INPUT, link->tried++);
+    struct graph_ref input = { walk->graph, edge.producer };
+    if (edge.is_control || health_when_used(session, rank, input) != HEALTH_UNKNOWN)
+        return;
+    bool is_operator = node_kind(input.graph, input.node) == NODE_OPERATOR;
+    link->has_unknown_input |= !is_operator || !is_conduit(input.graph, input.node);
+    if (is_operator && !marks_has(walk->visited, input.node))
+        go_to(walk, input.node, HEALTH_UNKNOWN);
+}
+
+static void give_up_last_link(struct origin_walk *walk)
+{
+    struct origin_link link = *VECTOR_LAST(&walk->path);
+    if (link.health == HEALTH_UNKNOWN && walk->path.count > 1) {
+        walk->path.count--;
+        VECTOR_LAST(&walk->path)->has_unknown_input |= link.has_unknown_input;
+    } else {
+        walk->end = link.has_unknown_input || link.health == HEALTH_UNKNOWN ? ORIGIN_UNKNOWN : ORIGIN_FOUND;
+    }
+}
+
+enum fetch origin_walk_step(struct origin_walk *walk, struct session *session, struct rank *rank)
+{
+    if (!walk->path.count) {
+        enum fetch fetch =
+            probe_statistics(session, rank, walk->graph, (struct node_list){ &walk->start, 1 }, false);
+        if (fetch == FETCH_READY)
+            go_to(walk, walk->start, health_of(rank, (struct graph_ref){ walk->graph, walk->start }, false));
+        return fetch;
+    }
+    const struct origin_link *link = VECTOR_LAST(&walk->path);
+    size_t inputs = node_edge_count(walk->graph, link->node, EDGE_INPUT);
+    if (link->judged < inputs)
+        return judge_inputs(walk, session, rank);
+    if (link->next != NO_NODE)
+        go_to(walk, link->next, (enum health)(link->priority >> 32));
+    else if (link->tried < inputs)
+        look_through_next_input(walk, session, rank);
+    else
+        give_up_last_link(walk);
+    return FETCH_READY;
+}

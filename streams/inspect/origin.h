@@ -1,0 +1,43 @@
+/* The way from a NaN or an infinity back to where it was made. The rules are in docs/api/inspection.md. */
+#pragma once
+
+#include "streams/inspect/cursors.h"
+#include "streams/inspect/probe.h"
+
+enum { ORIGIN_MAX_NODES = 10000 };
+
+enum origin_end {
+    ORIGIN_NOT_ENDED,
+    ORIGIN_FOUND,
+    ORIGIN_PARAMETER,
+    ORIGIN_CONSTANT,
+    ORIGIN_UNKNOWN,
+    ORIGIN_FINITE,
+    ORIGIN_LIMIT,
+};
+
+/* In rising order of priority. */
+enum health { HEALTH_FINITE, HEALTH_UNKNOWN, HEALTH_INFINITE, HEALTH_NAN };
+
+struct origin_link {
+    node_id node;
+    enum health health;
+    size_t judged, tried; /* inputs */
+    node_id next;
+    uint64_t priority;
+    bool has_unknown_input;
+};
+
+struct origin_walk {
+    struct graph *graph;
+    node_id start;
+    struct marks visited;
+    size_t visits;
+    VECTOR(struct origin_link) path;
+    enum origin_end end;
+};
+
+struct origin_walk *origin_walk_new(struct arena *arena, struct graph_ref start);
+
+/* Goes a little further if it is FETCH_READY. Call it until `end` is set. */
+enum fetch origin_walk_step(struct origin_walk *walk, struct session *session, struct rank *rank);
