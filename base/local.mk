@@ -14,6 +14,7 @@ libstepscope_a_SOURCES += \
 	base/memory.c base/memory.h \
 	base/nearest.c base/nearest.h \
 	base/options.c base/options.h \
+	base/outcome.h \
 	base/pattern.c base/pattern.h \
 	base/span.c base/span.h \
 	base/task.c base/task.h \

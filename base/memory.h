@@ -1,8 +1,11 @@
 /* Small allocations succeed or abort. Those whose size a peer chooses go through a budget first. */
 #pragma once
 
+#include <assert.h>
 #include <stddef.h>
 #include <stdlib.h>
+
+#include "base/outcome.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

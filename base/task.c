@@ -1,6 +1,29 @@
 #include "base/task.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
+
+/* The sanitized build ends a turn at every chance, so that its tests try every way of resuming. */
+#ifdef __SANITIZE_ADDRESS__
+#define TURN_SECONDS (-1.0)
+#else
+#define TURN_SECONDS 0.0006
+#endif
+
+static double turn_ends; /* 0 until the clock has started */
+
+void task_begin_turn(void)
+{
+    turn_ends = 0;
+}
+
+bool task_has_time(void)
+{
+    double now = clock_steady();
+    if (!turn_ends)
+        turn_ends = now + TURN_SECONDS;
+    return now < turn_ends;
+}
 
 void task_cancel(struct task *task)
 {
@@ -43,6 +66,7 @@ const char *task_run_next(struct scheduler *scheduler)
     struct task *task = container_of(scheduler->ready.next, struct task, place);
     const char *name = task->name ? task->name : "a task";
     task_cancel(task);
+    task_begin_turn();
     task->run(task);
     return name;
 }

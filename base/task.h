@@ -2,7 +2,7 @@
  *
  * A task is in at most one line: the scheduler's, where it will get a turn, or a line of waiters, from
  * which task_wake_all moves it to the scheduler's. Waking only queues, so nothing runs under the caller.
- * A turn should take well under a millisecond. The reactor owns the clock and gives out the turns.
+ * The reactor gives out the turns. Work that takes several pieces in one asks task_has_time between them.
  * Parked requests and calls are tasks too. */
 #pragma once
 
@@ -48,3 +48,7 @@ void task_wake_all(struct task_line *waiters);
 
 /* Gives the next ready task its turn and returns its name, or NULL if none was ready. */
 const char *task_run_next(struct scheduler *scheduler);
+
+/* The one clock of a turn. It starts at the first question, so what comes before that is not counted. */
+void task_begin_turn(void);
+bool task_has_time(void);

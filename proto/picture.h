@@ -33,8 +33,7 @@ static inline unsigned char *picture_row(const struct picture *picture, size_t y
 
 /* Work on a picture. The picture and the bytes must outlive it. */
 struct picture_task {
-    /* One turn. False when it is over; `error.kind` then tells whether it failed. */
-    bool (*step)(struct picture_task *);
+    enum outcome (*step)(struct picture_task *);
     void (*free)(struct picture_task *);
     struct error error;
 };

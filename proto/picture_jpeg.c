@@ -72,7 +72,7 @@ static void skip_source(j_decompress_ptr jpeg, long count)
     source->bytes_in_buffer -= shown;
 }
 
-static bool decode_some(struct decoder *decoder)
+static enum outcome decode_some(struct decoder *decoder)
 {
     struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
     struct picture *picture = decoder->picture;
@@ -84,25 +84,25 @@ static bool decode_some(struct decoder *decoder)
     decoder->source.bytes_in_buffer += span_take(&decoder->hidden, BYTES_PER_TURN).len;
     if (!picture->pixels) {
         if (jpeg_read_header(jpeg, TRUE) == JPEG_SUSPENDED)
-            return true;
+            return AGAIN;
         bool is_grey = jpeg->num_components == 1;
         jpeg->out_color_space = is_grey ? JCS_GRAYSCALE : JCS_RGB;
         *picture = (struct picture){ jpeg->image_width, jpeg->image_height, is_grey ? 1 : 3 };
-        return picture_allocate(picture, &decoder->task.error);
+        return picture_allocate(picture, &decoder->task.error) ? AGAIN : FAILED;
     }
     if (!decoder->is_started && !(decoder->is_started = jpeg_start_decompress(jpeg)))
-        return true;
+        return AGAIN;
     for (size_t done = 0; done < PIXELS_PER_TURN && jpeg->output_scanline < picture->height;
          done += picture->width)
         if (!jpeg_read_scanlines(jpeg, &(JSAMPROW){ picture_row(picture, jpeg->output_scanline) }, 1))
             break;
-    return jpeg->output_scanline < picture->height;
+    return jpeg->output_scanline < picture->height ? AGAIN : DONE;
 }
 
-static bool step(struct picture_task *task)
+static enum outcome step(struct picture_task *task)
 {
     if (setjmp(container_of(task, struct decoder, task)->escape))
-        return false;
+        return FAILED;
     return decode_some(container_of(task, struct decoder, task));
 }
 

@@ -7,7 +7,7 @@
 
 struct coder {
     struct picture_task task;
-    bool (*work)(struct coder *);
+    enum outcome (*work)(struct coder *);
     png_structp png;
     png_infop info;
     size_t rows_done, rows; /* an interlaced file has each row several times */
@@ -32,10 +32,10 @@ static void on_warning(png_structp png, const char *message)
     (void)message;
 }
 
-static bool step(struct picture_task *task)
+static enum outcome step(struct picture_task *task)
 {
     if (setjmp(png_jmpbuf(container_of(task, struct coder, task)->png)))
-        return false;
+        return FAILED;
     struct coder *coder = container_of(task, struct coder, task);
     return coder->work(coder);
 }
@@ -58,7 +58,7 @@ static void read_bytes(png_structp png, png_bytep into, size_t count)
     memcpy(into, span_take(&coder->unread, count).ptr, count);
 }
 
-static bool read_header(struct coder *coder)
+static enum outcome read_header(struct coder *coder)
 {
     png_structp png = coder->png;
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* text and profiles, which inflate */
@@ -73,10 +73,10 @@ static bool read_header(struct coder *coder)
         (struct picture){ png_get_image_width(png, coder->info), png_get_image_height(png, coder->info),
                           png_get_channels(png, coder->info) };
     coder->rows = passes * coder->decoded->height;
-    return picture_allocate(coder->decoded, &coder->task.error);
+    return picture_allocate(coder->decoded, &coder->task.error) ? AGAIN : FAILED;
 }
 
-static bool decode_some(struct coder *coder)
+static enum outcome decode_some(struct coder *coder)
 {
     const struct picture *picture = coder->decoded;
     if (!picture->pixels)
@@ -84,7 +84,7 @@ static bool decode_some(struct coder *coder)
     for (size_t done = 0; done < DECODED_PIXELS_PER_TURN && coder->rows_done < coder->rows;
          done += picture->width)
         png_read_row(coder->png, picture_row(picture, coder->rows_done++ % picture->height), NULL);
-    return coder->rows_done < coder->rows;
+    return coder->rows_done < coder->rows ? AGAIN : DONE;
 }
 
 struct picture_task *picture_decode_png(struct picture *picture, struct span bytes)
@@ -108,7 +108,7 @@ static void flush_nothing(png_structp png)
     (void)png;
 }
 
-static bool encode_some(struct coder *coder)
+static enum outcome encode_some(struct coder *coder)
 {
     static const int colour_types[] = {
         [1] = PNG_COLOR_TYPE_GRAY, [3] = PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGBA
@@ -125,9 +125,9 @@ static bool encode_some(struct coder *coder)
          done += picture->width)
         png_write_row(coder->png, picture_row(picture, coder->rows_done++));
     if (coder->rows_done < picture->height)
-        return true;
+        return AGAIN;
     png_write_end(coder->png, NULL);
-    return false;
+    return DONE;
 }
 
 struct picture_task *picture_encode_png(const struct picture *picture, struct buffer *out)

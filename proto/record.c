@@ -33,10 +33,10 @@ static bool is_sound(const char *bytes, size_t length)
 }
 
 /* Notes why nothing more can be read for now. Always false. */
-static bool stop(struct record_reader *reader, const char *reason)
+static enum outcome stop(struct record_reader *reader, const char *reason)
 {
     reader->unfinished = (struct damage){ reason, reader->offset };
-    return false;
+    return DONE;
 }
 
 static struct span read_slice(const struct record_input *source, uint64_t offset)
@@ -69,7 +69,7 @@ static void skip_to(struct record_reader *reader, int fd, uint64_t offset, const
 
 /* Looks for the next sound length. Until there is one, the damaged place is tried again each time the
  * file grows: a network file system can show zeros where data has yet to arrive. */
-static bool search(struct record_reader *reader, const struct record_input *source)
+static enum outcome search(struct record_reader *reader, const struct record_input *source)
 {
     uint64_t from = MAX(reader->searched_to, reader->offset + 1);
     struct span slice = read_slice(source, from);
@@ -78,11 +78,11 @@ static bool search(struct record_reader *reader, const struct record_input *sour
         uint64_t length = load_u64(slice.ptr + at);
         if (length && length <= RECORD_MAX_BYTES && is_sound(slice.ptr + at, LENGTH_BYTES)) {
             skip_to(reader, source->fd, from + at, BAD_LENGTH);
-            return true;
+            return AGAIN;
         }
     }
     reader->searched_to = from + at;
-    return slice.len == SLICE_BYTES || stop(reader, BAD_LENGTH);
+    return slice.len == SLICE_BYTES ? AGAIN : stop(reader, BAD_LENGTH);
 }
 
 static void drop_large(struct record_reader *reader)
@@ -93,7 +93,7 @@ static void drop_large(struct record_reader *reader)
 }
 
 /* Reads on in a record that no slice can hold. The file has all of it. */
-static bool gather(struct record_reader *reader, const struct record_input *source, uint64_t length)
+static enum outcome gather(struct record_reader *reader, const struct record_input *source, uint64_t length)
 {
     if (!reader->large)
         reader->large = blob_new();
@@ -101,7 +101,7 @@ static bool gather(struct record_reader *reader, const struct record_input *sour
     if (length > RECORD_MAX_BYTES || large->len > length || !blob_reserve(large, length + FOOT_BYTES)) {
         drop_large(reader);
         skip_to(reader, source->fd, reader->offset + length + FRAME_BYTES, "a record is too large");
-        return true;
+        return AGAIN;
     }
     struct span part = { large->data + large->len, MIN(LARGE_SLICE_BYTES, length - large->len) };
     bool is_last = large->len + part.len == length;
@@ -120,7 +120,7 @@ static bool gather(struct record_reader *reader, const struct record_input *sour
                 reader->lacks_checksums || is_stored(reader->large_crc, foot));
         drop_large(reader);
     }
-    return true;
+    return AGAIN;
 }
 
 /* Whether the file's first record, which begins the slice, has both its checksums wrong. */
@@ -157,11 +157,11 @@ static bool deliver_all(struct record_reader *reader, const struct record_input 
     return true;
 }
 
-bool record_reader_step(struct record_reader *reader, const struct record_input *source)
+enum outcome record_reader_step(struct record_reader *reader, const struct record_input *source)
 {
     reader->unfinished = (struct damage){ 0 };
     if (reader->offset >= source->size)
-        return false;
+        return DONE;
     uint64_t left = source->size - reader->offset;
     struct record_input head_only = *source;
     head_only.size = reader->offset + MIN(left, HEAD_BYTES);
@@ -171,7 +171,7 @@ bool record_reader_step(struct record_reader *reader, const struct record_input 
     if (!reader->offset && reader->may_lack_checksums && !reader->large)
         reader->lacks_checksums = shows_no_checksums(slice);
     if (deliver_all(reader, source, slice))
-        return reader->offset < source->size;
+        return reader->offset < source->size ? AGAIN : DONE;
     if (!has_sound_length(reader, slice.ptr)) {
         drop_large(reader);
         return reader->lacks_checksums ? stop(reader, BAD_LENGTH) : search(reader, source);

@@ -48,8 +48,8 @@ struct record_input {
     void *subject;
 };
 
-/* Reads one slice. True while there is more to do with a file of this size. */
-bool record_reader_step(struct record_reader *reader, const struct record_input *source);
+/* Reads one slice. DONE once it can do no more with a file of this size. */
+enum outcome record_reader_step(struct record_reader *reader, const struct record_input *source);
 
 /* False if what has been read is no longer what the file holds. */
 bool record_reader_is_current(const struct record_reader *reader, int fd);

@@ -4,7 +4,6 @@ libstepscope_a_SOURCES += \
 	reactor/call.h \
 	reactor/ceiling.c reactor/ceiling.h \
 	reactor/deframer.c reactor/deframer.h \
-	reactor/exchange.h \
 	reactor/grpc.c reactor/grpc.h \
 	reactor/grpc_internal.h \
 	reactor/grpc_stream.c \

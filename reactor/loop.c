@@ -37,6 +37,7 @@ static void ring(evutil_socket_t fd, short what, void *subject)
     struct loop *loop = alarm->loop; /* the callback may free the alarm */
     double began = clock_steady();
     loop->activity = alarm->name;
+    task_begin_turn();
     alarm->callback(alarm->subject);
 
     double took = clock_steady() - began;

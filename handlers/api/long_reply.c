@@ -1,15 +1,15 @@
 #include "handlers/api/long_reply.h"
 
-#include "base/clock.h"
 #include "reactor/reply.h"
 
 #define MAX_REPLY_BYTES (256 * MIB)
 
-bool turn_through(struct request *req, size_t *at, size_t count, void (*each)(struct request *, size_t))
+enum outcome turn_through(struct request *req, size_t *at, size_t count,
+                          void (*each)(struct request *, size_t))
 {
-    for (double deadline = clock_steady() + TURN_SECONDS; *at < count && clock_steady() < deadline;)
+    for (bool has_time = true; has_time && *at < count; has_time = task_has_time())
         each(req, (*at)++);
-    return *at == count;
+    return *at == count ? DONE : AGAIN;
 }
 
 enum outcome write_on(struct request *req)

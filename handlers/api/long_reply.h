@@ -3,10 +3,9 @@
 
 #include "reactor/request.h"
 
-#define TURN_SECONDS 0.0005
-
-/* Calls `each` for the indexes from `*at` up to `count`, until a turn's time is up. True after the last. */
-bool turn_through(struct request *req, size_t *at, size_t count, void (*each)(struct request *, size_t));
+/* Calls `each` for the indexes from `*at` up to `count`, until a turn's time is up. */
+enum outcome turn_through(struct request *req, size_t *at, size_t count,
+                          void (*each)(struct request *, size_t));
 
 /* AGAIN, unless the reply has grown past its limit. */
 enum outcome write_on(struct request *req);

@@ -136,7 +136,7 @@ static void elide(struct values_writer *writer, struct buffer *out, size_t axis)
     emit_string(out, NULL, "...");
 }
 
-bool values_continue(struct values_writer *writer, struct buffer *out)
+enum outcome values_step(struct values_writer *writer, struct buffer *out)
 {
     struct walk *walk = &writer->walk;
     for (size_t written = 0; walk->left && written < VALUES_PER_TURN; written++) {
@@ -149,5 +149,5 @@ bool values_continue(struct values_writer *writer, struct buffer *out)
         for (size_t i = 0; i < ended && walk->left; i++)
             emit_array(out, NULL);
     }
-    return !walk->left;
+    return walk->left ? AGAIN : DONE;
 }

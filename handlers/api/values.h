@@ -25,7 +25,7 @@ struct values_writer {
     struct comparison comparison; /* in use if `comparison.current` is set */
     enum nonfinite_spelling spelling;
     struct walk walk;
-    /* These may be set before the first values_continue. */
+    /* These may be set before the first values_step. */
     bool as_text; /* every value is a string */
     int64_t edge; /* if above 0, a longer axis shows this many items at each end, and "..." between */
     bool hollow;  /* the walk is over the empty lists of a view with no elements */
@@ -48,5 +48,5 @@ void values_begin_compared(struct values_writer *writer, struct buffer *out, con
                            const struct comparison *comparison, const struct view *view,
                            enum nonfinite_spelling spelling);
 
-/* Writes a turn's worth. True when all is written; call it at least once. */
-bool values_continue(struct values_writer *writer, struct buffer *out);
+/* Call it at least once. */
+enum outcome values_step(struct values_writer *writer, struct buffer *out);

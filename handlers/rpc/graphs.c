@@ -115,7 +115,7 @@ static enum outcome build_more(struct call *call, struct upload *upload)
             graph_builder_new(bytes, blob_span(bytes),
                               (struct graph_options){ .max_nodes = (size_t)app->settings->max_graph_nodes });
     }
-    if (graph_builder_step(upload->builder))
+    if (graph_builder_step(upload->builder) == AGAIN)
         return AGAIN;
     struct graph *graph = graph_builder_finish(upload->builder, &call->error);
     upload->builder = NULL;

@@ -117,5 +117,5 @@ enum outcome rpc_wait_command(struct call *call)
             return DONE;
         }
     }
-    return event_reply_command(&call->reply, &wait->writer) ? DONE : AGAIN;
+    return event_reply_command(&call->reply, &wait->writer);
 }

@@ -117,7 +117,7 @@ static bool write_view(struct buffer *out, struct command_writer *writer)
     return true;
 }
 
-bool event_reply_command(struct buffer *out, struct command_writer *writer)
+enum outcome event_reply_command(struct buffer *out, struct command_writer *writer)
 {
     static const struct {
         uint32_t field;
@@ -131,12 +131,12 @@ bool event_reply_command(struct buffer *out, struct command_writer *writer)
     enum command_kind kind = writer->command->kind;
     if (kind == COMMAND_EXIT) {
         wire_put_varint(out, REPLY_EXIT, true);
-        return true;
+        return DONE;
     }
     if (!writer->opened_at)
         writer->opened_at = wire_open(out, kinds[kind].field);
     if (!kinds[kind].write(out, writer))
-        return false;
+        return AGAIN;
     wire_close(out, writer->opened_at);
-    return true;
+    return DONE;
 }

@@ -16,5 +16,4 @@ struct command_writer {
     size_t cursor;
 };
 
-/* True when it is all written. */
-bool event_reply_command(struct buffer *out, struct command_writer *writer);
+enum outcome event_reply_command(struct buffer *out, struct command_writer *writer);

@@ -55,18 +55,18 @@ static void keep_only_unsettled(struct rank *rank, struct command *view)
     view->key_count = kept;
 }
 
-enum fetch views_fetch(struct session *session, struct rank *rank, enum view_level level,
-                       const struct tensor_key *keys, size_t count)
+enum outcome views_fetch(struct session *session, struct rank *rank, enum view_level level,
+                         const struct tensor_key *keys, size_t count)
 {
     while (count && is_settled(&rank->cache, *keys, level))
         keys++, count--;
     if (!count)
-        return FETCH_READY;
+        return DONE;
     if (session->state != STATE_WAITING || rank->phase != RANK_STOPPED)
-        return FETCH_NOT_PAUSED;
+        return FAILED;
     if (rank->queue.count < MAX_QUEUED_COMMANDS) /* else the caller is woken when there is room */
         control_queue(rank, view_command(level, keys, count));
-    return FETCH_ASKED;
+    return PARKED;
 }
 
 static bool is_a_fetch(const struct command *view)

@@ -9,15 +9,10 @@ enum { MAX_QUEUED_COMMANDS = 16384 };
 bool views_ask(struct rank *rank, enum view_level level, const struct tensor_key *keys, size_t count,
                struct span origin, struct error *err);
 
-enum fetch {
-    FETCH_READY,      /* cache_find has all there is for each key: the level, or why not */
-    FETCH_ASKED,      /* wait in `session->viewers`, then call again */
-    FETCH_NOT_PAUSED, /* some are unknown, and the rank is in no state to tell */
-};
-
-/* Our way: asks only for what is lacking, once, and raises no event. */
-enum fetch views_fetch(struct session *session, struct rank *rank, enum view_level level,
-                       const struct tensor_key *keys, size_t count);
+/* Asks only for what is lacking, once, and raises no event. DONE: cache_find has all there is for each key.
+ * PARKED: wait in `session->viewers`. FAILED, with no error: the rank is in no state to tell. */
+enum outcome views_fetch(struct session *session, struct rank *rank, enum view_level level,
+                         const struct tensor_key *keys, size_t count);
 
 /* Makes this tensor the file to download; a file event follows when its values are here. */
 bool views_prepare_download(struct session *session, struct rank *rank, struct tensor_key key,

@@ -30,7 +30,7 @@ static void list_folder(struct dump_check *check);
 
 static void end_rank(struct dump_check *check)
 {
-    if (check->diagnosis && diagnosis_end_rank(check->diagnosis, &check->progress))
+    if (check->diagnosis && diagnosis_end_rank(check->diagnosis, &check->progress) == AGAIN)
         return;
     diagnosis_free(check->diagnosis);
     check->diagnosis = NULL;
@@ -53,7 +53,7 @@ static void begin_folder(struct dump_check *check, int64_t from)
 
 static void end_folder(struct dump_check *check)
 {
-    if (check->diagnosis && diagnosis_end_step(check->diagnosis, check->listing))
+    if (check->diagnosis && diagnosis_end_step(check->diagnosis, check->listing) == AGAIN)
         return;
     check->progress.folders_done++;
     begin_folder(check, check->listing->iteration + 1);
@@ -123,7 +123,7 @@ static void read_tensors(struct dump_check *check)
 
 static void list_folder(struct dump_check *check)
 {
-    if (!listing_is_ready(check->listing))
+    if (listing_step(check->listing) == AGAIN)
         return;
     progress_add_listing(&check->progress, "", check->listing);
     check->stage = read_tensors;
@@ -156,10 +156,11 @@ struct dump_check *dump_check_new(const struct dump *dump)
     return check;
 }
 
-void dump_check_step(struct dump_check *check)
+enum outcome dump_check_step(struct dump_check *check)
 {
     if (!check->progress.is_done)
         check->stage(check);
+    return outcome_if_done(check->progress.is_done);
 }
 
 void dump_check_free(struct dump_check *check)

@@ -6,7 +6,7 @@
 struct dump_check;
 
 struct dump_check *dump_check_new(const struct dump *dump); /* the dump must outlive it */
-void dump_check_step(struct dump_check *check);
+enum outcome dump_check_step(struct dump_check *check);
 void dump_check_free(struct dump_check *check); /* accepts NULL */
 
 const struct progress *dump_check_progress(const struct dump_check *check);

@@ -327,16 +327,16 @@ static void judge(struct diagnosis *diagnosis, const struct listing *listing, co
     }
 }
 
-bool diagnosis_end_step(struct diagnosis *diagnosis, const struct listing *listing)
+enum outcome diagnosis_end_step(struct diagnosis *diagnosis, const struct listing *listing)
 {
-    if (flow_spread(&diagnosis->flow))
-        return true;
+    if (flow_spread(&diagnosis->flow) == AGAIN)
+        return AGAIN;
     size_t count = diagnosis->observations.count;
     for (size_t end = MIN(count, diagnosis->cursor + ITEMS_PER_TURN); diagnosis->cursor < end;
          diagnosis->cursor++)
         judge(diagnosis, listing, &diagnosis->observations.items[diagnosis->cursor]);
     if (diagnosis->cursor < count)
-        return true;
+        return AGAIN;
 
     if (diagnosis->first_spoiled && !diagnosis->is_explained &&
         !diagnosis->was_spoiled) { /* no graph could tell */
@@ -348,7 +348,7 @@ bool diagnosis_end_step(struct diagnosis *diagnosis, const struct listing *listi
     diagnosis->is_explained = false;
     diagnosis->first_spoiled = diagnosis->cursor = diagnosis->observations.count = 0;
     flow_clear(&diagnosis->flow);
-    return false;
+    return DONE;
 }
 
 /* Judging all steps. */
@@ -410,7 +410,7 @@ static size_t count_steps_of_roots(const struct dump_rank *rank, uint64_t roots)
     return count;
 }
 
-bool diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *progress)
+enum outcome diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *progress)
 {
     for (size_t end = MIN(diagnosis->tracks.count, diagnosis->cursor + ITEMS_PER_TURN);
          diagnosis->cursor < end;) {
@@ -428,5 +428,5 @@ bool diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *progress)
             break; /* it has looked at every track */
         }
     }
-    return diagnosis->cursor < diagnosis->tracks.count;
+    return diagnosis->cursor < diagnosis->tracks.count ? AGAIN : DONE;
 }

@@ -17,8 +17,8 @@ bool diagnosis_needs_checksum(struct diagnosis *diagnosis, const struct dumped_t
 void diagnosis_take(struct diagnosis *diagnosis, const struct listing *listing, const struct digest *digest,
                     uint32_t checksum);
 
-/* Then this, until it is false. */
-bool diagnosis_end_step(struct diagnosis *diagnosis, const struct listing *listing);
+/* Then this. */
+enum outcome diagnosis_end_step(struct diagnosis *diagnosis, const struct listing *listing);
 
-/* After the last step, until it is false. Tensors that only some steps have are tallied as missing. */
-bool diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *progress);
+/* After the last step. Tensors that only some steps have are counted as missing. */
+enum outcome diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *progress);

@@ -55,7 +55,7 @@ static int in_order_made(const void *left, const void *right)
 static void end_pair(struct diff *diff)
 {
     struct diff_result *result = &diff->result;
-    if (flow_spread(&diff->flow))
+    if (flow_spread(&diff->flow) == AGAIN)
         return;
     for (size_t i = diff->first_of_pair; i < result->differences.count; i++) {
         struct difference *difference = &result->differences.items[i];
@@ -159,7 +159,7 @@ static void compare_tensors(struct diff *diff)
                                                 diff->result.tolerance };
         if (!diff->mismatch.tensors[1])
             note_unmatched(diff, 0, a->rank, dumped_node_name(tensor->node));
-        else if (mismatch_step(&diff->mismatch, &diff->result.progress.bytes))
+        else if (mismatch_step(&diff->mismatch, &diff->result.progress.bytes) == AGAIN)
             continue;
         else
             take_verdict(diff);
@@ -170,7 +170,7 @@ static void compare_tensors(struct diff *diff)
 
 static void list_folders(struct diff *diff)
 {
-    if (!listing_is_ready(diff->listings[0]) || !listing_is_ready(diff->listings[1]))
+    if (listing_step(diff->listings[0]) == AGAIN || listing_step(diff->listings[1]) == AGAIN)
         return;
     for (int side = 0; side < 2; side++)
         progress_add_listing(&diff->result.progress, side_names[side], diff->listings[side]);
@@ -249,10 +249,11 @@ struct diff *diff_new(const struct dump *a, const struct dump *b, struct toleran
     return diff;
 }
 
-void diff_step(struct diff *diff)
+enum outcome diff_step(struct diff *diff)
 {
     if (!diff->result.progress.is_done)
         diff->stage(diff);
+    return outcome_if_done(diff->result.progress.is_done);
 }
 
 void diff_free(struct diff *diff)

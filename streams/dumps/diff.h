@@ -40,7 +40,7 @@ struct diff;
 
 /* Both dumps must be there for each step. Only diff_free may come after them. */
 struct diff *diff_new(const struct dump *a, const struct dump *b, struct tolerance tolerance);
-void diff_step(struct diff *diff);
+enum outcome diff_step(struct diff *diff);
 void diff_free(struct diff *diff); /* accepts NULL */
 
 const struct diff_result *diff_result(const struct diff *diff);

@@ -55,7 +55,7 @@ static size_t spread_into(const struct graph *graph, node_id node, struct node_f
     return count;
 }
 
-bool flow_spread(struct flow *flow)
+enum outcome flow_spread(struct flow *flow)
 {
     for (size_t effort = 0; flow->nodes && flow->graph < flow->graphs->graphs.count;
          flow->graph++, flow->position = 0) {
@@ -63,11 +63,11 @@ bool flow_spread(struct flow *flow)
         struct node_list operators = graph_operators(graph);
         while (flow->nodes[flow->graph] && flow->position < operators.count) {
             if (effort > EDGES_PER_TURN)
-                return true;
+                return AGAIN;
             effort += 1 + spread_into(graph, operators.items[flow->position++], flow->nodes[flow->graph]);
         }
     }
-    return false;
+    return DONE;
 }
 
 unsigned flow_into(const struct flow *flow, const struct dumped_node *node)

@@ -25,8 +25,8 @@ struct flow {
 
 void flow_mark(struct flow *flow, const struct dumped_node *node, unsigned marks);
 
-/* After all the marking. True while there is more to do. */
-bool flow_spread(struct flow *flow);
+/* After all the marking. */
+enum outcome flow_spread(struct flow *flow);
 
 /* What its inputs passed to it, and what it passes on. Both are 0 for a node that is in no graph. */
 unsigned flow_into(const struct flow *flow, const struct dumped_node *node);

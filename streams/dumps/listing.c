@@ -30,15 +30,15 @@ void listing_release(struct listing *listing)
     free(listing);
 }
 
-bool listing_is_ready(struct listing *listing)
+enum outcome listing_step(struct listing *listing)
 {
     if (!listing->reader)
-        return true;
-    if (!listing_reader_step(listing->reader)) {
+        return DONE;
+    if (listing_reader_step(listing->reader) == DONE) {
         listing_reader_free(listing->reader);
         listing->reader = NULL;
     }
-    return false;
+    return AGAIN;
 }
 
 static const struct dumped_node *find_flattened(const struct listing *listing, struct span name)

@@ -56,8 +56,7 @@ struct listing *listing_new(const struct dump *dump, const struct dump_rank *ran
 struct listing *listing_pin(struct listing *listing);
 void listing_release(struct listing *listing); /* accepts NULL */
 
-/* Does a turn's work unless it is complete. True if it was. */
-bool listing_is_ready(struct listing *listing);
+enum outcome listing_step(struct listing *listing);
 
 /* Each gives NULL if there is none. */
 const struct dumped_node *listing_find_node(const struct listing *listing, struct span full_name);

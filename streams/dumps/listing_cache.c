@@ -21,14 +21,14 @@ static struct listing *move_to_front(struct listing_cache *listings, const struc
     return listings->listings[0] = listing;
 }
 
-bool listing_cache_take(struct listing_cache *listings, const struct dump_rank *rank, int64_t iteration,
-                        struct listing **held)
+enum outcome listing_cache_take(struct listing_cache *listings, const struct dump_rank *rank,
+                                int64_t iteration, struct listing **held)
 {
     if (!is_of(*held, rank, iteration)) {
         listing_release(*held);
         *held = listing_pin(move_to_front(listings, rank, iteration));
     }
-    return listing_is_ready(*held);
+    return listing_step(*held);
 }
 
 void listing_cache_clear(struct listing_cache *listings)

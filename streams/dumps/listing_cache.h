@@ -9,8 +9,7 @@ struct listing_cache {
     struct listing *listings[8]; /* the latest first */
 };
 
-/* Makes `*held`, which is NULL or the caller's reference, the listing of that iteration. True once it is
- * complete; until then each call does a turn's work. */
-bool listing_cache_take(struct listing_cache *listings, const struct dump_rank *rank, int64_t iteration,
-                        struct listing **held);
+/* Makes `*held`, which is NULL or the caller's reference, the listing of that iteration. */
+enum outcome listing_cache_take(struct listing_cache *listings, const struct dump_rank *rank,
+                                int64_t iteration, struct listing **held);
 void listing_cache_clear(struct listing_cache *listings);

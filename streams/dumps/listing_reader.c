@@ -306,12 +306,12 @@ struct listing_reader *listing_reader_new(struct listing *listing)
     return reader;
 }
 
-bool listing_reader_step(struct listing_reader *reader)
+enum outcome listing_reader_step(struct listing_reader *reader)
 {
     for (reader->effort = 0; reader->effort < ITEMS_PER_TURN; reader->effort++)
         if (!reader->stage(reader))
-            return false;
-    return true;
+            return DONE;
+    return AGAIN;
 }
 
 void listing_reader_free(struct listing_reader *reader)

@@ -4,7 +4,7 @@
 #include "streams/dumps/listing.h"
 
 struct listing_reader *listing_reader_new(struct listing *listing);
-bool listing_reader_step(struct listing_reader *reader); /* true while there is more to do */
+enum outcome listing_reader_step(struct listing_reader *reader);
 void listing_reader_free(struct listing_reader *reader); /* accepts NULL */
 
 /* A tensor's key in `by_slot` is its own first two fields. */

@@ -97,7 +97,7 @@ static void keep_graph(struct dump_loader *loader, struct graph *graph)
 
 static void build_graph(struct dump_loader *loader)
 {
-    if (graph_builder_step(loader->builder))
+    if (graph_builder_step(loader->builder) == AGAIN)
         return;
     struct error err;
     struct graph *graph = graph_builder_finish(loader->builder, &err);
@@ -351,10 +351,10 @@ struct dump_loader *dump_loader_new(struct dump *dump, size_t max_nodes)
     return loader;
 }
 
-enum load_state dump_loader_step(struct dump_loader *loader)
+enum outcome dump_loader_step(struct dump_loader *loader)
 {
     loader->stage(loader);
-    return loader->is_too_large ? LOAD_TOO_LARGE : loader->stage ? LOAD_AGAIN : LOAD_DONE;
+    return loader->is_too_large ? FAILED : loader->stage ? AGAIN : DONE;
 }
 
 void dump_loader_free(struct dump_loader *loader)

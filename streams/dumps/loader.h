@@ -4,11 +4,9 @@
 
 #include "streams/dumps/dump.h"
 
-enum load_state { LOAD_AGAIN, LOAD_DONE, LOAD_TOO_LARGE };
-
 struct dump_loader;
 
 /* `max_nodes` is for each rank's graphs together. */
 struct dump_loader *dump_loader_new(struct dump *dump, size_t max_nodes);
-enum load_state dump_loader_step(struct dump_loader *loader);
-void dump_loader_free(struct dump_loader *loader); /* accepts NULL */
+enum outcome dump_loader_step(struct dump_loader *loader); /* FAILED if there are more */
+void dump_loader_free(struct dump_loader *loader);         /* accepts NULL */

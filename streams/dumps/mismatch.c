@@ -66,11 +66,11 @@ static bool begin(struct mismatch *mismatch)
     return true;
 }
 
-bool mismatch_step(struct mismatch *mismatch, uint64_t *bytes)
+enum outcome mismatch_step(struct mismatch *mismatch, uint64_t *bytes)
 {
     struct reading *readings = mismatch->readings;
     if (!readings[0].is_open && !begin(mismatch))
-        return false;
+        return DONE;
     size_t count = reading_piece_count(&readings[0], &readings[1]);
     for (int side = 0; side < 2; side++) {
         mismatch->unreadable_side = side;
@@ -79,8 +79,9 @@ bool mismatch_step(struct mismatch *mismatch, uint64_t *bytes)
         *bytes += count * datatype_size(readings[side].layout.type);
     }
     distance_add(&mismatch->distance, reading_scratch(0), reading_scratch(1), count);
-    return readings[0].left ||
-           conclude(mismatch, mismatch->distance.beyond ? MISMATCH_OF_VALUES : MISMATCH_NONE);
+    return readings[0].left
+               ? AGAIN
+               : conclude(mismatch, mismatch->distance.beyond ? MISMATCH_OF_VALUES : MISMATCH_NONE);
 }
 
 void mismatch_describe(struct buffer *out, const struct mismatch *mismatch)

@@ -26,8 +26,8 @@ struct mismatch {
     struct error error;
 };
 
-/* True while there is more to do. It adds what it has read to `bytes`. */
-bool mismatch_step(struct mismatch *mismatch, uint64_t *bytes);
+/* It adds what it has read to `bytes`. */
+enum outcome mismatch_step(struct mismatch *mismatch, uint64_t *bytes);
 void mismatch_close(struct mismatch *mismatch);
 
 /* A sentence that says how they differ. */

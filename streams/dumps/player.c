@@ -14,7 +14,7 @@ struct rank_player {
     struct rank *rank;
     const struct dump_rank *files;
     watch_sets sets;
-    struct watch_check watch; /* in use if it has a listings */
+    struct watch_check watch; /* in use if `listings` is set */
     struct viewer viewer;     /* likewise */
 };
 
@@ -91,10 +91,10 @@ static void play(struct task *task)
     struct rank_player *played = container_of(task, struct rank_player, task);
     struct command *command;
     if (played->watch.listings) {
-        if (!watch_check_step(&played->watch))
+        if (watch_check_step(&played->watch) == DONE)
             end_run(played);
     } else if (played->viewer.listings) {
-        if (!viewer_step(&played->viewer)) {
+        if (viewer_step(&played->viewer) == DONE) {
             viewer_free(&played->viewer);
             stop_at(played, played->rank->step);
         }
@@ -146,14 +146,14 @@ static void begin_playing(struct player *player)
 static void load(struct task *task)
 {
     struct player *player = container_of(task, struct player, loading);
-    enum load_state state = dump_loader_step(player->loader);
-    if (state == LOAD_AGAIN) {
+    enum outcome state = dump_loader_step(player->loader);
+    if (state == AGAIN) {
         task_schedule(task);
         return;
     }
     dump_loader_free(player->loader);
     player->loader = NULL;
-    if (state == LOAD_DONE) {
+    if (state == DONE) {
         begin_playing(player);
     } else {
         session_apply(player->session, ON_GRAPH_TOO_LARGE);

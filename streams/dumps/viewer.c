@@ -39,7 +39,7 @@ static void begin_tensor(struct viewer *viewer, struct tensor_key key, enum view
     bool is_constant = node_kind(key.ref.graph, key.ref.node) == NODE_CONSTANT;
     int64_t iteration =
         is_constant ? CONSTANTS_ITERATION : MAX(viewer->step - 1 - key.is_previous, NO_ITERATION);
-    if (!listing_cache_take(viewer->listings, viewer->files, iteration, &viewer->listing))
+    if (listing_cache_take(viewer->listings, viewer->files, iteration, &viewer->listing) == AGAIN)
         return;
     const struct dump_root *root = dump_find_root(viewer->files, dump_root_of(key.ref.graph));
     const struct dumped_tensor *tensor =
@@ -101,7 +101,7 @@ static void read_more(struct viewer *viewer, struct tensor_key key)
         describe(viewer, key, &viewer->stats);
 }
 
-bool viewer_step(struct viewer *viewer)
+enum outcome viewer_step(struct viewer *viewer)
 {
     const struct command *view = viewer->rank->view;
     if (viewer->step != viewer->rank->step) {
@@ -113,7 +113,7 @@ bool viewer_step(struct viewer *viewer)
         read_more(viewer, view->keys[viewer->next]);
     else
         begin_tensor(viewer, view->keys[viewer->next], view->level);
-    return viewer->next < view->key_count;
+    return viewer->next < view->key_count ? AGAIN : DONE;
 }
 
 void viewer_free(struct viewer *viewer)

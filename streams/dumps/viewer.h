@@ -21,5 +21,5 @@ struct viewer {
     size_t reserved;
 };
 
-bool viewer_step(struct viewer *viewer); /* true while there is more to do */
+enum outcome viewer_step(struct viewer *viewer);
 void viewer_free(struct viewer *viewer);

@@ -60,8 +60,8 @@ static void begin_tensor(struct watch_check *watch, const struct dumped_tensor *
     struct error ignored;
     bool needs_previous = any_kind(watch, condition_needs_previous);
     if (needs_previous &&
-        !listing_cache_take(watch->listings, watch->rank, dump_previous_run(tensor->root, watch->iteration),
-                            &watch->previous_listing))
+        listing_cache_take(watch->listings, watch->rank, dump_previous_run(tensor->root, watch->iteration),
+                           &watch->previous_listing) == AGAIN)
         return;
     if (!reading_open(&watch->current, tensor, &ignored) || !watch->current.left) {
         end_tensor(watch);
@@ -122,15 +122,15 @@ static void read_more(struct watch_check *watch, const struct dumped_tensor *ten
     end_tensor(watch);
 }
 
-bool watch_check_step(struct watch_check *watch)
+enum outcome watch_check_step(struct watch_check *watch)
 {
     if (!watch->sets->count)
-        return false;
-    if (!listing_cache_take(watch->listings, watch->rank, watch->iteration, &watch->listing))
-        return true;
+        return DONE;
+    if (listing_cache_take(watch->listings, watch->rank, watch->iteration, &watch->listing) == AGAIN)
+        return AGAIN;
     for (size_t effort = 0; effort < SKIPPED_PER_TURN; effort += watch->sets->count, watch->next++) {
         if (watch->next == watch->listing->tensors.count)
-            return false;
+            return DONE;
         const struct dumped_tensor *tensor = watch->listing->tensors.items[watch->next];
         if (!watch->applied.count)
             VECTOR_FOREACH (set, watch->sets)
@@ -141,7 +141,7 @@ bool watch_check_step(struct watch_check *watch)
             break;
         }
     }
-    return true;
+    return AGAIN;
 }
 
 void watch_check_free(struct watch_check *watch)

@@ -25,5 +25,5 @@ struct watch_check {
     struct reading current, previous;
 };
 
-bool watch_check_step(struct watch_check *watch); /* true while there is more to do */
+enum outcome watch_check_step(struct watch_check *watch);
 void watch_check_free(struct watch_check *watch);

@@ -27,12 +27,12 @@ struct painting {
     float lines[2][PICTURE_MAX_SIDE];
 };
 
-static bool step(struct picture_task *task)
+static enum outcome step(struct picture_task *task)
 {
     struct painting *painting = container_of(task, struct painting, task);
     struct picture *result = painting->result;
     if (!result->pixels && !picture_allocate(result, &task->error))
-        return false;
+        return FAILED;
     bool by_columns = painting->pass->by_columns;
     size_t lines = by_columns ? result->width : result->height,
            length = by_columns ? result->height : result->width;
@@ -43,7 +43,7 @@ static bool step(struct picture_task *task)
         painting->line = 0;
         painting->pass++;
     }
-    return painting->pass->paint != NULL;
+    return outcome_if_done(!painting->pass->paint);
 }
 
 static void free_painting(struct picture_task *task)

@@ -45,21 +45,20 @@ static bool perform(struct evaluation *evaluation, const struct expression_step 
     }
 }
 
-bool evaluation_step(struct evaluation *evaluation, struct error *err)
+enum outcome evaluation_step(struct evaluation *evaluation, struct error *err)
 {
     if (evaluation->reduction) {
         struct term *reduced = NULL;
-        if (!reduction_step(evaluation->reduction, &reduced, err))
-            return false;
-        if (!reduced)
-            return true;
+        enum outcome outcome = reduction_step(evaluation->reduction, &reduced, err);
+        if (outcome != DONE)
+            return outcome;
         evaluation->reduction = NULL;
         push(evaluation, reduced);
     }
     while (!evaluation->reduction && evaluation->next < evaluation->expression->count)
         if (!perform(evaluation, &evaluation->expression->steps[evaluation->next++], err))
-            return false;
+            return FAILED;
     if (!evaluation->reduction)
         evaluation->result = evaluation->stack[0];
-    return true;
+    return outcome_if_done(evaluation->result);
 }

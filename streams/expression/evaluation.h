@@ -15,4 +15,4 @@ struct evaluation {
     size_t stored_bytes;
 };
 
-bool evaluation_step(struct evaluation *evaluation, struct error *err);
+enum outcome evaluation_step(struct evaluation *evaluation, struct error *err);

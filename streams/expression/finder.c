@@ -34,13 +34,13 @@ static void try_block(struct finder *finder, size_t total)
     finder->tried += count;
 }
 
-bool finder_step(struct finder *finder)
+enum outcome finder_step(struct finder *finder)
 {
     const struct term *term = finder->term;
     if (term->tensor && !holds_any(&term->tensor->stats, finder->sought))
-        return true;
+        return DONE;
     size_t total = term_count(term), end = MIN(finder->tried + term_turn(term), total);
     while (finder->tried < end && !finder->found)
         try_block(finder, total);
-    return finder->found || finder->tried == total;
+    return finder->found || finder->tried == total ? DONE : AGAIN;
 }

@@ -19,5 +19,4 @@ struct finder {
     double value;
 };
 
-/* Does a turn's work. True when it is complete. */
-bool finder_step(struct finder *finder);
+enum outcome finder_step(struct finder *finder);

@@ -153,13 +153,13 @@ static bool add_block(struct reduction *reduction, struct error *err)
     return true;
 }
 
-bool reduction_step(struct reduction *reduction, struct term **result, struct error *err)
+enum outcome reduction_step(struct reduction *reduction, struct term **result, struct error *err)
 {
     size_t bytes = shape_count(&reduction->shape) * datatype_size(reduction->stats.type);
     for (size_t done = 0; reduction->data->len < bytes && done < term_turn(reduction->term) / 4;
          done += TERM_BLOCK)
         if (!(reduction->run_length ? add_block(reduction, err) : end_run(reduction, err)))
-            return false;
+            return FAILED;
     stats_follow(&reduction->stats, blob_span(reduction->data));
     if (reduction->data->len == bytes) {
         struct tensor *tensor = tensor_new(reduction->stats.type, &reduction->shape,
@@ -167,5 +167,5 @@ bool reduction_step(struct reduction *reduction, struct term **result, struct er
         *result = term_of_tensor(reduction->arena, tensor);
         tensor_release(tensor);
     }
-    return term_check(reduction->term, err);
+    return term_check(reduction->term, err) ? outcome_if_done(reduction->data->len == bytes) : FAILED;
 }

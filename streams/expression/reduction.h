@@ -26,4 +26,4 @@ struct reduction *reduction_new(struct arena *arena, enum reducer reducer, struc
                                 const int64_t *axis, size_t *budget, struct error *err);
 
 /* Sets `*result` when it is complete. */
-bool reduction_step(struct reduction *reduction, struct term **result, struct error *err);
+enum outcome reduction_step(struct reduction *reduction, struct term **result, struct error *err);

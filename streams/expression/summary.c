@@ -81,7 +81,7 @@ static void add_to_ranges(struct summary *summary, const double *values, size_t 
     }
 }
 
-bool summary_step(struct summary *summary)
+enum outcome summary_step(struct summary *summary)
 {
     size_t total = term_count(summary->term),
            turn = term_turn(summary->term) / (1 + summary->options.range_count / 2);
@@ -99,7 +99,7 @@ bool summary_step(struct summary *summary)
             summary->position += count;
         }
     }
-    return summary->position == total;
+    return summary->position == total ? DONE : AGAIN;
 }
 
 double summary_std(const struct summary *summary)

@@ -32,7 +32,6 @@ struct summary {
 
 struct summary *summary_new(struct arena *arena, struct term *term, struct summary_options options);
 
-/* Does a turn's work. True when it is complete. */
-bool summary_step(struct summary *summary);
+enum outcome summary_step(struct summary *summary);
 
 double summary_std(const struct summary *summary); /* of the finite elements; NaN with none */

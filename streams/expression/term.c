@@ -279,7 +279,7 @@ static bool export_block(struct term *term, size_t start, size_t count, void *in
     return true;
 }
 
-bool term_export(struct term *term, struct blob *data, bool *done, struct error *err)
+enum outcome term_export(struct term *term, struct blob *data, struct error *err)
 {
     size_t size = datatype_size(npy_stored_type(term->type)), total = term_count(term);
     if (total * size > MOST_EXPORTED_BYTES || !blob_reserve(data, total * size))
@@ -288,8 +288,7 @@ bool term_export(struct term *term, struct blob *data, bool *done, struct error 
     size_t end = MIN(data->len / size + term_turn(term), total);
     for (size_t at = data->len / size; at < end; at += TERM_BLOCK)
         if (!export_block(term, at, MIN(TERM_BLOCK, end - at), data->data + at * size, err))
-            return false;
+            return FAILED;
     data->len = end * size;
-    *done = end == total;
-    return true;
+    return outcome_if_done(end == total);
 }

@@ -64,4 +64,4 @@ bool term_store(enum datatype type, void *elements, size_t index, long double va
 
 /* Does a turn's work of adding the elements to `data`, as a .npy file holds them. `*done` says when all are.
  */
-bool term_export(struct term *term, struct blob *data, bool *done, struct error *err);
+enum outcome term_export(struct term *term, struct blob *data, struct error *err);

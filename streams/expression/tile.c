@@ -90,7 +90,7 @@ static void add_run(struct tile *tile, size_t row, size_t column, const double *
     }
 }
 
-bool tile_step(struct tile *tile)
+enum outcome tile_step(struct tile *tile)
 {
     size_t total = term_count(tile->term), columns = term_columns(tile->term);
     size_t end = MIN(tile->position + term_turn(tile->term), total);
@@ -103,5 +103,5 @@ bool tile_step(struct tile *tile)
             add_run(tile, tile->position / columns, tile->position % columns, values + at, part);
         }
     }
-    return end == total;
+    return end == total ? DONE : AGAIN;
 }

@@ -20,5 +20,4 @@ struct tile {
 
 struct tile *tile_new(struct arena *arena, struct term *term, struct tile_options options, struct error *err);
 
-/* Does a turn's work. True when it is complete. */
-bool tile_step(struct tile *tile);
+enum outcome tile_step(struct tile *tile);

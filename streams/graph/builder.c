@@ -50,7 +50,7 @@ static bool run_pass(struct graph_builder *builder, const struct pass *pass)
     return true;
 }
 
-bool graph_builder_step(struct graph_builder *builder)
+enum outcome graph_builder_step(struct graph_builder *builder)
 {
     builder->effort = STEP_EFFORT;
     while (builder->stage < COUNT_OF(STAGES) && !builder->error.kind) {
@@ -63,10 +63,10 @@ bool graph_builder_step(struct graph_builder *builder)
             builder->cursor = 0;
             builder->pass_begun = false;
         } else {
-            return !builder->error.kind;
+            return builder->error.kind ? DONE : AGAIN;
         }
     }
-    return false;
+    return DONE;
 }
 
 struct graph *graph_builder_finish(struct graph_builder *builder, struct error *err)

@@ -24,8 +24,7 @@ struct graph_builder;
 /* `proto` lies within `bytes`, which is pinned and must not change any more. */
 struct graph_builder *graph_builder_new(struct blob *bytes, struct span proto, struct graph_options options);
 
-/* Does well under a millisecond of work. True while there is more to do. */
-bool graph_builder_step(struct graph_builder *builder);
+enum outcome graph_builder_step(struct graph_builder *builder);
 
 /* After the last step: frees the builder and gives the graph, or NULL with BAD_VALUE or OVER_LIMIT. */
 struct graph *graph_builder_finish(struct graph_builder *builder, struct error *err);

@@ -133,14 +133,14 @@ static void add_match(struct graph_search *search, struct graph *graph, node_id 
     item->children_generation++;
 }
 
-bool graph_search_step(struct graph_search *search)
+enum outcome graph_search_step(struct graph_search *search)
 {
     const struct graph_query *query = &search->query;
     for (search->effort = STEP_BYTES; search->graph < search->view->count; search->effort -= NODE_BYTES) {
         struct graph *graph = search->view->graphs[search->graph];
         struct node_list table = graph_table(graph);
         if (search->effort <= 0)
-            return true;
+            return AGAIN;
         if (search->rank == table.count + graph_view_is_joint(search->view)) {
             search->graph++;
             search->rank = 0;
@@ -156,7 +156,7 @@ bool graph_search_step(struct graph_search *search)
         if (search->matches - query->skip == query->limit)
             search->graph = search->view->count;
     }
-    return false;
+    return DONE;
 }
 
 const struct search_item *graph_search_root(const struct graph_search *search)

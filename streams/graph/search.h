@@ -28,8 +28,7 @@ struct graph_search;
 struct graph_search *graph_search_new(struct arena *arena, const struct graph_view *view,
                                       struct graph_query query);
 
-/* Does well under a millisecond of work. True while there is more to do. */
-bool graph_search_step(struct graph_search *search);
+enum outcome graph_search_step(struct graph_search *search);
 
 /* The view's top. Its children are the reply's top level. */
 const struct search_item *graph_search_root(const struct graph_search *search);

@@ -111,7 +111,7 @@ static void take_first_frame(struct stack_search *search)
     VECTOR_PUSH(&search->sorted, frame);
 }
 
-const struct stack_index *stack_search_step(struct stack_search *search)
+enum outcome stack_search_step(struct stack_search *search, const struct stack_index **index)
 {
     for (search->effort = STEP_EFFORT; search->effort > 0;) {
         if (search->unread.len) {
@@ -124,8 +124,9 @@ const struct stack_index *stack_search_step(struct stack_search *search)
             search->result.distinct = search->found.count;
             search->result.frames = search->sorted.items;
             search->result.count = search->sorted.count;
-            return &search->result;
+            *index = &search->result;
+            return DONE;
         }
     }
-    return NULL;
+    return AGAIN;
 }

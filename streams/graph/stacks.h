@@ -16,5 +16,4 @@ struct stack_search;
 /* It belongs to the arena, which the view and the word must last as long as. An empty word keeps all. */
 struct stack_search *stack_search_new(struct arena *arena, const struct graph_view *view, struct span word);
 
-/* Does well under a millisecond of work. NULL while there is more to do. */
-const struct stack_index *stack_search_step(struct stack_search *search);
+enum outcome stack_search_step(struct stack_search *search, const struct stack_index **index);

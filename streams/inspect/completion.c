@@ -62,20 +62,20 @@ static bool step_through_children(struct completion *completion)
     return cursor->graph == completion->view->count;
 }
 
-bool completion_step(struct completion *completion)
+enum outcome completion_step(struct completion *completion)
 {
     if (!completion->seeks_tails) {
         if (!step_through_children(completion))
-            return false;
+            return AGAIN;
         completion->cursor = (struct cursor){ 0 };
         completion->seeks_tails = true;
-        return completion->texts.count;
+        return completion->texts.count ? DONE : AGAIN;
     }
     struct graph_ref ref;
     for (size_t i = 0; i < NODES_PER_STEP; i++) {
         if (!cursor_next_node(&completion->cursor, completion->view, &ref))
-            return true;
+            return DONE;
         offer_tails(completion, ref);
     }
-    return false;
+    return AGAIN;
 }

@@ -19,5 +19,4 @@ struct completion {
 
 struct completion *completion_new(struct arena *arena, const struct graph_view *view, struct span prefix);
 
-/* Does some microseconds of work. True when it is complete. */
-bool completion_step(struct completion *completion);
+enum outcome completion_step(struct completion *completion);

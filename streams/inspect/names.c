@@ -102,7 +102,7 @@ static bool try_some(struct name_search *search, size_t count,
     return false;
 }
 
-bool name_search_step(struct name_search *search)
+enum outcome name_search_step(struct name_search *search)
 {
     bool phase_is_over = true;
     if (search->phase == SEEKING_EXACT) {
@@ -116,7 +116,7 @@ bool name_search_step(struct name_search *search)
     }
     if (phase_is_over && search->phase != SEEKING_DONE)
         search->phase = search->found.graph ? SEEKING_DONE : search->phase + 1;
-    return search->phase == SEEKING_DONE;
+    return search->phase == SEEKING_DONE ? DONE : AGAIN;
 }
 
 bool name_search_check(const struct name_search *search, struct error *err)

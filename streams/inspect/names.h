@@ -38,8 +38,7 @@ struct name_search {
     struct nearest nearest;
 };
 
-/* Does some microseconds of work. True when it is complete. */
-bool name_search_step(struct name_search *search);
+enum outcome name_search_step(struct name_search *search);
 
 /* False unless exactly one node was found. */
 bool name_search_check(const struct name_search *search, struct error *err);

@@ -96,7 +96,7 @@ static uint64_t priority_of(const struct graph *graph, node_id node, enum health
     return (uint64_t)health << 32 | (NO_NODE - node_position(graph, node));
 }
 
-static enum fetch judge_inputs(struct origin_walk *walk, struct session *session, struct rank *rank)
+static enum outcome judge_inputs(struct origin_walk *walk, struct session *session, struct rank *rank)
 {
     struct origin_link *link = VECTOR_LAST(&walk->path);
     size_t end = MIN(link->judged + INPUTS_PER_FETCH, node_edge_count(walk->graph, link->node, EDGE_INPUT));
@@ -107,9 +107,9 @@ static enum fetch judge_inputs(struct origin_walk *walk, struct session *session
         if (!edge.is_control)
             inputs[batch.count++] = edge.producer;
     }
-    enum fetch fetch =
+    enum outcome fetch =
         probe_statistics(session, rank, walk->graph, batch, holds_updated_parameters(session, rank));
-    if (fetch != FETCH_READY)
+    if (fetch != DONE)
         return fetch;
     for (size_t i = 0; i < batch.count; i++) {
         enum health health = health_when_used(session, rank, (struct graph_ref){ walk->graph, inputs[i] });
@@ -120,7 +120,7 @@ static enum fetch judge_inputs(struct origin_walk *walk, struct session *session
         }
     }
     link->judged = end;
-    return FETCH_READY;
+    return DONE;
 }
 
 /* With no input known to be at fault, those that have no value are looked through, one by one. */
@@ -149,12 +149,12 @@ static void give_up_last_link(struct origin_walk *walk)
     }
 }
 
-enum fetch origin_walk_step(struct origin_walk *walk, struct session *session, struct rank *rank)
+enum outcome origin_walk_step(struct origin_walk *walk, struct session *session, struct rank *rank)
 {
     if (!walk->path.count) {
-        enum fetch fetch =
+        enum outcome fetch =
             probe_statistics(session, rank, walk->graph, (struct node_list){ &walk->start, 1 }, false);
-        if (fetch == FETCH_READY)
+        if (fetch == DONE)
             go_to(walk, walk->start, health_of(rank, (struct graph_ref){ walk->graph, walk->start }, false));
         return fetch;
     }
@@ -168,5 +168,5 @@ enum fetch origin_walk_step(struct origin_walk *walk, struct session *session, s
         look_through_next_input(walk, session, rank);
     else
         give_up_last_link(walk);
-    return FETCH_READY;
+    return DONE;
 }

@@ -39,5 +39,5 @@ struct origin_walk {
 
 struct origin_walk *origin_walk_new(struct arena *arena, struct graph_ref start);
 
-/* Goes a little further if it is FETCH_READY. Call it until `end` is set. */
-enum fetch origin_walk_step(struct origin_walk *walk, struct session *session, struct rank *rank);
+/* Goes a little further if it is DONE. Call it until `end` is set. */
+enum outcome origin_walk_step(struct origin_walk *walk, struct session *session, struct rank *rank);

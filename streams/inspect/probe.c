@@ -5,8 +5,8 @@
 #include "streams/dumps/player.h"
 #include "streams/inspect/errors.h"
 
-enum fetch probe_statistics(struct session *session, struct rank *rank, struct graph *graph,
-                            struct node_list leaves, bool with_past)
+enum outcome probe_statistics(struct session *session, struct rank *rank, struct graph *graph,
+                              struct node_list leaves, bool with_past)
 {
     VECTOR(struct tensor_key) keys = { 0 };
     for (size_t i = 0; i < leaves.count; i++) {
@@ -17,7 +17,7 @@ enum fetch probe_statistics(struct session *session, struct rank *rank, struct g
                 VECTOR_PUSH(&keys, (struct tensor_key){ ref, slot, .is_previous = true });
         }
     }
-    enum fetch result = views_fetch(session, rank, LEVEL_STATISTICS, keys.items, keys.count);
+    enum outcome result = views_fetch(session, rank, LEVEL_STATISTICS, keys.items, keys.count);
     VECTOR_FREE(&keys);
     return result;
 }

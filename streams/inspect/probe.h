@@ -4,8 +4,8 @@
 #include "streams/debugger/views.h"
 
 /* The statistics of every slot of some leaves; with `with_past`, a parameter's of the step before too. */
-enum fetch probe_statistics(struct session *session, struct rank *rank, struct graph *graph,
-                            struct node_list leaves, bool with_past);
+enum outcome probe_statistics(struct session *session, struct rank *rank, struct graph *graph,
+                              struct node_list leaves, bool with_past);
 
 /* NULL if they are not known. They last until the end of the turn. */
 const struct stats *probe_find_statistics(struct rank *rank, struct tensor_key key);
@@ -14,6 +14,6 @@ const struct stats *probe_find_statistics(struct rank *rank, struct tensor_key k
  * looked at then is still in the cache. */
 bool probe_has_past(const struct session *session, struct rank *rank, struct tensor_key key);
 
-/* The values, pinned by the arena, once views_fetch has said FETCH_READY. NULL with the reason. */
+/* The values, pinned by the arena, once views_fetch has said DONE. NULL with the reason. */
 struct tensor *probe_take_values(struct arena *arena, struct rank *rank, struct tensor_key key,
                                  struct error *err);

@@ -110,19 +110,19 @@ static void add_frame(struct source_index *index, struct graph_ref ref, const st
     heap_push(&index->use_order, (uint32_t)use);
 }
 
-bool source_index_step(struct source_index *index)
+enum outcome source_index_step(struct source_index *index)
 {
     struct graph_ref ref;
     if (!cursor_next_operator(&index->cursor, index->view, &ref))
-        return true;
+        return DONE;
     if (!leaf_tests_match(index->tests, index->tests->name, node_name(ref.graph, ref.node)))
-        return false;
+        return AGAIN;
     index->serial++;
     struct span stack = node_stack(ref.graph, ref.node);
     for (struct stack_frame frame; stack_frame_next(&stack, &frame);)
         if (index->kept_path.len ? span_equal(frame.path, index->kept_path) : frame.path.len)
             add_frame(index, ref, &frame);
-    return false;
+    return AGAIN;
 }
 
 const struct source_file *source_index_take_file(struct source_index *index)

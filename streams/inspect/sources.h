@@ -26,8 +26,8 @@ struct source_index;
 struct source_index *source_index_new(struct arena *arena, const struct graph_view *view,
                                       struct leaf_tests *tests, struct span path);
 
-/* Takes in one more operator. True when it is complete. */
-bool source_index_step(struct source_index *index);
+/* Takes in one more operator. */
+enum outcome source_index_step(struct source_index *index);
 
 /* Each gives the next one, or NULL: files by path with libraries last, uses by line and then by name. */
 const struct source_file *source_index_take_file(struct source_index *index);

@@ -185,7 +185,7 @@ static bool look_at_steps(struct adviser *self)
     if (!file)
         return false;
     struct sheet *steps = sheet_for_turn(turn, 2);
-    TURN_FOR (turn, i, steps_count(file)) {
+    TURN_FOR (turn, i, steps_count(file), return false) {
         struct cell *step = table_add_row(&steps->table);
         step[0] = cell_of_real(steps_ms(file, parsed_file_row(file, i), "total"));
         step[1] = cell_of_int(steps_number(file, i));
@@ -234,7 +234,7 @@ static bool look_at_operators(struct adviser *self)
         struct span name;
         double whole;
     } *top = TURN_STATE(turn, struct top);
-    TURN_WHILE (turn, i, OPERATOR_TABLES[i].name && !top->whole) {
+    TURN_WHILE (turn, i, OPERATOR_TABLES[i].name && !top->whole, return false) {
         const struct operator_table *table = &OPERATOR_TABLES[i];
         if (!table->is_flat)
             continue;
@@ -243,7 +243,7 @@ static bool look_at_operators(struct adviser *self)
             return false;
         size_t column = columns_find(table->file->columns, table->file->width, span_of(table->main_time));
         double *sum = TURN_STATE(turn, double);
-        TURN_FOR (turn, k, parsed_file_height(file)) {
+        TURN_FOR (turn, k, parsed_file_height(file), return false) {
             const struct cell *row = parsed_file_row(file, k);
             bool is_range = self->profile->traces && !span_find(cell_span(row[0]), SPAN("::"));
             *sum += cell_number(row[column]);
@@ -315,7 +315,7 @@ const struct table_selection *advice_for(struct profile *profile, struct span de
                                                        look_at_operators, look_at_pipeline, look_at_ranks };
     struct turn *turn = &profile->turn;
     struct adviser adviser = { profile, device, sheet_for_turn(turn, ADVICE_WIDTH) };
-    TURN_FOR (turn, i, COUNT_OF(looks))
+    TURN_FOR (turn, i, COUNT_OF(looks), return NULL)
         if (!looks[i](&adviser))
             return NULL;
     return sheet_select(turn, adviser.pieces,

@@ -27,7 +27,7 @@ const struct cluster *cluster_of(struct profile *profile)
     struct cluster *cluster = TURN_STATE(&profile->turn, struct cluster);
     if (!cluster->size)
         *cluster = (struct cluster){ DATA_PARALLEL, 1, 1 };
-    TURN_WHILE (&profile->turn, i, i < profile->files->list.count && !cluster->stem.len) {
+    TURN_WHILE (&profile->turn, i, i < profile->files->list.count && !cluster->stem.len, return NULL) {
         struct cluster named = { 0 };
         if (read_name(profile->files->list.items[i], &named))
             *cluster = named;
@@ -52,7 +52,7 @@ bool cluster_find_step(struct turn *turn, const struct parsed_file *hccl, int64_
                        const struct cell **row)
 {
     const struct cell **found = TURN_STATE(turn, const struct cell *);
-    TURN_WHILE (turn, i, i < parsed_file_height(hccl) && !*found) {
+    TURN_WHILE (turn, i, i < parsed_file_height(hccl) && !*found, return false) {
         int64_t number;
         struct span text = span_trim(cell_span(parsed_file_row(hccl, i)[HCCL_STEP]));
         if (step ? span_to_int(text, &number) && number == step : span_is(text, "-"))
@@ -69,7 +69,7 @@ bool cluster_add_links(struct turn *turn, const struct cell *row, struct sheet *
         json->nodes.count ? json->nodes.items : json_index_parse_all(json, cell_span(row[HCCL_LINKS]));
     if (row[HCCL_LINKS].type != CELL_JSON || !json_index_is_object(all))
         all = NULL;
-    TURN_EACH (turn, types, all) {
+    TURN_EACH (turn, types, all, return false) {
         if (!json_index_is_object(types))
             continue;
         JSON_INDEX_FOREACH (figures, types) {
@@ -210,7 +210,7 @@ static bool examine_links(struct turn *turn, const struct sheet *links, struct c
 {
     enum { TYPE, SUM, COUNT, LOWEST, LOWEST_ENDS, WIDTH };
     struct sheet *types = sheet_for_turn(turn, WIDTH);
-    TURN_FOR (turn, i, sheet_height(links)) {
+    TURN_FOR (turn, i, sheet_height(links), return false) {
         const struct cell *link = sheet_at(links, i);
         struct span destination = cell_span(link[LINK_ENDS]), source = span_cut(&destination, '-');
         if (span_equal(source, destination))
@@ -223,7 +223,7 @@ static bool examine_links(struct turn *turn, const struct sheet *links, struct c
         type[SUM] = cell_of_real(cell_number(type[SUM]) + cell_number(link[LINK_BANDWIDTH]));
     }
     found->links = turn_state(turn, sheet_height(types), sizeof *found->links);
-    TURN_FOR (turn, i, sheet_height(types)) {
+    TURN_FOR (turn, i, sheet_height(types), return false) {
         const struct cell *type = sheet_at(types, i);
         double mean = type[SUM].real / (double)type[COUNT].integer, lowest = cell_number(type[LOWEST]);
         struct slow_link link = { cell_span(type[TYPE]), .destination = cell_span(type[LOWEST_ENDS]),
@@ -249,7 +249,8 @@ const struct cluster_findings *cluster_examine(struct profile *profile)
     found->mode = cluster->mode;
     TURN_WHILE (turn, rank,
                 rank < (size_t)cluster->size &&
-                    !(survey->lacks_times && survey->lacks_flops && survey->lacks_links))
+                    !(survey->lacks_times && survey->lacks_flops && survey->lacks_links),
+                return NULL)
         if (!survey_rank(profile, cluster, rank, survey))
             return NULL;
     if (!survey->lacks_times)

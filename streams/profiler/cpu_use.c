@@ -28,7 +28,7 @@ static const struct table_selection *find_steps(struct profile *profile, struct 
     if (!host)
         return NULL;
     struct sheet *steps = sheet_for_turn(turn, 2);
-    TURN_FOR (turn, i, parsed_file_height(host)) {
+    TURN_FOR (turn, i, parsed_file_height(host), return NULL) {
         const struct cell *line = parsed_file_row(host, i);
         if (!line[HOST_IS_SAMPLE].integer || line[HOST_STAMP].type == CELL_NULL)
             continue;
@@ -68,7 +68,7 @@ const struct cpu_use *cpu_use_load(struct profile *profile, struct span device, 
         return count_steps_elsewhere(profile, device, &use->step_total) ? use : NULL;
     last = isnan(last) ? (double)use->step_total : last;
     const struct json_node *stamps = json_index_get(file->root, "time_stamp");
-    TURN_EACH (turn, stamp, stamps) {
+    TURN_EACH (turn, stamp, stamps, return NULL) {
         if (!TURN_INDEX(stamp))
             continue;
         double step = cell_number(*table_add_row(&labels->table) = label_at(steps, json_index_number(stamp)));
@@ -86,7 +86,7 @@ bool cpu_use_mean(struct turn *turn, const struct cpu_use *use, const struct jso
     struct tally {
         double sum, count;
     } *tally = TURN_STATE(turn, struct tally);
-    TURN_EACH (turn, sample, series)
+    TURN_EACH (turn, sample, series, return false)
         if (cpu_use_keeps(use, TURN_INDEX(sample)))
             *tally = (struct tally){ tally->sum + json_index_number(sample), tally->count + 1 };
     *mean = tally->count ? rint(tally->sum / tally->count) : if_empty;

@@ -19,7 +19,7 @@ const struct names *device_ids(struct profile *profile)
     if (!ranks)
         return NULL;
     struct names *ids = names_for_turn(turn);
-    TURN_FOR (turn, i, ranks->count)
+    TURN_FOR (turn, i, ranks->count, return NULL)
         VECTOR_PUSH(&ids->list, cell_span(selected_row(ranks, i)[MSPROF_ID]));
     return ids;
 }
@@ -79,7 +79,7 @@ const struct ranks *device_compare(struct profile *profile)
         return NULL;
     struct ranks *ranks = TURN_STATE(turn, struct ranks);
     *ranks = (struct ranks){ turn_state(turn, ids->list.count, sizeof *ranks->devices), ids->list.count };
-    TURN_FOR (turn, i, ranks->count)
+    TURN_FOR (turn, i, ranks->count, return NULL)
         if (!(ranks->devices[i] = device_load(profile, ids->list.items[i])))
             return NULL;
     struct figure_peak most = { 0 };
@@ -119,7 +119,7 @@ static const struct timeline *msprof_timeline(struct profile *profile, const str
     size_t first_slice = steps->list.count, count = first_slice + slices->list.count;
     struct timeline *timeline = TURN_STATE(turn, struct timeline);
     timeline->traces = turn_state(turn, count, sizeof *timeline->traces);
-    TURN_FOR (turn, i, count) {
+    TURN_FOR (turn, i, count, return NULL) {
         struct span path = i < first_slice ? steps->list.items[i] : slices->list.items[i - first_slice];
         const struct parsed_file *file = profile_load(profile, &TRACE_FILE, path, NULL);
         if (!file)
@@ -134,7 +134,7 @@ const struct timeline *device_timeline(struct profile *profile, struct span id)
     struct turn *turn = &profile->turn;
     struct timeline *timeline = TURN_STATE(turn, struct timeline);
     timeline->traces = TURN_STATE(turn, const struct trace *);
-    TURN_WHILE (turn, i, TIMELINE_FILES[i] && !timeline->count) {
+    TURN_WHILE (turn, i, TIMELINE_FILES[i] && !timeline->count, return NULL) {
         const struct parsed_file *file = profile_load(profile, TIMELINE_FILES[i], id, NULL);
         if (!file)
             return NULL;
@@ -159,7 +159,7 @@ static bool add_trace_pools(struct profile *profile, struct span id, struct memo
     const struct timeline *timeline = device_timeline(profile, id);
     if (!timeline)
         return false;
-    TURN_FOR (&profile->turn, i, timeline->count ? timeline->traces[0]->pools.count : 0) {
+    TURN_FOR (&profile->turn, i, timeline->count ? timeline->traces[0]->pools.count : 0, return false) {
         const struct trace_pool *pool = &timeline->traces[0]->pools.items[i];
         VECTOR_PUSH(&pools->list, (struct memory_pool){ trace_pool_title(profile->turn.arena, pool),
                                                         .curve = &pool->curve, .origin = timeline->first });
@@ -173,10 +173,10 @@ static bool add_graph_pools(struct profile *profile, struct span id, struct memo
     const struct parsed_file *file = profile_load(profile, &MEMORY_DETAILS_FILE, id, NULL);
     if (!file)
         return false;
-    TURN_EACH (turn, graph, file->root) {
+    TURN_EACH (turn, graph, file->root, return false) {
         const struct json_node *lines = json_index_get(graph, "lines");
         struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
-        TURN_EACH (turn, gib, lines) {
+        TURN_EACH (turn, gib, lines, return false) {
             int64_t bytes = llrint(fmin(fmax(json_index_number(gib), 0), 1e9) * GIB);
             events_add(curve, (struct trace_event){ (int64_t)TURN_INDEX(gib), .bytes = bytes });
         }
@@ -196,7 +196,7 @@ static bool add_host_pool(struct profile *profile, struct span id, struct memory
     if (!records)
         return false;
     struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
-    TURN_FOR (turn, i, records->count) {
+    TURN_FOR (turn, i, records->count, return false) {
         const struct cell *row = selected_row(records, i);
         int64_t time = MAX(row[HOST_MEMORY_NS].integer, 0);
         if (!i)

@@ -20,7 +20,7 @@ static size_t end_of_run(const struct events *events, size_t run)
 }
 
 /* Each pass merges the runs in pairs. */
-bool events_sort_some(struct events *events)
+enum outcome events_sort_step(struct events *events)
 {
     struct events_merge *merge = &events->merge;
     for (size_t moves = 0; events->breaks.count && moves < MOVES_PER_STEP;) {
@@ -45,11 +45,11 @@ bool events_sort_some(struct events *events)
         }
     }
     if (events->breaks.count)
-        return false;
+        return AGAIN;
     free(merge->into);
     merge->into = NULL;
     VECTOR_FREE(&events->breaks);
-    return true;
+    return DONE;
 }
 
 size_t events_find(const struct events *events, int64_t time)

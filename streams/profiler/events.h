@@ -28,8 +28,8 @@ struct events {
 
 void events_add(struct events *events, struct trace_event event);
 
-/* By start, the longer first, and otherwise as they were added. True once that is done. */
-bool events_sort_some(struct events *events);
+/* By start, the longer first, and otherwise as they were added. */
+enum outcome events_sort_step(struct events *events);
 
 /* Of sorted events, the first that starts at or after `time`. */
 size_t events_find(const struct events *events, int64_t time);

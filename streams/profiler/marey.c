@@ -58,12 +58,12 @@ static bool find_landmarks(struct turn *turn, struct landmarks *self, const stru
     struct sheet *reductions = sheet_for_turn(turn, MAREY_WIDTH);
     if (!self->reductions)
         *self = (struct landmarks){ events, { 0, INFINITY }, { 0, INFINITY }, reductions };
-    TURN_EACH (turn, node, events) {
+    TURN_EACH (turn, node, events, return false) {
         struct chrome_event event = chrome_event_of(node);
         note_window(&self->first_step, &event, SPAN("1"));
         note_window(&self->wanted_step, &event, step);
     }
-    TURN_EACH (turn, node, events) {
+    TURN_EACH (turn, node, events, return false) {
         struct chrome_event event = chrome_event_of(node);
         if (!span_find(json_index_word(event.name), SPAN("AllReduce")) || !is_operator(&event))
             continue;
@@ -77,7 +77,7 @@ static bool find_landmarks(struct turn *turn, struct landmarks *self, const stru
 static bool form_groups(struct turn *turn, struct marey *marey, struct landmarks *marks)
 {
     struct marey_device **open_tail = TURN_STATE(turn, struct marey_device *);
-    TURN_FOR (turn, i, marey->count) {
+    TURN_FOR (turn, i, marey->count, return false) {
         struct landmarks *leader = &marks[i];
         const struct cell *mark =
             leader->earliest.ptr ? sheet_find(leader->reductions, leader->earliest) : NULL;
@@ -105,7 +105,7 @@ static bool collect_step(struct turn *turn, const struct landmarks *self, struct
     double from = self->wanted_step.is_found ? self->wanted_step.start + self->shift : 0;
     double to = from + self->wanted_step.length;
     struct sheet *operators = marey->devices[index].operators = sheet_for_turn(turn, MAREY_WIDTH);
-    TURN_EACH (turn, node, self->events) {
+    TURN_EACH (turn, node, self->events, return false) {
         struct chrome_event event = chrome_event_of(node);
         double start = json_index_number(event.ts) + self->shift, length = json_index_number(event.dur);
         if (!(start >= from ? start < to : start + length > from) || !is_operator(&event))
@@ -124,7 +124,7 @@ const struct marey *marey_align(struct profile *profile, const struct names *dev
     struct marey *marey = TURN_STATE(turn, struct marey);
     struct landmarks *marks = turn_state(turn, devices->list.count, sizeof *marks);
     marey->devices = turn_state(turn, devices->list.count, sizeof *marey->devices);
-    TURN_FOR (turn, i, devices->list.count) {
+    TURN_FOR (turn, i, devices->list.count, return NULL) {
         const struct parsed_file *file =
             profile_load(profile, &ASCEND_TIMELINE_FILE, devices->list.items[i], NULL);
         if (!file || (file->root && !find_landmarks(turn, &marks[marey->count], file->root, step)))
@@ -134,7 +134,7 @@ const struct marey *marey_align(struct profile *profile, const struct names *dev
     }
     if (!form_groups(turn, marey, marks))
         return NULL;
-    TURN_FOR (turn, i, marey->count)
+    TURN_FOR (turn, i, marey->count, return NULL)
         if (!collect_step(turn, &marks[i], marey, i))
             return NULL;
     return marey;

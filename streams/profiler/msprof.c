@@ -13,7 +13,7 @@ static bool find_info(struct profile *profile, struct span folder, int depth, st
     const struct names *names = profile_list(profile, folder);
     if (!names)
         return false;
-    TURN_WHILE (turn, i, i < names->list.count && !path->ptr) {
+    TURN_WHILE (turn, i, i < names->list.count && !path->ptr, return false) {
         struct span name = names->list.items[i];
         bool is_folder = span_ends_with(name, SPAN("/"));
         if (is_folder ? depth == MAX_DEPTH
@@ -35,7 +35,7 @@ const struct table_selection *msprof_ranks(struct profile *profile)
     const struct names *names = profile_list(profile, SPAN("."));
     if (!names)
         return NULL;
-    TURN_FOR (turn, i, names->list.count) {
+    TURN_FOR (turn, i, names->list.count, return NULL) {
         struct span folder = names->list.items[i];
         if (!span_find(pattern_match("PROF_*/", folder), SPAN("_")))
             continue;
@@ -61,7 +61,7 @@ const struct names *msprof_files(struct profile *profile, const struct cell *ran
         return NULL;
     struct names *latest = names_for_turn(turn);
     struct span *latest_stamp = TURN_STATE(turn, struct span);
-    TURN_FOR (turn, i, names->list.count) {
+    TURN_FOR (turn, i, names->list.count, return NULL) {
         struct span middle = pattern_match(pattern, names->list.items[i]), slice, stamp;
         span_split_last(middle, '_', &slice, &stamp);
         int order = span_compare(stamp, *latest_stamp);
@@ -82,12 +82,12 @@ bool msprof_add_models(struct profile *profile, const struct cell *rank, struct 
     const struct names *files = msprof_files(profile, rank, "step_trace_*.csv");
     if (!files)
         return false;
-    TURN_FOR (turn, i, files->list.count) {
+    TURN_FOR (turn, i, files->list.count, return false) {
         const struct parsed_file *file = profile_load(profile, &ANY_RECORDS_FILE, files->list.items[i], NULL);
         if (!file)
             return false;
         size_t column = columns_find_loosely(file->columns, file->sheet.table.width, SPAN("Model ID"));
-        TURN_FOR (turn, k, column < file->sheet.table.width ? parsed_file_height(file) : 0) {
+        TURN_FOR (turn, k, column < file->sheet.table.width ? parsed_file_height(file) : 0, return false) {
             int64_t id;
             if (span_to_int(span_trim(cell_span(parsed_file_row(file, k)[column])), &id))
                 sheet_row(models, arena_format(turn->arena, "%" PRId64, id))[1] = cell_of_int(id);

@@ -25,7 +25,7 @@ bool parsed_file_read_json(struct parsed_file *parsed)
 {
     struct turn *turn = &parsed->turn;
     struct input *input = &parsed->input;
-    TURN_WHILE (turn, chunk, !input->ended) {
+    TURN_WHILE (turn, chunk, !input->ended, return false) {
         if (!input_refill(input, turn->err))
             return false;
         buffer_add(&parsed->text, span_take(&input->unread, SIZE_MAX));
@@ -36,7 +36,7 @@ bool parsed_file_read_json(struct parsed_file *parsed)
     } *parse = TURN_STATE(turn, struct parse);
     if (!parse->rest.ptr)
         *parse = (struct parse){ buffer_span(&parsed->text), JSON_INDEX_UNFINISHED };
-    TURN_WHILE (turn, step, parse->status == JSON_INDEX_UNFINISHED)
+    TURN_WHILE (turn, step, parse->status == JSON_INDEX_UNFINISHED, return false)
         parse->status = json_index_parse(&parsed->json, &parse->rest, VALUES_PER_STEP);
     json_index_skip_blanks(&parsed->json, &parse->rest);
     if (parse->status != JSON_INDEX_DONE || parse->rest.len)
@@ -81,18 +81,18 @@ static struct parsed_file *first_unready(const struct parsed_file *parsed)
     return parsed->origin && !parsed->origin->is_ready ? parsed->origin : NULL;
 }
 
-bool parsed_file_advance(struct parsed_file *parsed)
+enum outcome parsed_file_step(struct parsed_file *parsed)
 {
     struct parsed_file *needed = first_unready(parsed);
     if (parsed->error.kind)
-        return false;
+        return FAILED;
     if (needed) {
-        if (!parsed_file_advance(needed))
+        if (parsed_file_step(needed) == FAILED)
             parsed->error = needed->error;
     } else if (run_turn(parsed)) {
         store_account(parsed);
     } else if (parsed->error.kind != &OVER_LIMIT) {
         parsed->error.kind = parsed->kind->malformed;
     }
-    return !parsed->error.kind;
+    return parsed->error.kind ? FAILED : outcome_if_done(parsed->is_ready);
 }

@@ -42,7 +42,7 @@ enum { PARSED_FILE_MAX_JOINS = 2 };
 
 struct file_kind {
     const char *pattern; /* its name; a * stands for the device */
-    /* Fills the parsed from its input, as a function of turn.h. Bad content is BAD_VALUE. */
+    /* Fills the file from its input, as a function of turn.h. Bad content is BAD_VALUE. */
     bool (*read)(struct parsed_file *);
     const struct error_kind *malformed; /* what callers see for that */
     /* Writes to turn->out what the file would hold, had MindSpore recorded what this trace did. */
@@ -109,8 +109,8 @@ struct parsed_file {
 bool parsed_file_read_rows(struct parsed_file *parsed);
 bool parsed_file_read_json(struct parsed_file *parsed);
 
-/* Reads for one turn. False if that failed, with `error` set; otherwise see `is_ready`. */
-bool parsed_file_advance(struct parsed_file *parsed);
+/* Reads for one turn. The reason for a failure is in `error`. */
+enum outcome parsed_file_step(struct parsed_file *parsed);
 
 static inline size_t parsed_file_height(const struct parsed_file *parsed)
 {

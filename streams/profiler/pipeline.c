@@ -79,13 +79,13 @@ const struct sheet *pipeline_slow_operators(struct profile *profile, struct span
     struct sheet *usages = sheet_for_turn(turn, 2), *slow = sheet_for_turn(turn, PIPELINE_FILE.width);
     bool *has_slack = TURN_STATE(turn, bool);
     size_t height = parsed_file_height(file);
-    TURN_FOR (turn, i, height) {
+    TURN_FOR (turn, i, height, return NULL) {
         const struct cell *row = parsed_file_row(file, i);
         sheet_row(usages, arena_format(turn->arena, "%" PRId64, row[OP_ID].integer))[1] = row[OP_USAGE];
         *has_slack |= !is_root(row) && cell_number(row[OP_USAGE]) < 0.8;
     }
     /* Twice from the last row up: first the sources that starve, then the operators that fall behind. */
-    TURN_FOR (turn, i, *has_slack ? 2 * height : 0) {
+    TURN_FOR (turn, i, *has_slack ? 2 * height : 0, return NULL) {
         const struct cell *row = parsed_file_row(file, height - 1 - i % height);
         bool is_slow = i < height ? pipeline_is_leaf(row) && cell_number(row[OP_USAGE]) < 0.6
                                   : has_fuller_child(row, usages);
@@ -99,7 +99,7 @@ const struct buffer *pipeline_names(struct turn *turn, const struct sheet *opera
                                     bool (*wanted)(const struct cell *, const char *), const char *type)
 {
     struct buffer *names = turn_buffer(turn);
-    TURN_FOR (turn, i, sheet_height(operators)) {
+    TURN_FOR (turn, i, sheet_height(operators), return NULL) {
         const struct cell *row = sheet_at(operators, i);
         if (!wanted || wanted(row, type))
             buffer_format(names, "%s%.*s_%" PRId64, names->len ? "/" : "", SPAN_ARGS(cell_span(row[OP_TYPE])),

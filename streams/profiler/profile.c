@@ -121,7 +121,7 @@ static const struct names *list(struct profile *profile, struct span subfolder,
         error_set(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(profile->folder));
         return NULL;
     }
-    TURN_WHILE (turn, entry, listing->folder)
+    TURN_WHILE (turn, entry, listing->folder, return NULL)
         if (!list_one(turn, listing))
             return NULL;
     return &listing->names;
@@ -168,7 +168,7 @@ static const struct names *devices_by(struct profile *profile, const struct file
     struct turn *turn = &profile->turn;
     struct sheet *found = sheet_for_turn(turn, 2);
     size_t ranks = profile->traces ? sheet_height(profile->traces) : 0;
-    TURN_FOR (turn, i, ranks + profile->files->list.count)
+    TURN_FOR (turn, i, ranks + profile->files->list.count, return NULL)
         for (const struct file_kind *const *kind = kinds; *kind; kind++) {
             struct span device = i < ranks
                                      ? cell_span(*sheet_at(profile->traces, i))
@@ -181,7 +181,7 @@ static const struct names *devices_by(struct profile *profile, const struct file
     if (!sorted)
         return NULL;
     struct names *devices = names_for_turn(turn);
-    TURN_FOR (turn, i, sorted->count)
+    TURN_FOR (turn, i, sorted->count, return NULL)
         VECTOR_PUSH(&devices->list, cell_span(*selected_row(sorted, i)));
     return devices;
 }
@@ -280,11 +280,11 @@ const struct parsed_file *profile_load(struct profile *profile, const struct fil
     if (!pin->parsed)
         return if_absent ? NULL : &absent;
     while (!pin->parsed->is_ready) {
-        if (!parsed_file_advance(pin->parsed)) {
+        if (parsed_file_step(pin->parsed) == FAILED) {
             *turn->err = pin->parsed->error;
             return NULL;
         }
-        /* A parsed that wants more has had a whole turn of its own. */
+        /* A file that wants more has had a whole turn of its own. */
         if ((turn->is_over = pin->parsed->turn.is_over || !turn_goes_on(turn)))
             return NULL;
     }
@@ -304,7 +304,7 @@ static bool find_traces(struct profile *profile, size_t count)
 {
     struct turn *turn = &profile->turn;
     struct sheet *traces = sheet_for_turn(turn, 3);
-    TURN_FOR (turn, i, profile->files->list.count) {
+    TURN_FOR (turn, i, profile->files->list.count, return false) {
         struct span name = profile->files->list.items[i];
         if (!(profile_signs_of(name) & PROFILE_SIGN_TORCH))
             continue;
@@ -363,7 +363,7 @@ bool profile_open(struct profile *profile, struct span run, struct span subfolde
     struct tally {
         size_t traces, infos;
     } *tally = TURN_STATE(&profile->turn, struct tally);
-    TURN_FOR (&profile->turn, i, profile->files->list.count) {
+    TURN_FOR (&profile->turn, i, profile->files->list.count, return false) {
         unsigned signs = profile_signs_of(profile->files->list.items[i]);
         tally->traces += (signs & PROFILE_SIGN_TORCH) != 0;
         tally->infos += (signs & PROFILE_SIGN_INFO) != 0;

@@ -29,7 +29,7 @@ static bool parse_number(struct span text, struct cell *cell)
     return span_to_double(span_trim(text), &cell->real);
 }
 
-/* `text` must last as long as the parsed. */
+/* `text` must last as long as the file. */
 static bool parse_json(struct reading *reading, struct span text, struct cell *cell)
 {
     const struct json_node *root = json_index_parse_all(&reading->json, text);
@@ -171,12 +171,12 @@ bool parsed_file_read_rows(struct parsed_file *parsed)
     struct reading *reading = turn_resource(turn, sizeof *reading, release_reading);
     if (!reading->parsed && !begin(reading, parsed))
         return false;
-    TURN_WHILE (turn, line, !reading->has_ended) {
+    TURN_WHILE (turn, line, !reading->has_ended, return false) {
         if (!csv_next(&reading->csv, turn->err) || !(is_empty(&reading->csv) || add_row(reading)))
             return false;
         reading->has_ended = !reading->csv.cells.count;
     }
-    TURN_FOR (turn, i, parsed_file_height(parsed)) {
+    TURN_FOR (turn, i, parsed_file_height(parsed), return false) {
         struct cell *row = table_row(&parsed->sheet.table, i);
         for (size_t k = 0; k < parsed->sheet.table.width; k++)
             if (parsed->columns[k].rule == AS_FOUND && row[k].type == CELL_TEXT && !reading->has_words[k])

@@ -74,7 +74,7 @@ const struct table_selection *sheet_select(struct turn *turn, const struct sheet
     struct table_selection **selection = TURN_STATE(turn, struct table_selection *);
     if (!*selection)
         *selection = table_select(turn->arena, &sheet->table, query);
-    while (!table_select_some(*selection))
+    while (table_select_step(*selection) == AGAIN)
         if (!turn_goes_on(turn))
             return NULL;
     return *selection;

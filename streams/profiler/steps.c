@@ -84,9 +84,9 @@ const struct table_selection *steps_collectives(struct turn *turn, const struct 
                                                 const struct cell *row)
 {
     struct sheet *operations = sheet_for_turn(turn, COLLECTIVE_WIDTH), *streams = sheet_for_turn(turn, 1);
-    TURN_FOR (turn, i, file->sheet.table.width)
+    TURN_FOR (turn, i, file->sheet.table.width, return NULL)
         take_column(operations, span_trim(span_of(file->columns[i].name)), row[i]);
-    TURN_FOR (turn, i, sheet_height(operations)) {
+    TURN_FOR (turn, i, sheet_height(operations), return NULL) {
         struct cell *each = sheet_at(operations, i);
         struct span rest = cell_span(each[COLLECTIVE_NAME]);
         span_cut(&rest, '_');
@@ -100,7 +100,7 @@ const struct table_selection *steps_collectives(struct turn *turn, const struct 
     if (!by_end)
         return NULL;
     struct sheet *ran = sheet_for_turn(turn, COLLECTIVE_WIDTH);
-    TURN_FOR (turn, i, by_end->count)
+    TURN_FOR (turn, i, by_end->count, return NULL)
         if (selected_row(by_end, i)[COLLECTIVE_STREAM].type != CELL_NULL)
             memcpy(table_add_row(&ran->table), selected_row(by_end, i),
                    COLLECTIVE_WIDTH * sizeof(struct cell));

@@ -14,13 +14,13 @@ struct store {
     size_t bytes;
 };
 
-/* The parsed for this kind and path, pinned. One whose stamp differs is replaced by a new one, which has a
+/* The file for this kind and path, pinned. One whose stamp differs is replaced by a new one, which has a
  * NULL `name` and is for the caller to set up. */
 struct parsed_file *store_acquire(struct store *store, const struct file_kind *kind, const char *path,
                                   uint64_t stamp);
 void store_release(struct parsed_file *parsed); /* accepts NULL */
 
-/* Call it after each turn of reading. It sets the parsed's error if there is no room. */
+/* Call it after each turn of reading. It sets the file's error if there is no room. */
 void store_account(struct parsed_file *parsed);
 
 /* Forgets every parsed. Those that are pinned live on until they are released. */

@@ -146,8 +146,8 @@ static void visit(struct walk *walk, struct trace_track *track, uint32_t index)
 
 static bool sort(struct turn *turn, struct events *events)
 {
-    TURN_WHILE (turn, step, events->breaks.count)
-        events_sort_some(events);
+    TURN_WHILE (turn, step, events->breaks.count, return false)
+        events_sort_step(events);
     return true;
 }
 
@@ -157,7 +157,7 @@ static bool cover(struct turn *turn, struct events *events, double *sum)
     int64_t *reached = TURN_STATE(turn, int64_t);
     if (!sort(turn, events))
         return false;
-    TURN_FOR (turn, i, events->list.count) {
+    TURN_FOR (turn, i, events->list.count, return false) {
         const struct trace_event *event = &events->list.items[i];
         int64_t from = i ? MAX(*reached, event->start) : event->start;
         *reached = MAX(from, event->start + event->length);
@@ -182,16 +182,16 @@ bool trace_analyse(struct turn *turn, struct trace *trace)
     if (!sort(turn, &trace->launched) || !cover(turn, &trace->kernels, &trace->device_busy) ||
         !cover(turn, &trace->collectives, &trace->communication))
         return false;
-    TURN_FOR (turn, i, trace->pools.count)
+    TURN_FOR (turn, i, trace->pools.count, return false)
         if (!sort(turn, &trace->pools.items[i].curve))
             return false;
-    TURN_FOR (turn, i, trace->tracks.count) {
+    TURN_FOR (turn, i, trace->tracks.count, return false) {
         struct trace_track *track = trace->tracks.items[i];
         if (!sort(turn, &track->events))
             return false;
-        TURN_FOR (turn, k, track->events.list.count)
+        TURN_FOR (turn, k, track->events.list.count, return false)
             visit(walk, track, (uint32_t)k);
-        TURN_WHILE (turn, open, walk->frames.count)
+        TURN_WHILE (turn, open, walk->frames.count, return false)
             end_operator(walk);
     }
     if (trace->tracks.count)

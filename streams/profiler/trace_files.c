@@ -35,7 +35,7 @@ static bool write_names(struct turn *turn, const struct trace *trace, enum trace
                         void (*put)(struct buffer *, const struct trace *, const struct trace_name *))
 {
     buffer_add(turn->out, SPAN("header\n"));
-    TURN_FOR (turn, i, trace->names.count)
+    TURN_FOR (turn, i, trace->names.count, return false)
         if (trace->names.items[i].role == role && trace->names.items[i].calls)
             put(turn->out, trace, &trace->names.items[i]);
     return true;
@@ -130,7 +130,7 @@ bool trace_write_steps(struct turn *turn, const struct trace *trace)
     struct step_row *sum = TURN_STATE(turn, struct step_row);
     buffer_add(turn->out, SPAN("step_num,start_point,end_point,total,fp_point,bp_point,iteration_interval,"
                                "fp_and_bp,tail,profiler_step\n"));
-    TURN_FOR (turn, i, trace->steps.count) {
+    TURN_FOR (turn, i, trace->steps.count, return false) {
         const struct trace_step *step = &trace->steps.items[i];
         struct step_row row = { (double)(step->start - trace->first) / TICK, (double)step->length / TICK,
                                 step->input / TICK, step->update / TICK };
@@ -170,7 +170,7 @@ bool trace_write_facts(struct turn *turn, const struct trace *trace)
     struct counts {
         double calls, syncs;
     } *counts = TURN_STATE(turn, struct counts);
-    TURN_FOR (turn, i, trace->names.count) {
+    TURN_FOR (turn, i, trace->names.count, return false) {
         const struct trace_name *name = &trace->names.items[i];
         counts->calls += name->role == ROLE_OPERATOR ? name->calls : 0;
         counts->syncs += name->meaning == MEANS_SYNC ? name->launches : 0;
@@ -223,11 +223,11 @@ bool trace_write_timeline(struct turn *turn, const struct trace *trace)
     struct buffer *out = turn->out;
     int64_t shortest = shortest_shown(trace);
     emit_array(out, NULL);
-    TURN_FOR (turn, i, trace->tracks.count) {
+    TURN_FOR (turn, i, trace->tracks.count, return false) {
         const struct trace_track *track = trace->tracks.items[i];
         emit_title(out, "process_name", track, trace_process_title(turn->arena, track));
         emit_title(out, "thread_name", track, track->name);
-        TURN_FOR (turn, k, track->events.list.count) {
+        TURN_FOR (turn, k, track->events.list.count, return false) {
             const struct trace_event *event = &track->events.list.items[k];
             if (event->length < shortest)
                 continue;
@@ -279,7 +279,7 @@ static bool write_pool_list(struct turn *turn, const struct trace *trace, const 
     struct buffer *out = turn->out;
     uint64_t *node_id = TURN_STATE(turn, uint64_t);
     emit_array(out, key);
-    TURN_FOR (turn, part, TRACE_FILES_CURVE_PARTS) {
+    TURN_FOR (turn, part, TRACE_FILES_CURVE_PARTS, return false) {
         const struct trace_event *points[2];
         size_t count = events_extremes(&pool->curve, part, TRACE_FILES_CURVE_PARTS, points);
         for (size_t i = 0; i < count; i++) {
@@ -304,7 +304,7 @@ static bool write_pool_list(struct turn *turn, const struct trace *trace, const 
 bool trace_write_memory_details(struct turn *turn, const struct trace *trace)
 {
     emit_object(turn->out, NULL);
-    TURN_FOR (turn, i, trace->pools.count) {
+    TURN_FOR (turn, i, trace->pools.count, return false) {
         const struct trace_pool *pool = &trace->pools.items[i];
         emit_key(turn->out, arena_format(turn->arena, "%zu", i));
         emit_object(turn->out, NULL);

@@ -256,7 +256,8 @@ static bool read_items(struct parsed_file *parsed)
     reading->parsed = parsed;
     reading->trace = parsed->trace;
     reading->reader.input = &parsed->input;
-    TURN_WHILE (&parsed->turn, item, !reading->has_ended && (parsed->trace || !reading->has_rank))
+    TURN_WHILE (&parsed->turn, item, !reading->has_ended && (parsed->trace || !reading->has_rank),
+                return false)
         if (!read_item(reading))
             return false;
     return true;

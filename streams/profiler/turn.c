@@ -1,15 +1,12 @@
 #include "streams/profiler/turn.h"
 
-#include "base/clock.h"
+#include "base/task.h"
 
-/* The sanitized build ends a turn at every chance, so that its tests try every way of resuming. */
 #ifdef __SANITIZE_ADDRESS__
-#define TURN_SECONDS (-1.0)
+enum { STEPS_PER_LOOK = 1 };
 #else
-#define TURN_SECONDS 0.0007
+enum { STEPS_PER_LOOK = 8 };
 #endif
-
-enum { STEPS_PER_LOOK = TURN_SECONDS > 0 ? 8 : 1 };
 
 static void free_states(void *subject)
 {
@@ -24,7 +21,6 @@ void turn_begin(struct turn *turn)
         arena_defer(turn->arena, free_states, turn);
     }
     turn->is_over = false;
-    turn->deadline = 0;
     turn->next_state = 0;
     if (!turn->latest)
         turn->out->len = 0;
@@ -32,10 +28,7 @@ void turn_begin(struct turn *turn)
 
 bool turn_goes_on(struct turn *turn)
 {
-    double now = clock_steady();
-    if (!turn->deadline)
-        turn->deadline = now + TURN_SECONDS;
-    turn->is_over = now > turn->deadline;
+    turn->is_over = !task_has_time();
     return !turn->is_over;
 }
 

@@ -1,7 +1,7 @@
 /* Cursors for a function that is run again from its start, turn after turn, until it gets to its end.
  *
- * The TURN_ loops below keep their place here. When the turn's time is up, the loop makes its function
- * return false (or NULL), as an error would, and `is_over` tells the two apart. On the next run the loops
+ * The TURN_ loops below keep their place here. When the turn's time is up, a loop does its last argument,
+ * which returns false or NULL as an error would; `is_over` tells the two apart. On the next run the loops
  * that had finished are skipped, and the one that was cut short goes on. Such a function follows two rules:
  *
  * - It meets the same loops and turn_state calls, in the same order, on every run.
@@ -19,7 +19,6 @@ struct turn {
     struct error *err;
 
     bool is_over;
-    double deadline;
     VECTOR(void *) states; /* in the order they are met */
     size_t next_state;
     const struct turn_loop *latest; /* the loop that moved last, and how much of `out` stood then */
@@ -30,7 +29,7 @@ struct turn {
 /* Call it before each run. */
 void turn_begin(struct turn *turn);
 
-/* False once the time is up; the caller then returns false. The first call of a run starts the clock. */
+/* False once the time is up; the caller then returns false. */
 bool turn_goes_on(struct turn *turn);
 
 /* Zeroed memory, the same on every run. In a loop's body each pass gets its own. */
@@ -54,23 +53,23 @@ struct turn_loop *turn_enter(struct turn *turn, const struct json_node *first_it
 bool turn_advance(struct turn *turn, struct turn_loop *loop);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): these declare their variables
-#define TURN_LOOP(turn, loop, first_item, declaration, condition, step)            \
+#define TURN_LOOP(turn, loop, first_item, declaration, condition, step, leave)     \
     for (struct turn_loop *loop = turn_enter(turn, first_item); loop; loop = NULL) \
         for (declaration; condition; ({                                            \
                  step;                                                             \
                  if (!turn_advance(turn, loop))                                    \
-                     return 0;                                                     \
+                     leave;                                                        \
              }))
 
 /* `i` counts from 0 while the condition holds. */
-#define TURN_WHILE(turn, i, condition) \
-    TURN_LOOP(turn, i##_loop, NULL, size_t i = i##_loop->index, condition, i##_loop->index = ++i)
+#define TURN_WHILE(turn, i, condition, leave) \
+    TURN_LOOP(turn, i##_loop, NULL, size_t i = i##_loop->index, condition, i##_loop->index = ++i, leave)
 
-#define TURN_FOR(turn, i, count) TURN_WHILE (turn, i, i < (count))
+#define TURN_FOR(turn, i, count, leave) TURN_WHILE (turn, i, i < (count), leave)
 
 /* As JSON_INDEX_FOREACH. TURN_INDEX(item) is the item's place. */
-#define TURN_EACH(turn, each, parent)                                                                        \
+#define TURN_EACH(turn, each, parent, leave)                                                                 \
     TURN_LOOP(turn, each##_loop, json_index_first(parent), const struct json_node *each = each##_loop->item, \
-              each, (each##_loop->index++, each##_loop->item = each = json_index_next(parent, each)))
+              each, (each##_loop->index++, each##_loop->item = each = json_index_next(parent, each)), leave)
 #define TURN_INDEX(each) (each##_loop->index)
 // NOLINTEND(bugprone-macro-parentheses)

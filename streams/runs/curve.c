@@ -176,21 +176,21 @@ static void finish(struct curve *curve)
         qsort(curve->buckets, curve->count, sizeof *curve->buckets, compare_buckets);
 }
 
-bool curve_step(struct curve *curve, const struct series *series)
+enum outcome curve_step(struct curve *curve, const struct series *series)
 {
     struct sample samples[SERIES_BLOCK];
     for (size_t blocks = 0, count; (count = series_read(series, &curve->cursor, samples)); blocks++) {
         (curve->is_measured ? fill : measure)(curve, samples, count);
         if (blocks == BLOCKS_PER_TURN)
-            return true;
+            return AGAIN;
     }
     if (curve->is_measured) {
         finish(curve);
-        return false;
+        return DONE;
     }
     memset(curve->buckets, 0, curve->query.width * sizeof *curve->buckets);
     curve->is_measured = true;
     int64_t first = curve->query.smoothing > 0 ? INT64_MIN : steps_of(curve->query).next;
     curve->cursor = (struct series_cursor){ first, curve->last_step, .is_done = !curve->total };
-    return true;
+    return AGAIN;
 }

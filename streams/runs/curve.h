@@ -39,8 +39,7 @@ struct curve {
 void curve_begin(struct curve *curve, const struct series *series, struct curve_query query,
                  struct curve_bucket *buckets);
 
-/* Does a turn's work. True while there is more to do. */
-bool curve_step(struct curve *curve, const struct series *series);
+enum outcome curve_step(struct curve *curve, const struct series *series);
 
 static inline bool curve_is_exact(const struct curve *curve)
 {

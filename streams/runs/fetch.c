@@ -11,16 +11,16 @@ struct fetch fetch_begin(const struct log_file *file, struct extent extent)
     return (struct fetch){ xstrdup(file->path), file->inode, extent };
 }
 
-enum fetch_state fetch_step(struct fetch *fetch, struct error *err)
+enum outcome fetch_step(struct fetch *fetch, struct error *err)
 {
     struct blob *bytes = fetch->bytes ? fetch->bytes : (fetch->bytes = blob_new());
     size_t wanted = MIN(SLICE_BYTES, fetch->extent.length - bytes->len);
     if (!wanted)
-        return FETCH_DONE;
+        return DONE;
     const char *name = basename(fetch->path);
     if (fetch->extent.length > RECORD_MAX_BYTES || !blob_reserve(bytes, fetch->extent.length)) {
         error_set(err, &OVER_LIMIT, "there is too much to read from %s", name);
-        return FETCH_FAILED;
+        return FAILED;
     }
     int fd = log_file_open(fetch->path, fetch->inode);
     ssize_t got =
@@ -29,10 +29,10 @@ enum fetch_state fetch_step(struct fetch *fetch, struct error *err)
         close(fd);
     if (got != (ssize_t)wanted) {
         error_set(err, &NO_SUCH_PATH, "%s has changed or cannot be read; ask again", name);
-        return FETCH_FAILED;
+        return FAILED;
     }
     bytes->len += wanted;
-    return bytes->len < fetch->extent.length ? FETCH_AGAIN : FETCH_DONE;
+    return bytes->len < fetch->extent.length ? AGAIN : DONE;
 }
 
 void fetch_drop_bytes(struct fetch *fetch)

@@ -11,12 +11,10 @@ struct fetch {
     struct blob *bytes; /* what has been read so far; NULL before the first step */
 };
 
-enum fetch_state { FETCH_FAILED, FETCH_DONE, FETCH_AGAIN };
-
 struct fetch fetch_begin(const struct log_file *file, struct extent extent);
 
 /* It fails if the file has gone, shrunk or been replaced. Once done, it stays so. */
-enum fetch_state fetch_step(struct fetch *fetch, struct error *err);
+enum outcome fetch_step(struct fetch *fetch, struct error *err);
 
 void fetch_drop_bytes(struct fetch *fetch); /* further steps read them again */
 void fetch_end(struct fetch *fetch);        /* accepts all zeros */

@@ -34,17 +34,17 @@ static bool start_building(struct graph_load *load, struct error *err)
     return true;
 }
 
-enum fetch_state graph_load_step(struct graph_load *load, struct error *err)
+enum outcome graph_load_step(struct graph_load *load, struct error *err)
 {
     if (!load->builder) {
-        enum fetch_state state = fetch_step(&load->fetch, err);
-        return state != FETCH_DONE ? state : start_building(load, err) ? FETCH_AGAIN : FETCH_FAILED;
+        enum outcome state = fetch_step(&load->fetch, err);
+        return state != DONE ? state : start_building(load, err) ? AGAIN : FAILED;
     }
-    if (graph_builder_step(load->builder))
-        return FETCH_AGAIN;
+    if (graph_builder_step(load->builder) == AGAIN)
+        return AGAIN;
     load->graph = graph_builder_finish(load->builder, err);
     load->builder = NULL;
-    return load->graph ? FETCH_DONE : FETCH_FAILED;
+    return load->graph ? DONE : FAILED;
 }
 
 void graph_load_free(struct graph_load *load)

@@ -16,7 +16,7 @@ struct graph_load {
 };
 
 struct graph_load *graph_load_new(const struct log_file *file, enum graph_mode mode, size_t max_nodes);
-enum fetch_state graph_load_step(struct graph_load *load, struct error *err);
+enum outcome graph_load_step(struct graph_load *load, struct error *err);
 void graph_load_free(struct graph_load *load); /* accepts NULL */
 
 /* All zeros is empty. */

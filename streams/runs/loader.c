@@ -2,12 +2,10 @@
 
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "streams/runs/ingest.h"
 #include "streams/runs/runs.h"
 
-#define TURN_SECONDS 0.0005
 #define LITTLE_BYTES (256 * KIB)
 
 static struct runs *store_of(struct loader *loader)
@@ -39,10 +37,9 @@ static void read_records(struct loader *loader, struct run *run, struct log_file
 {
     struct ingest ingest = { run, file, &store_of(loader)->revision };
     struct record_input source = { fd, file->size, &loader->scratch, ingest_record, &ingest };
-    double deadline = clock_steady() + TURN_SECONDS;
     do
-        file->is_behind = record_reader_step(&file->reader, &source);
-    while (file->is_behind && clock_steady() < deadline);
+        file->is_behind = record_reader_step(&file->reader, &source) == AGAIN;
+    while (file->is_behind && task_has_time());
     ingest_end(&ingest);
 }
 
@@ -75,10 +72,10 @@ static void try_graph(struct loader *loader, struct run *run, struct log_file *f
             graph_load_new(file, graph->modes_tried, store_of(loader)->settings.max_graph_nodes);
     }
     struct error err = { 0 };
-    enum fetch_state state = graph_load_step(run->graph_trial, &err);
-    if (state == FETCH_AGAIN)
+    enum outcome state = graph_load_step(run->graph_trial, &err);
+    if (state == AGAIN)
         return;
-    if (state == FETCH_DONE) {
+    if (state == DONE) {
         graph->has_tree[graph->modes_tried++] = node_children(run->graph_trial->graph, GRAPH_TOP).count > 0;
         if (file->kind == LOG_TENSORBOARD) /* only MindSpore's operators can be optimised */
             graph->modes_tried = GRAPH_MODES;

@@ -11,7 +11,6 @@
 #include "streams/runs/folder.h"
 #include "streams/runs/runs.h"
 
-#define TURN_SECONDS 0.0005
 #define SECONDS_PER_FOLDER 0.0005 /* between scans, so that they take under 1% of a core */
 
 /* A change within the same tick of a file system's clock leaves the modification time as it was. */
@@ -292,16 +291,15 @@ static void take_turn(struct task *task)
 {
     struct scan *scan = container_of(task, struct scan, task);
     struct runs *runs = store_of(scan);
-    double deadline = clock_steady() + TURN_SECONDS;
     while (scan->current || !TAILQ_EMPTY(&scan->queue)) {
-        if (clock_steady() > deadline) {
-            task_schedule(task);
-            return;
-        }
         if (scan->current)
             continue_visit(scan);
         else
             begin_visit(scan, TAILQ_FIRST(&scan->queue));
+        if (!task_has_time()) {
+            task_schedule(task);
+            return;
+        }
     }
     task_cancel(task);
     if (!runs->is_listed) {

@@ -48,30 +48,30 @@ static bool begin_load(struct tensor_load *load, struct span bytes, struct error
            error_set(err, &OVER_LIMIT, "there is no memory for a tensor of %zu values", load->source.count);
 }
 
-enum fetch_state tensor_load_step(struct tensor_load *load, struct span bytes, struct error *err)
+enum outcome tensor_load_step(struct tensor_load *load, struct span bytes, struct error *err)
 {
     if (load->tensor)
-        return FETCH_DONE;
+        return DONE;
     if (!load->values && !begin_load(load, bytes, err))
-        return FETCH_FAILED;
+        return FAILED;
     struct blob *values = load->values;
     size_t left = load->source.count - values->len / sizeof(float);
     size_t taken = anf_tensor_take(&load->source, values->data + values->len, MIN(left, FLOATS_PER_TURN));
     values->len += taken * sizeof(float);
     stats_follow(&load->stats, blob_span(values));
     if (taken && taken < left)
-        return FETCH_AGAIN;
+        return AGAIN;
     load->values = NULL;
     load->tensor = tensor_new(DT_FLOAT32, &load->source.shape, values, &load->stats, err);
-    return load->tensor ? FETCH_DONE : FETCH_FAILED;
+    return load->tensor ? DONE : FAILED;
 }
 
-enum fetch_state tensor_load_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err)
+enum outcome tensor_load_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err)
 {
-    enum fetch_state state = load->tensor ? FETCH_DONE : fetch_step(fetch, err);
-    if (state == FETCH_DONE && !load->tensor)
+    enum outcome state = load->tensor ? DONE : fetch_step(fetch, err);
+    if (state == DONE && !load->tensor)
         state = tensor_load_step(load, blob_span(fetch->bytes), err);
-    if (state == FETCH_DONE)
+    if (state == DONE)
         fetch_drop_bytes(fetch);
     return state;
 }

@@ -110,7 +110,7 @@ struct table_selection *table_select(struct arena *arena, const struct table *ta
     return self;
 }
 
-bool table_select_some(struct table_selection *self)
+enum outcome table_select_step(struct table_selection *self)
 {
     size_t work = 0;
     while (work < WORK_PER_TURN && self->next_row < self->table->height)
@@ -123,5 +123,5 @@ bool table_select_some(struct table_selection *self)
     size_t kept = MIN(self->matches, self->room), skip = MIN(self->query.skip, kept);
     self->rows = self->kept + skip;
     self->count = kept - skip;
-    return work < WORK_PER_TURN;
+    return work < WORK_PER_TURN ? DONE : AGAIN;
 }

@@ -53,7 +53,7 @@ struct table_query {
 };
 
 struct table_selection {
-    /* Once table_select_some has returned true: */
+    /* Once table_select_step has returned true: */
     size_t matches; /* before paging */
     const uint32_t *rows;
     size_t count;
@@ -70,5 +70,4 @@ struct table_selection {
 struct table_selection *table_select(struct arena *arena, const struct table *table,
                                      struct table_query query);
 
-/* Does a turn's work. True once the selection is complete. */
-bool table_select_some(struct table_selection *selection);
+enum outcome table_select_step(struct table_selection *selection);

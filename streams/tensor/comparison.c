@@ -16,10 +16,10 @@ static long double threshold_of(const struct comparison *comparison)
                                       : comparison->tolerance * largest;
 }
 
-bool comparison_step(struct comparison *comparison)
+enum outcome comparison_step(struct comparison *comparison)
 {
     if (comparison->done)
-        return true;
+        return DONE;
     const struct tensor *current = comparison->current;
     struct stats *stats = &comparison->stats;
     size_t end = MIN(stats->count + KERNEL_TURN, current->stats.count);
@@ -30,12 +30,12 @@ bool comparison_step(struct comparison *comparison)
                                              comparison->threshold, stats);
     }
     if (end < current->stats.count)
-        return false;
+        return AGAIN;
     if (comparison->threshold == 0 && (comparison->threshold = threshold_of(comparison)) > 0)
         *stats = (struct stats){ .type = stats->type };
     else
         comparison->done = true;
-    return comparison->done;
+    return comparison->done ? DONE : AGAIN;
 }
 
 long double comparison_element(const struct comparison *comparison, size_t position)

@@ -24,8 +24,8 @@ static inline enum datatype difference_type(enum datatype type)
 struct comparison comparison_begin(const struct tensor *current, const struct tensor *previous,
                                    double tolerance);
 
-/* Does a turn's work and returns `done`. It takes one pass with tolerance 0, and otherwise two. */
-bool comparison_step(struct comparison *comparison);
+/* It takes one pass with tolerance 0, and otherwise two. */
+enum outcome comparison_step(struct comparison *comparison);
 
 /* The d of one element. With a tolerance above 0 the comparison must be done. */
 long double comparison_element(const struct comparison *comparison, size_t position);

@@ -59,21 +59,21 @@ struct tensor *tensor_pin_in(struct arena *arena, struct tensor *tensor)
     return tensor;
 }
 
-enum export_state tensor_export(const struct tensor *tensor, struct blob **data)
+enum outcome tensor_export(const struct tensor *tensor, struct blob **data)
 {
     if (tensor->type != DT_BFLOAT16 || !tensor->stats.count) {
         *data = blob_pin(tensor->data);
-        return EXPORT_DONE;
+        return DONE;
     }
     if (!*data)
         *data = blob_new();
     if (!blob_reserve(*data, tensor->stats.count * sizeof(float)))
-        return EXPORT_OUT_OF_MEMORY;
+        return FAILED;
     const uint16_t *narrow = tensor_address(tensor, 0);
     float *wide = (void *)(*data)->data;
     size_t start = (*data)->len / sizeof(float), end = MIN(start + KERNEL_TURN, tensor->stats.count);
     for (size_t at = start; at < end; at++)
         wide[at] = float_from_bfloat16(narrow[at]);
     (*data)->len = end * sizeof(float);
-    return end == tensor->stats.count ? EXPORT_DONE : EXPORT_AGAIN;
+    return end == tensor->stats.count ? DONE : AGAIN;
 }

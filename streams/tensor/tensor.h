@@ -37,7 +37,6 @@ static inline long double tensor_element(const struct tensor *tensor, size_t pos
 }
 
 /* Makes what follows the header in the tensor's .npy file: its own data, or for bfloat16 a widened copy.
- * Begin with `*data` NULL and call it, once a turn, until it is not EXPORT_AGAIN. The caller releases
+ * Begin with `*data` NULL and call it, once a turn, until it is not AGAIN. The caller releases
  * `*data`, whatever the result. */
-enum export_state { EXPORT_DONE, EXPORT_AGAIN, EXPORT_OUT_OF_MEMORY };
-enum export_state tensor_export(const struct tensor *tensor, struct blob **data);
+enum outcome tensor_export(const struct tensor *tensor, struct blob **data);

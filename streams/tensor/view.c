@@ -119,11 +119,11 @@ size_t walk_gather(struct walk *walk, const void *data, size_t size, void *into,
     return copied;
 }
 
-bool walk_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats)
+enum outcome walk_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats)
 {
     uint64_t block[KERNEL_BLOCK];
     for (size_t done = 0; walk->left && done < WALK_TURN; done += KERNEL_BLOCK)
         stats_add(stats, block,
                   walk_gather(walk, tensor->data->data, datatype_size(tensor->type), block, KERNEL_BLOCK));
-    return !walk->left;
+    return walk->left ? AGAIN : DONE;
 }

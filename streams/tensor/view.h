@@ -55,5 +55,5 @@ void walk_skip(struct walk *walk, size_t count);
 /* Copies up to `most` elements of `size` bytes from `data` and moves past them. Returns how many. */
 size_t walk_gather(struct walk *walk, const void *data, size_t size, void *into, size_t most);
 
-/* Does a turn's work of adding the elements to `stats`, which has the tensor's type. True when done. */
-bool walk_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats);
+/* Does a turn's work of adding the elements to `stats`, which has the tensor's type. */
+enum outcome walk_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats);

@@ -36,7 +36,7 @@ static void statistics(const struct tensor *a, const struct tensor *b)
 
 static void comparison(const struct tensor *a, const struct tensor *b)
 {
-    for (struct comparison each = comparison_begin(a, b, 0); !comparison_step(&each);)
+    for (struct comparison each = comparison_begin(a, b, 0); comparison_step(&each) == AGAIN;)
         continue;
 }
 

@@ -14,7 +14,7 @@ static void read_back(const struct run *run, struct span payload)
         struct extent extent = (*tag)->places.items->extent;
         struct tensor_load load = { 0 };
         while (tensor_load_step(&load, (struct span){ payload.ptr + extent.offset, extent.length },
-                                &ignored) == FETCH_AGAIN)
+                                &ignored) == AGAIN)
             continue;
         tensor_load_clear(&load);
     }

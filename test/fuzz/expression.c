@@ -36,11 +36,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (expression.steps[i].kind == STEP_TENSOR)
             expression.steps[i].tensor = tensor_named(&arena, expression.steps[i].text);
     struct evaluation evaluation = { &arena, &expression };
-    for (size_t turn = 0; turn < MOST_TURNS && !evaluation.result && evaluation_step(&evaluation, &err);)
+    for (size_t turn = 0; turn < MOST_TURNS && evaluation_step(&evaluation, &err) == AGAIN;)
         turn++;
     if (evaluation.result && term_count(evaluation.result) <= MOST_ELEMENTS) {
         struct summary *summary = summary_new(&arena, evaluation.result, (struct summary_options){ 5, 2 });
-        while (!summary_step(summary))
+        while (summary_step(summary) == AGAIN)
             continue;
     }
     arena_release(&arena);

@@ -3,7 +3,7 @@
 #include "reactor/deframer.h"
 #include "test/fuzz/fuzz.h"
 
-struct outcome {
+struct result {
     struct splitter splitter;
     struct buffer whole; /* the messages that ended: each one's bulk, then its other fields */
     struct buffer bulk;
@@ -12,31 +12,31 @@ struct outcome {
 
 static void take(void *subject, struct span piece, bool ends_message)
 {
-    struct outcome *outcome = subject;
+    struct result *result = subject;
     struct error err;
     struct span part;
-    while (piece.len && !outcome->has_failed &&
-           !(outcome->has_failed = !splitter_feed(&outcome->splitter, &piece, &part, &err)))
-        buffer_add(&outcome->bulk, part);
-    if (!ends_message || outcome->has_failed ||
-        (outcome->has_failed = !splitter_finish(&outcome->splitter, &part, &err)))
+    while (piece.len && !result->has_failed &&
+           !(result->has_failed = !splitter_feed(&result->splitter, &piece, &part, &err)))
+        buffer_add(&result->bulk, part);
+    if (!ends_message || result->has_failed ||
+        (result->has_failed = !splitter_finish(&result->splitter, &part, &err)))
         return;
-    buffer_add(&outcome->whole, buffer_span(&outcome->bulk));
-    buffer_add(&outcome->whole, part);
-    outcome->bulk.len = 0;
+    buffer_add(&result->whole, buffer_span(&result->bulk));
+    buffer_add(&result->whole, part);
+    result->bulk.len = 0;
 }
 
 static struct buffer read_stream(struct span stream, size_t cut)
 {
     struct deframer deframer = { 0 };
-    struct outcome outcome = { .splitter.field = 3 };
+    struct result result = { .splitter.field = 3 };
     struct error err;
-    while (stream.len && deframer_feed(&deframer, span_take(&stream, cut), take, &outcome, &err))
+    while (stream.len && deframer_feed(&deframer, span_take(&stream, cut), take, &result, &err))
         continue;
     deframer_free(&deframer);
-    splitter_free(&outcome.splitter);
-    buffer_free(&outcome.bulk);
-    return outcome.whole;
+    splitter_free(&result.splitter);
+    buffer_free(&result.bulk);
+    return result.whole;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

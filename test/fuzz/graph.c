@@ -11,7 +11,7 @@
 
 static void write_all(struct buffer *out, struct graph_json *writer)
 {
-    while (graph_json_step(writer, out))
+    while (graph_json_step(writer, out) == AGAIN)
         continue;
 }
 
@@ -47,7 +47,7 @@ static void write_graph(struct graph *graph)
               graph_json_search(&arena, NULL, view, (struct graph_query){ .stack_word = SPAN("py") }, NULL));
     const struct stack_index *stacks;
     for (struct stack_search *search = stack_search_new(&arena, view, SPAN(""));
-         !(stacks = stack_search_step(search));)
+         stack_search_step(search, &stacks) == AGAIN;)
         continue;
     write_all(&out, graph_json_stacks(&arena, NULL, stacks, 0, 0));
     emit_array_end(&out);
@@ -72,7 +72,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct blob *bytes = blob_copy((struct span){ (const char *)data + 1, size - 1 });
     struct graph_builder *builder = graph_builder_new(bytes, blob_span(bytes), options);
     struct error err;
-    while (graph_builder_step(builder))
+    while (graph_builder_step(builder) == AGAIN)
         continue;
     struct graph *graph = graph_builder_finish(builder, &err);
     if (graph)

@@ -4,12 +4,12 @@
 
 enum { MAX_PAINTED_PIXELS = 10000 };
 
-static bool finish(struct picture_task *job)
+static bool finish(struct picture_task *task)
 {
-    while (job->step(job))
+    while (task->step(task) == AGAIN)
         continue;
-    bool ok = !job->error.kind;
-    job->free(job);
+    bool ok = !task->error.kind;
+    task->free(task);
     return ok;
 }
 

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (write(source.fd, data, size) != (ssize_t)size)
         abort();
     for (int pass = 0; pass < 2; pass++, source.size = size)
-        while (record_reader_step(&reader, &source))
+        while (record_reader_step(&reader, &source) == AGAIN)
             continue;
     if (!record_reader_is_current(&reader, source.fd))
         abort();

@@ -9,7 +9,7 @@ static bool read_whole(struct parsed_file *parsed)
     parsed->name = parsed->input.name = "fuzz";
     parsed->input.ended = true;
     while (!parsed->is_ready)
-        if (!parsed_file_advance(parsed))
+        if (parsed_file_step(parsed) == FAILED)
             return false;
     return true;
 }

@@ -38,7 +38,7 @@ static inline struct graph *graph_from_text(const char *name, const char *text)
     struct blob *bytes = blob_copy(buffer_span(&proto));
     struct graph_builder *builder = graph_builder_new(bytes, blob_span(bytes), (struct graph_options){ 0 });
     struct error err;
-    while (graph_builder_step(builder))
+    while (graph_builder_step(builder) == AGAIN)
         continue;
     buffer_free(&proto);
     blob_release(bytes);

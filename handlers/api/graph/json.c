@@ -68,10 +68,10 @@ static bool begin(struct graph_json *writer)
     return first;
 }
 
-bool graph_json_step(struct graph_json *writer, struct buffer *out)
+enum outcome graph_json_step(struct graph_json *writer, struct buffer *out)
 {
     writer->node.effort = STEP_BYTES;
-    return !writer->write(writer, out);
+    return writer->write(writer, out) ? DONE : AGAIN;
 }
 
 static enum coverage coverage_of(const struct graph_json *writer, struct graph_ref ref, bool at_creation)
@@ -207,7 +207,7 @@ static void close_item(struct graph_json *writer, struct buffer *out)
 
 static bool write_tree(struct graph_json *writer, struct buffer *out)
 {
-    if (!writer->begun && graph_search_step(writer->tree.search))
+    if (!writer->begun && graph_search_step(writer->tree.search) == AGAIN)
         return false;
     if (begin(writer)) {
         emit_array(out, writer->key);

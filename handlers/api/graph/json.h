@@ -6,7 +6,7 @@
  *         emit_object(out, NULL);
  *         req->state = graph_json_listing(&req->arena, "nodes", view, scope, NULL);
  *     }
- *     if (graph_json_step(req->state, out))
+ *     if (graph_json_step(req->state, out) == AGAIN)
  *         return AGAIN;
  *     emit_object_end(out);
  *
@@ -48,8 +48,8 @@ struct graph_json *graph_json_search(struct arena *arena, const char *key, const
 struct graph_json *graph_json_stacks(struct arena *arena, const char *key, const struct stack_index *index,
                                      size_t offset, size_t limit);
 
-/* Writes for well under a millisecond. True while there is more to write. */
-bool graph_json_step(struct graph_json *writer, struct buffer *out);
+/* Writes for well under a millisecond. */
+enum outcome graph_json_step(struct graph_json *writer, struct buffer *out);
 
 /* Pieces, for replies of another shape. */
 

@@ -45,11 +45,11 @@ static enum outcome fetch_statistics(struct staged_request *staged)
         if (!edge.is_control)
             leaves[batch.count++] = edge.producer;
     }
-    enum fetch fetch = probe_statistics(staged->session, staged->rank, ref.graph, batch, false);
-    if (fetch == FETCH_ASKED)
+    enum outcome fetch = probe_statistics(staged->session, staged->rank, ref.graph, batch, false);
+    if (fetch == PARKED)
         return staged_await(staged, fetch);
     staged->at = end;
-    return done_if(end == shown);
+    return outcome_if_done(end == shown);
 }
 
 static void emit_attribute(struct buffer *out, const struct graph *graph, struct graph_attribute attribute)

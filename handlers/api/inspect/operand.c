@@ -72,7 +72,7 @@ enum outcome operand_fetch(struct staged_request *staged)
             return FAILED;
         operand->is_found = false;
     }
-    return done_if(++staged->at == operand->expression.count);
+    return outcome_if_done(++staged->at == operand->expression.count);
 }
 
 static bool are_alike(const struct tensor *a, const struct tensor *b)
@@ -86,10 +86,10 @@ enum outcome operand_evaluate(struct staged_request *staged)
     const struct expression_step *steps = operand->expression.steps;
     if (operand->is_difference && !are_alike(steps[0].tensor, steps[1].tensor))
         return error_set(staged->err, &NO_PREVIOUS, "at the step before, it had another shape or type");
-    if (!evaluation_step(&operand->evaluation, staged->err))
-        return FAILED;
-    if (!(operand->term = operand->evaluation.result))
-        return AGAIN;
+    enum outcome outcome = evaluation_step(&operand->evaluation, staged->err);
+    if (outcome != DONE)
+        return outcome;
+    operand->term = operand->evaluation.result;
     return term_slice(operand->term, request_query(staged->req, "slice"), staged->err);
 }
 

@@ -26,7 +26,7 @@ static enum outcome take_step(struct staged_request *staged)
     if (!staged_hold_step(staged))
         return FAILED;
     enum outcome outcome = staged_await(staged, origin_walk_step(walk, staged->session, staged->rank));
-    return outcome == DONE ? done_if(walk->end) : outcome;
+    return outcome == DONE ? outcome_if_done(walk->end) : outcome;
 }
 
 static void emit_link(struct staged_request *staged, const struct origin_link *link)

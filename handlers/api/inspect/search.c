@@ -129,7 +129,7 @@ static enum outcome gather_completions(struct staged_request *staged)
     struct completing *state = (struct completing *)staged;
     if (!state->completion)
         state->completion = completion_new(staged->arena, staged->view, request_query(staged->req, "prefix"));
-    return done_if(completion_step(state->completion));
+    return completion_step(state->completion);
 }
 
 static enum outcome write_completions(struct staged_request *staged)

@@ -20,8 +20,8 @@ struct sources {
 static enum outcome fill_index(struct staged_request *staged)
 {
     struct sources *sources = (struct sources *)staged;
-    bool is_complete = source_index_step(sources->index);
-    return staged_check_tests(staged, &sources->tests) ? done_if(is_complete) : FAILED;
+    bool is_complete = source_index_step(sources->index) == DONE;
+    return staged_check_tests(staged, &sources->tests) ? outcome_if_done(is_complete) : FAILED;
 }
 
 static enum outcome begin_files(struct staged_request *staged)

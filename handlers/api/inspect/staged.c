@@ -1,6 +1,5 @@
 #include "handlers/api/inspect/staged.h"
 
-#include "base/clock.h"
 #include "handlers/api/long_reply.h"
 
 enum { JOB_PATIENCE_SECONDS = 120 };
@@ -24,14 +23,14 @@ enum outcome staged_serve(struct request *req)
     struct staged_request *staged = req->state;
     staged->session = request_session(req);
     staged->rank = rank;
-    for (double deadline = clock_steady() + TURN_SECONDS; plan->stages[staged->stage];) {
+    while (plan->stages[staged->stage]) {
         enum outcome outcome = plan->stages[staged->stage](staged);
         if (outcome == DONE) {
             staged->stage++;
             staged->at = 0;
         } else if (outcome != AGAIN) {
             return outcome;
-        } else if (clock_steady() > deadline) {
+        } else if (!task_has_time()) {
             return write_on(req);
         }
     }
@@ -44,7 +43,7 @@ enum outcome staged_find(struct staged_request *staged, struct span name, bool l
     struct name_search *search = &staged->search;
     if (!search->view)
         *search = (struct name_search){ staged->view, name, leaves_only };
-    if (!name_search_step(search))
+    if (name_search_step(search) == AGAIN)
         return AGAIN;
     bool is_found = name_search_check(search, staged->err);
     *found = search->found;
@@ -83,11 +82,11 @@ bool staged_hold_step(struct staged_request *staged)
            error_set(staged->err, &NOT_PAUSED, "the job moved on before it answered");
 }
 
-enum outcome staged_await(struct staged_request *staged, enum fetch fetch)
+enum outcome staged_await(struct staged_request *staged, enum outcome fetch)
 {
-    if (fetch == FETCH_READY)
+    if (fetch == DONE)
         return DONE;
-    if (fetch == FETCH_NOT_PAUSED)
+    if (fetch == FAILED)
         return error_set(staged->err, &NOT_PAUSED,
                          "values can be read only while the job is paused, and it %s",
                          staged->session->ending ? "has ended" : "is not");

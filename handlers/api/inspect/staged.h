@@ -49,11 +49,6 @@ struct plan {
 /* The handler of every row whose `data` is a plan. */
 enum outcome staged_serve(struct request *req);
 
-static inline enum outcome done_if(bool is_complete)
-{
-    return is_complete ? DONE : AGAIN;
-}
-
 static inline struct buffer *staged_json(struct staged_request *staged)
 {
     return reply_json(staged->req);
@@ -72,8 +67,8 @@ size_t staged_take_slot(struct span *name);
 /* False with NOT_PAUSED if the job has moved since the first call, so that a reply is of one step. */
 bool staged_hold_step(struct staged_request *staged);
 
-/* DONE for FETCH_READY. Otherwise it parks the request, or fails it. */
-enum outcome staged_await(struct staged_request *staged, enum fetch fetch);
+/* DONE for DONE. Otherwise it parks the request, or fails it. */
+enum outcome staged_await(struct staged_request *staged, enum outcome fetch);
 
 /* Leaves `*pattern` NULL if the parameter is absent. The pattern lasts as long as the request. */
 bool query_pattern(struct request *req, const char *name, struct pattern **pattern);

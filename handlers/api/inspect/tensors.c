@@ -98,7 +98,7 @@ static enum outcome summarise(struct staged_request *staged)
         options.first = (size_t)first;
         printing->summary = summary_new(staged->arena, printing->operand.term, options);
     }
-    return done_if(summary_step(printing->summary));
+    return summary_step(printing->summary);
 }
 
 static long double read_element(const void *subject, size_t position)
@@ -150,7 +150,7 @@ static enum outcome begin_printing(struct staged_request *staged)
 static enum outcome write_values(struct staged_request *staged)
 {
     struct printing *printing = (struct printing *)staged;
-    if (printing->reader.term && !values_continue(&printing->writer, staged_json(staged)))
+    if (printing->reader.term && values_step(&printing->writer, staged_json(staged)) == AGAIN)
         return AGAIN;
     emit_object_end(staged_json(staged));
     return DONE;
@@ -187,7 +187,7 @@ static enum outcome begin_tile(struct staged_request *staged)
 static enum outcome draw_tile(struct staged_request *staged)
 {
     struct tile *tile = ((struct drawing *)staged)->tile;
-    if (!tile_step(tile))
+    if (tile_step(tile) == AGAIN)
         return AGAIN;
     reply_body(staged->req, "application/octet-stream");
     reply_header(staged->req, "Stepscope-Shape", "%zu,%zu", tile->rows, tile->columns);
@@ -241,7 +241,7 @@ static enum outcome begin_search(struct staged_request *staged)
 static enum outcome search(struct staged_request *staged)
 {
     struct finder *finder = &((struct finding_element *)staged)->finder;
-    if (!finder_step(finder))
+    if (finder_step(finder) == AGAIN)
         return AGAIN;
     struct buffer *out = staged_json(staged);
     emit_object(out, NULL);
@@ -281,7 +281,7 @@ static enum outcome export_elements(struct staged_request *staged)
         saving->data = is_done ? blob_pin(term->tensor->data) : blob_new();
         arena_defer(staged->arena, release_data, saving);
     }
-    return is_done || term_export(term, saving->data, &is_done, staged->err) ? done_if(is_done) : FAILED;
+    return is_done ? DONE : term_export(term, saving->data, staged->err);
 }
 
 static enum outcome send_file(struct staged_request *staged)

@@ -119,7 +119,7 @@ const struct names *profile_request_ids(struct profile_request *self, const char
     struct span *rest = TURN_STATE(self->turn, struct span);
     if (!ids->list.count && request_query(self->req, name).len)
         *rest = request_query(self->req, name);
-    TURN_WHILE (self->turn, i, rest->ptr) {
+    TURN_WHILE (self->turn, i, rest->ptr, return NULL) {
         int64_t number;
         if (!span_to_int(span_trim(span_cut(rest, ',')), &number)) {
             profile_request_fail(self, &WRONG_TYPE, "'%s' must be integers joined by commas", name);
@@ -155,7 +155,7 @@ bool emit_document(struct turn *turn, const char *key, const struct json_node *n
         json_index_emit(turn->out, key, node);
     } else if (!node->is_irregular) {
         emit_prefix(turn->out, key);
-        TURN_WHILE (turn, step, step * BYTES_PER_STEP < node->len)
+        TURN_WHILE (turn, step, step * BYTES_PER_STEP < node->len, return false)
             buffer_add(turn->out, (struct span){ node->text + step * BYTES_PER_STEP,
                                                  MIN(BYTES_PER_STEP, node->len - step * BYTES_PER_STEP) });
     } else {
@@ -169,7 +169,7 @@ bool emit_document(struct turn *turn, const char *key, const struct json_node *n
 
 bool emit_members_except(struct turn *turn, const struct json_node *object, const char *unwanted)
 {
-    TURN_EACH (turn, member, object) {
+    TURN_EACH (turn, member, object, return false) {
         if (unwanted && (!json_index_is_object(object) || json_index_is(member - 1, unwanted)))
             continue;
         if (json_index_is_object(object))

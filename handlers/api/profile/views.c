@@ -63,7 +63,7 @@ bool view_overview(struct profile_request *self)
     emit_span(out, "folder", self->profile.folder_name);
     emit_string(out, "slowest", ranks->slowest ? ranks->slowest->id.ptr : NULL);
     emit_array(out, "devices");
-    TURN_FOR (self->turn, i, ranks->count) {
+    TURN_FOR (self->turn, i, ranks->count, return false) {
         const struct device *device = ranks->devices[i];
         emit_object(out, NULL);
         emit_span(out, "id", device->id);
@@ -87,7 +87,7 @@ bool view_steps(struct profile_request *self)
         return false;
     emit_object(self->out, NULL);
     emit_array(self->out, "steps");
-    TURN_FOR (self->turn, i, steps_count(steps)) {
+    TURN_FOR (self->turn, i, steps_count(steps), return false) {
         emit_object(self->out, NULL);
         emit_int(self->out, "step", steps_number(steps, i));
         double start_us = cell_number(steps_cell(steps, parsed_file_row(steps, i), "start_point")) / 100;
@@ -177,7 +177,7 @@ bool view_operators(struct profile_request *self)
         emit_string(out, NULL, table->file->columns[i].name);
     emit_array_end(out);
     emit_array(out, "rows");
-    TURN_FOR (self->turn, i, page->count)
+    TURN_FOR (self->turn, i, page->count, return false)
         emit_cells(out, NULL, selected_row(page, i), table->file->width);
     buffer_add(out, SPAN("]}"));
     return true;
@@ -197,7 +197,7 @@ static bool emit_pool(struct turn *turn, const struct memory_pool *pool, size_t 
     emit_cell(out, "graph", pool->graph.ptr ? cell_of_text(pool->graph) : (struct cell){ 0 });
     emit_string(out, "axis", pool->graph.ptr ? "operator" : "us");
     emit_array(out, "points");
-    TURN_FOR (turn, part, width) {
+    TURN_FOR (turn, part, width, return false) {
         const struct trace_event *points[2];
         for (size_t i = 0, count = events_extremes(pool->curve, part, width, points); i < count; i++) {
             int64_t x = points[i]->start - pool->origin;
@@ -223,7 +223,7 @@ bool view_memory(struct profile_request *self)
         return false;
     emit_object(self->out, NULL);
     emit_array(self->out, "pools");
-    TURN_FOR (self->turn, i, pools->list.count)
+    TURN_FOR (self->turn, i, pools->list.count, return false)
         if (!emit_pool(self->turn, &pools->list.items[i], (size_t)width))
             return false;
     buffer_add(self->out, SPAN("]}"));
@@ -243,10 +243,10 @@ static bool emit_track(struct turn *turn, const struct trace *trace, const struc
     emit_span(out, "process", trace_process_title(turn->arena, track));
     emit_span(out, "thread", track->name);
     emit_array(out, "lanes");
-    TURN_FOR (turn, depth, track->lanes.count) {
+    TURN_FOR (turn, depth, track->lanes.count, return false) {
         struct cursor *cursor = TURN_STATE(turn, struct cursor);
         emit_array(out, NULL);
-        TURN_WHILE (turn, i, !cursor->has_ended) {
+        TURN_WHILE (turn, i, !cursor->has_ended, return false) {
             struct trace_bar bar;
             if ((cursor->has_ended =
                      !trace_next_bar(trace, track, &track->lanes.items[depth], window, &cursor->next, &bar)))
@@ -288,9 +288,9 @@ bool view_timeline(struct profile_request *self)
     emit_figure(out, "duration", duration);
     emit_uint(out, "events", timeline->event_count);
     emit_array(out, "tracks");
-    TURN_FOR (self->turn, i, timeline->count) {
+    TURN_FOR (self->turn, i, timeline->count, return false) {
         const struct trace *trace = timeline->traces[i];
-        TURN_FOR (self->turn, k, trace->tracks.count)
+        TURN_FOR (self->turn, k, trace->tracks.count, return false)
             if (trace->tracks.items[k]->lanes.count &&
                 !emit_track(self->turn, trace, trace->tracks.items[k], window, timeline->first))
                 return false;

@@ -88,7 +88,7 @@ static bool take_curve(struct request *req, struct curves *curves)
             curves->edition = tag->edition;
             curves->phase = REDUCING;
         }
-        if (curve_step(&curves->curve, &tag->samples))
+        if (curve_step(&curves->curve, &tag->samples) == AGAIN)
             return false;
         emit_object(out, NULL);
         emit_span(out, "run", pairs_run(pairs));
@@ -99,7 +99,8 @@ static bool take_curve(struct request *req, struct curves *curves)
         curves->phase = WRITING;
         curves->next_list = 0;
     }
-    if (!turn_through(req, &curves->next_list, COUNT_OF(lists) - (curves->query.smoothing == 0), write_list))
+    if (turn_through(req, &curves->next_list, COUNT_OF(lists) - (curves->query.smoothing == 0), write_list) ==
+        AGAIN)
         return false;
     emit_object_end(out);
     return true;

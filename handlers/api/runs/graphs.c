@@ -106,9 +106,9 @@ static enum outcome serve_graph(struct request *req)
             return FAILED;
     }
     if (!state->view) {
-        enum fetch_state loaded = graph_load_step(state->load, &req->error);
-        if (loaded != FETCH_DONE)
-            return outcome_of_fetch(loaded);
+        enum outcome loaded = graph_load_step(state->load, &req->error);
+        if (loaded != DONE)
+            return loaded;
         graph_cache_add(&((struct runs *)req->context)->graphs, state->load);
         state->view = graph_view_of(&req->arena, state->load->graph);
     }
@@ -119,7 +119,7 @@ static enum outcome serve_graph(struct request *req)
         if (reply->is_member)
             emit_object(out, NULL);
     }
-    if (graph_json_step(state->writer, out))
+    if (graph_json_step(state->writer, out) == AGAIN)
         return write_on(req);
     if (reply->is_member)
         emit_object_end(out);

@@ -90,9 +90,9 @@ static bool begin_texts(struct request *req)
 
 static enum outcome open_text(struct request *req, struct texts *texts, struct stored *stored)
 {
-    enum fetch_state state = fetch_step(&stored->fetch, &req->error);
-    if (state != FETCH_DONE)
-        return outcome_of_fetch(state);
+    enum outcome state = fetch_step(&stored->fetch, &req->error);
+    if (state != DONE)
+        return state;
     struct tf_tensor tensor;
     if (!tf_tensor_decode(&tensor, blob_span(stored->fetch.bytes)))
         return error_set(&req->error, &BAD_VALUE, "%s has changed; ask again", basename(stored->fetch.path));
@@ -159,9 +159,9 @@ static enum outcome send_tensor(struct request *req)
     if (!req->state && !begin_download(req))
         return FAILED;
     struct download *download = req->state;
-    enum fetch_state state = tensor_load_fetch(&download->load, &download->list->items->fetch, &req->error);
-    if (state != FETCH_DONE)
-        return outcome_of_fetch(state);
+    enum outcome state = tensor_load_fetch(&download->load, &download->list->items->fetch, &req->error);
+    if (state != DONE)
+        return state;
     const struct tensor *tensor = download->load.tensor;
     struct buffer shape = { 0 };
     shape_format(&shape, tensor->shape.dims, tensor->shape.rank);

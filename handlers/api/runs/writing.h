@@ -32,8 +32,3 @@ void emit_graph_tags(struct buffer *out, const char *key, const struct run *run,
                      enum graph_offer offer, const char *favourite); /* that file goes first; may be NULL */
 
 extern const char *const GRAPH_KIND_NAMES[GRAPH_MODES];
-
-static inline enum outcome outcome_of_fetch(enum fetch_state state)
-{
-    return state == FETCH_AGAIN ? AGAIN : state == FETCH_DONE ? DONE : FAILED;
-}

@@ -43,9 +43,9 @@ static enum outcome list_histograms(struct request *req)
     bool is_measuring = histograms->measured < histograms->list->count;
     struct stored *stored =
         &histograms->list->items[is_measuring ? histograms->measured : histograms->written];
-    enum fetch_state state = fetch_step(&stored->fetch, &req->error);
-    if (state != FETCH_DONE)
-        return outcome_of_fetch(state);
+    enum outcome state = fetch_step(&stored->fetch, &req->error);
+    if (state != DONE)
+        return state;
     if (!histogram_decode(&histograms->decoded, stored->form, blob_span(stored->fetch.bytes)))
         return error_set(&req->error, &BAD_VALUE, "%s has changed; ask again", basename(stored->fetch.path));
     if (is_measuring) {

@@ -13,7 +13,7 @@ enum { MAX_PER_TAG = 500, AXES = 3 };
 static const struct error_kind NO_SUCH_LANDSCAPE = { 400, "50545017" };
 
 /* A walk over one run's landscapes, by tag and then by step. */
-struct dump_check {
+struct survey {
     struct stored_list *list;
     size_t next;
     struct landscape landscape; /* the one reached; it points into the list */
@@ -26,7 +26,7 @@ struct interval {
 };
 
 struct landscapes {
-    struct dump_check survey;
+    struct survey survey;
     VECTOR(struct interval) intervals;
 
     struct names ids;
@@ -52,7 +52,7 @@ static struct landscapes *new_state(struct request *req)
     return req->state;
 }
 
-static void dump_check_begin(struct dump_check *survey, struct arena *arena, struct run *run)
+static void survey_begin(struct survey *survey, struct arena *arena, struct run *run)
 {
     size_t tag_count, count = 0;
     struct tag *const *tags = run_sorted_tags(run, TAG_LANDSCAPE, true, &tag_count);
@@ -66,14 +66,14 @@ static void dump_check_begin(struct dump_check *survey, struct arena *arena, str
 }
 
 /* DONE once it has reached the next landscape, which there must be. */
-static enum outcome dump_check_step(struct dump_check *survey, struct error *err)
+static enum outcome survey_step(struct survey *survey, struct error *err)
 {
     struct fetch *fetch = &survey->list->items[survey->next].fetch;
     if (survey->next)
         fetch_drop_bytes(&survey->list->items[survey->next - 1].fetch);
-    enum fetch_state state = fetch_step(fetch, err);
-    if (state != FETCH_DONE)
-        return outcome_of_fetch(state);
+    enum outcome state = fetch_step(fetch, err);
+    if (state != DONE)
+        return state;
     survey->next++;
     survey->epochs.len = 0;
     return (landscape_decode(&survey->landscape, blob_span(fetch->bytes)) &&
@@ -81,7 +81,7 @@ static enum outcome dump_check_step(struct dump_check *survey, struct error *err
            error_set(err, &BAD_VALUE, "a landscape in %s is damaged", basename(fetch->path));
 }
 
-static struct interval interval_of(const struct dump_check *survey)
+static struct interval interval_of(const struct survey *survey)
 {
     struct interval interval = { 0 };
     struct span epochs = buffer_span(&survey->epochs);
@@ -103,10 +103,10 @@ static enum outcome list_intervals(struct request *req)
         if (!run)
             return FAILED;
         state = new_state(req);
-        dump_check_begin(&state->survey, &req->arena, run);
+        survey_begin(&state->survey, &req->arena, run);
     }
     if (state->survey.next < state->survey.list->count) {
-        enum outcome outcome = dump_check_step(&state->survey, &req->error);
+        enum outcome outcome = survey_step(&state->survey, &req->error);
         if (outcome != DONE || !state->survey.epochs.len)
             return outcome ? AGAIN : FAILED;
         struct interval found = interval_of(&state->survey), *at = VECTOR_ADD(&state->intervals);
@@ -126,7 +126,7 @@ static enum outcome list_intervals(struct request *req)
     return end_list_reply(req);
 }
 
-static bool is_wanted(const struct request *req, const struct dump_check *survey)
+static bool is_wanted(const struct request *req, const struct survey *survey)
 {
     struct span type = request_query(req, "type");
     if (!survey->epochs.len)
@@ -200,7 +200,7 @@ static enum outcome write_axes(struct buffer *out, struct landscapes *state)
     if (!state->load.tensor) {
         struct error ignored;
         struct span bytes = (state->axes_written < AXES ? landscape->surface : landscape->path).axes[axis];
-        if (tensor_load_step(&state->load, bytes, &ignored) == FETCH_AGAIN)
+        if (tensor_load_step(&state->load, bytes, &ignored) == AGAIN)
             return AGAIN;
         const struct tensor *tensor = state->load.tensor;
         if (tensor && tensor->stats.count) {
@@ -209,7 +209,7 @@ static enum outcome write_axes(struct buffer *out, struct landscapes *state)
             return AGAIN;
         }
         emit_raw(out, keys[axis], SPAN("[]"));
-    } else if (!values_continue(&state->writer, out)) {
+    } else if (values_step(&state->writer, out) == AGAIN) {
         return AGAIN;
     }
     tensor_load_clear(&state->load);
@@ -217,7 +217,7 @@ static enum outcome write_axes(struct buffer *out, struct landscapes *state)
 }
 
 /* DONE once the survey has reached the landscape that the request wants. */
-static enum outcome find_landscape(struct request *req, struct dump_check *survey, struct span id)
+static enum outcome find_landscape(struct request *req, struct survey *survey, struct span id)
 {
     if (!survey->list) {
         if (!span_starts_with(id, SPAN("./")))
@@ -225,11 +225,11 @@ static enum outcome find_landscape(struct request *req, struct dump_check *surve
         struct run *run = need_summaries(req, id);
         if (!run)
             return FAILED;
-        dump_check_begin(survey, &req->arena, run);
+        survey_begin(survey, &req->arena, run);
     }
     if (survey->next == survey->list->count)
         return error_set(&req->error, &NO_SUCH_LANDSCAPE, "the run has no such landscape");
-    enum outcome outcome = dump_check_step(survey, &req->error);
+    enum outcome outcome = survey_step(survey, &req->error);
     return outcome == DONE && !is_wanted(req, survey) ? AGAIN : outcome;
 }
 

@@ -93,8 +93,8 @@ static enum outcome train_jobs(struct request *req)
         emit_string(out, "load_status", is_loading ? "loading" : "loaded");
         emit_array(out, "train_jobs");
     }
-    return turn_through(req, &listing->at, listing->ids.count, write_job) ? end_list_reply(req)
-                                                                          : write_on(req);
+    return turn_through(req, &listing->at, listing->ids.count, write_job) == DONE ? end_list_reply(req)
+                                                                                  : write_on(req);
 }
 
 static enum outcome plugins(struct request *req)
@@ -177,7 +177,8 @@ static enum outcome train_job_caches(struct request *req)
         begin_list_reply(req, "cache_result");
     }
     size_t count = json_array_size(json_object_get(body.json, "train_ids"));
-    return turn_through(req, req->state, count, write_cache_result) ? end_list_reply(req) : write_on(req);
+    return turn_through(req, req->state, count, write_cache_result) == DONE ? end_list_reply(req)
+                                                                            : write_on(req);
 }
 
 static const struct route routes[] = {

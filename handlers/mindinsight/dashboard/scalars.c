@@ -14,7 +14,7 @@ static bool thin(struct scalars *scalars, const struct tag *tag)
 {
     if (!scalars->is_thinning)
         thinning_begin(&scalars->thinning, &tag->samples);
-    scalars->is_thinning = thinning_step(&scalars->thinning, &tag->samples);
+    scalars->is_thinning = thinning_step(&scalars->thinning, &tag->samples) == AGAIN;
     return !scalars->is_thinning;
 }
 

@@ -180,14 +180,14 @@ static enum outcome write_slice(struct request *req, struct tensors *tensors)
         work->slicing = MEASURING;
     }
     if (work->slicing == MEASURING) {
-        if (!walk_add_stats(&work->walk, tensor, &work->part))
+        if (walk_add_stats(&work->walk, tensor, &work->part) == AGAIN)
             return AGAIN;
         emit_value_head(out, work->list->items, work->digests);
         emit_statistics_of(out, &work->part, &tensor->stats);
         values_begin(&work->writer, out, "data", tensor, &work->view, NONFINITE_AS_CAPS);
         work->slicing = WRITING;
     }
-    if (!values_continue(&work->writer, out))
+    if (values_step(&work->writer, out) == AGAIN)
         return AGAIN;
     emit_value_end(out);
     return DONE;
@@ -198,9 +198,9 @@ static enum outcome take_tensor(struct request *req, struct tensors *tensors)
 {
     struct fetch *fetch = &tensors->work.list->items[tensors->work.at].fetch;
     struct digest *digest = &tensors->work.digests[tensors->work.at];
-    enum fetch_state state = tensor_load_fetch(&tensors->load, fetch, &req->error);
-    if (state != FETCH_DONE)
-        return outcome_of_fetch(state);
+    enum outcome state = tensor_load_fetch(&tensors->load, fetch, &req->error);
+    if (state != DONE)
+        return state;
     digest->stats = tensors->load.tensor->stats;
     if (tensors->detail == DETAIL_DATA)
         return write_slice(req, tensors);

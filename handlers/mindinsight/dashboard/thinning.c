@@ -73,7 +73,7 @@ static void consider(struct thinning *thinning, struct sample sample)
         end_stretch(thinning);
 }
 
-bool thinning_step(struct thinning *thinning, const struct series *series)
+enum outcome thinning_step(struct thinning *thinning, const struct series *series)
 {
     struct sample samples[SERIES_BLOCK];
     for (size_t blocks = 0, count; (count = series_read(series, &thinning->cursor, samples)); blocks++) {
@@ -82,9 +82,9 @@ bool thinning_step(struct thinning *thinning, const struct series *series)
             if (samples[i].step != thinning->last.step)
                 consider(thinning, samples[i]);
         if (blocks == BLOCKS_PER_TURN)
-            return true;
+            return AGAIN;
     }
     end_stretch(thinning);
     thinning->chosen[thinning->count++] = thinning->last;
-    return false;
+    return DONE;
 }

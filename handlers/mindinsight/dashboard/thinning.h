@@ -22,5 +22,4 @@ struct thinning {
 
 void thinning_begin(struct thinning *thinning, const struct series *series); /* it is not empty */
 
-/* Does a turn's work. True while there is more to do. */
-bool thinning_step(struct thinning *thinning, const struct series *series);
+enum outcome thinning_step(struct thinning *thinning, const struct series *series);

@@ -26,7 +26,7 @@ static struct browse *begin(struct request *req, struct graph_json *writer, size
 static enum outcome go_on(struct request *req, struct browse *browse)
 {
     struct buffer *out = reply_json(req);
-    if (graph_json_step(browse->writer, out))
+    if (graph_json_step(browse->writer, out) == AGAIN)
         return AGAIN;
     for (size_t i = 0; i < browse->open_objects; i++)
         emit_object_end(out);
@@ -212,8 +212,8 @@ static enum outcome stacks(struct request *req)
         browse = begin(req, NULL, 0);
         browse->stack_search = stack_search_new(&req->arena, view ? view : &no_graphs, word);
     }
-    const struct stack_index *index = stack_search_step(browse->stack_search);
-    if (!index)
+    const struct stack_index *index;
+    if (stack_search_step(browse->stack_search, &index) == AGAIN)
         return AGAIN;
     if (limit < 0 || limit > MOST_FILES || offset < 0 || (uint64_t)offset > index->distinct)
         return error_set(&req->error, &DEBUGGER_WRONG_TYPE,

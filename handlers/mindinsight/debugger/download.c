@@ -105,10 +105,10 @@ static enum outcome download(struct request *req)
     struct handover *handover = req->state;
     if (!handover->values)
         return DONE;
-    enum export_state state = tensor_export(handover->values, &handover->data);
-    if (state == EXPORT_OUT_OF_MEMORY)
+    enum outcome state = tensor_export(handover->values, &handover->data);
+    if (state == FAILED)
         return error_set(&req->error, &OVER_LIMIT, "there is no memory for the file");
-    if (state == EXPORT_AGAIN)
+    if (state == AGAIN)
         return AGAIN;
     reply_attach_blob(req, handover->data);
     return DONE;

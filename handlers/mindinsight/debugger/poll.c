@@ -26,7 +26,7 @@ static enum outcome reply_position(struct request *req, struct span position)
 static enum outcome write_graph(struct request *req, struct poll *poll)
 {
     struct buffer *out = reply_json(req);
-    if (graph_json_step(poll->graph, out))
+    if (graph_json_step(poll->graph, out) == AGAIN)
         return AGAIN;
     emit_object_end(out);
     emit_object_end(out);

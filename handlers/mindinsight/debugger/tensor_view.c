@@ -37,7 +37,7 @@ enum outcome tensor_view_ask(struct request *req, struct tensor_view *asking)
         outcome = views_ask(asking->rank, asking->level, asking->keys.items, asking->keys.count,
                             buffer_span(&asking->origin), &req->error);
     else if (!req->timed_out && views_fetch(session, asking->rank, asking->level, asking->keys.items,
-                                            asking->keys.count) == FETCH_ASKED)
+                                            asking->keys.count) == PARKED)
         outcome = request_park(req, &session->viewers, DUMP_READ_SECONDS);
     VECTOR_FREE(&asking->keys);
     buffer_free(&asking->origin);

@@ -72,7 +72,7 @@ static enum outcome end_reply(struct buffer *out)
 
 static enum outcome write_values(struct request *req, struct showing *showing)
 {
-    return values_continue(&showing->writer, reply_json(req)) ? end_reply(reply_json(req)) : AGAIN;
+    return values_step(&showing->writer, reply_json(req)) == DONE ? end_reply(reply_json(req)) : AGAIN;
 }
 
 static struct showing *begin_showing(struct request *req, const struct asked *asked,
@@ -147,7 +147,7 @@ static enum outcome write_comparison(struct request *req, struct showing *showin
 {
     struct buffer *out = reply_json(req);
     if (showing->is_comparing) {
-        if (!comparison_step(&showing->comparison))
+        if (comparison_step(&showing->comparison) == AGAIN)
             return AGAIN;
         showing->is_comparing = false;
         emit_entry_statistics(out, "statistics", &showing->comparison.stats);

@@ -126,7 +126,7 @@ static bool take_next_name(struct request *req, struct update *update)
 
 static enum outcome gather_edits(struct request *req, struct update *update, size_t room)
 {
-    if (update->search && graph_search_step(update->search))
+    if (update->search && graph_search_step(update->search) == AGAIN)
         return AGAIN;
     for (size_t turn = 0; turn < NAMES_PER_TURN; turn++) {
         if (update->edits.count > room)

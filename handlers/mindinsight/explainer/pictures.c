@@ -138,10 +138,10 @@ enum outcome explainer_send_picture(struct request *req)
     if (making->phase == OPENING)
         return open_picture(req, making);
     if (making->phase == READING) {
-        enum fetch_state state = fetch_step(&making->fetch, &req->error);
-        return state == FETCH_DONE ? advance(req, making) : outcome_of_fetch(state);
+        enum outcome state = fetch_step(&making->fetch, &req->error);
+        return state == DONE ? advance(req, making) : state;
     }
-    if (making->work->step(making->work))
+    if (making->work->step(making->work) == AGAIN)
         return AGAIN;
     if (making->work->error.kind)
         return error_set(&req->error, &NO_SUCH_IMAGE, "%s cannot be shown: %s", basename(making->fetch.path),

@@ -73,8 +73,8 @@ static enum outcome list_jobs(struct request *req)
         if (!query_page(req, &listing->ids))
             return FAILED;
     }
-    return turn_through(req, &listing->at, listing->ids.count, write_job) ? end_list_reply(req)
-                                                                          : write_on(req);
+    return turn_through(req, &listing->at, listing->ids.count, write_job) == DONE ? end_list_reply(req)
+                                                                                  : write_on(req);
 }
 
 struct class_counts {
@@ -142,8 +142,8 @@ static enum outcome describe_job(struct request *req)
         begin_list_reply(req, "classes");
     }
     if ((!census->labels_written &&
-         !turn_through(req, &census->at, job->explanation->samples.count, count_sample)) ||
-        !turn_through(req, &census->labels_written, census->label_count, write_class))
+         turn_through(req, &census->at, job->explanation->samples.count, count_sample) == AGAIN) ||
+        turn_through(req, &census->labels_written, census->label_count, write_class) == AGAIN)
         return AGAIN;
     struct buffer *out = reply_json(req);
     emit_array_end(out);
@@ -231,7 +231,7 @@ static enum outcome list_scores(struct request *req)
     if (scores->first == scores->job.explanation->benchmarks.count)
         return end_list_reply(req);
     if (scores->is_open || (scores->is_open = open_explainer(reply_json(req), scores))) {
-        if (!turn_through(req, &scores->labels_written, scores->label_count, write_class_scores))
+        if (turn_through(req, &scores->labels_written, scores->label_count, write_class_scores) == AGAIN)
             return write_on(req);
         end_list_reply(req);
     }

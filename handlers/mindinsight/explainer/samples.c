@@ -266,19 +266,20 @@ static enum outcome list_samples(struct request *req, bool shows_occlusions)
             return error_set(&req->error, &BAD_VALUE, "the job has no uncertainty to sort by");
     }
     if (!samples->selection) {
-        if (!turn_through(req, &samples->examined, samples->job.explanation->samples.count, examine))
+        if (turn_through(req, &samples->examined, samples->job.explanation->samples.count, examine) == AGAIN)
             return AGAIN;
         samples->selection = table_select(&req->arena, &samples->table, samples->query);
     }
     if (!samples->is_selected) {
-        if (!(samples->is_selected = table_select_some(samples->selection)))
+        if (!(samples->is_selected = table_select_step(samples->selection) == DONE))
             return AGAIN;
         emit_object(reply_json(req), NULL);
         emit_uint(reply_json(req), "count", samples->selection->matches);
         emit_array(reply_json(req), "samples");
     }
-    return turn_through(req, &samples->written, samples->selection->count, write_sample) ? end_list_reply(req)
-                                                                                         : write_on(req);
+    return turn_through(req, &samples->written, samples->selection->count, write_sample) == DONE
+               ? end_list_reply(req)
+               : write_on(req);
 }
 
 enum outcome explainer_list_saliency(struct request *req)

@@ -210,7 +210,7 @@ static enum outcome analyse(struct request *req, struct analysis *analysis)
 {
     struct buffer *out = reply_json(req);
     if (analysis->phase == READING) {
-        if (!turn_through(req, &analysis->rows_read, analysis->height, read_row))
+        if (turn_through(req, &analysis->rows_read, analysis->height, read_row) == AGAIN)
             return AGAIN;
         if (analysis->is_too_large)
             return error_set(&req->error, &OVER_LIMIT, "the runs make a table of over %d values: filter them",
@@ -219,7 +219,8 @@ static enum outcome analyse(struct request *req, struct analysis *analysis)
         analysis->phase = LISTING;
     }
     if (analysis->phase == LISTING) {
-        if (!turn_through(req, &analysis->parameters_written, analysis->parameters.count, write_parameter))
+        if (turn_through(req, &analysis->parameters_written, analysis->parameters.count, write_parameter) ==
+            AGAIN)
             return write_on(req);
         end_list_reply(req);
         emit_array(out, "targets");
@@ -227,7 +228,7 @@ static enum outcome analyse(struct request *req, struct analysis *analysis)
     }
     if (analysis->targets_written == analysis->targets.count)
         return end_list_reply(req);
-    if (turn_through(req, &analysis->parameters_ranked, analysis->parameters.count, rank_parameter)) {
+    if (turn_through(req, &analysis->parameters_ranked, analysis->parameters.count, rank_parameter) == DONE) {
         emit_target(out, analysis, analysis->targets.items[analysis->targets_written++]);
         analysis->parameters_ranked = 0;
     }

@@ -103,7 +103,7 @@ static enum outcome search_rows(struct request *req)
         arena_defer(&req->arena, end_page, page);
         begin_list_reply(req, "object");
     }
-    if (!turn_through(req, &page->at, search->selection->count, write_row))
+    if (turn_through(req, &page->at, search->selection->count, write_row) == AGAIN)
         return write_on(req);
     struct buffer *out = reply_json(req);
     emit_array_end(out);

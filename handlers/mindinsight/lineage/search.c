@@ -200,9 +200,9 @@ enum outcome lineage_search_step(struct request *req)
     }
     if (search->writer)
         return DONE;
-    if (!turn_through(req, &search->next_id, search->ids.count, add_row))
+    if (turn_through(req, &search->next_id, search->ids.count, add_row) == AGAIN)
         return AGAIN;
     if (!search->selection)
         search->selection = table_select(&req->arena, &search->table, search->query);
-    return table_select_some(search->selection) ? DONE : AGAIN;
+    return table_select_step(search->selection);
 }

@@ -78,7 +78,7 @@ bool reply_cluster_steps(struct profile_request *self)
     if (!cluster || !open_table(self, cluster->mode == DATA_PARALLEL ? phase_columns : bottleneck_columns,
                                 widths[cluster->mode], &table))
         return false;
-    TURN_FOR (self->turn, i, table.ranks->list.count)
+    TURN_FOR (self->turn, i, table.ranks->list.count, return false)
         if (!add_step_row(self, &table, cluster, table.ranks->list.items[i]))
             return false;
     struct cell last_step = cell_of_int(0);
@@ -98,7 +98,7 @@ bool reply_cluster_steps(struct profile_request *self)
         return false;
     emit_uint(self->out, "size", page->matches);
     emit_array(self->out, "info");
-    TURN_FOR (self->turn, i, page->count) {
+    TURN_FOR (self->turn, i, page->count, return false) {
         emit_object(self->out, NULL);
         emit_cell(self->out, "rank_id", selected_row(page, i)[table.criteria->width]);
         emit_span(self->out, "profiler_dir", self->profile.folder_name);
@@ -117,7 +117,7 @@ static const struct sheet *collect_communication(struct profile_request *self, c
 {
     struct sheet *found = sheet_for_turn(self->turn, HCCL_FILE.width + 1);
     size_t *steps_of_first = TURN_STATE(self->turn, size_t);
-    TURN_FOR (self->turn, i, table->ranks->list.count) {
+    TURN_FOR (self->turn, i, table->ranks->list.count, return NULL) {
         const struct parsed_file *hccl =
             profile_load(&self->profile, &HCCL_FILE, table->ranks->list.items[i], &PROFILE_NO_FILE);
         const struct cell *row;
@@ -152,7 +152,7 @@ bool reply_cluster_communication(struct profile_request *self)
     emit_uint(self->out, "total_step_num", step_count);
     emit_uint(self->out, "size", page->matches);
     emit_array(self->out, "communication");
-    TURN_FOR (self->turn, i, page->count) {
+    TURN_FOR (self->turn, i, page->count, return false) {
         emit_object(self->out, NULL);
         emit_cell(self->out, "rank_id", selected_row(page, i)[HCCL_FILE.width]);
         emit_cells(self->out, "communication_info", selected_row(page, i) + HCCL_COST,
@@ -194,10 +194,10 @@ bool reply_cluster_links(struct profile_request *self)
         !(found = collect_communication(self, &table, &step_count)))
         return false;
     struct sheet *links = sheet_for_turn(turn, LINK_WIDTH);
-    TURN_FOR (turn, i, sheet_height(found))
+    TURN_FOR (turn, i, sheet_height(found), return false)
         if (!cluster_add_links(turn, sheet_at(found, i), links))
             return false;
-    TURN_FOR (turn, i, sheet_height(links))
+    TURN_FOR (turn, i, sheet_height(links), return false)
         if (is_wanted(table.criteria->filter, sheet_at(links, i)))
             memcpy(table_add_row(&table.rows->table), sheet_at(links, i), LINK_WIDTH * sizeof(struct cell));
     const struct table_selection *page = sheet_select(turn, table.rows, table.criteria->query);
@@ -206,7 +206,7 @@ bool reply_cluster_links(struct profile_request *self)
     emit_object(self->out, NULL);
     emit_uint(self->out, "size", page->matches);
     emit_array(self->out, "cluster_link_info");
-    TURN_FOR (turn, i, page->count)
+    TURN_FOR (turn, i, page->count, return false)
         emit_cells(self->out, NULL, selected_row(page, i), LINK_WIDTH);
     emit_array_end(self->out);
     emit_object_end(self->out);
@@ -221,13 +221,13 @@ bool reply_cluster_flops(struct profile_request *self)
         return false;
     const struct parsed_file **files = turn_state(turn, ranks->list.count, sizeof *files);
     double *most = TURN_STATE(turn, double);
-    TURN_FOR (turn, i, ranks->list.count) {
+    TURN_FOR (turn, i, ranks->list.count, return false) {
         if (!(files[i] = profile_load(&self->profile, &FLOPS_SUMMARY_FILE, ranks->list.items[i], NULL)))
             return false;
         *most = fmax(*most, cluster_flops(files[i], "FLOPs"));
     }
     emit_array(self->out, NULL);
-    TURN_FOR (turn, i, ranks->list.count) {
+    TURN_FOR (turn, i, ranks->list.count, return false) {
         if (files[i]->is_absent)
             continue;
         emit_object(self->out, NULL);
@@ -251,7 +251,7 @@ bool reply_cluster_memory(struct profile_request *self)
     if (is_mixed)
         return profile_request_reply(self, HETEROGENEOUS_REPLY);
     emit_array(self->out, NULL);
-    TURN_FOR (self->turn, i, ranks->list.count) {
+    TURN_FOR (self->turn, i, ranks->list.count, return false) {
         const struct parsed_file *file =
             profile_load(&self->profile, &MEMORY_SUMMARY_FILE, ranks->list.items[i], &PROFILE_BAD_JSON);
         if (!file)

@@ -193,7 +193,7 @@ bool criteria_emit_table(struct turn *turn, const struct criteria *criteria, con
             emit_string(out, NULL, criteria->columns[k].name);
     emit_array_end(out);
     emit_array(out, "object");
-    TURN_FOR (turn, i, selection->count) {
+    TURN_FOR (turn, i, selection->count, return false) {
         emit_array(out, NULL);
         for (size_t k = 0; k < criteria->width; k++)
             if (is_shown(criteria, k))

@@ -12,7 +12,7 @@ bool reply_devices(struct profile_request *self)
     struct span *mode = TURN_STATE(self->turn, struct span);
     emit_object(self->out, NULL);
     emit_array(self->out, "device_list");
-    TURN_FOR (self->turn, i, devices->list.count) {
+    TURN_FOR (self->turn, i, devices->list.count, return false) {
         struct span device = devices->list.items[i];
         if (!mode->len) {
             const struct parsed_file *info = profile_load(&self->profile, &INFO_FILE, device, NULL);
@@ -67,7 +67,7 @@ bool reply_timeline(struct profile_request *self)
         !(file = load_by_type(self, &ASCEND_TIMELINE_FILE, &GPU_TIMELINE_FILE)))
         return false;
     emit_array(self->out, NULL);
-    TURN_EACH (self->turn, event, file->root) {
+    TURN_EACH (self->turn, event, file->root, return false) {
         bool is_scope = json_index_is(json_index_get(event, "tid"), "100001") &&
                         !json_index_is(json_index_get(event, "ph"), "M");
         if ((!is_scope || json_index_number(json_index_get(event, "scope_level")) < (double)depth) &&
@@ -110,7 +110,7 @@ bool reply_flops_scope(struct profile_request *self)
 bool is_heterogeneous(struct profile_request *self, bool *result)
 {
     bool *found = TURN_STATE(self->turn, bool);
-    TURN_FOR (self->turn, i, self->profile.files->list.count)
+    TURN_FOR (self->turn, i, self->profile.files->list.count, return false)
         *found |= span_find(self->profile.files->list.items[i], SPAN("cpu_op_type_info_")) != NULL;
     *result = *found;
     return true;
@@ -146,7 +146,7 @@ bool emit_memory_graphs(struct turn *turn, const char *key, const struct parsed_
         return error_set(turn->err, &PROFILE_BAD_JSON, "%s, line 1: an object of graphs is expected",
                          details->name);
     emit_object(turn->out, key);
-    TURN_EACH (turn, graph, details->root) {
+    TURN_EACH (turn, graph, details->root, return false) {
         json_index_emit_key(turn->out, graph);
         emit_object(turn->out, NULL);
         if (!emit_members_except(turn, graph, "breakdowns"))
@@ -178,7 +178,7 @@ bool reply_memory_breakdowns(struct profile_request *self)
     if (!file)
         return false;
     const struct json_node **tensors = TURN_STATE(self->turn, const struct json_node *);
-    TURN_EACH (self->turn, graph, file->root)
+    TURN_EACH (self->turn, graph, file->root, return false)
         if (!*tensors && node >= 0 &&
             span_equal(json_index_word(json_index_get(graph, "graph_id")), id.ptr ? id : SPAN("0")))
             *tensors = json_index_at(json_index_get(graph, "breakdowns"), (size_t)node);

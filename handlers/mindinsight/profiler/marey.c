@@ -13,7 +13,7 @@ static bool emit_each_device(struct profile_request *self, profile_reply *emit_o
     if (!devices)
         return false;
     emit_object(self->out, NULL);
-    TURN_FOR (self->turn, i, devices->list.count) {
+    TURN_FOR (self->turn, i, devices->list.count, return false) {
         emit_device_key(self->out, self->device = devices->list.items[i]);
         if (!emit_one(self))
             return false;
@@ -26,7 +26,7 @@ static bool emit_each_device(struct profile_request *self, profile_reply *emit_o
 static bool emit_records(struct turn *turn, const char *key, const struct parsed_file *file)
 {
     emit_array(turn->out, key);
-    TURN_FOR (turn, i, parsed_file_height(file)) {
+    TURN_FOR (turn, i, parsed_file_height(file), return false) {
         emit_object(turn->out, NULL);
         for (size_t k = 0; k < file->sheet.table.width; k++) {
             emit_key(turn->out, span_of(file->columns[k].name));
@@ -57,7 +57,7 @@ static bool emit_steps(struct profile_request *self)
     if (!file)
         return false;
     emit_array(self->out, NULL);
-    TURN_FOR (self->turn, i, parsed_file_height(file)) {
+    TURN_FOR (self->turn, i, parsed_file_height(file), return false) {
         emit_object(self->out, NULL);
         for (size_t k = 0; k < COUNT_OF(keys); k++)
             emit_cell(self->out, keys[k], steps_cell(file, parsed_file_row(file, i), keys[k]));
@@ -117,10 +117,10 @@ bool reply_marey_memory(struct profile_request *self)
 static bool emit_maps(struct turn *turn, const struct marey *marey)
 {
     emit_object(turn->out, "maps");
-    TURN_FOR (turn, i, marey->count) {
+    TURN_FOR (turn, i, marey->count, return false) {
         emit_device_key(turn->out, marey->devices[i].id);
         emit_object(turn->out, NULL);
-        TURN_FOR (turn, k, sheet_height(marey->devices[i].operators)) {
+        TURN_FOR (turn, k, sheet_height(marey->devices[i].operators), return false) {
             const struct cell *row = sheet_at(marey->devices[i].operators, k);
             emit_key(turn->out, cell_span(row[MAREY_NAME]));
             emit_object(turn->out, NULL);
@@ -160,10 +160,10 @@ static bool emit_group(struct turn *turn, const struct marey *marey, size_t lead
     struct sheet *spreads = sheet_for_turn(turn, SPREAD_WIDTH);
     size_t *next = TURN_STATE(turn, size_t);
     emit_array(turn->out, "devices");
-    TURN_WHILE (turn, i, !i || *next) {
+    TURN_WHILE (turn, i, !i || *next, return false) {
         const struct marey_device *device = &marey->devices[i ? *next : leader];
         emit_format(turn->out, NULL, "device%.*s", SPAN_ARGS(device->id));
-        TURN_FOR (turn, k, sheet_height(device->operators)) {
+        TURN_FOR (turn, k, sheet_height(device->operators), return false) {
             const struct cell *times = sheet_at(device->operators, k);
             struct cell *row = sheet_row(spreads, cell_span(times[MAREY_NAME]));
             widen(row + SPREAD_OF_STARTS, times[MAREY_START].real);
@@ -174,7 +174,7 @@ static bool emit_group(struct turn *turn, const struct marey *marey, size_t lead
     }
     emit_array_end(turn->out);
     emit_object(turn->out, "data");
-    TURN_FOR (turn, i, sheet_height(spreads)) {
+    TURN_FOR (turn, i, sheet_height(spreads), return false) {
         const struct cell *row = sheet_at(spreads, i);
         int64_t count = row[SPREAD_COUNT].integer;
         emit_key(turn->out, cell_span(row[0]));
@@ -192,7 +192,7 @@ static bool emit_group(struct turn *turn, const struct marey *marey, size_t lead
 static bool emit_groups(struct turn *turn, const struct marey *marey)
 {
     struct sheet *leaders = sheet_for_turn(turn, 2);
-    TURN_FOR (turn, i, marey->count)
+    TURN_FOR (turn, i, marey->count, return false)
         if (marey->devices[i].leads_group) {
             struct cell *row = table_add_row(&leaders->table);
             row[0] = cell_of_int(device_number(marey->devices[i].id));
@@ -202,7 +202,7 @@ static bool emit_groups(struct turn *turn, const struct marey *marey)
     if (!sorted)
         return false;
     emit_object(turn->out, "stage_data");
-    TURN_FOR (turn, i, sorted->count) {
+    TURN_FOR (turn, i, sorted->count, return false) {
         char key[32];
         snprintf(key, sizeof key, "stage%zu", i);
         emit_object(turn->out, key);

@@ -139,12 +139,12 @@ static void emit_event(const struct merge *self, enum track_index track, const s
 static bool visit_events(struct merge *self, const struct names *files,
                          void (*visit)(struct merge *, const struct chrome_event *))
 {
-    TURN_FOR (self->turn, i, files->list.count) {
+    TURN_FOR (self->turn, i, files->list.count, return false) {
         const struct parsed_file *file =
             profile_load(self->profile, &ANY_JSON_FILE, files->list.items[i], NULL);
         if (!file)
             return false;
-        TURN_EACH (self->turn, node, file->root) {
+        TURN_EACH (self->turn, node, file->root, return false) {
             struct chrome_event event = chrome_event_of(node);
             if (json_index_is_object(node))
                 visit(self, &event);
@@ -287,10 +287,10 @@ static bool emit_host(struct merge *self)
         return file != NULL;
     struct sheet *threads = sheet_for_turn(self->turn, 1);
     emit_head(self, HOST);
-    TURN_FOR (self->turn, i, parsed_file_height(file)) {
+    TURN_FOR (self->turn, i, parsed_file_height(file), return false) {
         const struct cell *row = parsed_file_row(file, i);
         struct span *calls = TURN_STATE(self->turn, struct span);
-        TURN_WHILE (self->turn, k, !k || calls->ptr) {
+        TURN_WHILE (self->turn, k, !k || calls->ptr, return false) {
             if (!k)
                 *calls = cell_span(row[HOST_TIMES_CALLS]);
             struct span call = span_cut(calls, ' ');
@@ -339,9 +339,9 @@ static bool emit_scopes(struct merge *self)
         return events != NULL;
     struct sheet *open = sheet_for_turn(self->turn, SCOPED_WIDTH);
     emit_head(self, SCOPES);
-    TURN_FOR (self->turn, i, events->count)
+    TURN_FOR (self->turn, i, events->count, return false)
         enter_scopes(self, open, selected_row(events, i));
-    TURN_FOR (self->turn, depth, sheet_height(open)) {
+    TURN_FOR (self->turn, depth, sheet_height(open), return false) {
         struct span tid = arena_format(self->turn->arena, "%zu", depth);
         emit_scope(self, sheet_at(open, depth), depth);
         emit_thread(self, SCOPES, tid, "layer", tid);
@@ -376,7 +376,7 @@ static const struct sheet *read_set(struct profile_request *self, const char *na
     if (!ids)
         return NULL;
     struct sheet *set = sheet_for_turn(self->turn, 1);
-    TURN_FOR (self->turn, i, ids->list.count)
+    TURN_FOR (self->turn, i, ids->list.count, return NULL)
         sheet_row(set, ids->list.items[i]);
     return set;
 }
@@ -390,7 +390,7 @@ static const struct sheet *models_of(struct profile_request *self, const struct 
                                      const struct sheet *chosen)
 {
     struct sheet *models = sheet_for_turn(self->turn, 2);
-    TURN_FOR (self->turn, i, ranks->count)
+    TURN_FOR (self->turn, i, ranks->count, return NULL)
         if (is_chosen(chosen, selected_row(ranks, i)) &&
             !msprof_add_models(&self->profile, selected_row(ranks, i), models))
             return NULL;
@@ -419,7 +419,8 @@ bool reply_msprof_timeline(struct profile_request *self)
     if (merge.is_detailed && sheet_height(asked) && !is_same_set(asked, models))
         merge.models = asked;
     emit_array(self->out, NULL);
-    TURN_FOR (self->turn, i, merge.is_detailed || !kind.ptr || span_is(kind, "summary") ? ranks->count : 0)
+    TURN_FOR (self->turn, i, merge.is_detailed || !kind.ptr || span_is(kind, "summary") ? ranks->count : 0,
+              return false)
         if (is_chosen(chosen, selected_row(ranks, i)) && !emit_rank(merge, selected_row(ranks, i)))
             return false;
     emit_array_end(self->out);
@@ -429,7 +430,7 @@ bool reply_msprof_timeline(struct profile_request *self)
 static bool emit_numbers(struct turn *turn, const char *key, const struct table_selection *rows)
 {
     emit_array(turn->out, key);
-    TURN_FOR (turn, i, rows->count)
+    TURN_FOR (turn, i, rows->count, return false)
         emit_cell(turn->out, NULL, selected_row(rows, i)[1]);
     emit_array_end(turn->out);
     return true;

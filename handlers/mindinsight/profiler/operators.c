@@ -49,7 +49,7 @@ static bool emit_type_series(struct turn *turn, const struct json_node *steps, s
 {
     emit_key(turn->out, type);
     emit_array(turn->out, NULL);
-    TURN_EACH (turn, step, steps)
+    TURN_EACH (turn, step, steps, return false)
         emit_figure(turn->out, NULL, json_index_number(json_index_at(json_index_find(step, type), 2)));
     emit_array_end(turn->out);
     return true;
@@ -60,13 +60,14 @@ static bool emit_types(struct turn *turn, const struct json_node *steps, const s
 {
     enum { SHOWN_BY_DEFAULT = 3 };
     emit_array(turn->out, "all_type");
-    TURN_EACH (turn, type, types)
+    TURN_EACH (turn, type, types, return false)
         json_index_emit(turn->out, NULL, type - 1);
     emit_array_end(turn->out);
     emit_object(turn->out, "filter_type");
     TURN_WHILE (turn, i,
                 types &&
-                    (chosen ? i < json_array_size(chosen) : i < SHOWN_BY_DEFAULT && json_index_at(types, i)))
+                    (chosen ? i < json_array_size(chosen) : i < SHOWN_BY_DEFAULT && json_index_at(types, i)),
+                return false)
         if (!emit_type_series(turn, steps,
                               chosen ? span_of_json(json_array_get(chosen, i))
                                      : json_index_word(json_index_at(types, i) - 1)))
@@ -95,7 +96,7 @@ static bool emit_step_table(struct profile_request *self, const struct search *s
                            *types = json_index_find(all_types, step);
     const struct json_node *rows = json_index_find(json_index_get(file->root, search->by_step->rows), step);
     struct sheet *sheet = sheet_for_turn(turn, search->kind->width);
-    TURN_EACH (turn, record, rows) {
+    TURN_EACH (turn, record, rows, return false) {
         struct cell *row = table_add_row(&sheet->table);
         for (size_t k = 0; k < sheet->table.width; k++)
             row[k] = cell_from_node(turn->arena, json_index_at(record, k));

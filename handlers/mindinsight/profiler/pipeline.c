@@ -23,7 +23,7 @@ static bool find_operator(struct turn *turn, const struct parsed_file *file, str
                           const struct cell **row)
 {
     const struct cell **found = TURN_STATE(turn, const struct cell *);
-    TURN_WHILE (turn, i, i < parsed_file_height(file) && !*found)
+    TURN_WHILE (turn, i, i < parsed_file_height(file) && !*found, return false)
         if (cell_compare(parsed_file_row(file, i)[OP_ID], id) == 0)
             *found = parsed_file_row(file, i);
     *row = *found;
@@ -88,7 +88,7 @@ static const struct tally *emit_values(struct turn *turn, const char *key,
         return NULL;
     struct tally *tally = TURN_STATE(turn, struct tally);
     emit_array(turn->out, key);
-    TURN_FOR (turn, i, lines->count) {
+    TURN_FOR (turn, i, lines->count, return NULL) {
         emit_cell(turn->out, NULL, selected_row(lines, i)[column]);
         *tally = (struct tally){ i + 1, tally->sum + cell_number(selected_row(lines, i)[column]) };
     }
@@ -156,7 +156,7 @@ static bool emit_device_costs(struct turn *turn, const struct parsed_file *feed)
 {
     double *sum = TURN_STATE(turn, double);
     emit_array(turn->out, "get_next");
-    TURN_FOR (turn, i, parsed_file_height(feed)) {
+    TURN_FOR (turn, i, parsed_file_height(feed), return false) {
         emit_figure(turn->out, NULL, pipeline_wait_ms(feed, i));
         *sum += pipeline_wait_ms(feed, i);
     }
@@ -236,12 +236,12 @@ static bool emit_series(struct turn *turn, const char *key, const struct cpu_use
                         const struct json_node *all, double *totals)
 {
     emit_object(turn->out, key);
-    TURN_EACH (turn, series, json_index_is_object(all) ? all : NULL) {
+    TURN_EACH (turn, series, json_index_is_object(all) ? all : NULL, return false) {
         double mean;
         json_index_emit_key(turn->out, series);
         emit_object(turn->out, NULL);
         emit_array(turn->out, "metrics");
-        TURN_EACH (turn, sample, series)
+        TURN_EACH (turn, sample, series, return false)
             if (cpu_use_keeps(use, TURN_INDEX(sample)))
                 json_index_emit(turn->out, NULL, sample);
         emit_array_end(turn->out);
@@ -263,12 +263,12 @@ static bool emit_operator_loads(struct turn *turn, const struct cpu_use *use,
     double *totals = turn_state(turn, COUNT_OF(TOTALLED), sizeof *totals);
     const struct json_node *described = json_index_get(pipeline->root, "op_info"),
                            *measured = json_index_get(use->root, "op_info");
-    TURN_EACH (turn, each, described)
+    TURN_EACH (turn, each, described, return false)
         sheet_row(workers, json_index_word(json_index_get(each, "op_id")))[1] =
             cell_from_node(turn->arena, json_index_get(each, "num_workers"));
     emit_object(turn->out, "op_info");
     emit_array(turn->out, "op_list");
-    TURN_EACH (turn, each, measured) {
+    TURN_EACH (turn, each, measured, return false) {
         const struct json_node *id = json_index_get(each, "op_id");
         const struct cell *known = sheet_find(workers, json_index_word(id));
         if (json_index_is(id, "-1"))
@@ -306,7 +306,7 @@ bool reply_cpu_use(struct profile_request *self)
     json_index_emit(out, "cpu_processor_num", json_index_get(use->root, "cpu_processor_num"));
     emit_int(out, "step_total_num", use->step_total);
     emit_array(out, "step_info");
-    TURN_FOR (turn, i, sheet_height(use->labels)) {
+    TURN_FOR (turn, i, sheet_height(use->labels), return false) {
         struct cell step = *sheet_at(use->labels, i);
         if (!cpu_use_keeps(use, i))
             continue;

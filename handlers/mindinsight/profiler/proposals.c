@@ -68,7 +68,7 @@ static bool emit_slow_operators(struct turn *turn, const struct sheet *slow)
         { "minddata_pipeline-batch_op", "BatchOp" },
     };
     emit_null(turn->out, "minddata_pipeline-proposer_type_label");
-    TURN_FOR (turn, i, COUNT_OF(groups)) {
+    TURN_FOR (turn, i, COUNT_OF(groups), return false) {
         const struct buffer *names = pipeline_names(turn, slow, i ? is_of_type : NULL, groups[i].type);
         if (!names)
             return false;
@@ -90,7 +90,7 @@ static bool emit_report(struct profile_request *self, bool is_whole)
     if (!names)
         return false;
     struct figure_peak *newest = TURN_STATE(turn, struct figure_peak);
-    TURN_FOR (turn, i, names->list.count) {
+    TURN_FOR (turn, i, names->list.count, return false) {
         struct span path = arena_format(turn->arena, "%s%s", folder.ptr, names->list.items[i].ptr);
         if (span_ends_with(path, SPAN(".json")))
             figure_peak_note(newest, profile_modified(&self->profile, path), i);
@@ -171,7 +171,7 @@ bool reply_cluster_proposals(struct profile_request *self)
     emit_outlier(out, "flops_per_second", "rank_id", found->flops_per_second);
     if (found->link_count) {
         emit_array(out, "cluster_link");
-        TURN_FOR (self->turn, i, found->link_count) {
+        TURN_FOR (self->turn, i, found->link_count, return false) {
             const struct slow_link *link = &found->links[i];
             emit_object(out, NULL);
             emit_int(out, "src_rank", device_number(link->source));

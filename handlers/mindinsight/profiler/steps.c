@@ -47,7 +47,7 @@ static bool emit_streams(struct turn *turn, const struct parsed_file *steps, con
     if (!all)
         return false;
     double origin = steps_ms(steps, row, "start_point");
-    TURN_FOR (turn, i, all->count) {
+    TURN_FOR (turn, i, all->count, return false) {
         const struct cell *each = selected_row(all, i), *before = i ? selected_row(all, i - 1) : NULL;
         int64_t stream = each[COLLECTIVE_STREAM].integer;
         bool is_first = !before || before[COLLECTIVE_STREAM].integer != stream;
@@ -142,7 +142,7 @@ bool reply_step_times(struct profile_request *self)
     emit_uint(self->out, "size", steps_count(steps));
     emit_object(self->out, "info");
     emit_array(self->out, phase);
-    TURN_FOR (self->turn, i, steps_count(steps))
+    TURN_FOR (self->turn, i, steps_count(steps), return false)
         emit_figure(self->out, NULL, steps_ms(steps, parsed_file_row(steps, i), phase));
     emit_array_end(self->out);
     emit_object_end(self->out);

@@ -195,7 +195,7 @@ static bool collect_groups(struct turn *turn, const struct json_node *nodes, str
 {
     int64_t *place = TURN_STATE(turn, int64_t);
     struct buffer *text = turn_buffer(turn);
-    TURN_EACH (turn, node, nodes) {
+    TURN_EACH (turn, node, nodes, return false) {
         if (!is_operator(node))
             continue;
         const struct json_node *group = attribute_of(node, "group");
@@ -220,7 +220,7 @@ static bool collect_groups(struct turn *turn, const struct json_node *nodes, str
 static bool emit_constants(struct turn *turn, const struct json_node *list, const char *key,
                            struct sheet *ids)
 {
-    TURN_EACH (turn, each, list) {
+    TURN_EACH (turn, each, list, return false) {
         const struct json_node *name = json_index_get(each, key);
         if (!json_index_word(name).len)
             continue;
@@ -245,7 +245,7 @@ static bool emit_nodes(struct turn *turn, const struct json_node *graph, const s
         int64_t numbered, written;
         size_t group;
     } *at = TURN_STATE(turn, struct places);
-    TURN_EACH (turn, node, nodes)
+    TURN_EACH (turn, node, nodes, return false)
         if (is_operator(node))
             sheet_row(ids, json_index_word(json_index_get(node, "name")))[1] =
                 cell_of_text(arena_format(turn->arena, "%" PRId64, ++at->numbered));
@@ -256,7 +256,7 @@ static bool emit_nodes(struct turn *turn, const struct json_node *graph, const s
         return false;
     emit_array_end(out);
     emit_array(out, "op_nodes");
-    TURN_EACH (turn, node, nodes) {
+    TURN_EACH (turn, node, nodes, return false) {
         if (!is_operator(node))
             continue;
         emit_object(out, NULL);
@@ -281,7 +281,7 @@ static bool emit_stage(struct profile_request *self, const struct span *files, s
     struct turn *turn = self->turn;
     struct sheet *ranks = sheet_for_turn(turn, 2), *groups = sheet_for_turn(turn, GROUP_WIDTH);
     const struct json_node **first_graph = TURN_STATE(turn, const struct json_node *);
-    TURN_FOR (turn, i, count) {
+    TURN_FOR (turn, i, count, return false) {
         const struct parsed_file *file =
             profile_load(&self->profile, &STRATEGY_FILE, files[i], &STRATEGY_BAD_FILE);
         if (!file)
@@ -303,7 +303,7 @@ static bool emit_stage(struct profile_request *self, const struct span *files, s
     if (!sorted_groups)
         return false;
     emit_array(self->out, "rank_ids");
-    TURN_FOR (turn, i, sorted_ranks->count)
+    TURN_FOR (turn, i, sorted_ranks->count, return false)
         emit_cell(self->out, NULL, selected_row(sorted_ranks, i)[1]);
     emit_array_end(self->out);
     return emit_nodes(turn, *first_graph, sorted_groups);
@@ -351,7 +351,7 @@ static bool emit_layout(struct turn *turn, const struct layout *layout)
 {
     json_index_emit(turn->out, "parallel_type", layout->mode);
     emit_object(turn->out, "stage_devices");
-    TURN_FOR (turn, stage, (size_t)layout->stages) {
+    TURN_FOR (turn, stage, (size_t)layout->stages, return false) {
         emit_key(turn->out, arena_format(turn->arena, "%zu", stage));
         emit_array(turn->out, NULL);
         for (int64_t i = 0; i < layout->stage_size; i++)

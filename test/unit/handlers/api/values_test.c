@@ -5,7 +5,7 @@
 
 static void expect_written(struct values_writer *writer, struct buffer *out, const char *want)
 {
-    while (!values_continue(writer, out))
+    while (values_step(writer, out) == AGAIN)
         continue;
     assert_span_is(buffer_span(out), want);
     buffer_free(out);

@@ -60,7 +60,7 @@ TEST(a_search_shows_its_matches_under_their_ancestors)
     struct arena arena = { 0 };
     struct graph_search *search =
         graph_search_new(&arena, graph_view_of(&arena, graph), (struct graph_query){ SPAN("relu") });
-    while (graph_search_step(search))
+    while (graph_search_step(search) == AGAIN)
         continue;
     const struct search_item *root = graph_search_root(search), *tip = search_item_next_tip(root, NULL);
     assert_span_is(node_name(graph, tip->ref.node), "a/b/ReLU-op1");

@@ -10,7 +10,7 @@ TEST(sorting_in_pieces_is_by_start_then_the_longer_then_stable)
         for (uint32_t i = 0; i < count; i++)
             events_add(&events, (struct trace_event){ (int64_t)(unit_random(&seed) % 50),
                                                       (int64_t)(unit_random(&seed) % 3), .name = i });
-        while (!events_sort_some(&events))
+        while (events_sort_step(&events) == AGAIN)
             ;
         assert_int_equal(events.list.count, count);
         for (size_t i = 1; i < count; i++) {

@@ -3,7 +3,7 @@
 #include "streams/profiler/files.h"
 #include "test/unit/unit.h"
 
-/* A parsed that claims a size, without taking the memory. */
+/* A file that claims a size, without taking the memory. */
 static struct parsed_file *load(struct store *store, const char *path, uint64_t stamp, size_t bytes)
 {
     struct parsed_file *parsed = store_acquire(store, &TRACE_FILE, path, stamp);

@@ -1,15 +1,16 @@
 #include "streams/profiler/turn.h"
 
 #include "base/emit.h"
+#include "base/task.h"
 #include "test/unit/unit.h"
 
 static bool emit_sums(struct turn *turn, const struct json_node *lists)
 {
     emit_array(turn->out, NULL);
-    TURN_EACH (turn, list, lists) {
+    TURN_EACH (turn, list, lists, return false) {
         double *sum = TURN_STATE(turn, double);
         emit_array(turn->out, NULL);
-        TURN_EACH (turn, item, list)
+        TURN_EACH (turn, item, list, return false)
             emit_double(turn->out, NULL, *sum += json_index_number(item));
         emit_array_end(turn->out);
     }
@@ -29,7 +30,8 @@ TEST(a_function_cut_short_anywhere_writes_what_it_would_have)
         size_t runs = 0;
         do {
             turn_begin(&turn);
-            turn.deadline = -1; /* long past */
+            while (task_has_time())
+                continue;
             runs++;
         } while (!emit_sums(&turn, lists));
         assert_true(runs >= 3);

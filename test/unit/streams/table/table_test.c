@@ -8,7 +8,7 @@ static struct table_selection *select_all(struct arena *arena, const struct tabl
                                           struct table_query query)
 {
     struct table_selection *selection = table_select(arena, table, query);
-    while (!table_select_some(selection))
+    while (table_select_step(selection) == AGAIN)
         continue;
     return selection;
 }

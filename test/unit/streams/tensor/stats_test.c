@@ -60,7 +60,7 @@ TEST(tensor_exports_bfloat16_as_float32)
 {
     struct arena arena = { 0 };
     struct blob *data = NULL;
-    assert_int_equal(tensor_export(ROW_OF(&arena, DT_BFLOAT16, 1.5, -INFINITY), &data), EXPORT_DONE);
+    assert_int_equal(tensor_export(ROW_OF(&arena, DT_BFLOAT16, 1.5, -INFINITY), &data), DONE);
     assert_int_equal(data->len, 8);
     assert_memory_equal(data->data, ((float[]){ 1.5F, -INFINITY }), 8);
     blob_release(data);
@@ -71,7 +71,7 @@ static struct comparison compared(const struct tensor *current, const struct ten
                                   double tolerance)
 {
     struct comparison comparison = comparison_begin(current, previous, tolerance);
-    while (!comparison_step(&comparison))
+    while (comparison_step(&comparison) == AGAIN)
         continue;
     return comparison;
 }

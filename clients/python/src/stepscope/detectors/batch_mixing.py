@@ -48,7 +48,8 @@ class _Sample:
 def _batch_size(inspection: Inspection) -> int:
     """By the labels of a language model, a loader's word, or a random choice of rows."""
     for alignment in find_alignments(inspection.nodes):
-        return math.prod(alignment.ids.shape) // alignment.length
+        if alignment.shift:  # labels that are not shifted match along either axis
+            return math.prod(alignment.ids.shape) // alignment.length
     for node in inspection.nodes if not inspection.batch_size else ():
         rows = (
             node.inputs[-1].elements

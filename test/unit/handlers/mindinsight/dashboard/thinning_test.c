@@ -13,7 +13,7 @@ TEST(a_thinned_list_is_full_in_order_and_keeps_both_extremes)
         struct series series = { 0 };
         for (int64_t step = 0; step < length; step++)
             series_put(&series, (struct sample){ step, 0, { step == high ? 9 : step == low ? -9 : 0 } });
-        for (thinning_begin(thinning, &series); thinning_step(thinning, &series);)
+        for (thinning_begin(thinning, &series); thinning_step(thinning, &series) == AGAIN;)
             continue;
         assert_int_equal(thinning->count, MIN(length, THINNING_LIMIT));
         assert_int_equal(thinning->chosen[thinning->count - 1].step, length - 1);
