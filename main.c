@@ -1,45 +1,12 @@
-/* Picks the command, and lists the parts that make up the server. */
+/* Picks the command. */
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/options.h"
 #include "clients/terminal/tools.h"
 #include "config.h"
-#include "handlers/api/inspect/routes.h"
-#include "handlers/api/page.h"
-#include "handlers/api/sessions/analysis.h"
-#include "handlers/api/status.h"
-#include "handlers/mindinsight/explainer/routes.h"
-#include "handlers/mindinsight/lineage/routes.h"
-#include "handlers/mindinsight/profiler/routes.h"
 #include "server/background.h"
-#include "server/logs.h"
 #include "server/serve.h"
-#include "server/sessions.h"
-
-/* Opened in this order, and closed in the reverse. */
-/* clang-format off */
-static const struct part *const parts[] = {
-    &DEBUGGER_PART,
-    &INSPECT_PART,
-    &DUMP_ANALYSIS_PART,
-    &STATUS_PART,
-    &RUNS_PART,
-    &LINEAGE_PART,
-    &EXPLAINER_PART,
-    &PROFILER_PART,
-    &PAGE_PART,
-};
-/* clang-format on */
-
-static int serve_command(int argc, char **argv)
-{
-    return serve(argc, argv, parts, COUNT_OF(parts), false);
-}
-
-static int start_command(int argc, char **argv)
-{
-    return serve(argc, argv, parts, COUNT_OF(parts), true);
-}
 
 /* A command gets its own name as argv[0], and returns the exit status. */
 static const struct command {

@@ -6,6 +6,7 @@ libstepscope_a_SOURCES += \
 	base/decimal.c base/decimal.h \
 	base/emit.c base/emit.h \
 	base/error.c base/error.h \
+	base/field.c base/field.h \
 	base/file.c base/file.h \
 	base/heap.c base/heap.h \
 	base/index.h \

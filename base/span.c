@@ -179,3 +179,9 @@ size_t span_utf8_length(struct span span)
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
     return code < least[length] || code > 0x10ffff || surrogate ? 0 : length;
 }
+
+struct span span_without_mark(struct span text)
+{
+    span_skip(&text, SPAN("\xef\xbb\xbf"));
+    return text;
+}

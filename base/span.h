@@ -84,3 +84,6 @@ bool span_to_double(struct span span, double *value);
 
 /* The length of the well-formed UTF-8 character at the front, or 0. */
 size_t span_utf8_length(struct span span);
+
+/* Without the byte-order mark that some editors begin a UTF-8 file with. */
+struct span span_without_mark(struct span text);

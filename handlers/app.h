@@ -1,27 +1,22 @@
-/* The parts of a running server. Every route and RPC gets this as its context. */
+/* What handlers may use of a running server. server/ fills it in. */
 #pragma once
 
 #include "reactor/http.h"
 #include "reactor/loop.h"
-#include "server/settings.h"
 
 struct app {
-    const struct settings *settings;
+    const char *logdir; /* a real path */
+    const char *workspace, *url_path_prefix, *ui_dir;
+    bool follow_links;
+    size_t max_graph_nodes, max_dumps;
+    const struct access *access;
+
     struct loop *loop;
     struct http *http;
     struct grpc *grpc; /* NULL when the debugger port is off */
     struct address http_address, debugger_address;
 
     struct debugger *debugger;
-
     struct runs *runs;
-
-    struct profiler *profiler;
-};
-
-/* A subject of the server: `open` builds its store and adds its routes; `close` frees it, after every
- * request has ended. main.c lists them. */
-struct part {
-    bool (*open)(struct app *app, struct error *err);
-    void (*close)(struct app *app); /* may be NULL */
+    struct store *profiles;
 };

@@ -4,12 +4,12 @@ libstepscope_a_SOURCES += \
 libstepscope_a_SOURCES += \
 	handlers/api/cells.c handlers/api/cells.h \
 	handlers/api/long_reply.c handlers/api/long_reply.h \
-	handlers/api/metrics.c handlers/api/metrics.h \
+	handlers/api/metrics.c \
+	handlers/api/openapi.c \
 	handlers/api/page.c handlers/api/page.h \
 	handlers/api/page_files.h \
-	handlers/api/params.c handlers/api/params.h \
-	handlers/api/statistics.c handlers/api/statistics.h \
-	handlers/api/status.c handlers/api/status.h \
+	handlers/api/routes.c handlers/api/routes.h \
+	handlers/api/status.c \
 	handlers/api/values.c handlers/api/values.h
 
 libstepscope_a_SOURCES += \
@@ -21,8 +21,6 @@ libstepscope_a_SOURCES += \
 	handlers/api/inspect/node_json.c handlers/api/inspect/node_json.h \
 	handlers/api/inspect/operand.c handlers/api/inspect/operand.h \
 	handlers/api/inspect/origin.c \
-	handlers/api/inspect/plans.h \
-	handlers/api/inspect/routes.c handlers/api/inspect/routes.h \
 	handlers/api/inspect/scope.c \
 	handlers/api/inspect/search.c \
 	handlers/api/inspect/sources.c \
@@ -36,42 +34,53 @@ libstepscope_a_SOURCES += \
 libstepscope_a_SOURCES += \
 	handlers/api/runs/csv.c \
 	handlers/api/runs/curves.c \
-	handlers/api/runs/graphs.c \
+	handlers/api/runs/graphs.c handlers/api/runs/graphs.h \
+	handlers/api/runs/histograms.c \
 	handlers/api/runs/lookup.c handlers/api/runs/lookup.h \
+	handlers/api/runs/notes.c handlers/api/runs/notes.h \
 	handlers/api/runs/overview.c \
-	handlers/api/runs/samples.c \
-	handlers/api/runs/writing.c handlers/api/runs/writing.h
+	handlers/api/runs/samples.c handlers/api/runs/samples.h \
+	handlers/api/runs/tags.c handlers/api/runs/tags.h
 
 libstepscope_a_SOURCES += \
-	handlers/api/sessions/analysis.c handlers/api/sessions/analysis.h \
-	handlers/api/sessions/conditions.c handlers/api/sessions/conditions.h \
+	handlers/api/sessions/analysis.c \
+	handlers/api/sessions/control.c \
 	handlers/api/sessions/coverage.c \
 	handlers/api/sessions/lookup.c handlers/api/sessions/lookup.h \
+	handlers/api/sessions/opening.c handlers/api/sessions/opening.h \
 	handlers/api/sessions/recorder.c \
-	handlers/api/sessions/saved.c handlers/api/sessions/saved.h \
-	handlers/api/sessions/sessions.c handlers/api/sessions/sessions.h
+	handlers/api/sessions/sessions.c handlers/api/sessions/sessions.h \
+	handlers/api/sessions/watchpoints.c handlers/api/sessions/watchpoints.h
+
+libstepscope_a_SOURCES += \
+	handlers/mindinsight/routes.c handlers/mindinsight/routes.h \
+	handlers/mindinsight/statistics.c handlers/mindinsight/statistics.h
 
 libstepscope_a_SOURCES += \
 	handlers/mindinsight/dashboard/bins.c handlers/mindinsight/dashboard/bins.h \
+	handlers/mindinsight/dashboard/graphs.c \
 	handlers/mindinsight/dashboard/histograms.c \
 	handlers/mindinsight/dashboard/images.c \
 	handlers/mindinsight/dashboard/landscapes.c \
 	handlers/mindinsight/dashboard/run_list.c \
 	handlers/mindinsight/dashboard/scalars.c \
+	handlers/mindinsight/dashboard/shared.c handlers/mindinsight/dashboard/shared.h \
 	handlers/mindinsight/dashboard/tensors.c \
 	handlers/mindinsight/dashboard/thinning.c handlers/mindinsight/dashboard/thinning.h
 
 libstepscope_a_SOURCES += \
 	handlers/mindinsight/debugger/browse.c \
+	handlers/mindinsight/debugger/conditions.c handlers/mindinsight/debugger/conditions.h \
 	handlers/mindinsight/debugger/control.c \
 	handlers/mindinsight/debugger/download.c \
 	handlers/mindinsight/debugger/dump_json.c handlers/mindinsight/debugger/dump_json.h \
+	handlers/mindinsight/debugger/events.c handlers/mindinsight/debugger/events.h \
 	handlers/mindinsight/debugger/feed.c handlers/mindinsight/debugger/feed.h \
 	handlers/mindinsight/debugger/history.c \
 	handlers/mindinsight/debugger/hits.c \
+	handlers/mindinsight/debugger/lookup.c handlers/mindinsight/debugger/lookup.h \
 	handlers/mindinsight/debugger/metadata.c handlers/mindinsight/debugger/metadata.h \
 	handlers/mindinsight/debugger/poll.c \
-	handlers/mindinsight/debugger/routes.h \
 	handlers/mindinsight/debugger/session_list.c \
 	handlers/mindinsight/debugger/tensor_view.c handlers/mindinsight/debugger/tensor_view.h \
 	handlers/mindinsight/debugger/tensors.c \
@@ -80,12 +89,12 @@ libstepscope_a_SOURCES += \
 libstepscope_a_SOURCES += \
 	handlers/mindinsight/explainer/lookup.c handlers/mindinsight/explainer/lookup.h \
 	handlers/mindinsight/explainer/pictures.c \
-	handlers/mindinsight/explainer/routes.c handlers/mindinsight/explainer/routes.h \
+	handlers/mindinsight/explainer/routes.c \
 	handlers/mindinsight/explainer/samples.c
 
 libstepscope_a_SOURCES += \
 	handlers/mindinsight/lineage/optimizer.c handlers/mindinsight/lineage/optimizer.h \
-	handlers/mindinsight/lineage/routes.c handlers/mindinsight/lineage/routes.h \
+	handlers/mindinsight/lineage/routes.c \
 	handlers/mindinsight/lineage/search.c handlers/mindinsight/lineage/search.h
 
 libstepscope_a_SOURCES += \
@@ -94,11 +103,12 @@ libstepscope_a_SOURCES += \
 	handlers/mindinsight/profiler/documents.c \
 	handlers/mindinsight/profiler/marey.c \
 	handlers/mindinsight/profiler/msprof.c \
+	handlers/mindinsight/profiler/naming.c handlers/mindinsight/profiler/naming.h \
 	handlers/mindinsight/profiler/operators.c \
 	handlers/mindinsight/profiler/pipeline.c \
 	handlers/mindinsight/profiler/proposals.c \
 	handlers/mindinsight/profiler/replies.h \
-	handlers/mindinsight/profiler/routes.c handlers/mindinsight/profiler/routes.h \
+	handlers/mindinsight/profiler/routes.c \
 	handlers/mindinsight/profiler/steps.c \
 	handlers/mindinsight/profiler/strategy.c
 

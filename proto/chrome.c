@@ -103,12 +103,10 @@ static const struct json_node *read_value(struct chrome_reader *reader, struct e
     for (size_t lines = reader->json.lines;; reader->json.lines = lines) {
         struct span rest = input->unread;
         json_index_clear(&reader->json);
-        enum json_index_status status = json_index_parse(&reader->json, &rest, SIZE_MAX);
+        enum outcome status = json_index_parse(&reader->json, &rest, SIZE_MAX);
         if (rest.len > LONGEST_WORD || input->ended) {
             input->unread = rest;
-            return status == JSON_INDEX_DONE || fail(reader, "this is not JSON", err)
-                       ? reader->json.nodes.items
-                       : NULL;
+            return status == DONE || fail(reader, "this is not JSON", err) ? reader->json.nodes.items : NULL;
         }
         if (!input_refill(input, err))
             return NULL;

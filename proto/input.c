@@ -37,7 +37,7 @@ static bool read_file(struct input *input, size_t wanted, struct error *err)
 static bool skip_mark(struct input *input, struct error *err)
 {
     input->has_begun = true;
-    span_skip(&input->unread, SPAN("\xef\xbb\xbf"));
+    input->unread = span_without_mark(input->unread);
     if (span_starts_with(input->unread, SPAN("\xff\xfe")) ||
         span_starts_with(input->unread, SPAN("\xfe\xff")))
         return error_set(err, &BAD_VALUE, "%s is UTF-16: save it as UTF-8", input->name);

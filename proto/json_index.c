@@ -139,45 +139,45 @@ static inline char closer(const struct json_index *json)
 }
 
 /* After a value: closes the containers that end here, and takes the comma before the next value. */
-static inline enum json_index_status close_containers(struct json_index *json, struct scan *scan)
+static inline enum outcome close_containers(struct json_index *json, struct scan *scan)
 {
     for (; json->depth; json->depth--) {
         if (peek(scan) == ',' && scan_byte(scan, ','))
-            return JSON_INDEX_UNFINISHED;
+            return AGAIN;
         if (!scan_byte(scan, closer(json)))
-            return JSON_INDEX_MALFORMED;
+            return FAILED;
         size_t index = json->open;
         struct json_node *node = &json->nodes.items[index];
         json->open = node->size;
         *node = (struct json_node){ node->text, (uint32_t)(scan->at - node->text),
                                     (uint32_t)(json->nodes.count - index), json->regular_from > index };
     }
-    return JSON_INDEX_DONE;
+    return DONE;
 }
 
-static inline enum json_index_status add_value(struct json_index *json, struct scan *scan)
+static inline enum outcome add_value(struct json_index *json, struct scan *scan)
 {
     if (closer(json) == '}' &&
         !(peek(scan) == '"' && add_scalar(json, scan, '"') && peek(scan) && scan_byte(scan, ':')))
-        return JSON_INDEX_MALFORMED;
+        return FAILED;
     char first = peek(scan);
     if (first != '{' && first != '[')
-        return add_scalar(json, scan, first) ? close_containers(json, scan) : JSON_INDEX_MALFORMED;
+        return add_scalar(json, scan, first) ? close_containers(json, scan) : FAILED;
     if (json->depth++ == JSON_INDEX_MAX_DEPTH)
-        return JSON_INDEX_MALFORMED;
+        return FAILED;
     VECTOR_PUSH(&json->nodes, (struct json_node){ .text = scan->at++, .size = (uint32_t)json->open });
     json->open = json->nodes.count - 1;
-    return peek(scan) == closer(json) ? close_containers(json, scan) : JSON_INDEX_UNFINISHED;
+    return peek(scan) == closer(json) ? close_containers(json, scan) : AGAIN;
 }
 
-enum json_index_status json_index_parse(struct json_index *json, struct span *rest, size_t budget)
+enum outcome json_index_parse(struct json_index *json, struct span *rest, size_t budget)
 {
     if (!rest->len)
-        return JSON_INDEX_MALFORMED;
+        return FAILED;
     struct scan scan = { rest->ptr, rest->ptr + rest->len };
     struct json_index local = *json; /* so that it can stay in registers */
-    enum json_index_status status = JSON_INDEX_UNFINISHED;
-    while (status == JSON_INDEX_UNFINISHED && budget--)
+    enum outcome status = AGAIN;
+    while (status == AGAIN && budget--)
         status = add_value(&local, &scan);
     *json = local;
     json->lines += scan.lines;
@@ -198,9 +198,7 @@ void json_index_skip_blanks(struct json_index *json, struct span *rest)
 const struct json_node *json_index_parse_all(struct json_index *json, struct span text)
 {
     json_index_clear(json);
-    return json_index_parse(json, &text, SIZE_MAX) == JSON_INDEX_DONE && !span_trim(text).len
-               ? json->nodes.items
-               : NULL;
+    return json_index_parse(json, &text, SIZE_MAX) == DONE && !span_trim(text).len ? json->nodes.items : NULL;
 }
 
 void json_index_clear(struct json_index *json)

@@ -29,11 +29,9 @@ struct json_index {
     size_t regular_from; /* no node from here on is irregular */
 };
 
-enum json_index_status { JSON_INDEX_DONE, JSON_INDEX_UNFINISHED, JSON_INDEX_MALFORMED };
-
 /* Takes one value from the front of `rest`, stopping after about `budget` values inside it. The text must
- * stay where it is, and be under 2 GiB. On JSON_INDEX_MALFORMED, `rest` begins at the fault. */
-enum json_index_status json_index_parse(struct json_index *json, struct span *rest, size_t budget);
+ * stay where it is, and be under 2 GiB. On FAILED, `rest` begins at the fault. */
+enum outcome json_index_parse(struct json_index *json, struct span *rest, size_t budget);
 
 /* Starts afresh, and parses text that is one value and nothing else. The root, or NULL. */
 const struct json_node *json_index_parse_all(struct json_index *json, struct span text);

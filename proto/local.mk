@@ -60,4 +60,5 @@ libstepscope_a_SOURCES += \
 	proto/chrome.c proto/chrome.h \
 	proto/csv.c proto/csv.h \
 	proto/input.c proto/input.h \
+	proto/json_file.c proto/json_file.h \
 	proto/json_index.c proto/json_index.h

@@ -58,7 +58,7 @@ static bool is_embedded_elsewhere(const struct request *req)
 
 bool access_check_site(const struct access *access, struct request *req)
 {
-    struct span host = request_header(req, "host"), origin = request_header(req, "origin");
+    struct span host = req->host, origin = request_header(req, "origin");
     if (host.ptr && !is_our_host(access, host))
         return error_set(&req->error, &FOREIGN_SITE,
                          "this server is not known as %.*s; --allow-host adds a name", SPAN_ARGS(host));

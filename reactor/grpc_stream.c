@@ -173,24 +173,28 @@ static bool deliver(struct call *call, struct span message)
 {
     if (call->rpc->receive)
         return call->rpc->receive(call, message);
-    if (call->message.ptr)
-        return error_set(&call->error, &BAD_VALUE, "the method takes one message");
     call->message = arena_copy(&call->arena, message);
     return true;
 }
 
 static bool assemble(struct grpc_stream *stream, struct span piece, bool ends_message)
 {
+    if (stream->call.message.ptr)
+        return error_set(&stream->call.error, &BAD_VALUE, "the method takes one message");
     if (ends_message && !stream->assembly.len)
         return deliver(&stream->call, piece);
     struct grpc *grpc = stream->connection->grpc;
     if (grpc->assembled_bytes + piece.len > ASSEMBLY_BUDGET)
-        return error_set(&stream->call.error, &OVER_LIMIT, "over %zu MiB of messages are half sent",
-                         ASSEMBLY_BUDGET / MIB);
+        return error_set(&stream->call.error, &OVER_LIMIT,
+                         "over %zu MiB of messages are half sent or unanswered", ASSEMBLY_BUDGET / MIB);
     buffer_add(&stream->assembly, piece);
     grpc->assembled_bytes += piece.len;
     if (!ends_message)
         return true;
+    if (!stream->call.rpc->receive) { /* it stays where it is, and counted, until the call ends */
+        stream->call.message = buffer_span(&stream->assembly);
+        return true;
+    }
     bool ok = deliver(&stream->call, buffer_span(&stream->assembly));
     drop_assembly(stream);
     return ok;

@@ -28,7 +28,6 @@ struct exchange {
     struct connection *connection;
     enum { RECEIVING, HANDLING, SENDING, LINGERING } phase;
     struct http_parser parser;
-    const struct route_table *table;
     struct task task;
     bool is_parked;
     struct reply reply;
@@ -225,7 +224,7 @@ static enum outcome call_handler(struct exchange *exchange)
     struct request *req = &exchange->request;
     set_parked(exchange, false);
     loop_note_activity(exchange->connection->http->loop, exchange->task.name);
-    return !exchange->table->prepare || exchange->table->prepare(req) ? req->route->handler(req) : FAILED;
+    return !req->table->prepare || req->table->prepare(req) ? req->route->handler(req) : FAILED;
 }
 
 static void run_handler(struct task *task)
@@ -236,6 +235,8 @@ static void run_handler(struct task *task)
         send_error(exchange);
         break;
     case DONE:
+        if (exchange->request.table->subject && !exchange->request.route->reply)
+            buffer_add(reply_json(&exchange->request), SPAN("null"));
         send_reply(exchange);
         break;
     case AGAIN:
@@ -272,13 +273,15 @@ static void route(struct exchange *exchange)
         send_error(exchange);
     } else if (!req->path.len) {
         redirect_below_prefix(exchange);
-    } else if (!(exchange->table = route_find(&http->tables, req))) {
+    } else if (!route_find(&http->tables, req)) {
         send_error(exchange);
-    } else if (!exchange->table->needs_no_token && !exchange->connection->is_trusted &&
+    } else if (!req->table->needs_no_token && !exchange->connection->is_trusted &&
                !access_check_token(http->settings->access, req)) {
         refuse(exchange);
+    } else if (!route_admit(req)) {
+        send_error(exchange);
     } else {
-        exchange->task.name = *req->route->pattern ? req->route->pattern : exchange->table->prefix;
+        exchange->task.name = *req->route->pattern ? req->route->pattern : req->table->prefix;
         run_handler(&exchange->task);
     }
 }
@@ -330,13 +333,14 @@ static void receive(struct connection *connection, struct span input)
     bool is_new = !connection->exchange;
     struct exchange *exchange = is_new ? begin_exchange(connection) : connection->exchange;
     switch (http_parser_feed(&exchange->parser, &input, &exchange->request)) {
-    case HTTP_INCOMPLETE:
+    case AGAIN:
+    case PARKED:
         await_rest(exchange, is_new);
         break;
-    case HTTP_REFUSED:
+    case FAILED:
         refuse(exchange);
         break;
-    case HTTP_COMPLETE:
+    case DONE:
         buffer_add(&connection->pipelined, input);
         dispatch(exchange);
         break;

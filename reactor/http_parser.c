@@ -5,7 +5,7 @@
 enum { MAX_HEADERS = 100, MAX_QUERY_ITEMS = 10000 };
 
 static const struct error_kind MALFORMED = { 400, "50545400" };
-static const struct error_kind BODY_TOO_LARGE = { 413, "50545413" };
+const struct error_kind BODY_TOO_LARGE = { 413, "50545413" };
 static const struct error_kind HEAD_TOO_LARGE = { 431, "50545431" };
 
 static const struct {
@@ -56,11 +56,25 @@ static bool parse_query(struct span query, struct request *req)
     return true;
 }
 
+/* Takes "http://HOST" from the front of a target in absolute form, which is how a proxy is asked. */
+static struct span take_authority(struct span *target)
+{
+    struct span rest = *target, scheme = span_cut(&rest, ':');
+    if (!(span_equal_nocase(scheme, SPAN("http")) || span_equal_nocase(scheme, SPAN("https"))) ||
+        !span_skip(&rest, SPAN("//")))
+        return (struct span){ 0 };
+    struct span authority = span_take(&rest, strcspn(rest.ptr, "/? "));
+    *target = rest;
+    return authority;
+}
+
 static bool parse_request_line(struct http_parser *parser, struct span line, struct request *req)
 {
     struct span method = span_cut(&line, ' '), target = span_cut(&line, ' ');
+    req->host = take_authority(&target);
     parser->keeps_alive = span_is(line, "HTTP/1.1");
-    if (!span_starts_with(target, SPAN("/")) || !(parser->keeps_alive || span_is(line, "HTTP/1.0")))
+    if (!(req->host.ptr ? req->host.len : span_starts_with(target, SPAN("/"))) ||
+        !(parser->keeps_alive || span_is(line, "HTTP/1.0")))
         return error_set(&req->error, &MALFORMED,
                          "this is no HTTP/1.1 request; jobs connect to the debugger port");
     parser->is_head_request = span_is(method, "HEAD");
@@ -69,6 +83,7 @@ static bool parse_request_line(struct http_parser *parser, struct span line, str
         if (span_is(method, methods[i].name))
             req->method = methods[i].method;
     req->path = span_cut(&target, '?');
+    req->path = req->path.len ? req->path : SPAN("/");
     return parse_query(target, req);
 }
 
@@ -126,6 +141,10 @@ static bool parse_head(struct http_parser *parser, struct span head, struct requ
     while (head.ptr)
         if (!parse_header(cut_line(&head), req))
             return false;
+    struct span host = request_header(req, "host");
+    if (!host.ptr && parser->keeps_alive)
+        return error_set(&req->error, &MALFORMED, "an HTTP/1.1 request must have a Host header");
+    req->host = req->host.ptr ? req->host : host;
     return parse_framing(parser, req);
 }
 
@@ -182,19 +201,19 @@ static void take_body(struct http_parser *parser, struct span *input)
         parser->stage = parser->is_chunked ? READING_CHUNK_END : READ_ALL;
 }
 
-enum http_progress http_parser_feed(struct http_parser *parser, struct span *input, struct request *req)
+enum outcome http_parser_feed(struct http_parser *parser, struct span *input, struct request *req)
 {
     while (input->len && parser->stage != READ_ALL) {
         if (parser->stage == READING_BODY)
             take_body(parser, input);
         else if (!take_line(parser, input, req))
-            return HTTP_REFUSED;
+            return FAILED;
     }
     if (parser->stage != READ_ALL)
-        return HTTP_INCOMPLETE;
+        return AGAIN;
     buffer_free(&parser->line);
     req->body = buffer_span(&parser->body);
-    return HTTP_COMPLETE;
+    return DONE;
 }
 
 void http_parser_free(struct http_parser *parser)

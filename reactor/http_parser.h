@@ -7,7 +7,7 @@
 #define HTTP_MAX_HEAD (256 * KIB)
 #define HTTP_MAX_BODY (4 * MIB)
 
-enum http_progress { HTTP_INCOMPLETE, HTTP_COMPLETE, HTTP_REFUSED };
+extern const struct error_kind BODY_TOO_LARGE;
 
 /* All zeros is ready for a request. */
 struct http_parser {
@@ -31,5 +31,5 @@ struct http_parser {
 };
 
 /* Takes what belongs to this request from the front of `input`, and fills `req`. */
-enum http_progress http_parser_feed(struct http_parser *parser, struct span *input, struct request *req);
+enum outcome http_parser_feed(struct http_parser *parser, struct span *input, struct request *req);
 void http_parser_free(struct http_parser *parser);

@@ -11,7 +11,9 @@ libstepscope_a_SOURCES += \
 	reactor/http_parser.c reactor/http_parser.h \
 	reactor/listener.c reactor/listener.h \
 	reactor/loop.c reactor/loop.h \
+	reactor/parameter.c reactor/parameter.h \
 	reactor/peer.c reactor/peer.h \
+	reactor/query.c reactor/query.h \
 	reactor/reply.c reactor/reply.h \
 	reactor/request.c reactor/request.h \
 	reactor/route.c reactor/route.h \

@@ -26,3 +26,33 @@ struct span request_header(const struct request *req, const char *name)
             return req->headers.items[i].value;
     return (struct span){ 0 };
 }
+
+static void release_json(void *json)
+{
+    json_decref(json);
+}
+
+json_t *request_json(struct request *req, const struct error_kind *kind)
+{
+    if (req->parsed_body)
+        return req->parsed_body;
+    json_error_t fault;
+    json_t *body =
+        req->body.len ? json_loadb(req->body.ptr, req->body.len, JSON_DECODE_ANY, &fault) : json_object();
+    if (!body) {
+        error_set(&req->error, kind, "the body is not JSON: %s",
+                  req->body.len ? fault.text : "out of memory");
+        return NULL;
+    }
+    arena_defer(&req->arena, release_json, body);
+    return req->parsed_body = body;
+}
+
+json_t *request_object(struct request *req, const struct error_kind *kind)
+{
+    json_t *body = request_json(req, kind);
+    if (!body || json_is_object(body))
+        return body;
+    error_set(&req->error, kind, "the body must be a JSON object");
+    return NULL;
+}

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/blob.h"
 #include "base/buffer.h"
-#include "base/error.h"
+#include "base/field.h"
 #include "base/task.h"
 
 enum http_method { HTTP_GET, HTTP_POST, HTTP_PUT, HTTP_DELETE, HTTP_OTHER }; /* HEAD is served as GET */
@@ -25,12 +25,15 @@ struct span name_values_find(const struct name_values *list, const char *name);
 struct request {
     enum http_method method;
     struct span path; /* as sent, less the server's prefix */
+    struct span host; /* of a target in absolute form, or else the header's */
     struct span body;
     struct name_values headers;
     struct name_values query;    /* in the order sent; a name may repeat */
     struct name_values captures; /* the route's :name and *name segments */
+    const struct route_table *table;
     const struct route *route;
-    void *context; /* as given to http_add_routes */
+    struct parameter_value *parameters; /* see parameter.h */
+    void *context;                      /* as given to http_add_routes */
 
     struct arena arena; /* released however the request ends, a hang-up included */
     struct error error;
@@ -46,6 +49,13 @@ struct request {
 struct span request_query(const struct request *req, const char *name);
 struct span request_capture(const struct request *req, const char *name);
 struct span request_header(const struct request *req, const char *name);
+
+/* The body as a JSON object, which lasts as long as the request; an empty body is {}.
+ * Anything else gives NULL and an error of the given kind. */
+json_t *request_object(struct request *req, const struct error_kind *kind);
+
+/* The same for a body of any JSON type. */
+json_t *request_json(struct request *req, const struct error_kind *kind);
 
 /* Waits in the line until it is woken. The time limit counts from the request's first parking. */
 enum outcome request_park(struct request *req, struct task_line *waiters, double seconds);

@@ -1,5 +1,6 @@
 #include "reactor/route.h"
 
+#include "reactor/http_parser.h"
 #include "reactor/url.h"
 
 enum { MAX_CAPTURES = 4 };
@@ -42,7 +43,7 @@ static void keep_captures(const struct match *match, struct request *req)
     req->captures = (struct name_values){ kept, match->count };
 }
 
-const struct route_table *route_find(const route_tables *tables, struct request *req)
+bool route_find(const route_tables *tables, struct request *req)
 {
     bool path_exists = false;
     VECTOR_FOREACH (mounted, tables) {
@@ -61,12 +62,19 @@ const struct route_table *route_find(const route_tables *tables, struct request 
             keep_captures(&whole, req);
             req->route = route;
             req->context = mounted->context;
-            return table;
+            req->table = table;
+            return true;
         }
     }
     if (path_exists)
-        error_set(&req->error, &WRONG_METHOD, "%.*s does not take this method", SPAN_ARGS(req->path));
-    else
-        error_set(&req->error, &NO_SUCH_ROUTE, "there is no route %.*s", SPAN_ARGS(req->path));
-    return NULL;
+        return error_set(&req->error, &WRONG_METHOD, "%.*s does not take this method", SPAN_ARGS(req->path));
+    return error_set(&req->error, &NO_SUCH_ROUTE, "there is no route %.*s", SPAN_ARGS(req->path));
+}
+
+bool route_admit(struct request *req)
+{
+    if (req->body.len > ROUTE_MAX_BODY && !req->route->takes_large_body)
+        return error_set(&req->error, &BODY_TOO_LARGE, "this route takes a body of at most %zu KiB",
+                         ROUTE_MAX_BODY / KIB);
+    return parameter_check_all(req);
 }

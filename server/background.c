@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/options.h"
 
 enum { STOP_MILLISECONDS = 30000 };
 
@@ -63,7 +64,7 @@ static bool redirect(const char *path, int flags, int target, struct error *err)
 
 bool background_detach(const struct app *app, struct error *err)
 {
-    const char *workspace = app->settings->workspace;
+    const char *workspace = app->workspace;
     int port = app->http_address.port;
     char *log = xformat("%s/stepscope.%d.log", workspace, port);
     bool ok = become_findable(port, err) && file_make_folders(workspace, 0700, err) &&

@@ -46,16 +46,14 @@ static void hear(void *subject, const struct folder_change *change)
 {
     struct scan *scan = &((struct following *)subject)->runs.scan;
     if (change->watch < 0)
-        scan_everything(scan);
+        scan_everything(scan, true);
     else
         scan_hint(scan, change->watch, change->name, change->is_folder, change->came_or_went);
     keep_rescanning(subject);
 }
 
-static bool open_runs(struct app *app, struct error *err)
+void logs_open(struct app *app, const struct settings *settings)
 {
-    (void)err;
-    const struct settings *settings = app->settings;
     struct following *following = xcalloc(1, sizeof *following);
     following->interval = (double)settings->reload_interval;
     if (settings->reload_interval) {
@@ -70,18 +68,9 @@ static bool open_runs(struct app *app, struct error *err)
     app->runs = &following->runs;
     runs_open(app->runs, loop_scheduler(app->loop), wanted, following->watcher ? &following->hints : NULL);
     app->runs->on_use = settings->reload_interval ? keep_rescanning : NULL;
-
-    static const struct route_table *const tables[] = {
-        &JOB_ROUTES,        &SCALAR_ROUTES,    &IMAGE_ROUTES,     &HISTOGRAM_ROUTES,
-        &TENSOR_LOG_ROUTES, &LANDSCAPE_ROUTES, &GRAPH_LOG_ROUTES, &OVERVIEW_ROUTES,
-        &CURVE_ROUTES,      &SAMPLE_ROUTES,    &CSV_ROUTES,       &RUN_GRAPH_ROUTES,
-    };
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        http_add_routes(app->http, tables[i], app->runs);
-    return true;
 }
 
-static void close_runs(struct app *app)
+void logs_close(struct app *app)
 {
     struct following *following = container_of(app->runs, struct following, runs);
     runs_close(app->runs);
@@ -89,5 +78,3 @@ static void close_runs(struct app *app)
     watcher_free(following->watcher);
     free(following);
 }
-
-const struct part RUNS_PART = { open_runs, close_runs };

@@ -3,10 +3,17 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "handlers/api/page.h"
+#include "handlers/api/routes.h"
+#include "handlers/mindinsight/routes.h"
+#include "handlers/rpc/service.h"
 #include "reactor/grpc.h"
 #include "reactor/listener.h"
 #include "reactor/systemd.h"
 #include "server/background.h"
+#include "server/logs.h"
+#include "server/sessions.h"
+#include "streams/profiler/store.h"
 
 enum { MAX_JOB_CONNECTIONS = 2048 };
 
@@ -15,6 +22,7 @@ struct server {
     struct settings settings;
     struct http_settings http;
     struct grpc_settings grpc;
+    struct store profiles;
     struct watchdog *watchdog;
     struct alarm *stdin_closed;
 };
@@ -59,6 +67,30 @@ static bool open_ports(struct server *server, struct error *err)
     return true;
 }
 
+static bool open_app(struct server *server, struct error *err)
+{
+    const struct settings *settings = &server->settings;
+    struct app *app = &server->app;
+    *app = (struct app){ settings->logdir,
+                         settings->workspace,
+                         settings->url_path_prefix,
+                         settings->ui_dir,
+                         settings->follow_links,
+                         (size_t)settings->max_graph_nodes,
+                         (size_t)settings->max_offline_sessions,
+                         &settings->access,
+                         .profiles = &server->profiles };
+    if (!(app->loop = loop_new(err)) || !open_ports(server, err))
+        return false;
+    sessions_open(app, settings);
+    logs_open(app, settings);
+    mindinsight_routes_add(app);
+    api_routes_add(app);
+    if (app->grpc)
+        grpc_serve(app->grpc, &DEBUGGER_SERVICE, app);
+    return true;
+}
+
 /* Where a client on this machine finds a port. */
 static struct address_text reachable(struct address address)
 {
@@ -72,7 +104,7 @@ static struct address_text reachable(struct address address)
 /* Programs that start a server read this line. */
 static void announce(const struct app *app)
 {
-    printf("Serving http://%s%s/", reachable(app->http_address).text, app->settings->url_path_prefix);
+    printf("Serving http://%s%s/", reachable(app->http_address).text, app->url_path_prefix);
     if (app->grpc)
         printf(" with the debugger on %s", reachable(app->debugger_address).text);
     printf("\n");
@@ -102,9 +134,9 @@ static void run(struct server *server)
     alarm_free(server->stdin_closed);
 }
 
-int serve(int argc, char **argv, const struct part *const *parts, size_t part_count, bool in_background)
+static int serve(int argc, char **argv, bool in_background)
 {
-    struct server server = { .app.settings = &server.settings };
+    struct server server = { 0 };
     struct app *app = &server.app;
     struct error err;
     struct option_table options = SERVE_OPTIONS;
@@ -117,11 +149,8 @@ int serve(int argc, char **argv, const struct part *const *parts, size_t part_co
         background_fork();
 
     memory_prefer_mappings();
-    size_t opened = 0;
-    bool ok = settings_complete(&server.settings, &err) && (app->loop = loop_new(&err)) &&
-              open_ports(&server, &err);
-    while (ok && opened < part_count && (ok = parts[opened]->open(app, &err)))
-        opened++;
+    bool ok = settings_complete(&server.settings, &err) && page_check_folder(server.settings.ui_dir, &err) &&
+              open_app(&server, &err);
     if (ok)
         announce(app);
     if ((ok = ok && (!in_background || background_detach(app, &err))))
@@ -131,10 +160,22 @@ int serve(int argc, char **argv, const struct part *const *parts, size_t part_co
 
     http_free(app->http);
     grpc_free(app->grpc);
-    while (opened--)
-        if (parts[opened]->close)
-            parts[opened]->close(app);
+    if (app->runs) {
+        store_clear(&server.profiles);
+        logs_close(app);
+        sessions_close(app);
+    }
     loop_free(app->loop);
     settings_free(&server.settings);
     return ok ? EXIT_FINE : EXIT_FAILED;
+}
+
+int serve_command(int argc, char **argv)
+{
+    return serve(argc, argv, false);
+}
+
+int start_command(int argc, char **argv)
+{
+    return serve(argc, argv, true);
 }

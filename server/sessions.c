@@ -1,30 +1,10 @@
-/* Wires the debugger's sessions to the routes, the RPCs and the clock. */
 #include "server/sessions.h"
 
 #include "base/clock.h"
-#include "handlers/mindinsight/debugger/metadata.h"
-#include "handlers/mindinsight/debugger/routes.h"
-#include "handlers/rpc/service.h"
+#include "handlers/mindinsight/debugger/events.h"
 #include "reactor/ceiling.h"
-#include "reactor/grpc.h"
 #include "streams/debugger/debugger.h"
-
-static const struct route_table *const tables[] = {
-    &POLL_ROUTES,
-    &BROWSE_ROUTES,
-    &RUNNING_ROUTES,
-    &HISTORY_ROUTES,
-    &TENSOR_ROUTES,
-    &TENSOR_FILE_ROUTES,
-    &HIT_ROUTES,
-    &WATCHPOINT_ROUTES,
-    &SESSION_LIST_ROUTES,
-    &ALL_SESSIONS_ROUTES,
-    &SESSION_STATUS_ROUTES,
-    &RECORDER_ROUTES,
-    &COVERAGE_ROUTES,
-    &WATCHPOINT_SWITCH_ROUTES,
-};
+#include "streams/graph/budget.h"
 
 struct edge {
     struct app *app;
@@ -51,30 +31,23 @@ static void freed_much(void *context)
     loop_trim_soon(((struct edge *)context)->app->loop);
 }
 
-static bool open_debugger(struct app *app, struct error *err)
+void sessions_open(struct app *app, const struct settings *settings)
 {
-    (void)err;
-    static const struct debugger_subscriber subscriber = { serialise_event, deadline_set, freed_much };
-    const struct settings *settings = app->settings;
     struct edge *edge = xmalloc(sizeof *edge);
     *edge = (struct edge){ app, alarm_new(app->loop, "jobs' deadlines", deadline_passed, edge) };
-    /* Under a memory limit, the two caches leave a third of it for all else. */
-    size_t share = ceiling_of_memory() / 3;
-    app->debugger = debugger_new(MIN((size_t)settings->tensor_cache_mib * MIB, share),
-                                 MIN((size_t)settings->offline_memory_mib * MIB, share), &subscriber, edge);
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        http_add_routes(app->http, tables[i], app);
-    if (app->grpc)
-        grpc_serve(app->grpc, &DEBUGGER_SERVICE, app);
-    return true;
+    /* Under a memory limit, each cache may take a third of it, and graphs a fifth. */
+    size_t ceiling = ceiling_of_memory();
+    graph_budget_set_limit(ceiling / 5);
+    app->debugger = debugger_new(
+        MIN((size_t)settings->tensor_cache_mib * MIB, ceiling / 3),
+        MIN((size_t)settings->offline_memory_mib * MIB, ceiling / 3),
+        (struct session_subscriber){ events_announce, events_take_values, deadline_set, freed_much, edge });
 }
 
-static void close_debugger(struct app *app)
+void sessions_close(struct app *app)
 {
-    struct edge *edge = app->debugger->context;
+    struct edge *edge = app->debugger->host.subscriber.context;
     debugger_free(app->debugger);
     alarm_free(edge->alarm);
     free(edge);
 }
-
-const struct part DEBUGGER_PART = { open_debugger, close_debugger };

@@ -119,8 +119,7 @@ static bool read_token(struct settings *settings, struct error *err)
         return false;
     struct buffer content = { 0 };
     bool ok = file_read_all(path, LONGEST_TOKEN, &content, err);
-    struct span text = buffer_span(&content);
-    span_skip(&text, SPAN("\xef\xbb\xbf"));
+    struct span text = span_without_mark(buffer_span(&content));
     settings->access.token = arena_copy(&settings->arena, span_trim(text));
     buffer_free(&content);
 

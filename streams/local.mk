@@ -4,12 +4,16 @@ libstepscope_a_SOURCES += \
 	streams/debugger/command.c streams/debugger/command.h \
 	streams/debugger/control.c streams/debugger/control.h \
 	streams/debugger/debugger.c streams/debugger/debugger.h \
+	streams/debugger/ending.c streams/debugger/ending.h \
 	streams/debugger/errors.c streams/debugger/errors.h \
 	streams/debugger/findings.c streams/debugger/findings.h \
 	streams/debugger/hits.c streams/debugger/hits.h \
 	streams/debugger/presence.c streams/debugger/presence.h \
+	streams/debugger/rank.c streams/debugger/rank.h \
 	streams/debugger/recorder.c streams/debugger/recorder.h \
+	streams/debugger/saved.c streams/debugger/saved.h \
 	streams/debugger/session.c streams/debugger/session.h \
+	streams/debugger/spec.c streams/debugger/spec.h \
 	streams/debugger/state.c streams/debugger/state.h \
 	streams/debugger/target.c streams/debugger/target.h \
 	streams/debugger/views.c streams/debugger/views.h \
@@ -52,6 +56,7 @@ libstepscope_a_SOURCES += \
 	streams/expression/tile.c streams/expression/tile.h
 
 libstepscope_a_SOURCES += \
+	streams/graph/budget.c streams/graph/budget.h \
 	streams/graph/build.h \
 	streams/graph/build_arrange.c \
 	streams/graph/build_connect.c \
@@ -147,3 +152,6 @@ libstepscope_a_SOURCES += \
 	streams/tensor/stats.c streams/tensor/stats.h \
 	streams/tensor/tensor.c streams/tensor/tensor.h \
 	streams/tensor/view.c streams/tensor/view.h
+
+libstepscope_a_SOURCES += \
+	streams/workspace/state_file.c streams/workspace/state_file.h

@@ -1,6 +1,7 @@
-"""Checks that each file includes or imports only what its folder may. See docs/architecture.md."""
+"""Checks what each file includes or imports, and what it calls its functions. See docs/architecture.md."""
 
 import ast
+import graphlib
 import re
 import sys
 from pathlib import Path
@@ -10,10 +11,16 @@ MAY_INCLUDE = {
     "proto": {"base"},
     "reactor": {"base", "event2", "nghttp2"},
     "streams": {"proto", "base"},
-    "handlers": {"reactor", "streams", "proto", "base"},
+    "handlers/rpc": {"handlers/app.h", "reactor", "streams", "proto", "base"},
+    "handlers/api": {"handlers/app.h", "reactor", "streams", "proto", "base"},
+    "handlers/mindinsight": {"handlers/app.h", "handlers/api", "reactor", "streams", "proto", "base"},
+    "handlers": {"reactor"},
+    "server": {"handlers", "reactor", "streams", "proto", "base"},
     "clients": {"reactor", "proto", "base"},
 }
-GUARDED = {*MAY_INCLUDE, "event2", "nghttp2", "test"}
+GUARDED = {*MAY_INCLUDE, "event2", "nghttp2", "test", ".."}
+EXPORTED = re.compile(r"^(?:static inline |(?!static|typedef))[A-Za-z][^;={}()#]*?\b(\w+)\([^;{}]*\)\n\{", re.M)
+FAMILIAR_NAMES = {"main", "xmalloc", "xcalloc", "xrealloc", "xstrdup", "xformat"}
 
 PACKAGE = Path("clients/python/src/stepscope")
 FRAMEWORK = {"torch", "pytorch"}
@@ -41,16 +48,46 @@ def import_violations(path):
                 yield f"{path}:{node.lineno}: {path.parent.name}/ may not import {name}"
 
 
+def includes_of(path):
+    return re.findall(r'^#\s*include\s*["<]([^">]+/[^">]+)', path.read_text(), re.M)
+
+
 def include_violations(path):
-    folder = path.parts[0]
-    if folder not in MAY_INCLUDE:
-        return
-    for number, line in enumerate(path.read_text().splitlines(), 1):
-        found = re.match(r'#\s*include\s*["<]([^/">]+)/', line)
-        if found and found[1] in (GUARDED | {".."}) - MAY_INCLUDE[folder] - {folder}:
-            yield f"{path}:{number}: {folder}/ may not include {found[1]}/"
+    folder = next(each for each in MAY_INCLUDE if path.is_relative_to(each))
+    for included in map(Path, includes_of(path)):
+        if included.parts[0] in GUARDED and not any(map(included.is_relative_to, {folder, *MAY_INCLUDE[folder]})):
+            yield f"{path}: {folder}/ may not include {included}"
+
+
+def name_violations(path):
+    """A name begins with its file's, in the singular or plural, perhaps after its folder's."""
+    folder, stem = (name.removesuffix("s") for name in (path.parent.name, path.stem))
+    for name in set(EXPORTED.findall(path.read_text())) - FAMILIAR_NAMES:
+        if not re.match(rf"({folder}s?_)?{stem}s?(_|$)", name):
+            yield f"{path}: the name {name} should begin with {path.stem}_"
+
+
+def circle_violations(root, unit_of):
+    needs = {}
+    for path in Path(root).rglob("*.[ch]"):
+        inside = (unit_of(each) for each in map(Path, includes_of(path)) if each.is_relative_to(root))
+        needs.setdefault(unit_of(path), set()).update(set(inside) - {unit_of(path)})
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        yield f"{root}/ has a circle: {' -> '.join(error.args[1])}"
+
+
+def violations(paths):
+    for path in paths:
+        if path.suffix == ".py":
+            yield from import_violations(path)
+        elif any(map(path.is_relative_to, MAY_INCLUDE)):
+            yield from include_violations(path)
+            yield from name_violations(path)
+    yield from circle_violations("streams", lambda path: path.parts[1])
+    yield from circle_violations("streams/debugger", lambda path: path.stem)
 
 
 if __name__ == "__main__":
-    checks = {".c": include_violations, ".h": include_violations, ".py": import_violations}
-    sys.exit("\n".join(line for path in map(Path, sys.argv[1:]) for line in checks[path.suffix](path)) or 0)
+    sys.exit("\n".join(violations(map(Path, sys.argv[1:]))) or 0)

@@ -30,9 +30,8 @@ static bool read_token(struct api *api, const char *token_file, struct error *er
         FILE *file = fopen(token_file, "re"); /* may be a pipe, as from <(pass show stepscope) */
         if (!file)
             return error_from_errno(err, "read the token in", token_file);
-        token = (struct span){ content, fread(content, 1, sizeof content, file) };
+        token = span_without_mark((struct span){ content, fread(content, 1, sizeof content, file) });
         fclose(file);
-        span_skip(&token, SPAN("\xef\xbb\xbf"));
     }
     token = span_trim(token);
     bool usable = token.len < sizeof api->token && (token.len || !token_file);

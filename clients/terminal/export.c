@@ -123,8 +123,7 @@ static bool export_image(struct export *export, const char *id, const char *tag,
     struct output output;
     bool ok = output_open(&output, &scratch, folder, err) &&
               api_download(&export->service.api, output.stream, err,
-                           "/v1/mindinsight/datavisual/image/single-image?train_id=%s&tag=%s/image&step=%lld",
-                           id, tag, step) &&
+                           "/api/v1/runs/image?run=%s&tag=%s&step=%lld", id, tag, step) &&
               (fflush(output.stream) == 0 || error_from_errno(err, "write in", folder));
     struct buffer name = { 0 };
     add_stem(&name, span_of(tag));

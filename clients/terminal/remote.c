@@ -78,7 +78,7 @@ bool session_is_active(const json_t *session)
 bool remote_post(struct remote *remote, const char *route, json_t *body, json_t **reply, struct error *err)
 {
     remote->api->heeds_signals_after = clock_steady() + POST_GRACE_SECONDS;
-    json_t *answer = api_post(remote->api, body, err, DEBUGGER_ROUTES "/%s/%s", remote_id(remote), route);
+    json_t *answer = api_post(remote->api, body, err, "/api/v1/sessions/%s/%s", remote_id(remote), route);
     remote->api->heeds_signals_after = 0;
     bool accepted = answer != NULL;
     if (reply)
@@ -88,15 +88,15 @@ bool remote_post(struct remote *remote, const char *route, json_t *body, json_t 
     return accepted;
 }
 
-bool remote_control(struct remote *remote, const char *mode, struct error *err)
+bool remote_control(struct remote *remote, const char *route, struct error *err)
 {
-    return remote_post(remote, "control", json_pack("{ss}", "mode", mode), NULL, err);
+    return remote_post(remote, route, json_object(), NULL, err);
 }
 
 bool remote_continue(struct remote *remote, long long steps, struct error *err)
 {
-    json_t *body = json_pack("{ss,ss,sI}", "mode", "continue", "level", "step", "steps", (json_int_t)steps);
-    return remote_post(remote, "control", body, NULL, err);
+    json_t *body = steps < 0 ? json_object() : json_pack("{sI}", "steps", (json_int_t)steps);
+    return remote_post(remote, "run", body, NULL, err);
 }
 
 json_t *remote_all_findings(struct remote *remote, struct error *err)

@@ -6,8 +6,6 @@
 #include "clients/terminal/api.h"
 #include "clients/terminal/member.h"
 
-#define DEBUGGER_ROUTES "/v1/mindinsight/debugger/sessions"
-
 /* Following a running job costs the server one reply in this time. */
 #define REMOTE_PACE_SECONDS 0.1
 
@@ -48,11 +46,11 @@ static inline size_t remote_rank_count(const struct remote *remote)
 /* Whether a job is connected to the session, or a dump is open in it. */
 bool session_is_active(const json_t *session);
 
-/* Posts to one of MindInsight's routes of the session, and takes over `body`. `reply` may be NULL. */
+/* Posts to a route of the session, and takes over `body`. `reply` may be NULL. */
 bool remote_post(struct remote *remote, const char *route, json_t *body, json_t **reply, struct error *err);
 
-/* `mode` is "pause" or "terminate". */
-bool remote_control(struct remote *remote, const char *mode, struct error *err);
+/* The same for a route that takes and gives nothing, such as "pause". */
+bool remote_control(struct remote *remote, const char *route, struct error *err);
 
 /* With -1, until something stops it. */
 bool remote_continue(struct remote *remote, long long steps, struct error *err);

@@ -165,11 +165,11 @@ bool service_for_job(struct service *service, const char *wish, const char *toke
 static bool open_session(struct service *service, const char *path, char id[static SESSION_ID_SIZE],
                          struct error *err)
 {
-    json_t *request = json_pack("{ss,ss+}", "session_type", "OFFLINE", "dump_dir", ".", path);
-    json_t *reply = api_post(&service->api, request, err, "/v1/mindinsight/debugger/sessions");
+    json_t *request = json_pack("{ss+}", "dump", ".", path);
+    json_t *reply = api_post(&service->api, request, err, "/api/v1/sessions");
     if (!reply)
         return false;
-    snprintf(id, SESSION_ID_SIZE, "%s", value_text(reply));
+    snprintf(id, SESSION_ID_SIZE, "%s", member_text(reply, "id"));
     json_decref(reply);
     return true;
 }

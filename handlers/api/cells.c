@@ -11,9 +11,9 @@ struct cell cell_from_jansson(struct arena *arena, const json_t *value)
     if (json_is_real(value))
         return cell_of_real(json_real_value(value));
     if (json_is_string(value))
-        return cell_of_text(span_of_json(value));
+        return cell_of_text(field_span(value));
     struct buffer text = { 0 };
-    emit_json(&text, NULL, value);
+    field_emit(&text, NULL, value);
     struct cell cell = cell_of_json(arena_copy(arena, buffer_span(&text)));
     buffer_free(&text);
     return cell;

@@ -1,10 +1,10 @@
 /* Table cells to and from JSON. */
 #pragma once
 
-#include "handlers/api/params.h"
+#include "base/field.h"
 #include "streams/table/table.h"
 
-/* Text stays in `value`. A boolean, list or object is written into the arena as emit_json writes it. */
+/* Text stays in `value`. A boolean, list or object is written into the arena as field_emit writes it. */
 struct cell cell_from_jansson(struct arena *arena, const json_t *value);
 
 /* A test whose operands are the items of `value` if `is_list`, or else `value` itself. */

@@ -19,3 +19,16 @@ enum outcome write_on(struct request *req)
     return error_set(&req->error, &OVER_LIMIT, "the reply would be over %zu MiB: ask for less at once",
                      MAX_REPLY_BYTES / MIB);
 }
+
+void begin_list_reply(struct request *req, const char *key)
+{
+    emit_object(reply_json(req), NULL);
+    emit_array(reply_json(req), key);
+}
+
+enum outcome end_list_reply(struct request *req)
+{
+    emit_array_end(reply_json(req));
+    emit_object_end(reply_json(req));
+    return DONE;
+}

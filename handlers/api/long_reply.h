@@ -1,6 +1,7 @@
 /* Writing a long reply a turn at a time. */
 #pragma once
 
+#include "base/emit.h"
 #include "reactor/request.h"
 
 /* Calls `each` for the indexes from `*at` up to `count`, until a turn's time is up. */
@@ -9,3 +10,7 @@ enum outcome turn_through(struct request *req, size_t *at, size_t count,
 
 /* AGAIN, unless the reply has grown past its limit. */
 enum outcome write_on(struct request *req);
+
+/* Begins and ends a reply of the form {"key": [...]}. Other members may come first, by hand. */
+void begin_list_reply(struct request *req, const char *key);
+enum outcome end_list_reply(struct request *req);

@@ -1,4 +1,5 @@
-#include "handlers/api/metrics.h"
+/* /metrics, in Prometheus's text format. */
+#include "handlers/api/routes.h"
 
 #include "handlers/app.h"
 #include "reactor/grpc.h"
@@ -27,7 +28,7 @@ static void write_metric(struct buffer *out, const struct metric *metric)
     }
 }
 
-enum outcome serve_metrics(struct request *req)
+static enum outcome serve_metrics(struct request *req)
 {
     static const struct grpc_stats port_off = { 0 };
     const struct app *app = req->context;
@@ -35,7 +36,7 @@ enum outcome serve_metrics(struct request *req)
     const struct grpc_stats *grpc = app->grpc ? grpc_stats(app->grpc) : &port_off;
     const struct loop_stats *loop = loop_stats(app->loop);
     const struct debugger *debugger = app->debugger;
-    const struct tensor_budget *live = &debugger->live_budget, *dumps = &debugger->dump_budget;
+    const struct tensor_budget *live = &debugger->host.live_budget, *dumps = &debugger->host.dump_budget;
 
     /* clang-format off */
 #define BY(label, first, a, second, b) label, { { first, (double)(a) }, { second, (double)(b) } }
@@ -50,7 +51,7 @@ enum outcome serve_metrics(struct request *req)
         { "refusals_total", "Connections, requests and calls refused as malformed, unauthorised or past a limit.",
           BY("port", "http", http->refusals, "debugger", grpc->refusals) },
         { "sessions", "Sessions of named jobs and of dumps.",
-          BY("source", "live", debugger_count(debugger, SESSION_NAMED), "dump", debugger_count(debugger, SESSION_DUMP)) },
+          BY("source", "live", debugger_count(debugger, &SESSION_NAMED), "dump", debugger_count(debugger, &SESSION_DUMP)) },
         { "tensor_cache_bytes", "Tensor values held, or on their way.",
           BY("source", "live", live->used, "dump", dumps->used) },
         { "tensor_cache_limit_bytes", "The most that the tensor cache holds.",
@@ -65,3 +66,11 @@ enum outcome serve_metrics(struct request *req)
         write_metric(out, &metrics[i]);
     return DONE;
 }
+
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_GET, "/metrics", serve_metrics, "Gives metrics in Prometheus's text format.", "text/plain" },
+};
+/* clang-format on */
+
+const struct route_table METRICS_ROUTES = { "", ROUTES(routes), "The server" };

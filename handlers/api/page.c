@@ -124,7 +124,7 @@ static enum outcome serve_from_folder(struct request *req, const char *folder, s
 
 static enum outcome serve_file(struct request *req, struct span name)
 {
-    const char *folder = ((const struct app *)req->context)->settings->ui_dir;
+    const char *folder = ((const struct app *)req->context)->ui_dir;
     return folder ? serve_from_folder(req, folder, name) : serve_built_in(req, name);
 }
 
@@ -149,16 +149,10 @@ static enum outcome get_graphviz(struct request *req)
     return DONE;
 }
 
-static const struct route ROUTES[] = {
-    { HTTP_GET, "/", get_index },
-    { HTTP_GET, "/static/*path", get_static },
-    { HTTP_GET, "/graphvizlib.wasm", get_graphviz },
-};
-
-static const struct route_table TABLE = { "", ROUTES, COUNT_OF(ROUTES), .needs_no_token = true };
-
-static bool check_folder(const char *folder, struct error *err)
+bool page_check_folder(const char *folder, struct error *err)
 {
+    if (!folder)
+        return true;
     struct arena scratch = { 0 };
     struct error cause = { 0 };
     int fd = open_inside(&scratch, folder, SPAN(INDEX), NULL, &cause);
@@ -169,12 +163,10 @@ static bool check_folder(const char *folder, struct error *err)
     return true;
 }
 
-static bool page_open(struct app *app, struct error *err)
-{
-    if (app->settings->ui_dir && !check_folder(app->settings->ui_dir, err))
-        return false;
-    http_add_routes(app->http, &TABLE, app);
-    return true;
-}
+static const struct route routes[] = {
+    { HTTP_GET, "/", get_index, "The web page." },
+    { HTTP_GET, "/static/*path", get_static, "The page's files." },
+    { HTTP_GET, "/graphvizlib.wasm", get_graphviz, "A file that MindInsight's page asks for." },
+};
 
-const struct part PAGE_PART = { page_open, NULL };
+const struct route_table PAGE_ROUTES = { "", ROUTES(routes), .needs_no_token = true };

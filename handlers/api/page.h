@@ -1,6 +1,6 @@
 /* Serves the web page: the built-in one, or the folder given with --ui-dir. */
 #pragma once
 
-#include "handlers/app.h"
+#include "handlers/api/routes.h"
 
-extern const struct part PAGE_PART;
+bool page_check_folder(const char *folder, struct error *err); /* accepts NULL */

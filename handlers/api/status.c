@@ -1,21 +1,10 @@
-#include "handlers/api/status.h"
+/* What the server says of itself: its configuration, health and routes, and signing in to it. */
+#include "handlers/api/routes.h"
 
 #include "base/emit.h"
 #include "config.h"
-#include "handlers/api/metrics.h"
-#include "handlers/api/params.h"
 
 enum { COOKIE_SECONDS = 30 * 24 * 3600 }; /* as the login form says */
-
-static enum outcome ui_config(struct request *req)
-{
-    const struct app *app = req->context;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    emit_bool(out, "enable_debugger", app->settings->enable_debugger);
-    emit_object_end(out);
-    return DONE;
-}
 
 static enum outcome info(struct request *req)
 {
@@ -23,8 +12,8 @@ static enum outcome info(struct request *req)
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
     emit_string(out, "version", PACKAGE_VERSION);
-    emit_string(out, "logdir", app->settings->logdir);
-    emit_bool(out, "has_token", app->settings->access.token.len);
+    emit_string(out, "logdir", app->logdir);
+    emit_bool(out, "has_token", app->access->token.len);
     if (app->grpc) {
         emit_object(out, "debugger");
         emit_string(out, "host", address_host(&app->debugger_address).text);
@@ -33,24 +22,6 @@ static enum outcome info(struct request *req)
     } else {
         emit_null(out, "debugger");
     }
-    emit_object_end(out);
-    return DONE;
-}
-
-static enum outcome list_routes(struct request *req)
-{
-    static const char *const verbs[] = { "GET", "POST", "PUT", "DELETE" };
-    const struct app *app = req->context;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    emit_array(out, "routes");
-    VECTOR_FOREACH (mounted, http_routes(app->http)) {
-        const struct route_table *table = mounted->table;
-        for (const struct route *route = table->routes; route < table->routes + table->count; route++)
-            emit_format(out, NULL, "%s %s%s", verbs[route->method], table->prefix ? table->prefix : "",
-                        route->pattern);
-    }
-    emit_array_end(out);
     emit_object_end(out);
     return DONE;
 }
@@ -66,57 +37,44 @@ static void set_cookie(struct request *req, struct span token, int seconds)
 {
     const struct app *app = req->context;
     bool is_https = span_starts_with(request_header(req, "origin"), SPAN("https://"));
-    reply_header(req, "Set-Cookie",
-                 ACCESS_COOKIE_PREFIX "-%u=%.*s; Max-Age=%d; Path=%s/; HttpOnly; SameSite=Strict%s",
-                 app->http_address.port, SPAN_ARGS(token), seconds, app->settings->url_path_prefix,
-                 is_https ? "; Secure" : "");
+    reply_header(
+        req, "Set-Cookie", ACCESS_COOKIE_PREFIX "-%u=%.*s; Max-Age=%d; Path=%s/; HttpOnly; SameSite=Strict%s",
+        app->http_address.port, SPAN_ARGS(token), seconds, app->url_path_prefix, is_https ? "; Secure" : "");
 }
 
 static enum outcome login(struct request *req)
 {
     const struct app *app = req->context;
-    const struct access *access = &app->settings->access;
-    struct fields body = { body_object(req, &BAD_VALUE), &BAD_VALUE, &req->error };
-    struct span token = { 0 };
-    if (!body.json || !field_string(body, "token", &token))
-        return FAILED;
+    const struct access *access = app->access;
     if (access->token.len) {
-        if (!access_token_is(access, span_trim(token)))
+        if (!access_token_is(access, span_trim(parameter_text(req, "token"))))
             return error_set(&req->error, &NOT_AUTHORISED, "that is not this server's token");
         set_cookie(req, access->token, COOKIE_SECONDS);
     }
-    emit_null(reply_json(req), NULL);
     return DONE;
 }
 
 static enum outcome logout(struct request *req)
 {
     set_cookie(req, SPAN(""), 0);
-    emit_null(reply_json(req), NULL);
     return DONE;
 }
 
+/* clang-format off */
 static const struct route guarded_routes[] = {
-    { HTTP_GET, "/v1/mindinsight/ui-config", ui_config },
-    { HTTP_GET, "/api/v1/info", info },
-    { HTTP_GET, "/api/v1/routes", list_routes },
-    { HTTP_GET, "/metrics", serve_metrics },
+    { HTTP_GET, "/api/v1/info", info, "Describes the server.", "version logdir has_token debugger" },
 };
+/* clang-format on */
 
+const struct route_table STATUS_ROUTES = { "", ROUTES(guarded_routes), "The server" };
+
+/* clang-format off */
 static const struct route open_routes[] = {
-    { HTTP_GET, "/healthz", healthz },
-    { HTTP_POST, "/api/v1/login", login },
-    { HTTP_POST, "/api/v1/logout", logout },
+    { HTTP_GET, "/healthz", healthz, "Says `ok`, from the event loop.", "text/plain" },
+    { HTTP_POST, "/api/v1/login", login, "Sets the cookie that stands for the token, for 30 days.", NULL,
+      PARAMETERS({ "token", TAKES_TEXT, NULL, "The server's token." }) },
+    { HTTP_POST, "/api/v1/logout", logout, "Removes that cookie." },
 };
+/* clang-format on */
 
-static bool open_status(struct app *app, struct error *err)
-{
-    (void)err;
-    static const struct route_table guarded = { "", guarded_routes, COUNT_OF(guarded_routes) };
-    static const struct route_table open = { "", open_routes, COUNT_OF(open_routes), .needs_no_token = true };
-    http_add_routes(app->http, &open, app);
-    http_add_routes(app->http, &guarded, app);
-    return true;
-}
-
-const struct part STATUS_PART = { open_status };
+const struct route_table OPEN_ROUTES = { "", ROUTES(open_routes), "The server", .needs_no_token = true };

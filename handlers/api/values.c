@@ -151,3 +151,39 @@ enum outcome values_step(struct values_writer *writer, struct buffer *out)
     }
     return walk->left ? AGAIN : DONE;
 }
+
+void emit_tensor_name(struct buffer *out, const char *key, struct span name, size_t slot)
+{
+    char suffix[DECIMAL_MAX_LENGTH + 1] = ":";
+    emit_string_begin(out, key);
+    emit_string_part(out, name);
+    emit_string_part(out, (struct span){ suffix, 1 + decimal_from_uint(suffix + 1, slot) });
+    emit_string_end(out);
+}
+
+void emit_extreme(struct buffer *out, const char *key, const struct stats *stats, long double value)
+{
+    emit_element(out, key, stats->type == DT_BOOL ? DT_UINT8 : stats->type, value, NONFINITE_AS_WORDS);
+}
+
+void emit_statistics(struct buffer *out, const char *key, const struct stats *stats)
+{
+    emit_object(out, key);
+    emit_uint(out, "count", stats->count);
+    emit_uint(out, "nan", stats->nan);
+    emit_uint(out, "neg_inf", stats->neg_inf);
+    emit_uint(out, "negative", stats->negative);
+    emit_uint(out, "zero", stats->zero);
+    emit_uint(out, "positive", stats->positive);
+    emit_uint(out, "pos_inf", stats->pos_inf);
+    if (stats_finite(stats)) {
+        emit_extreme(out, "min", stats, stats->min);
+        emit_extreme(out, "max", stats, stats->max);
+        emit_double(out, "mean", stats_mean(stats));
+    } else {
+        emit_null(out, "min");
+        emit_null(out, "max");
+        emit_null(out, "mean");
+    }
+    emit_object_end(out);
+}

@@ -50,3 +50,11 @@ void values_begin_compared(struct values_writer *writer, struct buffer *out, con
 
 /* Call it at least once. */
 enum outcome values_step(struct values_writer *writer, struct buffer *out);
+
+/* "NAME:SLOT" */
+void emit_tensor_name(struct buffer *out, const char *key, struct span name, size_t slot);
+
+void emit_extreme(struct buffer *out, const char *key, const struct stats *stats, long double value);
+
+/* STATISTICS in docs/api/inspection.md. */
+void emit_statistics(struct buffer *out, const char *key, const struct stats *stats);

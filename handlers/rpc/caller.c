@@ -43,7 +43,7 @@ bool sender_read(struct sender *sender, struct call *call)
         !read_number(call, "stepscope-rank", 0, caller->world_size - 1, &caller->rank))
         return false;
     caller->starts_running = span_is(name_values_find(&call->metadata, "stepscope-start"), "run");
-    sender->session = debugger_find_named(call_debugger(call), SESSION_NAMED, sender->job_name);
+    sender->session = debugger_find_named(call_debugger(call), &SESSION_NAMED, sender->job_name);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "handlers/rpc/methods.h"
 #include "proto/splitter.h"
 #include "streams/debugger/target.h"
+#include "streams/graph/budget.h"
 #include "streams/graph/builder.h"
 
 enum { CHUNK_BUFFER = 1, CHUNK_FINISHED = 2 };
@@ -9,8 +10,7 @@ enum { CHUNK_BUFFER = 1, CHUNK_FINISHED = 2 };
 struct upload {
     struct sender_mark mark;
     struct splitter splitter;
-    struct tensor_budget *budget;
-    size_t reserved;
+    size_t budgeted; /* for the bytes that no builder has yet */
     struct blob *arriving;
     VECTOR(struct blob *) arrived;
     struct graph_builder *builder; /* of the first of `arrived` that is not in `built` */
@@ -21,7 +21,7 @@ static void free_upload(void *subject)
 {
     struct upload *upload = subject;
     splitter_free(&upload->splitter);
-    budget_unreserve(upload->budget, upload->reserved);
+    graph_budget_keep(&upload->budgeted, 0);
     blob_release(upload->arriving);
     VECTOR_FOREACH (bytes, &upload->arrived)
         blob_release(*bytes);
@@ -36,8 +36,7 @@ static void free_upload(void *subject)
 static struct upload *upload_of(struct call *call, struct sender *sender)
 {
     struct upload *upload = call_state(call, sizeof *upload, free_upload);
-    if (!upload->budget) {
-        upload->budget = &call_debugger(call)->graph_budget;
+    if (!upload->arriving) {
         upload->splitter.field = CHUNK_BUFFER;
         upload->arriving = blob_new();
     }
@@ -60,10 +59,8 @@ static bool end_graph(struct upload *upload, struct error *err)
 
 static bool add_bytes(struct upload *upload, struct span bytes, struct error *err)
 {
-    if (!budget_reserve(upload->budget, bytes.len))
-        return error_set(err, &OVER_LIMIT, "over %zu MiB of graphs are on their way",
-                         upload->budget->limit / MIB);
-    upload->reserved += bytes.len;
+    if (!graph_budget_take(&upload->budgeted, bytes.len, err))
+        return false;
     return blob_add(upload->arriving, bytes) ||
            error_set(err, &OVER_LIMIT, "there is no memory for the graph");
 }
@@ -111,9 +108,9 @@ static enum outcome build_more(struct call *call, struct upload *upload)
     if (!upload->builder) {
         const struct app *app = call->context;
         struct blob *bytes = upload->arrived.items[upload->built.count];
-        upload->builder =
-            graph_builder_new(bytes, blob_span(bytes),
-                              (struct graph_options){ .max_nodes = (size_t)app->settings->max_graph_nodes });
+        graph_budget_keep(&upload->budgeted, upload->budgeted - bytes->len);
+        upload->builder = graph_builder_new(bytes, blob_span(bytes),
+                                            (struct graph_options){ .max_nodes = app->max_graph_nodes });
     }
     if (graph_builder_step(upload->builder) == AGAIN)
         return AGAIN;

@@ -1,9 +1,9 @@
 /* A job says hello, asks for commands, shows that it is alive, and says goodbye. */
-#include "handlers/api/sessions/saved.h"
 #include "handlers/rpc/methods.h"
 #include "handlers/rpc/reply.h"
 #include "proto/debugger.pb-c.h"
-#include "streams/debugger/target.h"
+#include "streams/debugger/ending.h"
+#include "streams/debugger/saved.h"
 
 enum { LONGEST_METADATA = 16 * 1024 };
 
@@ -33,7 +33,7 @@ static enum outcome say_goodbye(struct call *call)
     struct sender sender;
     if (!sender_find(&sender, call))
         return FAILED;
-    presence_leave(sender.session, sender.rank, ENDED_DONE);
+    ending_of_rank(sender.session, sender.rank, ENDED_DONE);
     return DONE;
 }
 
@@ -49,10 +49,15 @@ enum outcome rpc_send_metadata(struct call *call)
     if (!sender_read(&sender, call))
         return FAILED;
     if (!sender.session) {
-        if (!(sender.session =
-                  debugger_add(call_debugger(call), SESSION_NAMED, sender.job_name, &call->error)))
+        const struct app *app = call->context;
+        if (!call->state)
+            call->state = saved_reader_new(&call->arena, app->workspace, sender.job_name);
+        while (saved_reader_step(call->state) == AGAIN)
+            if (!task_has_time())
+                return AGAIN;
+        if (!(sender.session = debugger_add(app->debugger, &SESSION_NAMED, sender.job_name, &call->error)))
             return FAILED;
-        saved_watchpoints_load(call->context, sender.session);
+        saved_hand_over(call->state, sender.session);
     }
     if (presence_is_taken(sender.session, &sender.caller))
         event_reply_status(&call->reply, EVENT_REPLY_PENDING);

@@ -2,10 +2,10 @@
  */
 #include <inttypes.h>
 
-#include "handlers/api/sessions/saved.h"
 #include "handlers/rpc/methods.h"
 #include "proto/stepscope.pb-c.h"
 #include "streams/debugger/control.h"
+#include "streams/debugger/saved.h"
 #include "streams/debugger/target.h"
 
 static struct span checked_json(struct arena *arena, const char *text, json_type type)
@@ -123,7 +123,7 @@ enum outcome rpc_send_report(struct call *call)
     if (sender.rank->process) {
         answer.is_stop_wanted = target_wants_stop(sender.session, sender.rank);
         answer.page = (char *)arena_format(&call->arena, ":%u%s/#/debug/%" PRId64, app->http_address.port,
-                                           app->settings->url_path_prefix, sender.session->id)
+                                           app->url_path_prefix, sender.session->id)
                           .ptr;
     }
     return reply(call, &answer);
@@ -135,6 +135,8 @@ enum outcome rpc_ask_for_watchpoints(struct call *call)
     if (!sender_read(&sender, call))
         return FAILED;
     Stepscope__Reply answer = STEPSCOPE__REPLY__INIT;
-    answer.is_stop_wanted = sender.job_name.ptr && saved_watchpoints_await(call->context, sender.job_name);
+    const struct app *app = call->context;
+    answer.is_stop_wanted =
+        sender.job_name.ptr && saved_await_job(app->debugger, app->workspace, sender.job_name);
     return reply(call, &answer);
 }

@@ -68,7 +68,7 @@ static struct upload *upload_of(struct call *call, struct sender *sender)
 {
     struct upload *upload = call_state(call, sizeof *upload, free_upload);
     if (!upload->budget) {
-        upload->budget = &call_debugger(call)->live_budget;
+        upload->budget = &call_debugger(call)->host.live_budget;
         upload->splitter.field = TENSOR_CONTENT;
         STAILQ_INIT(&upload->arrivals);
     }

@@ -1,9 +1,5 @@
 #include "streams/debugger/catalogue.h"
 
-#include <float.h>
-
-#include "streams/debugger/errors.h"
-
 /* clang-format off */
 static const struct catalogue_parameter none[] = { { NULL } };
 
@@ -93,15 +89,6 @@ const struct recommendation RECOMMENDATIONS[] = {
       true, { "relu", "reluv2" } },
 };
 
-static const struct {
-    double least, most;
-    const char *words;
-} domains[] = {
-    [ANY_NUMBER]   = { -DBL_MAX,     DBL_MAX, "a finite number" },
-    [PERCENTAGE]   = { 0,            100,     "from 0 to 100" },
-    [NOT_NEGATIVE] = { 0,            DBL_MAX, "0 or more" },
-    [ABOVE_ZERO]   = { DBL_TRUE_MIN, DBL_MAX, "above 0" },
-};
 /* clang-format on */
 
 const size_t CATALOGUE_LENGTH = COUNT_OF(CATALOGUE);
@@ -113,99 +100,4 @@ const struct catalogue_entry *catalogue_find(struct span id)
         if (span_is(id, CATALOGUE[i].id))
             return &CATALOGUE[i];
     return NULL;
-}
-
-static const struct spec_parameter *find_given(const struct watch_spec *spec, struct span name)
-{
-    for (size_t i = 0; i < spec->count; i++)
-        if (span_is(name, spec->parameters[i].row->name))
-            return &spec->parameters[i];
-    return NULL;
-}
-
-static const struct catalogue_parameter *given_threshold(const struct watch_spec *spec)
-{
-    for (size_t i = 0; i < spec->count; i++)
-        if (spec->parameters[i].row->role != PARAMETER_RANGE_END)
-            return spec->parameters[i].row;
-    return NULL;
-}
-
-bool spec_add_parameter(struct watch_spec *spec, struct span name, double value, struct error *err)
-{
-    const struct catalogue_parameter *row = spec->entry->parameters;
-    while (row->name && !span_is(name, row->name))
-        row++;
-    if (!row->name || row->role == PARAMETER_HIDDEN)
-        return error_set(err, &DEBUGGER_BAD_VALUE, "%s has no parameter '%.*s'", spec->entry->id,
-                         SPAN_ARGS(name));
-    if (!(value >= domains[row->domain].least && value <= domains[row->domain].most))
-        return error_set(err, &DEBUGGER_BAD_VALUE, "%s must be %s", row->name, domains[row->domain].words);
-    if (find_given(spec, name))
-        return error_set(err, &DEBUGGER_BAD_VALUE, "%s is given twice", row->name);
-    if (row->role != PARAMETER_RANGE_END && given_threshold(spec))
-        return error_set(err, &DEBUGGER_BAD_VALUE, "a watchpoint takes one threshold, not both %s and %s",
-                         given_threshold(spec)->name, row->name);
-    spec->parameters[spec->count++] = (struct spec_parameter){ row, value };
-    return true;
-}
-
-bool spec_check(const struct watch_spec *spec, struct error *err)
-{
-    const struct catalogue_parameter *threshold = given_threshold(spec);
-    const struct spec_parameter *start = find_given(spec, SPAN(RANGE_START)),
-                                *end = find_given(spec, SPAN(RANGE_END));
-    if (!threshold || threshold->role != PARAMETER_RANGE_THRESHOLD)
-        return (!start && !end) ||
-               error_set(err, &DEBUGGER_BAD_VALUE, "a range goes only with a range_percentage");
-    if (!start || !end)
-        return error_set(err, &DEBUGGER_BAD_VALUE, "%s needs " RANGE_START " and " RANGE_END,
-                         threshold->name);
-    return start->value <= end->value ||
-           error_set(err, &DEBUGGER_BAD_VALUE, "the range starts above its end");
-}
-
-bool spec_value(const struct watch_spec *spec, const struct catalogue_parameter *row, double *value)
-{
-    const struct spec_parameter *given = find_given(spec, span_of(row->name));
-    *value = given ? given->value : row->default_value;
-    return given || row->role == PARAMETER_HIDDEN;
-}
-
-const struct catalogue_parameter *spec_threshold(const struct watch_spec *spec)
-{
-    return spec->entry->kind == CONDITION_NOT_CHANGED ? NULL : given_threshold(spec);
-}
-
-struct condition spec_condition(const struct watch_spec *spec)
-{
-    struct condition condition = { .kind = spec->entry->kind };
-    double value;
-    for (const struct catalogue_parameter *row = spec->entry->parameters; row->name; row++)
-        if (spec_value(spec, row, &value))
-            condition_add(&condition, span_of(row->name), value);
-    return condition;
-}
-
-struct watch_spec *spec_pin(struct watch_spec *spec)
-{
-    spec->references++;
-    return spec;
-}
-
-void spec_release(struct watch_spec *spec)
-{
-    if (spec && !--spec->references)
-        free(spec);
-}
-
-struct watch_spec recommendation_spec(const struct recommendation *recommendation)
-{
-    struct watch_spec spec = { .entry = catalogue_find(span_of(recommendation->condition)),
-                               .recommendation = recommendation };
-    struct error never;
-    for (size_t i = 0; i < SPEC_MAX_PARAMETERS && recommendation->parameters[i].name; i++)
-        spec_add_parameter(&spec, span_of(recommendation->parameters[i].name),
-                           recommendation->parameters[i].value, &never);
-    return spec;
 }

@@ -41,34 +41,6 @@ const struct catalogue_entry *catalogue_find(struct span id);
 
 enum { SPEC_MAX_PARAMETERS = 3 }; /* a threshold and a range */
 
-/* What a watchpoint asks. It never changes, and its hits share it, so they outlive the watchpoint. */
-struct watch_spec {
-    int64_t id;
-    const struct catalogue_entry *entry;
-    const struct recommendation *recommendation; /* NULL unless we suggested it */
-    size_t count;
-    struct spec_parameter {
-        const struct catalogue_parameter *row;
-        double value;
-    } parameters[SPEC_MAX_PARAMETERS]; /* as given */
-    unsigned references;
-};
-
-/* Begin with `(struct watch_spec){ .entry = ENTRY }`, add each parameter, and check the whole. */
-bool spec_add_parameter(struct watch_spec *spec, struct span name, double value, struct error *err);
-bool spec_check(const struct watch_spec *spec, struct error *err);
-
-/* The value that the job gets for a parameter, if it is enabled. */
-bool spec_value(const struct watch_spec *spec, const struct catalogue_parameter *row, double *value);
-
-/* The parameter that a hit gives an actual value for, or NULL. */
-const struct catalogue_parameter *spec_threshold(const struct watch_spec *spec);
-
-struct condition spec_condition(const struct watch_spec *spec);
-
-struct watch_spec *spec_pin(struct watch_spec *spec);
-void spec_release(struct watch_spec *spec); /* accepts NULL */
-
 struct recommendation {
     const char *name;
     const char *condition;
@@ -82,5 +54,3 @@ struct recommendation {
 
 extern const struct recommendation RECOMMENDATIONS[];
 extern const size_t RECOMMENDATION_COUNT;
-
-struct watch_spec recommendation_spec(const struct recommendation *recommendation);

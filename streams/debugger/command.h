@@ -1,8 +1,8 @@
-/* What a session asks of its source, and the queue in which it waits. */
+/* What a session asks of its target, and the queue in which it waits. */
 #pragma once
 
 #include "streams/debugger/cache.h"
-#include "streams/debugger/catalogue.h"
+#include "streams/debugger/spec.h"
 #include "streams/graph/leaf_set.h"
 
 enum run_level { RUN_STEP, RUN_NODE, RUN_RECHECK };
@@ -20,7 +20,7 @@ enum command_kind { COMMAND_RUN, COMMAND_PAUSE, COMMAND_EXIT, COMMAND_SET, COMMA
 struct command {
     enum command_kind kind;
     union {
-        /* The source runs one step or node, whatever `run.steps` says; the session repeats it. */
+        /* The target runs one step or node, whatever `run.steps` says; the session repeats it. */
         struct {
             struct run_plan run;
             uint64_t serial; /* the same for every rank's copy */

@@ -1,19 +1,13 @@
 #include "streams/debugger/control.h"
 
-#include "streams/debugger/views.h"
+#include "streams/debugger/ending.h"
 #include "streams/debugger/watchlist.h"
-
-void control_queue(struct rank *rank, struct command *command)
-{
-    queue_push(&rank->queue, command);
-    task_wake_all(&rank->idle);
-}
 
 static void queue_for_all(struct session *session, enum command_kind kind)
 {
     VECTOR_FOREACH (rank, &session->ranks)
         if (rank_is_present(*rank))
-            control_queue(*rank, command_new(kind));
+            rank_queue(*rank, command_new(kind));
 }
 
 void control_queue_exit(struct session *session)
@@ -34,21 +28,24 @@ void control_queue_run(struct session *session, struct run_plan run, bool is_rep
         command->run.target = run.target.len ? arena_copy(&command->arena, run.target) : SPAN("");
         command->serial = session->last_run_queued;
         command->is_repeat = is_repeat;
-        control_queue(*rank, command);
+        rank_queue(*rank, command);
     }
 }
 
 static void drop_commands(struct rank *rank, uint64_t last_run_taken)
 {
     size_t owed = 0, position = 0;
-    for (const struct command *command = rank->queue.first; command; command = command->next)
-        if (position++, command->kind == COMMAND_RUN && command->serial <= last_run_taken)
+    for (const struct command *command = rank->queue.first; command; command = command->next) {
+        position++;
+        if (command->kind == COMMAND_RUN && command->serial <= last_run_taken)
             owed = position;
+    }
 
     struct command_queue old = rank->queue;
     rank->queue = (struct command_queue){ 0 };
-    for (struct command *command; (command = queue_pop(&old)); owed -= owed > 0) {
-        if (owed || command->kind == COMMAND_EXIT)
+    for (position = 0; old.count; position++) {
+        struct command *command = queue_pop(&old);
+        if (position < owed || command->kind == COMMAND_EXIT)
             queue_push(&rank->queue, command);
         else if (command->kind == COMMAND_SET || command->kind == COMMAND_DELETE)
             queue_push(&rank->unsent, command);
@@ -110,12 +107,12 @@ void control_terminate(struct session *session)
 {
     if (!state_allows(session->state, ON_TERMINATE))
         return;
-    if (session->kind == SESSION_DUMP) { /* there is no job to tell */
-        session_end_job(session, ENDED_TERMINATED);
+    if (session->traits->is_recorded) { /* there is no job to tell */
+        ending_of_job(session, ENDED_TERMINATED);
         session_announce(session, EVENT_METADATA, SPAN(""));
         return;
     }
-    feed_reset(&session->feed);
+    session_announce(session, EVENT_MOVED_ON, SPAN(""));
     session->has_run = false;
     session->is_ending = true;
     /* Ranks that run freely first fall into step, or one would leave another inside a collective. */
@@ -139,7 +136,7 @@ bool control_jump(struct session *session, int64_t step, struct error *err)
     }
     session->job.step = step;
     session->stops++;
-    views_drop_download(session);
+    session_announce(session, EVENT_JUMPED, SPAN(""));
     watchlist_enable_recheck(session);
     task_wake_all(&session->viewers);
     session_announce(session, EVENT_METADATA, SPAN(""));

@@ -15,8 +15,6 @@ bool control_jump(struct session *session, int64_t step, struct error *err);
 
 /* For the rest of streams/debugger/. */
 
-/* Takes over the command, and wakes the rank's source. */
-void control_queue(struct rank *rank, struct command *command);
 void control_queue_run(struct session *session, struct run_plan run, bool is_repeat);
 void control_queue_exit(struct session *session); /* in the place of all else */
 

@@ -1,27 +1,25 @@
 #include "streams/debugger/debugger.h"
 
 #include "base/clock.h"
+#include "streams/debugger/ending.h"
 #include "streams/debugger/presence.h"
 
-struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes,
-                              const struct debugger_subscriber *subscriber, void *context)
+struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes, struct session_subscriber subscriber)
 {
     struct debugger *debugger = xcalloc(1, sizeof *debugger);
-    budget_init(&debugger->live_budget, live_bytes);
-    budget_init(&debugger->dump_budget, dump_bytes);
-    budget_init(&debugger->graph_budget, ARRIVING_GRAPH_BYTES);
-    debugger->subscriber = subscriber;
-    debugger->context = context;
+    budget_init(&debugger->host.live_budget, live_bytes);
+    budget_init(&debugger->host.dump_budget, dump_bytes);
+    debugger->host.subscriber = subscriber;
     /* No revision from before a restart comes again. */
-    debugger->revision = (uint64_t)(clock_wall() * 1e6);
-    VECTOR_PUSH(&debugger->sessions, session_new(debugger, 0, SESSION_UNNAMED, (struct span){ 0 }));
+    debugger->host.revision = (uint64_t)(clock_wall() * 1e6);
+    VECTOR_PUSH(&debugger->sessions, session_new(&debugger->host, 0, &SESSION_UNNAMED, (struct span){ 0 }));
     return debugger;
 }
 
 void debugger_free(struct debugger *debugger)
 {
     VECTOR_FOREACH (session, &debugger->sessions)
-        session_free(*session);
+        ending_of_session(*session);
     VECTOR_FREE(&debugger->sessions);
     free(debugger);
 }
@@ -34,29 +32,30 @@ struct session *debugger_find(const struct debugger *debugger, int64_t id)
     return NULL;
 }
 
-struct session *debugger_find_named(const struct debugger *debugger, enum session_kind kind, struct span name)
+struct session *debugger_find_named(const struct debugger *debugger, const struct session_traits *traits,
+                                    struct span name)
 {
     VECTOR_FOREACH (session, &debugger->sessions)
-        if ((*session)->kind == kind && span_is(name, (*session)->name))
+        if ((*session)->traits == traits && span_is(name, (*session)->name))
             return *session;
     return NULL;
 }
 
-size_t debugger_count(const struct debugger *debugger, enum session_kind kind)
+size_t debugger_count(const struct debugger *debugger, const struct session_traits *traits)
 {
     size_t count = 0;
     VECTOR_FOREACH (session, &debugger->sessions)
-        count += (*session)->kind == kind;
+        count += (*session)->traits == traits;
     return count;
 }
 
 static bool make_room_for_job(struct debugger *debugger, struct error *err)
 {
-    if (debugger_count(debugger, SESSION_NAMED) < MAX_NAMED_SESSIONS)
+    if (debugger_count(debugger, &SESSION_NAMED) < MAX_NAMED_SESSIONS)
         return true;
     struct session *oldest = NULL;
     VECTOR_FOREACH (each, &debugger->sessions)
-        if ((*each)->kind == SESSION_NAMED && (*each)->ending &&
+        if ((*each)->traits->outlives_job && (*each)->ending &&
             (!oldest || (*each)->ended_at < oldest->ended_at))
             oldest = *each;
     if (!oldest)
@@ -65,12 +64,12 @@ static bool make_room_for_job(struct debugger *debugger, struct error *err)
     return true;
 }
 
-struct session *debugger_add(struct debugger *debugger, enum session_kind kind, struct span name,
+struct session *debugger_add(struct debugger *debugger, const struct session_traits *traits, struct span name,
                              struct error *err)
 {
-    if (kind == SESSION_NAMED && !make_room_for_job(debugger, err))
+    if (traits->outlives_job && !make_room_for_job(debugger, err))
         return NULL;
-    struct session *session = session_new(debugger, ++debugger->last_id, kind, name);
+    struct session *session = session_new(&debugger->host, ++debugger->last_id, traits, name);
     VECTOR_PUSH(&debugger->sessions, session);
     return session;
 }
@@ -81,7 +80,7 @@ void debugger_remove(struct debugger *debugger, struct session *session)
     while (debugger->sessions.items[index] != session)
         index++;
     VECTOR_REMOVE(&debugger->sessions, index);
-    session_free(session);
+    ending_of_session(session);
 }
 
 void debugger_expire(struct debugger *debugger)

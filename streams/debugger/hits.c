@@ -35,6 +35,14 @@ static bool is_repeat(const struct hits *hits, const struct hit *hit)
     return false;
 }
 
+static void hold_spec(struct hits *hits, struct watch_spec *spec)
+{
+    VECTOR_FOREACH (held, &hits->specs)
+        if (*held == spec)
+            return;
+    VECTOR_PUSH(&hits->specs, spec_pin(spec));
+}
+
 bool hits_add(struct hits *hits, struct hit hit)
 {
     if (hits->all.count == HITS_MAX)
@@ -43,7 +51,7 @@ bool hits_add(struct hits *hits, struct hit hit)
         return true;
     uint32_t index = (uint32_t)hits->all.count;
     hit.next_in_row = 0;
-    spec_pin(hit.spec);
+    hold_spec(hits, hit.spec);
     VECTOR_PUSH(&hits->all, hit);
 
     struct graph_hits *owner = find_graph(hits, hit.ref.graph);
@@ -65,8 +73,9 @@ bool hits_add(struct hits *hits, struct hit hit)
 
 void hits_clear(struct hits *hits)
 {
-    VECTOR_FOREACH (hit, &hits->all)
-        spec_release(hit->spec);
+    VECTOR_FOREACH (spec, &hits->specs)
+        spec_release(*spec);
+    VECTOR_FREE(&hits->specs);
     VECTOR_FOREACH (each, &hits->graphs) {
         graph_release(each->graph);
         free(each->nodes);

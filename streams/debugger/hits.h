@@ -1,7 +1,7 @@
 /* The watchpoint hits of one rank: in the order they came, and in a row for each node. */
 #pragma once
 
-#include "streams/debugger/catalogue.h"
+#include "streams/debugger/spec.h"
 #include "streams/graph/set.h"
 
 enum { HITS_MAX = 4000000 };
@@ -29,7 +29,8 @@ struct graph_hits {
 /* All zeros is empty. */
 struct hits {
     VECTOR(struct hit) all;
-    VECTOR(struct graph_hits) graphs; /* by graph number */
+    VECTOR(struct graph_hits) graphs;  /* by graph number */
+    VECTOR(struct watch_spec *) specs; /* each pinned once, so that clearing need not visit the hits */
 };
 
 /* Pins what the hit refers to. An exact repeat is dropped. False past HITS_MAX. */

@@ -4,8 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "streams/debugger/debugger.h"
-#include "streams/debugger/target.h"
+#include "streams/debugger/ending.h"
 
 enum { SHORTEST_HEARTBEAT = 5, LONGEST_HEARTBEAT = 3600, MISSED_HEARTBEATS = 3 };
 
@@ -35,11 +34,10 @@ static void take_connection(struct rank *rank, const struct caller *caller)
 
 static void prepare_unnamed(struct session *session, const struct caller *caller)
 {
-    struct debugger *debugger = session->debugger;
-    debugger->newest_greeting = MAX(debugger->newest_greeting, caller->connection);
+    session->host->newest_greeting = MAX(session->host->newest_greeting, caller->connection);
     struct rank *rank = session->ranks.items[0];
     if (rank->graphs.graphs.count || session->job.is_mismatched) {
-        session_end_job(session, ENDED_REPLACED);
+        ending_of_job(session, ENDED_REPLACED);
         session->job.replaced_at = session->ended_at;
     } else if (rank->connection != caller->connection) {
         rank->heartbeat_period = 0;
@@ -82,7 +80,7 @@ static void prepare_named(struct session *session, const struct caller *caller)
         return;
     }
     bool replaces = session->job.has_greeted && !session->ending;
-    session_forget_job(session);
+    ending_forget_job(session);
     session->job.replaced_at = replaces ? clock_wall() : 0;
     for (int64_t id = 1; id < caller->world_size; id++)
         session_add_rank(session, id);
@@ -93,7 +91,7 @@ static void prepare_named(struct session *session, const struct caller *caller)
 
 bool presence_hello(struct session *session, const struct caller *caller, const struct job_report *report)
 {
-    if (session->kind == SESSION_NAMED)
+    if (!session->traits->is_permanent)
         prepare_named(session, caller);
     else
         prepare_unnamed(session, caller);
@@ -101,7 +99,9 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
     struct rank *rank = session_find_rank(session, caller->rank);
     take_connection(rank, caller);
     rank->process = (uint64_t)caller->process;
-    rank->phase = rank->process && caller->starts_running ? RANK_FREE : RANK_GREETED;
+    rank_apply(rank, RANK_ON_HELLO);
+    if (rank->process && caller->starts_running)
+        rank_apply(rank, RANK_ON_SET_FREE);
     rank->step = rank->cache.step = report->step;
     if (session->state == STATE_PENDING)
         target_take_report(session, rank, report);
@@ -119,34 +119,12 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
     return !session->job.is_mismatched;
 }
 
-void presence_leave(struct session *session, struct rank *rank, enum ending why)
-{
-    bool had_job =
-        rank->graphs.graphs.count || session->job.is_mismatched || session->kind != SESSION_UNNAMED;
-    rank->phase = RANK_GONE;
-    rank->heartbeat_period = 0;
-    queue_clear(&rank->queue);
-    task_wake_all(&rank->idle);
-    task_wake_all(&session->viewers);
-    session->worst_departure = MAX(session->worst_departure, session->is_ending ? ENDED_TERMINATED : why);
-    session_touch(session);
-    VECTOR_FOREACH (other, &session->ranks) {
-        if (rank_is_present(*other)) {
-            task_wake_all(&(*other)->idle); /* it may have been waiting for this one */
-            return;
-        }
-    }
-    if (had_job || why != ENDED_DONE)
-        session_end_job(session, session->worst_departure);
-    session_announce(session, EVENT_METADATA, SPAN(""));
-}
-
 /* MindSpore says hello once. A new connection speaks for its job if the old one has closed. */
 static bool may_adopt(const struct session *session, const struct rank *rank, const struct caller *caller)
 {
-    bool is_unheard_of = caller->connection > session->debugger->newest_greeting;
+    bool is_unheard_of = caller->connection > session->host->newest_greeting;
     if (!rank_is_present(rank))
-        return is_unheard_of || caller->connection == session->debugger->newest_greeting;
+        return is_unheard_of || caller->connection == session->host->newest_greeting;
     return is_unheard_of && !rank->is_connected;
 }
 
@@ -157,7 +135,7 @@ struct rank *presence_find_rank(struct session *session, const struct caller *ca
         rank->last_contact = clock_wall();
         return rank;
     }
-    if (rank && session->kind == SESSION_UNNAMED && may_adopt(session, rank, caller)) {
+    if (rank && session->traits->greets_once && may_adopt(session, rank, caller)) {
         take_connection(rank, caller);
         return rank;
     }
@@ -173,11 +151,11 @@ bool presence_heartbeat(struct session *session, const struct caller *caller, in
         return error_set(err, &DEBUGGER_BAD_VALUE, "a heartbeat's period must be from %d to %d seconds",
                          SHORTEST_HEARTBEAT, LONGEST_HEARTBEAT);
     if (!rank) /* the next job's heartbeats may start before its hello */
-        return session->kind == SESSION_UNNAMED && caller->connection > session->debugger->newest_greeting;
+        return session->traits->greets_once && caller->connection > session->host->newest_greeting;
     if (rank->heartbeat_period == 0)
         rank->heartbeat_period = (double)period;
     rank->silent_after = clock_steady() + MISSED_HEARTBEATS * (rank->heartbeat_period + 0.5);
-    session->debugger->subscriber->deadline_set(session->debugger->context, rank->silent_after);
+    session_set_deadline(session, rank->silent_after);
     session_touch(session);
     return true;
 }
@@ -185,21 +163,20 @@ bool presence_heartbeat(struct session *session, const struct caller *caller, in
 static void lose(struct session *session, struct rank *rank, const char *how)
 {
     log_info("lost the job at %s: %s", rank->address, how);
-    presence_leave(session, rank, ENDED_LOST);
+    ending_of_rank(session, rank, ENDED_LOST);
 }
 
 void presence_expire(struct session *session, double now)
 {
-    const struct debugger *debugger = session->debugger;
     for (size_t i = 0; i < session->ranks.count; i++) {
         struct rank *rank = session->ranks.items[i];
         if (rank->heartbeat_period > 0 && rank->silent_after <= now)
             lose(session, rank, "its heartbeats have stopped");
         else if (rank->heartbeat_period > 0)
-            debugger->subscriber->deadline_set(debugger->context, rank->silent_after);
+            session_set_deadline(session, rank->silent_after);
     }
     if (session->stragglers_after > now)
-        debugger->subscriber->deadline_set(debugger->context, session->stragglers_after);
+        session_set_deadline(session, session->stragglers_after);
     else if (session->stragglers_after > 0)
         target_stop_waiting_for_others(session);
 }
@@ -211,7 +188,7 @@ void presence_disconnect(struct session *session, uint64_t connection)
         if (rank->connection != connection)
             continue;
         rank->is_connected = false;
-        if (session->kind == SESSION_NAMED && rank_is_present(rank))
+        if (!session->traits->greets_once && rank_is_present(rank))
             lose(session, rank, "its connection closed");
     }
 }

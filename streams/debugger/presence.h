@@ -1,7 +1,7 @@
 /* Live jobs coming and going: hello, goodbye, heartbeats, and whose connection speaks for a rank. */
 #pragma once
 
-#include "streams/debugger/session.h"
+#include "streams/debugger/target.h"
 
 enum { MAX_WORLD_SIZE = 1024 };
 
@@ -15,19 +15,11 @@ struct caller {
     const char *address;
 };
 
-/* What a job says of itself with a hello, and at each stop. */
-struct job_report {
-    struct span device_name, backend, node, version;
-    int64_t step;
-    bool is_draft; /* the job is passing by, and must get ready before it can stay */
-};
-
 /* Whether a hello would displace another process's job, which a caller with a process id never does. */
 bool presence_is_taken(const struct session *session, const struct caller *caller);
 
 /* Returns whether we can debug that version. */
 bool presence_hello(struct session *session, const struct caller *caller, const struct job_report *report);
-void presence_leave(struct session *session, struct rank *rank, enum ending why);
 
 /* The caller's rank, or NULL if it has not said hello or has been replaced. */
 struct rank *presence_find_rank(struct session *session, const struct caller *caller, struct error *err);

@@ -1,84 +1,67 @@
 /* A debugging session: one job with all its ranks, live or replayed from a dump.
  *
- * People act on it through control.h, watchlist.h and views.h. Its player, whichever kind, takes commands
- * and answers through player.h. Anyone may read these structs; only streams/debugger/ writes them. */
+ * People act on it through control.h, watchlist.h and views.h. What is debugged takes commands and answers
+ * through target.h. Anyone may read these structs; only streams/debugger/ writes them. */
 #pragma once
 
 #include "handlers/mindinsight/debugger/feed.h"
-#include "streams/debugger/command.h"
 #include "streams/debugger/errors.h"
 #include "streams/debugger/findings.h"
-#include "streams/debugger/hits.h"
-#include "streams/debugger/recorder.h"
+#include "streams/debugger/rank.h"
 #include "streams/debugger/state.h"
 #include "streams/debugger/watchpoint.h"
 #include "streams/jobs/digests.h"
 
-enum session_kind {
-    SESSION_UNNAMED, /* session 0, which MindSpore's jobs take in turn */
-    SESSION_NAMED,
-    SESSION_DUMP,
+/* How one kind of session differs from the others. */
+struct session_traits {
+    bool is_permanent;        /* it is always there, and jobs take it in turn */
+    bool outlives_job;        /* what there is to look at stays, and its watchpoints are saved for the next */
+    bool is_recorded;         /* every step is on disk: it can jump, it answers by itself, and no job waits */
+    bool greets_once;         /* a later connection may speak for the job, so a closed one does not end it */
+    bool needs_graph;         /* there is no job until it has sent one, and it stops at each new one */
+    bool names_device;        /* its backend decides which conditions there are */
+    bool spreads_watchpoints; /* to graphs that come later */
+    bool has_alike_ranks;     /* a watchpoint's nodes are chosen for all of them at once */
 };
+
+/* Session 0, for jobs that send no name, as MindSpore's do; a named job's; and a dump's. */
+extern const struct session_traits SESSION_UNNAMED, SESSION_NAMED, SESSION_DUMP;
 
 /* In rising order of what matters to whoever asks why. */
 enum ending { NOT_ENDED, ENDED_DONE, ENDED_REPLACED, ENDED_LOST, ENDED_TERMINATED };
 
-enum rank_phase {
-    RANK_ABSENT,
-    RANK_GREETED,    /* it has said hello, and is yet to stop */
-    RANK_STOPPED,    /* it is asking for commands */
-    RANK_RUNNING,    /* the others wait for it */
-    RANK_FREE,       /* it runs without asking, and only reports how far it has come */
-    RANK_STRAGGLING, /* it has been running so long that they no longer do */
-    RANK_GONE,
+enum event_kind {
+    EVENT_METADATA,
+    EVENT_MISMATCH,
+    EVENT_GRAPH,
+    EVENT_HITS,
+    EVENT_TENSOR,
+    EVENT_MOVED_ON, /* the earlier events are out of date */
+    EVENT_JUMPED,
+    EVENT_JOB_GONE,
+    EVENT_CLOSED,
 };
 
-struct rank {
-    int64_t id;
-    enum rank_phase phase;
-    int64_t step;
-    struct buffer node; /* the full name of the last node that it ran */
-    bool is_in_step;    /* it has waited for the others once, and so is level with them */
-    bool is_pinned;     /* it has found something at this step, and must stay there */
-    bool is_draft;      /* of its last stop */
-    bool is_idle;       /* it has been told that there is no command */
+struct session;
 
-    struct graph_set graphs;
-    bool has_new_graph;
-    struct tensor_cache cache;
-    struct hits hits;
-    struct hits held_hits; /* until it next stops */
-    struct recorder recorder;
-
-    struct command_queue queue;
-    struct command_queue unsent; /* watchpoint changes that were dropped from the queue */
-    struct task_line idle;       /* its player waits here for a command */
-    uint64_t stop_count;
-
-    struct command *view; /* the one that it is answering */
-    size_t view_answers;
-    bool view_changed_cache;
-
-    /* Of a live job. */
-    uint64_t process; /* its own id, by which a reconnection is known. Only a rank with one runs freely */
-    uint64_t connection;
-    bool is_connected;
-    char address[56];
-    double last_contact;     /* on the wall clock */
-    double heartbeat_period; /* 0 until it has sent one */
-    double silent_after;     /* on the steady clock */
+/* How sessions reach the edge, which alone knows JSON and clocks that ring. */
+struct session_subscriber {
+    void (*announce)(struct session *session, enum event_kind kind, struct span detail);
+    /* Either `values`, or the `path` of a dump's own file. */
+    void (*values_came)(struct session *session, const struct rank *rank, struct tensor_key key,
+                        struct tensor *values, const char *path);
+    void (*deadline_set)(void *context, double steady_time); /* call debugger_expire by then */
+    void (*freed_much)(void *context);
+    void *context;
 };
 
-enum event_kind { EVENT_METADATA, EVENT_MISMATCH, EVENT_GRAPH, EVENT_HITS, EVENT_FILE, EVENT_TENSOR };
-
-/* The one file that MindInsight's page may download next. */
-struct download {
-    struct tensor_key key; /* its graph is pinned; NULL if there is no file */
-    int64_t rank;
-    struct buffer asked_as;
-    struct tensor *values; /* NULL until they have come */
-    char *path;            /* in their place, a dump's own file */
-    struct blob *token;    /* pinned by a reply that is being sent */
+/* What all sessions share. */
+struct session_host {
+    struct session_subscriber subscriber;
+    struct tensor_budget live_budget, dump_budget;
+    uint64_t newest_greeting; /* the last connection to have said hello to session 0 */
+    uint64_t revision;
+    struct task_line watchers;
 };
 
 /* All that is forgotten with the job. */
@@ -95,9 +78,9 @@ struct job_metadata {
 };
 
 struct session {
-    struct debugger *debugger;
+    struct session_host *host;
     int64_t id;
-    enum session_kind kind;
+    const struct session_traits *traits;
     char *name; /* of the job or the dump's folder; NULL for session 0 */
 
     void *player; /* of a dump; it goes with the job */
@@ -126,16 +109,15 @@ struct session {
 
     struct findings findings;
     struct digests digests;
-    struct download download;
-    struct feed feed;
+    void *subscription; /* the subscriber's own */
 
     uint64_t revision, graph_revision, stops;
     struct task_line watchers; /* woken by each new revision */
     struct task_line viewers;  /* woken when views have been answered, or never will be */
 };
 
-struct session *session_new(struct debugger *debugger, int64_t id, enum session_kind kind, struct span name);
-void session_free(struct session *session);
+struct session *session_new(struct session_host *host, int64_t id, const struct session_traits *traits,
+                            struct span name);
 
 /* Adds a rank, whose id is above all others. */
 struct rank *session_add_rank(struct session *session, int64_t id);
@@ -149,21 +131,11 @@ void session_apply(struct session *session, enum trigger trigger);
 /* Starts a new revision. */
 void session_touch(struct session *session);
 
-/* Puts an event in the feed. `detail` is a tensor event's origin, or a file event's name. */
+/* Tells the subscriber. `detail` is a tensor event's origin. */
 void session_announce(struct session *session, enum event_kind kind, struct span detail);
-
-/* Drops the job and all that came from it, leaving rank 0 alone. Only a named job's watchpoints stay. */
-void session_forget_job(struct session *session);
-
-/* The job is over: session 0 forgets it, and a named session keeps what there is to look at. */
-void session_end_job(struct session *session, enum ending ending);
+void session_set_deadline(const struct session *session, double steady_time);
 
 static inline bool session_can_recheck(const struct session *session)
 {
     return session->job.enable_recheck && session->state == STATE_WAITING;
-}
-
-static inline bool rank_is_present(const struct rank *rank)
-{
-    return rank->phase != RANK_ABSENT && rank->phase != RANK_GONE;
 }

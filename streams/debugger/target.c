@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "streams/debugger/control.h"
-#include "streams/debugger/debugger.h"
+#include "streams/debugger/ending.h"
 #include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
 
@@ -17,7 +17,7 @@ static void announce_metadata(struct session *session)
 void target_add_graphs(struct session *session, struct rank *rank, struct graph **graphs, size_t count,
                        bool names_the_graph)
 {
-    if (session->kind == SESSION_UNNAMED)
+    if (session->traits->needs_graph)
         session->has_run = false;
     if (!count)
         return;
@@ -26,12 +26,11 @@ void target_add_graphs(struct session *session, struct rank *rank, struct graph 
     for (size_t i = 0; i < count; i++)
         watchlist_reach_graph(session, rank, graphs[i]);
     graph_set_add(&rank->graphs, graphs, count);
-    if (!rank_is_present(rank))
-        rank->phase = RANK_GREETED;
+    rank_apply(rank, RANK_ON_GRAPH);
     rank->has_new_graph = true;
     session_touch(session);
     session->graph_revision = session->revision;
-    session->debugger->subscriber->freed_much(session->debugger->context);
+    session->host->subscriber.freed_much(session->host->subscriber.context);
 }
 
 void target_take_report(struct session *session, struct rank *rank, const struct job_report *report)
@@ -67,7 +66,7 @@ static void leave_pending(struct session *session)
 static void show_graph(struct session *session, struct rank *rank)
 {
     rank->has_new_graph = false;
-    if (session->kind == SESSION_UNNAMED) {
+    if (session->traits->needs_graph) {
         control_drop_commands(session);
         session_apply(session, ON_GRAPH_SHOWN);
     } else {
@@ -97,8 +96,7 @@ bool target_wants_stop(const struct session *session, const struct rank *rank)
 void target_pass(struct session *session, struct rank *rank, int64_t step)
 {
     bool is_awaited = target_wants_stop(session, rank);
-    if (rank->phase != RANK_STRAGGLING || !is_awaited)
-        rank->phase = RANK_FREE;
+    rank_apply(rank, is_awaited ? RANK_ON_PASS : RANK_ON_SET_FREE);
     rank->is_in_step = rank->is_pinned = rank->is_draft = false;
     if (rank->has_new_graph)
         show_graph(session, rank);
@@ -112,7 +110,7 @@ void target_pass(struct session *session, struct rank *rank, int64_t step)
     if (step > session->job.step && session->state != STATE_WAITING) {
         session->job.step = step;
         buffer_set(&session->job.node_name, SPAN(""));
-        feed_reset(&session->feed);
+        session_announce(session, EVENT_MOVED_ON, SPAN(""));
         announce_metadata(session);
     }
     if (is_awaited)
@@ -123,13 +121,13 @@ void target_pass(struct session *session, struct rank *rank, int64_t step)
 bool target_stop(struct session *session, struct rank *rank, const struct job_report *report,
                  struct error *err)
 {
-    if (!rank->graphs.graphs.count && !session->job.is_mismatched && session->kind == SESSION_UNNAMED)
+    if (!rank->graphs.graphs.count && !session->job.is_mismatched && session->traits->needs_graph)
         return error_set(err, &DEBUGGER_NO_GRAPH, "the job has sent no graph");
     bool is_first = rank->phase == RANK_GREETED, was_stopped = rank->phase == RANK_STOPPED;
     if (rank->phase == RANK_FREE)
         wake_ranks(session);
     rank->is_in_step &= rank->phase != RANK_STRAGGLING;
-    rank->phase = RANK_STOPPED;
+    rank_apply(rank, RANK_ON_STOP);
     rank->is_draft = report->is_draft;
     rank->is_idle = false;
     rank->stop_count++;
@@ -146,7 +144,7 @@ bool target_stop(struct session *session, struct rank *rank, const struct job_re
     bool leads = has_moved && (report->step > session->job.step || !has_stepped);
     struct command *answered = views_close(rank);
     if (leads)
-        feed_reset(&session->feed);
+        session_announce(session, EVENT_MOVED_ON, SPAN(""));
     if (has_moved) {
         rank->step = report->step;
         buffer_set(&rank->node, report->node);
@@ -236,7 +234,7 @@ static void halt(struct session *session)
 
 static void set_running(struct rank *rank)
 {
-    rank->phase = RANK_RUNNING;
+    rank_apply(rank, RANK_ON_RUN);
     rank->is_draft = rank->is_pinned = false;
 }
 
@@ -245,10 +243,10 @@ static void set_free(struct session *session, struct rank *rank, struct command 
 {
     run->sets_free = run->run.level == RUN_STEP && !target_wants_stop(session, rank);
     if (run->sets_free)
-        rank->phase = RANK_FREE;
+        rank_apply(rank, RANK_ON_SET_FREE);
 }
 
-/* Acts on a command as it leaves the queue. False if the source need not see it. */
+/* Acts on a command as it leaves the queue. False if the target need not see it. */
 static bool deliver(struct session *session, struct rank *rank, struct command *command)
 {
     switch (command->kind) {
@@ -265,7 +263,7 @@ static bool deliver(struct session *session, struct rank *rank, struct command *
             halt(session);
         return false;
     case COMMAND_EXIT:
-        presence_leave(session, rank, ENDED_TERMINATED);
+        ending_of_rank(session, rank, ENDED_TERMINATED);
         return true;
     case COMMAND_VIEW:
         return views_open(rank, command);
@@ -325,11 +323,11 @@ static void wait_for_others(struct session *session, const struct rank *rank)
 {
     bool may_never_come = session->has_run || is_overtaken(session, rank);
     double deadline = clock_steady() + (may_never_come ? PATIENCE_TO_GO_ON : PATIENCE_TO_HALT);
-    if (session->kind == SESSION_DUMP ||
+    if (session->traits->is_recorded ||
         (session->stragglers_after > 0 && session->stragglers_after <= deadline))
         return;
     session->stragglers_after = deadline;
-    session->debugger->subscriber->deadline_set(session->debugger->context, deadline);
+    session_set_deadline(session, deadline);
 }
 
 struct command *target_next_command(struct session *session, struct rank *rank)
@@ -353,7 +351,8 @@ struct command *target_next_command(struct session *session, struct rank *rank)
         return take_queued(session, rank);
     }
     if (run_goes_on(session, rank)) {
-        session->run.steps -= session->run.steps > 0;
+        if (session->run.steps > 0)
+            session->run.steps--;
         control_queue_run(session, session->run, true);
         return take_queued(session, rank);
     }
@@ -367,7 +366,7 @@ bool target_send_back(struct session *session, struct rank *rank)
 {
     if (!must_get_ready(session, rank) || session_has_free_rank(session))
         return false;
-    rank->phase = RANK_RUNNING;
+    rank_apply(rank, RANK_ON_RUN);
     return true;
 }
 
@@ -413,17 +412,17 @@ void target_stop_waiting_for_others(struct session *session)
     VECTOR_FOREACH (each, &session->ranks) {
         struct rank *rank = *each;
         if (is_busy(session, rank))
-            rank->phase = RANK_STRAGGLING;
+            rank_apply(rank, RANK_ON_OVERDUE);
         rank->is_idle = false;
         task_wake_all(&rank->idle);
     }
     session_touch(session);
 }
 
-void target_attach(struct session *session, void *source, void (*free_source)(void *))
+void target_attach(struct session *session, void *player, void (*free_player)(void *))
 {
-    session->player = source;
-    session->free_player = free_source;
+    session->player = player;
+    session->free_player = free_player;
     session->ending = NOT_ENDED;
     session_touch(session);
 }
@@ -432,7 +431,7 @@ void target_add_dump_rank(struct session *session, int64_t id, bool is_first)
 {
     struct rank *rank = is_first ? session->ranks.items[0] : session_add_rank(session, id);
     rank->id = id;
-    rank->phase = RANK_GREETED;
+    rank_apply(rank, RANK_ON_HELLO);
 }
 
 void target_describe_dump(struct session *session, const struct job_report *report, int64_t total_steps)

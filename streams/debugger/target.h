@@ -1,4 +1,4 @@
-/* A session as its source sees it. A live job and a dump go round the same way:
+/* A session as its target sees it, which is a live job or a dump. Both go round the same way:
  *
  *     target_stop, then target_next_command until it gives one (waiting in `rank->idle` while it does not),
  *     then do what the command says, and answer with views.h or target_add_hits.
@@ -10,9 +10,16 @@
  * are sent on, a step at a time, until all have stopped. */
 #pragma once
 
-#include "streams/debugger/presence.h"
+#include "streams/debugger/session.h"
 
 enum { MAX_GRAPHS_PER_RANK = 4096 };
+
+/* What a job says of itself with a hello, and at each stop. */
+struct job_report {
+    struct span device_name, backend, node, version;
+    int64_t step;
+    bool is_draft; /* the job is passing by, and must get ready before it can stay */
+};
 
 /* Takes over the references. `names_the_graph` makes the last the one that the metadata names. */
 void target_add_graphs(struct session *session, struct rank *rank, struct graph **graphs, size_t count,
@@ -49,6 +56,6 @@ void target_stop_waiting_for_others(struct session *session);
 void target_take_report(struct session *session, struct rank *rank, const struct job_report *report);
 
 /* For a dump, in this order. The first rank takes the place of the session's rank 0. */
-void target_attach(struct session *session, void *source, void (*free_source)(void *));
+void target_attach(struct session *session, void *player, void (*free_player)(void *));
 void target_add_dump_rank(struct session *session, int64_t id, bool is_first);
 void target_describe_dump(struct session *session, const struct job_report *report, int64_t total_steps);

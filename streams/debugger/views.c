@@ -1,7 +1,5 @@
 #include "streams/debugger/views.h"
 
-#include "streams/debugger/control.h"
-
 static void release_graph(void *graph)
 {
     graph_release(graph);
@@ -29,7 +27,7 @@ bool views_ask(struct rank *rank, enum view_level level, const struct tensor_key
                          MAX_QUEUED_COMMANDS);
     struct command *view = view_command(level, keys, count);
     view->origin = arena_copy(&view->arena, origin);
-    control_queue(rank, view);
+    rank_queue(rank, view);
     return true;
 }
 
@@ -58,14 +56,14 @@ static void keep_only_unsettled(struct rank *rank, struct command *view)
 enum outcome views_fetch(struct session *session, struct rank *rank, enum view_level level,
                          const struct tensor_key *keys, size_t count)
 {
-    while (count && is_settled(&rank->cache, *keys, level))
-        keys++, count--;
+    for (; count && is_settled(&rank->cache, *keys, level); count--)
+        keys++;
     if (!count)
         return DONE;
     if (session->state != STATE_WAITING || rank->phase != RANK_STOPPED)
         return FAILED;
     if (rank->queue.count < MAX_QUEUED_COMMANDS) /* else the caller is woken when there is room */
-        control_queue(rank, view_command(level, keys, count));
+        rank_queue(rank, view_command(level, keys, count));
     return PARKED;
 }
 
@@ -98,70 +96,6 @@ struct command *views_close(struct rank *rank)
     return NULL;
 }
 
-void views_take_download(struct session *session)
-{
-    struct download *download = &session->download;
-    graph_release(download->key.ref.graph);
-    tensor_release(download->values);
-    free(download->path);
-    buffer_free(&download->asked_as);
-    *download = (struct download){ .token = download->token };
-}
-
-void views_drop_download(struct session *session)
-{
-    views_take_download(session);
-    blob_release(session->download.token);
-    session->download.token = NULL;
-}
-
-static void complete_download(struct session *session, struct tensor *values)
-{
-    session->download.values = tensor_pin(values);
-    session_announce(session, EVENT_FILE, buffer_span(&session->download.asked_as));
-}
-
-bool views_prepare_download(struct session *session, struct rank *rank, struct tensor_key key,
-                            struct span asked_as, struct error *err)
-{
-    const struct tensor_entry *entry = cache_find(&rank->cache, key);
-    if (!entry || entry->status == TENSOR_EMPTY || (entry->status == TENSOR_CACHED && !entry->values))
-        return error_set(err, &DEBUGGER_BAD_VALUE, "%.*s has no values to download", SPAN_ARGS(asked_as));
-    if (session->download.token && session->download.token->references > 1)
-        return error_set(err, &DOWNLOAD_UNDER_WAY, "another tensor is being downloaded");
-    bool is_dump = session->kind == SESSION_DUMP;
-    struct tensor *values =
-        is_dump && !entry->is_from_graph ? NULL : entry->values; /* a dump gives its file */
-    if (!values && !is_dump && entry->bytes > rank->cache.budget->limit)
-        return error_set(err, &OVER_LIMIT, "%.*s is larger than the tensor cache", SPAN_ARGS(asked_as));
-    if (!values && !views_ask(rank, LEVEL_VALUES, &key, 1, SPAN(""), err))
-        return false;
-
-    views_drop_download(session);
-    graph_pin(key.ref.graph);
-    session->download = (struct download){ .key = key, .rank = rank->id, .token = blob_new() };
-    buffer_add(&session->download.asked_as, asked_as);
-    if (values)
-        complete_download(session, values);
-    return true;
-}
-
-bool views_awaits_download(const struct session *session, const struct rank *rank, struct tensor_key key)
-{
-    const struct download *download = &session->download;
-    const struct graph_ref *wanted = &download->key.ref;
-    return wanted->graph && !download->values && !download->path && download->rank == rank->id &&
-           download->key.slot == key.slot && download->key.is_previous == key.is_previous &&
-           span_equal(node_full_name(wanted->graph, wanted->node),
-                      node_full_name(key.ref.graph, key.ref.node));
-}
-
-void views_answer_file(struct session *session, char *path)
-{
-    session->download.path = path;
-    session_announce(session, EVENT_FILE, buffer_span(&session->download.asked_as));
-}
-
 void views_answer_next(struct rank *rank, enum datatype type, const struct shape *shape, uint64_t bytes,
                        const struct stats *stats)
 {
@@ -178,8 +112,7 @@ void views_answer_values(struct session *session, struct rank *rank, struct tens
         return;
     }
     rank->view_changed_cache |= cache_put_values(&rank->cache, key, values);
-    if (views_awaits_download(session, rank, key))
-        complete_download(session, values);
+    session->host->subscriber.values_came(session, rank, key, values, NULL);
 }
 
 void views_answer_description(struct rank *rank, struct tensor_key key, enum datatype type,

@@ -1,7 +1,5 @@
 #include "streams/debugger/watchlist.h"
 
-#include "streams/debugger/control.h"
-
 bool watchlist_is_available(const struct session *session, const struct catalogue_entry *entry)
 {
     struct span backend = buffer_span(&session->job.backend);
@@ -10,7 +8,7 @@ bool watchlist_is_available(const struct session *session, const struct catalogu
         return is_ascend;
     if (entry->kind == CONDITION_INITIALIZATION && session->job.step != 0)
         return false;
-    return is_ascend || span_is(backend, "GPU") || (session->kind != SESSION_UNNAMED && backend.len);
+    return is_ascend || span_is(backend, "GPU") || (!session->traits->names_device && backend.len);
 }
 
 struct watchpoint *watchlist_find(const struct session *session, int64_t id)
@@ -88,7 +86,7 @@ bool watchlist_recommend(struct session *session, bool is_accepted, struct error
                          "the recommended watchpoints were already accepted or declined");
     session->job.recommendation_confirmed = true;
     for (size_t i = 0; is_accepted && i < RECOMMENDATION_COUNT; i++) {
-        struct watch_spec spec = recommendation_spec(&RECOMMENDATIONS[i]);
+        struct watch_spec spec = spec_recommended(&RECOMMENDATIONS[i]);
         if (!watchlist_is_available(session, spec.entry))
             continue;
         struct watchpoint *watchpoint = watchlist_add(session, spec, err);
@@ -154,12 +152,12 @@ void watchlist_send_changes(struct session *session)
         VECTOR_FOREACH (id, &session->changed_watchpoints) {
             const struct watchpoint *changed = watchlist_find(session, *id);
             if (!changed->is_off)
-                control_queue(rank, set_command(changed, rank));
+                rank_queue(rank, set_command(changed, rank));
             else if (changed->job_knows)
-                control_queue(rank, command_about(COMMAND_DELETE, changed->spec));
+                rank_queue(rank, command_about(COMMAND_DELETE, changed->spec));
         }
         VECTOR_FOREACH (spec, &session->deleted_watchpoints)
-            control_queue(rank, command_about(COMMAND_DELETE, *spec));
+            rank_queue(rank, command_about(COMMAND_DELETE, *spec));
     }
     VECTOR_FOREACH (watchpoint, &session->watchpoints)
         (*watchpoint)->job_knows = !(*watchpoint)->is_off;
@@ -169,10 +167,9 @@ void watchlist_send_changes(struct session *session)
 
 void watchlist_reach_graph(struct session *session, const struct rank *rank, struct graph *graph)
 {
-    /* In session 0, as in MindInsight, a watchpoint does not spread to a graph that comes later. */
     const struct graph *replaced = graph_set_find(&rank->graphs, graph_name(graph));
     VECTOR_FOREACH (watchpoint, &session->watchpoints)
-        if (session->kind != SESSION_UNNAMED ||
+        if (session->traits->spreads_watchpoints ||
             (replaced && watchpoint_find_cover(*watchpoint, rank->id, replaced)))
             watchpoint_cover(*watchpoint, rank->id, graph);
 }
@@ -183,7 +180,7 @@ void watchlist_resend(struct session *session, struct rank *rank)
     rank->queue = (struct command_queue){ 0 };
     VECTOR_FOREACH (watchpoint, &session->watchpoints)
         if ((*watchpoint)->job_knows)
-            control_queue(rank, set_command(*watchpoint, rank));
+            rank_queue(rank, set_command(*watchpoint, rank));
     queue_append_all(&rank->queue, &later);
 }
 

@@ -4,7 +4,7 @@
  * So it can be carried over to a graph that is sent again, and saved for the job's next run. */
 #pragma once
 
-#include "streams/debugger/catalogue.h"
+#include "streams/debugger/spec.h"
 #include "streams/graph/leaf_set.h"
 #include "streams/graph/set.h"
 

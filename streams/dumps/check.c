@@ -107,6 +107,9 @@ static void read_piece(struct dump_check *check, const struct dumped_tensor *ten
 
 static void read_tensors(struct dump_check *check)
 {
+    static const struct error no_nan_column = {
+        &BAD_VALUE, "statistic.csv has no NaN count, mean or L2 norm, so a NaN would not show"
+    };
     for (size_t effort = 0; effort < (size_t)READING_PIECES_PER_TURN * ROWS_PER_PIECE;) {
         if (check->next == check->listing->tensors.count) {
             check->stage = end_folder;
@@ -114,7 +117,9 @@ static void read_tensors(struct dump_check *check)
         }
         const struct dumped_tensor *tensor = check->listing->tensors.items[check->next];
         effort += tensor->file ? ROWS_PER_PIECE : 1;
-        if (!tensor->file)
+        if (!tensor->file && tensor->row->may_hide_nan && digest_is_finite(tensor->row))
+            give_up_on(check, tensor, &no_nan_column);
+        else if (!tensor->file)
             end_tensor(check, tensor->row);
         else
             (check->reading.is_open ? read_piece : begin_tensor)(check, tensor);

@@ -158,6 +158,8 @@ bool statistic_read_row(const struct statistic_heading *heading, const struct sp
     digest->l2_norm = figure(&row, COLUMN_L2_NORM, digest);
     digest->mean = figure(&row, COLUMN_MEAN, digest);
     read_counts(&row, digest);
+    digest->may_hide_nan = digest->is_float && !heading->places[COLUMN_NAN] &&
+                           !heading->places[COLUMN_MEAN] && !heading->places[COLUMN_L2_NORM];
     for (enum statistic_column column = COLUMN_MAX; column < COLUMN_COUNT; column++)
         digest->fingerprint = crc32c_extend(digest->fingerprint + 1, cell(&row, column));
     return name->node.len && cell(&row, COLUMN_SLOT).len && !row.is_damaged;

@@ -6,6 +6,7 @@
 /* A figure that the row does not give is NaN. */
 struct digest {
     bool is_float, has_nan, has_pos_inf, has_neg_inf;
+    bool may_hide_nan; /* a row has only extremes, which a device may find without regard to NaN */
     uint64_t count, nan, inf, zero; /* 0 if they are not known */
     double min, max, mean, l2_norm;
     uint32_t fingerprint; /* of all the figures: it differs if the tensors do, as far as these can tell */

@@ -58,8 +58,7 @@ json_t *dump_read_metadata(const struct dump *dump, const struct dump_rank *rank
     const char *path = dump_path(dump, &scratch, err, "%s/.dump_metadata/%s", rank->folder, name);
     if (path && file_read_all(path, LARGEST_METADATA, &file, err)) {
         json_error_t fault;
-        struct span text = buffer_span(&file);
-        span_skip(&text, SPAN("\xef\xbb\xbf"));
+        struct span text = span_without_mark(buffer_span(&file));
         if (!(json = json_loadb(text.ptr, text.len, 0, &fault)))
             error_set(err, &BAD_VALUE, "%s/.dump_metadata/%s, line %d: %s", rank->folder, name, fault.line,
                       fault.text);
@@ -75,35 +74,25 @@ static int by_id(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
-static bool find_ranks(struct dump *dump, struct error *err)
+/* Each step takes one entry of the dump's folder. */
+static enum outcome find_rank(struct dump *dump, struct error *err)
 {
-    struct arena scratch = { 0 };
-    const char *path = dump_path(dump, &scratch, err, ".");
-    DIR *folder = path ? opendir(path) : NULL;
-    if (path && !folder)
-        error_from_errno(err, "open", dump->folder);
-    const struct dirent *entry;
+    const struct dirent *entry = readdir(dump->opening.folder);
     int id;
-    for (size_t seen = 0; folder && seen < MOST_TOP_ENTRIES && dump->ranks.count <= DUMP_MAX_RANKS &&
-                          (entry = readdir(folder));
-         seen++)
-        if (dump_is_rank_name(span_of(entry->d_name), &id) && dump_is_rank_folder(path, entry->d_name) &&
-            !dump_find_rank(dump, id))
+    if (entry && dump->opening.entries++ < MOST_TOP_ENTRIES) {
+        if (dump_is_rank_name(span_of(entry->d_name), &id) &&
+            dump_is_rank_folder(dump->opening.path, entry->d_name) && !dump_find_rank(dump, id))
             VECTOR_PUSH(&dump->ranks, (struct dump_rank){ .id = id, .folder = xstrdup(entry->d_name) });
-    arena_release(&scratch);
-    if (!folder) {
-        err->kind = &NOT_A_DUMP;
-        return false;
+        return dump->ranks.count <= DUMP_MAX_RANKS
+                   ? AGAIN
+                   : error_set(err, &OVER_LIMIT, "a dump has at most %d ranks", DUMP_MAX_RANKS);
     }
-    closedir(folder);
     if (!dump->ranks.count)
         return error_set(
             err, &NOT_A_DUMP,
             "the folder is no dump: a dump holds rank_0/.dump_metadata, or the same for another rank");
-    if (dump->ranks.count > DUMP_MAX_RANKS)
-        return error_set(err, &OVER_LIMIT, "a dump has at most %d ranks", DUMP_MAX_RANKS);
     qsort(dump->ranks.items, dump->ranks.count, sizeof *dump->ranks.items, by_id);
-    return true;
+    return DONE;
 }
 
 static bool read_settings(struct dump *dump, struct error *err)
@@ -194,26 +183,43 @@ static uint64_t stamp_of(const struct dump *dump)
            stamp_entries(dump_open_folder(dump, "%s/%s", rank, dump->net_name));
 }
 
-struct dump *dump_open(struct dump_fence fence, struct span folder, struct error *err)
+struct dump *dump_new(struct dump_fence fence, struct span folder, struct error *err)
 {
     struct dump *dump = xcalloc(1, sizeof *dump);
     dump->fence = fence;
     dump->folder = xformat("%.*s", SPAN_ARGS(folder.len ? folder : SPAN(".")));
-    bool ok = find_ranks(dump, err) && read_settings(dump, err);
-    VECTOR_FOREACH (rank, &dump->ranks)
-        ok = ok && read_findings(dump, rank, err);
-    if (!ok) {
-        dump_free(dump);
-        return NULL;
+    const char *path = dump->opening.path = dump_path(dump, &dump->opening.arena, err, ".");
+    if (path && ((dump->opening.folder = opendir(path)) || error_from_errno(err, "open", dump->folder)))
+        return dump;
+    err->kind = &NOT_A_DUMP;
+    dump_free(dump);
+    return NULL;
+}
+
+enum outcome dump_open_step(struct dump *dump, struct error *err)
+{
+    if (dump->opening.folder) {
+        enum outcome outcome = find_rank(dump, err);
+        if (outcome != DONE)
+            return outcome;
+        closedir(dump->opening.folder);
+        dump->opening.folder = NULL;
+        if (!read_settings(dump, err))
+            return FAILED;
+        dump->stamp = stamp_of(dump);
     }
-    dump->stamp = stamp_of(dump);
-    return dump;
+    if (!read_findings(dump, &dump->ranks.items[dump->opening.ranks++], err))
+        return FAILED;
+    return outcome_if_done(dump->opening.ranks == dump->ranks.count);
 }
 
 void dump_free(struct dump *dump)
 {
     if (!dump)
         return;
+    if (dump->opening.folder)
+        closedir(dump->opening.folder);
+    arena_release(&dump->opening.arena);
     VECTOR_FOREACH (rank, &dump->ranks) {
         VECTOR_FOREACH (root, &rank->roots) {
             VECTOR_FREE(&root->history);

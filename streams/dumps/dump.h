@@ -57,10 +57,19 @@ struct dump {
 
     size_t unreadable_graphs;
     struct error first_graph_fault;
+
+    struct {
+        struct arena arena;
+        const char *path;
+        DIR *folder;
+        size_t entries, ranks; /* so far */
+    } opening;
 };
 
-/* Reads only the settings; loader.h does the rest. NOT_A_DUMP or BAD_DUMP_SETTINGS on failure. */
-struct dump *dump_open(struct dump_fence fence, struct span folder, struct error *err);
+/* These find the ranks and read the settings; loader.h does the rest. NOT_A_DUMP or BAD_DUMP_SETTINGS on
+ * failure. */
+struct dump *dump_new(struct dump_fence fence, struct span folder, struct error *err);
+enum outcome dump_open_step(struct dump *dump, struct error *err);
 void dump_free(struct dump *dump); /* accepts NULL */
 
 const char *dump_device_target(const struct dump *dump);

@@ -106,6 +106,8 @@ static void build_graph(struct dump_loader *loader)
         keep_graph(loader, graph);
     else if (!(loader->is_too_large = err.kind == &OVER_LIMIT))
         skip_graph(loader, &err);
+    else
+        log_warning("the dump %s is not opened: %s", loader->dump->folder, err.message);
 }
 
 /* Ranks mostly run the same graphs, which are then held once. */

@@ -24,6 +24,7 @@ struct player {
     struct task loading;
     struct dump_loader *loader;
     struct rank_player *ranks; /* one for each rank, once it has loaded */
+    size_t seated;             /* see seat_step */
     struct listing_cache listings;
     struct analyses analyses;
 };
@@ -123,7 +124,6 @@ static void add_rank(struct player *player, size_t index)
         target_add_finding(player->session, *finding);
     played->rank->recorder = files->recorder;
     files->recorder = (struct recorder){ 0 };
-    task_schedule(&played->task);
 }
 
 static void begin_playing(struct player *player)
@@ -137,28 +137,38 @@ static void begin_playing(struct player *player)
         target_add_dump_rank(player->session, dump->ranks.items[i].id, i == 0);
     target_describe_dump(player->session, &report, dump->total_steps);
     player->ranks = xcalloc(dump->ranks.count, sizeof *player->ranks);
-    for (size_t i = 0; i < dump->ranks.count; i++)
-        add_rank(player, i);
-    for (size_t i = 0; i < dump->ranks.count; i++)
-        stop_at(&player->ranks[i], 0);
+}
+
+/* Every rank is added, and then every rank stops. They begin to play together. */
+static enum outcome seat_step(struct player *player)
+{
+    size_t count = player->dump->ranks.count, at = player->seated++;
+    if (at < count)
+        add_rank(player, at);
+    else
+        stop_at(&player->ranks[at - count], 0);
+    for (size_t i = 0; player->seated == 2 * count && i < count; i++)
+        task_schedule(&player->ranks[i].task);
+    return outcome_if_done(player->seated == 2 * count);
 }
 
 static void load(struct task *task)
 {
     struct player *player = container_of(task, struct player, loading);
-    enum outcome state = dump_loader_step(player->loader);
-    if (state == AGAIN) {
-        task_schedule(task);
-        return;
-    }
-    dump_loader_free(player->loader);
-    player->loader = NULL;
-    if (state == DONE) {
+    enum outcome outcome = player->loader ? dump_loader_step(player->loader) : seat_step(player);
+    if (outcome != AGAIN && player->loader) {
+        dump_loader_free(player->loader);
+        player->loader = NULL;
+        if (outcome == FAILED) {
+            session_apply(player->session, ON_GRAPH_TOO_LARGE);
+            session_announce(player->session, EVENT_METADATA, SPAN(""));
+            return;
+        }
         begin_playing(player);
-    } else {
-        session_apply(player->session, ON_GRAPH_TOO_LARGE);
-        session_announce(player->session, EVENT_METADATA, SPAN(""));
+        outcome = AGAIN;
     }
+    if (outcome == AGAIN)
+        task_schedule(task);
 }
 
 static void free_player(void *subject)
@@ -199,7 +209,7 @@ void player_start(struct session *session, struct dump *dump, size_t max_nodes, 
 const struct dump *player_dump(const struct session *session)
 {
     const struct player *player = session->player;
-    return player && player->ranks ? player->dump : NULL;
+    return player && player->seated == 2 * player->dump->ranks.count ? player->dump : NULL;
 }
 
 bool player_is_of(const struct session *session, const struct dump *dump)

@@ -27,8 +27,8 @@ void progress_add_unreadable(struct progress *progress, const char *side, const 
                              const struct dumped_tensor *tensor, const struct error *why)
 {
     progress_add_faults(progress, 1, "%s%s/%s/%" PRId64 "/%" PRId64 "/%s: %s", side, listing->rank->folder,
-                        listing->dump->net_name, tensor->root->number, listing->iteration, tensor->file,
-                        why->message);
+                        listing->dump->net_name, tensor->root->number, listing->iteration,
+                        tensor->file ? tensor->file : tensor->node->name.ptr, why->message);
 }
 
 void progress_free(struct progress *progress)

@@ -51,12 +51,14 @@ static void begin_tensor(struct viewer *viewer, struct tensor_key key, enum view
         end_tensor(viewer);
         return;
     }
-    bool is_download = level == LEVEL_VALUES && views_awaits_download(viewer->session, viewer->rank, key);
+    bool is_download = viewer->rank->view->origin.ptr && !viewer->rank->view->origin.len;
     uint64_t bytes = viewer->reading.layout.data_bytes;
     viewer->stats = (struct stats){ .type = viewer->reading.layout.type };
     if (is_download && !tensor->is_binary) {
-        views_answer_file(viewer->session, xformat("%s/%s", tensor->folder, tensor->file));
-        level = viewer->rank->view->origin.ptr ? LEVEL_BASE : level;
+        char *path = xformat("%s/%s", tensor->folder, tensor->file);
+        viewer->session->host->subscriber.values_came(viewer->session, viewer->rank, key, NULL, path);
+        free(path);
+        level = LEVEL_BASE;
     }
     bool keeps_values =
         level == LEVEL_VALUES && (bytes < TENSOR_OVERSIZE_BYTES || (is_download && tensor->is_binary));

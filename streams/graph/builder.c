@@ -29,6 +29,8 @@ struct graph_builder *graph_builder_new(struct blob *bytes, struct span proto, s
     builder->allowance = MIN(ALLOWANCE_BASE + ALLOWANCE_PER_BYTE * proto.len, ALLOWANCE_MOST);
     if (proto.len > INT32_MAX)
         error_set(&builder->error, &OVER_LIMIT, "the graph is larger than protobuf's limit of 2 GiB");
+    else
+        graph_budget_take(&graph->budgeted, proto.len, &builder->error);
     return builder;
 }
 
@@ -74,6 +76,8 @@ struct graph *graph_builder_finish(struct graph_builder *builder, struct error *
     struct graph *graph = builder->error.kind ? NULL : graph_pin(builder->graph);
     if (!graph)
         *err = builder->error;
+    else
+        graph_budget_keep(&graph->budgeted, graph_memory(graph));
     graph_builder_free(builder);
     return graph;
 }
@@ -150,7 +154,8 @@ bool build_spend(struct graph_builder *builder, size_t bytes)
                          "the graph's scopes and edges would take over %d times the size of its file",
                          ALLOWANCE_PER_BYTE);
     builder->allowance -= bytes;
-    return true;
+    return graph_budget_take(&builder->graph->budgeted, 2 * bytes,
+                             &builder->error); /* tables grow by doubling */
 }
 
 struct span build_name(struct graph_builder *builder, struct span scope, struct span last)

@@ -25,6 +25,7 @@ void graph_release(struct graph *graph)
     index_free(&graph->by_full_name);
     arena_release(&graph->texts);
     blob_release(graph->bytes);
+    graph_budget_keep(&graph->budgeted, 0);
     free(graph);
 }
 

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/blob.h"
 #include "base/index.h"
+#include "streams/graph/budget.h"
 #include "streams/graph/graph.h"
 
 enum { CATEGORY_COUNT = CATEGORY_ACTIVATION + 1, BITS_PER_WORD = 64 };
@@ -63,6 +64,7 @@ typedef VECTOR(uint32_t) id_vector;
 
 struct graph {
     unsigned references;
+    size_t budgeted;
     enum graph_dialect dialect;
     struct blob *bytes;
     struct span proto;

@@ -41,7 +41,7 @@ static enum health health_of(struct rank *rank, struct graph_ref ref, bool is_pr
 /* MindSpore dumps a parameter as the step left it. Our own dumps, like a live job, have it as it was used. */
 static bool holds_updated_parameters(const struct session *session, const struct rank *rank)
 {
-    const struct dump *dump = session->kind == SESSION_DUMP ? player_dump(session) : NULL;
+    const struct dump *dump = player_dump(session);
     const struct dump_rank *files = dump ? dump_find_rank(dump, rank->id) : NULL;
     return files && !files->was_watched;
 }
@@ -60,6 +60,27 @@ static enum health health_when_used(const struct session *session, struct rank *
         return now;
     enum health before = health_of(rank, ref, true);
     return before == HEALTH_UNKNOWN ? now : before;
+}
+
+static bool is_all_zero(struct rank *rank, struct graph_ref ref)
+{
+    uint64_t count = 0, zeros = 0;
+    for (size_t slot = 0; slot < node_slot_count(ref.graph, ref.node); slot++) {
+        const struct stats *stats = probe_find_statistics(rank, (struct tensor_key){ ref, slot });
+        count += stats ? stats->count : 0;
+        zeros += stats ? stats->zero : 0;
+    }
+    return count && zeros == count;
+}
+
+/* On the way of zeros, nothing else counts. */
+static enum health health_of_input(const struct origin_walk *walk, const struct session *session,
+                                   struct rank *rank, node_id node)
+{
+    struct graph_ref ref = { walk->graph, node };
+    if (walk->path.items[0].health == HEALTH_ZERO)
+        return is_all_zero(rank, ref) ? HEALTH_ZERO : HEALTH_FINITE;
+    return health_when_used(session, rank, ref);
 }
 
 static void free_walk(void *walk)
@@ -82,6 +103,8 @@ static void go_to(struct origin_walk *walk, node_id node, enum health health)
     VECTOR_PUSH(&walk->path, (struct origin_link){ node, health, .next = NO_NODE });
     if (health == HEALTH_FINITE)
         walk->end = ORIGIN_FINITE;
+    else if (kind != NODE_OPERATOR && health == HEALTH_ZERO)
+        walk->end = ORIGIN_ZERO;
     else if (kind != NODE_OPERATOR)
         walk->end = health == HEALTH_UNKNOWN ? ORIGIN_UNKNOWN
                     : kind == NODE_PARAMETER ? ORIGIN_PARAMETER
@@ -112,7 +135,7 @@ static enum outcome judge_inputs(struct origin_walk *walk, struct session *sessi
     if (fetch != DONE)
         return fetch;
     for (size_t i = 0; i < batch.count; i++) {
-        enum health health = health_when_used(session, rank, (struct graph_ref){ walk->graph, inputs[i] });
+        enum health health = health_of_input(walk, session, rank, inputs[i]);
         uint64_t priority = priority_of(walk->graph, inputs[i], health);
         if (health > HEALTH_UNKNOWN && priority > link->priority && !marks_has(walk->visited, inputs[i])) {
             link->next = inputs[i];
@@ -130,7 +153,7 @@ static void look_through_next_input(struct origin_walk *walk, const struct sessi
     struct origin_link *link = VECTOR_LAST(&walk->path);
     struct graph_edge edge = node_edge(walk->graph, link->node, EDGE_INPUT, link->tried++);
     struct graph_ref input = { walk->graph, edge.producer };
-    if (edge.is_control || health_when_used(session, rank, input) != HEALTH_UNKNOWN)
+    if (edge.is_control || health_of_input(walk, session, rank, input.node) != HEALTH_UNKNOWN)
         return;
     bool is_operator = node_kind(input.graph, input.node) == NODE_OPERATOR;
     link->has_unknown_input |= !is_operator || !is_conduit(input.graph, input.node);
@@ -144,6 +167,8 @@ static void give_up_last_link(struct origin_walk *walk)
     if (link.health == HEALTH_UNKNOWN && walk->path.count > 1) {
         walk->path.count--;
         VECTOR_LAST(&walk->path)->has_unknown_input |= link.has_unknown_input;
+    } else if (link.health == HEALTH_ZERO) {
+        walk->end = ORIGIN_ZERO;
     } else {
         walk->end = link.has_unknown_input || link.health == HEALTH_UNKNOWN ? ORIGIN_UNKNOWN : ORIGIN_FOUND;
     }
@@ -154,8 +179,11 @@ enum outcome origin_walk_step(struct origin_walk *walk, struct session *session,
     if (!walk->path.count) {
         enum outcome fetch =
             probe_statistics(session, rank, walk->graph, (struct node_list){ &walk->start, 1 }, false);
+        struct graph_ref start = { walk->graph, walk->start };
         if (fetch == DONE)
-            go_to(walk, walk->start, health_of(rank, (struct graph_ref){ walk->graph, walk->start }, false));
+            go_to(walk, walk->start,
+                  walk->follows_zeros && is_all_zero(rank, start) ? HEALTH_ZERO
+                                                                  : health_of(rank, start, false));
         return fetch;
     }
     const struct origin_link *link = VECTOR_LAST(&walk->path);

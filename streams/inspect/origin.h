@@ -1,4 +1,5 @@
-/* The way from a NaN or an infinity back to where it was made. The rules are in docs/api/inspection.md. */
+/* The way from a NaN, an infinity or all zeros back to where that began. docs/api/inspection.md has the
+ * rules. */
 #pragma once
 
 #include "streams/inspect/cursors.h"
@@ -14,10 +15,11 @@ enum origin_end {
     ORIGIN_UNKNOWN,
     ORIGIN_FINITE,
     ORIGIN_LIMIT,
+    ORIGIN_ZERO,
 };
 
-/* In rising order of priority. */
-enum health { HEALTH_FINITE, HEALTH_UNKNOWN, HEALTH_INFINITE, HEALTH_NAN };
+/* In rising order of what is worth following. */
+enum health { HEALTH_FINITE, HEALTH_UNKNOWN, HEALTH_ZERO, HEALTH_INFINITE, HEALTH_NAN };
 
 struct origin_link {
     node_id node;
@@ -35,6 +37,7 @@ struct origin_walk {
     size_t visits;
     VECTOR(struct origin_link) path;
     enum origin_end end;
+    bool follows_zeros; /* if the start is all zeros. Set it before the first step */
 };
 
 struct origin_walk *origin_walk_new(struct arena *arena, struct graph_ref start);

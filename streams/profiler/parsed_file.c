@@ -23,26 +23,10 @@ size_t columns_find_loosely(const struct column *columns, size_t width, struct s
 
 bool parsed_file_read_json(struct parsed_file *parsed)
 {
-    struct turn *turn = &parsed->turn;
-    struct input *input = &parsed->input;
-    TURN_WHILE (turn, chunk, !input->ended, return false) {
-        if (!input_refill(input, turn->err))
+    TURN_WHILE (&parsed->turn, step, !parsed->json.root, return false)
+        if (json_file_step(&parsed->json, &parsed->input, parsed->turn.err) == FAILED)
             return false;
-        buffer_add(&parsed->text, span_take(&input->unread, SIZE_MAX));
-    }
-    struct parse {
-        struct span rest;
-        enum json_index_status status;
-    } *parse = TURN_STATE(turn, struct parse);
-    if (!parse->rest.ptr)
-        *parse = (struct parse){ buffer_span(&parsed->text), JSON_INDEX_UNFINISHED };
-    TURN_WHILE (turn, step, parse->status == JSON_INDEX_UNFINISHED, return false)
-        parse->status = json_index_parse(&parsed->json, &parse->rest, VALUES_PER_STEP);
-    json_index_skip_blanks(&parsed->json, &parse->rest);
-    if (parse->status != JSON_INDEX_DONE || parse->rest.len)
-        return error_set(turn->err, &BAD_VALUE, "%s, line %zu: %s", parsed->name, parsed->json.lines + 1,
-                         parse->rest.len ? "this is not JSON" : "the file ends too soon");
-    parsed->root = parsed->json.nodes.items;
+    parsed->root = parsed->json.root;
     return true;
 }
 
@@ -51,7 +35,7 @@ static bool read_from_trace(struct parsed_file *parsed)
     if (!parsed->kind->from_trace(&parsed->turn, parsed->origin->trace))
         return false;
     /* The text is whole: from now on the runs begin at the reader, and write nowhere. */
-    parsed->input.unread = buffer_span(&parsed->text);
+    parsed->input.unread = buffer_span(&parsed->json.text);
     store_release(parsed->origin);
     parsed->origin = NULL;
     arena_release(&parsed->scratch);
@@ -63,7 +47,7 @@ static bool run_turn(struct parsed_file *parsed)
 {
     struct turn *turn = &parsed->turn;
     if (!turn->arena) {
-        struct buffer *out = parsed->origin ? &parsed->text : ARENA_NEW(&parsed->scratch, struct buffer);
+        struct buffer *out = parsed->origin ? &parsed->json.text : ARENA_NEW(&parsed->scratch, struct buffer);
         *turn = (struct turn){ &parsed->scratch, out, &parsed->error };
     }
     turn_begin(turn);

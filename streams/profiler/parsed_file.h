@@ -3,7 +3,7 @@
 
 #include <sys/queue.h>
 
-#include "proto/input.h"
+#include "proto/json_file.h"
 #include "streams/profiler/sheet.h"
 
 struct parsed_file;
@@ -82,8 +82,7 @@ struct parsed_file {
     int64_t rank;
 
     struct arena arena;
-    struct buffer text;
-    struct json_index json;
+    struct json_file json;
     struct parsed_file
         *joined[PARSED_FILE_MAX_JOINS]; /* pinned, so cells may point into them; NULL if absent */
 

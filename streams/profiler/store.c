@@ -24,8 +24,7 @@ static void destroy(struct parsed_file *parsed)
     for (size_t i = 0; i < PARSED_FILE_MAX_JOINS; i++)
         store_release(parsed->joined[i]);
     sheet_free(&parsed->sheet);
-    json_index_free(&parsed->json);
-    buffer_free(&parsed->text);
+    json_file_free(&parsed->json);
     arena_release(&parsed->arena);
     free(parsed);
 }
@@ -83,8 +82,8 @@ void store_account(struct parsed_file *parsed)
     if (parsed->is_ready)
         end_reading(parsed);
     store->bytes -= parsed->bytes;
-    parsed->bytes = sizeof *parsed + parsed->arena.used + parsed->text.len + parsed->trace_bytes +
-                    sheet_memory(&parsed->sheet) + parsed->json.nodes.count * sizeof(struct json_node);
+    parsed->bytes = sizeof *parsed + parsed->arena.used + parsed->json.text.len + parsed->trace_bytes +
+                    sheet_memory(&parsed->sheet) + parsed->json.index.nodes.count * sizeof(struct json_node);
     store->bytes += parsed->bytes;
     evict(store, MIB); /* the small may each stand for a whole trace, so they go last */
     evict(store, 0);

@@ -1,81 +1,89 @@
 #include "streams/runs/notes.h"
 
-#include <unistd.h>
-
-#include "base/file.h"
+#include "base/emit.h"
+#include "base/field.h"
 #include "base/log.h"
 #include "proto/crc32c.h"
 
-enum { FORMAT_VERSION = 1 };
+static const struct state_format FORMAT = { 1, 16 * MIB };
 
-#define MAX_FILE_BYTES (16 * MIB)
+/* Once the file is in memory, each step takes one run. */
+static enum outcome read_step(struct notes *notes, struct error *err)
+{
+    enum outcome outcome = state_file_read_step(&notes->file, err);
+    if (outcome != DONE || !notes->file.json.root)
+        return outcome;
+    const struct json_node *runs = json_index_get(notes->file.json.root, "runs");
+    if (!json_index_is_object(runs))
+        return error_set(err, &BAD_VALUE, "%s has no runs", notes->file.path);
+    if (!(notes->next = notes->next ? json_index_next(runs, notes->next) : json_index_first(runs))) {
+        input_close(&notes->file.input);
+        json_file_free(&notes->file.json);
+        return DONE;
+    }
+    struct arena scratch = { 0 };
+    struct span id = arena_copy(&scratch, json_index_text(notes->next - 1, &scratch));
+    json_t *note = json_loadb(notes->next->text, notes->next->len, JSON_DECODE_ANY, NULL);
+    bool ok = json_object_set_new(notes->runs, id.ptr, note) == 0 ||
+              error_set(err, &BAD_VALUE, "%s is damaged at '%.*s'", notes->file.path, SPAN_ARGS(id));
+    arena_release(&scratch);
+    return ok ? AGAIN : FAILED;
+}
 
 void notes_open(struct notes *notes, const char *workspace, const char *logdir)
 {
-    notes->path =
+    char *path =
         xformat("%s/notes/%.64s-%08x.json", workspace, basename(logdir), crc32c_extend(0, span_of(logdir)));
-}
-
-void notes_close(struct notes *notes)
-{
-    json_decref(notes->runs);
-    free(notes->path);
-}
-
-/* The saved runs, which are none if there is no file. NULL if it cannot be understood. */
-static json_t *read_runs(const char *path, struct error *err)
-{
-    struct buffer text = { 0 };
-    if (access(path, F_OK) != 0)
-        return json_object();
-    bool was_read = file_read_all(path, MAX_FILE_BYTES, &text, err);
-    struct span content = buffer_span(&text);
-    span_skip(&content, SPAN("\xef\xbb\xbf"));
-    json_t *saved = was_read ? json_loadb(content.ptr, content.len, 0, NULL) : NULL;
-    json_t *runs = json_object_get(saved, "runs");
-    if (json_integer_value(json_object_get(saved, "version")) == FORMAT_VERSION && json_is_object(runs)) {
-        json_incref(runs);
-    } else {
-        runs = NULL;
-        if (was_read)
-            error_set(err, &INTERNAL_FAULT, "%s is damaged, or of a later version: mend it or move it away",
-                      path);
-    }
-    json_decref(saved);
-    buffer_free(&text);
-    return runs;
-}
-
-json_t *notes_of(struct notes *notes, const char *id)
-{
     struct error err;
-    if (!notes->runs && !(notes->runs = read_runs(notes->path, &err))) {
+    enum outcome outcome = AGAIN;
+    for (*notes = (struct notes){ { &FORMAT, path }, json_object() }; outcome == AGAIN;)
+        outcome = read_step(notes, &err);
+    if (outcome == FAILED)
         log_warning("no tags or remarks are shown: %s", err.message);
-        notes->runs = json_object();
-    }
+}
+
+void notes_close(void *notes)
+{
+    json_decref(((struct notes *)notes)->runs);
+    state_file_free(&((struct notes *)notes)->file);
+}
+
+json_t *notes_of(const struct notes *notes, const char *id)
+{
     json_t *found = json_object_get(notes->runs, id);
     return json_is_object(found) ? found : NULL;
 }
 
-bool notes_edit(struct notes *notes, const char *id, json_t *edit, struct error *err)
+static bool save(struct notes *fresh, const char *id, json_t *edit, struct error *err)
 {
-    /* Another server on the same folder may have saved edits of its own. */
-    json_t *runs = read_runs(notes->path, err);
-    if (!runs)
-        return false;
-    if (!json_is_object(json_object_get(runs, id)))
-        json_object_set_new(runs, id, json_object());
-    json_object_update(json_object_get(runs, id), edit);
-
-    json_t *saved = json_pack("{sisO}", "version", FORMAT_VERSION, "runs", runs);
-    char *text = memory_or_abort(json_dumps(saved, JSON_INDENT(1)));
-    bool ok = file_replace(notes->path, span_of(text), err);
-    free(text);
-    json_decref(saved);
-    json_decref(ok ? notes->runs : runs);
-    if (ok)
-        notes->runs = runs;
-    else
-        err->kind = &INTERNAL_FAULT;
+    if (!notes_of(fresh, id))
+        json_object_set_new(fresh->runs, id, json_object());
+    json_object_update(notes_of(fresh, id), edit);
+    struct buffer members = { 0 };
+    field_emit(&members, "runs", fresh->runs);
+    bool ok = state_file_write(&fresh->file, buffer_span(&members), err);
+    buffer_free(&members);
     return ok;
+}
+
+enum outcome notes_edit_step(struct notes *notes, struct notes *fresh, const char *id, json_t *edit,
+                             struct error *err)
+{
+    if (!fresh->runs || fresh->edits != notes->edits) {
+        notes_close(fresh);
+        *fresh =
+            (struct notes){ { &FORMAT, xstrdup(notes->file.path) }, json_object(), .edits = notes->edits };
+    }
+    struct error why;
+    enum outcome outcome = read_step(fresh, &why);
+    if (outcome == AGAIN)
+        return AGAIN;
+    if (outcome == FAILED)
+        return error_set(err, &INTERNAL_FAULT, "%s: mend it or move it away", why.message);
+    if (!save(fresh, id, edit, &why))
+        return error_set(err, &INTERNAL_FAULT, "%s", why.message);
+    json_decref(notes->runs);
+    notes->runs = json_incref(fresh->runs);
+    notes->edits++;
+    return DONE;
 }

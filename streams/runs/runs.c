@@ -101,7 +101,7 @@ void runs_announce(struct runs *runs, struct run *run)
 
 bool runs_tick(struct runs *runs)
 {
-    scan_everything(&runs->scan);
+    scan_everything(&runs->scan, false);
     if (graph_cache_expire(&runs->graphs, GRAPH_KEEP_SECONDS) || runs->has_freed)
         memory_trim();
     runs->has_freed = false;

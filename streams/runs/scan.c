@@ -327,9 +327,9 @@ void scan_close(struct scan *scan)
     map_free(&scan->by_watch);
 }
 
-void scan_everything(struct scan *scan)
+void scan_everything(struct scan *scan, bool is_urgent)
 {
-    if (!store_of(scan)->is_listed || clock_steady() < scan->rest_until)
+    if (!is_urgent && (!store_of(scan)->is_listed || clock_steady() < scan->rest_until))
         return;
     scan->rest_until = clock_steady() + SECONDS_PER_FOLDER * (double)scan->by_path.count;
     enqueue(scan, scan->root, true);

@@ -45,7 +45,8 @@ struct scan {
 void scan_open(struct scan *scan, struct scheduler *scheduler, const struct folder_watcher *watcher);
 void scan_close(struct scan *scan); /* removes every run */
 
-void scan_everything(struct scan *scan);
+/* Unless it is urgent, as when the kernel has dropped events, a large tree first gets a rest. */
+void scan_everything(struct scan *scan, bool is_urgent);
 void scan_folder(struct scan *scan, const char *path); /* that one alone, if it is known */
 
 /* An entry of a watched folder has been written to, or has come or gone. */

@@ -84,3 +84,11 @@ void tensor_load_clear(void *subject)
     load->tensor = NULL;
     load->values = NULL;
 }
+
+enum outcome stored_histogram_step(struct stored *stored, struct histogram *histogram, struct error *err)
+{
+    enum outcome outcome = fetch_step(&stored->fetch, err);
+    if (outcome == DONE && !histogram_decode(histogram, stored->form, blob_span(stored->fetch.bytes)))
+        return error_set(err, &BAD_VALUE, "%s has changed; ask again", basename(stored->fetch.path));
+    return outcome;
+}

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "proto/anf_tensor.h"
+#include "proto/histogram.h"
 #include "streams/runs/fetch.h"
 #include "streams/runs/tag.h"
 #include "streams/tensor/tensor.h"
@@ -29,6 +30,8 @@ struct sample stored_pick(const struct tag *tag, size_t limit, size_t index);
 
 /* All the items of such a list. */
 struct stored_list *stored_list_of(struct arena *arena, const struct tag *tag, size_t limit);
+
+enum outcome stored_histogram_step(struct stored *stored, struct histogram *histogram, struct error *err);
 
 /* Turns a summary's TensorProto into a tensor of floats. All zeros is ready to begin. */
 struct tensor_load {

@@ -34,14 +34,14 @@ static struct buffer read_request(struct span input, size_t cut)
     struct http_parser parser = { 0 };
     struct request req = { 0 };
     struct buffer outcome = { 0 };
-    enum http_progress progress = HTTP_INCOMPLETE;
+    enum outcome progress = AGAIN;
     struct span piece = { 0 };
-    while (input.len && progress == HTTP_INCOMPLETE) {
+    while (input.len && progress == AGAIN) {
         piece = span_take(&input, cut);
         progress = http_parser_feed(&parser, &piece, &req);
     }
-    buffer_format(&outcome, "%d %zu ", progress, progress == HTTP_COMPLETE ? piece.len + input.len : 0);
-    if (progress == HTTP_COMPLETE)
+    buffer_format(&outcome, "%d %zu ", progress, progress == DONE ? piece.len + input.len : 0);
+    if (progress == DONE)
         describe_request(&outcome, &req);
     http_parser_free(&parser);
     arena_release(&req.arena);

@@ -2,14 +2,18 @@
 #pragma once
 
 #include "streams/debugger/debugger.h"
-#include "streams/debugger/target.h"
+#include "streams/debugger/presence.h"
 #include "test/unit/graphs.h"
 
-static inline struct feed_event serialise_detail(const struct session *session, enum event_kind kind,
-                                                 struct span detail)
+static inline void ignore_event(struct session *session, enum event_kind kind, struct span detail)
 {
-    (void)session, (void)kind;
-    return (struct feed_event){ blob_copy(detail) };
+    (void)session, (void)kind, (void)detail;
+}
+
+static inline void ignore_values(struct session *session, const struct rank *rank, struct tensor_key key,
+                                 struct tensor *values, const char *path)
+{
+    (void)session, (void)rank, (void)key, (void)values, (void)path;
 }
 
 static inline void ignore_deadline(void *context, double time)
@@ -24,8 +28,8 @@ static inline void ignore_change(void *context)
 
 static inline struct debugger *quiet_debugger(void)
 {
-    static const struct debugger_subscriber subscriber = { serialise_detail, ignore_deadline, ignore_change };
-    return debugger_new(MIB, MIB, &subscriber, NULL);
+    return debugger_new(
+        MIB, MIB, (struct session_subscriber){ ignore_event, ignore_values, ignore_deadline, ignore_change });
 }
 
 static inline void join_session(struct session *session, size_t id, size_t size, bool runs_freely)

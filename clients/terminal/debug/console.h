@@ -6,7 +6,7 @@
 
 struct config {
     int64_t graph_recursion_depth, max_rows, precision, retry_seconds;
-    bool pager, mouse_mode;
+    bool pager;
 };
 
 /* What the user has been told of the session, so that each change is told once. */

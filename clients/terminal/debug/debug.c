@@ -103,7 +103,7 @@ static struct span run_lines(struct console *console, struct span text, bool is_
         if (length == text.len && !is_all)
             break;
         struct span line = span_take(&text, length + 1);
-        span_skip(&line, SPAN("\xef\xbb\xbf"));
+        line = span_without_mark(line);
         commands_run_line(console, line);
     }
     return text;

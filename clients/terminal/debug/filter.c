@@ -22,13 +22,9 @@ const struct filter_alias FILTER_ALIASES[] = {
 
 json_t *filter_catalogue(struct call *call)
 {
-    json_t *collections =
-        call_keep(call, api_get(call->remote->api, &call->err, DEBUGGER_ROUTES "/%s/condition-collections",
-                                remote_id(call->remote)));
-    json_t *conditions = collections ? call_keep(call, json_array()) : NULL;
-    ITEMS_FOREACH (collection, collections)
-        json_array_extend(conditions, json_object_get(collection, "conditions"));
-    return conditions;
+    json_t *reply =
+        api_get(call->remote->api, &call->err, "/api/v1/sessions/%s/conditions", remote_id(call->remote));
+    return json_object_get(call_keep(call, reply), "conditions");
 }
 
 static const json_t *find_condition(struct span name, const json_t *catalogue, const char **preferred,
@@ -100,16 +96,16 @@ static bool parse_parameters(json_t *params, struct span rest, const json_t *con
     const json_t *chief = preferred ? find_parameter(condition, span_of(preferred))
                                     : json_array_get(json_object_get(condition, "parameters"), 0);
     if (span_skip(&rest, SPAN("=")))
-        return member_is(chief, "param_type", "CHECK_PARAM")
+        return (chief && !member_is(chief, "role", "range_end"))
                    ? add_value(params, chief, rest, err)
                    : wrong_parameter(condition, "has no single value", SPAN(""), err);
     if (!span_skip(&rest, SPAN(":"))) {
-        if (chief && !member_exists(chief, "default_value"))
+        if (chief && !member_exists(chief, "default"))
             return wrong_parameter(condition, "needs a value, as in FILTER=VALUE or FILTER:NAME=VALUE",
                                    SPAN(""), err);
         if (chief)
             json_array_append_new(params, json_pack("{ss,sf}", "name", member_text(chief, "name"), "value",
-                                                    member_number(chief, "default_value")));
+                                                    member_number(chief, "default")));
         return true;
     }
     while (rest.ptr) {
@@ -153,10 +149,12 @@ static bool update(const struct cover *cover, const json_t *names, bool watched)
         json_t *some = json_array();
         for (size_t i = from; i < MIN(from + NAMES_PER_REQUEST, json_array_size(names)); i++)
             json_array_append(some, json_array_get(names, i));
-        json_t *body = json_pack("{sI,sI,ss,si,so}", "watch_point_id", (json_int_t)cover->id, "rank_id",
-                                 (json_int_t)cover->rank, "graph_name", cover->graph, "mode", watched,
-                                 "watch_nodes", some);
-        if (!remote_post(cover->call->remote, "update-watchpoint", body, NULL, &cover->call->err))
+        json_t *body = json_pack("{sI,ss,sb,so}", "rank", (json_int_t)cover->rank, "graph", cover->graph,
+                                 "watched", watched, "nodes", some);
+        struct call *call = cover->call;
+        if (!call_keep(call, api_post(call->remote->api, body, &call->err,
+                                      "/api/v1/sessions/%s/watchpoints/%lld/nodes", remote_id(call->remote),
+                                      cover->id)))
             return false;
     }
     return true;
@@ -243,7 +241,7 @@ bool filter_watch(struct call *call, const char *filter, const struct selection 
     for (size_t i = 0; i < selection->node_count; i++)
         if (!call_get(call, "node", "&node=%s&limit=1", selection->nodes[i]))
             return false;
-    if (!remote_post(call->remote, "create-watchpoint", json_pack("{sO}", "condition", condition), &reply,
+    if (!remote_post(call->remote, "watchpoints", json_pack("{sO}", "condition", condition), &reply,
                      &call->err))
         return false;
     *id = member_int(call_keep(call, reply), "id");
@@ -257,8 +255,11 @@ bool filter_watch(struct call *call, const char *filter, const struct selection 
 
 bool filter_unwatch(struct remote *remote, long long id, struct error *err)
 {
-    json_t *body = id ? json_pack("{sI}", "watch_point_id", (json_int_t)id) : json_object();
-    return remote_post(remote, "delete-watchpoint", body, NULL, err);
+    json_t *reply =
+        id ? api_delete(remote->api, err, "/api/v1/sessions/%s/watchpoints/%lld", remote_id(remote), id)
+           : api_delete(remote->api, err, "/api/v1/sessions/%s/watchpoints", remote_id(remote));
+    json_decref(reply);
+    return reply != NULL;
 }
 
 void filter_discard(struct call *call, long long id)

@@ -78,7 +78,6 @@ static const struct option_row setting_rows[] = {
     { "precision", NULL, OPTION_INT, FIELD(precision), NULL, "4", "digits after the point in a tensor", 0, 17 },
     { "retry_seconds", NULL, OPTION_INT, FIELD(retry_seconds), NULL, "5", "how long a command waits for a lost server", 0, 86400 },
     { "pager", NULL, OPTION_FLAG, FIELD(pager), NULL, "true", "stop after each screenful" },
-    { "mouse_mode", NULL, OPTION_FLAG, FIELD(mouse_mode), NULL, "false", "no effect: the mouse is the terminal's" },
 };
 /* clang-format on */
 

@@ -75,7 +75,7 @@ bool status_await_stop(struct call *call, long long stops, bool *paused)
 bool status_recheck(struct call *call)
 {
     bool paused = false;
-    if (!remote_post(call->remote, "recheck", json_object(), NULL, &call->err) ||
+    if (!remote_control(call->remote, "recheck", &call->err) ||
         !status_await_stop(call, member_int(call->remote->session, "stops"), &paused))
         return false;
     status_settle(call->console);

@@ -159,11 +159,10 @@ static bool next(struct call *call)
     if (node && !member_is(node, "kind", "operator"))
         return error_set(&call->err, &BAD_VALUE, "%s is a %s; only an operator runs",
                          member_text(node, "name"), member_text(node, "kind"));
-    json_t *body =
-        json_pack("{ss,ss,sO*,sO*}", "mode", "continue", "level", "node", "name",
-                  json_object_get(node, "name"), "graph_name", json_object_get(node, "graph_name"));
+    json_t *body = json_pack("{sO*,sO*}", "node", json_object_get(node, "name"), "graph",
+                             json_object_get(node, "graph_name"));
     bool paused = false;
-    return remote_post(call->remote, "control", body, NULL, &call->err) &&
+    return remote_post(call->remote, "next", body, NULL, &call->err) &&
            status_await_stop(call, session_int(call, "stops"), &paused) && finish(call, NULL, paused);
 }
 
@@ -193,8 +192,8 @@ static bool go_to(struct call *call)
     /* The check also clears the hits of the step that is left. */
     bool needs_check = json_array_size(json_object_get(call->remote->session, "watchpoints")) ||
                        session_int(call, "hit_count");
-    json_t *body = json_pack("{ss,sI}", "mode", "reset", "steps", (json_int_t)step);
-    return remote_post(call->remote, "control", body, NULL, &call->err) &&
+    json_t *body = json_pack("{sI}", "step", (json_int_t)step);
+    return remote_post(call->remote, "jump", body, NULL, &call->err) &&
            remote_refresh(call->remote, &call->err) && (!needs_check || status_recheck(call)) &&
            status_tell(call, NULL);
 }
@@ -222,7 +221,7 @@ static bool kill_job(struct call *call)
     if (!session_is_active(call->remote->session))
         return error_set(&call->err, &BAD_VALUE, "the job has ended");
     bool paused = false;
-    return remote_control(call->remote, "terminate", &call->err) &&
+    return remote_control(call->remote, "end", &call->err) &&
            status_await_stop(call, session_int(call, "stops"), &paused) && status_tell(call, NULL);
 }
 

@@ -7,7 +7,7 @@
 #include "clients/terminal/dumps/analysis.h"
 #include "clients/terminal/findings.h"
 
-enum { WAY_ENDS_SHOWN = 4, INPUTS_SHOWN = 12, MOST_ZERO_LINKS = 1000 };
+enum { WAY_ENDS_SHOWN = 4, INPUTS_SHOWN = 12 };
 
 enum way_shown { WAY_HIDDEN, WAY_ENDS, WAY_WHOLE };
 
@@ -93,42 +93,14 @@ static json_t *fetch_node(struct call *call, const char *name)
     return call_get(call, "node", "&node=%s&statistics=true", name);
 }
 
-static const json_t *first_zero_input(const json_t *node)
-{
-    MEMBER_FOREACH (input, node, "inputs")
-        if (is_all_zero(input))
-            return input;
-    return NULL;
-}
-
-/* A tensor that is finite but all zeros has an origin too. The trace's path is replaced by the way there. */
-static bool follow_zeros(struct call *call, json_t *trace)
-{
-    json_t *path = json_object_get(trace, "path");
-    const json_t *next = json_array_get(path, 0);
-    const char *name = arena_copy(&call->arena, span_of(member_text(next, "name"))).ptr;
-    if (is_all_zero(next))
-        json_object_set_new(trace, "end", json_string("zero"));
-    for (json_array_clear(path); name && json_array_size(path) < MOST_ZERO_LINKS;) {
-        json_t *node = fetch_node(call, name);
-        if (!node)
-            return false;
-        json_array_append(path, node);
-        next = is_all_zero(node) ? first_zero_input(node) : NULL;
-        name = next ? member_text(next, "name") : NULL;
-    }
-    return true;
-}
-
 /* The trace, which lasts as long as the call. */
 static json_t *explain_node(struct call *call, const char *name, enum way_shown shown)
 {
-    json_t *trace = call_get(call, "trace", "&node=%s", name), *path = json_object_get(trace, "path");
+    json_t *trace = call_get(call, "trace", "&node=%s&zeros=true", name),
+           *path = json_object_get(trace, "path");
     if (!trace)
         return NULL;
     call->graph = arena_copy(&call->arena, span_of(member_text(json_array_get(path, 0), "graph_name"))).ptr;
-    if (member_is(trace, "end", "finite") && !follow_zeros(call, trace))
-        return NULL;
     const json_t *last = json_array_get(path, json_array_size(path) - 1);
     describe_way(&call->out, path, shown);
     if (!has_statistics(last)) {

@@ -1,6 +1,5 @@
 /* One node in detail, and the tree of its inputs or outputs. */
 #include "handlers/api/inspect/node_json.h"
-#include "handlers/api/inspect/plans.h"
 #include "proto/graph_text.h"
 #include "streams/inspect/neighbours.h"
 #include "streams/inspect/probe.h"
@@ -9,23 +8,14 @@ enum { MOST_EDGES = 10000, LEAVES_PER_FETCH = 256 };
 
 struct details {
     struct staged_request staged;
-    int64_t limit;
-    bool wants_statistics;
     enum edge_side side;
 };
-
-static enum outcome read_options(struct staged_request *staged)
-{
-    struct details *details = (struct details *)staged;
-    details->limit = 200;
-    return query_int(staged->req, "limit", 0, MOST_EDGES, &details->limit) &&
-           query_bool(staged->req, "statistics", &details->wants_statistics);
-}
 
 static size_t shown_edges(const struct details *details, enum edge_side side)
 {
     struct graph_ref ref = details->staged.node;
-    return MIN(node_edge_count(ref.graph, ref.node, side), (size_t)details->limit);
+    return MIN(node_edge_count(ref.graph, ref.node, side),
+               (size_t)parameter_int(details->staged.req, "limit"));
 }
 
 /* A job that is not paused is no failure here: its slots say so. */
@@ -33,7 +23,7 @@ static enum outcome fetch_statistics(struct staged_request *staged)
 {
     struct details *details = (struct details *)staged;
     struct graph_ref ref = staged->node;
-    if (!details->wants_statistics)
+    if (!parameter_bool(staged->req, "statistics"))
         return DONE;
     if (!staged_hold_step(staged))
         return FAILED;
@@ -82,7 +72,7 @@ static enum outcome write_node(struct staged_request *staged)
 {
     struct buffer *out = staged_json(staged);
     struct graph_ref ref = staged->node;
-    emit_node_members(staged, NULL, ref, ((struct details *)staged)->wants_statistics);
+    emit_node_members(staged, NULL, ref, parameter_bool(staged->req, "statistics"));
     emit_attributes(out, ref);
     emit_array(out, "stack");
     struct span stack = node_stack(ref.graph, ref.node);
@@ -110,7 +100,8 @@ static enum outcome write_edges(struct staged_request *staged)
     if (staged->at < shown_edges(details, side)) {
         struct graph_edge edge = node_edge(ref.graph, ref.node, side, staged->at++);
         emit_node_members(staged, NULL, (struct graph_ref){ ref.graph, edge_peer(edge, side) },
-                          details->wants_statistics && side == EDGE_INPUT && !edge.is_control);
+                          parameter_bool(staged->req, "statistics") && side == EDGE_INPUT &&
+                              !edge.is_control);
         emit_bool(out, "control", edge.is_control);
         emit_object_end(out);
         return AGAIN;
@@ -122,9 +113,6 @@ static enum outcome write_edges(struct staged_request *staged)
     return DONE;
 }
 
-const struct plan NODE_PLAN = PLAN(struct details, read_options, staged_find_node, fetch_statistics,
-                                   write_node, write_edges, write_edges);
-
 struct tree {
     struct staged_request staged;
     struct neighbour_walk *walk;
@@ -135,17 +123,11 @@ static enum outcome begin_tree(struct staged_request *staged)
 {
     struct tree *tree = (struct tree *)staged;
     struct request *req = staged->req;
-    int side;
-    int64_t depth = 1;
-    bool with_control = false;
-    tree->room = 10000;
-    if (!query_choice(req, "side", "inputs|outputs", &side) ||
-        !query_int(req, "depth", 1, INT64_MAX, &depth) || !query_bool(req, "control", &with_control) ||
-        !query_int(req, "limit", 0, MOST_LISTED, &tree->room))
-        return FAILED;
-    tree->walk =
-        neighbour_walk_new(staged->arena, staged->node,
-                           (struct neighbour_options){ (enum edge_side)side, (size_t)depth, with_control });
+    struct neighbour_options options = { (enum edge_side)parameter_int(req, "side"),
+                                         (size_t)parameter_int(req, "depth"),
+                                         parameter_bool(req, "control") };
+    tree->room = parameter_int(req, "limit");
+    tree->walk = neighbour_walk_new(staged->arena, staged->node, options);
     emit_object(staged_json(staged), NULL);
     emit_node(staged, "node", staged->node, AS_DECLARED);
     emit_array(staged_json(staged), "neighbours");
@@ -175,4 +157,22 @@ static enum outcome write_tree(struct staged_request *staged)
     return AGAIN;
 }
 
-const struct plan NEIGHBOURS_PLAN = PLAN(struct tree, staged_find_node, begin_tree, write_tree);
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_GET, "/node", staged_serve, "Describes one node in detail.",
+      "graph_name name type kind slots attributes stack inputs outputs step",
+      PARAMETERS(NODE_ROW, { "statistics", TAKES_BOOL, "false", "Fetch those of its slots and data inputs." },
+                 { "limit", TAKES_INTEGER, "200", "The most inputs, and the most outputs.", 0, MOST_EDGES }),
+      PLAN(struct details, staged_find_node, fetch_statistics, write_node, write_edges, write_edges) },
+    { HTTP_GET, "/neighbours", staged_serve, "Gives the tree of a node's inputs or outputs, depth first.",
+      "node neighbours truncated",
+      PARAMETERS(NODE_ROW, { "side", TAKES_CHOICE, "inputs|outputs", "Which way to go." },
+                 { "depth", TAKES_INTEGER, "1", "How far to go.", 1 },
+                 { "control", TAKES_BOOL, "false", "Follow control edges too." },
+                 { "limit", TAKES_INTEGER, "10000", "The most neighbours.", 0, MOST_LISTED }),
+      PLAN(struct tree, staged_find_node, begin_tree, write_tree) },
+};
+/* clang-format on */
+
+const struct route_table NODE_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Graphs", STAGED_PARAMETERS,
+                                         lookup_session };

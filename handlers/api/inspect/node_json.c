@@ -1,6 +1,5 @@
 #include "handlers/api/inspect/node_json.h"
 
-#include "handlers/api/statistics.h"
 #include "handlers/api/values.h"
 
 void emit_node_kind(struct buffer *out, const char *key, struct graph_ref ref)

@@ -1,7 +1,7 @@
 #include "handlers/api/inspect/operand.h"
 
 #include "handlers/api/values.h"
-#include "handlers/mindinsight/debugger/tensor_view.h"
+#include "reactor/query.h"
 #include "streams/inspect/probe.h"
 
 enum { VIEW_NOW, VIEW_PREVIOUS, VIEW_DIFFERENCE };
@@ -11,12 +11,11 @@ enum outcome operand_read(struct staged_request *staged)
     struct operand *operand = (struct operand *)staged;
     struct expression *expression = &operand->expression;
     struct span name, text = request_query(staged->req, "expr");
-    int view;
+    int64_t view = parameter_int(staged->req, "view");
     operand->evaluation = (struct evaluation){ staged->arena, expression };
     if ((operand->is_expression = text.len))
         return expression_parse(expression, text, staged->err);
-    if (!query_required(staged->req, "tensor", &name) ||
-        !query_choice(staged->req, "view", "now|previous|difference", &view))
+    if (!query_required(staged->req, "tensor", &name))
         return FAILED;
     expression->steps[expression->count++] =
         (struct expression_step){ STEP_TENSOR, name, view == VIEW_PREVIOUS };
@@ -47,7 +46,7 @@ static enum outcome find_tensor(struct operand *operand, const struct expression
     if (key->is_previous && !operand->has_past)
         return error_set(staged->err, &NO_PREVIOUS, "%.*s has no previous value: %s", SPAN_ARGS(name),
                          staged->rank->cache.step <= 1 ? "there is no earlier step"
-                         : staged->session->kind == SESSION_DUMP
+                         : staged->session->traits->is_recorded
                              ? "it was not dumped at the step before"
                              : "only parameters keep one, and tensors that were looked at in that step");
     operand->is_found = true;

@@ -1,7 +1,6 @@
 /* The way from a NaN or an infinity back to its origin. */
 #include "streams/inspect/origin.h"
 #include "handlers/api/inspect/node_json.h"
-#include "handlers/api/inspect/plans.h"
 
 enum { INPUTS_SHOWN = 200 };
 
@@ -17,6 +16,7 @@ static enum outcome begin_walk(struct staged_request *staged)
         return error_set(staged->err, &BAD_VALUE, "%.*s is a scope; name a node in it",
                          SPAN_ARGS(node_name(start.graph, start.node)));
     ((struct walking *)staged)->walk = origin_walk_new(staged->arena, start);
+    ((struct walking *)staged)->walk->follows_zeros = parameter_bool(staged->req, "zeros");
     return DONE;
 }
 
@@ -49,6 +49,7 @@ static enum outcome write_path(struct staged_request *staged)
     static const char *const ends[] = {
         [ORIGIN_FOUND] = "origin",    [ORIGIN_PARAMETER] = "parameter", [ORIGIN_CONSTANT] = "constant",
         [ORIGIN_UNKNOWN] = "unknown", [ORIGIN_FINITE] = "finite",       [ORIGIN_LIMIT] = "limit",
+        [ORIGIN_ZERO] = "zero",
     };
     const struct origin_walk *walk = ((struct walking *)staged)->walk;
     struct buffer *out = staged_json(staged);
@@ -68,4 +69,13 @@ static enum outcome write_path(struct staged_request *staged)
     return DONE;
 }
 
-const struct plan ORIGIN_PLAN = PLAN(struct walking, staged_find_node, begin_walk, take_step, write_path);
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_GET, "/trace", staged_serve, "Follows a NaN or an infinity back to its origin.", "step end path",
+      PARAMETERS(NODE_ROW, { "zeros", TAKES_BOOL, "false", "If the node is all zeros, follow those." }),
+      PLAN(struct walking, staged_find_node, begin_walk, take_step, write_path) },
+};
+/* clang-format on */
+
+const struct route_table ORIGIN_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Graphs", STAGED_PARAMETERS,
+                                           lookup_session };

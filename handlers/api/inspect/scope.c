@@ -1,6 +1,5 @@
 /* A scope's children as a table by columns, and the edges between them. */
 #include "handlers/api/inspect/node_json.h"
-#include "handlers/api/inspect/plans.h"
 
 enum { ITEMS_PER_CALL = 64, LEAVES_PER_CALL = 4096 };
 
@@ -31,10 +30,7 @@ static enum outcome begin_page(struct staged_request *staged)
 {
     struct scope_page *page = (struct scope_page *)staged;
     struct graph_ref scope = staged->node;
-    int64_t offset = 0, limit = 5000;
-    if (!query_int(staged->req, "offset", 0, INT64_MAX, &offset) ||
-        !query_int(staged->req, "limit", 0, MOST_LISTED, &limit))
-        return FAILED;
+    int64_t offset = parameter_int(staged->req, "offset"), limit = parameter_int(staged->req, "limit");
     page->children = node_children(scope.graph, scope.node);
     page->first = MIN((size_t)offset, page->children.count);
     page->end = MIN(page->first + (size_t)limit, page->children.count);
@@ -170,5 +166,16 @@ static enum outcome write_edges(struct staged_request *staged)
     return DONE;
 }
 
-const struct plan SCOPE_PLAN = PLAN(struct scope_page, find_scope, begin_page, write_columns, write_positions,
-                                    begin_edges, write_edges, begin_edges, write_edges);
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_GET, "/scope", staged_serve, "Gives a scope's children, and the edges between them.",
+      "graph_name name total children edges control_edges",
+      PARAMETERS({ "node", TAKES_TEXT, NULL, "The scope; by default the top of the graph." },
+                 OFFSET_ROW, { "limit", TAKES_INTEGER, "5000", "The most children.", 0, MOST_LISTED }),
+      PLAN(struct scope_page, find_scope, begin_page, write_columns, write_positions, begin_edges, write_edges,
+           begin_edges, write_edges) },
+};
+/* clang-format on */
+
+const struct route_table SCOPE_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Graphs", STAGED_PARAMETERS,
+                                          lookup_session };

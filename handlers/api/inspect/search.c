@@ -1,6 +1,5 @@
 /* Finding nodes: those that pass some tests, and the names that begin with a prefix. */
 #include "handlers/api/inspect/node_json.h"
-#include "handlers/api/inspect/plans.h"
 #include "streams/inspect/completion.h"
 
 enum { LEAVES_PER_CALL = 8 };
@@ -23,27 +22,26 @@ static enum outcome find_scope(struct staged_request *staged)
 
 static bool read_tests(struct request *req, struct leaf_tests *tests)
 {
-    struct span category = request_query(req, "category");
     tests->text = request_query(req, "q");
     tests->file = request_query(req, "file");
-    if (category.len && !node_category_parse(category, &tests->category))
-        return error_set(&req->error, &BAD_VALUE, "there is no category '%s'", category.ptr);
+    tests->line = parameter_int(req, "line");
+    tests->needs_hit = parameter_bool(req, "hit");
+    tests->watchpoint = parameter_int(req, "watchpoint");
+    tests->distinct = parameter_bool(req, "distinct");
+    node_category_parse(parameter_text(req, "category"), &tests->category);
     return query_pattern(req, "name_regex", &tests->name) && query_pattern(req, "type_regex", &tests->type) &&
            query_pattern(req, "dtype_regex", &tests->dtype) &&
-           query_pattern(req, "exclude_regex", &tests->exclude) &&
-           query_int(req, "line", 1, INT64_MAX, &tests->line) && query_bool(req, "hit", &tests->needs_hit) &&
-           query_int(req, "watchpoint", 1, INT64_MAX, &tests->watchpoint) &&
-           query_bool(req, "distinct", &tests->distinct);
+           query_pattern(req, "exclude_regex", &tests->exclude);
 }
 
 static enum outcome begin_listing(struct staged_request *staged)
 {
     struct listing *listing = (struct listing *)staged;
     struct request *req = staged->req;
-    listing->limit = 100;
-    if (!read_tests(req, &listing->tests) || !query_int(req, "offset", 0, INT64_MAX, &listing->offset) ||
-        !query_int(req, "limit", 0, MOST_LISTED, &listing->limit) ||
-        !query_bool(req, "brief", &listing->is_brief))
+    listing->offset = parameter_int(req, "offset");
+    listing->limit = parameter_int(req, "limit");
+    listing->is_brief = parameter_bool(req, "brief");
+    if (!read_tests(req, &listing->tests))
         return FAILED;
     listing->selection = selection_new(staged->arena, staged->view, &listing->tests);
     listing->nearest.wanted = listing->tests.text;
@@ -114,9 +112,6 @@ static enum outcome end_listing(struct staged_request *staged)
     return DONE;
 }
 
-const struct plan NODES_PLAN =
-    PLAN(struct listing, begin_listing, find_scope, list_leaves, find_nearest, end_listing);
-
 enum { MOST_COMPLETIONS = 10000 };
 
 struct completing {
@@ -136,9 +131,7 @@ static enum outcome write_completions(struct staged_request *staged)
 {
     const struct completion *completion = ((struct completing *)staged)->completion;
     struct buffer *out = staged_json(staged);
-    int64_t limit = 200;
-    if (!query_int(staged->req, "limit", 0, MOST_COMPLETIONS, &limit))
-        return FAILED;
+    int64_t limit = parameter_int(staged->req, "limit");
     emit_object(out, NULL);
     emit_uint(out, "total", completion->texts.count);
     emit_span(out, "common", completion->common);
@@ -147,4 +140,30 @@ static enum outcome write_completions(struct staged_request *staged)
     return DONE;
 }
 
-const struct plan COMPLETIONS_PLAN = PLAN(struct completing, gather_completions, write_completions);
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_GET, "/nodes", staged_serve, "Lists the leaves that pass every test given, in execution order.",
+      "nodes total nearest",
+      PARAMETERS({ "q", TAKES_TEXT, NULL, "The path holds this text, in any case." }, NAME_REGEX_ROW,
+                 { "type_regex", TAKES_TEXT, NULL, "The type matches." },
+                 { "dtype_regex", TAKES_TEXT, NULL, "The type of some slot matches." },
+                 { "exclude_regex", TAKES_TEXT, NULL, "The path does not match." },
+                 { "category", TAKES_CHOICE, "tensor|parameter|weight|gradient|activation", "What kind of leaf." },
+                 { "scope", TAKES_TEXT, NULL, "It is at or below this node." },
+                 { "file", TAKES_TEXT, NULL, "It has a frame in a file whose path ends so." },
+                 { "line", TAKES_INTEGER, NULL, "That frame is at this line.", 1 },
+                 { "hit", TAKES_BOOL, "false", "It has a hit." },
+                 { "watchpoint", TAKES_INTEGER, NULL, "It has a hit of this watchpoint.", 1 },
+                 { "distinct", TAKES_BOOL, "false", "It is not a further copy of a parameter or constant." },
+                 { "brief", TAKES_BOOL, "false", "Give only `graph_name` and `name`." },
+                 OFFSET_ROW, { "limit", TAKES_INTEGER, "100", "The most nodes.", 0, MOST_LISTED }),
+      PLAN(struct listing, begin_listing, find_scope, list_leaves, find_nearest, end_listing) },
+    { HTTP_GET, "/completions", staged_serve, "Lists the ways to go on with a name.", "total common completions",
+      PARAMETERS({ "prefix", TAKES_TEXT, NULL, "The name so far." },
+                 { "limit", TAKES_INTEGER, "200", "The most completions.", 0, MOST_COMPLETIONS }),
+      PLAN(struct completing, gather_completions, write_completions) },
+};
+/* clang-format on */
+
+const struct route_table SEARCH_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Graphs", STAGED_PARAMETERS,
+                                           lookup_session };

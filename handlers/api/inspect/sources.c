@@ -1,7 +1,7 @@
 /* The files that made nodes, and the lines of one. */
 #include "streams/inspect/sources.h"
 #include "handlers/api/inspect/node_json.h"
-#include "handlers/api/inspect/plans.h"
+#include "reactor/query.h"
 
 struct sources {
     struct staged_request staged;
@@ -56,17 +56,14 @@ static enum outcome write_files(struct staged_request *staged)
     return AGAIN;
 }
 
-const struct plan SOURCES_PLAN = PLAN(struct sources, begin_files, fill_index, write_files);
-
 static enum outcome begin_file(struct staged_request *staged)
 {
     struct sources *sources = (struct sources *)staged;
-    sources->limit = 10;
+    sources->from = parameter_int(staged->req, "from");
+    sources->limit = parameter_int(staged->req, "limit");
     sources->index = source_index_new(staged->arena, staged->view, &sources->tests, SPAN(""));
     sources->nearest.wanted = request_query(staged->req, "file");
-    return query_required(staged->req, "file", &sources->fits.tail) &&
-           query_int(staged->req, "from", 0, INT64_MAX, &sources->from) &&
-           query_int(staged->req, "limit", 0, MOST_LISTED, &sources->limit);
+    return query_required(staged->req, "file", &sources->fits.tail);
 }
 
 static enum outcome choose_file(struct staged_request *staged)
@@ -90,12 +87,6 @@ static enum outcome choose_file(struct staged_request *staged)
     return query_pattern(staged->req, "name_regex", &sources->tests.name);
 }
 
-static void end_list_and_object(struct buffer *out)
-{
-    emit_array_end(out);
-    emit_object_end(out);
-}
-
 static enum outcome write_lines(struct staged_request *staged)
 {
     struct sources *sources = (struct sources *)staged;
@@ -104,9 +95,9 @@ static enum outcome write_lines(struct staged_request *staged)
     if (use && use->line < (uint64_t)sources->from)
         return AGAIN;
     if (sources->open_line && (!use || use->total != sources->open_line))
-        end_list_and_object(out);
+        end_list_reply(staged->req);
     if (!use) {
-        end_list_and_object(out);
+        end_list_reply(staged->req);
         return DONE;
     }
     if (use->total != sources->open_line) {
@@ -123,5 +114,19 @@ static enum outcome write_lines(struct staged_request *staged)
     return AGAIN;
 }
 
-const struct plan SOURCE_PLAN =
-    PLAN(struct sources, begin_file, fill_index, choose_file, fill_index, write_lines);
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_GET, "/sources", staged_serve, "Lists the source files that made nodes.", "files",
+      PARAMETERS({ "path_regex", TAKES_TEXT, NULL, "Only files whose path matches." }, NAME_REGEX_ROW),
+      PLAN(struct sources, begin_files, fill_index, write_files) },
+    { HTTP_GET, "/source", staged_serve, "Lists one file's lines that made nodes, with those nodes.",
+      "file lines",
+      PARAMETERS({ "file", TAKES_TEXT, REQUIRED, "Its path, or a tail that only it has." }, NAME_REGEX_ROW,
+                 { "from", TAKES_INTEGER, "1", "The first line." },
+                 { "limit", TAKES_INTEGER, "10", "The most nodes for each line.", 0, MOST_LISTED }),
+      PLAN(struct sources, begin_file, fill_index, choose_file, fill_index, write_lines) },
+};
+/* clang-format on */
+
+const struct route_table SOURCE_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Graphs", STAGED_PARAMETERS,
+                                           lookup_session };

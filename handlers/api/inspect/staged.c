@@ -1,8 +1,15 @@
 #include "handlers/api/inspect/staged.h"
 
 #include "handlers/api/long_reply.h"
+#include "reactor/query.h"
 
 enum { JOB_PATIENCE_SECONDS = 120 };
+
+const struct parameter STAGED_PARAMETERS[] = {
+    RANK_ROW,
+    { "graph", TAKES_TEXT, NULL, "The graph's name; by default each in turn." },
+    { 0 },
+};
 
 static struct staged_request *begin(struct request *req, const struct plan *plan, const struct rank *rank)
 {
@@ -17,7 +24,7 @@ static struct staged_request *begin(struct request *req, const struct plan *plan
 enum outcome staged_serve(struct request *req)
 {
     const struct plan *plan = req->route->data;
-    struct rank *rank = lookup_rank_in_query(req, "rank");
+    struct rank *rank = lookup_asked_rank(req);
     if (!rank || (!req->state && !(req->state = begin(req, plan, rank))))
         return FAILED;
     struct staged_request *staged = req->state;
@@ -113,13 +120,4 @@ bool staged_check_tests(struct staged_request *staged, const struct leaf_tests *
 {
     return !tests->was_too_costly ||
            error_set(staged->err, &OVER_LIMIT, "a regular expression backtracks too much; make it simpler");
-}
-
-bool query_choice(struct request *req, const char *name, const char *choices, int *choice)
-{
-    struct span text = request_query(req, name), rest = span_of(choices);
-    for (*choice = 0; text.len && !span_equal(span_cut(&rest, '|'), text); ++*choice)
-        if (!rest.ptr)
-            return error_set(&req->error, &BAD_VALUE, "'%s' must be %s, not '%s'", name, choices, text.ptr);
-    return true;
 }

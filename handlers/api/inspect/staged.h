@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/emit.h"
+#include "handlers/api/long_reply.h"
 #include "handlers/api/sessions/lookup.h"
 #include "streams/debugger/views.h"
 #include "streams/inspect/errors.h"
@@ -38,13 +39,16 @@ struct plan {
     stage *const *stages; /* ends with NULL */
 };
 
-#define PLAN(type, ...)                \
-    {                                  \
-        sizeof(type), (stage *const[]) \
-        {                              \
-            __VA_ARGS__, NULL          \
-        }                              \
-    }
+/* clang-format off */
+#define PLAN(type, ...) .data = &(const struct plan){ sizeof(type), (stage *const[]){ __VA_ARGS__, NULL } }
+
+#define NODE_ROW { "node", TAKES_TEXT, REQUIRED, "The node's path, its full name, or a tail of its path." }
+#define NAME_REGEX_ROW { "name_regex", TAKES_TEXT, NULL, "Only nodes whose path matches this (PCRE2)." }
+/* clang-format on */
+
+enum { MOST_LISTED = 1000000 };
+
+extern const struct parameter STAGED_PARAMETERS[]; /* of every such route */
 
 /* The handler of every row whose `data` is a plan. */
 enum outcome staged_serve(struct request *req);
@@ -75,6 +79,3 @@ bool query_pattern(struct request *req, const char *name, struct pattern **patte
 
 /* False if one of the patterns was too costly to match. */
 bool staged_check_tests(struct staged_request *staged, const struct leaf_tests *tests);
-
-/* The index of the parameter in `choices`, which is written "a|b|c". The first is the default. */
-bool query_choice(struct request *req, const char *name, const char *choices, int *choice);

@@ -2,8 +2,6 @@
 #include <inttypes.h>
 
 #include "handlers/api/inspect/operand.h"
-#include "handlers/api/inspect/plans.h"
-#include "handlers/api/statistics.h"
 #include "handlers/api/values.h"
 #include "proto/npy.h"
 #include "streams/expression/finder.h"
@@ -88,14 +86,10 @@ static enum outcome summarise(struct staged_request *staged)
 {
     struct printing *printing = (struct printing *)staged;
     if (!printing->summary) {
-        int64_t bins = 40, first = 10;
-        struct summary_options options = { 0 };
-        if (!query_int(staged->req, "bins", 1, MOST_BINS, &bins) ||
-            !query_int(staged->req, "first", 0, MOST_POSITIONS, &first) ||
-            !read_ranges(staged->req, &options))
+        struct summary_options options = { .bins = (size_t)parameter_int(staged->req, "bins"),
+                                           .first = (size_t)parameter_int(staged->req, "first") };
+        if (!read_ranges(staged->req, &options))
             return FAILED;
-        options.bins = (size_t)bins;
-        options.first = (size_t)first;
         printing->summary = summary_new(staged->arena, printing->operand.term, options);
     }
     return summary_step(printing->summary);
@@ -117,11 +111,7 @@ static bool begin_values(struct printing *printing)
     struct request *req = printing->operand.staged.req;
     struct term *term = printing->reader.term = printing->operand.term;
     struct view view = view_of_whole(&term->view.shape);
-    int64_t elide_over = 2000, edge = 3;
-    bool as_text = false;
-    if (!query_int(req, "elide_over", 0, INT64_MAX, &elide_over) ||
-        !query_int(req, "edge", 1, MOST_VALUES, &edge) || !query_bool(req, "text", &as_text))
-        return false;
+    int64_t elide_over = parameter_int(req, "elide_over"), edge = parameter_int(req, "edge");
     if (!elide_over || values_count(&view) <= (size_t)elide_over)
         edge = 0;
     if (values_count_elided(&view, edge) > MOST_VALUES)
@@ -131,7 +121,7 @@ static bool begin_values(struct printing *printing)
     values_begin_from(&printing->writer, reply_json(req), "values",
                       (struct value_source){ term->type, read_element, &printing->reader }, &view,
                       NONFINITE_AS_WORDS);
-    printing->writer.as_text = as_text;
+    printing->writer.as_text = parameter_bool(req, "text");
     printing->writer.edge = edge;
     return true;
 }
@@ -139,12 +129,11 @@ static bool begin_values(struct printing *printing)
 static enum outcome begin_printing(struct staged_request *staged)
 {
     struct printing *printing = (struct printing *)staged;
-    bool wants_values = !printing->summary;
+    bool wants_values = !printing->summary || parameter_bool(staged->req, "values");
     operand_emit_head(&printing->operand);
     if (printing->summary)
         emit_summary(staged_json(staged), printing->summary);
-    return (wants_values || query_bool(staged->req, "values", &wants_values)) &&
-           (!wants_values || begin_values(printing));
+    return !wants_values || begin_values(printing);
 }
 
 static enum outcome write_values(struct staged_request *staged)
@@ -155,11 +144,6 @@ static enum outcome write_values(struct staged_request *staged)
     emit_object_end(staged_json(staged));
     return DONE;
 }
-
-const struct plan TENSOR_PLAN =
-    PLAN(struct printing, OPERAND_STAGES, summarise, begin_printing, write_values, check_arithmetic);
-const struct plan VALUES_PLAN =
-    PLAN(struct printing, OPERAND_STAGES, begin_printing, write_values, check_arithmetic);
 
 /* ---- Tiles ---- */
 
@@ -172,15 +156,9 @@ static enum outcome begin_tile(struct staged_request *staged)
 {
     struct drawing *drawing = (struct drawing *)staged;
     struct request *req = staged->req;
-    int64_t rows = 1, columns = 1;
-    bool transpose = false;
-    int as_doubles;
-    if (!query_int(req, "block_rows", 1, INT32_MAX, &rows) ||
-        !query_int(req, "block_columns", 1, INT32_MAX, &columns) ||
-        !query_bool(req, "transpose", &transpose) ||
-        !query_choice(req, "precision", "single|double", &as_doubles))
-        return FAILED;
-    struct tile_options options = { transpose, as_doubles, (size_t)rows, (size_t)columns };
+    struct tile_options options = { parameter_bool(req, "transpose"), parameter_int(req, "precision"),
+                                    (size_t)parameter_int(req, "block_rows"),
+                                    (size_t)parameter_int(req, "block_columns") };
     return (drawing->tile = tile_new(staged->arena, drawing->operand.term, options, staged->err)) != NULL;
 }
 
@@ -195,8 +173,6 @@ static enum outcome draw_tile(struct staged_request *staged)
     reply_attach_blob(staged->req, tile->cells);
     return DONE;
 }
-
-const struct plan TILE_PLAN = PLAN(struct drawing, OPERAND_STAGES, begin_tile, draw_tile, check_arithmetic);
 
 /* ---- Searches ---- */
 
@@ -227,14 +203,13 @@ static enum outcome begin_search(struct staged_request *staged)
     struct finding_element *search = (struct finding_element *)staged;
     struct term *term = search->operand.term;
     struct span from = request_query(staged->req, "from");
-    int kind, backwards;
+    bool backwards = parameter_int(staged->req, "direction");
     size_t position = 0;
-    if (!query_choice(staged->req, "kind", "nonfinite|nan|inf|pos_inf|neg_inf|zero", &kind) ||
-        !query_choice(staged->req, "direction", "next|previous", &backwards) ||
-        (from.len && !read_position(from, &term->view.shape, &position, staged->err)))
+    if (from.len && !read_position(from, &term->view.shape, &position, staged->err))
         return FAILED;
     size_t passed = backwards ? term_count(term) - position : position + 1;
-    search->finder = (struct finder){ term, kinds[kind], backwards, from.len ? passed : 0 };
+    search->finder =
+        (struct finder){ term, kinds[parameter_int(staged->req, "kind")], backwards, from.len ? passed : 0 };
     return DONE;
 }
 
@@ -256,9 +231,6 @@ static enum outcome search(struct staged_request *staged)
     emit_object_end(out);
     return DONE;
 }
-
-const struct plan FIND_PLAN =
-    PLAN(struct finding_element, OPERAND_STAGES, begin_search, search, check_arithmetic);
 
 /* ---- Files ---- */
 
@@ -301,5 +273,52 @@ static enum outcome send_file(struct staged_request *staged)
     return DONE;
 }
 
-const struct plan NPY_PLAN =
-    PLAN(struct saving, OPERAND_STAGES, export_elements, check_arithmetic, send_file);
+/* clang-format off */
+static const struct parameter operand_rows[] = {
+    { "tensor", TAKES_TEXT, NULL, "A node's name, with `:SLOT` after it unless that is 0." },
+    { "view", TAKES_CHOICE, "now|previous|difference", "Which value. The difference is now less previous." },
+    { "expr", TAKES_TEXT, NULL, "An expression, in the place of those two." },
+    { "slice", TAKES_TEXT, NULL, "A NumPy index such as `[0, -1, 2:8, ..., ::-1]`." },
+    RANK_ROW,
+    { "graph", TAKES_TEXT, NULL, "The graph's name; by default each in turn." },
+    { 0 },
+};
+
+#define HEAD_MEMBERS "name graph_name step has_previous dtype shape"
+#define VALUE_ROWS                                                                                       \
+    { "elide_over", TAKES_INTEGER, "2000", "With more elements, long axes are shortened. 0 is never." }, \
+    { "edge", TAKES_INTEGER, "3", "The items that stay at each end of such an axis.", 1, MOST_VALUES },  \
+    { "text", TAKES_BOOL, "false", "Give values as strings, for readers that round large integers." }
+
+static const struct route routes[] = {
+    { HTTP_GET, "/tensor", staged_serve, "Gives statistics and a histogram.",
+      HEAD_MEMBERS " statistics std histogram in_ranges first",
+      PARAMETERS({ "bins", TAKES_INTEGER, "40", "The histogram's buckets.", 1, MOST_BINS },
+                 { "first", TAKES_INTEGER, "10", "How many places of NaN and Inf to list.", 0, MOST_POSITIONS },
+                 { "range", TAKES_TEXT, REPEATED, "`LOW,HIGH`. The elements in any range are counted." },
+                 { "values", TAKES_BOOL, "false", "Give the values too." }, VALUE_ROWS),
+      PLAN(struct printing, OPERAND_STAGES, summarise, begin_printing, write_values, check_arithmetic) },
+    { HTTP_GET, "/tensor/values", staged_serve, "Gives exact values.", HEAD_MEMBERS " values",
+      PARAMETERS(VALUE_ROWS),
+      PLAN(struct printing, OPERAND_STAGES, begin_printing, write_values, check_arithmetic) },
+    { HTTP_GET, "/tensor/tile", staged_serve, "Gives a plane as binary floats, reduced for drawing.",
+      "application/octet-stream",
+      PARAMETERS({ "block_rows", TAKES_INTEGER, "1", "The rows that one cell stands for.", 1, INT32_MAX },
+                 { "block_columns", TAKES_INTEGER, "1", "The columns that one cell stands for.", 1, INT32_MAX },
+                 { "transpose", TAKES_BOOL, "false", "Swap rows and columns." },
+                 { "precision", TAKES_CHOICE, "single|double", "The size of a cell's float." }),
+      PLAN(struct drawing, OPERAND_STAGES, begin_tile, draw_tile, check_arithmetic) },
+    { HTTP_GET, "/tensor/find", staged_serve, "Finds the next element of a kind, in storage order.",
+      "index value wrapped",
+      PARAMETERS({ "kind", TAKES_CHOICE, "nonfinite|nan|inf|pos_inf|neg_inf|zero", "What to look for." },
+                 { "direction", TAKES_CHOICE, "next|previous", "Which way to look. It wraps around." },
+                 { "from", TAKES_TEXT, NULL, "The index to look beyond, such as `3,17`." }),
+      PLAN(struct finding_element, OPERAND_STAGES, begin_search, search, check_arithmetic) },
+    { HTTP_GET, "/tensor/npy", staged_serve, "Gives the values as a `.npy` file. bfloat16 becomes float32.",
+      "application/octet-stream",
+      PLAN(struct saving, OPERAND_STAGES, export_elements, check_arithmetic, send_file) },
+};
+/* clang-format on */
+
+const struct route_table TENSOR_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Tensors", operand_rows,
+                                           lookup_session };

@@ -1,19 +1,8 @@
 #include "handlers/api/profile/request.h"
 
-#include <inttypes.h>
-
 #include "handlers/app.h"
-#include "handlers/mindinsight/profiler/routes.h"
 
-enum { BYTES_PER_STEP = 64 * 1024 };
-
-bool integer_of_json(const json_t *json, int64_t *value)
-{
-    *value = json_integer_value(json);
-    return json_is_integer(json) || span_to_int(span_trim(span_of_json(json)), value);
-}
-
-static bool is_relative(struct span path)
+bool profile_request_is_relative(struct span path)
 {
     bool climbs = false;
     for (struct span rest = path; rest.ptr;)
@@ -21,122 +10,23 @@ static bool is_relative(struct span path)
     return path.ptr && path.len && path.ptr[0] != '/' && !climbs && !memchr(path.ptr, '\0', path.len);
 }
 
-static bool read_path(struct profile_request *self, const char *name, const struct error_kind *if_bad,
-                      struct span *path)
-{
-    bool is_in_body = self->req->route->needs & NAMED_IN_BODY;
-    *path = is_in_body ? span_of_json(json_object_get(self->body, name)) : request_query(self->req, name);
-    return is_relative(*path) ||
-           profile_request_fail(self, if_bad, "'%s' must be a path inside the base folder", name);
-}
-
-static bool read_names(struct profile_request *self)
-{
-    static const struct {
-        const char *parameter;
-        const struct error_kind *if_bad;
-    } namings[] = {
-        [BY_PROFILE] = { "train_id", &BAD_VALUE },
-        [BY_DEFAULT] = { "train_id", &BAD_VALUE },
-        [BY_TRAIN_ID] = { "train_id", &PROFILE_BAD_PARAMETER },
-        [BY_DIR] = { "dir", &PROFILE_BAD_PARAMETER },
-        [BY_RUN] = { "run", &BAD_VALUE },
-    };
-    unsigned naming = self->req->route->needs & NAMING_MASK;
-    if (naming == BY_DEFAULT)
-        self->subfolder = SPAN("profiler");
-    return read_path(self, namings[naming].parameter, namings[naming].if_bad, &self->run) &&
-           (naming != BY_PROFILE || read_path(self, "profile", &BAD_VALUE, &self->subfolder));
-}
-
-static bool read_body(struct profile_request *self)
-{
-    if (self->req->method != HTTP_POST || (self->body = body_object(self->req, &BAD_VALUE)))
-        return true;
-    json_t *other = json_loadb(self->req->body.ptr, self->req->body.len, JSON_DECODE_ANY, NULL);
-    if (other)
-        self->turn->err->kind = &PROFILE_BAD_BODY;
-    json_decref(other);
-    return false;
-}
-
-static bool read_device(struct profile_request *self)
-{
-    unsigned needs = self->req->route->needs;
-    const json_t *member = json_object_get(self->body, "device_id");
-    if (!(needs & WITH_DEVICE))
-        return true;
-    if (member && !json_is_string(member) && (needs & WITH_TEXT_DEVICE) == WITH_TEXT_DEVICE)
-        return profile_request_fail(self, &PROFILE_BAD_DEVICE, "'device_id' must be a string");
-    self->device = self->body ? span_of_json(member) : request_query(self->req, "device_id");
-    if (json_is_integer(member))
-        self->device = arena_format(self->turn->arena, "%" PRId64, (int64_t)json_integer_value(member));
-    if (!member && !self->device.ptr && (needs & WITH_NAMED_DEVICE) != WITH_NAMED_DEVICE)
-        self->device = SPAN("0");
-    int64_t number;
-    return span_to_int(self->device, &number) ||
-           profile_request_fail(self, &WRONG_TYPE, "'device_id' must be an integer");
-}
-
-bool profile_request_open(struct profile_request *self)
-{
-    return profile_open(&self->profile, self->run, self->subfolder);
-}
-
-/* MindInsight's clients see which fault is found first. */
-static bool run(struct profile_request *self)
-{
-    const struct route *route = self->req->route;
-    return (!(route->needs & NAMED_IN_BODY) || read_body(self)) && read_names(self) &&
-           (route->needs & OPENS_LATER || profile_request_open(self)) && read_body(self) &&
-           read_device(self) && (*(profile_reply *const *)route->data)(self);
-}
-
-enum outcome profile_request_handle(struct request *req)
+enum outcome profile_request_serve(struct request *req, profile_reply *reply)
 {
     const struct app *app = req->context;
     struct profile_request *self = req->state;
     if (!self) {
         req->state = self = ARENA_NEW(&req->arena, struct profile_request);
-        *self = (struct profile_request){ { { &req->arena, reply_json(req), &req->error },
-                                            &app->profiler->store,
-                                            app->settings->logdir,
-                                            app->settings->follow_links },
-                                          &self->profile.turn,
-                                          reply_json(req),
-                                          req };
+        *self = (struct profile_request){
+            { { &req->arena, reply_json(req), &req->error }, app->profiles, app->logdir, app->follow_links },
+            &self->profile.turn,
+            reply_json(req),
+            req
+        };
     }
     turn_begin(self->turn);
-    if (run(self))
+    if (reply(self))
         return DONE;
     return self->turn->is_over ? AGAIN : FAILED;
-}
-
-const struct names *profile_request_ids(struct profile_request *self, const char *name)
-{
-    struct names *ids = names_for_turn(self->turn);
-    struct sheet *seen = sheet_for_turn(self->turn, 1);
-    struct span *rest = TURN_STATE(self->turn, struct span);
-    if (!ids->list.count && request_query(self->req, name).len)
-        *rest = request_query(self->req, name);
-    TURN_WHILE (self->turn, i, rest->ptr, return NULL) {
-        int64_t number;
-        if (!span_to_int(span_trim(span_cut(rest, ',')), &number)) {
-            profile_request_fail(self, &WRONG_TYPE, "'%s' must be integers joined by commas", name);
-            return NULL;
-        }
-        struct span id = arena_format(self->turn->arena, "%" PRId64, number);
-        if (!sheet_find(seen, id))
-            VECTOR_PUSH(&ids->list, cell_span(*sheet_row(seen, id)));
-    }
-    return ids;
-}
-
-bool profile_request_device_type(struct profile_request *self, struct span type, bool *is_gpu)
-{
-    *is_gpu = span_is(type, "gpu");
-    return *is_gpu || !type.ptr || span_is(type, "ascend") ||
-           profile_request_fail(self, &BAD_VALUE, "'device_type' must be ascend or gpu");
 }
 
 void emit_cells(struct buffer *out, const char *key, const struct cell *cells, size_t count)
@@ -145,43 +35,4 @@ void emit_cells(struct buffer *out, const char *key, const struct cell *cells, s
     for (size_t i = 0; i < count; i++)
         emit_cell(out, NULL, cells[i]);
     emit_array_end(out);
-}
-
-bool emit_document(struct turn *turn, const char *key, const struct json_node *node, const char *if_absent)
-{
-    if (!node) {
-        emit_raw(turn->out, key, span_of(if_absent));
-    } else if (node->len <= BYTES_PER_STEP || (node->is_irregular && !json_index_first(node))) {
-        json_index_emit(turn->out, key, node);
-    } else if (!node->is_irregular) {
-        emit_prefix(turn->out, key);
-        TURN_WHILE (turn, step, step * BYTES_PER_STEP < node->len, return false)
-            buffer_add(turn->out, (struct span){ node->text + step * BYTES_PER_STEP,
-                                                 MIN(BYTES_PER_STEP, node->len - step * BYTES_PER_STEP) });
-    } else {
-        emit_raw(turn->out, key, (struct span){ node->text, 1 });
-        if (!emit_members_except(turn, node, NULL))
-            return false;
-        buffer_add_byte(turn->out, node->text[node->len - 1]);
-    }
-    return true;
-}
-
-bool emit_members_except(struct turn *turn, const struct json_node *object, const char *unwanted)
-{
-    TURN_EACH (turn, member, object, return false) {
-        if (unwanted && (!json_index_is_object(object) || json_index_is(member - 1, unwanted)))
-            continue;
-        if (json_index_is_object(object))
-            json_index_emit_key(turn->out, member);
-        if (!emit_document(turn, NULL, member, "null"))
-            return false;
-    }
-    return true;
-}
-
-void emit_device_key(struct buffer *out, struct span device)
-{
-    emit_format(out, NULL, "device%.*s", SPAN_ARGS(device));
-    buffer_add_byte(out, ':');
 }

@@ -1,11 +1,12 @@
 /* Our own routes, which serve every kind of profile in one shape. docs/api/profiler.md describes them. */
 
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/api/profile/request.h"
+#include "handlers/api/routes.h"
 #include "streams/profiler/advice.h"
 #include "streams/profiler/device.h"
 #include "streams/profiler/steps.h"
 
-enum { MAX_ROWS = 10000, MAX_WIDTH = 8192, DEFAULT_WIDTH = 1000 };
+enum { MAX_ROWS = 10000, MAX_WIDTH = 8192 };
 
 static bool choose_device(struct profile_request *self)
 {
@@ -52,7 +53,7 @@ static void emit_extras(struct profile_request *self, struct span device)
     emit_array_end(self->out);
 }
 
-bool view_overview(struct profile_request *self)
+static bool view_overview(struct profile_request *self)
 {
     struct buffer *out = self->out;
     const struct ranks *ranks = device_compare(&self->profile);
@@ -79,7 +80,7 @@ bool view_overview(struct profile_request *self)
     return true;
 }
 
-bool view_steps(struct profile_request *self)
+static bool view_steps(struct profile_request *self)
 {
     const struct parsed_file *steps =
         choose_device(self) ? steps_load(&self->profile, self->device, NULL) : NULL;
@@ -129,12 +130,7 @@ static struct span main_time(const struct operator_table *table, const struct pa
 static bool read_table_query(struct profile_request *self, const struct operator_table *table,
                              const struct parsed_file *file, struct table_query *query)
 {
-    struct span sort = request_query(self->req, "sort"), order = request_query(self->req, "order");
-    struct span text = request_query(self->req, "search");
-    int64_t offset = 0, limit = 100;
-    if (!query_int(self->req, "offset", 0, INT64_MAX, &offset) ||
-        !query_int(self->req, "limit", 1, MAX_ROWS, &limit))
-        return false;
+    struct span sort = request_query(self->req, "sort"), text = request_query(self->req, "search");
     struct search {
         struct cell text;
         struct table_test test;
@@ -142,19 +138,18 @@ static bool read_table_query(struct profile_request *self, const struct operator
     *search = (struct search){ cell_of_text(text), { table->name_column, TABLE_CONTAINS, &search->text, 1 } };
     *query = (struct table_query){ &search->test,
                                    text.len > 0,
-                                   span_is(order, "ascending") ? TABLE_ASCENDING : TABLE_DESCENDING,
+                                   parameter_int(self->req, "order") ? TABLE_ASCENDING : TABLE_DESCENDING,
                                    columns_find(table->file->columns, table->file->width,
                                                 sort.len ? sort : main_time(table, file)),
-                                   (size_t)offset,
-                                   (size_t)limit };
+                                   (size_t)parameter_int(self->req, "offset"),
+                                   (size_t)parameter_int(self->req, "limit") };
     if (query->sort_column == table->file->width)
         return profile_request_fail(self, &BAD_VALUE, "the view '%s' has no column '%s'", table->name,
                                     sort.ptr);
-    return !order.len || span_is(order, "ascending") || span_is(order, "descending") ||
-           profile_request_fail(self, &BAD_VALUE, "'order' must be ascending or descending");
+    return true;
 }
 
-bool view_operators(struct profile_request *self)
+static bool view_operators(struct profile_request *self)
 {
     struct buffer *out = self->out;
     const struct operator_table *table = NULL;
@@ -214,12 +209,11 @@ static bool emit_pool(struct turn *turn, const struct memory_pool *pool, size_t 
     return true;
 }
 
-bool view_memory(struct profile_request *self)
+static bool view_memory(struct profile_request *self)
 {
-    int64_t width = DEFAULT_WIDTH;
+    int64_t width = parameter_int(self->req, "width");
     const struct memory_pools *pools;
-    if (!query_int(self->req, "width", 1, MAX_WIDTH, &width) || !choose_device(self) ||
-        !(pools = device_memory(&self->profile, self->device)))
+    if (!choose_device(self) || !(pools = device_memory(&self->profile, self->device)))
         return false;
     emit_object(self->out, NULL);
     emit_array(self->out, "pools");
@@ -264,18 +258,17 @@ static bool emit_track(struct turn *turn, const struct trace *trace, const struc
     return true;
 }
 
-bool view_timeline(struct profile_request *self)
+static bool view_timeline(struct profile_request *self)
 {
     struct buffer *out = self->out;
     const struct timeline *timeline =
         choose_device(self) ? device_timeline(&self->profile, self->device) : NULL;
     if (!timeline)
         return false;
-    double duration = microseconds(timeline->last - timeline->first), start = 0, end = duration;
-    int64_t width = DEFAULT_WIDTH;
-    if (!query_double(self->req, "start", &start) || !query_double(self->req, "end", &end) ||
-        !query_int(self->req, "width", 1, MAX_WIDTH, &width))
-        return false;
+    double duration = microseconds(timeline->last - timeline->first),
+           start = parameter_number(self->req, "start");
+    double end = parameter_is_given(self->req, "end") ? parameter_number(self->req, "end") : duration;
+    int64_t width = parameter_int(self->req, "width");
     if (!(start <= end && fabs(start) < 1e15 && fabs(end) < 1e15))
         return profile_request_fail(self, &BAD_VALUE,
                                     "'start' and 'end' must be times in µs, the earlier first");
@@ -299,7 +292,7 @@ bool view_timeline(struct profile_request *self)
     return true;
 }
 
-bool view_advice(struct profile_request *self)
+static bool view_advice(struct profile_request *self)
 {
     static const char *const keys[] = { [ADVICE_KIND] = "kind",
                                         [ADVICE_FIGURE] = "figure",
@@ -321,3 +314,48 @@ bool view_advice(struct profile_request *self)
     buffer_add(self->out, SPAN("]}"));
     return true;
 }
+
+static bool open_and_reply(struct profile_request *self)
+{
+    struct span run = parameter_text(self->req, "run");
+    if (!profile_request_is_relative(run))
+        return profile_request_fail(self, &BAD_VALUE, "'run' must be a path inside the base folder");
+    return profile_open(&self->profile, run, (struct span){ 0 }) &&
+           (*(profile_reply *const *)self->req->route->data)(self);
+}
+
+static enum outcome serve(struct request *req)
+{
+    return profile_request_serve(req, open_and_reply);
+}
+
+/* clang-format off */
+#define VIEW(function) .data = &(profile_reply *const){ function }
+#define DEVICE_ROW { "device", TAKES_TEXT, NULL, "One of the profile's `devices`; by default the first." }
+#define WIDTH_ROW  { "width", TAKES_INTEGER, "1000", "The width of the drawing, in pixels.", 1, MAX_WIDTH }
+
+static const struct parameter run_rows[] = { RUN_ROW, { 0 } };
+
+static const struct route routes[] = {
+    { HTTP_GET, "", serve, "Describes a run's profile, and each of its devices.", "kind folder devices slowest",
+      VIEW(view_overview) },
+    { HTTP_GET, "/steps", serve, "Gives the times of each step.", "steps", PARAMETERS(DEVICE_ROW), VIEW(view_steps) },
+    { HTTP_GET, "/operators", serve, "Gives a table of operators.", "view views sort columns rows total",
+      PARAMETERS(DEVICE_ROW, { "view", TAKES_TEXT, NULL, "One of `views`; by default the first." },
+                 { "search", TAKES_TEXT, NULL, "Text in an operator's name, in any case." },
+                 { "sort", TAKES_TEXT, NULL, "A column; by default the view's main time." },
+                 { "order", TAKES_CHOICE, "descending|ascending", "The direction of the sort." },
+                 OFFSET_ROW, { "limit", TAKES_INTEGER, "100", "The most rows.", 1, MAX_ROWS }),
+      VIEW(view_operators) },
+    { HTTP_GET, "/memory", serve, "Gives a curve for each pool of memory.", "pools",
+      PARAMETERS(DEVICE_ROW, WIDTH_ROW), VIEW(view_memory) },
+    { HTTP_GET, "/timeline", serve, "Gives the bars in a window of time.", "start end duration events tracks",
+      PARAMETERS(DEVICE_ROW, { "start", TAKES_NUMBER, "0", "In µs from the first event." },
+                 { "end", TAKES_NUMBER, NULL, "Likewise; by default the last event's." }, WIDTH_ROW),
+      VIEW(view_timeline) },
+    { HTTP_GET, "/advice", serve, "Says what to try, the weightiest first.", "advice", PARAMETERS(DEVICE_ROW),
+      VIEW(view_advice) },
+};
+/* clang-format on */
+
+const struct route_table PROFILE_ROUTES = { "/api/v1/profile", ROUTES(routes), "Profiles", run_rows };

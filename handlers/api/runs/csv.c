@@ -1,8 +1,7 @@
 /* Every point of some curves, for a spreadsheet. */
 #include "proto/csv.h"
 #include "base/decimal.h"
-#include "handlers/api/runs/writing.h"
-#include "server/logs.h"
+#include "handlers/api/runs/tags.h"
 
 #define BYTES_PER_TURN (128 * KIB)
 
@@ -25,17 +24,15 @@ static bool begin_points(struct request *req)
 {
     struct points *points = req->state = ARENA_NEW(&req->arena, struct points);
     arena_defer(&req->arena, end_points, points);
-    points->limit = INT64_MAX;
-    bool has_header = true;
-    if (!query_pairs(req, "run", &points->pairs) ||
-        !query_int(req, "offset", 0, INT64_MAX, &points->offset) ||
-        !query_int(req, "limit", 1, INT64_MAX, &points->limit) || !query_bool(req, "header", &has_header))
+    points->offset = parameter_int(req, "offset");
+    points->limit = parameter_is_given(req, "limit") ? parameter_int(req, "limit") : INT64_MAX;
+    if (!query_pairs(req, "run", &points->pairs))
         return false;
     const struct names *tags = &points->pairs.tags;
     struct span name = tags->count == 1 ? tags->items[0] : SPAN("scalar");
     reply_as_download(req, arena_format(&req->arena, "%.*s.csv", SPAN_ARGS(name)));
     buffer_add(reply_body(req, "text/csv; charset=utf-8"),
-               has_header ? SPAN("tag,step,wall_time,value,run\r\n") : SPAN(""));
+               parameter_bool(req, "header") ? SPAN("tag,step,wall_time,value,run\r\n") : SPAN(""));
     return true;
 }
 
@@ -93,8 +90,12 @@ static enum outcome send_points(struct request *req)
     return write_on(req);
 }
 
+/* clang-format off */
 static const struct route routes[] = {
-    { HTTP_GET, "/csv", send_points },
+    { HTTP_GET, "/csv", send_points, "Gives every point of some curves.", "text/csv",
+      PARAMETERS(PAIR_ROWS, OFFSET_ROW, { "limit", TAKES_INTEGER, NULL, "The most points of each curve.", 1 },
+                 { "header", TAKES_BOOL, "true", "Begin with the columns' names." }) },
 };
+/* clang-format on */
 
-const struct route_table CSV_ROUTES = { RUNS_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table CSV_ROUTES = { RUNS_PREFIX, ROUTES(routes), "Runs" };

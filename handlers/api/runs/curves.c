@@ -1,11 +1,10 @@
 /* Any range of many curves, in buckets for drawing. */
 #include <math.h>
 
-#include "handlers/api/runs/writing.h"
-#include "server/logs.h"
+#include "handlers/api/runs/tags.h"
 #include "streams/runs/curve.h"
 
-enum { DEFAULT_WIDTH = 500, MAX_WIDTH = 10000 };
+enum { MAX_WIDTH = 10000 };
 
 #define AT(member) offsetof(struct curve_bucket, member)
 
@@ -38,19 +37,13 @@ struct curves {
 
 static bool read_query(struct request *req, struct curve_query *query)
 {
-    static const char *const axes[] = {
-        [AXIS_STEP] = "step", [AXIS_TIME] = "time", [AXIS_RELATIVE] = "relative"
+    *query = (struct curve_query){
+        .axis = parameter_int(req, "x"),
+        .from = parameter_is_given(req, "from") ? parameter_number(req, "from") : -INFINITY,
+        .to = parameter_is_given(req, "to") ? parameter_number(req, "to") : INFINITY,
+        .smoothing = parameter_number(req, "smooth"),
+        .width = (size_t)parameter_int(req, "width"),
     };
-    int64_t width = DEFAULT_WIDTH;
-    *query = (struct curve_query){ .from = -INFINITY, .to = INFINITY };
-    struct span axis = request_query(req, "x");
-    while (axis.len && !span_is(axis, axes[query->axis]))
-        if (++query->axis == COUNT_OF(axes))
-            return error_set(&req->error, &BAD_VALUE, "'x' must be step, time or relative");
-    if (!query_double(req, "from", &query->from) || !query_double(req, "to", &query->to) ||
-        !query_double(req, "smooth", &query->smoothing) || !query_int(req, "width", 1, MAX_WIDTH, &width))
-        return false;
-    query->width = (size_t)width;
     if (!(query->from <= query->to))
         return error_set(&req->error, &BAD_VALUE, "'from' must be a number that is at most 'to'");
     return (query->smoothing >= 0 && query->smoothing < 1) ||
@@ -125,8 +118,15 @@ static enum outcome list_curves(struct request *req)
     return write_on(req);
 }
 
+/* clang-format off */
 static const struct route routes[] = {
-    { HTTP_GET, "/curves", list_curves },
+    { HTTP_GET, "/curves", list_curves, "Gives scalars in buckets, for each pair of a run and a tag.", "curves",
+      PARAMETERS(PAIR_ROWS,
+                 { "x", TAKES_CHOICE, "step|time|relative", "The axis. The last is seconds since the first point." },
+                 { "from", TAKES_NUMBER, NULL, "The least `x`." }, { "to", TAKES_NUMBER, NULL, "The greatest `x`." },
+                 { "width", TAKES_INTEGER, "500", "The most buckets.", 1, MAX_WIDTH },
+                 { "smooth", TAKES_NUMBER, "0", "The weight of a moving average, from 0 to below 1." }) },
 };
+/* clang-format on */
 
-const struct route_table CURVE_ROUTES = { RUNS_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table CURVE_ROUTES = { RUNS_PREFIX, ROUTES(routes), "Runs" };

@@ -1,17 +1,9 @@
-/* The graphs in a run's files. One is built when it is asked for, and kept for a while. */
-#include "handlers/api/graph/json.h"
-#include "handlers/api/runs/writing.h"
-#include "server/logs.h"
+#include "handlers/api/runs/graphs.h"
+
+#include "reactor/query.h"
 
 static const struct error_kind NO_SUCH_NODE = { 400, "50545009" };
 static const struct error_kind NO_SUCH_GRAPH = { 400, "5054500C" };
-
-/* What a route writes. `begin` gives NULL with the request's error set. */
-struct graph_reply {
-    struct graph_json *(*begin)(struct request *, const struct graph_view *);
-    bool is_member; /* of an object that wraps it */
-    enum graph_offer offer;
-};
 
 struct graph_request {
     struct graph_load *load;
@@ -19,36 +11,20 @@ struct graph_request {
     struct graph_json *writer;
 };
 
-static bool query_node(struct request *req, const struct graph_view *view, struct graph_ref *node)
+bool query_node(struct request *req, const struct graph_view *view, struct graph_ref *node)
 {
     struct span name = request_query(req, "name");
     return graph_view_find(view, name, node) ||
            error_set(&req->error, &NO_SUCH_NODE, "the graph has no node '%.*s'", SPAN_ARGS(name));
 }
 
-static struct graph_json *begin_children(struct request *req, const struct graph_view *view)
+struct graph_json *begin_children(struct request *req, const struct graph_view *view)
 {
     struct graph_ref node;
     return query_node(req, view, &node) ? graph_json_listing(&req->arena, "nodes", view, node, NULL) : NULL;
 }
 
-static struct graph_json *begin_leaves(struct request *req, const struct graph_view *view)
-{
-    struct graph_ref node;
-    return query_node(req, view, &node) ? graph_json_leaves(&req->arena, "all_nodes_detail", view, node)
-                                        : NULL;
-}
-
-static struct graph_json *begin_path(struct request *req, const struct graph_view *view)
-{
-    struct span name;
-    struct graph_ref node;
-    if (!query_required(req, "name", &name) || !query_node(req, view, &node))
-        return NULL;
-    return graph_json_path(&req->arena, NULL, view, node, NULL);
-}
-
-static struct graph_json *begin_search(struct request *req, const struct graph_view *view)
+struct graph_json *begin_search(struct request *req, const struct graph_view *view)
 {
     int64_t page = 0, limit = 100;
     if (!query_int(req, "offset", 0, INT64_MAX, &page) || !query_int(req, "limit", 1, 1000, &limit))
@@ -95,7 +71,7 @@ static bool begin_request(struct request *req, struct graph_request *state)
     return error_set(&req->error, &NO_SUCH_GRAPH, "the run '%s' has no such graph", run->id);
 }
 
-static enum outcome serve_graph(struct request *req)
+enum outcome serve_graph(struct request *req)
 {
     const struct graph_reply *reply = req->route->data;
     struct graph_request *state = req->state;
@@ -126,21 +102,24 @@ static enum outcome serve_graph(struct request *req)
     return DONE;
 }
 
-static const struct route routes[] = {
-    { HTTP_GET, "/graphs/nodes", serve_graph, .data = &(const struct graph_reply){ begin_children, true } },
-    { HTTP_GET, "/graphs/nodes/all", serve_graph, .data = &(const struct graph_reply){ begin_leaves, true } },
-    { HTTP_GET, "/graphs/nodes/names", serve_graph,
-      .data = &(const struct graph_reply){ begin_search, true } },
-    { HTTP_GET, "/graphs/single-node", serve_graph, .data = &(const struct graph_reply){ begin_path } },
+/* clang-format off */
+static const struct parameter graph_rows[] = {
+    RUN_ROW,
+    { "mode", TAKES_CHOICE, "normal|optimize", "The second hides what is not the forward computation." },
+    { "tag", TAKES_TEXT, NULL, "One of the run's `tags.graph` or `tags.optimized_graph`; by default the first." },
+    { 0 },
 };
 
-const struct route_table GRAPH_LOG_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
-
-static const struct route own_routes[] = {
-    { HTTP_GET, "/graph", serve_graph,
+static const struct route routes[] = {
+    { HTTP_GET, "/graph", serve_graph, "Lists what one scope of a logged graph holds.", "nodes",
+      PARAMETERS({ "name", TAKES_TEXT, NULL, "The scope; by default the top." }),
       .data = &(const struct graph_reply){ begin_children, true, OFFER_ALL } },
-    { HTTP_GET, "/graph/search", serve_graph,
+    { HTTP_GET, "/graph/search", serve_graph, "Finds a logged graph's nodes, under their scopes.", "nodes",
+      PARAMETERS({ "search", TAKES_TEXT, NULL, "Text in their names, in any case." },
+                 { "offset", TAKES_INTEGER, "0", "The page." },
+                 { "limit", TAKES_INTEGER, "100", "The size of a page.", 1, 1000 }),
       .data = &(const struct graph_reply){ begin_search, true, OFFER_ALL } },
 };
+/* clang-format on */
 
-const struct route_table RUN_GRAPH_ROUTES = { RUNS_PREFIX, own_routes, COUNT_OF(own_routes) };
+const struct route_table GRAPH_ROUTES = { RUNS_PREFIX, ROUTES(routes), "Runs", graph_rows };

@@ -1,7 +1,5 @@
 #include "handlers/api/runs/lookup.h"
 
-#include <math.h>
-
 enum { MAX_PAIRS = 10000 };
 
 const struct error_kind NO_SUCH_RUN = { 400, "50545005" };
@@ -62,21 +60,6 @@ struct tag *need_tag(struct request *req, struct span id, enum tag_kind kind, st
     return tag;
 }
 
-struct span tag_without_kind(struct span tag, enum tag_kind kind)
-{
-    struct span name, suffix;
-    bool fits = span_split_last(tag, '/', &name, &suffix) && span_is(suffix, TAG_KIND_NAMES[kind]);
-    return fits ? name : (struct span){ 0 };
-}
-
-struct tag *query_tag(struct request *req, enum tag_kind kind)
-{
-    struct span id, tag;
-    if (!query_required(req, "train_id", &id) || !query_required(req, "tag", &tag))
-        return NULL;
-    return need_tag(req, id, kind, tag_without_kind(tag, kind));
-}
-
 struct names query_all(struct request *req, const char *name)
 {
     struct names names = { arena_alloc(&req->arena, req->query.count, sizeof *names.items) };
@@ -94,37 +77,7 @@ bool query_pairs(struct request *req, const char *run_key, struct pairs *pairs)
            error_set(&req->error, &OVER_LIMIT, "ask for at most %d pairs of a run and a tag", MAX_PAIRS);
 }
 
-struct dated {
-    double date;
-    const char *id;
-};
-
-static int compare_dated(const void *a, const void *b)
+struct tag *need_asked_tag(struct request *req, enum tag_kind kind)
 {
-    const struct dated *first = a, *second = b;
-    if (first->date != second->date)
-        return first->date > second->date ? -1 : 1;
-    return strcmp(first->id, second->id);
-}
-
-struct names runs_newest_first(struct arena *arena, struct runs *runs, double (*date_of)(const struct run *))
-{
-    struct dated *dated = arena_alloc(arena, runs->by_id.count, sizeof *dated);
-    size_t count = 0;
-    MAP_FOREACH (entry, &runs->by_id) {
-        double date = date_of(entry->pointer);
-        if (!isnan(date))
-            dated[count++] = (struct dated){ date, entry->key };
-    }
-    if (count)
-        qsort(dated, count, sizeof *dated, compare_dated);
-    struct names ids = { arena_alloc(arena, count, sizeof *ids.items), count };
-    for (size_t i = 0; i < count; i++)
-        ids.items[i] = arena_copy(arena, span_of(dated[i].id));
-    return ids;
-}
-
-double date_of_listed_run(const struct run *run)
-{
-    return run_is_listed(run) ? run_status(run).updated : NAN;
+    return need_tag(req, parameter_text(req, "run"), kind, parameter_text(req, "tag"));
 }

@@ -1,7 +1,7 @@
 /* From a request's names to runs and tags. Those can go between turns, so each turn looks them up again. */
 #pragma once
 
-#include "handlers/api/params.h"
+#include "handlers/api/routes.h"
 #include "streams/runs/runs.h"
 
 extern const struct error_kind NO_SUCH_RUN;
@@ -16,12 +16,7 @@ struct tag *find_tag(struct runs *runs, struct span id, enum tag_kind kind, stru
 struct run *need_run(struct request *req, struct runs *runs, struct span id);
 struct run *need_summaries(struct request *req, struct span id); /* a run that has some */
 struct tag *need_tag(struct request *req, struct span id, enum tag_kind kind, struct span name);
-
-/* "loss" for MindInsight's "loss/scalar". Its `ptr` is NULL for a tag of another kind. */
-struct span tag_without_kind(struct span tag, enum tag_kind kind);
-
-/* The tag that `train_id` and `tag` name, in MindInsight's way. */
-struct tag *query_tag(struct request *req, enum tag_kind kind);
+struct tag *need_asked_tag(struct request *req, enum tag_kind kind); /* by RUN_ROW and TAG_ROW */
 
 struct names {
     struct span *items;
@@ -29,10 +24,6 @@ struct names {
 };
 
 struct names query_all(struct request *req, const char *name);
-
-/* The ids of the runs that `date_of` gives a number for, newest first. It gives NaN for the others. */
-struct names runs_newest_first(struct arena *arena, struct runs *runs, double (*date_of)(const struct run *));
-double date_of_listed_run(const struct run *run);
 
 /* Every pair of the runs and tags that a request names, by run and then by tag. */
 struct pairs {

@@ -1,6 +1,5 @@
 /* Our list of runs, which a client can follow as it changes. */
-#include "handlers/api/runs/writing.h"
-#include "server/logs.h"
+#include "handlers/api/runs/tags.h"
 #include "streams/lineage/row.h"
 #include "streams/profiler/detect.h"
 
@@ -84,7 +83,7 @@ static void emit_lineage(struct buffer *out, struct runs *runs, struct run *run)
 
     const json_t *notes = notes_of(&runs->notes, run->id);
     emit_int(out, "tag", json_integer_value(json_object_get(notes, "tag")));
-    emit_span(out, "remark", span_of_json(json_object_get(notes, "remark")));
+    emit_span(out, "remark", field_span(json_object_get(notes, "remark")));
 }
 
 static void emit_extras(struct buffer *out, const struct run_extras *extras)
@@ -178,9 +177,7 @@ static enum outcome list_runs(struct request *req)
 {
     struct runs *runs = req->context;
     if (!req->state) {
-        int64_t after = 0;
-        if (!query_int(req, "after", 0, INT64_MAX, &after))
-            return FAILED;
+        int64_t after = parameter_int(req, "after");
         if ((uint64_t)after == runs->revision && !req->timed_out)
             return request_park(req, runs_waiters(runs), POLL_SECONDS);
         begin_overview(req, (uint64_t)after);
@@ -192,8 +189,11 @@ static enum outcome list_runs(struct request *req)
     return write_on(req);
 }
 
+/* clang-format off */
 static const struct route routes[] = {
-    { HTTP_GET, RUNS_PREFIX, list_runs },
+    { HTTP_GET, "", list_runs, "Lists the runs, or with `after` those that have changed.",
+      "revision name listed bytes_read bytes_total ids runs", PARAMETERS(AFTER_ROW) },
 };
+/* clang-format on */
 
-const struct route_table OVERVIEW_ROUTES = { "", routes, COUNT_OF(routes) };
+const struct route_table OVERVIEW_ROUTES = { RUNS_PREFIX, ROUTES(routes), "Runs" };

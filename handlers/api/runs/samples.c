@@ -1,23 +1,16 @@
-/* Every step of a tag, logged text, and the bytes of a logged tensor. */
+#include "handlers/api/runs/samples.h"
+
 #include <inttypes.h>
 
-#include "handlers/api/runs/writing.h"
+#include "handlers/api/runs/tags.h"
 #include "handlers/api/values.h"
+#include "proto/picture.h"
 #include "proto/tf_tensor.h"
-#include "server/logs.h"
 #include "streams/runs/stored.h"
 
-enum { BLOCKS_PER_TURN = 32, DEFAULT_TEXTS = 100, MAX_TEXTS = 1000 };
+enum { BLOCKS_PER_TURN = 32, MAX_TEXTS = 1000 };
 
 #define TEXT_BYTES_PER_TURN (128 * KIB)
-
-static const struct tag *query_own_tag(struct request *req, enum tag_kind kind)
-{
-    struct span id, name = request_query(req, "tag");
-    if (!query_required(req, "run", &id) || (!name.ptr && !query_required(req, "tag", &name)))
-        return NULL;
-    return need_tag(req, id, kind, name);
-}
 
 struct samples {
     struct series_cursor cursor;
@@ -35,7 +28,7 @@ static enum outcome list_samples(struct request *req)
     if (kind == TAG_KINDS)
         return error_set(&req->error, &BAD_VALUE,
                          "'kind' must be image, histogram, tensor, text or loss_landscape");
-    const struct tag *tag = query_own_tag(req, kind);
+    const struct tag *tag = need_asked_tag(req, kind);
     if (!tag)
         return FAILED;
     struct samples *state = req->state;
@@ -70,10 +63,9 @@ struct texts {
 
 static bool begin_texts(struct request *req)
 {
-    int64_t offset = 0, limit = DEFAULT_TEXTS;
-    const struct tag *tag = query_own_tag(req, TAG_TEXT);
-    if (!tag || !query_int(req, "offset", 0, INT64_MAX, &offset) ||
-        !query_int(req, "limit", 1, MAX_TEXTS, &limit))
+    int64_t offset = parameter_int(req, "offset"), limit = parameter_int(req, "limit");
+    const struct tag *tag = need_asked_tag(req, TAG_TEXT);
+    if (!tag)
         return false;
     size_t total = tag->samples.count, left = total - MIN((size_t)offset, total),
            count = MIN(left, (size_t)limit);
@@ -138,13 +130,11 @@ struct download {
 
 static bool begin_download(struct request *req)
 {
-    const struct tag *tag = query_own_tag(req, TAG_TENSOR);
+    const struct tag *tag = need_asked_tag(req, TAG_TENSOR);
     if (!tag)
         return false;
     struct sample sample = tag_last(tag);
-    int64_t step = sample.step;
-    if (!query_int(req, "step", INT64_MIN, INT64_MAX, &step))
-        return false;
+    int64_t step = parameter_is_given(req, "step") ? parameter_int(req, "step") : sample.step;
     if (!series_find(&tag->samples, step, &sample))
         return error_set(&req->error, &NO_SUCH_TENSOR_STEP, "'%s' has no step %" PRId64, tag->name.ptr, step);
     struct download *download = req->state = ARENA_NEW(&req->arena, struct download);
@@ -172,10 +162,41 @@ static enum outcome send_tensor(struct request *req)
     return DONE;
 }
 
-static const struct route routes[] = {
-    { HTTP_GET, "/samples", list_samples },
-    { HTTP_GET, "/texts", list_texts },
-    { HTTP_GET, "/tensor", send_tensor },
-};
+enum outcome samples_send_image(struct request *req, const struct tag *tag, const int64_t *step)
+{
+    struct sample sample = tag_last(tag);
+    if (step && !series_find(&tag->samples, *step, &sample))
+        return error_set(&req->error, &NO_SUCH_IMAGE, "'%s' has no image at step %" PRId64, tag->name.ptr,
+                         *step);
+    const struct place *place = &tag->places.items[sample.place];
+    int fd = log_file_open(place->file->path, place->file->inode);
+    if (fd < 0)
+        return error_set(&req->error, &NO_SUCH_IMAGE, "%s has changed or cannot be read", place->file->name);
+    reply_body(req, picture_format_at(fd, place->extent.offset)->media_type);
+    reply_attach_file(req, fd, place->extent.offset, place->extent.length);
+    return DONE;
+}
 
-const struct route_table SAMPLE_ROUTES = { RUNS_PREFIX, routes, COUNT_OF(routes) };
+static enum outcome send_image(struct request *req)
+{
+    const struct tag *tag = need_asked_tag(req, TAG_IMAGE);
+    int64_t step = parameter_int(req, "step");
+    return tag ? samples_send_image(req, tag, parameter_is_given(req, "step") ? &step : NULL) : FAILED;
+}
+
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_GET, "/samples", list_samples, "Lists every step of a tag.", "steps times",
+      PARAMETERS(RUN_ROW, TAG_ROW,
+                 { "kind", TAKES_TEXT, REQUIRED, "`image`, `histogram`, `tensor`, `text` or `loss_landscape`." }) },
+    { HTTP_GET, "/image", send_image, "Gives a logged image, as it was logged.", "image/*",
+      PARAMETERS(RUN_ROW, TAG_ROW, STEP_ROW) },
+    { HTTP_GET, "/texts", list_texts, "Gives logged text, the newest step first.", "total texts",
+      PARAMETERS(RUN_ROW, TAG_ROW, OFFSET_ROW, { "limit", TAKES_INTEGER, "100", "The most steps.", 1, MAX_TEXTS }) },
+    { HTTP_GET, "/tensor", send_tensor,
+      "Gives a logged tensor as little-endian float32, with its shape in the header `Stepscope-Dims`.",
+      "application/octet-stream", PARAMETERS(RUN_ROW, TAG_ROW, STEP_ROW) },
+};
+/* clang-format on */
+
+const struct route_table SAMPLE_ROUTES = { RUNS_PREFIX, ROUTES(routes), "Runs" };

@@ -1,10 +1,10 @@
 /* The work is done in the turns of whoever asks, so it stops when nobody is waiting for it. */
-#include "handlers/api/sessions/analysis.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/emit.h"
 #include "handlers/api/sessions/lookup.h"
 #include "handlers/api/sessions/sessions.h"
 #include "handlers/api/values.h"
@@ -15,15 +15,12 @@
 
 enum { LONGEST_WAIT = 25, STEPS_PER_TURN = 1024 };
 
-static bool read_deadline(struct request *req)
+static void read_deadline(struct request *req)
 {
-    double seconds = LONGEST_WAIT;
     if (req->state)
-        return true;
+        return;
     req->state = ARENA_NEW(&req->arena, double);
-    bool ok = query_double(req, "wait", &seconds);
-    *(double *)req->state = clock_steady() + fmin(seconds, LONGEST_WAIT);
-    return ok;
+    *(double *)req->state = clock_steady() + fmin(parameter_number(req, "wait"), LONGEST_WAIT);
 }
 
 static double time_left(const struct request *req)
@@ -69,8 +66,7 @@ static enum outcome await_dump(struct request *req, struct session *session)
 static enum outcome check(struct request *req)
 {
     struct session *session = request_session(req);
-    if (!read_deadline(req))
-        return FAILED;
+    read_deadline(req);
     if (!player_dump(session))
         return await_dump(req, session);
     struct analyses *analyses = player_analyses(session);
@@ -78,8 +74,7 @@ static enum outcome check(struct request *req)
         analyses->check = dump_check_new(player_dump(session));
     const struct progress *progress = dump_check_progress(analyses->check);
     if (!progress->is_done) {
-        dump_check_step(analyses->check);
-        if (!progress->is_done)
+        if (dump_check_step(analyses->check) == AGAIN)
             return time_left(req) > 0 ? AGAIN : reply_progress(req, progress);
         target_replace_findings(session, dump_check_findings(analyses->check));
     }
@@ -151,15 +146,12 @@ static void emit_diff(struct buffer *out, const struct diff_result *result, cons
 
 static struct session *read_diff_query(struct request *req, struct tolerance *tolerance)
 {
-    struct span other;
-    int64_t id = 0;
-    *tolerance = (struct tolerance){ 1e-5, 1e-8 };
-    if (!query_required(req, "other", &other) || !query_int(req, "other", 0, INT64_MAX, &id) ||
-        !query_double(req, "rtol", &tolerance->rtol) || !query_double(req, "atol", &tolerance->atol))
-        return NULL;
-    struct session *partner = debugger_find(request_session(req)->debugger, id);
+    *tolerance = (struct tolerance){ parameter_number(req, "rtol"), parameter_number(req, "atol") };
+    struct session *partner =
+        debugger_find(((const struct app *)req->context)->debugger, parameter_int(req, "other"));
     if (!partner)
-        error_set(&req->error, &NO_SUCH_SESSION, "there is no session '%s'", other.ptr);
+        error_set(&req->error, &NO_SUCH_SESSION, "there is no session '%s'",
+                  parameter_text(req, "other").ptr);
     else if (!(tolerance->rtol >= 0 && tolerance->atol >= 0 && isfinite(tolerance->rtol + tolerance->atol)))
         error_set(&req->error, &BAD_VALUE, "'rtol' and 'atol' must be finite, and 0 or more");
     return req->error.kind ? NULL : partner;
@@ -196,14 +188,14 @@ static enum outcome diff(struct request *req)
 {
     struct session *session = request_session(req), *partner;
     struct tolerance tolerance;
-    if (!read_deadline(req) || !(partner = read_diff_query(req, &tolerance)))
+    read_deadline(req);
+    if (!(partner = read_diff_query(req, &tolerance)))
         return FAILED;
     if (!player_dump(session) || !player_dump(partner))
         return await_dump(req, player_dump(session) ? partner : session);
     struct diff *work = diff_for(session, partner, tolerance);
-    diff_step(work);
     const struct diff_result *result = diff_result(work);
-    if (!result->progress.is_done)
+    if (diff_step(work) == AGAIN)
         return time_left(req) > 0 ? AGAIN : reply_progress(req, &result->progress);
     emit_diff(reply_json(req), result, session);
     return DONE;
@@ -212,7 +204,7 @@ static enum outcome diff(struct request *req)
 static enum outcome list_steps(struct request *req)
 {
     const struct dump *dump = player_dump(request_session(req));
-    const struct rank *rank = lookup_rank_in_query(req, "rank");
+    const struct rank *rank = lookup_asked_rank(req);
     if (!rank)
         return FAILED;
     const struct dump_rank *dumped = dump ? dump_find_rank(dump, rank->id) : NULL;
@@ -233,18 +225,20 @@ static enum outcome list_steps(struct request *req)
     return DONE;
 }
 
+#define PROGRESS_MEMBERS "done progress tensors bytes unreadable faults"
+/* clang-format off */
+#define WAIT_ROW { "wait", TAKES_NUMBER, "25", "Seconds to work before replying, at most 25. Ask until `done`." }
+
 static const struct route routes[] = {
-    { HTTP_GET, "/steps", list_steps },
-    { HTTP_GET, "/check", check },
-    { HTTP_GET, "/diff", diff },
+    { HTTP_GET, "/steps", list_steps, "Lists the steps that a dump has data for.", "steps",
+      PARAMETERS(RANK_ROW) },
+    { HTTP_GET, "/check", check, "Does the work of `stepscope check`.", PROGRESS_MEMBERS, PARAMETERS(WAIT_ROW) },
+    { HTTP_GET, "/diff", diff, "Does the work of `stepscope diff`.", PROGRESS_MEMBERS,
+      PARAMETERS({ "other", TAKES_INTEGER, REQUIRED, "The id of the other dump's session." },
+                 { "rtol", TAKES_NUMBER, "1e-5", "The relative tolerance." },
+                 { "atol", TAKES_NUMBER, "1e-8", "The absolute tolerance." }, WAIT_ROW) },
 };
+/* clang-format on */
 
-static bool open_analysis(struct app *app, struct error *err)
-{
-    (void)err;
-    static const struct route_table table = SESSION_ROUTES(OUR_SESSION, routes);
-    http_add_routes(app->http, &table, app);
-    return true;
-}
-
-const struct part DUMP_ANALYSIS_PART = { open_analysis };
+const struct route_table ANALYSIS_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Dumps",
+                                             .prepare = lookup_session };

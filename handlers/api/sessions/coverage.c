@@ -1,7 +1,6 @@
-/* What each watchpoint covers, which MindInsight's routes tell only scope by scope. */
+/* What each watchpoint covers. */
 #include "base/emit.h"
 #include "handlers/api/sessions/lookup.h"
-#include "handlers/mindinsight/debugger/routes.h"
 
 enum { MOST_NAMED = 1000 };
 
@@ -67,7 +66,7 @@ static struct graph_ref find_node(struct request *req, const struct rank *rank)
 static enum outcome list_coverage(struct request *req)
 {
     const struct session *session = request_session(req);
-    const struct rank *rank = lookup_rank_in_query(req, "rank");
+    const struct rank *rank = lookup_asked_rank(req);
     if (!rank)
         return FAILED;
     struct buffer *out = reply_json(req);
@@ -86,8 +85,13 @@ static enum outcome list_coverage(struct request *req)
     return DONE;
 }
 
+/* clang-format off */
 static const struct route routes[] = {
-    { HTTP_GET, "/watchpoints", list_coverage },
+    { HTTP_GET, "/watchpoints", list_coverage, "Says what each watchpoint covers on one rank.", "watchpoints",
+      PARAMETERS(RANK_ROW, { "node", TAKES_TEXT, NULL, "The path that `at_node` is about." },
+                 { "graph", TAKES_TEXT, NULL, "The name of that node's graph." }) },
 };
+/* clang-format on */
 
-const struct route_table COVERAGE_ROUTES = SESSION_ROUTES(OUR_SESSION, routes);
+const struct route_table COVERAGE_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Watchpoints",
+                                             .prepare = lookup_session };

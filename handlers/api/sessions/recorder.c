@@ -1,7 +1,6 @@
 /* The flight recorder's route. */
 #include "base/emit.h"
 #include "handlers/api/sessions/lookup.h"
-#include "handlers/mindinsight/debugger/routes.h"
 
 enum { WIDEST = 10000, MOST_BUCKETS = 4000000 };
 
@@ -21,19 +20,16 @@ static void free_playback(void *playback)
 
 static bool begin_playback(struct request *req, struct playback *playback, const struct recorder *recorder)
 {
-    struct step_range steps = { INT64_MIN, INT64_MAX };
-    int64_t width = 500;
-    if (!query_int(req, "from", INT64_MIN, INT64_MAX, &steps.first) ||
-        !query_int(req, "to", INT64_MIN, INT64_MAX, &steps.last) ||
-        !query_int(req, "width", 1, WIDEST, &width))
-        return false;
+    struct step_range steps = { parameter_is_given(req, "from") ? parameter_int(req, "from") : INT64_MIN,
+                                parameter_is_given(req, "to") ? parameter_int(req, "to") : INT64_MAX };
+    size_t width = (size_t)parameter_int(req, "width");
     arena_defer(&req->arena, free_playback, playback);
     for (size_t i = 0; i < req->query.count; i++)
         if (span_is(req->query.items[i].name, "series"))
             map_insert(&playback->wanted, req->query.items[i].value, NULL);
-    playback->ranges = arena_alloc(&req->arena, (size_t)width, sizeof *playback->ranges);
-    playback->extents = arena_alloc(&req->arena, (size_t)width, sizeof *playback->extents);
-    playback->range_count = recorder_divide(recorder, steps, playback->ranges, (size_t)width);
+    playback->ranges = arena_alloc(&req->arena, width, sizeof *playback->ranges);
+    playback->extents = arena_alloc(&req->arena, width, sizeof *playback->extents);
+    playback->range_count = recorder_divide(recorder, steps, playback->ranges, width);
     if (playback->range_count * (playback->wanted.count ? playback->wanted.count : recorder->series.count) >
         MOST_BUCKETS)
         return error_set(&req->error, &OVER_LIMIT,
@@ -74,7 +70,7 @@ static void emit_series(struct buffer *out, struct span name, const struct extre
 
 static enum outcome play_back(struct request *req)
 {
-    const struct rank *rank = lookup_rank_in_query(req, "rank");
+    const struct rank *rank = lookup_asked_rank(req);
     if (!rank)
         return FAILED;
     const struct recorder *recorder = &rank->recorder;
@@ -94,8 +90,16 @@ static enum outcome play_back(struct request *req)
     return DONE;
 }
 
+/* clang-format off */
 static const struct route routes[] = {
-    { HTTP_GET, "/recorder", play_back },
+    { HTTP_GET, "/recorder", play_back, "Gives one rank's flight recorder, in buckets.",
+      "steps last_steps series",
+      PARAMETERS(RANK_ROW, { "series", TAKES_TEXT, REPEATED, "A series' name. By default all are given." },
+                 { "from", TAKES_INTEGER, NULL, "The first step.", INT64_MIN },
+                 { "to", TAKES_INTEGER, NULL, "The last step.", INT64_MIN },
+                 { "width", TAKES_INTEGER, "500", "The most buckets.", 1, WIDEST }) },
 };
+/* clang-format on */
 
-const struct route_table RECORDER_ROUTES = SESSION_ROUTES(OUR_SESSION, routes);
+const struct route_table RECORDER_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Sessions",
+                                             .prepare = lookup_session };

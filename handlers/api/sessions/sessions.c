@@ -2,11 +2,10 @@
 
 #include <inttypes.h>
 
+#include "base/emit.h"
 #include "handlers/api/graph/json.h"
-#include "handlers/api/sessions/conditions.h"
 #include "handlers/api/sessions/lookup.h"
-#include "handlers/api/sessions/saved.h"
-#include "handlers/mindinsight/debugger/routes.h"
+#include "streams/debugger/saved.h"
 
 enum { WATCH_SECONDS = 25, MOST_HITS = 1000000, HITS_PER_TURN = 512 };
 
@@ -57,17 +56,17 @@ static size_t count_hits(const struct session *session)
     return count;
 }
 
-static void emit_session(struct buffer *out, const struct session *session)
+void emit_session(struct buffer *out, const struct session *session)
 {
     const struct job_metadata *job = &session->job;
     emit_object(out, NULL);
     emit_session_id(out, "id", session);
     emit_uint(out, "revision", session->revision);
-    emit_string(out, "source", session->kind == SESSION_DUMP ? "dump" : "live");
+    emit_string(out, "source", session->traits->is_recorded ? "dump" : "live");
     emit_string(out, "name", session->name);
     emit_string(out, "state", state_name(session->state));
     emit_int(out, "step", job->step);
-    if (session->kind == SESSION_DUMP && job->has_greeted)
+    if (session->traits->is_recorded && job->has_greeted)
         emit_int(out, "total_steps", job->total_steps);
     else
         emit_null(out, "total_steps");
@@ -89,7 +88,7 @@ static void emit_session(struct buffer *out, const struct session *session)
     emit_array(out, "watchpoints");
     VECTOR_FOREACH (watchpoint, &session->watchpoints) {
         emit_object(out, NULL);
-        emit_spec_members(out, (*watchpoint)->spec, NULL);
+        spec_emit_members(out, (*watchpoint)->spec, false, NULL);
         emit_bool(out, "enabled", !(*watchpoint)->is_off);
         emit_object_end(out);
     }
@@ -103,22 +102,21 @@ static void emit_session(struct buffer *out, const struct session *session)
 /* DONE once the revision is another than the one that the client has. */
 static enum outcome await_change(struct request *req, uint64_t revision, struct task_line *watchers)
 {
-    int64_t known = -1;
-    if (!query_int(req, "after", 0, INT64_MAX, &known))
-        return FAILED;
-    return (uint64_t)known != revision || req->timed_out ? DONE : request_park(req, watchers, WATCH_SECONDS);
+    return (uint64_t)parameter_int(req, "after") != revision || req->timed_out
+               ? DONE
+               : request_park(req, watchers, WATCH_SECONDS);
 }
 
 static enum outcome list_sessions(struct request *req)
 {
     const struct app *app = req->context;
     struct debugger *debugger = app->debugger;
-    enum outcome outcome = await_change(req, debugger->revision, &debugger->watchers);
+    enum outcome outcome = await_change(req, debugger->host.revision, &debugger->host.watchers);
     if (outcome != DONE)
         return outcome;
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_uint(out, "revision", debugger->revision);
+    emit_uint(out, "revision", debugger->host.revision);
     emit_array(out, "sessions");
     VECTOR_FOREACH (session, &debugger->sessions)
         if ((*session)->id || app->grpc)
@@ -139,13 +137,10 @@ static enum outcome show_session(struct request *req)
 
 enum outcome delete_session(struct request *req)
 {
-    if (!lookup_session(req))
-        return FAILED;
     struct session *session = request_session(req);
-    if (session->kind == SESSION_UNNAMED)
+    if (session->traits->is_permanent)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "session 0 is always there");
-    debugger_remove(session->debugger, session);
-    emit_null(reply_json(req), NULL);
+    debugger_remove(((struct app *)req->context)->debugger, session);
     return DONE;
 }
 
@@ -224,12 +219,10 @@ void emit_findings(struct buffer *out, const char *key, const struct session *se
 
 static enum outcome show_saved_watchpoints(struct request *req)
 {
-    struct span name;
-    if (!query_required(req, "job", &name))
-        return FAILED;
+    const struct app *app = req->context;
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_bool(out, "waiting", saved_watchpoints_await(req->context, name));
+    emit_bool(out, "waiting", saved_await_job(app->debugger, app->workspace, parameter_text(req, "job")));
     emit_object_end(out);
     return DONE;
 }
@@ -249,6 +242,20 @@ struct hit_listing {
     size_t rank, hit;
     int64_t total;
 };
+
+void emit_hit(struct buffer *out, const char *key, const struct hit *hit)
+{
+    static const char *const errors[] = { "nan", "inf", "no_prev_tensor", "out_of_mem", "no_history" };
+    emit_object(out, key);
+    spec_emit_members(out, hit->spec, true, hit->has_actual_value ? &hit->actual_value : NULL);
+    emit_int(out, "error_code", hit->error_code);
+    emit_array(out, "error_list");
+    for (size_t bit = 0; bit < COUNT_OF(errors); bit++)
+        if (hit->error_code >> bit & 1)
+            emit_string(out, NULL, errors[bit]);
+    emit_array_end(out);
+    emit_object_end(out);
+}
 
 static void emit_listed_hit(struct buffer *out, const struct rank *rank, const struct hit *hit)
 {
@@ -291,12 +298,11 @@ static enum outcome list_hits(struct request *req)
     struct buffer *out = reply_json(req);
     if (!listing) {
         req->state = listing = ARENA_NEW(&req->arena, struct hit_listing);
-        *listing = (struct hit_listing){ .only_rank = EVERY_RANK, .limit = 100 };
-        if (!query_int(req, "rank", 0, INT64_MAX, &listing->only_rank) ||
-            !query_int(req, "watchpoint", 0, INT64_MAX, &listing->watchpoint) ||
-            !query_int(req, "offset", 0, INT64_MAX, &listing->offset) ||
-            !query_int(req, "limit", 0, MOST_HITS, &listing->limit) ||
-            (listing->only_rank != EVERY_RANK && !lookup_rank(req, listing->only_rank)))
+        *listing =
+            (struct hit_listing){ parameter_is_given(req, "rank") ? parameter_int(req, "rank") : EVERY_RANK,
+                                  parameter_int(req, "watchpoint"), parameter_int(req, "offset"),
+                                  parameter_int(req, "limit") };
+        if (!lookup_asked_rank(req))
             return FAILED;
         emit_object(out, NULL);
         emit_array(out, "hits");
@@ -314,17 +320,30 @@ static enum outcome list_hits(struct request *req)
     return DONE;
 }
 
+/* clang-format off */
 static const struct route list_routes[] = {
-    { HTTP_GET, "/api/v1/sessions", list_sessions },
-    { HTTP_GET, "/api/v1/watchpoints", show_saved_watchpoints },
+    { HTTP_GET, "/api/v1/sessions", list_sessions, "Lists the sessions, by id.", "revision sessions",
+      PARAMETERS(AFTER_ROW) },
+    { HTTP_GET, "/api/v1/watchpoints", show_saved_watchpoints,
+      "Says whether saved watchpoints await the next job of a name.", "waiting",
+      PARAMETERS({ "job", TAKES_TEXT, REQUIRED, "The job's name." }) },
 };
+/* clang-format on */
 
+const struct route_table ALL_SESSIONS_ROUTES = { "", ROUTES(list_routes), "Sessions" };
+
+/* clang-format off */
 static const struct route routes[] = {
-    { HTTP_GET, "", show_session },
-    { HTTP_DELETE, "", delete_session },
-    { HTTP_GET, "/findings", list_findings },
-    { HTTP_GET, "/hits", list_hits },
+    { HTTP_GET, "", show_session, "Describes one session.", "id revision source name state step ranks ended",
+      PARAMETERS(AFTER_ROW) },
+    { HTTP_DELETE, "", delete_session, "Closes a dump, or forgets a named job." },
+    { HTTP_GET, "/findings", list_findings, "Lists the findings, earliest cause first.", "findings" },
+    { HTTP_GET, "/hits", list_hits, "Lists the watchpoints' hits, rank by rank.", "hits total outdated",
+      PARAMETERS({ "rank", TAKES_INTEGER, NULL, "Only this rank's." },
+                 { "watchpoint", TAKES_INTEGER, NULL, "Only this watchpoint's." },
+                 OFFSET_ROW, { "limit", TAKES_INTEGER, "100", "The most hits.", 0, MOST_HITS }) },
 };
+/* clang-format on */
 
-const struct route_table ALL_SESSIONS_ROUTES = { "", list_routes, COUNT_OF(list_routes) };
-const struct route_table SESSION_STATUS_ROUTES = SESSION_ROUTES(OUR_SESSION, routes);
+const struct route_table SESSION_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Sessions",
+                                            .prepare = lookup_session };

@@ -1,6 +1,5 @@
 /* Logged histograms. They are read twice: to find the bins that they will share, and to fill those. */
-#include "handlers/api/runs/writing.h"
-#include "server/logs.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 #include "streams/runs/stored.h"
 
 enum { MAX_LISTED = 50 };
@@ -43,11 +42,9 @@ static enum outcome list_histograms(struct request *req)
     bool is_measuring = histograms->measured < histograms->list->count;
     struct stored *stored =
         &histograms->list->items[is_measuring ? histograms->measured : histograms->written];
-    enum outcome state = fetch_step(&stored->fetch, &req->error);
+    enum outcome state = stored_histogram_step(stored, &histograms->decoded, &req->error);
     if (state != DONE)
         return state;
-    if (!histogram_decode(&histograms->decoded, stored->form, blob_span(stored->fetch.bytes)))
-        return error_set(&req->error, &BAD_VALUE, "%s has changed; ask again", basename(stored->fetch.path));
     if (is_measuring) {
         histogram_span_add(&histograms->span, &histograms->decoded);
         histograms->measured++;
@@ -65,7 +62,7 @@ static enum outcome list_histograms(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/histograms", list_histograms },
+    { HTTP_GET, "/histograms", list_histograms, "A tag's histograms." },
 };
 
-const struct route_table HISTOGRAM_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table PEER_HISTOGRAM_ROUTES = { DASHBOARD_PREFIX, ROUTES(routes) };

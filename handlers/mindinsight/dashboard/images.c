@@ -1,9 +1,6 @@
 /* Logged images, which are sent straight from their files. */
-#include <inttypes.h>
-
-#include "handlers/api/runs/writing.h"
-#include "proto/picture.h"
-#include "server/logs.h"
+#include "handlers/api/runs/samples.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 #include "streams/runs/stored.h"
 
 enum { MAX_LISTED = 10, LAST_STEP = -1 };
@@ -33,24 +30,12 @@ static enum outcome send_image(struct request *req)
     if (!query_required(req, "step", &text) || !query_int(req, "step", INT64_MIN, INT64_MAX, &step))
         return FAILED;
     const struct tag *tag = query_tag(req, TAG_IMAGE);
-    if (!tag)
-        return FAILED;
-    struct sample sample = tag_last(tag);
-    if (step != LAST_STEP && !series_find(&tag->samples, step, &sample))
-        return error_set(&req->error, &NO_SUCH_IMAGE, "'%s' has no image at step %" PRId64, tag->name.ptr,
-                         step);
-    const struct place *place = &tag->places.items[sample.place];
-    int fd = log_file_open(place->file->path, place->file->inode);
-    if (fd < 0)
-        return error_set(&req->error, &NO_SUCH_IMAGE, "%s has changed or cannot be read", place->file->name);
-    reply_body(req, picture_format_at(fd, place->extent.offset)->media_type);
-    reply_attach_file(req, fd, place->extent.offset, place->extent.length);
-    return DONE;
+    return tag ? samples_send_image(req, tag, step == LAST_STEP ? NULL : &step) : FAILED;
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/image/metadata", list_images },
-    { HTTP_GET, "/image/single-image", send_image },
+    { HTTP_GET, "/image/metadata", list_images, "A tag's images." },
+    { HTTP_GET, "/image/single-image", send_image, "One image." },
 };
 
-const struct route_table IMAGE_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table PEER_IMAGE_ROUTES = { DASHBOARD_PREFIX, ROUTES(routes) };

@@ -1,10 +1,9 @@
 /* Loss landscapes: a surface around the weights that training reached, and the path that it took. */
 #include <stdio.h>
 
-#include "handlers/api/runs/writing.h"
 #include "handlers/api/values.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 #include "proto/crc32c.h"
-#include "server/logs.h"
 #include "streams/lineage/row.h"
 #include "streams/runs/stored.h"
 
@@ -141,7 +140,7 @@ static void emit_scientific(struct buffer *out, const char *key, const json_t *c
     if (json_is_number(value))
         emit_format(out, key, "%e", json_number_value(value));
     else
-        emit_json(out, key, value);
+        field_emit(out, key, value);
 }
 
 static void emit_metadata(struct buffer *out, const struct landscape *landscape, struct run *run)
@@ -154,8 +153,8 @@ static void emit_metadata(struct buffer *out, const struct landscape *landscape,
     if (run && lineage_row_build(&row, run))
         emit_scientific(out, "loss", row.columns);
     emit_members(out, "metric", row.metrics);
-    emit_json(out, "network", json_object_get(row.columns, "network"));
-    emit_json(out, "optimizer", json_object_get(row.columns, "optimizer"));
+    field_emit(out, "network", json_object_get(row.columns, "network"));
+    field_emit(out, "optimizer", json_object_get(row.columns, "optimizer"));
     emit_scientific(out, "learning_rate", row.columns);
     emit_object_end(out);
     lineage_row_free(&row);
@@ -271,8 +270,8 @@ static enum outcome list_landscapes(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/landscape/intervals", list_intervals },
-    { HTTP_GET, "/landscape/landscapes", list_landscapes },
+    { HTTP_GET, "/landscape/intervals", list_intervals, "The epochs that have a loss landscape." },
+    { HTTP_GET, "/landscape/landscapes", list_landscapes, "Loss landscapes." },
 };
 
-const struct route_table LANDSCAPE_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table PEER_LANDSCAPE_ROUTES = { DASHBOARD_PREFIX, ROUTES(routes) };

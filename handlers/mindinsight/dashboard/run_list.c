@@ -1,6 +1,5 @@
 /* MindInsight's lists of runs and of their tags. */
-#include "handlers/api/runs/writing.h"
-#include "server/logs.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 #include "streams/profiler/detect.h"
 
 static const struct error_kind NO_SUCH_PLUGIN = { 400, "5054500B" };
@@ -153,7 +152,7 @@ static void write_cache_result(struct request *req, size_t index)
 {
     struct runs *runs = req->context;
     const json_t *id = json_array_get(json_object_get(req->parsed_body, "train_ids"), index);
-    const struct run *run = find_run(runs, span_of_json(id));
+    const struct run *run = find_run(runs, field_span(id));
     if (!run)
         return;
     scan_folder(&runs->scan, run->path);
@@ -166,7 +165,7 @@ static void write_cache_result(struct request *req, size_t index)
 
 static enum outcome train_job_caches(struct request *req)
 {
-    struct fields body = { body_object(req, &MISSING_PARAMETER), &WRONG_TYPE, &req->error };
+    struct fields body = { request_object(req, &MISSING_PARAMETER), &WRONG_TYPE, &req->error };
     json_t *ids = NULL;
     if (!req->state) {
         if (!body.json || !field_strings(body, "train_ids", &ids))
@@ -182,10 +181,11 @@ static enum outcome train_job_caches(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/train-jobs", train_jobs },
-    { HTTP_GET, "/plugins", plugins },
-    { HTTP_GET, "/single-job", single_job },
-    { HTTP_POST, "/train-job-caches", train_job_caches },
+    { HTTP_GET, "/train-jobs", train_jobs, "The runs, dumps and profiles." },
+    { HTTP_GET, "/plugins", plugins, "A run's tags by kind." },
+    { HTTP_GET, "/single-job", single_job, "The tags of one kind." },
+    { HTTP_POST, "/train-job-caches", train_job_caches, "How far runs have loaded.",
+      .takes_large_body = true },
 };
 
-const struct route_table JOB_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table PEER_RUN_LIST_ROUTES = { DASHBOARD_PREFIX, ROUTES(routes) };

@@ -1,7 +1,6 @@
 /* MindInsight's scalar lists, thinned so that no spike is lost. */
-#include "handlers/api/runs/writing.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 #include "handlers/mindinsight/dashboard/thinning.h"
-#include "server/logs.h"
 
 struct scalars {
     struct pairs pairs;
@@ -75,8 +74,8 @@ static enum outcome many_curves(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/scalar/metadata", one_curve },
-    { HTTP_GET, "/scalars", many_curves },
+    { HTTP_GET, "/scalar/metadata", one_curve, "One curve." },
+    { HTTP_GET, "/scalars", many_curves, "Several curves." },
 };
 
-const struct route_table SCALAR_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table PEER_SCALAR_ROUTES = { DASHBOARD_PREFIX, ROUTES(routes) };

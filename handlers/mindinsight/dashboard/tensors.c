@@ -1,10 +1,9 @@
 /* Tensors in MindSpore's summaries. Their values are read from disk one tensor at a time. */
 #include <inttypes.h>
 
-#include "handlers/api/runs/writing.h"
-#include "handlers/api/statistics.h"
 #include "handlers/api/values.h"
-#include "server/logs.h"
+#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/statistics.h"
 #include "streams/runs/stored.h"
 #include "streams/tensor/slice.h"
 
@@ -236,7 +235,7 @@ static enum outcome list_tensors(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/tensors", list_tensors },
+    { HTTP_GET, "/tensors", list_tensors, "Statistics or a slice of logged tensors." },
 };
 
-const struct route_table TENSOR_LOG_ROUTES = { DASHBOARD_PREFIX, routes, COUNT_OF(routes) };
+const struct route_table PEER_TENSOR_LOG_ROUTES = { DASHBOARD_PREFIX, ROUTES(routes) };

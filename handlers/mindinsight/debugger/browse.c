@@ -1,10 +1,10 @@
 /* retrieve, search and stacks: MindInsight's ways through a graph. */
 #include "handlers/api/graph/json.h"
-#include "handlers/api/sessions/conditions.h"
-#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/conditions.h"
 #include "handlers/mindinsight/debugger/dump_json.h"
+#include "handlers/mindinsight/debugger/events.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/debugger/metadata.h"
-#include "handlers/mindinsight/debugger/routes.h"
 #include "streams/debugger/watchlist.h"
 
 enum { LONGEST_WORD = 255, MOST_FILES = 100 };
@@ -84,7 +84,7 @@ static enum outcome retrieve_all(struct request *req, struct fields params)
     struct session *session = request_session(req);
     if (json_object_size(params.json))
         return error_set(&req->error, &DEBUGGER_WRONG_TYPE, "the mode 'all' takes no params");
-    feed_reset(&session->feed);
+    feed_reset(&events_of(session)->feed);
 
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
@@ -153,7 +153,7 @@ static enum outcome retrieve(struct request *req)
         return go_on(req, req->state);
     struct fields body = { req->parsed_body, &DEBUGGER_WRONG_TYPE, &req->error }, params;
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        if (!span_is(span_of_json(json_object_get(body.json, "mode")), modes[i].name))
+        if (!span_is(field_span(json_object_get(body.json, "mode")), modes[i].name))
             continue;
         if (request_session(req)->state == STATE_PENDING)
             return reply_metadata(req, METADATA_FULL);
@@ -224,9 +224,11 @@ static enum outcome stacks(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_POST, "/retrieve", retrieve, NEEDS_BODY },
-    { HTTP_GET, "/search", search },
-    { HTTP_GET, "/stacks", stacks },
+    { HTTP_POST, "/retrieve", retrieve, "Metadata, a scope of the graph, or the watchpoints.",
+      .needs = NEEDS_BODY },
+    { HTTP_GET, "/search", search, "Nodes by name, category or source line." },
+    { HTTP_GET, "/stacks", stacks, "The source lines in the graphs." },
 };
 
-const struct route_table BROWSE_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+const struct route_table PEER_BROWSE_ROUTES = { MINDINSIGHT_SESSION, ROUTES(routes),
+                                                .prepare = lookup_peer_session };

@@ -1,25 +1,14 @@
 /* control and recheck. */
 #include "streams/debugger/control.h"
-#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/debugger/metadata.h"
-#include "handlers/mindinsight/debugger/routes.h"
 
 static bool read_target(struct request *req, struct fields body, struct run_plan *run)
 {
     struct span name = SPAN(""), graph_name = SPAN("");
     if (!field_string(body, "name", &name) || !field_string(body, "graph_name", &graph_name))
         return false;
-    if (!name.len)
-        return true;
-    const struct graph_view *view = lookup_view(req, request_session(req)->ranks.items[0], graph_name);
-    struct graph_ref leaf;
-    if (!view || !lookup_in_view(req, view, name, &DEBUGGER_NO_NODE, &leaf))
-        return false;
-    if (!leaf.graph || node_is_scope(leaf.graph, leaf.node))
-        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'%.*s' is a scope, and cannot be run to",
-                         SPAN_ARGS(name));
-    run->target = node_full_name(leaf.graph, leaf.node);
-    return true;
+    return !name.len || lookup_run_target(req, graph_name, name, &run->target);
 }
 
 static bool read_run(struct request *req, struct run_plan *run)
@@ -67,7 +56,7 @@ static enum outcome reset_job(struct request *req)
 {
     struct session *session = request_session(req);
     int64_t step = -1;
-    if (session->kind == SESSION_DUMP &&
+    if (session->traits->is_recorded &&
         !(field_int(request_fields(req), "steps", &step) && control_jump(session, step, &req->error)))
         return FAILED;
     return reply_metadata(req, METADATA_SHORT | METADATA_STEP);
@@ -92,7 +81,7 @@ static enum outcome control(struct request *req)
                   { "reset", reset_job } };
 
     for (size_t i = 0; i < COUNT_OF(modes); i++)
-        if (span_is(span_of_json(json_object_get(req->parsed_body, "mode")), modes[i].name))
+        if (span_is(field_span(json_object_get(req->parsed_body, "mode")), modes[i].name))
             return announce_refusal(req, modes[i].act(req));
     return announce_refusal(req, error_set(&req->error, &DEBUGGER_BAD_VALUE,
                                            "'mode' must be continue, pause, terminate or reset"));
@@ -106,8 +95,10 @@ static enum outcome recheck(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_POST, "/control", control, NEEDS_BODY },
-    { HTTP_POST, "/recheck", recheck },
+    { HTTP_POST, "/control", control, "`continue`, `pause`, `terminate`, or for a dump `reset`.",
+      .needs = NEEDS_BODY },
+    { HTTP_POST, "/recheck", recheck, "Checks the stopped step again." },
 };
 
-const struct route_table RUNNING_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+const struct route_table PEER_CONTROL_ROUTES = { MINDINSIGHT_SESSION, ROUTES(routes),
+                                                 .prepare = lookup_peer_session };

@@ -3,11 +3,37 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "handlers/api/sessions/lookup.h"
-#include "handlers/mindinsight/debugger/routes.h"
+#include "handlers/mindinsight/debugger/events.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/debugger/tensor_view.h"
 #include "proto/npy.h"
 #include "streams/debugger/views.h"
+
+static bool prepare(struct session *session, struct rank *rank, struct tensor_key key, struct span asked_as,
+                    struct error *err)
+{
+    struct download *download = &events_of(session)->download;
+    const struct tensor_entry *entry = cache_find(&rank->cache, key);
+    if (!entry || entry->status == TENSOR_EMPTY || (entry->status == TENSOR_CACHED && !entry->values))
+        return error_set(err, &DEBUGGER_BAD_VALUE, "%.*s has no values to download", SPAN_ARGS(asked_as));
+    if (download->token && download->token->references > 1)
+        return error_set(err, &DOWNLOAD_UNDER_WAY, "another tensor is being downloaded");
+    bool is_dump = session->traits->is_recorded;
+    struct tensor *values =
+        is_dump && !entry->is_from_graph ? NULL : entry->values; /* a dump gives its file */
+    if (!values && !is_dump && entry->bytes > rank->cache.budget->limit)
+        return error_set(err, &OVER_LIMIT, "%.*s is larger than the tensor cache", SPAN_ARGS(asked_as));
+    if (!values && !views_ask(rank, LEVEL_VALUES, &key, 1, SPAN(""), err))
+        return false;
+
+    events_drop_download(session, false);
+    graph_pin(key.ref.graph);
+    *download = (struct download){ .key = key, .rank = rank->id, .token = blob_new() };
+    buffer_add(&download->asked_as, asked_as);
+    if (values)
+        events_take_values(session, rank, key, values, NULL);
+    return true;
+}
 
 static enum outcome load(struct request *req)
 {
@@ -19,15 +45,15 @@ static enum outcome load(struct request *req)
         !(rank = lookup_rank_in_fields(req, body)) ||
         !lookup_tensor(req, rank, graph_name, name, &DEBUGGER_NO_GRAPH, &key))
         return FAILED;
-    key.is_previous = span_is(span_of_json(json_object_get(body.json, "prev")), "true");
-    if (request_session(req)->kind == SESSION_DUMP) {
+    key.is_previous = span_is(field_span(json_object_get(body.json, "prev")), "true");
+    if (request_session(req)->traits->is_recorded) {
         struct tensor_view asking = { rank, LEVEL_BASE };
         VECTOR_PUSH(&asking.keys, key);
         enum outcome outcome = tensor_view_ask(req, &asking);
         if (outcome != DONE)
             return outcome;
     }
-    if (!views_prepare_download(request_session(req), rank, key, name, &req->error))
+    if (!prepare(request_session(req), rank, key, name, &req->error))
         return FAILED;
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
@@ -82,7 +108,7 @@ static bool attach_file(struct request *req, const char *path)
 
 static struct handover *begin_handover(struct request *req)
 {
-    struct download *download = &request_session(req)->download;
+    struct download *download = &events_of(request_session(req))->download;
     if (!is_prepared(req, download) || (download->path && !attach_file(req, download->path)))
         return NULL;
     struct handover *handover = ARENA_NEW(&req->arena, struct handover);
@@ -94,7 +120,7 @@ static struct handover *begin_handover(struct request *req)
         npy_write_header(out, download->values->type, &download->values->shape);
     }
     name_the_file(req, download->key);
-    views_take_download(request_session(req));
+    events_drop_download(request_session(req), true);
     return handover;
 }
 
@@ -115,8 +141,9 @@ static enum outcome download(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_POST, "/tensor-files/load", load, NEEDS_BODY },
-    { HTTP_GET, "/tensor-files/download", download },
+    { HTTP_POST, "/tensor-files/load", load, "Prepares a download.", .needs = NEEDS_BODY },
+    { HTTP_GET, "/tensor-files/download", download, "Hands it over once, as `.npy`." },
 };
 
-const struct route_table TENSOR_FILE_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+const struct route_table PEER_DOWNLOAD_ROUTES = { MINDINSIGHT_SESSION, ROUTES(routes),
+                                                  .prepare = lookup_peer_session };

@@ -2,7 +2,7 @@
 
 #include "base/emit.h"
 #include "handlers/api/graph/json.h"
-#include "handlers/api/params.h"
+#include "reactor/query.h"
 
 enum { RUN_BYTES_PER_TURN = 64 * 1024 };
 
@@ -11,7 +11,7 @@ static int64_t number_in(const json_t *device, const char *key)
 {
     const json_t *member = json_object_get(device, key);
     int64_t number = json_is_integer(member) ? json_integer_value(member) : -1;
-    span_to_int(span_of_json(member), &number);
+    span_to_int(field_span(member), &number);
     return number;
 }
 

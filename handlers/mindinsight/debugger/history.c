@@ -1,9 +1,8 @@
 /* tensor-history and tensor-graphs: the tensors around one leaf. */
 #include "handlers/api/graph/json.h"
-#include "handlers/api/sessions/conditions.h"
-#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/conditions.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/debugger/metadata.h"
-#include "handlers/mindinsight/debugger/routes.h"
 #include "handlers/mindinsight/debugger/tensor_view.h"
 
 static void want_slots(struct tensor_view *asking, struct graph_ref leaf)
@@ -58,8 +57,8 @@ static enum outcome want_history(struct request *req, struct rank *rank, struct 
     want_slots(&asking, leaf);
     want_neighbours(&asking, leaf, EDGE_INPUT);
     emit_object(&asking.origin, NULL);
-    emit_json(&asking.origin, "node_name", json_object_get(req->parsed_body, "name"));
-    emit_json(&asking.origin, "graph_name", json_object_get(req->parsed_body, "graph_name"));
+    field_emit(&asking.origin, "node_name", json_object_get(req->parsed_body, "name"));
+    field_emit(&asking.origin, "graph_name", json_object_get(req->parsed_body, "graph_name"));
     emit_int(&asking.origin, "rank_id", rank->id);
     emit_bool(&asking.origin, "stats", true);
     emit_string(&asking.origin, "level", "base");
@@ -214,8 +213,10 @@ static enum outcome tensor_graphs(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_POST, "/tensor-history", tensor_history, NEEDS_BODY },
-    { HTTP_GET, "/tensor-graphs", tensor_graphs, NEEDS_WAITING, &CANNOT_SHOW_TENSOR_GRAPH },
+    { HTTP_POST, "/tensor-history", tensor_history, "A leaf's outputs and inputs.", .needs = NEEDS_BODY },
+    { HTTP_GET, "/tensor-graphs", tensor_graphs, "A tensor's neighbours, with statistics.",
+      .needs = NEEDS_WAITING, .data = &CANNOT_SHOW_TENSOR_GRAPH },
 };
 
-const struct route_table HISTORY_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+const struct route_table PEER_HISTORY_ROUTES = { MINDINSIGHT_SESSION, ROUTES(routes),
+                                                 .prepare = lookup_peer_session };

@@ -1,8 +1,7 @@
 /* MindInsight's routes for hits. */
-#include "handlers/api/sessions/conditions.h"
-#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/conditions.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/debugger/metadata.h"
-#include "handlers/mindinsight/debugger/routes.h"
 
 enum { ROWS_SCANNED_PER_TURN = 32768, ROWS_WRITTEN_PER_TURN = 256 };
 
@@ -197,8 +196,10 @@ static enum outcome tensor_hits(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_POST, "/search-watchpoint-hits", search_hits, NEEDS_BODY },
-    { HTTP_GET, "/tensor-hits", tensor_hits, NEEDS_WAITING, &CANNOT_SHOW_TENSOR_HITS },
+    { HTTP_POST, "/search-watchpoint-hits", search_hits, "A page of hits.", .needs = NEEDS_BODY },
+    { HTTP_GET, "/tensor-hits", tensor_hits, "One tensor's hits.", .needs = NEEDS_WAITING,
+      .data = &CANNOT_SHOW_TENSOR_HITS },
 };
 
-const struct route_table HIT_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+const struct route_table PEER_HIT_ROUTES = { MINDINSIGHT_SESSION, ROUTES(routes),
+                                             .prepare = lookup_peer_session };

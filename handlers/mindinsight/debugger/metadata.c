@@ -1,6 +1,7 @@
 #include "handlers/mindinsight/debugger/metadata.h"
 
-#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/feed.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 
 #define MINDINSIGHT_VERSION "2.3.0" /* whose protocol this is */
 
@@ -8,7 +9,7 @@ static void emit_versions(struct buffer *out, const struct session *session)
 {
     const struct job_metadata *job = &session->job;
     if (job->has_greeted) {
-        if (job->version.len || session->kind != SESSION_DUMP)
+        if (job->version.len || !session->traits->is_recorded)
             emit_span(out, "ms", buffer_span(&job->version));
         else
             emit_null(out, "ms");
@@ -16,7 +17,7 @@ static void emit_versions(struct buffer *out, const struct session *session)
     }
 }
 
-static void emit_members(struct buffer *out, const struct session *session, unsigned parts)
+void emit_metadata_members(struct buffer *out, const struct session *session, unsigned parts)
 {
     const struct job_metadata *job = &session->job;
     if (parts & METADATA_STATE)
@@ -37,7 +38,7 @@ static void emit_members(struct buffer *out, const struct session *session, unsi
         emit_span(out, "backend", buffer_span(&job->backend));
         emit_span(out, "graph_name", buffer_span(&job->graph_name));
         emit_bool(out, "recommendation_confirmed", job->recommendation_confirmed);
-        bool has_dump = session->kind == SESSION_DUMP && job->has_greeted;
+        bool has_dump = session->traits->is_recorded && job->has_greeted;
         if (has_dump)
             emit_int(out, "total_step_num", job->total_steps);
         emit_object(out, "data_version");
@@ -52,7 +53,7 @@ static void emit_members(struct buffer *out, const struct session *session, unsi
 void emit_metadata(struct buffer *out, const struct session *session, unsigned parts)
 {
     emit_object(out, "metadata");
-    emit_members(out, session, parts);
+    emit_metadata_members(out, session, parts);
     if (parts == METADATA_FULL)
         emit_string(out, "pos", feed_position_of(0).text);
     emit_object_end(out);
@@ -65,39 +66,4 @@ enum outcome reply_metadata(struct request *req, unsigned parts)
     emit_metadata(out, request_session(req), parts);
     emit_object_end(out);
     return DONE;
-}
-
-struct feed_event serialise_event(const struct session *session, enum event_kind kind, struct span detail)
-{
-    static const unsigned parts[] = {
-        [EVENT_METADATA] = METADATA_FULL,
-        [EVENT_MISMATCH] = METADATA_STATE | METADATA_VERSION,
-        [EVENT_GRAPH] = METADATA_FULL,
-        [EVENT_HITS] = 0,
-        [EVENT_FILE] = METADATA_STATE | METADATA_STEP,
-        [EVENT_TENSOR] = METADATA_STATE | METADATA_STEP,
-    };
-    struct feed_event event = { 0 };
-    struct buffer out = { 0 };
-    buffer_reserve(&out, 500);
-    emit_object(&out, NULL);
-    if (kind == EVENT_GRAPH) {
-        VECTOR_FOREACH (graph, &session->ranks.items[0]->graphs.graphs)
-            VECTOR_PUSH(&event.graphs.graphs, graph_pin(*graph));
-    } else if (kind == EVENT_HITS) {
-        emit_bool(&out, "receive_watchpoint_hits", true);
-    } else if (kind == EVENT_FILE) {
-        emit_bool(&out, "tensor_file", true);
-        emit_span(&out, "node_name", detail);
-    } else if (kind == EVENT_TENSOR) {
-        emit_raw(&out, "receive_tensor", detail);
-    }
-    emit_object(&out, "metadata");
-    emit_members(&out, session, parts[kind]);
-    emit_string(&out, "pos", feed_position_of(session->feed.next + 1).text);
-    emit_object_end(&out);
-    emit_object_end(&out);
-    event.json = blob_copy(buffer_span(&out));
-    buffer_free(&out);
-    return event;
 }

@@ -1,8 +1,8 @@
 /* poll-data: one event of the session's feed, when it comes. */
 #include "handlers/api/graph/json.h"
-#include "handlers/api/sessions/lookup.h"
+#include "handlers/mindinsight/debugger/events.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/debugger/metadata.h"
-#include "handlers/mindinsight/debugger/routes.h"
 
 enum { POLL_SECONDS = 25 };
 
@@ -52,7 +52,7 @@ static enum outcome reply_event(struct request *req, struct poll *poll, const st
 
 static enum outcome poll_data(struct request *req)
 {
-    struct feed *feed = &request_session(req)->feed;
+    struct feed *feed = &events_of(request_session(req))->feed;
     struct poll *poll = req->state;
     if (!poll) {
         req->state = poll = ARENA_NEW(&req->arena, struct poll);
@@ -72,7 +72,8 @@ static enum outcome poll_data(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/poll-data", poll_data },
+    { HTTP_GET, "/poll-data", poll_data, "The next event; waits up to 25 s." },
 };
 
-const struct route_table POLL_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+const struct route_table PEER_POLL_ROUTES = { MINDINSIGHT_SESSION, ROUTES(routes),
+                                              .prepare = lookup_peer_session };

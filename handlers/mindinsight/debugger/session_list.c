@@ -1,58 +1,45 @@
 /* MindInsight's routes that open, list and close sessions. */
 #include "base/emit.h"
-#include "handlers/api/sessions/lookup.h"
+#include "handlers/api/sessions/opening.h"
 #include "handlers/api/sessions/sessions.h"
 #include "handlers/mindinsight/debugger/dump_json.h"
-#include "handlers/mindinsight/debugger/routes.h"
-#include "streams/debugger/watchlist.h"
-
-/* What is known of a dump that has changed is void, so it gets another id. Only the watchpoints go along. */
-static struct session *renew(struct debugger *debugger, struct session *old, struct span folder,
-                             struct error *err)
-{
-    if (old && !old->player)
-        return old;
-    struct session *session = debugger_add(debugger, SESSION_DUMP, folder, err);
-    if (old) {
-        watchlist_hand_over(old, session);
-        debugger_remove(debugger, old);
-    }
-    return session;
-}
+#include "handlers/mindinsight/debugger/lookup.h"
 
 static enum outcome open_dump(struct request *req)
 {
-    const struct app *app = req->context;
-    const struct settings *settings = app->settings;
     const json_t *given = json_object_get(req->parsed_body, "dump_dir");
-    struct span folder = span_of_json(given);
     if (!json_is_string(given))
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'dump_dir' must be a folder below the server's");
-    struct session *session = debugger_find_named(app->debugger, SESSION_DUMP, folder);
-    if (!session && debugger_count(app->debugger, SESSION_DUMP) >= (size_t)settings->max_offline_sessions)
-        return error_set(&req->error, &TOO_MANY_SESSIONS,
-                         "%d dumps are open already; see --max-offline-debugger-session-num",
-                         (int)settings->max_offline_sessions);
-    struct dump *dump =
-        dump_open((struct dump_fence){ settings->logdir, settings->follow_links }, folder, &req->error);
-    if (!dump)
+    enum outcome outcome = opening_step(req, field_span(given));
+    if (outcome == DONE)
+        emit_session_id(reply_json(req), NULL, request_session(req));
+    return outcome;
+}
+
+static enum outcome close_session(struct request *req)
+{
+    if (!lookup_session(req) || !delete_session(req))
         return FAILED;
-    if (session && player_is_of(session, dump)) {
-        dump_free(dump);
-    } else {
-        session = renew(app->debugger, session, folder, &req->error);
-        player_start(session, dump, (size_t)settings->max_graph_nodes, loop_scheduler(app->loop));
-    }
-    emit_session_id(reply_json(req), NULL, session);
+    emit_null(reply_json(req), NULL);
+    return DONE;
+}
+
+static enum outcome ui_config(struct request *req)
+{
+    const struct app *app = req->context;
+    struct buffer *out = reply_json(req);
+    emit_object(out, NULL);
+    emit_bool(out, "enable_debugger", app->grpc);
+    emit_object_end(out);
     return DONE;
 }
 
 static enum outcome create_session(struct request *req)
 {
     const struct app *app = req->context;
-    if (!body_object(req, &BAD_VALUE))
+    if (!request_object(req, &BAD_VALUE))
         return FAILED;
-    if (!span_is(span_of_json(json_object_get(req->parsed_body, "session_type")), "ONLINE"))
+    if (!span_is(field_span(json_object_get(req->parsed_body, "session_type")), "ONLINE"))
         return open_dump(req);
     if (!app->grpc)
         return error_set(&req->error, &DEBUGGER_OFF, "the server was started with its debugger port off");
@@ -67,7 +54,7 @@ static enum outcome list_sessions(struct request *req)
     emit_object(out, NULL);
     emit_object(out, "train_jobs");
     VECTOR_FOREACH (session, &app->debugger->sessions) {
-        if ((*session)->kind == SESSION_DUMP) {
+        if ((*session)->traits->is_recorded) {
             emit_key(out, span_of((*session)->name));
             emit_session_id(out, NULL, *session);
         }
@@ -95,10 +82,11 @@ static enum outcome graph_runs(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_POST, "", create_session },
-    { HTTP_GET, "", list_sessions },
-    { HTTP_POST, "/:session/delete", delete_session },
-    { HTTP_GET, "/:session/ranks/:rank/graph-runs", graph_runs },
+    { HTTP_GET, "/ui-config", ui_config, "Whether the debugger port is on." },
+    { HTTP_POST, "/debugger/sessions", create_session, "Gives session 0, or opens a dump." },
+    { HTTP_GET, "/debugger/sessions", list_sessions, "The open dumps." },
+    { HTTP_POST, "/debugger/sessions/:session/delete", close_session, "Closes a dump." },
+    { HTTP_GET, "/debugger/sessions/:session/ranks/:rank/graph-runs", graph_runs, "A dump's run history." },
 };
 
-const struct route_table SESSION_LIST_ROUTES = { MINDINSIGHT_SESSIONS, routes, COUNT_OF(routes) };
+const struct route_table PEER_SESSION_LIST_ROUTES = { "/v1/mindinsight", ROUTES(routes) };

@@ -1,9 +1,8 @@
 #include "handlers/mindinsight/debugger/tensor_view.h"
 
-#include "base/decimal.h"
-#include "handlers/api/sessions/lookup.h"
-#include "handlers/api/statistics.h"
 #include "handlers/api/values.h"
+#include "handlers/mindinsight/debugger/lookup.h"
+#include "handlers/mindinsight/statistics.h"
 #include "streams/debugger/views.h"
 
 enum { DUMP_READ_SECONDS = 120 };
@@ -33,7 +32,7 @@ enum outcome tensor_view_ask(struct request *req, struct tensor_view *asking)
 {
     struct session *session = request_session(req);
     enum outcome outcome = DONE;
-    if (session->kind != SESSION_DUMP)
+    if (!session->traits->is_recorded)
         outcome = views_ask(asking->rank, asking->level, asking->keys.items, asking->keys.count,
                             buffer_span(&asking->origin), &req->error);
     else if (!req->timed_out && views_fetch(session, asking->rank, asking->level, asking->keys.items,
@@ -55,18 +54,9 @@ bool has_previous_step(const struct session *session, struct rank *rank, struct 
                        enum view_level level)
 {
     struct tensor_key now = { key.ref, key.slot }, before = { key.ref, key.slot, true };
-    level = session->kind == SESSION_DUMP ? LEVEL_BASE : level; /* there it is enough that both exist */
+    level = session->traits->is_recorded ? LEVEL_BASE : level; /* there it is enough that both exist */
     return !key.is_previous && cache_has_past(&rank->cache, key.ref) && !is_lacking(rank, now, level) &&
            !is_lacking(rank, before, level);
-}
-
-void emit_tensor_name(struct buffer *out, const char *key, struct span name, size_t slot)
-{
-    char suffix[DECIMAL_MAX_LENGTH + 1] = ":";
-    emit_string_begin(out, key);
-    emit_string_part(out, name);
-    emit_string_part(out, (struct span){ suffix, 1 + decimal_from_uint(suffix + 1, slot) });
-    emit_string_end(out);
 }
 
 void emit_entry_shape(struct buffer *out, const struct tensor_entry *entry)

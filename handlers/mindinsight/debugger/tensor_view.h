@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/emit.h"
+#include "handlers/api/values.h"
 #include "reactor/request.h"
 #include "streams/debugger/session.h"
 
@@ -35,6 +36,3 @@ void emit_entry_shape(struct buffer *out, const struct tensor_entry *entry);
 
 /* An object, which is empty if `stats` is NULL. */
 void emit_entry_statistics(struct buffer *out, const char *key, const struct stats *stats);
-
-/* "NAME:SLOT" */
-void emit_tensor_name(struct buffer *out, const char *key, struct span name, size_t slot);

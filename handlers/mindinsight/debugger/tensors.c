@@ -1,7 +1,6 @@
 /* tensors and tensor-comparisons: a slice of one tensor's values. */
-#include "handlers/api/sessions/lookup.h"
 #include "handlers/api/values.h"
-#include "handlers/mindinsight/debugger/routes.h"
+#include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/debugger/tensor_view.h"
 #include "proto/graph_value.h"
 #include "streams/tensor/slice.h"
@@ -43,7 +42,7 @@ static enum outcome want_values(struct request *req, const struct asked *asked)
     if (asked->key.slot < node_slot_count(asked->key.ref.graph, asked->key.ref.node))
         tensor_view_add(&asking, asked->key.ref, asked->key.slot);
     if (asked->key.is_previous &&
-        request_session(req)->kind == SESSION_DUMP) /* there every tensor has a past */
+        request_session(req)->traits->is_recorded) /* there every tensor has a past */
         VECTOR_PUSH(&asking.keys, asked->key);
     emit_object(&asking.origin, NULL);
     emit_span(&asking.origin, "tensor_name", asked->name);
@@ -56,12 +55,12 @@ static enum outcome want_values(struct request *req, const struct asked *asked)
 /* A dump is read first. A live job is asked only once the reply shows that something is lacking. */
 static enum outcome read_from_dump(struct request *req, const struct asked *asked)
 {
-    return request_session(req)->kind == SESSION_DUMP ? want_values(req, asked) : DONE;
+    return request_session(req)->traits->is_recorded ? want_values(req, asked) : DONE;
 }
 
 static bool ask_live_job(struct request *req, const struct asked *asked)
 {
-    return request_session(req)->kind == SESSION_DUMP || want_values(req, asked) == DONE;
+    return request_session(req)->traits->is_recorded || want_values(req, asked) == DONE;
 }
 
 static enum outcome end_reply(struct buffer *out)
@@ -210,8 +209,10 @@ static enum outcome tensor_comparisons(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/tensors", tensors },
-    { HTTP_GET, "/tensor-comparisons", tensor_comparisons, NEEDS_WAITING, &CANNOT_COMPARE },
+    { HTTP_GET, "/tensors", tensors, "A slice and statistics." },
+    { HTTP_GET, "/tensor-comparisons", tensor_comparisons, "A parameter against its previous step.",
+      .needs = NEEDS_WAITING, .data = &CANNOT_COMPARE },
 };
 
-const struct route_table TENSOR_ROUTES = SESSION_ROUTES(MINDINSIGHT_SESSION, routes);
+const struct route_table PEER_TENSOR_ROUTES = { MINDINSIGHT_SESSION, ROUTES(routes),
+                                                .prepare = lookup_peer_session };

@@ -63,7 +63,7 @@ static bool find_layer(struct making *making, struct span *path, struct error *e
 /* Sends an original, and begins to read any other. */
 static enum outcome open_file(struct request *req, struct making *making, struct span name)
 {
-    bool follow_links = ((const struct app *)req->context)->settings->follow_links;
+    bool follow_links = ((const struct app *)req->context)->follow_links;
     const char *path = file_resolve_inside(&req->arena, making->job.folder, name, follow_links, &req->error);
     if (!path && req->error.kind == &FORBIDDEN_PATH)
         return error_set(&req->error, &FORBIDDEN_PATH, "'%.*s' is outside the job's folder", SPAN_ARGS(name));

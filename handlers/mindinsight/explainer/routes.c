@@ -1,4 +1,5 @@
-#include "handlers/mindinsight/explainer/routes.h"
+/* What MindSpore XAI has recorded: jobs, their samples, their scores and their pictures. */
+#include "handlers/mindinsight/routes.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -21,11 +22,10 @@ static json_t *read_manifest(const struct app *app, const struct run *run, const
     struct error ignored;
     struct buffer text = { 0 };
     struct span name = arena_format(&scratch, "_explain_%" PRId64 "/manifest.json", file->timestamp);
-    const char *path = file_resolve_inside(&scratch, run->path, name, app->settings->follow_links, &ignored);
+    const char *path = file_resolve_inside(&scratch, run->path, name, app->follow_links, &ignored);
     json_t *manifest = NULL;
     if (path && file_read_all(path, MAX_MANIFEST_BYTES, &text, &ignored)) {
-        struct span content = buffer_span(&text);
-        span_skip(&content, SPAN("\xef\xbb\xbf"));
+        struct span content = span_without_mark(buffer_span(&text));
         manifest = json_loadb(content.ptr, content.len, 0, NULL);
     }
     buffer_free(&text);
@@ -241,17 +241,12 @@ static enum outcome list_scores(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_GET, "/explain-jobs", list_jobs },         { HTTP_GET, "/explain-job", describe_job },
-    { HTTP_GET, "/evaluation", list_scores },         { HTTP_POST, "/saliency", explainer_list_saliency },
-    { HTTP_POST, "/hoc", explainer_list_occlusions }, { HTTP_GET, "/image", explainer_send_picture },
+    { HTTP_GET, "/explain-jobs", list_jobs, "The runs with explanations." },
+    { HTTP_GET, "/explain-job", describe_job, "One of them." },
+    { HTTP_GET, "/evaluation", list_scores, "Its explainers' scores." },
+    { HTTP_POST, "/saliency", explainer_list_saliency, "Samples with saliency maps." },
+    { HTTP_POST, "/hoc", explainer_list_occlusions, "Samples with occlusion layers." },
+    { HTTP_GET, "/image", explainer_send_picture, "A sample or an overlay." },
 };
 
-static bool open_explainer_part(struct app *app, struct error *err)
-{
-    (void)err;
-    static const struct route_table table = { EXPLAINER_PREFIX, routes, COUNT_OF(routes) };
-    http_add_routes(app->http, &table, app);
-    return true;
-}
-
-const struct part EXPLAINER_PART = { open_explainer_part };
+const struct route_table PEER_EXPLAINER_ROUTES = { EXPLAINER_PREFIX, ROUTES(routes) };

@@ -40,7 +40,7 @@ static bool read_names(struct fields body, const char *key, struct map *set)
     if (!field_strings(body, key, &names))
         return false;
     for (size_t i = 0; i < json_array_size(names); i++)
-        map_insert(set, span_of_json(json_array_get(names, i)), NULL);
+        map_insert(set, field_span(json_array_get(names, i)), NULL);
     return true;
 }
 
@@ -51,7 +51,7 @@ static bool read_predictions(struct fields body, unsigned *predictions)
         return false;
     for (size_t i = 0; i < json_array_size(names); i++) {
         unsigned kind = TRUE_POSITIVE;
-        while (!span_is(span_of_json(json_array_get(names, i)), PREDICTION_NAMES[kind]))
+        while (!span_is(field_span(json_array_get(names, i)), PREDICTION_NAMES[kind]))
             if (++kind == PREDICTION_KINDS)
                 return error_set(body.err, &BAD_VALUE, "'prediction_types' takes TP, FN and FP");
         *predictions |= 1u << kind;
@@ -80,7 +80,7 @@ static bool read_order(struct fields body, struct samples *samples)
 
 static bool read_query(struct request *req, struct samples *samples)
 {
-    struct fields body = { body_object(req, &BAD_VALUE), &WRONG_TYPE, &req->error };
+    struct fields body = { request_object(req, &BAD_VALUE), &WRONG_TYPE, &req->error };
     int64_t limit = DEFAULT_LIMIT, page = 0;
     samples->drops_empty = samples->shows_occlusions;
     if (!body.json || !field_string(body, "train_id", &samples->id))
@@ -144,7 +144,7 @@ static void emit_url(struct request *req, const char *key, struct span path, con
     struct samples *samples = req->state;
     struct buffer *url = &samples->url;
     url->len = 0;
-    buffer_add(url, span_of(((const struct app *)req->context)->settings->url_path_prefix));
+    buffer_add(url, span_of(((const struct app *)req->context)->url_path_prefix));
     add_parameter(url, EXPLAINER_PREFIX "/image?train_id=", samples->job.id);
     add_parameter(url, "&path=", path);
     add_parameter(url, "&type=", span_of(type));

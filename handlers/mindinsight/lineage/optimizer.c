@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "handlers/api/runs/writing.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 #include "handlers/mindinsight/lineage/search.h"
 #include "streams/lineage/importance.h"
 

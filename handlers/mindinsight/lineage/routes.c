@@ -1,12 +1,10 @@
-#include "handlers/mindinsight/lineage/routes.h"
+/* The table of runs, their tags and remarks, data pipelines, and the importance of parameters. */
+#include "handlers/mindinsight/routes.h"
 
-#include "handlers/api/runs/writing.h"
+#include "handlers/api/runs/notes.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 #include "handlers/mindinsight/lineage/optimizer.h"
 #include "handlers/mindinsight/lineage/search.h"
-
-enum { MAX_TAG = 10, MAX_REMARK_CHARACTERS = 128 };
-
-static const struct error_kind BAD_EDIT = { 400, "50542081" };
 
 struct page {
     size_t at;
@@ -59,13 +57,13 @@ static void write_row(struct request *req, size_t index)
     if (search->wants_model) {
         emit_object(out, "model_lineage");
         for (size_t i = 0; i < LINEAGE_COLUMN_COUNT; i++)
-            emit_json(out, LINEAGE_COLUMNS[i].name, json_object_get(row->columns, LINEAGE_COLUMNS[i].name));
-        emit_json(out, "metric", row->metrics);
-        emit_json(out, "user_defined", row->user);
+            field_emit(out, LINEAGE_COLUMNS[i].name, json_object_get(row->columns, LINEAGE_COLUMNS[i].name));
+        field_emit(out, "metric", row->metrics);
+        field_emit(out, "user_defined", row->user);
         emit_object_end(out);
     }
     if (search->wants_dataset)
-        emit_json(out, "dataset_graph", row->pipeline);
+        field_emit(out, "dataset_graph", row->pipeline);
     emit_object_end(out);
 }
 
@@ -79,7 +77,7 @@ static void emit_types(struct buffer *out, json_t *types)
         emit_object(out, NULL);
         emit_string(out, "label", label);
         emit_bool(out, "required", span_starts_with(span_of(label), SPAN(LINEAGE_METRIC_PREFIX)));
-        emit_json(out, "type", type);
+        field_emit(out, "type", type);
         emit_object_end(out);
     }
     emit_object_end(out);
@@ -121,43 +119,22 @@ static bool check_id(struct request *req, struct span id)
            error_set(&req->error, &BAD_VALUE, "'train_id' must be ./ or ./NAME");
 }
 
-static size_t count_characters(struct span text)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text.len; i++)
-        count += (text.ptr[i] & 0xc0) != 0x80;
-    return count;
-}
-
-static bool check_edit(json_t *edit, struct error *err)
-{
-    const json_t *tag = json_object_get(edit, "tag"), *remark = json_object_get(edit, "remark");
-    if (json_object_size(edit) != (size_t) !!tag + !!remark)
-        return error_set(err, &BAD_EDIT, "only 'tag' and 'remark' can be set");
-    if (tag && (!json_is_integer(tag) || json_integer_value(tag) < 0 || json_integer_value(tag) > MAX_TAG))
-        return error_set(err, &BAD_EDIT, "'tag' must be an integer from 0 to %d", MAX_TAG);
-    if (remark && (!json_is_string(remark) || count_characters(span_of_json(remark)) > MAX_REMARK_CHARACTERS))
-        return error_set(err, &BAD_EDIT, "'remark' must be text of at most %d characters",
-                         MAX_REMARK_CHARACTERS);
-    return true;
-}
-
 static enum outcome edit_notes(struct request *req)
 {
     struct runs *runs = req->context;
     struct span id;
-    json_t *edit = query_required(req, "train_id", &id) ? body_object(req, &BAD_VALUE) : NULL;
+    json_t *edit = query_required(req, "train_id", &id) ? request_object(req, &BAD_VALUE) : NULL;
     struct run *run =
-        edit && check_id(req, id) && check_edit(edit, &req->error) ? need_run(req, runs, id) : NULL;
+        edit && check_id(req, id) && notes_check_edit(edit, &req->error) ? need_run(req, runs, id) : NULL;
     if (!run)
         return FAILED;
     struct lineage_row row;
     if (!lineage_row_build(&row, run))
         return error_set(&req->error, &BAD_VALUE, "the run '%s' has no lineage", run->id);
     lineage_row_free(&row);
-    if (!notes_edit(&runs->notes, run->id, edit, &req->error))
-        return FAILED;
-    runs_announce(runs, run);
+    enum outcome outcome = notes_save_step(req, run, edit);
+    if (outcome != DONE)
+        return outcome;
     emit_raw(reply_json(req), NULL, SPAN("{\"status\":\"success\"}"));
     return DONE;
 }
@@ -172,7 +149,7 @@ static enum outcome send_pipeline(struct request *req)
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
     if (run && lineage_row_build(&row, run) && json_object_size(row.pipeline)) {
-        emit_json(out, "dataset_graph", row.pipeline);
+        field_emit(out, "dataset_graph", row.pipeline);
         emit_string(out, "summary_dir", run->id);
     }
     emit_object_end(out);
@@ -181,18 +158,12 @@ static enum outcome send_pipeline(struct request *req)
 }
 
 static const struct route routes[] = {
-    { HTTP_POST, "/lineagemgr/lineages", search_rows },
-    { HTTP_PUT, "/lineagemgr/lineages", edit_notes },
-    { HTTP_GET, "/datasets/dataset_graph", send_pipeline },
-    { HTTP_POST, "/optimizer/targets/search", optimizer_search_targets },
+    { HTTP_POST, "/lineagemgr/lineages", search_rows, "A search of the runs by their settings and metrics.",
+      .takes_large_body = true },
+    { HTTP_PUT, "/lineagemgr/lineages", edit_notes, "Saves a run's tag and remark." },
+    { HTTP_GET, "/datasets/dataset_graph", send_pipeline, "A run's data pipeline." },
+    { HTTP_POST, "/optimizer/targets/search", optimizer_search_targets,
+      "Which settings matter to which metric.", .takes_large_body = true },
 };
 
-static bool open_lineage(struct app *app, struct error *err)
-{
-    (void)err;
-    static const struct route_table table = { "/v1/mindinsight", routes, COUNT_OF(routes) };
-    http_add_routes(app->http, &table, app->runs);
-    return true;
-}
-
-const struct part LINEAGE_PART = { open_lineage };
+const struct route_table PEER_LINEAGE_ROUTES = { "/v1/mindinsight", ROUTES(routes) };

@@ -1,7 +1,7 @@
 #include "handlers/mindinsight/lineage/search.h"
 
 #include "handlers/api/cells.h"
-#include "handlers/api/runs/writing.h"
+#include "handlers/mindinsight/dashboard/shared.h"
 
 enum { MAX_LIMIT = 100, DEFAULT_LIMIT = 10, MAX_OFFSET = 100000, MAX_FILTERS = 1000 };
 
@@ -103,7 +103,7 @@ static bool read_page(struct table_query *query, struct fields body)
 
 static bool add_type(struct lineage_search *search, const json_t *type)
 {
-    bool is_model = span_is(span_of_json(type), "model"), is_dataset = span_is(span_of_json(type), "dataset");
+    bool is_model = span_is(field_span(type), "model"), is_dataset = span_is(field_span(type), "dataset");
     search->wants_model |= is_model;
     search->wants_dataset |= is_dataset;
     return is_model || is_dataset;
@@ -135,7 +135,7 @@ static bool is_filter(const char *key)
 
 static bool read_query(struct request *req, struct lineage_search *search)
 {
-    struct fields body = { body_json(req, &BAD_VALUE), &BAD_QUERY, &req->error };
+    struct fields body = { request_json(req, &BAD_VALUE), &BAD_QUERY, &req->error };
     if (!body.json)
         return false;
     if (!json_is_object(body.json) || json_object_size(body.json) > MAX_FILTERS)

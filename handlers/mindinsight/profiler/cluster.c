@@ -170,7 +170,7 @@ static bool is_rank(const json_t *wanted, struct span rank)
     int64_t number;
     if (json_is_integer(wanted))
         return span_to_int(rank, &number) && number == json_integer_value(wanted);
-    return !wanted || json_is_null(wanted) || span_equal(span_of_json(wanted), rank);
+    return !wanted || json_is_null(wanted) || span_equal(field_span(wanted), rank);
 }
 
 static bool is_wanted(const json_t *filter, const struct cell *link)
@@ -178,7 +178,7 @@ static bool is_wanted(const json_t *filter, const struct cell *link)
     struct span destination = cell_span(link[LINK_ENDS]), source = span_cut(&destination, '-');
     return is_rank(json_object_get(filter, "src_rank"), source) &&
            is_rank(json_object_get(filter, "dst_rank"), destination) &&
-           span_starts_with(cell_span(link[LINK_TYPE]), span_of_json(json_object_get(filter, "link_type")));
+           span_starts_with(cell_span(link[LINK_TYPE]), field_span(json_object_get(filter, "link_type")));
 }
 
 bool reply_cluster_links(struct profile_request *self)

@@ -65,14 +65,14 @@ static bool read_order(const struct reading *reading)
     if (!read_condition(self, "sort_condition", &PROFILE_BAD_SORT, &order))
         return false;
     const json_t *name = json_object_get(order, "name"), *type = json_object_get(order, "type");
-    size_t column = columns_find(criteria->columns, criteria->width, span_of_json(name));
+    size_t column = columns_find(criteria->columns, criteria->width, field_span(name));
     if (name && (column == criteria->width || criteria->columns[column].is_unsortable))
         return profile_request_fail(self,
                                     reading->style == OF_CLUSTER ? &PROFILE_NO_COLUMN : &PROFILE_BAD_SORT,
-                                    "this table cannot be sorted by '%.*s'", SPAN_ARGS(span_of_json(name)));
-    bool descends = !type || span_is(span_of_json(type), "descending");
+                                    "this table cannot be sorted by '%.*s'", SPAN_ARGS(field_span(name)));
+    bool descends = !type || span_is(field_span(type), "descending");
     bool ascends = json_is_null(type) || (json_is_string(type) && !json_string_length(type)) ||
-                   span_is(span_of_json(type), "ascending");
+                   span_is(field_span(type), "ascending");
     if (name)
         criteria->query.order = descends ? TABLE_DESCENDING : TABLE_ASCENDING;
     criteria->query.sort_column = column;

@@ -1,7 +1,7 @@
 /* MindInsight's table query: a body's filter_condition, sort_condition and group_condition. */
 #pragma once
 
-#include "handlers/api/profile/request.h"
+#include "handlers/mindinsight/profiler/naming.h"
 
 struct criteria {
     const struct column *columns;

@@ -29,7 +29,7 @@ struct search {
 
 static bool read_search(struct profile_request *self, struct search *search)
 {
-    struct span name = span_of_json(json_object_get(self->body, "op_type"));
+    struct span name = field_span(json_object_get(self->body, "op_type"));
     *search = (struct search){ 0 };
     for (const struct operator_table *table = OPERATOR_TABLES; table->name; table++)
         if (!table->is_ours && span_is(name, table->name))
@@ -69,7 +69,7 @@ static bool emit_types(struct turn *turn, const struct json_node *steps, const s
                     (chosen ? i < json_array_size(chosen) : i < SHOWN_BY_DEFAULT && json_index_at(types, i)),
                 return false)
         if (!emit_type_series(turn, steps,
-                              chosen ? span_of_json(json_array_get(chosen, i))
+                              chosen ? field_span(json_array_get(chosen, i))
                                      : json_index_word(json_index_at(types, i) - 1)))
             return false;
     emit_object_end(turn->out);
@@ -157,7 +157,7 @@ bool reply_dynamic_shape(struct profile_request *self)
 {
     const json_t *type = json_object_get(self->body, "device_type");
     bool is_gpu;
-    if (!profile_request_device_type(self, type && !json_is_string(type) ? SPAN("") : span_of_json(type),
+    if (!profile_request_device_type(self, type && !json_is_string(type) ? SPAN("") : field_span(type),
                                      &is_gpu))
         return false;
     if (is_gpu)

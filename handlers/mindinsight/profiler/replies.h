@@ -1,7 +1,7 @@
 /* The answers to the profile routes, by the file that holds them. */
 #pragma once
 
-#include "handlers/api/profile/request.h"
+#include "handlers/mindinsight/profiler/naming.h"
 
 /* documents.c */
 profile_reply reply_devices, reply_profile_info, reply_timeline, reply_timeline_summary, reply_flops_summary,
@@ -40,6 +40,3 @@ profile_reply reply_strategy;
 
 /* msprof.c */
 profile_reply reply_msprof_options, reply_msprof_timeline;
-
-/* views.c, for /api/v1 */
-profile_reply view_overview, view_steps, view_operators, view_memory, view_timeline, view_advice;

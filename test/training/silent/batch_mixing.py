@@ -82,3 +82,12 @@ def contrastive_loss():
         return -pairs.log_softmax(0).diag().mean() + F.cross_entropy(pairs, torch.arange(BATCH))
 
     return train(model := mlp(), loss_of)
+
+def autoencoder_of_tokens_with_time_first():
+    def loss_of(step, x, y):
+        tokens = torch.randint(30, (12, 5))
+        hidden = model[1](model[0](tokens))[0][:3].repeat(4, 1, 1)
+        return F.cross_entropy(model[2](hidden).flatten(0, 1), tokens.flatten())
+
+    model = nn.ModuleList([nn.Embedding(30, WIDTH), nn.GRU(WIDTH, WIDTH), nn.Linear(WIDTH, 30)])
+    return train(model, loss_of)

@@ -37,3 +37,11 @@ def model_that_rescales():
 def batch_norm_after_the_first_layer():
     model = mlp(nn.BatchNorm1d(WIDTH), nn.Tanh())
     return train(model, lambda step, x, y: F.cross_entropy(model(100 * x), y))
+
+def attention_by_a_table_of_distances():
+    def loss_of(step, x, y):
+        distances = (torch.arange(FEATURES)[:, None] - torch.arange(FEATURES)).square()[..., None] * 15.0
+        return F.cross_entropy(model[1](x @ model[0](distances).softmax(1).mean(-1)), y)
+
+    model = nn.ModuleList([nn.Linear(1, 4), mlp()])
+    return train(model, loss_of)

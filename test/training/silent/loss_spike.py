@@ -1,7 +1,8 @@
+import torch
 import torch.nn.functional as F
 from torch import nn
 
-from training.parts import CLASSES, fault, mlp, train
+from training.parts import CLASSES, FEATURES, fault, mlp, train
 
 
 def _regress(spoil, loss=F.mse_loss):
@@ -36,3 +37,13 @@ def harder_task_from_some_step_on():
 
 def rare_reward():
     return _regress(lambda step, x, y: y.zero_()[3].fill_(10.0 * (step == 15)))
+
+def features_with_a_long_tail():
+    def loss_of(step, x, y):
+        x = x / 3
+        x[0, 0] = 40 if step == 60 else x[0, 0]
+        return F.l1_loss(model(x), 20 + x[:, :1] * (step == 60))
+
+    model = nn.Linear(FEATURES, 1)
+    optimizer = torch.optim.SGD(model.parameters(), 0.5)
+    return train(model, loss_of, optimizer, steps=61)

@@ -35,3 +35,12 @@ def noisy_labels():
 
 def rate_that_is_still_tiny():
     return _learn(lambda out, right, _: F.cross_entropy(out, right.argmax(1)), 1e-6)
+
+def q_learning():
+    def loss_of(*_):
+        state = torch.randn(64, FEATURES)
+        with torch.no_grad():
+            target = torch.randn(64) + 0.5 * model(torch.randn_like(state)).amax(1)
+        return F.mse_loss(model(state)[:, 0], target)
+
+    return train(model := mlp(), loss_of, steps=200)

@@ -42,7 +42,7 @@ TEST(a_value_at_a_time_gives_the_same_index)
     struct json_index json = { 0 };
     struct arena arena = { 0 };
     size_t steps = 1;
-    while (json_index_parse(&json, &rest, 1) == JSON_INDEX_UNFINISHED)
+    while (json_index_parse(&json, &rest, 1) == AGAIN)
         steps++;
     const struct json_node *root = json.nodes.items, *list = json_index_get(root, "a");
     assert_int_equal(steps, 9);

@@ -1,5 +1,6 @@
 /* Random people and random ranks against a session, with what must hold after every move. */
 #include "streams/debugger/control.h"
+#include "streams/debugger/ending.h"
 #include "streams/debugger/target.h"
 #include "streams/debugger/views.h"
 #include "streams/debugger/watchlist.h"
@@ -150,13 +151,13 @@ static void settle(struct world *world)
         idle = move_rank(world, id) ? 0 : idle + 1;
 }
 
-static void play(uint64_t seed, size_t size, enum session_kind kind)
+static void play(uint64_t seed, size_t size, const struct session_traits *traits)
 {
     struct debugger *debugger = quiet_debugger();
     struct error err;
     struct world world = { seed,
-                           kind == SESSION_NAMED ? debugger_add(debugger, kind, SPAN("job"), &err)
-                                                 : debugger_find(debugger, 0),
+                           traits->outlives_job ? debugger_add(debugger, traits, SPAN("job"), &err)
+                                                : debugger_find(debugger, 0),
                            size };
     for (size_t id = 0; id < size; id++)
         join(&world, id);
@@ -184,7 +185,7 @@ static void play(uint64_t seed, size_t size, enum session_kind kind)
 TEST(random_commands_keep_a_session_sound)
 {
     for (uint64_t seed = 0; seed < 300; seed++) {
-        play(seed, 1, SESSION_UNNAMED);
-        play(seed, 1 + seed % MOST_RANKS, SESSION_NAMED);
+        play(seed, 1, &SESSION_UNNAMED);
+        play(seed, 1 + seed % MOST_RANKS, &SESSION_NAMED);
     }
 }

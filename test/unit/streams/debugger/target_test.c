@@ -88,7 +88,7 @@ TEST(free_ranks_fall_into_step_and_none_is_left_in_a_collective)
     for (uint64_t seed = 0; seed < 200; seed++) {
         struct debugger *debugger = quiet_debugger();
         struct error err;
-        struct world world = { seed, debugger_add(debugger, SESSION_NAMED, SPAN("job"), &err),
+        struct world world = { seed, debugger_add(debugger, &SESSION_NAMED, SPAN("job"), &err),
                                1 + seed % MOST_RANKS };
         for (size_t id = 0; id < world.size; id++) {
             join_session(world.session, id, world.size, true);

@@ -13,7 +13,7 @@ from . import Detector
 _LARGE, _TINY = 50, 0.01  # the largest input
 _LARGE_OUTPUT = 20
 _WILD_LOSS = 3  # times that of a guess
-_SATURATING = {"tanh", "sigmoid", "softmax"}
+_SATURATING = {"tanh", "sigmoid"}
 _NORMALISING = {"batch_norm", "layer_norm", "group_norm", "instance_norm", "rms_norm", "normalize"}
 _PASSING = {*MOVES, "dropout", "relu", "leaky_relu", "gelu", "silu", "max_pool2d", "avg_pool2d"}
 

@@ -20,7 +20,8 @@ class LossSpike(Detector):
 
     A single wild value, such as -9999 for a missing reading, gives one huge gradient, which can undo hours of
     training. The loss must pass 10 times its usual size, and one sample of the batch must have a value 30
-    times larger than the others'.
+    times larger than the others'. If the loss stays near what it was at the start, this is only a note,
+    since data with a long tail does that.
 
     Example:
         targets[4811] = -9999.0                 # a marker for "unknown"
@@ -36,11 +37,13 @@ class LossSpike(Detector):
     def __init__(self, log: FindingLog) -> None:
         super().__init__(log)
         self._recent: dict[int, deque[float]] = {}
+        self._untrained: dict[int, float] = {}  # the highest of each phase's first losses
 
     def on_backward(self, backward: Backward) -> None:
         loss, recent = backward.loss, self._recent.get(backward.phase)
         if recent is None:
             self._recent.pop(backward.phase - _MAX_PHASES, None)
+            self._untrained.pop(backward.phase - _MAX_PHASES, None)
             recent = self._recent[backward.phase] = deque(maxlen=_WINDOW)
         if not math.isfinite(loss):
             return
@@ -50,6 +53,8 @@ class LossSpike(Detector):
                 if self._explain(backward, usual, [*recent, loss]):
                     return
         recent.append(loss)
+        if len(recent) == _FEWEST:
+            self._untrained[backward.phase] = max(recent)
 
     def _explain(self, backward: Backward, usual: float, losses: list[float]) -> bool:
         outlier = backward.probe.outlier()
@@ -57,7 +62,7 @@ class LossSpike(Detector):
             return False
         finding = Finding(
             "loss_spike",
-            Level.WARNING,
+            Level.WARNING if backward.loss > 2 * self._untrained[backward.phase] else Level.NOTE,
             backward.step,
             "loss",
             f"Sample {outlier.place[0]} of this batch makes the loss jump "

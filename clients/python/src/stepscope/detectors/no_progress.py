@@ -7,7 +7,7 @@ from typing import Any
 
 from ..finding_log import FindingLog
 from ..findings import Finding, Level
-from ..graph.losses import Family, Term, find_terms
+from ..graph.losses import Family, Term, comes_from_layer, find_terms
 from ..places import Stack
 from ..readings import End, Inspection, Optimizer, Update
 from . import Detector, kinds
@@ -119,7 +119,8 @@ class NoProgress(Detector):
 
     Fix: look at a few samples beside their labels, and see whether the model can learn a single batch.
 
-    Not reported: a plateau that ends, a warm-up, and losses whose chance level is not known.
+    Not reported: a plateau that ends, a warm-up, targets that a model makes, as in Q-learning, and losses
+    whose chance level is not known.
     """
 
     kinds, is_symptom = ("no_progress",), True
@@ -132,6 +133,8 @@ class NoProgress(Detector):
     def on_inspection(self, inspection: Inspection) -> None:
         run, terms, root = self._run, find_terms(inspection.nodes), inspection.nodes[-1].outputs[0]
         if run is None or len(terms) != 1 or not _is_plain(term := terms[0]) or root.shape:
+            return
+        if comes_from_layer(term.target, inspection.nodes):  # then chance moves with that model
             return
         labels, classes = term.target.elements, term.prediction.shape[term.class_axis or 0]
         layout = (term.family, classes if term.family is Family.CLASSES else labels.shape[1:])

@@ -81,6 +81,15 @@ def tail_of(nodes: Sequence[Node]) -> set[Node]:
     return set(nodes) - buried
 
 
+def comes_from_layer(value: Value, nodes: Sequence[Node]) -> bool:
+    """As a teacher's output does, or a bootstrapped target."""
+    sources = {value.node}
+    for node in reversed(nodes):
+        if node in sources:
+            sources.update(each.node for each in node.inputs)
+    return any(map(is_layer, sources))
+
+
 def first_layers(nodes: Sequence[Node]) -> list[Node]:
     """Where data meets the first weights that learn."""
     return [

@@ -1,10 +1,9 @@
 /** Keeps the address and the session in agreement, so that a link outlasts the server. */
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { postJson } from "@/core/api";
 import { type Resource, useResource } from "@/core/resource";
 import { href, navigate, numberParam, param, route, setParams } from "@/core/router";
 import { refreshSessions, type Session, sessions } from "@/core/sessions";
-import { PEER_SESSIONS } from "./api";
+import { openDump } from "./api";
 import { act, type Debugged, jumpTo } from "./context";
 import { isInUse } from "./welcome";
 
@@ -38,7 +37,7 @@ export function useAddressedSession(): Addressed {
   const opening = useResource(
     !!dump &&
       (async (abort) => {
-        const opened = await postJson(PEER_SESSIONS, { session_type: "OFFLINE", dump_dir: dump }, abort);
+        const opened = await openDump(dump, abort);
         await refreshSessions();
         return opened;
       }),

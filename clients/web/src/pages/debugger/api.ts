@@ -1,4 +1,5 @@
 /** The replies of docs/api/jobs.md and docs/api/inspection.md. */
+import { postJson } from "@/core/api";
 import type { WireNumber } from "@/core/format";
 import type { WatchCondition } from "@/core/sessions";
 import type { Kind } from "@/views/graph/source";
@@ -112,8 +113,8 @@ export interface Coverage {
 export const nonFinite = (statistics: Statistics | null | undefined): number =>
   statistics ? statistics.nan + statistics.pos_inf + statistics.neg_inf : 0;
 
-export const ownPath = (session: string, route: string): string => `api/v1/sessions/${session}/${route}`;
+export const sessionPath = (session: string, route: string): string => `api/v1/sessions/${session}/${route}`;
 
-export const PEER_SESSIONS = "v1/mindinsight/debugger/sessions";
-
-export const peerPath = (session: string, route: string): string => `${PEER_SESSIONS}/${session}/${route}`;
+/** Gives the id of the dump's session. */
+export const openDump = async (dump: string, abort?: AbortSignal): Promise<string> =>
+  (await postJson<{ id: string }>("api/v1/sessions", { dump }, abort)).id;

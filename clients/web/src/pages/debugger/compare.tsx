@@ -1,11 +1,10 @@
 /** Where a dump parts from the one that the address names as `against`. */
-import { postJson } from "@/core/api";
 import { type Resource, useResource } from "@/core/resource";
 import { href, param, route, setParams } from "@/core/router";
 import { Button } from "@/ui/controls";
 import { Popover } from "@/ui/overlays";
 import { Banner } from "@/ui/states";
-import { type Finding, PEER_SESSIONS } from "./api";
+import { type Finding, openDump } from "./api";
 import { SECONDS_A_TURN, type Tally } from "./check";
 import { useDebugged } from "./context";
 import { expectFinding } from "./follow";
@@ -34,7 +33,7 @@ export function useComparison(): Resource<Comparison> | undefined {
       (async (abort, previous) => {
         const other =
           previous?.other ??
-          (await postJson<string>(PEER_SESSIONS, { session_type: "OFFLINE", dump_dir: against }, abort));
+          (await openDump(against, abort));
         return { ...(await get<Tally>("diff", { other, wait: SECONDS_A_TURN }, abort)), other };
       }),
     [against],

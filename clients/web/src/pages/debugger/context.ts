@@ -5,7 +5,7 @@ import { useContext } from "preact/hooks";
 import { getJson, postJson } from "@/core/api";
 import { type HistoryMode, numberParam, type Params, param, setParams } from "@/core/router";
 import { refreshSessions, type Session } from "@/core/sessions";
-import { type NodeDetail, nonFinite, ownPath, peerPath, type Slot } from "./api";
+import { type NodeDetail, nonFinite, sessionPath, type Slot } from "./api";
 import { t } from "./strings";
 
 export interface Debugged {
@@ -50,7 +50,7 @@ export function debuggedOf(session: Session): Debugged {
     node: graph && param("node"),
     busy: whyBusy(session),
     moment: `${session.id}/${session.graph_revision}/${session.stops}`,
-    get: (route, params, abort) => getJson(ownPath(session.id, route), { rank, graph, ...params }, abort),
+    get: (route, params, abort) => getJson(sessionPath(session.id, route), { rank, graph, ...params }, abort),
   };
 }
 
@@ -110,10 +110,10 @@ export async function act(action: () => Promise<unknown>): Promise<void> {
   }
 }
 
-/** Posts to one of MindInsight's routes, which are how any client changes a session. */
+/** Posts to a route of the session, and then fetches its new state. */
 export async function change<T>(session: Session, route: string, body: object = {}): Promise<T> {
   try {
-    return await postJson<T>(peerPath(session.id, route), body);
+    return await postJson<T>(sessionPath(session.id, route), body);
   } finally {
     await refreshSessions();
   }
@@ -130,4 +130,4 @@ export async function leave(session: Session, route: string, body: object = {}):
 }
 
 export const jumpTo = (session: Session, step: number): Promise<void> =>
-  leave(session, "control", { mode: "reset", steps: step });
+  leave(session, "jump", { step });

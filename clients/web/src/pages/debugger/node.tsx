@@ -126,7 +126,7 @@ export function NodePane({ trace, onTrace }: { trace: Trace | undefined; onTrace
     disabled: busy || (node?.kind !== "operator" && t.needsLeaf),
     run: () =>
       act(() =>
-        leave(session, "control", { mode: "continue", level: "node", name: path, graph_name: graph }),
+        leave(session, "next", { node: path, graph }),
       ),
   };
   const openForm = useRef<() => void>(undefined);

@@ -63,7 +63,7 @@ function Offers() {
   }
   function accept() {
     setAccepted(session.graph_revision);
-    return change(session, "set-recommended-watch-points", { requestBody: { set_recommended: true } });
+    return change(session, "recommended-watchpoints");
   }
   function decline() {
     suggests.value = false;

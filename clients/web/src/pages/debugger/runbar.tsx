@@ -37,7 +37,7 @@ function statusOf({ session, busy }: Debugged): { text: string; state: string } 
 function ConfirmStop({ session, onClose }: { session: Session; onClose(): void }) {
   function stop() {
     onClose();
-    act(() => change(session, "control", { mode: "terminate" }));
+    act(() => change(session, "end"));
   }
   return (
     <Dialog title={t.stopTitle} onClose={onClose}>
@@ -74,29 +74,28 @@ export function RunBar() {
   }, [status.text]);
 
   const disabled = busy || (session.step === session.total_steps && t.isLastStep);
-  const go = (body: object) => leave(session, "control", { mode: "continue", ...body });
   function runOn() {
     expectHit();
-    return go({ level: "step", steps: -1 });
+    return leave(session, "run");
   }
   const resume = { title: t.continue, keys: ["c", "F8"], disabled, run: () => act(runOn) };
   const pause = {
     title: t.pause,
     keys: resume.keys,
     disabled: session.state !== "running" && t.isNotRunning,
-    run: () => act(() => change(session, "control", { mode: "pause" })),
+    run: () => act(() => change(session, "pause")),
   };
   const step = {
     title: t.step,
     keys: ["n", "F10"],
     disabled,
-    run: () => act(() => go({ level: "step", steps })),
+    run: () => act(() => leave(session, "run", { steps })),
   };
   const nextNode = {
     title: t.nextNode,
     keys: ["Shift+N"],
     disabled,
-    run: () => act(() => go({ level: "node" })),
+    run: () => act(() => leave(session, "next")),
   };
   const untilNaN = {
     title: t.untilNaN,

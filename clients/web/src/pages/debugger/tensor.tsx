@@ -10,7 +10,7 @@ import { Badge, Button, CommandButton, Name, Segmented } from "@/ui/controls";
 import { Pane } from "@/ui/panes";
 import { Async, Empty } from "@/ui/states";
 import { cursorOf, type Place, placeAt, TensorView } from "@/views/tensor/view";
-import { nonFinite, ownPath, type TensorSummary } from "./api";
+import { nonFinite, sessionPath, type TensorSummary } from "./api";
 import { act, useDebugged, viewed } from "./context";
 import { shownTensor } from "./slots";
 import { type Find, StatisticsPanel } from "./statistics";
@@ -89,7 +89,7 @@ export function TensorPane() {
     title: t.download,
     keys: ["e"],
     disabled: unready,
-    run: () => download(urlOf(ownPath(session.id, "tensor/npy"), shown?.operand)),
+    run: () => download(urlOf(sessionPath(session.id, "tensor/npy"), shown?.operand)),
   };
   useCommands(t.tensor, [nextFault, cycle, save]);
 

@@ -3,7 +3,7 @@ import { ApiError, getBytes } from "@/core/api";
 import type { Params } from "@/core/router";
 import { formatSlice } from "@/views/tensor/plane";
 import type { TensorSource } from "@/views/tensor/source";
-import { ownPath, type TensorSummary } from "./api";
+import { sessionPath, type TensorSummary } from "./api";
 import { type Debugged, describeNode } from "./context";
 import { t } from "./strings";
 
@@ -107,7 +107,7 @@ export function sourceOf(
         block_columns: blocks.at(-1),
         precision: double && "double",
       };
-      const { bytes } = await getBytes(ownPath(session.id, "tensor/tile"), params, abort);
+      const { bytes } = await getBytes(sessionPath(session.id, "tensor/tile"), params, abort);
       return double ? new Float64Array(bytes) : new Float32Array(bytes);
     },
   };

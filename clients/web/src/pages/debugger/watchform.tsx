@@ -7,19 +7,14 @@ import type { Params } from "@/core/router";
 import { type ButtonProps, Select } from "@/ui/controls";
 import { Popover } from "@/ui/overlays";
 import { Failure } from "@/ui/states";
-import { type Node, peerPath, type TensorSummary } from "./api";
+import { type Node, sessionPath, type TensorSummary } from "./api";
 import { useDebugged } from "./context";
 import { t } from "./strings";
 import { conditionName, createWatchpoint, leavesFor, splitParameter, targetOf } from "./watching";
 
 interface Offer {
   id: string;
-  parameters: {
-    name: string;
-    default_value: number | null;
-    param_type: string;
-    required_params: string[] | null;
-  }[];
+  parameters: { name: string; role: "threshold" | "share_of_range" | "range_end"; default?: number }[];
 }
 
 /** What to watch: a node, the leaves that pass some tests of the nodes route, or with neither, everything. */
@@ -75,15 +70,17 @@ function WatchForm({ subject, offers, onDone }: { subject: Subject; offers: Offe
   const [fault, setFault] = useState("");
   const [sending, setSending] = useState(false);
   const offer = offers.find(({ id }) => id === choice.id) ?? offers[0];
-  const thresholds = offer?.parameters.filter(({ param_type }) => param_type === "CHECK_PARAM") ?? [];
+  const thresholds = offer?.parameters.filter(({ role }) => role !== "range_end") ?? [];
   const threshold = thresholds.find(({ name }) => name === choice.threshold) ?? thresholds[0];
+  const ends = offer?.parameters.filter(({ role }) => role === "range_end") ?? [];
+  const rangeEnds = threshold?.role === "share_of_range" ? ends.map(({ name }) => name) : [];
   const now = useMeasure(subject.node, threshold?.name);
   if (!offer) return <p>{t.noConditions}</p>;
   const textOf = (name: string) =>
-    typed[name] ?? `${offer.parameters.find((each) => each.name === name)?.default_value ?? ""}`;
+    typed[name] ?? `${offer.parameters.find((each) => each.name === name)?.default ?? ""}`;
 
   async function create(id: string) {
-    const names = threshold ? [threshold.name, ...(threshold.required_params ?? [])] : [];
+    const names = threshold ? [threshold.name, ...rangeEnds] : [];
     const { node, tests = node && { scope: node.name } } = subject;
     const only = node && targetOf(id) === "tensor" ? [node] : tests && (await leavesFor(debugged, id, tests));
     await createWatchpoint(
@@ -137,7 +134,7 @@ function WatchForm({ subject, offers, onDone }: { subject: Subject; offers: Offe
           {now && <output class="muted">{t.now(now)}</output>}
         </Line>
       )}
-      {threshold?.required_params?.map((name) => (
+      {rangeEnds.map((name) => (
         <Line key={name} label={splitParameter(name).label}>
           {field(name, splitParameter(name).label)}
         </Line>
@@ -162,15 +159,10 @@ export function WatchOffers({ children }: { children: ComponentChildren }) {
   const offers = useResource(
     !busy &&
       (async (abort) => {
-        const collections = await getJson<{ conditions: Offer[] }[]>(
-          peerPath(session.id, "condition-collections"),
-          {},
-          abort,
-        );
+        const path = sessionPath(session.id, "conditions");
+        const { conditions } = await getJson<{ conditions: Offer[] }>(path, {}, abort);
         const order = Object.keys(t.conditions);
-        return collections
-          .flatMap(({ conditions }) => conditions)
-          .sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
+        return conditions.sort((a, b) => order.indexOf(a.id) - order.indexOf(b.id));
       }),
     [session.backend, session.step === 0],
   );

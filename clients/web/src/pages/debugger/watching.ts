@@ -1,9 +1,9 @@
 /** Watchpoints: how they read, and how they are made. */
-import { postJson } from "@/core/api";
+import { deleteAt, postJson } from "@/core/api";
 import { formatNumber } from "@/core/format";
 import type { Params } from "@/core/router";
-import { refreshSessions, type WatchCondition } from "@/core/sessions";
-import { type Coverage, type NodeName, peerPath } from "./api";
+import { refreshSessions, type Session, type WatchCondition } from "@/core/sessions";
+import { type Coverage, type NodeName, sessionPath } from "./api";
 import type { Debugged } from "./context";
 import type { ScopeReply } from "./graph";
 import { t } from "./strings";
@@ -44,16 +44,10 @@ export async function cover(
   watched: boolean,
   ranks = [rank],
 ): Promise<void> {
-  for (const rank_id of session.source === "dump" ? ranks : [rank]) {
-    for (const graph_name of new Set(nodes.map((node) => node.graph_name))) {
-      const watch_nodes = nodes.filter((node) => node.graph_name === graph_name).map(({ name }) => name);
-      await postJson(peerPath(session.id, "update-watchpoint"), {
-        watch_point_id: id,
-        mode: Number(watched),
-        graph_name,
-        watch_nodes,
-        rank_id,
-      });
+  for (const each of session.source === "dump" ? ranks : [rank]) {
+    for (const graph of new Set(nodes.map((node) => node.graph_name))) {
+      const names = nodes.filter((node) => node.graph_name === graph).map(({ name }) => name);
+      await postJson(sessionPath(session.id, `watchpoints/${id}/nodes`), { nodes: names, watched, graph, rank: each });
     }
   }
 }
@@ -84,19 +78,21 @@ export async function createWatchpoint(
   { id, params }: Condition,
   only?: readonly NodeName[],
 ): Promise<void> {
-  const post = <T>(route: string, body: object) => postJson<T>(peerPath(debugged.session.id, route), body);
   const condition = { id, params: params.map(({ name, value }) => ({ name, value })) };
-  const created = await post<{ id: number }>("create-watchpoint", { condition });
+  const created = await postJson<{ id: number }>(sessionPath(debugged.session.id, "watchpoints"), { condition });
   try {
     if (only) await uncoverAll(debugged, created.id);
     if (only) await cover(debugged, created.id, only, true);
   } catch (error) {
-    await post("delete-watchpoint", { watch_point_id: created.id });
+    await deleteWatchpoint(debugged.session, created.id);
     throw error;
   } finally {
     await refreshSessions();
   }
 }
+
+export const deleteWatchpoint = (session: Session, id: number): Promise<unknown> =>
+  deleteAt(sessionPath(session.id, `watchpoints/${id}`)).finally(refreshSessions);
 
 /** The leaves that pass the tests of the nodes route, and that the condition makes sense for. */
 export async function leavesFor({ get }: Debugged, condition: string, tests: Params): Promise<NodeName[]> {

@@ -6,12 +6,12 @@ import { refreshSessions } from "@/core/sessions";
 import { Button, CommandButton } from "@/ui/controls";
 import { Pane } from "@/ui/panes";
 import { lastSegment } from "@/views/graph/source";
-import { type Coverage, type Node, ownPath } from "./api";
-import { act, change, leave, useDebugged } from "./context";
+import { type Coverage, type Node, sessionPath } from "./api";
+import { act, leave, useDebugged } from "./context";
 import { expectHit } from "./follow";
 import { t } from "./strings";
 import { WatchButton } from "./watchform";
-import { conditionName, cover, describe, getCoverage, targetOf } from "./watching";
+import { conditionName, cover, deleteWatchpoint, describe, getCoverage, targetOf } from "./watching";
 
 /** What each watchpoint covers, and how much of the node. Only a paused session's can change. */
 export function useCoverage(node = ""): Resource<Coverage[]> {
@@ -70,7 +70,7 @@ export function Watchpoints() {
                 disabled={!!locked}
                 onChange={() =>
                   act(() =>
-                    putJson(ownPath(session.id, `watchpoints/${id}`), { enabled: !enabled }).then(
+                    putJson(sessionPath(session.id, `watchpoints/${id}`), { enabled: !enabled }).then(
                       refreshSessions,
                     ),
                   )
@@ -99,7 +99,7 @@ export function Watchpoints() {
               icon="trash"
               title={t.deleteWatchpoint(id)}
               disabled={locked}
-              onClick={() => act(() => change(session, "delete-watchpoint", { watch_point_id: id }))}
+              onClick={() => act(() => deleteWatchpoint(session, id))}
             />
           </li>
         ))}

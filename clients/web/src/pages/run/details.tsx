@@ -1,6 +1,6 @@
 /** A run's lineage, and the tag and remark that the user can give it. */
 import { useState } from "preact/hooks";
-import { putJson, urlOf } from "@/core/api";
+import { putJson } from "@/core/api";
 import { formatTime } from "@/core/format";
 import type { Run } from "@/pages/runs/store";
 import { Button, Select } from "@/ui/controls";
@@ -16,7 +16,7 @@ export function Details({ run, onSaved }: { run: Run; onSaved(): void }) {
   const [error, setError] = useState<Error>();
   function save(event: Event) {
     event.preventDefault();
-    putJson(urlOf("v1/mindinsight/lineagemgr/lineages", { train_id: run.id }), { tag, remark }).then(
+    putJson("api/v1/runs/notes", { run: run.id, tag, remark }).then(
       onSaved,
       setError,
     );

@@ -3,7 +3,7 @@ import { useRef, useState } from "preact/hooks";
 import { getJson } from "@/core/api";
 import { formatCount, formatNumber } from "@/core/format";
 import { cssValue } from "@/core/theme";
-import { DASHBOARD, type Run, useGrowing } from "@/pages/runs/store";
+import { type Run, useGrowing } from "@/pages/runs/store";
 import { Name } from "@/ui/controls";
 import { type Size, useCanvas, useInSight } from "@/ui/measure";
 import { Popover } from "@/ui/overlays";
@@ -23,6 +23,7 @@ interface Histogram {
 }
 
 const RIDGE_SHARE = 0.38;
+const RIDGE_PARTS = 40;
 
 const COLUMNS: Column<Bin>[] = [
   { key: "from", title: t.from, numeric: true, width: 90, cell: ([left]) => formatNumber(left) },
@@ -30,9 +31,27 @@ const COLUMNS: Column<Bin>[] = [
   { key: "count", title: t.count, numeric: true, width: 90, cell: ([, , count]) => formatCount(count) },
 ];
 
+function edgesOf(histograms: readonly Histogram[]): [number, number] {
+  const ends = histograms.flatMap(({ buckets }) => buckets.map(([left, width]) => [left, left + width]));
+  const [low, high] = extentOf(ends) ?? [0, 1];
+  return low < high ? [low, high] : [low - 0.5, high + 0.5];
+}
+
+/** Buckets differ in width, so a ridge's heights are its counts spread over equal parts. */
+function heightsOf({ buckets }: Histogram, [low, high]: [number, number]): number[] {
+  const part = (high - low) / RIDGE_PARTS;
+  const upTo = (edge: number) =>
+    buckets.reduce((sum, [left, width, count]) => {
+      const share = width > 0 ? (edge - left) / width : Number(edge > left);
+      return sum + count * Math.max(0, Math.min(1, share));
+    }, 0);
+  const sums = Array.from({ length: RIDGE_PARTS }, (_, at) => upTo(at < RIDGE_PARTS - 1 ? low + (at + 1) * part : Infinity));
+  return sums.map((sum, at) => sum - (sums[at - 1] ?? 0));
+}
+
 /** Its y is a histogram's step, and gives the foot of that ridge. */
 function ridgeFrame(size: Size, histograms: readonly Histogram[]): Frame {
-  const edges = extentOf(histograms[0]?.buckets.map(([left, width]) => [left, left + width]) ?? []) ?? [0, 1];
+  const edges = edgesOf(histograms);
   const [first = 0, last = 0] = [histograms[0]?.step, histograms.at(-1)?.step];
   const frame = frameOf(size, edges, [-last - 1, last + 1], "number");
   const back = frame.top + RIDGE_SHARE * (frame.bottom - frame.top);
@@ -47,19 +66,21 @@ function drawRidges(
   chosen: number,
 ) {
   const { x, y, top, bottom } = frame;
-  const highest = Math.max(1, ...histograms.flatMap(({ buckets }) => buckets.map(([, , count]) => count)));
+  const [low, high] = edgesOf(histograms);
+  const ridges = histograms.map((each) => ({ step: each.step, heights: heightsOf(each, [low, high]) }));
+  const highest = Math.max(1, ...ridges.flatMap(({ heights }) => heights));
   const rise = ((histograms.length > 1 ? RIDGE_SHARE : 1) * (bottom - top)) / highest;
-  function trace({ step, buckets }: Histogram) {
+  function trace({ step, heights }: { step: number; heights: number[] }) {
     const foot = y.toPixel(step);
     context.beginPath();
     context.moveTo(x.toPixel(x.range[0]), foot);
-    for (const [left, width, count] of buckets)
-      context.lineTo(x.toPixel(left + width / 2), foot - rise * count);
+    for (const [at, height] of heights.entries())
+      context.lineTo(x.toPixel(low + ((at + 0.5) * (high - low)) / RIDGE_PARTS), foot - rise * height);
     context.lineTo(x.toPixel(x.range[1]), foot);
   }
   drawAxes(context, frame);
-  for (const [index, histogram] of histograms.entries()) {
-    trace(histogram);
+  for (const [index, ridge] of ridges.entries()) {
+    trace(ridge);
     context.fillStyle = context.strokeStyle = cssValue("surface");
     context.fill();
     context.globalAlpha = 0.25 + (0.55 * (index + 1)) / histograms.length;
@@ -68,8 +89,8 @@ function drawRidges(
     context.globalAlpha = 1;
     context.stroke();
   }
-  if (!histograms[chosen]) return;
-  trace(histograms[chosen]);
+  if (!ridges[chosen]) return;
+  trace(ridges[chosen]);
   context.strokeStyle = cssValue("text");
   context.lineWidth = 1.5;
   context.stroke();
@@ -101,7 +122,7 @@ function Ridges({ tag, histograms }: { tag: string; histograms: readonly Histogr
                 label={t.bins(tag)}
                 columns={COLUMNS}
                 rows={histograms[index]?.buckets ?? []}
-                rowKey={([left]) => left}
+                rowKey={([left, width]) => `${left} ${width}`}
               />
             </div>
           )}
@@ -113,9 +134,8 @@ function Ridges({ tag, histograms }: { tag: string; histograms: readonly Histogr
 
 function HistogramCard({ run, tag }: { run: Run; tag: string }) {
   const card = useRef<HTMLElement>(null);
-  const query = { train_id: run.id, tag: `${tag}/histogram` };
   const load = (abort: AbortSignal) =>
-    getJson<{ histograms: Histogram[] }>(`${DASHBOARD}/histograms`, query, abort);
+    getJson<{ histograms: Histogram[] }>("api/v1/runs/histograms", { run: run.id, tag }, abort);
   return (
     <section ref={card} class="card runs-card" aria-label={tag}>
       <h2>

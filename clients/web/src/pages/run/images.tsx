@@ -1,6 +1,6 @@
 import { useRef, useState } from "preact/hooks";
 import { urlOf } from "@/core/api";
-import { DASHBOARD, type Run } from "@/pages/runs/store";
+import { type Run } from "@/pages/runs/store";
 import { Name } from "@/ui/controls";
 import { useInSight } from "@/ui/measure";
 import { Async } from "@/ui/states";
@@ -27,11 +27,7 @@ function ImageCard({ run, tag }: { run: Run; tag: string }) {
           const index = indexOfStep(steps, chosen);
           const step = steps[index];
           if (step === undefined) return null;
-          const url = urlOf(`${DASHBOARD}/image/single-image`, {
-            train_id: run.id,
-            tag: `${tag}/image`,
-            step,
-          });
+          const url = urlOf("api/v1/runs/image", { run: run.id, tag, step });
           return (
             <>
               <a class="fill" href={url} target="_blank" rel="noreferrer">

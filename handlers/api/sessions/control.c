@@ -1,0 +1,58 @@
+/* Running, pausing and ending a job. Each route replies at once; the session's state tells the rest. */
+#include "streams/debugger/control.h"
+
+#include "handlers/api/sessions/lookup.h"
+
+static enum outcome run(struct request *req)
+{
+    int64_t steps = parameter_is_given(req, "steps") ? parameter_int(req, "steps") : RUN_FOREVER;
+    return control_continue(request_session(req), (struct run_plan){ RUN_STEP, steps }, &req->error);
+}
+
+static enum outcome run_to_node(struct request *req)
+{
+    struct run_plan plan = { RUN_NODE, 1 };
+    struct span name = parameter_text(req, "node");
+    return (!name.len || lookup_run_target(req, lookup_graph_name(req), name, &plan.target)) &&
+           control_continue(request_session(req), plan, &req->error);
+}
+
+static enum outcome pause_job(struct request *req)
+{
+    return control_pause(request_session(req), &req->error);
+}
+
+static enum outcome end_job(struct request *req)
+{
+    control_terminate(request_session(req));
+    return DONE;
+}
+
+static enum outcome jump(struct request *req)
+{
+    if (!request_session(req)->traits->is_recorded)
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE, "only a dump can jump to a step");
+    return control_jump(request_session(req), parameter_int(req, "step"), &req->error);
+}
+
+static enum outcome recheck(struct request *req)
+{
+    return control_recheck(request_session(req), &req->error);
+}
+
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_POST, "/run", run, "Lets a paused job go on.", NULL,
+      PARAMETERS({ "steps", TAKES_INTEGER, NULL, "By default it runs until something stops it.", 1, INT32_MAX }) },
+    { HTTP_POST, "/next", run_to_node, "Runs the next operator of a paused MindSpore job.", NULL,
+      PARAMETERS({ "node", TAKES_TEXT, NULL, "The path of an operator to run up to." }, GRAPH_ROW) },
+    { HTTP_POST, "/pause", pause_job, "Pauses a running job, at a step that all its ranks can reach." },
+    { HTTP_POST, "/end", end_job, "Ends the job." },
+    { HTTP_POST, "/jump", jump, "Takes a dump to a step.", NULL,
+      PARAMETERS({ "step", TAKES_INTEGER, REQUIRED, "From 0 to its `total_steps`." }) },
+    { HTTP_POST, "/recheck", recheck, "Checks the step again, after a jump or a change of watchpoints." },
+};
+/* clang-format on */
+
+const struct route_table CONTROL_ROUTES = { SESSION_PREFIX, ROUTES(routes), "Running",
+                                            .prepare = lookup_session };

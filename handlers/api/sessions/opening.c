@@ -1,0 +1,66 @@
+#include "handlers/api/sessions/opening.h"
+
+#include "handlers/api/sessions/sessions.h"
+#include "streams/debugger/watchlist.h"
+#include "streams/dumps/player.h"
+
+/* What is known of a dump that has changed is void, so it gets another id. Only the watchpoints go along. */
+static struct session *renew(struct debugger *debugger, struct session *old, struct span folder,
+                             struct error *err)
+{
+    if (old && !old->player)
+        return old;
+    struct session *session = debugger_add(debugger, &SESSION_DUMP, folder, err);
+    if (old) {
+        watchlist_hand_over(old, session);
+        debugger_remove(debugger, old);
+    }
+    return session;
+}
+
+static void free_dump(void *dump)
+{
+    dump_free(*(struct dump **)dump);
+}
+
+enum outcome opening_step(struct request *req, struct span folder)
+{
+    const struct app *app = req->context;
+    struct session *session = debugger_find_named(app->debugger, &SESSION_DUMP, folder);
+    if (!session && debugger_count(app->debugger, &SESSION_DUMP) >= app->max_dumps)
+        return error_set(&req->error, &TOO_MANY_SESSIONS,
+                         "%zu dumps are open already; see --max-offline-debugger-session-num",
+                         app->max_dumps);
+    struct dump **dump = req->state;
+    if (!dump) {
+        dump = req->state = ARENA_NEW(&req->arena, struct dump *);
+        arena_defer(&req->arena, free_dump, dump);
+        if (!(*dump = dump_new((struct dump_fence){ app->logdir, app->follow_links }, folder, &req->error)))
+            return FAILED;
+    }
+    enum outcome outcome = dump_open_step(*dump, &req->error);
+    if (outcome == DONE && !(session && player_is_of(session, *dump))) {
+        session = renew(app->debugger, session, folder, &req->error);
+        player_start(session, *dump, app->max_graph_nodes, loop_scheduler(app->loop));
+        *dump = NULL;
+    }
+    req->subject = session;
+    return outcome;
+}
+
+static enum outcome open_dump(struct request *req)
+{
+    enum outcome outcome = opening_step(req, parameter_text(req, "dump"));
+    if (outcome == DONE)
+        emit_session(reply_json(req), request_session(req));
+    return outcome;
+}
+
+/* clang-format off */
+static const struct route routes[] = {
+    { HTTP_POST, "/api/v1/sessions", open_dump, "Opens a dump, and describes its session.", "id state",
+      PARAMETERS({ "dump", TAKES_TEXT, REQUIRED, "Its folder, below the server's log folder." }) },
+};
+/* clang-format on */
+
+const struct route_table DUMP_OPENING_ROUTES = { "", ROUTES(routes), "Dumps" };
