@@ -15,8 +15,8 @@ static const struct command {
     const char *help;
 } commands[] = {
     { "serve", serve_command, "run the server in the foreground" },
-    { "start", start_command, "run the server in the background" },
-    { "stop", stop_command, "end a server that start began" },
+    { "start", serve_start_command, "run the server in the background" },
+    { "stop", background_stop_command, "end a server that start began" },
     { "run", run_command, "run a PyTorch job under the debugger" },
     { "debug", debug_command, "the terminal debugger, for a live job or a dump" },
     { "check", check_command, "say what went wrong first in a dump" },

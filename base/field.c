@@ -111,3 +111,11 @@ void field_emit(struct buffer *out, const char *key, const json_t *value)
         break;
     }
 }
+
+void field_emit_object(struct buffer *out, const char *key, const json_t *object)
+{
+    if (object)
+        field_emit(out, key, object);
+    else
+        emit_raw(out, key, SPAN("{}"));
+}

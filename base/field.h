@@ -29,3 +29,6 @@ static inline struct span field_span(const json_t *string)
 
 /* Writes a jansson value with the streaming writer. */
 void field_emit(struct buffer *out, const char *key, const json_t *value);
+
+/* The object, or {} for NULL. */
+void field_emit_object(struct buffer *out, const char *key, const json_t *object);

@@ -58,13 +58,13 @@ libstepscope_a_SOURCES += \
 
 libstepscope_a_SOURCES += \
 	handlers/mindinsight/dashboard/bins.c handlers/mindinsight/dashboard/bins.h \
+	handlers/mindinsight/dashboard/dashboard.c handlers/mindinsight/dashboard/dashboard.h \
 	handlers/mindinsight/dashboard/graphs.c \
 	handlers/mindinsight/dashboard/histograms.c \
 	handlers/mindinsight/dashboard/images.c \
 	handlers/mindinsight/dashboard/landscapes.c \
 	handlers/mindinsight/dashboard/run_list.c \
 	handlers/mindinsight/dashboard/scalars.c \
-	handlers/mindinsight/dashboard/shared.c handlers/mindinsight/dashboard/shared.h \
 	handlers/mindinsight/dashboard/tensors.c \
 	handlers/mindinsight/dashboard/thinning.c handlers/mindinsight/dashboard/thinning.h
 
@@ -87,7 +87,7 @@ libstepscope_a_SOURCES += \
 	handlers/mindinsight/debugger/watchpoints.c
 
 libstepscope_a_SOURCES += \
-	handlers/mindinsight/explainer/lookup.c handlers/mindinsight/explainer/lookup.h \
+	handlers/mindinsight/explainer/explainer.c handlers/mindinsight/explainer/explainer.h \
 	handlers/mindinsight/explainer/pictures.c \
 	handlers/mindinsight/explainer/routes.c \
 	handlers/mindinsight/explainer/samples.c
@@ -107,18 +107,18 @@ libstepscope_a_SOURCES += \
 	handlers/mindinsight/profiler/operators.c \
 	handlers/mindinsight/profiler/pipeline.c \
 	handlers/mindinsight/profiler/proposals.c \
-	handlers/mindinsight/profiler/replies.h \
+	handlers/mindinsight/profiler/reply.h \
 	handlers/mindinsight/profiler/routes.c \
 	handlers/mindinsight/profiler/steps.c \
 	handlers/mindinsight/profiler/strategy.c
 
 libstepscope_a_SOURCES += \
 	handlers/rpc/answers.c \
-	handlers/rpc/caller.c handlers/rpc/caller.h \
+	handlers/rpc/event_reply.c handlers/rpc/event_reply.h \
 	handlers/rpc/graphs.c \
 	handlers/rpc/lifecycle.c \
-	handlers/rpc/methods.h \
-	handlers/rpc/reply.c handlers/rpc/reply.h \
 	handlers/rpc/reports.c \
+	handlers/rpc/rpc.h \
+	handlers/rpc/sender.c handlers/rpc/sender.h \
 	handlers/rpc/service.c handlers/rpc/service.h \
 	handlers/rpc/values.c

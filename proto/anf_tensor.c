@@ -51,7 +51,7 @@ static bool decode_points(struct landscape_points *points, struct span message, 
     return ok;
 }
 
-bool landscape_decode(struct landscape *landscape, struct span bytes)
+bool anf_tensor_decode_landscape(struct landscape *landscape, struct span bytes)
 {
     *landscape = (struct landscape){ 0 };
     struct wire_reader metadata = { 0 };
@@ -70,7 +70,7 @@ bool landscape_decode(struct landscape *landscape, struct span bytes)
            decode_points(&landscape->convergence, bytes, 4);
 }
 
-bool landscape_intervals(const struct landscape *landscape, struct buffer *intervals)
+bool anf_tensor_intervals(const struct landscape *landscape, struct buffer *intervals)
 {
     struct wire_reader reader = { .rest = landscape->loss_path };
     for (struct wire_field field; wire_next(&reader, &field);)

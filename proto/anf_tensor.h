@@ -27,12 +27,12 @@ struct landscape_points {
 
 struct landscape {
     struct landscape_points surface, path, convergence;
-    struct span loss_path; /* for landscape_intervals */
+    struct span loss_path; /* for anf_tensor_intervals */
     struct span decomposition, unit;
     int32_t steps_per_epoch;
 };
 
-bool landscape_decode(struct landscape *landscape, struct span bytes);
+bool anf_tensor_decode_landscape(struct landscape *landscape, struct span bytes);
 
 /* Appends the path's intervals as int32_t. A final landscape has none. */
-bool landscape_intervals(const struct landscape *landscape, struct buffer *intervals);
+bool anf_tensor_intervals(const struct landscape *landscape, struct buffer *intervals);

@@ -59,7 +59,7 @@ enum datatype datatype_named(struct span name)
     return DT_UNDEFINED;
 }
 
-float float_from_float16(uint16_t bits)
+float datatype_widen_float16(uint16_t bits)
 {
     unsigned exponent = bits >> 10 & 0x1f, fraction = bits & 0x3ff;
     float magnitude;
@@ -96,9 +96,9 @@ long double datatype_read(enum datatype type, const void *data, size_t index)
     case DT_UINT64:
         return ELEMENT(uint64_t);
     case DT_FLOAT16:
-        return float_from_float16(ELEMENT(uint16_t));
+        return datatype_widen_float16(ELEMENT(uint16_t));
     case DT_BFLOAT16:
-        return float_from_bfloat16(ELEMENT(uint16_t));
+        return datatype_widen_bfloat16(ELEMENT(uint16_t));
     case DT_FLOAT32:
         return ELEMENT(float);
     case DT_FLOAT64:

@@ -86,9 +86,9 @@ _Static_assert(LDBL_MANT_DIG >= 64, "a long double must hold every 64-bit intege
 /* Element `index` of `data`, which need not be aligned. The result is exact for every type; true is 1. */
 long double datatype_read(enum datatype type, const void *data, size_t index);
 
-float float_from_float16(uint16_t bits);
+float datatype_widen_float16(uint16_t bits);
 
-static inline float float_from_bfloat16(uint16_t bits)
+static inline float datatype_widen_bfloat16(uint16_t bits)
 {
     uint32_t wide = (uint32_t)bits << 16;
     float value;

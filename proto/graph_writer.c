@@ -1,7 +1,7 @@
 #include "proto/graph_writer.h"
 
 #include "base/decimal.h"
-#include "proto/wire_writer.h"
+#include "proto/wire_put.h"
 
 enum { INPUT_NAME = 1, INPUT_TYPE, ATTRIBUTE_NAME = 1, ATTRIBUTE_VALUE };
 enum { TYPE_KIND = 1, TYPE_TENSOR, TYPE_SEQUENCE, SEQUENCE_ELEMENT = 1 };
@@ -13,7 +13,7 @@ static void put_id(struct buffer *out, uint32_t field, uint32_t id)
     wire_put_bytes(out, field, (struct span){ digits, decimal_from_uint(digits, id) });
 }
 
-void graph_put_identity(struct buffer *out, uint32_t id, struct span name, struct span op_type)
+void graph_writer_identity(struct buffer *out, uint32_t id, struct span name, struct span op_type)
 {
     struct span scope, last;
     span_split_last(name, '/', &scope, &last);
@@ -23,64 +23,64 @@ void graph_put_identity(struct buffer *out, uint32_t id, struct span name, struc
     wire_put_bytes(out, NODE_FULL_NAME, name);
 }
 
-void graph_put_input(struct buffer *out, uint32_t id, bool is_control)
+void graph_writer_input(struct buffer *out, uint32_t id, bool is_control)
 {
-    size_t input = wire_open(out, NODE_INPUT);
+    size_t input = wire_put_open(out, NODE_INPUT);
     put_id(out, INPUT_NAME, id);
     if (is_control)
         wire_put_varint(out, INPUT_TYPE, CONTROL_EDGE);
-    wire_close(out, input);
+    wire_put_close(out, input);
 }
 
 static void put_tensor_type(struct buffer *out, uint32_t field, const struct graph_slot *slot)
 {
-    size_t type = wire_open(out, field);
+    size_t type = wire_put_open(out, field);
     wire_put_varint(out, TYPE_KIND, DT_TENSOR);
-    size_t tensor = wire_open(out, TYPE_TENSOR);
+    size_t tensor = wire_put_open(out, TYPE_TENSOR);
     wire_put_varint(out, TENSOR_ELEMENT_TYPE, slot->dtype);
-    size_t shape = wire_open(out, TENSOR_SHAPE);
+    size_t shape = wire_put_open(out, TENSOR_SHAPE);
     for (size_t i = 0; i < slot->shape.rank; i++) {
-        size_t axis = wire_open(out, SHAPE_AXIS);
+        size_t axis = wire_put_open(out, SHAPE_AXIS);
         wire_put_varint(out, AXIS_SIZE, (uint64_t)slot->shape.dims[i]);
-        wire_close(out, axis);
+        wire_put_close(out, axis);
     }
-    wire_close(out, shape);
-    wire_close(out, tensor);
-    wire_close(out, type);
+    wire_put_close(out, shape);
+    wire_put_close(out, tensor);
+    wire_put_close(out, type);
 }
 
-void graph_put_outputs(struct buffer *out, const struct graph_slot *slots, size_t count)
+void graph_writer_outputs(struct buffer *out, const struct graph_slot *slots, size_t count)
 {
     if (count == 1)
         put_tensor_type(out, NODE_OUTPUT_TYPE, slots);
     if (count <= 1)
         return;
-    size_t type = wire_open(out, NODE_OUTPUT_TYPE);
+    size_t type = wire_put_open(out, NODE_OUTPUT_TYPE);
     wire_put_varint(out, TYPE_KIND, DT_TUPLE);
-    size_t sequence = wire_open(out, TYPE_SEQUENCE);
+    size_t sequence = wire_put_open(out, TYPE_SEQUENCE);
     for (size_t i = 0; i < count; i++)
         put_tensor_type(out, SEQUENCE_ELEMENT, &slots[i]);
-    wire_close(out, sequence);
-    wire_close(out, type);
+    wire_put_close(out, sequence);
+    wire_put_close(out, type);
 }
 
 static void put_shown(struct buffer *out, uint32_t field, struct span text)
 {
     const struct span ellipsis = SPAN("…");
-    size_t opened = wire_open(out, field);
+    size_t opened = wire_put_open(out, field);
     if (text.len > GRAPH_MAX_SHOWN_VALUE) {
         buffer_add(out,
                    span_common_start(text, (struct span){ text.ptr, GRAPH_MAX_SHOWN_VALUE - ellipsis.len }));
         text = ellipsis;
     }
     buffer_add(out, text);
-    wire_close(out, opened);
+    wire_put_close(out, opened);
 }
 
-void graph_put_attribute(struct buffer *out, struct span name, struct span text)
+void graph_writer_attribute(struct buffer *out, struct span name, struct span text)
 {
-    size_t attribute = wire_open(out, NODE_ATTRIBUTE);
+    size_t attribute = wire_put_open(out, NODE_ATTRIBUTE);
     put_shown(out, ATTRIBUTE_NAME, name);
     put_shown(out, ATTRIBUTE_VALUE, text);
-    wire_close(out, attribute);
+    wire_put_close(out, attribute);
 }

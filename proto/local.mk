@@ -18,7 +18,7 @@ nodist_libstepscope_a_SOURCES += $(SCHEMA_CODE)
 libstepscope_a_SOURCES += \
 	proto/splitter.c proto/splitter.h \
 	proto/wire.c proto/wire.h \
-	proto/wire_writer.c proto/wire_writer.h
+	proto/wire_put.c proto/wire_put.h
 
 # Graphs
 libstepscope_a_SOURCES += \

@@ -54,13 +54,13 @@ static inline void deliver(struct record_reader *reader, const struct record_inp
     const char *fault =
         sound ? source->callback(source->subject, payload, reader->offset + HEAD_BYTES) : BAD_PAYLOAD;
     if (fault)
-        damage_note(&reader->lost, fault, reader->offset);
+        record_note_damage(&reader->lost, fault, reader->offset);
     reader->offset += payload.len + FRAME_BYTES;
 }
 
 static void skip_to(struct record_reader *reader, int fd, uint64_t offset, const char *reason)
 {
-    damage_note(&reader->lost, reason, reader->offset);
+    record_note_damage(&reader->lost, reason, reader->offset);
     reader->offset = offset;
     reader->last_bytes = 0;
     if (offset >= sizeof reader->last_bytes)

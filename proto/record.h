@@ -16,7 +16,7 @@ struct damage {
     uint64_t offset;
 };
 
-static inline void damage_note(struct damage *damage, const char *reason, uint64_t offset)
+static inline void record_note_damage(struct damage *damage, const char *reason, uint64_t offset)
 {
     if (!damage->reason)
         *damage = (struct damage){ reason, offset };

@@ -119,7 +119,7 @@ bool access_check_job(const struct access *access, struct span authorization, co
                       struct error *err)
 {
     VECTOR_FOREACH (network, &access->trusted_jobs)
-        if (network_holds(network, peer))
+        if (address_is_in_network(network, peer))
             return true;
     if (!access->token.len)
         return refuse_other_user(err);

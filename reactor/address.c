@@ -87,7 +87,7 @@ struct address_text address_with_port(const struct address *address)
     return both;
 }
 
-bool network_parse(struct span text, struct network *network)
+bool address_parse_network(struct span text, struct network *network)
 {
     struct span literal = span_cut(&text, '/');
     if (!address_parse(literal, &network->first))
@@ -99,7 +99,7 @@ bool network_parse(struct span text, struct network *network)
     return true;
 }
 
-bool network_holds(const struct network *network, const struct address *address)
+bool address_is_in_network(const struct network *network, const struct address *address)
 {
     for (unsigned bit = 0; bit < network->prefix_bits; bit++)
         if ((network->first.ip.s6_addr[bit / 8] ^ address->ip.s6_addr[bit / 8]) & 0x80 >> bit % 8)

@@ -34,5 +34,5 @@ struct address_text address_host(const struct address *address); /* 127.0.0.1 or
 struct address_text address_with_port(const struct address *address);
 
 /* ADDRESS or ADDRESS/BITS. */
-bool network_parse(struct span text, struct network *network);
-bool network_holds(const struct network *network, const struct address *address);
+bool address_parse_network(struct span text, struct network *network);
+bool address_is_in_network(const struct network *network, const struct address *address);

@@ -216,7 +216,7 @@ static void open_call(struct grpc_stream *stream)
     struct call *call = &stream->call;
     grpc->stats.calls++;
     if (!stream->connection->is_trusted &&
-        !access_check_job(grpc->settings->access, name_values_find(&call->metadata, "authorization"),
+        !access_check_job(grpc->settings->access, request_find_value(&call->metadata, "authorization"),
                           call->peer, &call->error)) {
         refuse(stream, GRPC_UNAUTHENTICATED);
     } else if (!call->rpc) {

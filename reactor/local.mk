@@ -1,6 +1,7 @@
 libstepscope_a_SOURCES += \
 	reactor/access.c reactor/access.h \
 	reactor/address.c reactor/address.h \
+	reactor/alarm.h \
 	reactor/call.h \
 	reactor/ceiling.c reactor/ceiling.h \
 	reactor/deframer.c reactor/deframer.h \

@@ -42,8 +42,8 @@ static void ring(evutil_socket_t fd, short what, void *subject)
 
     double took = clock_steady() - began;
     loop->stats.longest_seconds = MAX(loop->stats.longest_seconds, took);
-    if (took > LOOP_STALL_SECONDS) {
-        loop->stats.stalls++;
+    if (took > LOOP_SLOW_SECONDS) {
+        loop->stats.slow_callbacks++;
         log_info("slow callback: %s held the loop for %.0f ms", loop->activity, took * 1e3);
     }
 }

@@ -22,15 +22,15 @@ static bool find_socket(const struct address *at, const struct address *to, stru
     struct {
         struct nlmsghdr header;
         struct inet_diag_req_v2 body;
-    } question = {
-        { sizeof question, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST },
+    } request = {
+        { sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST },
         { .sdiag_family = IN6_IS_ADDR_V4MAPPED(&at->ip) ? AF_INET : AF_INET6,
           .sdiag_protocol = IPPROTO_TCP,
           .id = { htons(at->port), htons(to->port),
                   .idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } } },
     };
-    copy_ip(question.body.id.idiag_src, at);
-    copy_ip(question.body.id.idiag_dst, to);
+    copy_ip(request.body.id.idiag_src, at);
+    copy_ip(request.body.id.idiag_dst, to);
     struct {
         struct nlmsghdr header;
         struct inet_diag_msg body;
@@ -39,7 +39,7 @@ static bool find_socket(const struct address *at, const struct address *to, stru
     if (fd < 0)
         return false;
     /* The kernel has answered by the time that send returns. */
-    bool is_found = send(fd, &question, sizeof question, 0) == sizeof question &&
+    bool is_found = send(fd, &request, sizeof request, 0) == sizeof request &&
                     recv(fd, &answer, sizeof answer, MSG_DONTWAIT) == sizeof answer &&
                     answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY;
     close(fd);

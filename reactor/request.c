@@ -1,6 +1,6 @@
 #include "reactor/request.h"
 
-struct span name_values_find(const struct name_values *list, const char *name)
+struct span request_find_value(const struct name_values *list, const char *name)
 {
     for (size_t i = 0; i < list->count; i++)
         if (span_is(list->items[i].name, name))
@@ -10,12 +10,12 @@ struct span name_values_find(const struct name_values *list, const char *name)
 
 struct span request_query(const struct request *req, const char *name)
 {
-    return name_values_find(&req->query, name);
+    return request_find_value(&req->query, name);
 }
 
 struct span request_capture(const struct request *req, const char *name)
 {
-    return name_values_find(&req->captures, name);
+    return request_find_value(&req->captures, name);
 }
 
 struct span request_header(const struct request *req, const char *name)

@@ -19,7 +19,7 @@ struct name_values {
 };
 
 /* The value of the first item of that name. Its `ptr` is NULL if there is none. */
-struct span name_values_find(const struct name_values *list, const char *name);
+struct span request_find_value(const struct name_values *list, const char *name);
 
 /* Every span lasts as long as the request. Those of `query` and `captures` are decoded and end in NUL. */
 struct request {

@@ -98,7 +98,7 @@ static bool stop_server(int fd, int port, struct error *err)
            error_set(err, &INTERNAL_FAULT, "process %d is still running", (int)server.pid);
 }
 
-int stop_command(int argc, char **argv)
+int background_stop_command(int argc, char **argv)
 {
     static const struct option_row rows[] = {
         { "--port", NULL, OPTION_INT, 0, "PORT", "8080", "its HTTP port", 1, 65535 },

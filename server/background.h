@@ -12,4 +12,4 @@ void background_fork(void);
 /* In the child, once it is serving: becomes findable, logs to the workspace, and lets the parent go. */
 bool background_detach(const struct app *app, struct error *err);
 
-int stop_command(int argc, char **argv);
+int background_stop_command(int argc, char **argv);

@@ -175,7 +175,7 @@ int serve_command(int argc, char **argv)
     return serve(argc, argv, false);
 }
 
-int start_command(int argc, char **argv)
+int serve_start_command(int argc, char **argv)
 {
     return serve(argc, argv, true);
 }

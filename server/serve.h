@@ -2,4 +2,4 @@
 #pragma once
 
 int serve_command(int argc, char **argv);
-int start_command(int argc, char **argv);
+int serve_start_command(int argc, char **argv);

@@ -141,7 +141,7 @@ static bool complete_access(struct settings *settings, struct error *err)
     VECTOR_FOREACH (word, &settings->trusted_jobs) {
         for (struct span rest = span_of(*word); rest.ptr;) {
             struct span text = span_trim(span_cut(&rest, ','));
-            if (!network_parse(text, VECTOR_ADD(&access->trusted_jobs)))
+            if (!address_parse_network(text, VECTOR_ADD(&access->trusted_jobs)))
                 return error_set(err, &BAD_VALUE, "--allow-job-from takes addresses or networks, not '%.*s'",
                                  SPAN_ARGS(text));
         }

@@ -69,6 +69,7 @@ libstepscope_a_SOURCES += \
 	streams/graph/graph.c streams/graph/graph.h \
 	streams/graph/import.h \
 	streams/graph/leaf_set.c streams/graph/leaf_set.h \
+	streams/graph/node.c \
 	streams/graph/search.c streams/graph/search.h \
 	streams/graph/set.c streams/graph/set.h \
 	streams/graph/stacks.c streams/graph/stacks.h \

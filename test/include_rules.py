@@ -19,7 +19,7 @@ MAY_INCLUDE = {
     "clients": {"reactor", "proto", "base"},
 }
 GUARDED = {*MAY_INCLUDE, "event2", "nghttp2", "test", ".."}
-EXPORTED = re.compile(r"^(?:static inline |(?!static|typedef))[A-Za-z][^;={}()#]*?\b(\w+)\([^;{}]*\)\n\{", re.M)
+FUNCTION = re.compile(r"^(?!typedef)([A-Za-z][^;={}()#]*?)\b(\w+)\([^;{}]*\)\n\{", re.M)
 FAMILIAR_NAMES = {"main", "xmalloc", "xcalloc", "xrealloc", "xstrdup", "xformat"}
 
 PACKAGE = Path("clients/python/src/stepscope")
@@ -55,15 +55,26 @@ def includes_of(path):
 def include_violations(path):
     folder = next(each for each in MAY_INCLUDE if path.is_relative_to(each))
     for included in map(Path, includes_of(path)):
-        if included.parts[0] in GUARDED and not any(map(included.is_relative_to, {folder, *MAY_INCLUDE[folder]})):
+        if included.parts[0] in GUARDED and not any(
+            map(included.is_relative_to, {folder, *MAY_INCLUDE[folder]})
+        ):
             yield f"{path}: {folder}/ may not include {included}"
 
 
+def begins_like(name, path):
+    """With the file's name, in the singular or plural, perhaps after its folder's."""
+    folder, stem = (each.removesuffix("s") for each in (path.parent.name, path.stem))
+    return re.match(rf"({folder}s?_)?{stem}s?(_|$)", name)
+
+
 def name_violations(path):
-    """A name begins with its file's, in the singular or plural, perhaps after its folder's."""
-    folder, stem = (name.removesuffix("s") for name in (path.parent.name, path.stem))
-    for name in set(EXPORTED.findall(path.read_text())) - FAMILIAR_NAMES:
-        if not re.match(rf"({folder}s?_)?{stem}s?(_|$)", name):
+    """A shared function is named for the file that defines it, or for a header that declares it."""
+    for head, name in FUNCTION.findall(path.read_text()):
+        is_private = "static" in head or "LANES_" in head or "__attribute__" in head
+        if name in FAMILIAR_NAMES or begins_like(name, path) or (is_private and path.suffix == ".c"):
+            continue
+        headers = (each for each in path.parent.glob("*.h") if begins_like(name, each))
+        if path.suffix == ".h" or not any(re.search(rf"\b{name}\b", each.read_text()) for each in headers):
             yield f"{path}: the name {name} should begin with {path.stem}_"
 
 

@@ -232,12 +232,12 @@ json_t *api_finish(struct api *api, struct error *err)
     return reply;
 }
 
-#define FORMAT_TARGET(buffer, format)              \
-    do {                                           \
-        va_list arguments;                         \
-        va_start(arguments, format);               \
-        target_vformat(buffer, format, arguments); \
-        va_end(arguments);                         \
+#define FORMAT_TARGET(buffer, format)                \
+    do {                                             \
+        va_list arguments;                           \
+        va_start(arguments, format);                 \
+        endpoint_vformat(buffer, format, arguments); \
+        va_end(arguments);                           \
     } while (0)
 
 bool api_begin(struct api *api, struct error *err, const char *format, ...)

@@ -1,6 +1,6 @@
 /* Blocking calls to a stepscope server, on one kept-alive connection.
  *
- * A target is written as for target_vformat, without the server's prefix:
+ * A target is written as for endpoint_vformat, without the server's prefix:
  *     api_get(api, err, "/api/v1/sessions/%s/hits?rank=%d", session, rank)
  * The caller owns a JSON result; NULL is a failure. If the program catches SIGINT, SIGTERM or SIGHUP
  * (signals.h), each ends a wait with API_INTERRUPTED, and its note is left for the caller to take. */

@@ -49,7 +49,7 @@ bool endpoint_parse(struct endpoint *endpoint, const char *text, struct error *e
     return true;
 }
 
-void target_vformat(struct buffer *target, const char *format, va_list arguments)
+void endpoint_vformat(struct buffer *target, const char *format, va_list arguments)
 {
     char digits[DECIMAL_MAX_LENGTH];
     for (struct span rest = span_of(format); rest.ptr;) {
@@ -70,10 +70,10 @@ void target_vformat(struct buffer *target, const char *format, va_list arguments
     }
 }
 
-void target_format(struct buffer *target, const char *format, ...)
+void endpoint_format(struct buffer *target, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    target_vformat(target, format, arguments);
+    endpoint_vformat(target, format, arguments);
     va_end(arguments);
 }

@@ -17,5 +17,5 @@ bool endpoint_parse(struct endpoint *endpoint, const char *text, struct error *e
 
 /* Like printf, for %s, %d, %lld, %zu and %g alone. Every argument is percent-encoded; a NULL string is
  * empty, which the server takes for an absent parameter. */
-PRINTF_LIKE(2, 0) void target_vformat(struct buffer *target, const char *format, va_list arguments);
-PRINTF_LIKE(2, 3) void target_format(struct buffer *target, const char *format, ...);
+PRINTF_LIKE(2, 0) void endpoint_vformat(struct buffer *target, const char *format, va_list arguments);
+PRINTF_LIKE(2, 3) void endpoint_format(struct buffer *target, const char *format, ...);

@@ -141,10 +141,10 @@ static bool export_images(struct export *export, json_t *run, const char *folder
     folder = arena_format(&export->arena, "%s/image", folder).ptr;
     MEMBER_FOREACH (tag, json_object_get(run, "tags"), "image") {
         json_t *samples = api_get(&export->service.api, err, "/api/v1/runs/samples?kind=image&run=%s&tag=%s",
-                                  id, value_text(tag));
+                                  id, member_as_text(tag));
         bool ok = samples != NULL;
         MEMBER_FOREACH (step, samples, "steps")
-            ok = ok && export_image(export, id, value_text(tag), value_int(step), folder, err);
+            ok = ok && export_image(export, id, member_as_text(tag), member_as_int(step), folder, err);
         json_decref(samples);
         if (!ok)
             return false;

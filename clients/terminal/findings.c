@@ -7,7 +7,7 @@
 
 enum { NEWS_SHOWN = 5 };
 
-void source_describe(struct buffer *out, const char *file, long long line)
+void finding_describe_source(struct buffer *out, const char *file, long long line)
 {
     char folder[PATH_MAX];
     struct span relative = span_of(file);
@@ -47,7 +47,7 @@ void finding_describe_head(struct buffer *out, const json_t *finding, unsigned s
         text_styled(out, STYLE_STRONG, "%s in %s", kind, member_text(finding, "name"));
     if (*member_text(finding, "file")) {
         text_add(out, ", ");
-        source_describe(out, member_text(finding, "file"), member_int(finding, "line"));
+        finding_describe_source(out, member_text(finding, "file"), member_int(finding, "line"));
     }
     describe_moment(out, finding, show);
     text_add(out, "\n");
@@ -64,7 +64,7 @@ void finding_describe(struct buffer *out, const json_t *finding, unsigned show)
     text_add_lines(out, 0, detail);
     MEMBER_FOREACH (place, finding, "related") {
         text_add(out, "See ");
-        source_describe(out, member_text(place, "file"), member_int(place, "line"));
+        finding_describe_source(out, member_text(place, "file"), member_int(place, "line"));
         text_add(out, ", %s.\n", member_text(place, "what"));
     }
     if (*member_text(finding, "advice"))
@@ -103,7 +103,7 @@ void findings_describe_news(struct buffer *out, const json_t *findings, long lon
         text_add(out, "And %lld more finding%s.\n", count, text_plural(count));
 }
 
-void watchpoint_describe(struct buffer *plain, const json_t *watchpoint)
+void finding_describe_watchpoint(struct buffer *plain, const json_t *watchpoint)
 {
     const json_t *condition = json_object_get(watchpoint, "watch_condition");
     buffer_format(plain, "%s", member_text(condition, "id"));
@@ -114,7 +114,7 @@ void watchpoint_describe(struct buffer *plain, const json_t *watchpoint)
             buffer_format(plain, " (was %g)", member_number(parameter, "actual_value"));
     }
     MEMBER_FOREACH (reason, watchpoint, "error_list")
-        buffer_format(plain, "%s %s", reason_at ? "," : "; not checked because of", value_text(reason));
+        buffer_format(plain, "%s %s", reason_at ? "," : "; not checked because of", member_as_text(reason));
 }
 
 /* The node's name is left out, as it may change when the job sends its graph again. So is the rank, as more

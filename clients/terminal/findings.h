@@ -22,10 +22,10 @@ void findings_describe(struct buffer *out, const json_t *findings, unsigned show
 void findings_describe_news(struct buffer *out, const json_t *findings, long long step, bool has_ranks);
 
 /* "FILE:LINE", with a file below the current folder named from there. */
-void source_describe(struct buffer *out, const char *file, long long line);
+void finding_describe_source(struct buffer *out, const char *file, long long line);
 
 /* "tensor_too_large: max_gt 1 (was 4.5)", for a watchpoint or for the "watchpoint" of a hit. Not escaped. */
-void watchpoint_describe(struct buffer *plain, const json_t *watchpoint);
+void finding_describe_watchpoint(struct buffer *plain, const json_t *watchpoint);
 
 /* The same for as long as the finding lasts. The caller frees it. */
 char *finding_identity(const json_t *finding);

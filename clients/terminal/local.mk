@@ -18,7 +18,7 @@ libstepscope_a_SOURCES += \
 	clients/terminal/run/follow.c clients/terminal/run/follow.h \
 	clients/terminal/run/mailbox.c clients/terminal/run/mailbox.h \
 	clients/terminal/run/merge.c clients/terminal/run/merge.h \
-	clients/terminal/run/name.c clients/terminal/run/name.h \
+	clients/terminal/run/job_name.c clients/terminal/run/job_name.h \
 	clients/terminal/run/report.c clients/terminal/run/report.h \
 	clients/terminal/run/run.c
 

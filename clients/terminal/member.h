@@ -7,43 +7,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-static inline const char *value_text(const json_t *value)
+static inline const char *member_as_text(const json_t *value)
 {
     const char *text = json_string_value(value);
     return text ? text : "";
 }
 
 /* Knows the words that stand for NaN and the infinities. */
-static inline double value_number(const json_t *value)
+static inline double member_as_number(const json_t *value)
 {
     if (!json_is_string(value))
         return json_is_true(value) ? 1 : json_number_value(value);
-    const char *word = value_text(value);
+    const char *word = member_as_text(value);
     return strcmp(word, "Infinity") == 0 ? INFINITY : strcmp(word, "-Infinity") == 0 ? -INFINITY : NAN;
 }
 
 /* Also reads digits in a string, as ids and slots are sent. */
-static inline long long value_int(const json_t *value)
+static inline long long member_as_int(const json_t *value)
 {
     if (json_is_string(value))
-        return strtoll(value_text(value), NULL, 10);
+        return strtoll(member_as_text(value), NULL, 10);
     double real = json_real_value(value);
     return json_is_integer(value) ? json_integer_value(value) : fabs(real) < 9e18 ? (long long)real : 0;
 }
 
 static inline const char *member_text(const json_t *object, const char *key)
 {
-    return value_text(json_object_get(object, key));
+    return member_as_text(json_object_get(object, key));
 }
 
 static inline double member_number(const json_t *object, const char *key)
 {
-    return value_number(json_object_get(object, key));
+    return member_as_number(json_object_get(object, key));
 }
 
 static inline long long member_int(const json_t *object, const char *key)
 {
-    return value_int(json_object_get(object, key));
+    return member_as_int(json_object_get(object, key));
 }
 
 static inline bool member_is_true(const json_t *object, const char *key)

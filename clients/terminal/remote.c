@@ -68,7 +68,7 @@ bool remote_finish_wait(struct remote *remote, struct api *through, struct error
     return adopt(remote, api_finish(through, err));
 }
 
-bool session_is_active(const json_t *session)
+bool remote_is_active(const json_t *session)
 {
     if (!session || member_exists(session, "ended"))
         return false;

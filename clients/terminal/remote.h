@@ -44,7 +44,7 @@ static inline size_t remote_rank_count(const struct remote *remote)
 }
 
 /* Whether a job is connected to the session, or a dump is open in it. */
-bool session_is_active(const json_t *session);
+bool remote_is_active(const json_t *session);
 
 /* Posts to a route of the session, and takes over `body`. `reply` may be NULL. */
 bool remote_post(struct remote *remote, const char *route, json_t *body, json_t **reply, struct error *err);

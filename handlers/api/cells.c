@@ -19,8 +19,8 @@ struct cell cell_from_jansson(struct arena *arena, const json_t *value)
     return cell;
 }
 
-struct table_test table_test_from_jansson(struct arena *arena, size_t column, enum table_operator op,
-                                          const json_t *value, bool is_list)
+struct table_test cell_test_from_jansson(struct arena *arena, size_t column, enum table_operator op,
+                                         const json_t *value, bool is_list)
 {
     size_t count = is_list ? json_array_size(value) : 1;
     struct cell *operands = arena_alloc(arena, count, sizeof *operands);
@@ -29,7 +29,7 @@ struct table_test table_test_from_jansson(struct arena *arena, size_t column, en
     return (struct table_test){ column, op, operands, count };
 }
 
-void emit_cell(struct buffer *out, const char *key, struct cell cell)
+void cell_emit(struct buffer *out, const char *key, struct cell cell)
 {
     switch (cell.type) {
     case CELL_NULL:
@@ -48,4 +48,12 @@ void emit_cell(struct buffer *out, const char *key, struct cell cell)
         emit_raw(out, key, cell_span(cell));
         break;
     }
+}
+
+void cells_emit(struct buffer *out, const char *key, const struct cell *cells, size_t count)
+{
+    emit_array(out, key);
+    for (size_t i = 0; i < count; i++)
+        cell_emit(out, NULL, cells[i]);
+    emit_array_end(out);
 }

@@ -4,15 +4,15 @@
 
 #define MAX_REPLY_BYTES (256 * MIB)
 
-enum outcome turn_through(struct request *req, size_t *at, size_t count,
-                          void (*each)(struct request *, size_t))
+enum outcome long_reply_each(struct request *req, size_t *at, size_t count,
+                             void (*each)(struct request *, size_t))
 {
     for (bool has_time = true; has_time && *at < count; has_time = task_has_time())
         each(req, (*at)++);
     return *at == count ? DONE : AGAIN;
 }
 
-enum outcome write_on(struct request *req)
+enum outcome long_reply_again(struct request *req)
 {
     if (req->reply->body.len <= MAX_REPLY_BYTES)
         return AGAIN;
@@ -20,13 +20,13 @@ enum outcome write_on(struct request *req)
                      MAX_REPLY_BYTES / MIB);
 }
 
-void begin_list_reply(struct request *req, const char *key)
+void long_reply_begin(struct request *req, const char *key)
 {
     emit_object(reply_json(req), NULL);
     emit_array(reply_json(req), key);
 }
 
-enum outcome end_list_reply(struct request *req)
+enum outcome long_reply_end(struct request *req)
 {
     emit_array_end(reply_json(req));
     emit_object_end(reply_json(req));

@@ -57,7 +57,7 @@ static enum outcome serve_metrics(struct request *req)
         { "tensor_cache_limit_bytes", "The most that the tensor cache holds.",
           BY("source", "live", live->limit, "dump", dumps->limit) },
         { "runs", "Folders with logs, dumps or profiles.", ONLY(app->runs->by_id.count) },
-        { "loop_stalls_total", "Callbacks that held the loop for over 25 ms.", ONLY(loop->stalls) },
+        { "loop_stalls_total", "Callbacks that held the loop for over 25 ms.", ONLY(loop->slow_callbacks) },
         { "loop_longest_callback_seconds", "The longest that one callback has held the loop.", ONLY(loop->longest_seconds) },
     };
     /* clang-format on */

@@ -63,9 +63,8 @@ static void describe_parameters(json_t *operation, const struct route_table *tab
         for (const struct parameter *row = lists[i]; row && row->name; row++) {
             if (!parameter_is_in_body(route->method)) {
                 json_array_append_new(json_object_get(operation, "parameters"),
-                                      json_pack("{ss,ss,ss,sb,so}", "name", row->name, "in", "query",
-                                                "description", row->help, "required",
-                                                row->fallback == REQUIRED, "schema", schema_of(row)));
+                                      json_pack("{ss,ss,ss,sb,sb,so}", "name", row->name, "in", "query",
+                                                "description", row->help, "required", row->fallback == REQUIRED, "allowEmptyValue", true, "schema", schema_of(row)));
                 continue;
             }
             json_object_set_new(members, row->name, schema_of(row));
@@ -144,12 +143,12 @@ static void emit_routes(struct request *req, bool as_help)
 
 static enum outcome list_routes(struct request *req)
 {
-    begin_list_reply(req, "routes");
+    long_reply_begin(req, "routes");
     emit_routes(req, false);
     emit_array_end(reply_json(req));
     emit_array(reply_json(req), "help");
     emit_routes(req, true);
-    return end_list_reply(req);
+    return long_reply_end(req);
 }
 
 /* clang-format off */

@@ -6,8 +6,8 @@
 
 enum { VALUES_PER_TURN = 4096 };
 
-void emit_element(struct buffer *out, const char *key, enum datatype type, long double value,
-                  enum nonfinite_spelling spelling)
+void value_emit(struct buffer *out, const char *key, enum datatype type, long double value,
+                enum nonfinite_spelling spelling)
 {
     /* A job's statistics are floats, whatever the type, and need not be whole. */
     uint64_t magnitude = !datatype_is_float(type) && fabsl(value) < 0x1p64L ? (uint64_t)fabsl(value) : 0;
@@ -22,7 +22,7 @@ void emit_element(struct buffer *out, const char *key, enum datatype type, long 
     }
 }
 
-void emit_dims(struct buffer *out, const char *key, const int64_t *dims, size_t rank)
+void values_emit_dims(struct buffer *out, const char *key, const int64_t *dims, size_t rank)
 {
     emit_array(out, key);
     for (size_t axis = 0; axis < rank; axis++)
@@ -57,7 +57,7 @@ void values_begin_from(struct values_writer *writer, struct buffer *out, const c
 {
     struct view outer = outer_part(view);
     *writer = (struct values_writer){
-        .source = source, .spelling = spelling, .walk = walk_begin(&outer), .hollow = !view_count(view)
+        .source = source, .spelling = spelling, .walk = view_walk(&outer), .hollow = !view_count(view)
     };
     if (key)
         emit_prefix(out, key);
@@ -89,13 +89,13 @@ static void write_number(const struct values_writer *writer, struct buffer *out,
                          long double value)
 {
     if (!writer->as_text || !isfinite(value)) {
-        emit_element(out, NULL, type, value, writer->spelling);
+        value_emit(out, NULL, type, value, writer->spelling);
         return;
     }
     emit_prefix(out, NULL);
     size_t start = out->len;
     buffer_add_byte(out, '['); /* holds the quote's place, and asks for no comma */
-    emit_element(out, NULL, type, value, writer->spelling);
+    value_emit(out, NULL, type, value, writer->spelling);
     out->data[start] = '"';
     buffer_add_byte(out, '"');
 }
@@ -114,7 +114,7 @@ static void write_item(const struct values_writer *writer, struct buffer *out)
         type = type == DT_BOOL ? DT_INT8 : type; /* here booleans count as 0 and 1 */
         write_number(writer, out, type, tensor_element(comparison->previous, position));
         write_number(writer, out, type, tensor_element(comparison->current, position));
-        write_number(writer, out, difference_type(type), comparison_element(comparison, position));
+        write_number(writer, out, comparison_type(type), comparison_element(comparison, position));
         emit_array_end(out);
     }
 }
@@ -141,7 +141,7 @@ enum outcome values_step(struct values_writer *writer, struct buffer *out)
     struct walk *walk = &writer->walk;
     for (size_t written = 0; walk->left && written < VALUES_PER_TURN; written++) {
         write_item(writer, out);
-        size_t ended = walk_next(walk);
+        size_t ended = view_next(walk);
         for (size_t i = 0; i < ended; i++)
             emit_array_end(out);
         if (walk->left && writer->edge)
@@ -152,7 +152,7 @@ enum outcome values_step(struct values_writer *writer, struct buffer *out)
     return walk->left ? AGAIN : DONE;
 }
 
-void emit_tensor_name(struct buffer *out, const char *key, struct span name, size_t slot)
+void values_emit_name(struct buffer *out, const char *key, struct span name, size_t slot)
 {
     char suffix[DECIMAL_MAX_LENGTH + 1] = ":";
     emit_string_begin(out, key);
@@ -161,12 +161,12 @@ void emit_tensor_name(struct buffer *out, const char *key, struct span name, siz
     emit_string_end(out);
 }
 
-void emit_extreme(struct buffer *out, const char *key, const struct stats *stats, long double value)
+void value_emit_extreme(struct buffer *out, const char *key, const struct stats *stats, long double value)
 {
-    emit_element(out, key, stats->type == DT_BOOL ? DT_UINT8 : stats->type, value, NONFINITE_AS_WORDS);
+    value_emit(out, key, stats->type == DT_BOOL ? DT_UINT8 : stats->type, value, NONFINITE_AS_WORDS);
 }
 
-void emit_statistics(struct buffer *out, const char *key, const struct stats *stats)
+void values_emit_statistics(struct buffer *out, const char *key, const struct stats *stats)
 {
     emit_object(out, key);
     emit_uint(out, "count", stats->count);
@@ -177,8 +177,8 @@ void emit_statistics(struct buffer *out, const char *key, const struct stats *st
     emit_uint(out, "positive", stats->positive);
     emit_uint(out, "pos_inf", stats->pos_inf);
     if (stats_finite(stats)) {
-        emit_extreme(out, "min", stats, stats->min);
-        emit_extreme(out, "max", stats, stats->max);
+        value_emit_extreme(out, "min", stats, stats->min);
+        value_emit_extreme(out, "max", stats, stats->max);
         emit_double(out, "mean", stats_mean(stats));
     } else {
         emit_null(out, "min");

@@ -6,11 +6,11 @@
 #include "streams/tensor/view.h"
 
 /* A boolean, an integer in full, or a float, as `type` says. */
-void emit_element(struct buffer *out, const char *key, enum datatype type, long double value,
-                  enum nonfinite_spelling spelling);
+void value_emit(struct buffer *out, const char *key, enum datatype type, long double value,
+                enum nonfinite_spelling spelling);
 
 /* A list of sizes or indices. */
-void emit_dims(struct buffer *out, const char *key, const int64_t *dims, size_t rank);
+void values_emit_dims(struct buffer *out, const char *key, const int64_t *dims, size_t rank);
 
 struct value_source {
     enum datatype type;
@@ -52,9 +52,9 @@ void values_begin_compared(struct values_writer *writer, struct buffer *out, con
 enum outcome values_step(struct values_writer *writer, struct buffer *out);
 
 /* "NAME:SLOT" */
-void emit_tensor_name(struct buffer *out, const char *key, struct span name, size_t slot);
+void values_emit_name(struct buffer *out, const char *key, struct span name, size_t slot);
 
-void emit_extreme(struct buffer *out, const char *key, const struct stats *stats, long double value);
+void value_emit_extreme(struct buffer *out, const char *key, const struct stats *stats, long double value);
 
 /* STATISTICS in docs/api/inspection.md. */
-void emit_statistics(struct buffer *out, const char *key, const struct stats *stats);
+void values_emit_statistics(struct buffer *out, const char *key, const struct stats *stats);

@@ -4,8 +4,8 @@
 
 static void emit_overall_numbers(struct buffer *out, const struct stats *stats)
 {
-    emit_extreme(out, "overall_max", stats, stats->max);
-    emit_extreme(out, "overall_min", stats, stats->min);
+    value_emit_extreme(out, "overall_max", stats, stats->max);
+    value_emit_extreme(out, "overall_min", stats, stats->min);
     emit_double(out, "overall_avg", stats_mean(stats));
     emit_uint(out, "overall_count", stats->count);
     emit_uint(out, "overall_nan_count", stats->nan);
@@ -16,7 +16,7 @@ static void emit_overall_numbers(struct buffer *out, const struct stats *stats)
     emit_uint(out, "overall_pos_zero_count", stats->positive);
 }
 
-void emit_overall_statistics(struct buffer *out, const struct stats *stats)
+void statistics_emit_overall(struct buffer *out, const struct stats *stats)
 {
     if (stats->type != DT_BOOL) {
         emit_overall_numbers(out, stats);
@@ -27,10 +27,10 @@ void emit_overall_statistics(struct buffer *out, const struct stats *stats)
     emit_uint(out, "overall_false_count", stats->zero);
 }
 
-void emit_slice_statistics(struct buffer *out, const struct stats *part, const struct stats *whole)
+void statistics_emit_slice(struct buffer *out, const struct stats *part, const struct stats *whole)
 {
-    emit_extreme(out, "max", part, part->max);
-    emit_extreme(out, "min", part, part->min);
+    value_emit_extreme(out, "max", part, part->max);
+    value_emit_extreme(out, "min", part, part->min);
     emit_double(out, "avg", stats_mean(part));
     emit_uint(out, "count", part->count);
     emit_uint(out, "nan_count", part->nan);

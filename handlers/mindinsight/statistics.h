@@ -5,8 +5,8 @@
 #include "streams/tensor/stats.h"
 
 /* The debugger's: the ten overall_*, or for booleans overall_count, _true_count and _false_count. */
-void emit_overall_statistics(struct buffer *out, const struct stats *stats);
+void statistics_emit_overall(struct buffer *out, const struct stats *stats);
 
 /* The dashboard's: max, min, avg, count, nan_count, neg_inf_count and pos_inf_count of `part`, then the ten
  * overall_* of `whole`, for booleans too. */
-void emit_slice_statistics(struct buffer *out, const struct stats *part, const struct stats *whole);
+void statistics_emit_slice(struct buffer *out, const struct stats *part, const struct stats *whole);

@@ -1,5 +1,5 @@
 /* The small things that a job tells: descriptions of tensors, and hits. */
-#include "handlers/rpc/methods.h"
+#include "handlers/rpc/rpc.h"
 #include "proto/debugger.pb-c.h"
 #include "streams/debugger/target.h"
 #include "streams/debugger/views.h"
@@ -21,7 +21,7 @@ static void free_answers(void *subject)
 /* NULL if the job is gone. */
 static struct answers *answers_of(struct call *call, struct sender *sender)
 {
-    struct answers *answers = call_state(call, sizeof *answers, free_answers);
+    struct answers *answers = sender_state(call, sizeof *answers, free_answers);
     return sender_follow(sender, call, &answers->mark) ? answers : NULL;
 }
 
@@ -32,7 +32,7 @@ static void *take_message(struct call *call, struct sender *sender, const Protob
     if (!answers)
         return NULL;
     arena_release(&answers->scratch);
-    return call_unpack(call, &answers->scratch, type, message);
+    return sender_unpack(call, &answers->scratch, type, message);
 }
 
 static struct stats stats_of(const Debugger__Statistics *sent, enum datatype type)

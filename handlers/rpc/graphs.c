@@ -1,5 +1,5 @@
 /* SendGraph and SendMultiGraphs. The graphs join the session together, once all of them are built. */
-#include "handlers/rpc/methods.h"
+#include "handlers/rpc/rpc.h"
 #include "proto/splitter.h"
 #include "streams/debugger/target.h"
 #include "streams/graph/budget.h"
@@ -35,7 +35,7 @@ static void free_upload(void *subject)
 /* NULL if the job is gone. */
 static struct upload *upload_of(struct call *call, struct sender *sender)
 {
-    struct upload *upload = call_state(call, sizeof *upload, free_upload);
+    struct upload *upload = sender_state(call, sizeof *upload, free_upload);
     if (!upload->arriving) {
         upload->splitter.field = CHUNK_BUFFER;
         upload->arriving = blob_new();

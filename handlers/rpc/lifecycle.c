@@ -1,6 +1,6 @@
 /* A job says hello, asks for commands, shows that it is alive, and says goodbye. */
-#include "handlers/rpc/methods.h"
-#include "handlers/rpc/reply.h"
+#include "handlers/rpc/event_reply.h"
+#include "handlers/rpc/rpc.h"
 #include "proto/debugger.pb-c.h"
 #include "streams/debugger/ending.h"
 #include "streams/debugger/saved.h"
@@ -13,7 +13,7 @@ static bool read_report(struct call *call, struct job_report *report, bool *is_d
         return error_set(&call->error, &OVER_LIMIT, "a job's metadata has at most %d bytes",
                          LONGEST_METADATA);
     const Debugger__Metadata *metadata =
-        call_unpack(call, &call->arena, &debugger__metadata__descriptor, call->message);
+        sender_unpack(call, &call->arena, &debugger__metadata__descriptor, call->message);
     if (!metadata)
         return false;
     *is_done = metadata->training_done;
@@ -23,7 +23,7 @@ static bool read_report(struct call *call, struct job_report *report, bool *is_d
         .node = span_of(metadata->cur_node),
         .version = span_of(metadata->ms_version),
         .step = metadata->cur_step,
-        .is_draft = span_is(name_values_find(&call->metadata, "stepscope-draft"), "1"),
+        .is_draft = span_is(request_find_value(&call->metadata, "stepscope-draft"), "1"),
     };
     return true;
 }
@@ -70,7 +70,7 @@ enum outcome rpc_send_heartbeat(struct call *call)
 {
     struct sender sender;
     const Debugger__Heartbeat *heartbeat =
-        call_unpack(call, &call->arena, &debugger__heartbeat__descriptor, call->message);
+        sender_unpack(call, &call->arena, &debugger__heartbeat__descriptor, call->message);
     if (!heartbeat || !sender_read(&sender, call))
         return FAILED;
     if (!sender.session)
@@ -106,7 +106,7 @@ static bool report_stop(struct call *call, struct wait *wait, const struct sende
 
 enum outcome rpc_wait_command(struct call *call)
 {
-    struct wait *wait = call_state(call, sizeof *wait, free_wait);
+    struct wait *wait = sender_state(call, sizeof *wait, free_wait);
     if (!wait->writer.command) {
         struct sender sender;
         if (!sender_follow(&sender, call, &wait->mark) ||

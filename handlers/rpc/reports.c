@@ -2,7 +2,7 @@
  */
 #include <inttypes.h>
 
-#include "handlers/rpc/methods.h"
+#include "handlers/rpc/rpc.h"
 #include "proto/stepscope.pb-c.h"
 #include "streams/debugger/control.h"
 #include "streams/debugger/saved.h"
@@ -33,7 +33,7 @@ static void add_finding(const struct sender *sender, const Stepscope__Finding *s
         .advice = span_of(sent->advice),
         .related = checked_json(&scratch, sent->related, JSON_ARRAY),
         .evidence = checked_json(&scratch, sent->evidence, JSON_OBJECT),
-        .level = level_of_name(span_of(sent->level)),
+        .level = finding_level_named(span_of(sent->level)),
         .count = sent->count,
         .number = sent->number,
         .is_secondhand = sent->secondhand,
@@ -96,7 +96,7 @@ enum outcome rpc_send_report(struct call *call)
 {
     struct sender sender;
     const Stepscope__Report *report =
-        call_unpack(call, &call->arena, &stepscope__report__descriptor, call->message);
+        sender_unpack(call, &call->arena, &stepscope__report__descriptor, call->message);
     if (!report || !sender_find(&sender, call))
         return FAILED;
     if (report->n_findings > FINDINGS_MAX)

@@ -1,8 +1,8 @@
 #include "handlers/rpc/service.h"
 
 #include "base/log.h"
-#include "handlers/rpc/methods.h"
-#include "handlers/rpc/reply.h"
+#include "handlers/rpc/event_reply.h"
+#include "handlers/rpc/rpc.h"
 
 #define LISTENER "/debugger.EventListener/"
 

@@ -2,7 +2,7 @@
  * statistics are gathered while it is still in the processor's cache. */
 #include <inttypes.h>
 
-#include "handlers/rpc/methods.h"
+#include "handlers/rpc/rpc.h"
 #include "proto/debugger.pb-c.h"
 #include "proto/splitter.h"
 #include "streams/debugger/views.h"
@@ -40,7 +40,7 @@ struct upload {
 
 static void drop_data(struct upload *upload, struct arrival *arrival)
 {
-    budget_unreserve(upload->budget, arrival->reserved);
+    cache_unreserve(upload->budget, arrival->reserved);
     blob_release(arrival->data);
     arrival->data = NULL;
     arrival->reserved = 0;
@@ -66,9 +66,9 @@ static void free_upload(void *subject)
 /* NULL if the job is gone. */
 static struct upload *upload_of(struct call *call, struct sender *sender)
 {
-    struct upload *upload = call_state(call, sizeof *upload, free_upload);
+    struct upload *upload = sender_state(call, sizeof *upload, free_upload);
     if (!upload->budget) {
-        upload->budget = &call_debugger(call)->host.live_budget;
+        upload->budget = &sender_debugger(call)->host.live_budget;
         upload->splitter.field = TENSOR_CONTENT;
         STAILQ_INIT(&upload->arrivals);
     }
@@ -79,7 +79,7 @@ static void make_room(struct upload *upload, struct arrival *arrival, uint64_t t
 {
     if (!arrival->data || total <= arrival->reserved)
         return;
-    if (budget_reserve(upload->budget, total - arrival->reserved))
+    if (cache_reserve(upload->budget, total - arrival->reserved))
         arrival->reserved = total;
     else
         drop_data(upload, arrival);
@@ -130,7 +130,7 @@ static bool end_chunk(struct call *call, struct upload *upload, const struct ran
         return false;
     struct arena scratch = { 0 };
     const Debugger__TensorProto *chunk =
-        call_unpack(call, &scratch, &debugger__tensor_proto__descriptor, other_fields);
+        sender_unpack(call, &scratch, &debugger__tensor_proto__descriptor, other_fields);
     if (chunk && !upload->newest->is_described)
         describe(upload, upload->newest, rank, chunk);
     if (chunk && chunk->finished) {

@@ -2,7 +2,7 @@
 
 #include "proto/graph_value.h"
 
-void budget_init(struct tensor_budget *budget, size_t limit)
+void cache_init_budget(struct tensor_budget *budget, size_t limit)
 {
     *budget = (struct tensor_budget){ .limit = limit };
     TAILQ_INIT(&budget->holders);
@@ -28,7 +28,7 @@ static void make_room(struct tensor_budget *budget, size_t bytes)
     }
 }
 
-bool budget_reserve(struct tensor_budget *budget, size_t bytes)
+bool cache_reserve(struct tensor_budget *budget, size_t bytes)
 {
     if (bytes > budget->limit - budget->arriving)
         return false;
@@ -38,7 +38,7 @@ bool budget_reserve(struct tensor_budget *budget, size_t bytes)
     return true;
 }
 
-void budget_unreserve(struct tensor_budget *budget, size_t bytes)
+void cache_unreserve(struct tensor_budget *budget, size_t bytes)
 {
     budget->used -= bytes;
     budget->arriving -= bytes;

@@ -61,11 +61,11 @@ struct tensor_cache {
     struct map entries;
 };
 
-void budget_init(struct tensor_budget *budget, size_t limit);
+void cache_init_budget(struct tensor_budget *budget, size_t limit);
 
 /* Makes room for values that are on their way. False if there cannot be room. */
-bool budget_reserve(struct tensor_budget *budget, size_t bytes);
-void budget_unreserve(struct tensor_budget *budget, size_t bytes);
+bool cache_reserve(struct tensor_budget *budget, size_t bytes);
+void cache_unreserve(struct tensor_budget *budget, size_t bytes);
 
 /* NULL if nothing is known. An entry lasts until the end of the turn; pin its values to keep them. */
 const struct tensor_entry *cache_find(struct tensor_cache *cache, struct tensor_key key);

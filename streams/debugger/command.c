@@ -22,7 +22,7 @@ void command_release(struct command *command)
     free(command);
 }
 
-void queue_push(struct command_queue *queue, struct command *command)
+void command_push(struct command_queue *queue, struct command *command)
 {
     command->next = NULL;
     *(queue->last ? &queue->last->next : &queue->first) = command;
@@ -30,7 +30,7 @@ void queue_push(struct command_queue *queue, struct command *command)
     queue->count++;
 }
 
-struct command *queue_pop(struct command_queue *queue)
+struct command *command_pop(struct command_queue *queue)
 {
     struct command *command = queue->first;
     if (!command)
@@ -41,14 +41,14 @@ struct command *queue_pop(struct command_queue *queue)
     return command;
 }
 
-void queue_append_all(struct command_queue *queue, struct command_queue *from)
+void command_queue_append(struct command_queue *queue, struct command_queue *from)
 {
-    for (struct command *command; (command = queue_pop(from));)
-        queue_push(queue, command);
+    for (struct command *command; (command = command_pop(from));)
+        command_push(queue, command);
 }
 
-void queue_clear(struct command_queue *queue)
+void command_queue_clear(struct command_queue *queue)
 {
-    for (struct command *command; (command = queue_pop(queue));)
+    for (struct command *command; (command = command_pop(queue));)
         command_release(command);
 }

@@ -56,9 +56,9 @@ struct command *command_pin(struct command *command);
 void command_release(struct command *command); /* accepts NULL */
 
 /* The queue takes over the reference, and gives it to whoever pops. */
-void queue_push(struct command_queue *queue, struct command *command);
-struct command *queue_pop(struct command_queue *queue); /* or NULL */
+void command_push(struct command_queue *queue, struct command *command);
+struct command *command_pop(struct command_queue *queue); /* or NULL */
 
 /* Moves all of `from` to the end of `queue`. */
-void queue_append_all(struct command_queue *queue, struct command_queue *from);
-void queue_clear(struct command_queue *queue);
+void command_queue_append(struct command_queue *queue, struct command_queue *from);
+void command_queue_clear(struct command_queue *queue);

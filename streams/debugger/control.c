@@ -13,7 +13,7 @@ static void queue_for_all(struct session *session, enum command_kind kind)
 void control_queue_exit(struct session *session)
 {
     VECTOR_FOREACH (rank, &session->ranks)
-        queue_clear(&(*rank)->queue);
+        command_queue_clear(&(*rank)->queue);
     queue_for_all(session, COMMAND_EXIT);
 }
 
@@ -44,11 +44,11 @@ static void drop_commands(struct rank *rank, uint64_t last_run_taken)
     struct command_queue old = rank->queue;
     rank->queue = (struct command_queue){ 0 };
     for (position = 0; old.count; position++) {
-        struct command *command = queue_pop(&old);
+        struct command *command = command_pop(&old);
         if (position < owed || command->kind == COMMAND_EXIT)
-            queue_push(&rank->queue, command);
+            command_push(&rank->queue, command);
         else if (command->kind == COMMAND_SET || command->kind == COMMAND_DELETE)
-            queue_push(&rank->unsent, command);
+            command_push(&rank->unsent, command);
         else
             command_release(command);
     }

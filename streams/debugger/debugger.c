@@ -7,8 +7,8 @@
 struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes, struct session_subscriber subscriber)
 {
     struct debugger *debugger = xcalloc(1, sizeof *debugger);
-    budget_init(&debugger->host.live_budget, live_bytes);
-    budget_init(&debugger->host.dump_budget, dump_bytes);
+    cache_init_budget(&debugger->host.live_budget, live_bytes);
+    cache_init_budget(&debugger->host.dump_budget, dump_bytes);
     debugger->host.subscriber = subscriber;
     /* No revision from before a restart comes again. */
     debugger->host.revision = (uint64_t)(clock_wall() * 1e6);

@@ -84,7 +84,7 @@ void ending_of_rank(struct session *session, struct rank *rank, enum ending why)
     bool had_job = rank->graphs.graphs.count || session->job.is_mismatched || !session->traits->needs_graph;
     rank_apply(rank, RANK_ON_LEAVE);
     rank->heartbeat_period = 0;
-    queue_clear(&rank->queue);
+    command_queue_clear(&rank->queue);
     task_wake_all(&rank->idle);
     task_wake_all(&session->viewers);
     session->worst_departure = MAX(session->worst_departure, session->is_ending ? ENDED_TERMINATED : why);

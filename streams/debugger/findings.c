@@ -2,7 +2,7 @@
 
 static const char *const LEVEL_NAMES[] = { "", "note", "warning", "error" };
 
-enum level level_of_name(struct span name)
+enum level finding_level_named(struct span name)
 {
     enum level level = LEVEL_ERROR;
     while (level != LEVEL_UNSET && !span_is(name, LEVEL_NAMES[level]))
@@ -10,7 +10,7 @@ enum level level_of_name(struct span name)
     return level;
 }
 
-const char *level_name(enum level level)
+const char *finding_level_name(enum level level)
 {
     return LEVEL_NAMES[level];
 }

@@ -49,5 +49,5 @@ enum level finding_level(const struct finding *finding);
 /* As `related` or `evidence`: empty unless the value has that type and fits. */
 struct span finding_json(struct arena *arena, const json_t *value, json_type type);
 
-enum level level_of_name(struct span name);
-const char *level_name(enum level level);
+enum level finding_level_named(struct span name);
+const char *finding_level_name(enum level level);

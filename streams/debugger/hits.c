@@ -18,7 +18,7 @@ static struct graph_hits *find_graph(const struct hits *hits, const struct graph
 static struct graph_hits *add_graph(struct hits *hits, struct graph *graph)
 {
     struct graph_hits *place = VECTOR_ADD(&hits->graphs);
-    for (; place > hits->graphs.items && graph_number(place[-1].graph) > graph_number(graph); place--)
+    for (; place > hits->graphs.items && graph_set_number(place[-1].graph) > graph_set_number(graph); place--)
         place[0] = place[-1];
     *place = (struct graph_hits){ graph_pin(graph), xcalloc(graph_node_count(graph), sizeof *place->nodes) };
     return place;

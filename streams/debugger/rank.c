@@ -28,14 +28,14 @@ void rank_apply(struct rank *rank, enum rank_event event)
 
 void rank_queue(struct rank *rank, struct command *command)
 {
-    queue_push(&rank->queue, command);
+    command_push(&rank->queue, command);
     task_wake_all(&rank->idle);
 }
 
 void rank_dismiss(struct rank *rank)
 {
-    queue_clear(&rank->queue);
-    queue_clear(&rank->unsent);
+    command_queue_clear(&rank->queue);
+    command_queue_clear(&rank->unsent);
     command_release(rank->view);
     rank->view = NULL;
     cache_clear(&rank->cache);

@@ -1,10 +1,9 @@
-/* A debugging session: one job with all its ranks, live or replayed from a dump.
+/* A debugging session: one job with all its ranks, live or played from a dump.
  *
  * People act on it through control.h, watchlist.h and views.h. What is debugged takes commands and answers
  * through target.h. Anyone may read these structs; only streams/debugger/ writes them. */
 #pragma once
 
-#include "handlers/mindinsight/debugger/feed.h"
 #include "streams/debugger/errors.h"
 #include "streams/debugger/findings.h"
 #include "streams/debugger/rank.h"

@@ -140,7 +140,7 @@ bool target_stop(struct session *session, struct rank *rank, const struct job_re
     bool has_stepped = report->step > rank->step;
     bool has_moved = has_stepped || !span_equal(report->node, buffer_span(&rank->node));
     /* A job calls again after each tensor that it has sent, which is nothing to wake every client for. */
-    bool is_news = !was_stopped || has_moved || rank->has_new_graph || rank->held_hits.all.count;
+    bool has_changed = !was_stopped || has_moved || rank->has_new_graph || rank->held_hits.all.count;
     bool leads = has_moved && (report->step > session->job.step || !has_stepped);
     struct command *answered = views_close(rank);
     if (leads)
@@ -166,7 +166,7 @@ bool target_stop(struct session *session, struct rank *rank, const struct job_re
         hits_take_all(&rank->hits, &rank->held_hits);
         session_announce(session, EVENT_HITS, SPAN(""));
     }
-    if (is_news)
+    if (has_changed)
         session_touch(session);
     return true;
 }
@@ -276,7 +276,7 @@ static bool deliver(struct session *session, struct rank *rank, struct command *
 
 static struct command *take_queued(struct session *session, struct rank *rank)
 {
-    for (struct command *command; (command = queue_pop(&rank->queue)); command_release(command)) {
+    for (struct command *command; (command = command_pop(&rank->queue)); command_release(command)) {
         rank->is_idle = false;
         if (deliver(session, rank, command))
             return command;

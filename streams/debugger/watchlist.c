@@ -148,7 +148,7 @@ void watchlist_send_changes(struct session *session)
         struct rank *rank = *each;
         if (!rank_is_present(rank))
             continue;
-        queue_append_all(&rank->queue, &rank->unsent);
+        command_queue_append(&rank->queue, &rank->unsent);
         VECTOR_FOREACH (id, &session->changed_watchpoints) {
             const struct watchpoint *changed = watchlist_find(session, *id);
             if (!changed->is_off)
@@ -181,7 +181,7 @@ void watchlist_resend(struct session *session, struct rank *rank)
     VECTOR_FOREACH (watchpoint, &session->watchpoints)
         if ((*watchpoint)->job_knows)
             rank_queue(rank, set_command(*watchpoint, rank));
-    queue_append_all(&rank->queue, &later);
+    command_queue_append(&rank->queue, &later);
 }
 
 void watchlist_await_next_job(struct session *session)

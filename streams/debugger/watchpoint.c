@@ -57,7 +57,7 @@ static struct leaf_set *default_leaves(const struct watch_spec *spec, struct gra
     return leaves;
 }
 
-node_id watch_edit_node(const struct watch_edit *edit, const struct graph *graph)
+node_id watchpoint_edit_node(const struct watch_edit *edit, const struct graph *graph)
 {
     node_id node = graph_find(graph, edit->node);
     return node == NO_NODE ? graph_find_full_name(graph, edit->node) : node;
@@ -69,7 +69,7 @@ static void apply(const struct watch_edit *edit, struct watch_cover *cover)
     if ((edit->rank != EVERY_RANK && edit->rank != cover->rank) ||
         !span_equal(edit->graph_name, graph_name(graph)))
         return;
-    node_id node = watch_edit_node(edit, graph);
+    node_id node = watchpoint_edit_node(edit, graph);
     if (node != NO_NODE)
         leaf_set_put(cover->leaves, node, edit->is_watched);
 }
@@ -123,7 +123,7 @@ void watchpoint_undo_edits(struct watchpoint *watchpoint, size_t count)
         follow_recipe(watchpoint, cover);
 }
 
-struct watch_edit watch_edit_of(struct graph_ref ref, int64_t rank, bool is_watched)
+struct watch_edit watchpoint_edit_of(struct graph_ref ref, int64_t rank, bool is_watched)
 {
     /* A path holds the numbers of its groups, which change with the graph; a full name does not. */
     struct span name = node_name(ref.graph, ref.node), full_name = node_full_name(ref.graph, ref.node);

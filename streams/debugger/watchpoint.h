@@ -50,5 +50,5 @@ void watchpoint_edit(struct watchpoint *watchpoint, struct watch_edit edit);
 void watchpoint_undo_edits(struct watchpoint *watchpoint, size_t count);
 
 /* The edit that names this node. Its names last as long as the graph. */
-struct watch_edit watch_edit_of(struct graph_ref ref, int64_t rank, bool is_watched);
-node_id watch_edit_node(const struct watch_edit *edit, const struct graph *graph); /* or NO_NODE */
+struct watch_edit watchpoint_edit_of(struct graph_ref ref, int64_t rank, bool is_watched);
+node_id watchpoint_edit_node(const struct watch_edit *edit, const struct graph *graph); /* or NO_NODE */

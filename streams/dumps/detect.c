@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-bool dump_is_rank_name(struct span name, int *rank)
+bool detect_rank_name(struct span name, int *rank)
 {
     int64_t number;
     if (!span_skip(&name, SPAN("rank_")) || !span_to_int(name, &number) || number < 0 || number > INT32_MAX)
@@ -14,9 +14,9 @@ bool dump_is_rank_name(struct span name, int *rank)
     return true;
 }
 
-bool dump_is_rank_folder(const char *folder, const char *entry)
+bool detect_rank_folder(const char *folder, const char *entry)
 {
-    if (!dump_is_rank_name(span_of(entry), NULL))
+    if (!detect_rank_name(span_of(entry), NULL))
         return false;
     struct stat status;
     char *path = xformat("%s/%s/.dump_metadata", folder, entry);

@@ -4,7 +4,7 @@
 #include "base/span.h"
 
 /* Whether the name is rank_R. `rank` may be NULL. */
-bool dump_is_rank_name(struct span name, int *rank);
+bool detect_rank_name(struct span name, int *rank);
 
 /* A folder is a dump if this is true of one of its entries. It touches the disk only if the name fits. */
-bool dump_is_rank_folder(const char *folder, const char *entry);
+bool detect_rank_folder(const char *folder, const char *entry);

@@ -84,13 +84,13 @@ void diagnosis_free(struct diagnosis *diagnosis)
 /* With no graph, the names must tell. */
 static enum role role_of(const struct dumped_node *node)
 {
-    if (dumped_node_is_parameter(node)) {
-        bool is_weight = node->leaves ? dumped_node_is_in_category(node, CATEGORY_WEIGHT)
+    if (listing_is_parameter(node)) {
+        bool is_weight = node->leaves ? listing_is_in_category(node, CATEGORY_WEIGHT)
                                       : span_ends_with(node->name, SPAN("weight")) ||
                                             span_ends_with(node->name, SPAN("bias"));
         return is_weight ? ROLE_WEIGHT : ROLE_OTHER_PARAMETER;
     }
-    bool is_gradient = node->leaves ? dumped_node_is_in_category(node, CATEGORY_GRADIENT)
+    bool is_gradient = node->leaves ? listing_is_in_category(node, CATEGORY_GRADIENT)
                                     : span_starts_with(node->name, SPAN("Gradients_"));
     bool only_makes_zeros =
         span_starts_with(node->type, SPAN("Zeros")) || span_starts_with(node->type, SPAN("Fill"));
@@ -107,7 +107,8 @@ static struct track *track_of(struct diagnosis *diagnosis, const struct dumped_t
         const struct graph *graph = tensor->node->leaves ? tensor->node->leaves->ref.graph : NULL;
         track = ARENA_NEW(&diagnosis->arena, struct track);
         track->role = role_of(tensor->node);
-        track->may_be_absent = graph && dump_root_of(graph) != graph_number(graph); /* a branch not taken */
+        track->may_be_absent =
+            graph && dump_root_of(graph) != graph_set_number(graph); /* a branch not taken */
         map_insert(&diagnosis->tracks_by_name, arena_copy(&diagnosis->arena, buffer_span(&key)), NULL)
             ->pointer = track;
         VECTOR_PUSH(&diagnosis->tracks, track);
@@ -164,7 +165,7 @@ void diagnosis_take(struct diagnosis *diagnosis, const struct listing *listing, 
     seen->track = track;
     track->roots |= (uint64_t)1 << (tensor->root - listing->rank->roots.items) % 64;
     if (!track->steps_listed++) {
-        track->first = sighting_of(listing, order);
+        track->first = merge_sighting_of(listing, order);
         track->first.name = arena_copy(&diagnosis->arena, track->first.name);
         track->first.type = arena_copy(&diagnosis->arena, track->first.type);
     }
@@ -190,7 +191,8 @@ static void accuse(struct diagnosis *diagnosis, const char *kind, const struct s
 {
     static const char *const collectives[] = { "AllReduce", "AllGather", "ReduceScatter",
                                                "Broadcast", "AlltoAll",  "Receive" };
-    struct finding finding = finding_at(&diagnosis->merge->texts, kind, where, headline.ptr, detail.ptr);
+    struct finding finding =
+        merge_finding_at(&diagnosis->merge->texts, kind, where, headline.ptr, detail.ptr);
     for (size_t i = 0; i < COUNT_OF(collectives); i++)
         finding.is_secondhand |= span_ends_with(where->type, span_of(collectives[i]));
     merge_add(diagnosis->merge, finding, where->order);
@@ -237,7 +239,7 @@ static void accuse_input(struct diagnosis *diagnosis, const struct listing *list
         if (diagnosis->observations.items[i].marks & FLOW_BAD_INPUT &&
             (culprit == SIZE_MAX || feeds(listing->tensors.items[i]->node, where.leaf)))
             culprit = i;
-    where.name = sighting_of(listing, culprit).name;
+    where.name = merge_sighting_of(listing, culprit).name;
     accuse_of_spoiling(diagnosis, &where, &diagnosis->observations.items[culprit].digest, "the input ",
                        " It came into the step that way.");
 }
@@ -255,7 +257,7 @@ static void judge_spoiled(struct diagnosis *diagnosis, const struct listing *lis
 {
     const struct dumped_node *node = listing->tensors.items[diagnosis->cursor]->node;
     unsigned given = flow_into(&diagnosis->flow, node), passed = flow_out_of(&diagnosis->flow, node);
-    struct sighting where = sighting_of(listing, diagnosis->cursor);
+    struct sighting where = merge_sighting_of(listing, diagnosis->cursor);
     if (passed & FLOW_MASK && !(passed & FLOW_SPOILED))
         return;
     if (!diagnosis->first_spoiled)
@@ -294,7 +296,7 @@ static void follow_growth(struct diagnosis *diagnosis, const struct listing *lis
     if (track->baseline > 0 && magnitude >= MAX(track->baseline * EXPLOSION_FACTOR, EXPLOSION_FLOOR) &&
         !diagnosis->has_exploded) {
         struct arena scratch = { 0 };
-        struct sighting where = sighting_of(listing, diagnosis->cursor);
+        struct sighting where = merge_sighting_of(listing, diagnosis->cursor);
         diagnosis->has_exploded = true;
         accuse(diagnosis, "exploding", &where,
                arena_format(&scratch, "The gradient explodes in %.*s", SPAN_ARGS(where.name)),
@@ -312,7 +314,7 @@ static void judge(struct diagnosis *diagnosis, const struct listing *listing, co
     if (node->has_overflowed && !diagnosis->is_explained &&
         diagnosis->nonfinite_findings++ < MOST_OF_A_KIND) {
         struct arena scratch = { 0 };
-        struct sighting where = sighting_of(listing, diagnosis->cursor);
+        struct sighting where = merge_sighting_of(listing, diagnosis->cursor);
         diagnosis->is_explained = true;
         accuse(diagnosis, "inf", &where,
                arena_format(&scratch, "The device flagged an overflow in %.*s", SPAN_ARGS(where.name)),
@@ -340,7 +342,7 @@ enum outcome diagnosis_end_step(struct diagnosis *diagnosis, const struct listin
 
     if (diagnosis->first_spoiled && !diagnosis->is_explained &&
         !diagnosis->was_spoiled) { /* no graph could tell */
-        struct sighting where = sighting_of(listing, diagnosis->first_spoiled - 1);
+        struct sighting where = merge_sighting_of(listing, diagnosis->first_spoiled - 1);
         accuse_of_spoiling(diagnosis, &where, &diagnosis->observations.items[where.order].digest, "",
                            " All that was dumped before it is finite.");
     }
@@ -405,7 +407,7 @@ static size_t count_steps_of_roots(const struct dump_rank *rank, uint64_t roots)
         const struct dump_root *root = &rank->roots.items[i];
         if (roots >> i & 1) /* data sinking leaves a folder after the last run */
             count += root->dumped.count -
-                     (rank->has_history && !iterations_hold(&root->history, *VECTOR_LAST(&root->dumped)));
+                     (rank->has_history && !dump_has_iteration(&root->history, *VECTOR_LAST(&root->dumped)));
     }
     return count;
 }

@@ -78,7 +78,7 @@ static void find_unmatched_in_b(struct diff *diff)
     const struct listing *b = diff->listings[1];
     for (size_t end = MIN(b->tensors.count, diff->next + TENSORS_PER_TURN); diff->next < end; diff->next++)
         if (!listing_find_like(diff->listings[0], b->tensors.items[diff->next]))
-            note_unmatched(diff, 1, b->rank, dumped_node_name(b->tensors.items[diff->next]->node));
+            note_unmatched(diff, 1, b->rank, listing_node_name(b->tensors.items[diff->next]->node));
     if (diff->next == b->tensors.count)
         diff->stage = end_pair;
 }
@@ -86,7 +86,7 @@ static void find_unmatched_in_b(struct diff *diff)
 static void keep_difference(struct diff *diff)
 {
     const struct mismatch *mismatch = &diff->mismatch;
-    struct sighting where = sighting_of(diff->listings[0], diff->next);
+    struct sighting where = merge_sighting_of(diff->listings[0], diff->next);
     struct buffer headline = { 0 }, detail = { 0 };
     buffer_format(&headline, "The dumps differ in %.*s", SPAN_ARGS(where.name));
     if (mismatch->tensors[0]->slot)
@@ -94,7 +94,8 @@ static void keep_difference(struct diff *diff)
     mismatch_describe(&detail, mismatch);
     struct difference *difference = VECTOR_ADD(&diff->result.differences);
     *difference = (struct difference){
-        finding_at(&diff->texts, "difference", &where, buffer_string(&headline), buffer_string(&detail)),
+        merge_finding_at(&diff->texts, "difference", &where, buffer_string(&headline),
+                         buffer_string(&detail)),
         .slot = mismatch->tensors[0]->slot,
         .order = where.order,
         .has_error = mismatch->kind != MISMATCH_OF_SHAPES,
@@ -114,7 +115,7 @@ static void keep_difference(struct diff *diff)
 /* MindSpore dumps a weight after the step's update, so it is no input to that step. */
 static bool is_updated_weight(const struct listing *listing, const struct dumped_node *node)
 {
-    return dumped_node_is_in_category(node, CATEGORY_WEIGHT) && !listing->rank->was_watched;
+    return listing_is_in_category(node, CATEGORY_WEIGHT) && !listing->rank->was_watched;
 }
 
 static void take_verdict(struct diff *diff)
@@ -130,7 +131,7 @@ static void take_verdict(struct diff *diff)
     }
     if (mismatch->kind == MISMATCH_INCOMPARABLE) {
         side = mismatch->tensors[0]->file ? 0 : 1;
-        note_unmatched(diff, side, diff->listings[side]->rank, dumped_node_name(node));
+        note_unmatched(diff, side, diff->listings[side]->rank, listing_node_name(node));
         return;
     }
     bool differs = mismatch->kind != MISMATCH_NONE;
@@ -158,7 +159,7 @@ static void compare_tensors(struct diff *diff)
             diff->mismatch = (struct mismatch){ { tensor, listing_find_like(diff->listings[1], tensor) },
                                                 diff->result.tolerance };
         if (!diff->mismatch.tensors[1])
-            note_unmatched(diff, 0, a->rank, dumped_node_name(tensor->node));
+            note_unmatched(diff, 0, a->rank, listing_node_name(tensor->node));
         else if (mismatch_step(&diff->mismatch, &diff->result.progress.bytes) == AGAIN)
             continue;
         else

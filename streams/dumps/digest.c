@@ -58,7 +58,7 @@ double digest_magnitude(const struct digest *digest)
     return isnan(digest->min) || isnan(digest->max) ? digest->l2_norm : largest;
 }
 
-bool statistic_read_heading(struct statistic_heading *heading, const struct span *cells, size_t count)
+bool digest_read_heading(struct statistic_heading *heading, const struct span *cells, size_t count)
 {
     bool has_figure = false;
     *heading = (struct statistic_heading){ 0 };
@@ -137,8 +137,8 @@ static void read_counts(struct row *row, struct digest *digest)
         digest->has_pos_inf = pos_inf;
 }
 
-bool statistic_read_row(const struct statistic_heading *heading, const struct span *cells, size_t count,
-                        struct dump_name *name, struct digest *digest)
+bool digest_read_row(const struct statistic_heading *heading, const struct span *cells, size_t count,
+                     struct dump_name *name, struct digest *digest)
 {
     struct row row = { heading, cells };
     if (count < heading->width)

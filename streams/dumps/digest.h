@@ -52,10 +52,10 @@ struct statistic_heading {
 };
 
 /* False unless it names a tensor and at least one figure. */
-bool statistic_read_heading(struct statistic_heading *heading, const struct span *cells, size_t count);
+bool digest_read_heading(struct statistic_heading *heading, const struct span *cells, size_t count);
 
 struct dump_name;
 
 /* False if the row is cut short or damaged. */
-bool statistic_read_row(const struct statistic_heading *heading, const struct span *cells, size_t count,
-                        struct dump_name *name, struct digest *digest);
+bool digest_read_row(const struct statistic_heading *heading, const struct span *cells, size_t count,
+                     struct dump_name *name, struct digest *digest);

@@ -80,8 +80,8 @@ static enum outcome find_rank(struct dump *dump, struct error *err)
     const struct dirent *entry = readdir(dump->opening.folder);
     int id;
     if (entry && dump->opening.entries++ < MOST_TOP_ENTRIES) {
-        if (dump_is_rank_name(span_of(entry->d_name), &id) &&
-            dump_is_rank_folder(dump->opening.path, entry->d_name) && !dump_find_rank(dump, id))
+        if (detect_rank_name(span_of(entry->d_name), &id) &&
+            detect_rank_folder(dump->opening.path, entry->d_name) && !dump_find_rank(dump, id))
             VECTOR_PUSH(&dump->ranks, (struct dump_rank){ .id = id, .folder = xstrdup(entry->d_name) });
         return dump->ranks.count <= DUMP_MAX_RANKS
                    ? AGAIN
@@ -133,7 +133,7 @@ static struct finding read_finding(struct arena *scratch, const json_t *saved, i
         .advice = member_span(saved, "advice"),
         .related = finding_json(scratch, json_object_get(saved, "related"), JSON_ARRAY),
         .evidence = finding_json(scratch, json_object_get(saved, "evidence"), JSON_OBJECT),
-        .level = level_of_name(member_span(saved, "level")),
+        .level = finding_level_named(member_span(saved, "level")),
         .count = json_integer_value(json_object_get(saved, "count")),
         .is_secondhand = json_is_true(json_object_get(saved, "secondhand")),
     };
@@ -269,10 +269,10 @@ struct dump_root *dump_find_root(const struct dump_rank *rank, int64_t number)
 int64_t dump_root_of(const struct graph *graph)
 {
     int64_t number;
-    return span_to_int(graph_root_name(graph), &number) ? number : graph_number(graph);
+    return span_to_int(graph_root_name(graph), &number) ? number : graph_set_number(graph);
 }
 
-size_t iterations_seek(const iterations *list, int64_t iteration)
+size_t dump_seek_iteration(const iterations *list, int64_t iteration)
 {
     size_t low = 0, high = list->count;
     while (low < high) {
@@ -285,9 +285,9 @@ size_t iterations_seek(const iterations *list, int64_t iteration)
     return low;
 }
 
-bool iterations_hold(const iterations *list, int64_t iteration)
+bool dump_has_iteration(const iterations *list, int64_t iteration)
 {
-    size_t at = iterations_seek(list, iteration);
+    size_t at = dump_seek_iteration(list, iteration);
     return at < list->count && list->items[at] == iteration;
 }
 
@@ -295,7 +295,7 @@ int64_t dump_next_iteration(const struct dump_rank *rank, int64_t from)
 {
     int64_t next = NO_ITERATION;
     VECTOR_FOREACH (root, &rank->roots) {
-        size_t at = iterations_seek(&root->dumped, from);
+        size_t at = dump_seek_iteration(&root->dumped, from);
         if (at < root->dumped.count && (next == NO_ITERATION || root->dumped.items[at] < next))
             next = root->dumped.items[at];
     }
@@ -306,6 +306,6 @@ int64_t dump_previous_run(const struct dump_root *root, int64_t iteration)
 {
     if (!root->history.count)
         return iteration - 1;
-    size_t at = iterations_seek(&root->history, iteration);
-    return at && iterations_hold(&root->history, iteration) ? root->history.items[at - 1] : NO_ITERATION;
+    size_t at = dump_seek_iteration(&root->history, iteration);
+    return at && dump_has_iteration(&root->history, iteration) ? root->history.items[at - 1] : NO_ITERATION;
 }

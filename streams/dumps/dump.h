@@ -80,8 +80,8 @@ struct dump_root *dump_find_root(const struct dump_rank *rank, int64_t number); 
 int64_t dump_root_of(const struct graph *graph);
 
 /* The index of the first that is not below `iteration`. */
-size_t iterations_seek(const iterations *list, int64_t iteration);
-bool iterations_hold(const iterations *list, int64_t iteration);
+size_t dump_seek_iteration(const iterations *list, int64_t iteration);
+bool dump_has_iteration(const iterations *list, int64_t iteration);
 
 /* The first iteration from this one on that has a folder, or NO_ITERATION. */
 int64_t dump_next_iteration(const struct dump_rank *rank, int64_t from);

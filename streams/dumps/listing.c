@@ -72,7 +72,7 @@ const struct dumped_tensor *listing_find_slot(const struct listing *listing,
                                               const struct dumped_node *node_or_null, size_t slot)
 {
     const struct dumped_tensor wanted = { (struct dumped_node *)node_or_null, slot };
-    return map_get(&listing->by_slot, slot_key(&wanted));
+    return map_get(&listing->by_slot, listing_reader_key(&wanted));
 }
 
 const struct dumped_tensor *listing_find_like(const struct listing *listing,
@@ -80,11 +80,11 @@ const struct dumped_tensor *listing_find_like(const struct listing *listing,
 {
     const struct dumped_node *node = map_get(&listing->nodes, other->node->name);
     if (!node)
-        node = listing_find_node(listing, dumped_node_name(other->node));
+        node = listing_find_node(listing, listing_node_name(other->node));
     return listing_find_slot(listing, node, other->slot);
 }
 
-struct span dumped_node_name(const struct dumped_node *node)
+struct span listing_node_name(const struct dumped_node *node)
 {
     if (!node->leaves)
         return node->name;
@@ -93,12 +93,12 @@ struct span dumped_node_name(const struct dumped_node *node)
                                                             : node_full_name(ref.graph, ref.node);
 }
 
-bool dumped_node_is_parameter(const struct dumped_node *node)
+bool listing_is_parameter(const struct dumped_node *node)
 {
     return span_is(node->type, "Parameter");
 }
 
-bool dumped_node_is_in_category(const struct dumped_node *node, enum node_category category)
+bool listing_is_in_category(const struct dumped_node *node, enum node_category category)
 {
     const struct leaf_link *leaf = node->leaves;
     while (leaf && !node_is_in_category(leaf->ref.graph, leaf->ref.node, category))

@@ -69,7 +69,6 @@ const struct dumped_tensor *listing_find_like(const struct listing *listing,
                                               const struct dumped_tensor *other);
 
 /* What the job calls it. */
-struct span dumped_node_name(const struct dumped_node *node);
-bool dumped_node_is_parameter(const struct dumped_node *node);
-bool dumped_node_is_in_category(const struct dumped_node *node,
-                                enum node_category category); /* by any leaf */
+struct span listing_node_name(const struct dumped_node *node);
+bool listing_is_parameter(const struct dumped_node *node);
+bool listing_is_in_category(const struct dumped_node *node, enum node_category category); /* by any leaf */

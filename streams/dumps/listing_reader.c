@@ -61,7 +61,7 @@ static struct dumped_tensor *tensor_named(struct listing_reader *reader, const s
     if (!tensor) {
         tensor = ARENA_NEW(&listing->arena, struct dumped_tensor);
         *tensor = (struct dumped_tensor){ node, slot, reader->root, name->time, name->task, name->stream };
-        map_insert(&listing->by_slot, slot_key(tensor), NULL)->pointer = tensor;
+        map_insert(&listing->by_slot, listing_reader_key(tensor), NULL)->pointer = tensor;
         VECTOR_PUSH(&reader->found, tensor);
     }
     return tensor;
@@ -87,7 +87,7 @@ static bool put_in_order(struct listing_reader *reader)
         struct dumped_tensor *tensor = reader->found.items[reader->queued];
         const int64_t task[] = { tensor->task, tensor->stream };
         tensor->node->has_overflowed |=
-            !dumped_node_is_parameter(tensor->node) &&
+            !listing_is_parameter(tensor->node) &&
             map_find(&reader->overflows, (struct span){ (const char *)task, sizeof task });
         heap_push(&reader->by_time, (uint32_t)reader->queued++);
     } else if (reader->by_time.ids.count) {
@@ -120,7 +120,7 @@ static bool link_next_leaf(struct listing_reader *reader)
     }
     struct graph *graph = listing->rank->graphs.graphs.items[reader->graph];
     const struct dump_root *root = reader->node ? NULL : dump_find_root(listing->rank, dump_root_of(graph));
-    bool has_run = reader->node || (root && iterations_hold(&root->dumped, listing->iteration));
+    bool has_run = reader->node || (root && dump_has_iteration(&root->dumped, listing->iteration));
     if (!has_run || ++reader->node == graph_node_count(graph)) {
         reader->graph++;
         reader->node = GRAPH_TOP;
@@ -168,12 +168,12 @@ static bool take_statistic(struct listing_reader *reader)
     if (!next_row(reader)) {
         reader->stage = next_folder;
     } else if (reader->heading.width &&
-               statistic_read_row(&reader->heading, csv->cells.items, csv->cells.count, &name, &digest)) {
+               digest_read_row(&reader->heading, csv->cells.items, csv->cells.count, &name, &digest)) {
         /* Of an operator that ran several times, a run that went wrong is the one to keep. */
         if (name.is_output && (tensor = tensor_named(reader, &name, (size_t)name.slot)) &&
             (!tensor->row || digest_is_finite(tensor->row)))
             tensor->row = memcpy(ARENA_NEW(&reader->listing->arena, struct digest), &digest, sizeof digest);
-    } else if (statistic_read_heading(&heading, csv->cells.items, csv->cells.count)) {
+    } else if (digest_read_heading(&heading, csv->cells.items, csv->cells.count)) {
         reader->heading = heading;
     } else {
         char why[64];
@@ -290,7 +290,7 @@ static bool next_folder(struct listing_reader *reader)
                     arena_format(arena, "%s/%s/%" PRId64 "/constants", rank->folder, listing->dump->net_name,
                                  root->number),
                     false);
-    else if (iterations_hold(&root->dumped, listing->iteration))
+    else if (dump_has_iteration(&root->dumped, listing->iteration))
         open_folder(reader,
                     arena_format(arena, "%s/%s/%" PRId64 "/%" PRId64, rank->folder, listing->dump->net_name,
                                  root->number, listing->iteration),

@@ -8,7 +8,7 @@ enum outcome listing_reader_step(struct listing_reader *reader);
 void listing_reader_free(struct listing_reader *reader); /* accepts NULL */
 
 /* A tensor's key in `by_slot` is its own first two fields. */
-static inline struct span slot_key(const struct dumped_tensor *tensor)
+static inline struct span listing_reader_key(const struct dumped_tensor *tensor)
 {
     return (struct span){ (const char *)tensor, offsetof(struct dumped_tensor, root) };
 }

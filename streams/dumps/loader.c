@@ -270,8 +270,8 @@ static bool has_graph_of(const struct dump_rank *rank, const struct dump_root *r
 static bool history_covers_folders(const struct dump_root *root)
 {
     VECTOR_FOREACH (iteration, &root->dumped)
-        if (!iterations_hold(&root->history, *iteration) &&
-            !(iteration == VECTOR_LAST(&root->dumped) && iterations_hold(&root->history, *iteration - 1)))
+        if (!dump_has_iteration(&root->history, *iteration) &&
+            !(iteration == VECTOR_LAST(&root->dumped) && dump_has_iteration(&root->history, *iteration - 1)))
             return false;
     return true;
 }
@@ -314,13 +314,13 @@ static void begin_root(struct dump_loader *loader)
 
 /* The flight recorder, of which a fault costs only the rest. */
 
-static void read_recording(struct dump_loader *loader)
+static void read_recorder_file(struct dump_loader *loader)
 {
     struct csv *table = &loader->table;
     struct error err;
     bool ok;
     for (size_t cells = 0; (ok = csv_next(table, &err)) && table->cells.count &&
-                           (ok = recording_add_row(&loader->rank->recorder, table, &err));)
+                           (ok = recorder_file_add_row(&loader->rank->recorder, table, &err));)
         if ((cells += table->cells.count) >= CELLS_PER_TURN)
             return;
     if (!ok)
@@ -341,7 +341,7 @@ static void begin_rank(struct dump_loader *loader)
     loader->nodes = 0;
     loader->folder = dump_open_folder(loader->dump, "%s/graphs", rank->folder);
     loader->stage = path && input_open(&loader->table.input, path, "recorder.csv", &ignored)
-                        ? read_recording
+                        ? read_recorder_file
                         : find_graph_file;
     arena_release(&scratch);
 }

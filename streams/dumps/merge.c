@@ -7,17 +7,17 @@ struct merged {
     size_t order;
 };
 
-struct sighting sighting_of(const struct listing *listing, size_t order)
+struct sighting merge_sighting_of(const struct listing *listing, size_t order)
 {
     const struct dumped_node *node = listing->tensors.items[order]->node;
     struct graph_ref leaf = node->leaves ? node->leaves->ref : (struct graph_ref){ 0 };
     return (struct sighting){
-        listing->rank->id, listing->iteration + 1, order, dumped_node_name(node), node->type, leaf
+        listing->rank->id, listing->iteration + 1, order, listing_node_name(node), node->type, leaf
     };
 }
 
-struct finding finding_at(struct arena *texts, const char *kind, const struct sighting *where,
-                          const char *headline, const char *detail)
+struct finding merge_finding_at(struct arena *texts, const char *kind, const struct sighting *where,
+                                const char *headline, const char *detail)
 {
     struct stack_frame source = { 0 };
     if (where->leaf.graph && !stack_find_source(node_stack(where->leaf.graph, where->leaf.node), &source))

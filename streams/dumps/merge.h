@@ -11,7 +11,7 @@ struct sighting {
     struct graph_ref leaf; /* with no graph if it is in none */
 };
 
-struct sighting sighting_of(const struct listing *listing, size_t order);
+struct sighting merge_sighting_of(const struct listing *listing, size_t order);
 
 /* All zeros is empty. */
 struct merge {
@@ -21,8 +21,8 @@ struct merge {
 };
 
 /* A finding of that kind at that place, with its source line. `texts` holds the words. */
-struct finding finding_at(struct arena *texts, const char *kind, const struct sighting *where,
-                          const char *headline, const char *detail);
+struct finding merge_finding_at(struct arena *texts, const char *kind, const struct sighting *where,
+                                const char *headline, const char *detail);
 
 void merge_add(struct merge *merge, struct finding finding, size_t order);
 

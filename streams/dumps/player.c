@@ -112,7 +112,7 @@ static void add_rank(struct player *player, size_t index)
 {
     struct dump_rank *files = &player->dump->ranks.items[index];
     struct rank_player *played = &player->ranks[index];
-    *played = (struct rank_player){ { "replaying a dump", play, player->loading.scheduler },
+    *played = (struct rank_player){ { "playing a dump", play, player->loading.scheduler },
                                     player,
                                     player->session->ranks.items[index],
                                     files };

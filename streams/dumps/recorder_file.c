@@ -35,7 +35,7 @@ static bool add_sample(struct recorder *recorder, const struct csv *csv, size_t 
     return ok;
 }
 
-bool recording_add_row(struct recorder *recorder, const struct csv *csv, struct error *err)
+bool recorder_file_add_row(struct recorder *recorder, const struct csv *csv, struct error *err)
 {
     size_t count = csv->cells.count;
     while (count && !span_trim(csv->cells.items[count - 1]).len) /* a spreadsheet pads short rows */

@@ -5,4 +5,4 @@
 #include "streams/debugger/recorder.h"
 
 /* Takes the current row. The first is the heading: "step", and the names of the series. */
-bool recording_add_row(struct recorder *recorder, const struct csv *csv, struct error *err);
+bool recorder_file_add_row(struct recorder *recorder, const struct csv *csv, struct error *err);

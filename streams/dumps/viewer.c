@@ -5,7 +5,7 @@
 static void drop_values(struct viewer *viewer)
 {
     if (viewer->reserved)
-        budget_unreserve(viewer->rank->cache.budget, viewer->reserved);
+        cache_unreserve(viewer->rank->cache.budget, viewer->reserved);
     blob_release(viewer->values);
     viewer->values = NULL;
     viewer->reserved = 0;
@@ -27,7 +27,7 @@ static void describe(struct viewer *viewer, struct tensor_key key, const struct 
 
 static bool make_room(struct viewer *viewer, uint64_t bytes)
 {
-    if (!budget_reserve(viewer->rank->cache.budget, bytes))
+    if (!cache_reserve(viewer->rank->cache.budget, bytes))
         return false;
     viewer->reserved = bytes;
     viewer->values = blob_new();
@@ -44,7 +44,7 @@ static void begin_tensor(struct viewer *viewer, struct tensor_key key, enum view
     const struct dump_root *root = dump_find_root(viewer->files, dump_root_of(key.ref.graph));
     const struct dumped_tensor *tensor =
         listing_find_slot(viewer->listing, listing_find_leaf(viewer->listing, key.ref), key.slot);
-    bool has_run = is_constant || (root && iterations_hold(&root->dumped, iteration));
+    bool has_run = is_constant || (root && dump_has_iteration(&root->dumped, iteration));
     struct error ignored;
     if (!has_run || !reading_open(&viewer->reading, tensor, &ignored) || !viewer->reading.left) {
         views_answer_missing(viewer->rank, key, false);

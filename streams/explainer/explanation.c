@@ -96,7 +96,7 @@ static struct explained_sample *make_sample(struct explanation *explanation, int
     return sample;
 }
 
-const struct occlusion *explained_occlusion(const struct explained_sample *sample, size_t label)
+const struct occlusion *explanation_occlusion(const struct explained_sample *sample, size_t label)
 {
     VECTOR_FOREACH (occlusion, &sample->occlusions)
         if (occlusion->label == label && occlusion->layer_count)

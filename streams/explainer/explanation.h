@@ -83,4 +83,4 @@ const char *explanation_add(struct explanation *explanation, struct span bytes);
 
 /* Each gives NULL if there is none. An occlusion without layers counts as none. */
 const struct explained_sample *explanation_find_sample(const struct explanation *explanation, int32_t id);
-const struct occlusion *explained_occlusion(const struct explained_sample *sample, size_t label);
+const struct occlusion *explanation_occlusion(const struct explained_sample *sample, size_t label);

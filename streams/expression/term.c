@@ -155,8 +155,8 @@ static const void *stored_elements(const struct term *leaf, size_t start, size_t
     const struct view *view = &leaf->merged;
     if (!view->shape.rank || (view->shape.rank == 1 && (view->strides[0] == 1 || count == 1)))
         return tensor_address(leaf->tensor, (size_t)(view->offset + (int64_t)start * view->strides[0]));
-    struct walk walk = walk_from(view, start);
-    walk_gather(&walk, leaf->tensor->data->data, datatype_size(leaf->type), room, count);
+    struct walk walk = view_walk_from(view, start);
+    view_gather(&walk, leaf->tensor->data->data, datatype_size(leaf->type), room, count);
     return room;
 }
 
@@ -166,7 +166,7 @@ static void read_leaf(const struct term *leaf, size_t start, size_t count, doubl
     const void *elements = stored_elements(leaf, start, count, room);
     for (size_t at = 0, block; at < count; at += block) {
         block = kernel_block(count - at);
-        kernels_for(block)->widen(leaf->type, element_address(leaf->type, elements, at), block, into + at);
+        kernels_for(block)->widen(leaf->type, kernel_address(leaf->type, elements, at), block, into + at);
     }
 }
 

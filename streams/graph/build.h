@@ -137,26 +137,26 @@ static inline enum node_kind build_source_kind(const struct graph_builder *build
                                                                          : NODE_CONSTANT;
 }
 
-static inline const struct draft *draft_ahead(const struct graph_builder *builder, size_t source)
+static inline const struct draft *build_draft_ahead(const struct graph_builder *builder, size_t source)
 {
     return &builder->drafts.items[MIN(source + LOOK_AHEAD, builder->drafts.count - 1)];
 }
 
-PREFETCHER void prefetch_name_ahead(const struct graph *graph, size_t rank)
+PREFETCHER void build_prefetch_name(const struct graph *graph, size_t rank)
 {
     const struct node *node =
-        graph_node(graph, graph->table.items[MIN(rank + LOOK_AHEAD, graph->table.count - 1)]);
+        table_node(graph, graph->table.items[MIN(rank + LOOK_AHEAD, graph->table.count - 1)]);
     span_prefetch((struct span){ node->name, node->name_len });
 }
 
-static inline struct span name_last_segment(struct span name)
+static inline struct span build_last_segment(struct span name)
 {
     struct span scope;
     span_split_last(name, '/', &scope, &name);
     return name;
 }
 
-static inline struct span name_scope_part(struct span name)
+static inline struct span build_scope_of(struct span name)
 {
     struct span last;
     span_split_last(name, '/', &name, &last);

@@ -9,7 +9,7 @@ static node_id add_node(struct graph_builder *builder, enum node_kind kind, stru
     struct graph *graph = builder->graph;
     struct node node = { .name = name.ptr, .name_len = (uint32_t)name.len, .parent = parent, .kind = kind };
     node.rank = UNLISTED;
-    node.depth = parent == NO_NODE ? 0 : graph_node(graph, parent)->depth + 1;
+    node.depth = parent == NO_NODE ? 0 : table_node(graph, parent)->depth + 1;
     build_spend(builder, sizeof node);
     builder->effort -= 100;
     return (node_id)VECTOR_PUSH(&graph->nodes, node);
@@ -17,7 +17,7 @@ static node_id add_node(struct graph_builder *builder, enum node_kind kind, stru
 
 static void enlist(struct graph *graph, node_id node)
 {
-    graph_node(graph, node)->rank = (uint32_t)VECTOR_PUSH(&graph->table, node);
+    table_node(graph, node)->rank = (uint32_t)VECTOR_PUSH(&graph->table, node);
 }
 
 static node_id find_node(const struct graph *graph, struct span name, uint32_t hash, bool scope)
@@ -34,9 +34,9 @@ static void rename_node(struct graph_builder *builder, node_id node, node_id par
     struct span name = build_name(builder, node_name(graph, parent), last);
     index_remove(&graph->by_name, node);
     index_add(&graph->by_name, node, map_hash(name));
-    graph_node(graph, node)->name = name.ptr;
-    graph_node(graph, node)->name_len = (uint32_t)name.len;
-    graph_node(graph, node)->parent = parent;
+    table_node(graph, node)->name = name.ptr;
+    table_node(graph, node)->name_len = (uint32_t)name.len;
+    table_node(graph, node)->parent = parent;
 }
 
 /* A leaf gives way to a scope of the same name: it becomes `(name)` in `parent`. */
@@ -44,7 +44,7 @@ static void bracket_leaf(struct graph_builder *builder, node_id leaf, node_id pa
 {
     builder->text.len = 0;
     buffer_add_byte(&builder->text, '(');
-    buffer_add(&builder->text, name_last_segment(node_name(builder->graph, leaf)));
+    buffer_add(&builder->text, build_last_segment(node_name(builder->graph, leaf)));
     buffer_add_byte(&builder->text, ')');
     rename_node(builder, leaf, parent, buffer_span(&builder->text));
 }
@@ -56,16 +56,16 @@ static node_id find_or_add_scope(struct graph_builder *builder, struct span name
     uint32_t hash = map_hash(name);
     node_id scope = find_node(graph, name, hash, true);
     builder->effort -= 50 + (ptrdiff_t)name.len / 2;
-    if (levels_below + (scope == NO_NODE ? 1 : graph_node(graph, scope)->depth) > GRAPH_MAX_DEPTH) {
+    if (levels_below + (scope == NO_NODE ? 1 : table_node(graph, scope)->depth) > GRAPH_MAX_DEPTH) {
         error_set(&builder->error, &OVER_LIMIT, "a name has over %d segments, under %.*s", GRAPH_MAX_DEPTH,
                   SPAN_ARGS(name));
         return GRAPH_TOP;
     }
     if (scope != NO_NODE)
         return scope;
-    build_check_name(builder, name_last_segment(name));
+    build_check_name(builder, build_last_segment(name));
     scope = add_node(builder, NODE_NAME_SCOPE, name,
-                     find_or_add_scope(builder, name_scope_part(name), levels_below + 1));
+                     find_or_add_scope(builder, build_scope_of(name), levels_below + 1));
     index_add(&graph->by_name, scope, hash);
     return scope;
 }
@@ -91,7 +91,7 @@ static void add_operator(struct graph_builder *builder, size_t source)
 {
     struct graph *graph = builder->graph;
     struct draft *draft = &builder->drafts.items[source];
-    const struct draft *ahead = draft_ahead(builder, source);
+    const struct draft *ahead = build_draft_ahead(builder, source);
     span_prefetch(ahead->scope);
     index_prefetch(&graph->by_name, ahead->name_hash);
     node_id parent = scope_named(builder, draft->scope);
@@ -102,7 +102,7 @@ static void add_operator(struct graph_builder *builder, size_t source)
         index_add(&graph->by_name, draft->node, hash);
         enlist(graph, draft->node);
     }
-    struct node *node = graph_node(graph, draft->node);
+    struct node *node = table_node(graph, draft->node);
     node->parent = parent;
     node->source = (uint32_t)source;
     node->is_dynamic = draft->marked_dynamic;
@@ -124,7 +124,7 @@ static void number_operator(struct graph_builder *builder, size_t source)
 {
     struct graph *graph = builder->graph;
     const struct draft *draft = &builder->drafts.items[source];
-    if (!draft->dropped && graph_node(graph, draft->node)->source == source)
+    if (!draft->dropped && table_node(graph, draft->node)->source == source)
         graph->sources.items[source].position = (uint32_t)VECTOR_PUSH(&graph->operators, draft->node);
 }
 
@@ -139,11 +139,11 @@ static node_id copy_in_scope(struct graph_builder *builder, uint32_t source, nod
     struct graph *graph = builder->graph;
     uint32_t hash = hash_pair(source, parent);
     INDEX_FOREACH (node, &builder->copies, hash)
-        if (graph_node(graph, node)->source == source && node_parent(graph, node) == parent)
+        if (table_node(graph, node)->source == source && node_parent(graph, node) == parent)
             return node;
     struct span name = build_name(builder, node_name(graph, parent), builder->drafts.items[source].name);
     node_id node = add_node(builder, build_source_kind(builder, source), name, parent);
-    graph_node(graph, node)->source = source;
+    table_node(graph, node)->source = source;
     index_add(&builder->copies, node, hash);
     hash = map_hash(name);
     index_add(&graph->by_name, node, hash);
@@ -161,8 +161,8 @@ static void link_inputs(struct graph_builder *builder, size_t rank)
     node_id consumer = graph->table.items[rank];
     if (node_kind(graph, consumer) != NODE_OPERATOR)
         return;
-    struct range inputs = builder->drafts.items[graph_node(graph, consumer)->source].inputs;
-    graph_node(graph, consumer)->edges[EDGE_INPUT] =
+    struct range inputs = builder->drafts.items[table_node(graph, consumer)->source].inputs;
+    table_node(graph, consumer)->edges[EDGE_INPUT] =
         (struct range){ (uint32_t)graph->links.count, inputs.count };
     build_spend(builder, inputs.count * (sizeof(struct link) + 2 * sizeof(uint32_t)));
     builder->effort -= 40 * (ptrdiff_t)inputs.count;
@@ -190,7 +190,7 @@ static void begin_grouping(struct graph_builder *builder)
 static void join_group(struct graph_builder *builder, size_t rank)
 {
     node_id leaf = builder->graph->table.items[rank], parent = node_parent(builder->graph, leaf);
-    uint32_t op_type = graph_source(builder->graph, leaf)->op_type, hash = hash_pair(op_type, parent);
+    uint32_t op_type = table_leaf(builder->graph, leaf)->op_type, hash = hash_pair(op_type, parent);
     INDEX_FOREACH (id, &builder->by_group, hash) {
         struct group *group = &builder->groups.items[id];
         if (group->parent == parent && group->op_type == op_type) {
@@ -226,7 +226,7 @@ static void add_group_scope(struct graph_builder *builder, size_t id)
     group->scope = add_node(builder, NODE_AGGREGATION_SCOPE, name, group->parent);
     group->next_rank = (uint32_t)builder->grouped;
     builder->grouped += group->count + 1;
-    graph_node(graph, group->scope)->independent_layout = group->op_type == NODE_PARAMETER;
+    table_node(graph, group->scope)->independent_layout = group->op_type == NODE_PARAMETER;
     index_add(&graph->by_name, group->scope, map_hash(name));
     enlist(graph, group->scope);
 }
@@ -239,19 +239,19 @@ static void rank_leaf(struct graph_builder *builder, size_t rank)
         return;
     struct group *group = &builder->groups.items[builder->marks.items[leaf]];
     if (group->scope == NO_NODE) {
-        graph_node(graph, leaf)->rank = (uint32_t)builder->placed++;
+        table_node(graph, leaf)->rank = (uint32_t)builder->placed++;
         return;
     }
-    rename_node(builder, leaf, group->scope, name_last_segment(node_name(graph, leaf)));
-    graph_node(graph, leaf)->independent_layout = graph_node(graph, group->scope)->independent_layout;
-    graph_node(graph, leaf)->rank = (uint32_t)builder->ungrouped + group->next_rank++;
-    graph_node(graph, group->scope)->rank = graph_node(graph, leaf)->rank + 1;
+    rename_node(builder, leaf, group->scope, build_last_segment(node_name(graph, leaf)));
+    table_node(graph, leaf)->independent_layout = table_node(graph, group->scope)->independent_layout;
+    table_node(graph, leaf)->rank = (uint32_t)builder->ungrouped + group->next_rank++;
+    table_node(graph, group->scope)->rank = table_node(graph, leaf)->rank + 1;
     builder->effort -= 200;
 }
 
 static void move_to_rank(struct graph_builder *builder, size_t node)
 {
-    uint32_t rank = graph_node(builder->graph, (node_id)node)->rank;
+    uint32_t rank = table_node(builder->graph, (node_id)node)->rank;
     if (rank != UNLISTED)
         builder->graph->table.items[rank] = (node_id)node;
 }
@@ -282,7 +282,7 @@ static void move_into_namesake(struct graph_builder *builder, node_id leaf, node
 static void enlist_scope(struct graph_builder *builder, node_id scope)
 {
     struct graph *graph = builder->graph;
-    bool listed = graph_node(graph, scope)->rank != UNLISTED;
+    bool listed = table_node(graph, scope)->rank != UNLISTED;
     if (scope == GRAPH_TOP || (listed && node_kind(graph, scope) == NODE_NAME_SCOPE))
         return;
     enlist_scope(builder, node_parent(graph, scope));
@@ -304,8 +304,8 @@ static void enlist_scopes_of(struct graph_builder *builder, size_t rank)
     node_id node = graph->table.items[rank];
     if (node_is_scope(graph, node))
         return;
-    prefetch_name_ahead(graph, rank);
-    struct span named = name_scope_part(node_name(graph, node));
+    build_prefetch_name(graph, rank);
+    struct span named = build_scope_of(node_name(graph, node));
     if (!span_equal(named, node_name(graph, node_parent(graph, node))))
         enlist_scope(builder, scope_named(builder, named));
     enlist_scope(builder, node_parent(graph, node));
@@ -322,12 +322,12 @@ static void link_constants(struct graph_builder *builder, size_t rank)
 {
     struct graph *graph = builder->graph;
     node_id consumer = graph->table.items[rank];
-    struct range links = graph_node(graph, consumer)->edges[EDGE_INPUT];
+    struct range links = table_node(graph, consumer)->edges[EDGE_INPUT];
     builder->effort -= 5 * (ptrdiff_t)links.count;
     for (size_t i = 0; i < links.count && !builder->error.kind; i++) {
         if (graph->links.items[links.first + i].producer != NO_NODE)
             continue;
-        size_t first = builder->drafts.items[graph_node(graph, consumer)->source].inputs.first;
+        size_t first = builder->drafts.items[table_node(graph, consumer)->source].inputs.first;
         graph->links.items[links.first + i].producer =
             copy_in_scope(builder, builder->inputs.items[first + i].source, node_parent(graph, consumer));
     }

@@ -3,7 +3,7 @@
 
 static struct node *node_at(const struct graph_builder *builder, size_t node)
 {
-    return graph_node(builder->graph, (node_id)node);
+    return table_node(builder->graph, (node_id)node);
 }
 
 static struct node *node_ranked(const struct graph_builder *builder, size_t rank)
@@ -56,7 +56,7 @@ static void begin_tree(struct graph_builder *builder)
     build_zeros(&graph->children, graph->table.count);
     build_zeros(&graph->leaves, node_at(builder, GRAPH_TOP)->leaves.count);
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
-        graph->categories[i] = xcalloc(graph_bit_words(graph), sizeof(uint64_t));
+        graph->categories[i] = xcalloc(table_bit_words(graph), sizeof(uint64_t));
     index_open(&graph->by_full_name, graph->leaves.count);
     builder->placed = 0;
 }
@@ -97,9 +97,9 @@ static void categorise(struct graph *graph, node_id leaf)
             !span_find_nocase(name, SPAN("optimizer-")),
         [CATEGORY_GRADIENT] = backward && !is_parameter,
         [CATEGORY_ACTIVATION] =
-            !backward && graph->op_types.items[graph_source(graph, leaf)->op_type].is_activation,
+            !backward && graph->op_types.items[table_leaf(graph, leaf)->op_type].is_activation,
     };
-    size_t bit = graph_node(graph, leaf)->leaves.first;
+    size_t bit = table_node(graph, leaf)->leaves.first;
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
         graph->categories[i][bit / BITS_PER_WORD] |= (uint64_t)belongs[i] << bit % BITS_PER_WORD;
 }
@@ -112,7 +112,7 @@ static void fill_tree(struct graph_builder *builder, size_t rank)
     graph->children.items[parent->children.first + parent->children.count++] = id;
     if (!is_leaf(node))
         return;
-    prefetch_name_ahead(graph, rank);
+    build_prefetch_name(graph, rank);
     place_leaves(builder, node);
     graph->leaves.items[node->leaves.first] = id;
     if (node->kind != NODE_CONSTANT)
@@ -128,7 +128,7 @@ static void fill_tree(struct graph_builder *builder, size_t rank)
  * order of the table, then constants. */
 static uint64_t input_order(const struct graph *graph, uint32_t link)
 {
-    const struct node *producer = graph_node(graph, graph->links.items[link].producer);
+    const struct node *producer = table_node(graph, graph->links.items[link].producer);
     if (producer->kind == NODE_CONSTANT)
         return (uint64_t)3 << 32 | link;
     if (node_kind(graph, producer->parent) == NODE_AGGREGATION_SCOPE)

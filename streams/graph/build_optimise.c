@@ -90,7 +90,7 @@ static void keep_outer_scope(struct graph_builder *builder, size_t slot)
     const struct map_entry *inner = &builder->optimiser.scopes.slots[slot];
     struct span name = { inner->key, inner->key ? inner->key_len : 0 };
     struct map_entry *outer = NULL;
-    for (name = name_scope_part(name); name.len && !outer; name = name_scope_part(name)) {
+    for (name = build_scope_of(name); name.len && !outer; name = build_scope_of(name)) {
         outer = map_find(&builder->optimiser.scopes, name);
         builder->effort -= 100 + (ptrdiff_t)name.len;
     }
@@ -107,8 +107,8 @@ static void dissolve_scope(struct graph_builder *builder, size_t source)
         !span_find(draft->scope, SPAN("/")) || !span_find(draft->scope, type_of(builder, source)))
         return;
     draft->moved = true;
-    draft->scope = name_scope_part(draft->scope);
-    draft->name = build_name(builder, draft->scope, name_last_segment(draft->name));
+    draft->scope = build_scope_of(draft->scope);
+    draft->name = build_name(builder, draft->scope, build_last_segment(draft->name));
     draft->name_hash = map_hash(draft->name);
 }
 

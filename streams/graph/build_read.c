@@ -178,7 +178,7 @@ static bool is_summary(struct span full_name)
 static void name_operator(struct graph_builder *builder, struct draft *draft, const struct graph_leaf *leaf)
 {
     bool summary = !build_is_imported(builder) && is_summary(leaf->full_name);
-    draft->id = after_last_op(name_last_segment(leaf->name));
+    draft->id = after_last_op(build_last_segment(leaf->name));
     draft->name = leaf->full_name;
     if (draft->name.len && !summary)
         return;
@@ -282,7 +282,7 @@ static void resolve_inputs(struct graph_builder *builder, size_t source)
 {
     struct draft *draft = &builder->drafts.items[source];
     size_t first = builder->inputs.count;
-    const struct draft *ahead = draft_ahead(builder, source);
+    const struct draft *ahead = build_draft_ahead(builder, source);
     if (ahead->inputs.count)
         __builtin_prefetch(builder->input_names.items[ahead->inputs.first].name);
     for (size_t i = 0; i < draft->inputs.count && !draft->dropped; i++) {

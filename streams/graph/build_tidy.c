@@ -50,7 +50,7 @@ static struct span literal_of_list(struct graph_builder *builder, const struct i
 {
     buffer_set(&builder->text, SPAN("["));
     for (size_t i = 0; i < list->inputs.count; i++) {
-        const struct imported *element = imported_producer(&builder->import, list, i);
+        const struct imported *element = import_producer(&builder->import, list, i);
         if (!element || !element->literal.ptr || builder->text.len + element->literal.len > LONGEST_LITERAL)
             return (struct span){ 0 };
         buffer_add(&builder->text, i ? SPAN(", ") : SPAN(""));
@@ -83,7 +83,7 @@ static void note_user(struct graph_builder *builder, size_t id)
 {
     const struct imported *user = &builder->import.nodes.items[id];
     for (size_t i = 0; i < user->inputs.count && !user->is_hidden; i++) {
-        struct imported *producer = imported_producer(&builder->import, user, i);
+        struct imported *producer = import_producer(&builder->import, user, i);
         if (producer && user->role == ROLE_MEMBER)
             producer->has_members = true;
         else if (producer)
@@ -110,9 +110,10 @@ static void add_maker(struct buffer *out, const struct imported *node)
     span_split_last(node->op, ':', &library, &maker);
     if (node->role == ROLE_MEMBER)
         maker = traced_value(node);
-    bool says_so = node->role == ROLE_MEMBER && span_starts_with(name_last_segment(node->logged_name), maker);
+    bool says_so =
+        node->role == ROLE_MEMBER && span_starts_with(build_last_segment(node->logged_name), maker);
     if (node->role != ROLE_NONE && maker.len && !says_so)
-        buffer_format(out, " (%.*s)", SPAN_ARGS(name_last_segment(maker)));
+        buffer_format(out, " (%.*s)", SPAN_ARGS(build_last_segment(maker)));
 }
 
 static bool is_taken(struct graph_builder *builder, struct span name)
@@ -143,8 +144,8 @@ static void name_node(struct graph_builder *builder, size_t id)
     const struct imported *host =
         node->role == ROLE_MEMBER && is_used ? &import->nodes.items[node->first_user] : node;
     name->len = 0;
-    add_segments(name, name_scope_part(host->logged_name));
-    add_segments(name, name_last_segment(node->logged_name));
+    add_segments(name, build_scope_of(host->logged_name));
+    add_segments(name, build_last_segment(node->logged_name));
     if (!name->len)
         buffer_add(name, SPAN("(unnamed)"));
     add_maker(name, node);

@@ -1,7 +1,7 @@
 /* The imported nodes that are shown become a GraphProto, which takes the place of the file. All are
  * operators: a parameter or constant of MindSpore's has no scope, inputs or attributes of its own. */
 #include "proto/graph_writer.h"
-#include "proto/wire_writer.h"
+#include "proto/wire_put.h"
 #include "streams/graph/build.h"
 
 /* The attributes that we add have a space in their names, which TensorFlow's cannot. */
@@ -20,9 +20,9 @@ static void put_inputs(struct import *import, const struct imported *node, bool 
     for (size_t i = 0; i < node->inputs.count; i++) {
         if (import->inputs.items[node->inputs.first + i].is_control != control)
             continue;
-        const struct imported *producer = imported_producer(import, node, i);
+        const struct imported *producer = import_producer(import, node, i);
         if (producer && !producer->is_hidden)
-            graph_put_input(&import->message, producer->stands_for, control);
+            graph_writer_input(&import->message, producer->stands_for, control);
     }
 }
 
@@ -33,7 +33,7 @@ static struct span describe_inputs(struct graph_builder *builder, const struct i
     text->len = 0;
     for (size_t i = 0; i < node->inputs.count && text->len <= GRAPH_MAX_SHOWN_VALUE; i++) {
         struct graph_input input = builder->import.inputs.items[node->inputs.first + i];
-        const struct imported *producer = imported_producer(&builder->import, node, i);
+        const struct imported *producer = import_producer(&builder->import, node, i);
         struct span word = { input.name, input.name_len };
         buffer_add(text, i ? SPAN(", ") : SPAN(""));
         buffer_add(text, input.is_control ? SPAN("^") : SPAN(""));
@@ -41,7 +41,7 @@ static struct span describe_inputs(struct graph_builder *builder, const struct i
             word = producer->literal;
         } else if (producer && node->role != ROLE_NONE) {
             buffer_add_byte(text, '%'); /* as in TorchScript, or the value named 3 would pass for a number */
-            word = name_last_segment(producer->logged_name);
+            word = build_last_segment(producer->logged_name);
         }
         buffer_add(text, span_take(&word, GRAPH_MAX_NAME));
     }
@@ -53,7 +53,7 @@ static bool put_attributes(struct graph_builder *builder, const struct imported 
     struct buffer *out = &builder->import.message;
     struct wire_reader reader = { .rest = node->message };
     if (node->inputs.count && node->role != ROLE_MEMBER)
-        graph_put_attribute(out, ARGUMENTS, describe_inputs(builder, node));
+        graph_writer_attribute(out, ARGUMENTS, describe_inputs(builder, node));
     for (struct graph_attribute attribute; tf_node_next_attribute(&reader, &attribute);) {
         builder->text.len = 0;
         builder->effort -= 5 * (ptrdiff_t)MIN(attribute.value.len, 4 * KIB);
@@ -61,12 +61,12 @@ static bool put_attributes(struct graph_builder *builder, const struct imported 
             return false;
         struct span text = buffer_span(&builder->text);
         if (!span_is(attribute.name, TRACE_ATTRIBUTE) || (text.len && !span_is(text, "{}")))
-            graph_put_attribute(out, attribute.name, text);
+            graph_writer_attribute(out, attribute.name, text);
     }
     if (node->device.len)
-        graph_put_attribute(out, DEVICE, node->device);
+        graph_writer_attribute(out, DEVICE, node->device);
     if (!span_equal(node->name, node->logged_name))
-        graph_put_attribute(out, LOGGED_NAME, node->logged_name);
+        graph_writer_attribute(out, LOGGED_NAME, node->logged_name);
     return !reader.damaged;
 }
 
@@ -79,14 +79,14 @@ static void transcode_node(struct graph_builder *builder, size_t id)
     if (node->is_hidden)
         return;
     out->len = 0;
-    size_t opened = wire_open(out, GRAPH_NODE);
-    graph_put_identity(out, (uint32_t)id, node->name, node->op);
+    size_t opened = wire_put_open(out, GRAPH_NODE);
+    graph_writer_identity(out, (uint32_t)id, node->name, node->op);
     put_inputs(import, node, true);
     put_inputs(import, node, false);
-    graph_put_outputs(out, slots, tf_node_outputs(node->message, slots));
+    graph_writer_outputs(out, slots, tf_node_outputs(node->message, slots));
     if (!put_attributes(builder, node))
         build_refuse_damage(builder, node->message);
-    wire_close(out, opened);
+    wire_put_close(out, opened);
     builder->effort -= 5 * (ptrdiff_t)out->len + 50 * (ptrdiff_t)node->inputs.count;
     if (builder->error.kind || !build_spend(builder, out->len))
         return;

@@ -86,16 +86,6 @@ node_id graph_find_full_name(const struct graph *graph, struct span full_name)
     return NO_NODE;
 }
 
-static struct node_list list_of(const id_vector *ids, struct range range)
-{
-    return (struct node_list){ range.count ? ids->items + range.first : NULL, range.count };
-}
-
-static struct span bytes_of(const struct graph *graph, struct range range)
-{
-    return (struct span){ graph->proto.ptr + range.first, range.count };
-}
-
 struct node_list graph_table(const struct graph *graph)
 {
     return (struct node_list){ graph->table.items, graph->table.count };
@@ -106,141 +96,9 @@ struct node_list graph_operators(const struct graph *graph)
     return (struct node_list){ graph->operators.items, graph->operators.count };
 }
 
-enum node_kind node_kind(const struct graph *graph, node_id node)
-{
-    return (enum node_kind)graph_node(graph, node)->kind;
-}
-
-struct span node_name(const struct graph *graph, node_id node)
-{
-    return (struct span){ graph_node(graph, node)->name, graph_node(graph, node)->name_len };
-}
-
-struct span node_full_name(const struct graph *graph, node_id node)
-{
-    if (node_is_scope(graph, node) || !graph_source(graph, node)->full_name.count)
-        return node_name(graph, node);
-    return bytes_of(graph, graph_source(graph, node)->full_name);
-}
-
-struct span node_type(const struct graph *graph, node_id node)
-{
-    enum node_kind kind = node_kind(graph, node);
-    return graph->op_types.items[kind == NODE_OPERATOR ? graph_source(graph, node)->op_type : kind].name;
-}
-
-node_id node_parent(const struct graph *graph, node_id node)
-{
-    return graph_node(graph, node)->parent;
-}
-
-struct node_list node_children(const struct graph *graph, node_id node)
-{
-    return list_of(&graph->children, graph_node(graph, node)->children);
-}
-
-struct node_list node_leaves(const struct graph *graph, node_id node)
-{
-    return list_of(&graph->leaves, graph_node(graph, node)->leaves);
-}
-
-uint32_t node_position(const struct graph *graph, node_id node)
-{
-    return node_kind(graph, node) == NODE_OPERATOR ? graph_source(graph, node)->position : NO_NODE;
-}
-
-size_t node_edge_count(const struct graph *graph, node_id node, enum edge_side side)
-{
-    return graph_node(graph, node)->edges[side].count;
-}
-
-struct graph_edge node_edge(const struct graph *graph, node_id node, enum edge_side side, size_t index)
-{
-    uint32_t id = graph->edges[side].items[graph_node(graph, node)->edges[side].first + index];
-    struct link link = graph->links.items[id];
-    return (struct graph_edge){ link.producer, link.consumer, link.is_control,
-                                graph_node(graph, link.producer)->independent_layout };
-}
-
-bool node_has_dynamic_shape(const struct graph *graph, node_id node)
-{
-    return graph_node(graph, node)->is_dynamic;
-}
-
-bool node_has_independent_layout(const struct graph *graph, node_id node)
-{
-    return graph_node(graph, node)->independent_layout;
-}
-
-bool node_category_parse(struct span text, enum node_category *category)
-{
-    static const char *const names[CATEGORY_COUNT] = { "tensor", "parameter", "weight", "gradient",
-                                                       "activation" };
-    for (size_t i = 0; i < CATEGORY_COUNT; i++) {
-        if (span_is(text, names[i])) {
-            *category = (enum node_category)i;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool node_is_in_category(const struct graph *graph, node_id node, enum node_category category)
-{
-    return !node_is_scope(graph, node) &&
-           (category == CATEGORY_TENSOR ||
-            bit_is_set(graph->categories[category], graph_node(graph, node)->leaves.first));
-}
-
-size_t node_slot_count(const struct graph *graph, node_id node)
-{
-    return node_is_scope(graph, node) ? 0 : graph_output_type(graph, node)->slots.count;
-}
-
-bool node_slot(const struct graph *graph, node_id node, size_t index, struct graph_slot *slot)
-{
-    if (index >= node_slot_count(graph, node))
-        return false;
-    if (node_kind(graph, node) == NODE_CONSTANT)
-        graph_value_type(node_value(graph, node), graph->dialect, slot);
-    else
-        graph_slot_read(graph->slot_types.items[graph_output_type(graph, node)->slots.first + index], slot);
-    return true;
-}
-
-struct span node_shapes_text(const struct graph *graph, node_id node)
-{
-    return node_is_scope(graph, node) ? SPAN("[]") : graph_output_type(graph, node)->shapes;
-}
-
-struct span node_type_text(const struct graph *graph, node_id node)
-{
-    return node_is_scope(graph, node) ? SPAN("") : graph_output_type(graph, node)->text;
-}
-
-struct span node_stack(const struct graph *graph, node_id node)
-{
-    return node_is_scope(graph, node) ? SPAN("") : bytes_of(graph, graph_source(graph, node)->stack);
-}
-
-struct span node_message(const struct graph *graph, node_id node)
-{
-    return node_is_scope(graph, node) ? SPAN("") : bytes_of(graph, graph_source(graph, node)->message);
-}
-
-struct span node_key(const struct graph *graph, node_id node)
-{
-    struct graph_leaf leaf = { .name = SPAN("") };
-    if (node_kind(graph, node) == NODE_PARAMETER)
-        graph_parameter_read(node_message(graph, node), &leaf);
-    else if (node_kind(graph, node) == NODE_CONSTANT)
-        graph_constant_read(node_message(graph, node), &leaf);
-    return leaf.name;
-}
-
 node_id graph_find_parameter(const struct graph *graph, struct span key)
 {
-    for (size_t word = 0; word < graph_bit_words(graph); word++) {
+    for (size_t word = 0; word < table_bit_words(graph); word++) {
         for (uint64_t bits = graph->categories[CATEGORY_PARAMETER][word]; bits; bits &= bits - 1) {
             node_id leaf = graph->leaves.items[word * BITS_PER_WORD + (size_t)__builtin_ctzll(bits)];
             if (span_ends_with(node_name(graph, leaf), key) && span_equal(node_key(graph, leaf), key))
@@ -248,12 +106,4 @@ node_id graph_find_parameter(const struct graph *graph, struct span key)
         }
     }
     return NO_NODE;
-}
-
-struct span node_value(const struct graph *graph, node_id node)
-{
-    struct graph_leaf leaf = { 0 };
-    if (node_kind(graph, node) == NODE_CONSTANT)
-        graph_constant_read(node_message(graph, node), &leaf);
-    return leaf.value;
 }

@@ -69,10 +69,7 @@ struct node_list graph_operators(const struct graph *graph);
 
 enum node_kind node_kind(const struct graph *graph, node_id node);
 
-static inline bool node_is_scope(const struct graph *graph, node_id node)
-{
-    return node_kind(graph, node) >= NODE_NAME_SCOPE;
-}
+bool node_is_scope(const struct graph *graph, node_id node);
 
 struct span node_name(const struct graph *graph, node_id node);      /* its path in the tree */
 struct span node_full_name(const struct graph *graph, node_id node); /* what the job calls it */
@@ -90,10 +87,7 @@ size_t node_edge_count(const struct graph *graph, node_id node, enum edge_side s
 struct graph_edge node_edge(const struct graph *graph, node_id node, enum edge_side side, size_t index);
 
 /* The leaf at the far end of an edge. */
-static inline node_id edge_peer(struct graph_edge edge, enum edge_side side)
-{
-    return side == EDGE_INPUT ? edge.producer : edge.consumer;
-}
+node_id node_edge_peer(struct graph_edge edge, enum edge_side side);
 
 bool node_has_dynamic_shape(const struct graph *graph, node_id node);
 bool node_has_independent_layout(const struct graph *graph, node_id node);

@@ -33,8 +33,8 @@ struct import {
 };
 
 /* Where a node's input comes from, looking through casts. NULL if it names no node. */
-static inline struct imported *imported_producer(const struct import *import, const struct imported *node,
-                                                 size_t input)
+static inline struct imported *import_producer(const struct import *import, const struct imported *node,
+                                               size_t input)
 {
     uint32_t id = import->producers.items[node->inputs.first + input];
     return id == NO_SOURCE ? NULL : &import->nodes.items[import->nodes.items[id].stands_for];

@@ -6,7 +6,7 @@
 
 static struct leaf_set *set_of_bits(struct graph *graph, const uint64_t *bits)
 {
-    size_t size = graph_bit_words(graph) * sizeof *bits;
+    size_t size = table_bit_words(graph) * sizeof *bits;
     struct leaf_set *set = xcalloc(1, sizeof *set + size);
     set->graph = graph_pin(graph);
     if (bits)
@@ -31,7 +31,7 @@ struct leaf_set *leaf_set_copy(const struct leaf_set *set)
 
 bool leaf_set_equal(const struct leaf_set *a, const struct leaf_set *b)
 {
-    return !memcmp(a->bits, b->bits, graph_bit_words(a->graph) * sizeof *a->bits);
+    return !memcmp(a->bits, b->bits, table_bit_words(a->graph) * sizeof *a->bits);
 }
 
 void leaf_set_free(struct leaf_set *set)
@@ -52,7 +52,7 @@ static uint64_t take_word(const struct graph *graph, struct range *run, size_t *
 
 void leaf_set_put(struct leaf_set *set, node_id node, bool member)
 {
-    for (struct range run = graph_node(set->graph, node)->leaves; run.count;) {
+    for (struct range run = table_node(set->graph, node)->leaves; run.count;) {
         size_t word;
         uint64_t mask = take_word(set->graph, &run, &word);
         set->bits[word] = member ? set->bits[word] | mask : set->bits[word] & ~mask;
@@ -62,7 +62,7 @@ void leaf_set_put(struct leaf_set *set, node_id node, bool member)
 enum coverage leaf_set_coverage_in(const struct leaf_set *set, const struct graph *graph, node_id node)
 {
     bool any_in = false, any_out = false;
-    for (struct range run = graph_node(graph, node)->leaves; run.count && !(any_in && any_out);) {
+    for (struct range run = table_node(graph, node)->leaves; run.count && !(any_in && any_out);) {
         size_t word;
         uint64_t mask = take_word(graph, &run, &word), members = set ? set->bits[word] & mask : 0;
         any_in |= members != 0;
@@ -76,7 +76,7 @@ enum coverage leaf_set_coverage_in(const struct leaf_set *set, const struct grap
 size_t leaf_set_count(const struct leaf_set *set)
 {
     size_t count = 0;
-    for (size_t word = 0; word < graph_bit_words(set->graph); word++)
+    for (size_t word = 0; word < table_bit_words(set->graph); word++)
         count += (size_t)__builtin_popcountll(set->bits[word]);
     return count;
 }
@@ -84,7 +84,7 @@ size_t leaf_set_count(const struct leaf_set *set)
 bool leaf_set_has(const struct leaf_set *set, node_id leaf)
 {
     return !node_is_scope(set->graph, leaf) &&
-           bit_is_set(set->bits, graph_node(set->graph, leaf)->leaves.first);
+           table_bit_is_set(set->bits, table_node(set->graph, leaf)->leaves.first);
 }
 
 node_id leaf_set_next(const struct leaf_set *set, size_t *cursor)

@@ -34,7 +34,7 @@ struct graph_search *graph_search_new(struct arena *arena, const struct graph_vi
 {
     struct graph_search *search = ARENA_NEW(arena, struct graph_search);
     *search = (struct graph_search){ .arena = arena, .view = view, .query = query };
-    search->root.ref = (struct graph_ref){ graph_view_is_joint(view) ? NULL : view->graphs[0], GRAPH_TOP };
+    search->root.ref = (struct graph_ref){ graph_set_is_joint(view) ? NULL : view->graphs[0], GRAPH_TOP };
     search->items = (struct search_item ***)arena_alloc(arena, view->count, sizeof *search->items);
     if (!is_for_leaves(&query) && (!query.name.len || span_is(query.name, "/")))
         search->graph = view->count;
@@ -45,7 +45,7 @@ struct graph_search *graph_search_new(struct arena *arena, const struct graph_vi
 /* The name as the view shows it. */
 static struct span shown_name(struct graph_search *search, const struct graph *graph, node_id node)
 {
-    if (!graph_view_is_joint(search->view))
+    if (!graph_set_is_joint(search->view))
         return node_name(graph, node);
     search->text.len = 0;
     buffer_add(&search->text, graph_name(graph));
@@ -110,7 +110,7 @@ static bool is_shown(const struct search_item *item)
 // NOLINTNEXTLINE(misc-no-recursion): bounded by GRAPH_MAX_DEPTH
 static struct search_item *insert(struct graph_search *search, struct graph *graph, node_id node)
 {
-    if (node == NO_NODE || (node == GRAPH_TOP && !graph_view_is_joint(search->view)))
+    if (node == NO_NODE || (node == GRAPH_TOP && !graph_set_is_joint(search->view)))
         return &search->root;
     struct search_item *parent = insert(search, graph, node_parent(graph, node));
     struct search_item **place = &search->items[search->graph][node], *item = *place;
@@ -141,7 +141,7 @@ enum outcome graph_search_step(struct graph_search *search)
         struct node_list table = graph_table(graph);
         if (search->effort <= 0)
             return AGAIN;
-        if (search->rank == table.count + graph_view_is_joint(search->view)) {
+        if (search->rank == table.count + graph_set_is_joint(search->view)) {
             search->graph++;
             search->rank = 0;
             continue;

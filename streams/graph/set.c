@@ -1,6 +1,6 @@
 #include "streams/graph/set.h"
 
-int64_t graph_number(const struct graph *graph)
+int64_t graph_set_number(const struct graph *graph)
 {
     struct span name = graph_name(graph);
     size_t start = name.len;
@@ -37,7 +37,7 @@ void graph_set_add(struct graph_set *set, struct graph **batch, size_t count)
 {
     struct arrival *arrivals = xcalloc(count + 1, sizeof *arrivals);
     for (size_t i = 0; i < count; i++)
-        arrivals[i] = (struct arrival){ batch[i], graph_number(batch[i]), i };
+        arrivals[i] = (struct arrival){ batch[i], graph_set_number(batch[i]), i };
     qsort(arrivals, count, sizeof *arrivals, compare_arrivals);
     for (size_t i = 0; i < count; i++) {
         struct graph **place = place_of(set, graph_name(arrivals[i].graph));
@@ -112,8 +112,8 @@ static const struct graph_view *open_view(struct arena *arena, struct graph *con
     return view;
 }
 
-const struct graph_view *graph_view_open(struct arena *arena, const struct graph_set *set,
-                                         struct span graph_name)
+const struct graph_view *graph_set_view(struct arena *arena, const struct graph_set *set,
+                                        struct span graph_name)
 {
     if (!graph_name.len)
         return set->graphs.count ? open_view(arena, set->graphs.items, set->graphs.count) : NULL;
@@ -121,14 +121,14 @@ const struct graph_view *graph_view_open(struct arena *arena, const struct graph
     return place ? open_view(arena, place, 1) : NULL;
 }
 
-const struct graph_view *graph_view_of(struct arena *arena, struct graph *graph)
+const struct graph_view *graph_set_view_of(struct arena *arena, struct graph *graph)
 {
     return open_view(arena, &graph, 1);
 }
 
-bool graph_view_find(const struct graph_view *view, struct span name, struct graph_ref *found)
+bool graph_set_view_find(const struct graph_view *view, struct span name, struct graph_ref *found)
 {
-    if (!graph_view_is_joint(view))
+    if (!graph_set_is_joint(view))
         return refer(found, view->graphs[0], graph_find(view->graphs[0], name));
     if (!name.len)
         return refer(found, NULL, GRAPH_TOP);

@@ -13,7 +13,7 @@ struct graph_ref {
 };
 
 /* The number that ends its name, as in kernel_graph_3 or kernel_graph3; else INT64_MAX. */
-int64_t graph_number(const struct graph *graph);
+int64_t graph_set_number(const struct graph *graph);
 
 /* All zeros is an empty set. It holds a reference to each graph. */
 struct graph_set {
@@ -42,16 +42,16 @@ struct graph_view {
     size_t count;
 };
 
-static inline bool graph_view_is_joint(const struct graph_view *view)
+static inline bool graph_set_is_joint(const struct graph_view *view)
 {
     return view->count > 1;
 }
 
 /* The graph of that name, or with an empty name all of them. They stay pinned until the arena is released,
  * whatever becomes of the set. NULL if there is no such graph, or none at all. */
-const struct graph_view *graph_view_open(struct arena *arena, const struct graph_set *set,
-                                         struct span graph_name);
-const struct graph_view *graph_view_of(struct arena *arena, struct graph *graph);
+const struct graph_view *graph_set_view(struct arena *arena, const struct graph_set *set,
+                                        struct span graph_name);
+const struct graph_view *graph_set_view_of(struct arena *arena, struct graph *graph);
 
 /* Resolves a name as the view shows it. The empty name is the top. */
-bool graph_view_find(const struct graph_view *view, struct span name, struct graph_ref *found);
+bool graph_set_view_find(const struct graph_view *view, struct span name, struct graph_ref *found);

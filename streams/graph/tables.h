@@ -86,27 +86,27 @@ struct graph {
     uint64_t *categories[CATEGORY_COUNT];
 };
 
-static inline struct node *graph_node(const struct graph *graph, node_id node)
+static inline struct node *table_node(const struct graph *graph, node_id node)
 {
     return &graph->nodes.items[node];
 }
 
-static inline struct source *graph_source(const struct graph *graph, node_id leaf)
+static inline struct source *table_leaf(const struct graph *graph, node_id leaf)
 {
-    return &graph->sources.items[graph_node(graph, leaf)->source];
+    return &graph->sources.items[table_node(graph, leaf)->source];
 }
 
-static inline struct output_type *graph_output_type(const struct graph *graph, node_id leaf)
+static inline struct output_type *table_output_type(const struct graph *graph, node_id leaf)
 {
-    return &graph->output_types.items[graph_source(graph, leaf)->output_type];
+    return &graph->output_types.items[table_leaf(graph, leaf)->output_type];
 }
 
-static inline size_t graph_bit_words(const struct graph *graph)
+static inline size_t table_bit_words(const struct graph *graph)
 {
     return graph->leaves.count / BITS_PER_WORD + 1;
 }
 
-static inline bool bit_is_set(const uint64_t *bits, size_t index)
+static inline bool table_bit_is_set(const uint64_t *bits, size_t index)
 {
     return bits[index / BITS_PER_WORD] >> index % BITS_PER_WORD & 1;
 }

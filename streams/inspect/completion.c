@@ -42,7 +42,7 @@ static void offer_tails(struct completion *completion, struct graph_ref ref)
     if (!completion->scope.len) {
         for (; segment.ptr; span_cut(&segment, '.'))
             offer(completion, ref, segment);
-    } else if (tail_fit(parent, completion->scope)) {
+    } else if (name_tail_fit(parent, completion->scope)) {
         span_take(&path, parent.len - completion->scope.len);
         offer(completion, ref, path);
     }

@@ -37,7 +37,7 @@ bool cursor_next_use(struct cursor *cursor, const struct graph_view *view, struc
     return true;
 }
 
-struct marks marks_new(struct arena *arena, const struct graph *graph)
+struct marks cursor_marks_new(struct arena *arena, const struct graph *graph)
 {
     return (struct marks){ arena_alloc(arena, graph_node_count(graph) / 8 + 1, 1) };
 }

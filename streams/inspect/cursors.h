@@ -22,17 +22,17 @@ struct marks {
     uint8_t *bits;
 };
 
-struct marks marks_new(struct arena *arena, const struct graph *graph);
+struct marks cursor_marks_new(struct arena *arena, const struct graph *graph);
 
-static inline bool marks_has(struct marks marks, node_id node)
+static inline bool cursor_has_marked(struct marks marks, node_id node)
 {
     return marks.bits[node / 8] >> node % 8 & 1;
 }
 
 /* False if it was marked already. */
-static inline bool marks_add(struct marks marks, node_id node)
+static inline bool cursor_mark(struct marks marks, node_id node)
 {
-    bool is_new = !marks_has(marks, node);
+    bool is_new = !cursor_has_marked(marks, node);
     marks.bits[node / 8] |= (uint8_t)(1 << node % 8);
     return is_new;
 }

@@ -4,7 +4,7 @@
 
 enum { TAILS_PER_STEP = 256, NEAREST_PER_STEP = 16 };
 
-enum tail_fit tail_fit(struct span path, struct span tail)
+enum name_tail_fit name_tail_fit(struct span path, struct span tail)
 {
     if (!tail.len || !span_ends_with(path, tail))
         return FITS_NOT;
@@ -14,9 +14,9 @@ enum tail_fit tail_fit(struct span path, struct span tail)
     return before == '/' ? FITS_AFTER_SLASH : before == '.' ? FITS_AFTER_DOT : FITS_NOT;
 }
 
-bool fits_offer(struct fits *fits, struct span path)
+bool name_offer_fit(struct fits *fits, struct span path)
 {
-    enum tail_fit fit = tail_fit(path, fits->tail);
+    enum name_tail_fit fit = name_tail_fit(path, fits->tail);
     if (!fit || fit < fits->best)
         return false;
     if (fit > fits->best)
@@ -26,7 +26,7 @@ bool fits_offer(struct fits *fits, struct span path)
     return ++fits->count == 1;
 }
 
-bool fits_refuse(const struct fits *fits, const char *noun, struct error *err)
+bool name_refuse_fits(const struct fits *fits, const char *noun, struct error *err)
 {
     struct buffer names = { 0 };
     for (size_t i = 0; i < MIN(fits->count, COUNT_OF(fits->shown)); i++)
@@ -37,7 +37,7 @@ bool fits_refuse(const struct fits *fits, const char *noun, struct error *err)
     return false;
 }
 
-void nearest_offer_path(struct nearest *nearest, struct span path)
+void name_offer_path(struct nearest *nearest, struct span path)
 {
     struct span wanted = nearest->wanted, head = path, key = path, segment;
     bool has_head;
@@ -76,17 +76,17 @@ static bool find_exactly(struct name_search *search, node_id (*find)(const struc
 static void try_tail(struct name_search *search, struct graph_ref ref)
 {
     struct span path = node_name(ref.graph, ref.node);
-    if (!tail_fit(path, search->name) || !is_candidate(search, ref) ||
+    if (!name_tail_fit(path, search->name) || !is_candidate(search, ref) ||
         (search->found.graph && are_copies(search->found, ref)))
         return;
-    if (fits_offer(&search->fits, path))
+    if (name_offer_fit(&search->fits, path))
         search->found = ref;
 }
 
 static void try_nearest(struct name_search *search, struct graph_ref ref)
 {
     if (is_candidate(search, ref))
-        nearest_offer_path(&search->nearest, node_name(ref.graph, ref.node));
+        name_offer_path(&search->nearest, node_name(ref.graph, ref.node));
 }
 
 /* True once every node has been tried. */
@@ -122,7 +122,7 @@ enum outcome name_search_step(struct name_search *search)
 bool name_search_check(const struct name_search *search, struct error *err)
 {
     if (search->fits.count > 1)
-        return fits_refuse(&search->fits, "node", err);
+        return name_refuse_fits(&search->fits, "node", err);
     return search->found.graph ||
            nearest_error(&search->nearest, search->leaves_only ? "tensor" : "node", &NO_SUCH_NODE, err);
 }

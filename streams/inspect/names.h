@@ -4,26 +4,26 @@
 #include "base/nearest.h"
 #include "streams/inspect/cursors.h"
 
-enum tail_fit { FITS_NOT, FITS_AFTER_DOT, FITS_AFTER_SLASH, FITS_WHOLE };
+enum name_tail_fit { FITS_NOT, FITS_AFTER_DOT, FITS_AFTER_SLASH, FITS_WHOLE };
 
-enum tail_fit tail_fit(struct span path, struct span tail);
+enum name_tail_fit name_tail_fit(struct span path, struct span tail);
 
 /* The best fits of a tail, for telling whether there is just one. Set `tail`, and zero the rest. */
 struct fits {
     struct span tail;
-    enum tail_fit best;
+    enum name_tail_fit best;
     size_t count;
     struct span shown[3];
 };
 
 /* True if the path is, so far, the only one that fits best. */
-bool fits_offer(struct fits *fits, struct span path);
+bool name_offer_fit(struct fits *fits, struct span path);
 
 /* "'x' fits 5 NOUNs: a, b, c, ...". Always false. */
-bool fits_refuse(const struct fits *fits, const char *noun, struct error *err);
+bool name_refuse_fits(const struct fits *fits, const char *noun, struct error *err);
 
 /* Offers a path, judged by as many of its last segments as the wanted name has. */
-void nearest_offer_path(struct nearest *nearest, struct span path);
+void name_offer_path(struct nearest *nearest, struct span path);
 
 /* Begin with the first three fields set, and the rest zero. */
 struct name_search {

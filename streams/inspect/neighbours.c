@@ -22,10 +22,10 @@ struct neighbour_walk *neighbour_walk_new(struct arena *arena, struct graph_ref 
                                           struct neighbour_options options)
 {
     struct neighbour_walk *walk = ARENA_NEW(arena, struct neighbour_walk);
-    *walk = (struct neighbour_walk){ root.graph, options, marks_new(arena, root.graph),
-                                     marks_new(arena, root.graph) };
+    *walk = (struct neighbour_walk){ root.graph, options, cursor_marks_new(arena, root.graph),
+                                     cursor_marks_new(arena, root.graph) };
     arena_defer(arena, free_walk, walk);
-    marks_add(walk->expanded, root.node);
+    cursor_mark(walk->expanded, root.node);
     VECTOR_PUSH(&walk->levels, (struct level){ root.node });
     return walk;
 }
@@ -42,10 +42,10 @@ static bool has_more(const struct neighbour_walk *walk, node_id node)
 static void visit(struct neighbour_walk *walk, struct neighbour *neighbour)
 {
     node_id node = neighbour->node;
-    bool was_listed = !marks_add(walk->listed, node), is_parent = has_more(walk, node);
-    neighbour->is_repeated = is_parent ? marks_has(walk->expanded, node) : was_listed;
+    bool was_listed = !cursor_mark(walk->listed, node), is_parent = has_more(walk, node);
+    neighbour->is_repeated = is_parent ? cursor_has_marked(walk->expanded, node) : was_listed;
     neighbour->is_cut = is_parent && !neighbour->is_repeated && neighbour->depth == walk->options.depth;
-    if (is_parent && !neighbour->is_cut && marks_add(walk->expanded, node))
+    if (is_parent && !neighbour->is_cut && cursor_mark(walk->expanded, node))
         VECTOR_PUSH(&walk->levels, (struct level){ node });
 }
 
@@ -65,7 +65,7 @@ enum neighbour_result neighbour_walk_next(struct neighbour_walk *walk, struct ne
     struct graph_edge edge = node_edge(walk->graph, level->node, side, level->edge++);
     if (edge.is_control != level->takes_control)
         return NEIGHBOUR_SKIPPED;
-    *neighbour = (struct neighbour){ edge_peer(edge, side), walk->levels.count, edge.is_control };
+    *neighbour = (struct neighbour){ node_edge_peer(edge, side), walk->levels.count, edge.is_control };
     visit(walk, neighbour);
     return NEIGHBOUR_FOUND;
 }

@@ -91,7 +91,7 @@ static void free_walk(void *walk)
 struct origin_walk *origin_walk_new(struct arena *arena, struct graph_ref start)
 {
     struct origin_walk *walk = ARENA_NEW(arena, struct origin_walk);
-    *walk = (struct origin_walk){ start.graph, start.node, marks_new(arena, start.graph) };
+    *walk = (struct origin_walk){ start.graph, start.node, cursor_marks_new(arena, start.graph) };
     arena_defer(arena, free_walk, walk);
     return walk;
 }
@@ -99,7 +99,7 @@ struct origin_walk *origin_walk_new(struct arena *arena, struct graph_ref start)
 static void go_to(struct origin_walk *walk, node_id node, enum health health)
 {
     enum node_kind kind = node_kind(walk->graph, node);
-    marks_add(walk->visited, node);
+    cursor_mark(walk->visited, node);
     VECTOR_PUSH(&walk->path, (struct origin_link){ node, health, .next = NO_NODE });
     if (health == HEALTH_FINITE)
         walk->end = ORIGIN_FINITE;
@@ -137,7 +137,8 @@ static enum outcome judge_inputs(struct origin_walk *walk, struct session *sessi
     for (size_t i = 0; i < batch.count; i++) {
         enum health health = health_of_input(walk, session, rank, inputs[i]);
         uint64_t priority = priority_of(walk->graph, inputs[i], health);
-        if (health > HEALTH_UNKNOWN && priority > link->priority && !marks_has(walk->visited, inputs[i])) {
+        if (health > HEALTH_UNKNOWN && priority > link->priority &&
+            !cursor_has_marked(walk->visited, inputs[i])) {
             link->next = inputs[i];
             link->priority = priority;
         }
@@ -157,7 +158,7 @@ static void look_through_next_input(struct origin_walk *walk, const struct sessi
         return;
     bool is_operator = node_kind(input.graph, input.node) == NODE_OPERATOR;
     link->has_unknown_input |= !is_operator || !is_conduit(input.graph, input.node);
-    if (is_operator && !marks_has(walk->visited, input.node))
+    if (is_operator && !cursor_has_marked(walk->visited, input.node))
         go_to(walk, input.node, HEALTH_UNKNOWN);
 }
 

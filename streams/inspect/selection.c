@@ -2,7 +2,7 @@
 
 #include "proto/stack.h"
 
-bool leaf_tests_match(struct leaf_tests *tests, struct pattern *pattern, struct span text)
+bool selection_matches(struct leaf_tests *tests, struct pattern *pattern, struct span text)
 {
     enum pattern_result result = pattern ? pattern_find(pattern, text, 0, NULL) : PATTERN_FOUND;
     tests->was_too_costly |= result == PATTERN_TOO_COSTLY;
@@ -13,7 +13,7 @@ static bool has_dtype(struct leaf_tests *tests, struct graph_ref leaf)
 {
     struct graph_slot slot;
     for (size_t i = 0; node_slot(leaf.graph, leaf.node, i, &slot); i++)
-        if (leaf_tests_match(tests, tests->dtype, span_of(DATATYPES[slot.dtype].short_name)))
+        if (selection_matches(tests, tests->dtype, span_of(DATATYPES[slot.dtype].short_name)))
             return true;
     return false;
 }
@@ -50,9 +50,9 @@ static bool passes(struct leaf_tests *tests, const struct hits *hits, struct gra
            (!tests->scope.graph || is_within(leaf, tests->scope)) &&
            (!(tests->needs_hit || tests->watchpoint) || has_hit(tests, hits, leaf)) &&
            (!tests->text.len || span_find_nocase(path, tests->text)) &&
-           leaf_tests_match(tests, tests->name, path) &&
-           leaf_tests_match(tests, tests->type, node_type(leaf.graph, leaf.node)) &&
-           (!tests->exclude || !leaf_tests_match(tests, tests->exclude, path)) &&
+           selection_matches(tests, tests->name, path) &&
+           selection_matches(tests, tests->type, node_type(leaf.graph, leaf.node)) &&
+           (!tests->exclude || !selection_matches(tests, tests->exclude, path)) &&
            (!tests->dtype || has_dtype(tests, leaf)) &&
            (!(tests->file.len || tests->line) || has_frame(tests, leaf));
 }
@@ -79,8 +79,8 @@ static bool is_first_use(struct selection *selection, struct graph_ref input)
 {
     struct marks *met = &selection->met[selection->cursor.graph];
     if (!met->bits)
-        *met = marks_new(selection->arena, input.graph);
-    return node_kind(input.graph, input.node) != NODE_OPERATOR && marks_add(*met, input.node);
+        *met = cursor_marks_new(selection->arena, input.graph);
+    return node_kind(input.graph, input.node) != NODE_OPERATOR && cursor_mark(*met, input.node);
 }
 
 /* Graphs share their parameters, but each numbers its own constants. */

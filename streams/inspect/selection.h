@@ -22,7 +22,7 @@ struct leaf_tests {
 };
 
 /* Whether the pattern occurs in the text. With no pattern it does. */
-bool leaf_tests_match(struct leaf_tests *tests, struct pattern *pattern, struct span text);
+bool selection_matches(struct leaf_tests *tests, struct pattern *pattern, struct span text);
 
 struct selection {
     struct arena *arena;

@@ -115,7 +115,7 @@ enum outcome source_index_step(struct source_index *index)
     struct graph_ref ref;
     if (!cursor_next_operator(&index->cursor, index->view, &ref))
         return DONE;
-    if (!leaf_tests_match(index->tests, index->tests->name, node_name(ref.graph, ref.node)))
+    if (!selection_matches(index->tests, index->tests->name, node_name(ref.graph, ref.node)))
         return AGAIN;
     index->serial++;
     struct span stack = node_stack(ref.graph, ref.node);

@@ -99,7 +99,7 @@ static const char *key_after(const char *name, struct span prefix)
     return span_skip(&rest, prefix) && rest.len ? rest.ptr : NULL;
 }
 
-bool lineage_column_class(const char *name, enum column_class *class)
+bool lineage_row_column_class(const char *name, enum column_class *class)
 {
     for (size_t i = 0; i < LINEAGE_COLUMN_COUNT; i++) {
         *class = LINEAGE_COLUMNS[i].class;

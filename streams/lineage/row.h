@@ -35,5 +35,5 @@ void lineage_row_free(struct lineage_row *row);
 void lineage_row_mark(struct lineage_row *row, struct runs *runs);
 
 /* Takes a plain column, "metric/KEY" or "user_defined/KEY". */
-bool lineage_column_class(const char *name, enum column_class *class);
+bool lineage_row_column_class(const char *name, enum column_class *class);
 json_t *lineage_row_get(const struct lineage_row *row, const char *name); /* NULL if it is not set */

@@ -193,8 +193,8 @@ static bool look_at_steps(struct adviser *self)
     const struct table_selection *sorted = sheet_sort(turn, steps, 0);
     if (!sorted || sorted->count < 3)
         return sorted != NULL;
-    const struct cell *longest = selected_row(sorted, sorted->count - 1);
-    double times = figure_ratio(longest[0].real, selected_row(sorted, sorted->count / 2)[0].real);
+    const struct cell *longest = sheet_selected_row(sorted, sorted->count - 1);
+    double times = figure_ratio(longest[0].real, sheet_selected_row(sorted, sorted->count / 2)[0].real);
     advise(self, &UNEVEN_STEPS, times, percent(times - 1, (double)sorted->count + times - 1),
            "Step %" PRId64 " takes %.2f ms, %.1f times the median.", longest[1].integer, longest[0].real,
            times);
@@ -203,14 +203,15 @@ static bool look_at_steps(struct adviser *self)
 
 static bool look_at_trace(struct adviser *self)
 {
-    const struct parsed_file *facts = profile_load(self->profile, &TRACE_FACTS_FILE, self->device, NULL);
-    if (!facts || facts->is_absent)
-        return facts != NULL;
-#define FACT(name) json_index_number(json_index_get(facts->root, name))
-    double duration = FACT("duration_ms"), busy = FACT("device_busy_ms"), call_us = FACT("mean_call_us");
-    double calls = FACT("calls"), syncs = FACT("syncs"), growth = FACT("growth_bytes") / MIB,
-           steps = FACT("steps");
-#undef FACT
+    const struct parsed_file *figures = profile_load(self->profile, &TRACE_FIGURES_FILE, self->device, NULL);
+    if (!figures || figures->is_absent)
+        return figures != NULL;
+#define FIGURE(name) json_index_number(json_index_get(figures->root, name))
+    double duration = FIGURE("duration_ms"), busy = FIGURE("device_busy_ms"),
+           call_us = FIGURE("mean_call_us");
+    double calls = FIGURE("calls"), syncs = FIGURE("syncs"), growth = FIGURE("growth_bytes") / MIB,
+           steps = FIGURE("steps");
+#undef FIGURE
     double idle = busy ? percent(duration - busy, duration) : 0;
     advise(self, &IDLE_DEVICE, idle, idle / 2, "The device is idle for %.1f%% of the trace.", idle);
     if (!steps) {
@@ -241,7 +242,8 @@ static bool look_at_operators(struct adviser *self)
         const struct parsed_file *file = profile_load(self->profile, table->file, self->device, NULL);
         if (!file)
             return false;
-        size_t column = columns_find(table->file->columns, table->file->width, span_of(table->main_time));
+        size_t column =
+            parsed_file_column(table->file->columns, table->file->width, span_of(table->main_time));
         double *sum = TURN_STATE(turn, double);
         TURN_FOR (turn, k, parsed_file_height(file), return false) {
             const struct cell *row = parsed_file_row(file, k);

@@ -9,8 +9,8 @@ const char *const CLUSTER_MODE_NAMES[] = { "data-parallel", "model-parallel", "p
 /* DEVICE_cluster_analyse_MODE_STAGES_SIZE_RANK.csv */
 static bool read_name(struct span name, struct cluster *cluster)
 {
-    struct span rest = pattern_match("ascend_cluster_analyse_*.csv", name);
-    if (!rest.ptr && !(rest = pattern_match("gpu_cluster_analyse_*.csv", name)).ptr)
+    struct span rest = profile_match("ascend_cluster_analyse_*.csv", name);
+    if (!rest.ptr && !(rest = profile_match("gpu_cluster_analyse_*.csv", name)).ptr)
         return false;
     struct span mode = span_cut(&rest, '_');
     while (cluster->mode < CLUSTER_MODE_COUNT && !span_is(mode, CLUSTER_MODE_NAMES[cluster->mode]))
@@ -74,10 +74,10 @@ bool cluster_add_links(struct turn *turn, const struct cell *row, struct sheet *
             continue;
         JSON_INDEX_FOREACH (figures, types) {
             struct cell *link = table_add_row(&links->table);
-            link[LINK_ENDS] = cell_from_node(turn->arena, types - 1);
-            link[LINK_TYPE] = cell_from_node(turn->arena, figures - 1);
+            link[LINK_ENDS] = sheet_cell_of(turn->arena, types - 1);
+            link[LINK_TYPE] = sheet_cell_of(turn->arena, figures - 1);
             for (size_t i = LINK_MS; i < LINK_WIDTH; i++)
-                link[i] = cell_from_node(turn->arena, json_index_at(figures, i - LINK_MS));
+                link[i] = sheet_cell_of(turn->arena, json_index_at(figures, i - LINK_MS));
         }
     }
     return true;
@@ -100,18 +100,18 @@ struct load {
 };
 
 /* A kind of file counts only if every rank has it. */
-struct survey {
+struct totals {
     VECTOR(struct load) ranks, stages;
     struct load all;
     struct sheet *links;
     bool lacks_times, lacks_flops, lacks_links;
 };
 
-static void release_survey(void *subject)
+static void release_totals(void *subject)
 {
-    struct survey *survey = subject;
-    VECTOR_FREE(&survey->ranks);
-    VECTOR_FREE(&survey->stages);
+    struct totals *totals = subject;
+    VECTOR_FREE(&totals->ranks);
+    VECTOR_FREE(&totals->stages);
 }
 
 static void add_load(struct load *sum, const struct load *load)
@@ -126,8 +126,8 @@ static void add_load(struct load *sum, const struct load *load)
     sum->flops_per_second += load->flops_per_second;
 }
 
-static bool survey_rank(struct profile *profile, const struct cluster *cluster, size_t number,
-                        struct survey *survey)
+static bool add_rank(struct profile *profile, const struct cluster *cluster, size_t number,
+                     struct totals *totals)
 {
     struct turn *turn = &profile->turn;
     struct span rank = arena_format(turn->arena, "%zu", number);
@@ -138,7 +138,7 @@ static bool survey_rank(struct profile *profile, const struct cluster *cluster, 
         !(flops = profile_load(profile, &FLOPS_SUMMARY_FILE, rank, NULL)) ||
         !(hccl = profile_load(profile, &HCCL_FILE, rank, NULL)) ||
         !cluster_find_step(turn, hccl, 0, &links) ||
-        (links && !cluster_add_links(turn, links, survey->links)))
+        (links && !cluster_add_links(turn, links, totals->links)))
         return false;
     struct load load = { .flops = cluster_flops(flops, "FLOPs"),
                          .flops_per_second = cluster_flops(flops, "FLOPS") };
@@ -151,14 +151,14 @@ static bool survey_rank(struct profile *profile, const struct cluster *cluster, 
         load.receive = cell_number(means[CLUSTER_RECEIVE]);
         load.collective = cell_number(means[CLUSTER_COLLECTIVE]);
     }
-    survey->lacks_times |= !has_times;
-    survey->lacks_flops |= flops->is_absent;
-    survey->lacks_links |= !links;
-    VECTOR_PUSH(&survey->ranks, load);
-    if ((size_t)cluster_stage_of(cluster, (int64_t)number) > survey->stages.count)
-        VECTOR_ADD(&survey->stages);
-    add_load(VECTOR_LAST(&survey->stages), &load);
-    add_load(&survey->all, &load);
+    totals->lacks_times |= !has_times;
+    totals->lacks_flops |= flops->is_absent;
+    totals->lacks_links |= !links;
+    VECTOR_PUSH(&totals->ranks, load);
+    if ((size_t)cluster_stage_of(cluster, (int64_t)number) > totals->stages.count)
+        VECTOR_ADD(&totals->stages);
+    add_load(VECTOR_LAST(&totals->stages), &load);
+    add_load(&totals->all, &load);
     return true;
 }
 
@@ -168,11 +168,11 @@ static void note(struct outlier *worst, double limit, struct outlier candidate)
         *worst = candidate;
 }
 
-static void examine_times(const struct survey *survey, struct cluster_findings *found)
+static void examine_times(const struct totals *totals, struct cluster_findings *found)
 {
-    const struct load *all = &survey->all;
-    for (size_t i = 0; i < survey->ranks.count; i++) {
-        double interval = survey->ranks.items[i].interval;
+    const struct load *all = &totals->all;
+    for (size_t i = 0; i < totals->ranks.count; i++) {
+        double interval = totals->ranks.items[i].interval;
         note(
             &found->step_interval, CLUSTER_SPREAD_LIMIT,
             (struct outlier){ figure_ratio(interval, all->interval / all->ranks) - 1, interval, (int64_t)i });
@@ -181,26 +181,26 @@ static void examine_times(const struct survey *survey, struct cluster_findings *
     double share = figure_ratio(is_pipeline ? all->receive : all->alone, all->compute + all->alone);
     note(is_pipeline ? &found->between_stages : &found->communication, CLUSTER_SHARE_LIMIT,
          (struct outlier){ figure_round(share, 4) });
-    for (size_t i = 0; is_pipeline && i < survey->stages.count; i++) {
-        const struct load *stage = &survey->stages.items[i];
+    for (size_t i = 0; is_pipeline && i < totals->stages.count; i++) {
+        const struct load *stage = &totals->stages.items[i];
         note(&found->within_stage, CLUSTER_SHARE_LIMIT,
              (struct outlier){ figure_ratio(stage->collective, stage->compute + stage->alone),
                                .who = (int64_t)i + 1 });
     }
 }
 
-static void examine_flops(const struct survey *survey, struct cluster_findings *found)
+static void examine_flops(const struct totals *totals, struct cluster_findings *found)
 {
-    double mean = survey->all.flops_per_second / survey->all.ranks, stage_mean = 0;
-    for (size_t i = 0; i < survey->ranks.count; i++) {
-        double speed = survey->ranks.items[i].flops_per_second;
+    double mean = totals->all.flops_per_second / totals->all.ranks, stage_mean = 0;
+    for (size_t i = 0; i < totals->ranks.count; i++) {
+        double speed = totals->ranks.items[i].flops_per_second;
         note(&found->flops_per_second, CLUSTER_SPREAD_LIMIT,
              (struct outlier){ figure_ratio(mean - speed, mean), speed, (int64_t)i });
     }
-    VECTOR_FOREACH (stage, &survey->stages)
-        stage_mean += stage->flops / stage->ranks / (double)survey->stages.count;
-    for (size_t i = 0; found->mode == PIPELINE_PARALLEL && i < survey->stages.count; i++) {
-        double flops = survey->stages.items[i].flops / survey->stages.items[i].ranks;
+    VECTOR_FOREACH (stage, &totals->stages)
+        stage_mean += stage->flops / stage->ranks / (double)totals->stages.count;
+    for (size_t i = 0; found->mode == PIPELINE_PARALLEL && i < totals->stages.count; i++) {
+        double flops = totals->stages.items[i].flops / totals->stages.items[i].ranks;
         note(&found->stage_flops, CLUSTER_SPREAD_LIMIT,
              (struct outlier){ figure_ratio(flops, stage_mean) - 1, flops, (int64_t)i + 1 });
     }
@@ -244,18 +244,18 @@ const struct cluster_findings *cluster_examine(struct profile *profile)
     struct cluster_findings *found = TURN_STATE(turn, struct cluster_findings);
     if (!span_starts_with(cluster->stem, SPAN("ascend")))
         return found;
-    struct survey *survey = turn_resource(turn, sizeof *survey, release_survey);
-    survey->links = sheet_for_turn(turn, LINK_WIDTH);
+    struct totals *totals = turn_resource(turn, sizeof *totals, release_totals);
+    totals->links = sheet_for_turn(turn, LINK_WIDTH);
     found->mode = cluster->mode;
     TURN_WHILE (turn, rank,
                 rank < (size_t)cluster->size &&
-                    !(survey->lacks_times && survey->lacks_flops && survey->lacks_links),
+                    !(totals->lacks_times && totals->lacks_flops && totals->lacks_links),
                 return NULL)
-        if (!survey_rank(profile, cluster, rank, survey))
+        if (!add_rank(profile, cluster, rank, totals))
             return NULL;
-    if (!survey->lacks_times)
-        examine_times(survey, found);
-    if (!survey->lacks_flops)
-        examine_flops(survey, found);
-    return survey->lacks_links || examine_links(turn, survey->links, found) ? found : NULL;
+    if (!totals->lacks_times)
+        examine_times(totals, found);
+    if (!totals->lacks_flops)
+        examine_flops(totals, found);
+    return totals->lacks_links || examine_links(turn, totals->links, found) ? found : NULL;
 }

@@ -12,13 +12,13 @@ static struct cell label_at(const struct table_selection *steps, double stamp)
     size_t low = 0, high = steps->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (cell_number(selected_row(steps, middle)[STEP_STAMP]) < stamp)
+        if (cell_number(sheet_selected_row(steps, middle)[STEP_STAMP]) < stamp)
             low = middle + 1;
         else
             high = middle;
     }
-    low += low < steps->count && cell_number(selected_row(steps, low)[STEP_STAMP]) == stamp;
-    return low ? selected_row(steps, low - 1)[STEP_LABEL] : (struct cell){ 0 };
+    low += low < steps->count && cell_number(sheet_selected_row(steps, low)[STEP_STAMP]) == stamp;
+    return low ? sheet_selected_row(steps, low - 1)[STEP_LABEL] : (struct cell){ 0 };
 }
 
 static const struct table_selection *find_steps(struct profile *profile, struct span device)
@@ -83,13 +83,13 @@ const struct cpu_use *cpu_use_load(struct profile *profile, struct span device, 
 bool cpu_use_mean(struct turn *turn, const struct cpu_use *use, const struct json_node *series,
                   double if_empty, double *mean)
 {
-    struct tally {
+    struct total {
         double sum, count;
-    } *tally = TURN_STATE(turn, struct tally);
+    } *total = TURN_STATE(turn, struct total);
     TURN_EACH (turn, sample, series, return false)
-        if (cpu_use_keeps(use, TURN_INDEX(sample)))
-            *tally = (struct tally){ tally->sum + json_index_number(sample), tally->count + 1 };
-    *mean = tally->count ? rint(tally->sum / tally->count) : if_empty;
+        if (pipeline_keeps_cpu_use(use, TURN_INDEX(sample)))
+            *total = (struct total){ total->sum + json_index_number(sample), total->count + 1 };
+    *mean = total->count ? rint(total->sum / total->count) : if_empty;
     return true;
 }
 

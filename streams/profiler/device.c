@@ -18,9 +18,9 @@ const struct names *device_ids(struct profile *profile)
     const struct table_selection *ranks = msprof_ranks(profile);
     if (!ranks)
         return NULL;
-    struct names *ids = names_for_turn(turn);
+    struct names *ids = profile_names(turn);
     TURN_FOR (turn, i, ranks->count, return NULL)
-        VECTOR_PUSH(&ids->list, cell_span(selected_row(ranks, i)[MSPROF_ID]));
+        VECTOR_PUSH(&ids->list, cell_span(sheet_selected_row(ranks, i)[MSPROF_ID]));
     return ids;
 }
 
@@ -43,11 +43,11 @@ const struct device *device_load(struct profile *profile, struct span id)
 {
     struct turn *turn = &profile->turn;
     const struct cluster *cluster = cluster_of(profile);
-    const struct parsed_file *steps, *analysis, *memory, *facts, *records;
+    const struct parsed_file *steps, *analysis, *memory, *figures, *records;
     if (!cluster || !(steps = steps_load(profile, id, NULL)) ||
         !(analysis = cluster_analysis(profile, cluster, id, NULL)) ||
         !(memory = profile_load(profile, &MEMORY_SUMMARY_FILE, id, NULL)) ||
-        !(facts = profile_load(profile, &TRACE_FACTS_FILE, id, NULL)) ||
+        !(figures = profile_load(profile, &TRACE_FIGURES_FILE, id, NULL)) ||
         !(records = profile_load(profile, &HOST_MEMORY_FILE, id, NULL)))
         return NULL;
     const struct table_selection *fullest = sheet_select(
@@ -59,11 +59,11 @@ const struct device *device_load(struct profile *profile, struct span id)
     *device = (struct device){ id,
                                steps_count(steps),
                                { NAN, NAN, NAN, NAN },
-                               .communication_ms = recorded(facts, "communication_ms", 1),
+                               .communication_ms = recorded(figures, "communication_ms", 1),
                                .peak_bytes = rint(recorded(memory, "peak_mem", GIB)),
                                .capacity_bytes = rint(recorded(memory, "capacity", GIB)) };
     if (fullest->count && isnan(device->peak_bytes))
-        device->peak_bytes = cell_number(selected_row(fullest, 0)[HOST_MEMORY_BYTES]);
+        device->peak_bytes = cell_number(sheet_selected_row(fullest, 0)[HOST_MEMORY_BYTES]);
     if (device->steps)
         device->mean = device_step_times(steps, steps_row(steps, 0, turn->err));
     if (parsed_file_height(analysis))
@@ -144,8 +144,8 @@ const struct timeline *device_timeline(struct profile *profile, struct span id)
         return timeline;
     const struct table_selection *ranks = msprof_ranks(profile);
     for (size_t i = 0; ranks && i < ranks->count; i++)
-        if (span_equal(cell_span(selected_row(ranks, i)[MSPROF_ID]), id))
-            return msprof_timeline(profile, selected_row(ranks, i));
+        if (span_equal(cell_span(sheet_selected_row(ranks, i)[MSPROF_ID]), id))
+            return msprof_timeline(profile, sheet_selected_row(ranks, i));
     return ranks ? timeline : NULL;
 }
 
@@ -197,7 +197,7 @@ static bool add_host_pool(struct profile *profile, struct span id, struct memory
         return false;
     struct events *curve = turn_resource(turn, sizeof *curve, release_curve);
     TURN_FOR (turn, i, records->count, return false) {
-        const struct cell *row = selected_row(records, i);
+        const struct cell *row = sheet_selected_row(records, i);
         int64_t time = MAX(row[HOST_MEMORY_NS].integer, 0);
         if (!i)
             VECTOR_PUSH(&pools->list, (struct memory_pool){ SPAN("host"), .curve = curve, .origin = time });

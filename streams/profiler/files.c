@@ -5,13 +5,13 @@
 
 #define RECORDS(name, rule) ROWS(name), .by_header = (rule)
 #define JSON(name, error) .pattern = (name), .read = parsed_file_read_json, .malformed = &(error)
-#define TRACE(name) .pattern = (name), .read = parsed_file_read_trace, .malformed = &PROFILE_BAD_JSON
+#define TRACE(name) .pattern = (name), .read = trace_read, .malformed = &PROFILE_BAD_JSON
 
 const struct file_kind STEP_TRACE_FILE = { RECORDS("step_trace_raw_*_detail_time.csv", AS_NUMBER),
                                            COLUMNS({ "step_num", AS_TEXT }),
-                                           .from_trace = trace_write_steps };
+                                           .from_trace = trace_files_steps };
 const struct file_kind STEP_RECORDS_FILE = { RECORDS("step_trace_raw_*_detail_time.csv", AS_FOUND),
-                                             .from_trace = trace_write_steps };
+                                             .from_trace = trace_files_steps };
 const struct file_kind HCCL_RECORDS_FILE = {
     RECORDS("hccl_raw_*.csv", AS_FOUND),
     COLUMNS({ "link_info", AS_JSON }, { "communication_operator_cost", AS_JSON }),
@@ -92,7 +92,7 @@ const struct file_kind HOST_MEMORY_FILE = {
 };
 
 const struct file_kind INFO_FILE = { JSON("profiler_info_*.json", PROFILE_BAD_JSON),
-                                     .from_trace = trace_write_info };
+                                     .from_trace = trace_files_info };
 const struct file_kind DYNAMIC_SHAPE_FILE = { JSON("dynamic_shape_info_*.json", PROFILE_BAD_JSON) };
 const struct file_kind POINT_INFO_FILE = { JSON("step_trace_point_info_*.json", PROFILE_BAD_TEXT) };
 const struct file_kind SHARED_POINT_INFO_FILE = { JSON("step_trace_point_info.json", PROFILE_BAD_TEXT) };
@@ -106,22 +106,22 @@ const struct file_kind ANY_JSON_FILE = { JSON("*", PROFILE_BAD_JSON) };
 #define JSON_OR_TRACE(name, writer) JSON(name, PROFILE_BAD_JSON), .from_trace = (writer)
 
 const struct file_kind ASCEND_TIMELINE_FILE = { JSON_OR_TRACE("ascend_timeline_display_*.json",
-                                                              trace_write_timeline) };
+                                                              trace_files_timeline) };
 const struct file_kind GPU_TIMELINE_FILE = { JSON_OR_TRACE("gpu_timeline_display_*.json",
-                                                           trace_write_timeline) };
+                                                           trace_files_timeline) };
 const struct file_kind ASCEND_TIMELINE_SUMMARY_FILE = { JSON_OR_TRACE("ascend_timeline_summary_*.json",
-                                                                      trace_write_timeline_summary) };
+                                                                      trace_files_timeline_summary) };
 const struct file_kind GPU_TIMELINE_SUMMARY_FILE = { JSON_OR_TRACE("gpu_timeline_summary_*.json",
-                                                                   trace_write_timeline_summary) };
+                                                                   trace_files_timeline_summary) };
 const struct file_kind MEMORY_SUMMARY_FILE = { JSON_OR_TRACE("memory_usage_summary_*.json",
-                                                             trace_write_memory_summary) };
+                                                             trace_files_memory_summary) };
 const struct file_kind MEMORY_DETAILS_FILE = { JSON_OR_TRACE("memory_usage_details_*.json",
-                                                             trace_write_memory_details) };
-const struct file_kind TRACE_FACTS_FILE = { JSON_OR_TRACE("trace_facts_*.json", trace_write_facts) };
+                                                             trace_files_memory_details) };
+const struct file_kind TRACE_FIGURES_FILE = { JSON_OR_TRACE("trace_facts_*.json", trace_files_figures) };
 
 const struct file_kind TRACE_FILE = { TRACE("*") };
 const struct file_kind TRACE_RANK = { .pattern = "*",
-                                      .read = parsed_file_read_rank,
+                                      .read = trace_read_rank,
                                       .malformed = &PROFILE_BAD_JSON };
 
 const struct file_kind *const TIMELINE_FILES[] = {

@@ -37,14 +37,15 @@ const struct table_selection *msprof_ranks(struct profile *profile)
         return NULL;
     TURN_FOR (turn, i, names->list.count, return NULL) {
         struct span folder = names->list.items[i];
-        if (!span_find(pattern_match("PROF_*/", folder), SPAN("_")))
+        if (!span_find(profile_match("PROF_*/", folder), SPAN("_")))
             continue;
         struct span *path = TURN_STATE(turn, struct span);
         const struct parsed_file *info = NULL;
         if (!find_info(profile, folder, 1, path) ||
             (path->ptr && !(info = profile_load(profile, &ANY_JSON_FILE, *path, NULL))))
             return NULL;
-        int64_t rank = info ? device_number(json_index_word(json_index_get(info->root, "rank_id"))) : 0;
+        int64_t rank =
+            info ? profile_device_number(json_index_word(json_index_get(info->root, "rank_id"))) : 0;
         struct cell *row = sheet_row(ranks, arena_format(turn->arena, "%" PRId64, MAX(rank, 0)));
         row[MSPROF_RANK] = cell_of_int(MAX(rank, 0));
         row[MSPROF_OUTPUT] =
@@ -59,13 +60,13 @@ const struct names *msprof_files(struct profile *profile, const struct cell *ran
     const struct names *names = profile_list(profile, cell_span(rank[MSPROF_OUTPUT]));
     if (!names)
         return NULL;
-    struct names *latest = names_for_turn(turn);
+    struct names *latest = profile_names(turn);
     struct span *latest_stamp = TURN_STATE(turn, struct span);
     TURN_FOR (turn, i, names->list.count, return NULL) {
-        struct span middle = pattern_match(pattern, names->list.items[i]), slice, stamp;
+        struct span middle = profile_match(pattern, names->list.items[i]), slice, stamp;
         span_split_last(middle, '_', &slice, &stamp);
         int order = span_compare(stamp, *latest_stamp);
-        if (!middle.ptr || order < 0 || device_number(stamp) <= 0)
+        if (!middle.ptr || order < 0 || profile_device_number(stamp) <= 0)
             continue;
         if (order > 0)
             latest->list.count = 0;
@@ -86,7 +87,7 @@ bool msprof_add_models(struct profile *profile, const struct cell *rank, struct 
         const struct parsed_file *file = profile_load(profile, &ANY_RECORDS_FILE, files->list.items[i], NULL);
         if (!file)
             return false;
-        size_t column = columns_find_loosely(file->columns, file->sheet.table.width, SPAN("Model ID"));
+        size_t column = parsed_file_column_loosely(file->columns, file->sheet.table.width, SPAN("Model ID"));
         TURN_FOR (turn, k, column < file->sheet.table.width ? parsed_file_height(file) : 0, return false) {
             int64_t id;
             if (span_to_int(span_trim(cell_span(parsed_file_row(file, k)[column])), &id))

@@ -77,7 +77,7 @@ static void finish_aicore_detail(struct parsed_file *parsed, struct cell *row)
     span_split_last(full_name, '/', &scope, &name);
     row[0] = names ? names[1] : row[0];
     row[1] = names ? names[2] : cell_of_text(name);
-    row[2] = names ? names[3] : cell_of_text(operator_type(name));
+    row[2] = names ? names[3] : cell_of_text(parsed_file_operator_type(name));
     for (size_t i = 1; i <= 4; i++)
         row[4 + i] = work ? work[i] : cell_of_text(SPAN("-"));
     row[9] = names ? names[4] : (struct cell){ 0 };
@@ -152,14 +152,14 @@ static const struct file_kind pynative_details = {
 
 static const struct file_kind gpu_types = {
     ROWS("gpu_op_type_info_*.csv"),
-    .from_trace = trace_write_device_types,
+    .from_trace = trace_files_device_types,
     COLUMNS({ "op_type", AS_TEXT, 0 }, { "total_time", AS_SHORT, 2 }, { "execution_frequency", AS_NUMBER, 1 },
             { "total_percent", AS_SHORT, 3, 100 }, { "avg_time", AS_SHORT, 4 }),
 };
 
 static const struct file_kind gpu_details = {
     ROWS("gpu_op_detail_info_*.csv"),
-    .from_trace = trace_write_device_operators,
+    .from_trace = trace_files_device_operators,
     COLUMNS({ "op_side", AS_TEXT, 0 }, { "op_type", AS_TEXT, 1 }, { "op_name", AS_TEXT, 2 },
             { "op_full_name", AS_TEXT, 3 }, { "op_occurrences", AS_NUMBER, 4 },
             { "op_total_time", AS_SHORT, 5 }, { "op_avg_time", AS_SHORT, 6 }, { "proportion", AS_SHORT, 7 },
@@ -168,7 +168,7 @@ static const struct file_kind gpu_details = {
 
 static const struct file_kind gpu_activity = {
     ROWS("gpu_activity_data_*.csv"),
-    .from_trace = trace_write_device_activity,
+    .from_trace = trace_files_device_activity,
     COLUMNS({ "name", AS_TEXT, 0 }, { "type", AS_TEXT, 1 }, { "op_full_name", AS_TEXT, 2 },
             { "stream_id", AS_TEXT, 3 }, { "block_dim", AS_TEXT, 4 }, { "grid_dim", AS_TEXT, 5 },
             { "occurrences", AS_NUMBER, 6 }, { "total_duration", AS_SHORT, 7 },
@@ -178,7 +178,7 @@ static const struct file_kind gpu_activity = {
 
 const struct file_kind CPU_TYPES_FILE = {
     ROWS("cpu_op_type_info_*.csv"),
-    .from_trace = trace_write_host_types,
+    .from_trace = trace_files_host_types,
     COLUMNS({ "op_type", AS_TEXT, 0 }, { "type_occurrences", AS_NUMBER, 1 },
             { "execution_frequency", AS_NUMBER, 2 }, { "total_compute_time", AS_SHORT, 3, 1000 },
             { "avg_time", AS_SHORT, 4, 1000 }, { "total_time_proportion", AS_SHORT, 5, 100 }),
@@ -186,7 +186,7 @@ const struct file_kind CPU_TYPES_FILE = {
 
 static const struct file_kind cpu_details = {
     ROWS("cpu_op_detail_info_*.csv"),
-    .from_trace = trace_write_host_operators,
+    .from_trace = trace_files_host_operators,
     COLUMNS({ "op_side", AS_TEXT, 0 }, { "op_type", AS_TEXT, 1 }, { "op_name", AS_TEXT, 2 },
             { "full_op_name", AS_TEXT, 3 }, { "op_occurrences", AS_NUMBER, 4 },
             { "op_total_time", AS_SHORT, 5, 1000 }, { "op_avg_time", AS_SHORT, 6, 1000 },
@@ -195,7 +195,7 @@ static const struct file_kind cpu_details = {
 
 static const struct file_kind trace_operators = {
     ROWS("trace_operators_*.csv"),
-    .from_trace = trace_write_operators,
+    .from_trace = trace_files_operators,
     COLUMNS({ "name", AS_TEXT, 0 }, { "calls", AS_NUMBER, 1 }, { "self_host_us", AS_SHORT, 2 },
             { "total_host_us", AS_SHORT, 3 }, { "self_device_us", AS_SHORT, 4 },
             { "total_device_us", AS_SHORT, 5 }, { "self_host_bytes", AS_NUMBER, 6 },
@@ -204,7 +204,7 @@ static const struct file_kind trace_operators = {
 
 static const struct file_kind trace_kernels = {
     ROWS("trace_kernels_*.csv"),
-    .from_trace = trace_write_kernels,
+    .from_trace = trace_files_kernels,
     COLUMNS({ "name", AS_TEXT, 0 }, { "calls", AS_NUMBER, 1 }, { "total_us", AS_SHORT, 2 },
             { "mean_us", AS_SHORT, 3 }, { "max_us", AS_SHORT, 4 }, { "min_us", AS_SHORT, 5 },
             { "operator", AS_TEXT, 6 }),

@@ -5,7 +5,7 @@
 
 enum { VALUES_PER_STEP = 1024 };
 
-size_t columns_find(const struct column *columns, size_t width, struct span name)
+size_t parsed_file_column(const struct column *columns, size_t width, struct span name)
 {
     size_t i = 0;
     while (i < width && !span_is(name, columns[i].name))
@@ -13,7 +13,7 @@ size_t columns_find(const struct column *columns, size_t width, struct span name
     return i;
 }
 
-size_t columns_find_loosely(const struct column *columns, size_t width, struct span name)
+size_t parsed_file_column_loosely(const struct column *columns, size_t width, struct span name)
 {
     size_t i = 0;
     while (i < width && !span_equal_nocase(span_trim(name), span_trim(span_of(columns[i].name))))

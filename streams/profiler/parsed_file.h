@@ -127,13 +127,13 @@ static inline double parsed_file_sum(const struct parsed_file *parsed, size_t co
 }
 
 /* The index of the column with this name, or `width` if there is none. */
-size_t columns_find(const struct column *columns, size_t width, struct span name);
+size_t parsed_file_column(const struct column *columns, size_t width, struct span name);
 
 /* The same for names that a file's header gave, which may have been retyped. */
-size_t columns_find_loosely(const struct column *columns, size_t width, struct span name);
+size_t parsed_file_column_loosely(const struct column *columns, size_t width, struct span name);
 
 /* What precedes an operator's first dash. */
-static inline struct span operator_type(struct span name)
+static inline struct span parsed_file_operator_type(struct span name)
 {
     return span_cut(&name, '-');
 }

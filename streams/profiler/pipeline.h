@@ -41,7 +41,7 @@ struct cpu_use {
 /* Keeps the samples of the steps from `first` to `last`; NAN stands for the final one. */
 const struct cpu_use *cpu_use_load(struct profile *profile, struct span device, double first, double last);
 
-static inline bool cpu_use_keeps(const struct cpu_use *use, size_t sample)
+static inline bool pipeline_keeps_cpu_use(const struct cpu_use *use, size_t sample)
 {
     return sample >= use->from && sample < use->to;
 }

@@ -12,7 +12,7 @@
 
 enum { MAX_NAMES = 100000 };
 
-struct span pattern_match(const char *pattern, struct span name)
+struct span profile_match(const char *pattern, struct span name)
 {
     struct span suffix = span_of(pattern), prefix = span_cut(&suffix, '*');
     if (!span_skip(&name, prefix) || !span_ends_with(name, suffix))
@@ -68,7 +68,7 @@ static void release_listing(void *subject)
     VECTOR_FREE(&listing->names.list);
 }
 
-struct names *names_for_turn(struct turn *turn)
+struct names *profile_names(struct turn *turn)
 {
     return &((struct listing *)turn_resource(turn, sizeof(struct listing), release_listing))->names;
 }
@@ -172,17 +172,17 @@ static const struct names *devices_by(struct profile *profile, const struct file
         for (const struct file_kind *const *kind = kinds; *kind; kind++) {
             struct span device = i < ranks
                                      ? cell_span(*sheet_at(profile->traces, i))
-                                     : pattern_match((*kind)->pattern, profile->files->list.items[i - ranks]);
+                                     : profile_match((*kind)->pattern, profile->files->list.items[i - ranks]);
             if (is_number(device) && (i >= ranks || (*kind)->from_trace))
                 sheet_row(found, arena_copy(turn->arena, device))[BY_NUMBER] =
-                    cell_of_int(device_number(device));
+                    cell_of_int(profile_device_number(device));
         }
     const struct table_selection *sorted = sheet_sort(turn, found, order);
     if (!sorted)
         return NULL;
-    struct names *devices = names_for_turn(turn);
+    struct names *devices = profile_names(turn);
     TURN_FOR (turn, i, sorted->count, return NULL)
-        VECTOR_PUSH(&devices->list, cell_span(*selected_row(sorted, i)));
+        VECTOR_PUSH(&devices->list, cell_span(*sheet_selected_row(sorted, i)));
     return devices;
 }
 
@@ -203,9 +203,9 @@ static uint64_t stamp_of(const struct stat *status)
     /* File times are coarse: one that has only just changed may change again and keep them. */
     double changed = (double)status->st_ctim.tv_sec + (double)status->st_ctim.tv_nsec * 1e-9,
            now = clock_wall();
-    double facts[] = { (double)status->st_ino, (double)status->st_size, changed,
-                       fabs(now - changed) < 0.02 ? now : 0 };
-    return (uint64_t)map_hash((struct span){ (const char *)facts, sizeof facts }) << 32 ^
+    double figures[] = { (double)status->st_ino, (double)status->st_size, changed,
+                         fabs(now - changed) < 0.02 ? now : 0 };
+    return (uint64_t)map_hash((struct span){ (const char *)figures, sizeof figures }) << 32 ^
            (uint64_t)status->st_ctim.tv_nsec;
 }
 
@@ -291,11 +291,11 @@ const struct parsed_file *profile_load(struct profile *profile, const struct fil
     return pin->parsed;
 }
 
-static size_t count_signs(const struct names *names, unsigned sign)
+static size_t count_marks(const struct names *names, unsigned mark)
 {
     size_t count = 0;
     VECTOR_FOREACH (name, &names->list)
-        count += (profile_signs_of(*name) & sign) != 0;
+        count += (detect_profile_marks(*name) & mark) != 0;
     return count;
 }
 
@@ -306,7 +306,7 @@ static bool find_traces(struct profile *profile, size_t count)
     struct sheet *traces = sheet_for_turn(turn, 3);
     TURN_FOR (turn, i, profile->files->list.count, return false) {
         struct span name = profile->files->list.items[i];
-        if (!(profile_signs_of(name) & PROFILE_SIGN_TORCH))
+        if (!(detect_profile_marks(name) & PROFILE_MARK_TORCH))
             continue;
         const struct parsed_file *trace =
             profile_load(profile, count > 1 ? &TRACE_RANK : &TRACE_FILE, name, NULL);
@@ -333,13 +333,13 @@ static struct choice choose_folder(struct arena *arena, struct span run, const s
     struct span name = subfolder;
     VECTOR_FOREACH (each, &in_run->list) {
         struct span bare = { each->ptr, each->len - 1 };
-        if (!subfolder.ptr && profile_is_folder_name(bare) && each->ptr[bare.len] == '/' &&
+        if (!subfolder.ptr && detect_profile_folder(bare) && each->ptr[bare.len] == '/' &&
             span_compare(bare, name) > 0)
             name = bare;
     }
     bool is_lacking = !name.ptr || (span_is(name, "profiler") && !is_listed(in_run, SPAN("profiler/")));
     if (is_lacking)
-        name = count_signs(in_run, PROFILE_SIGN_TORCH) ? SPAN(".") : SPAN("profiler");
+        name = count_marks(in_run, PROFILE_MARK_TORCH) ? SPAN(".") : SPAN("profiler");
     return (struct choice){ arena_format(arena, "%.*s/%.*s", SPAN_ARGS(run), SPAN_ARGS(name)), name };
 }
 
@@ -360,13 +360,13 @@ bool profile_open(struct profile *profile, struct span run, struct span subfolde
     profile->inner = is_listed(profile->files, SPAN("FRAMEWORK/")) ? "FRAMEWORK/" : "";
     if (*profile->inner && !(profile->files = profile_list(profile, span_of(profile->inner))))
         return false;
-    struct tally {
+    struct counts {
         size_t traces, infos;
-    } *tally = TURN_STATE(&profile->turn, struct tally);
+    } *counts = TURN_STATE(&profile->turn, struct counts);
     TURN_FOR (&profile->turn, i, profile->files->list.count, return false) {
-        unsigned signs = profile_signs_of(profile->files->list.items[i]);
-        tally->traces += (signs & PROFILE_SIGN_TORCH) != 0;
-        tally->infos += (signs & PROFILE_SIGN_INFO) != 0;
+        unsigned marks = detect_profile_marks(profile->files->list.items[i]);
+        counts->traces += (marks & PROFILE_MARK_TORCH) != 0;
+        counts->infos += (marks & PROFILE_MARK_INFO) != 0;
     }
-    return !tally->traces || tally->infos || find_traces(profile, tally->traces);
+    return !counts->traces || counts->infos || find_traces(profile, counts->traces);
 }

@@ -29,7 +29,7 @@ struct profile {
 bool profile_open(struct profile *profile, struct span run, struct span subfolder);
 
 /* An empty list that is the same on every run. */
-struct names *names_for_turn(struct turn *turn);
+struct names *profile_names(struct turn *turn);
 
 /* What is in a subfolder; nothing if there is none. The names of folders end in a slash. */
 const struct names *profile_list(struct profile *profile, struct span subfolder);
@@ -60,9 +60,9 @@ static inline const struct parsed_file *profile_load_either(struct profile *prof
 }
 
 /* What the * of a pattern stands for in a name; a NULL `ptr` if the name does not fit. */
-struct span pattern_match(const char *pattern, struct span name);
+struct span profile_match(const char *pattern, struct span name);
 
-static inline int64_t device_number(struct span device)
+static inline int64_t profile_device_number(struct span device)
 {
     int64_t number;
     return span_to_int(device, &number) ? number : 0;

@@ -33,7 +33,7 @@ static bool parse_number(struct span text, struct cell *cell)
 static bool parse_json(struct reading *reading, struct span text, struct cell *cell)
 {
     const struct json_node *root = json_index_parse_all(&reading->json, text);
-    *cell = cell_from_node(&reading->parsed->arena, root);
+    *cell = sheet_cell_of(&reading->parsed->arena, root);
     return root != NULL;
 }
 
@@ -44,7 +44,8 @@ static bool parse_cell(struct reading *reading, const struct column *column, str
     if (column->rule == AS_JSON)
         return parse_json(reading, arena_copy(arena, text), cell);
     if (column->rule == AS_TEXT || column->rule == AS_TYPE || column->rule == AS_FOUND) {
-        *cell = cell_of_text(arena_copy(arena, column->rule == AS_TYPE ? operator_type(text) : text));
+        *cell =
+            cell_of_text(arena_copy(arena, column->rule == AS_TYPE ? parsed_file_operator_type(text) : text));
         return true;
     }
     if (!parse_number(text, cell))
@@ -131,7 +132,7 @@ static struct column *columns_of_header(struct parsed_file *parsed, const struct
     const struct file_kind *kind = parsed->kind;
     struct column *columns = arena_alloc(&parsed->arena, csv->cells.count, sizeof *columns);
     for (size_t i = 0; i < csv->cells.count; i++) {
-        size_t known = columns_find_loosely(kind->columns, kind->width, csv->cells.items[i]);
+        size_t known = parsed_file_column_loosely(kind->columns, kind->width, csv->cells.items[i]);
         columns[i] =
             (struct column){ .name = arena_copy(&parsed->arena, csv->cells.items[i]).ptr,
                              .rule = known < kind->width ? kind->columns[known].rule : kind->by_header,

@@ -80,7 +80,7 @@ const struct table_selection *sheet_select(struct turn *turn, const struct sheet
     return *selection;
 }
 
-struct cell cell_from_node(struct arena *arena, const struct json_node *node)
+struct cell sheet_cell_of(struct arena *arena, const struct json_node *node)
 {
     int64_t whole;
     if (json_index_is_string(node))

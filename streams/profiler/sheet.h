@@ -49,10 +49,10 @@ static inline const struct table_selection *sheet_sort(struct turn *turn, const 
     return sheet_select(turn, sheet, (struct table_query){ .order = TABLE_ASCENDING, .sort_column = column });
 }
 
-static inline const struct cell *selected_row(const struct table_selection *selection, size_t index)
+static inline const struct cell *sheet_selected_row(const struct table_selection *selection, size_t index)
 {
     return table_row(selection->table, selection->rows[index]);
 }
 
 /* Text stays in the index, unless it has escapes. */
-struct cell cell_from_node(struct arena *arena, const struct json_node *node);
+struct cell sheet_cell_of(struct arena *arena, const struct json_node *node);

@@ -7,7 +7,7 @@
 
 static size_t find(const struct parsed_file *file, const char *column)
 {
-    return columns_find_loosely(file->columns, file->sheet.table.width, span_of(column));
+    return parsed_file_column_loosely(file->columns, file->sheet.table.width, span_of(column));
 }
 
 bool steps_have(const struct parsed_file *file, const char *column)
@@ -101,8 +101,8 @@ const struct table_selection *steps_collectives(struct turn *turn, const struct 
         return NULL;
     struct sheet *ran = sheet_for_turn(turn, COLLECTIVE_WIDTH);
     TURN_FOR (turn, i, by_end->count, return NULL)
-        if (selected_row(by_end, i)[COLLECTIVE_STREAM].type != CELL_NULL)
-            memcpy(table_add_row(&ran->table), selected_row(by_end, i),
+        if (sheet_selected_row(by_end, i)[COLLECTIVE_STREAM].type != CELL_NULL)
+            memcpy(table_add_row(&ran->table), sheet_selected_row(by_end, i),
                    COLLECTIVE_WIDTH * sizeof(struct cell));
     return sheet_sort(turn, ran, COLLECTIVE_STREAM);
 }

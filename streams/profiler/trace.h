@@ -75,8 +75,8 @@ struct trace {
 };
 
 /* For file_kind.read. The second finds only the rank. */
-bool parsed_file_read_trace(struct parsed_file *parsed);
-bool parsed_file_read_rank(struct parsed_file *parsed);
+bool trace_read(struct parsed_file *parsed);
+bool trace_read_rank(struct parsed_file *parsed);
 
 /* Sorts the events, nests them and adds them up. It follows turn.h. */
 bool trace_analyse(struct turn *turn, struct trace *trace);

@@ -60,18 +60,18 @@ static size_t whole_steps(const struct trace *trace)
     return trace->steps.count - (trace->steps.count > 1 && !VECTOR_LAST(&trace->steps)->has_work);
 }
 
-NAME_TABLE(trace_write_operators, ROLE_OPERATOR, true, "tnnnnnnn", name->text, name->calls, name->self / US,
+NAME_TABLE(trace_files_operators, ROLE_OPERATOR, true, "tnnnnnnn", name->text, name->calls, name->self / US,
            name->total / US, name->self_device / US, name->total_device / US, name->self_bytes[0],
            name->self_bytes[1])
 
-NAME_TABLE(trace_write_kernels, ROLE_KERNEL, true, "tnnnnnt", name->text, name->calls, name->total / US,
+NAME_TABLE(trace_files_kernels, ROLE_KERNEL, true, "tnnnnnt", name->text, name->calls, name->total / US,
            name->total / name->calls / US, name->longest / US, name->shortest / US, name->owner)
 
-NAME_TABLE(trace_write_host_types, ROLE_OPERATOR, true, "tnnnnn", name->text, name->calls,
+NAME_TABLE(trace_files_host_types, ROLE_OPERATOR, true, "tnnnnn", name->text, name->calls,
            figure_round(name->calls / (double)MAX(whole_steps(trace), 1), 2), name->self / MS,
            name->self / name->calls / MS, figure_ratio(name->self, trace->self_sum))
 
-NAME_TABLE(trace_write_host_operators, ROLE_OPERATOR, true, "ttttnnnnt", SPAN("Host"), name->text, name->text,
+NAME_TABLE(trace_files_host_operators, ROLE_OPERATOR, true, "ttttnnnnt", SPAN("Host"), name->text, name->text,
            name->text, name->calls, name->total / MS, name->total / name->calls / MS,
            figure_ratio(name->total, trace->self_sum), SPAN("Default"))
 
@@ -92,20 +92,20 @@ static double total_us(const struct trace *trace, const struct trace_name *name)
     return (trace->self_device_sum ? name->total_device : name->total) / US;
 }
 
-NAME_TABLE(trace_write_device_types, ROLE_OPERATOR, self_us(trace, name), "tnnnn", name->text, name->calls,
+NAME_TABLE(trace_files_device_types, ROLE_OPERATOR, self_us(trace, name), "tnnnn", name->text, name->calls,
            self_us(trace, name), device_share(trace, name->self_device, name->self),
            self_us(trace, name) / name->calls)
 
-NAME_TABLE(trace_write_device_operators, ROLE_OPERATOR, total_us(trace, name), "ttttnnnnnn",
+NAME_TABLE(trace_files_device_operators, ROLE_OPERATOR, total_us(trace, name), "ttttnnnnnn",
            trace->self_device_sum ? SPAN("Device") : SPAN("Host"), name->text, name->text, name->text,
            name->calls, total_us(trace, name), total_us(trace, name) / name->calls,
            device_share(trace, name->total_device, name->total), name->self_device / US, name->launches)
 
-NAME_TABLE(trace_write_device_activity, ROLE_KERNEL, true, "ttttttnnnnn", name->text, SPAN("kernel"),
+NAME_TABLE(trace_files_device_activity, ROLE_KERNEL, true, "ttttttnnnnn", name->text, SPAN("kernel"),
            name->owner, name->stream, name->block, name->grid, name->calls, name->total / US,
            name->total / name->calls / US, name->longest / US, name->shortest / US)
 
-bool trace_write_info(struct turn *turn, const struct trace *trace)
+bool trace_files_info(struct turn *turn, const struct trace *trace)
 {
     (void)trace;
     buffer_add(turn->out, SPAN("{\"context_mode\":\"graph\"}")); /* the mode in which steps are shown */
@@ -125,7 +125,7 @@ static void put_step(struct buffer *out, struct step_row step, double parts, dou
             rint(start + total - update), rint(input), rint(total - input - update), rint(update), number);
 }
 
-bool trace_write_steps(struct turn *turn, const struct trace *trace)
+bool trace_files_steps(struct turn *turn, const struct trace *trace)
 {
     struct step_row *sum = TURN_STATE(turn, struct step_row);
     buffer_add(turn->out, SPAN("step_num,start_point,end_point,total,fp_point,bp_point,iteration_interval,"
@@ -164,7 +164,7 @@ static double allocated_after(const struct trace_pool *pool, const struct trace_
     return next ? (double)pool->curve.list.items[next - 1].bytes : 0;
 }
 
-bool trace_write_facts(struct turn *turn, const struct trace *trace)
+bool trace_files_figures(struct turn *turn, const struct trace *trace)
 {
     struct buffer *out = turn->out;
     struct counts {
@@ -218,7 +218,7 @@ static int64_t shortest_shown(const struct trace *trace)
     return bits ? (int64_t)1 << (bits - 1) : 0;
 }
 
-bool trace_write_timeline(struct turn *turn, const struct trace *trace)
+bool trace_files_timeline(struct turn *turn, const struct trace *trace)
 {
     struct buffer *out = turn->out;
     int64_t shortest = shortest_shown(trace);
@@ -245,7 +245,7 @@ bool trace_write_timeline(struct turn *turn, const struct trace *trace)
     return true;
 }
 
-bool trace_write_timeline_summary(struct turn *turn, const struct trace *trace)
+bool trace_files_timeline_summary(struct turn *turn, const struct trace *trace)
 {
     size_t tracks = 0;
     VECTOR_FOREACH (track, &trace->tracks)
@@ -259,7 +259,7 @@ bool trace_write_timeline_summary(struct turn *turn, const struct trace *trace)
     return true;
 }
 
-bool trace_write_memory_summary(struct turn *turn, const struct trace *trace)
+bool trace_files_memory_summary(struct turn *turn, const struct trace *trace)
 {
     struct trace_pool pool = main_pool(trace);
     emit_object(turn->out, NULL);
@@ -301,7 +301,7 @@ static bool write_pool_list(struct turn *turn, const struct trace *trace, const 
     return true;
 }
 
-bool trace_write_memory_details(struct turn *turn, const struct trace *trace)
+bool trace_files_memory_details(struct turn *turn, const struct trace *trace)
 {
     emit_object(turn->out, NULL);
     TURN_FOR (turn, i, trace->pools.count, return false) {

@@ -263,12 +263,12 @@ static bool read_items(struct parsed_file *parsed)
     return true;
 }
 
-bool parsed_file_read_rank(struct parsed_file *parsed)
+bool trace_read_rank(struct parsed_file *parsed)
 {
     return read_items(parsed);
 }
 
-bool parsed_file_read_trace(struct parsed_file *parsed)
+bool trace_read(struct parsed_file *parsed)
 {
     if (!parsed->trace) {
         parsed->trace = ARENA_NEW(&parsed->arena, struct trace);

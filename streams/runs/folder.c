@@ -39,7 +39,7 @@ bool folder_takes(const struct folder *folder, enum log_kind kind)
 bool folder_is_dump(const struct folder *folder)
 {
     VECTOR_FOREACH (child, &folder->children)
-        if ((*child)->has_dump_metadata && dump_is_rank_name(span_of((*child)->name), NULL))
+        if ((*child)->has_dump_metadata && detect_rank_name(span_of((*child)->name), NULL))
             return true;
     return false;
 }
@@ -54,8 +54,8 @@ static int compare_newest_first(const void *a, const void *b)
 
 static bool is_profile_of_parent(const struct folder *folder)
 {
-    return folder->parent && profile_is_folder_name(span_of(folder->name)) &&
-           profile_is_present(folder->profile_signs);
+    return folder->parent && detect_profile_folder(span_of(folder->name)) &&
+           detect_profile(folder->profile_marks);
 }
 
 struct run_extras folder_extras(const struct folder *folder)
@@ -66,7 +66,7 @@ struct run_extras folder_extras(const struct folder *folder)
     VECTOR_FOREACH (child, &folder->children) {
         bool is_profile = is_profile_of_parent(*child);
         if ((may_be_run && ((*child)->is_dump || is_profile)) ||
-            (is_profile && (*child)->profile_signs & PROFILE_SIGN_TORCH))
+            (is_profile && (*child)->profile_marks & PROFILE_MARK_TORCH))
             VECTOR_PUSH(&found, *child);
     }
     if (found.count)
@@ -83,18 +83,18 @@ struct run_extras folder_extras(const struct folder *folder)
     VECTOR_FREE(&found);
     if (!folder->parent && folder->is_dump)
         VECTOR_PUSH(&extras.dumps, xstrdup(folder->id));
-    if (!profile && folder->profile_signs & PROFILE_SIGN_TORCH && !is_profile_of_parent(folder))
+    if (!profile && folder->profile_marks & PROFILE_MARK_TORCH && !is_profile_of_parent(folder))
         profile = folder;
     if (profile) {
         extras.profile = xstrdup(profile->id);
-        extras.profile_signs = profile->profile_signs;
+        extras.profile_marks = profile->profile_marks;
     }
     return extras;
 }
 
 bool folder_extras_equal(const struct run_extras *a, const struct run_extras *b)
 {
-    bool same = a->dumps.count == b->dumps.count && a->profile_signs == b->profile_signs &&
+    bool same = a->dumps.count == b->dumps.count && a->profile_marks == b->profile_marks &&
                 span_equal(span_of(a->profile), span_of(b->profile));
     for (size_t i = 0; same && i < a->dumps.count; i++)
         same = strcmp(a->dumps.items[i], b->dumps.items[i]) == 0;

@@ -17,7 +17,7 @@ struct folder {
     double modified, changed;
     int watch; /* -1 for none */
 
-    unsigned profile_signs;
+    unsigned profile_marks;
     bool has_dump_metadata;
     bool is_dump;
 

@@ -57,7 +57,7 @@ void graph_load_free(struct graph_load *load)
     free(load);
 }
 
-struct graph *graph_cache_find(struct graph_cache *cache, uint64_t serial, enum graph_mode mode)
+struct graph *graph_load_find_cached(struct graph_cache *cache, uint64_t serial, enum graph_mode mode)
 {
     for (size_t i = 0; i < COUNT_OF(cache->entries); i++) {
         struct cached_graph *entry = &cache->entries[i];
@@ -69,9 +69,9 @@ struct graph *graph_cache_find(struct graph_cache *cache, uint64_t serial, enum 
     return NULL;
 }
 
-void graph_cache_add(struct graph_cache *cache, const struct graph_load *done)
+void graph_load_keep(struct graph_cache *cache, const struct graph_load *done)
 {
-    if (graph_cache_find(cache, done->serial, done->mode))
+    if (graph_load_find_cached(cache, done->serial, done->mode))
         return;
     struct cached_graph *oldest = cache->entries;
     for (size_t i = 1; i < COUNT_OF(cache->entries); i++)
@@ -81,7 +81,7 @@ void graph_cache_add(struct graph_cache *cache, const struct graph_load *done)
     *oldest = (struct cached_graph){ done->serial, done->mode, graph_pin(done->graph), clock_steady() };
 }
 
-bool graph_cache_expire(struct graph_cache *cache, double seconds)
+bool graph_load_expire(struct graph_cache *cache, double seconds)
 {
     bool dropped = false;
     for (size_t i = 0; i < COUNT_OF(cache->entries); i++) {
@@ -95,7 +95,7 @@ bool graph_cache_expire(struct graph_cache *cache, double seconds)
     return dropped;
 }
 
-bool graph_cache_is_empty(const struct graph_cache *cache)
+bool graph_load_cache_is_empty(const struct graph_cache *cache)
 {
     for (size_t i = 0; i < COUNT_OF(cache->entries); i++)
         if (cache->entries[i].graph)

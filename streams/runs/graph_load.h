@@ -29,9 +29,9 @@ struct graph_cache {
     } entries[4];
 };
 
-struct graph *graph_cache_find(struct graph_cache *cache, uint64_t serial, enum graph_mode mode);
-void graph_cache_add(struct graph_cache *cache, const struct graph_load *done);
+struct graph *graph_load_find_cached(struct graph_cache *cache, uint64_t serial, enum graph_mode mode);
+void graph_load_keep(struct graph_cache *cache, const struct graph_load *done);
 
 /* Drops the graphs that have not been asked for in that time. True if there were any. */
-bool graph_cache_expire(struct graph_cache *cache, double seconds);
-bool graph_cache_is_empty(const struct graph_cache *cache);
+bool graph_load_expire(struct graph_cache *cache, double seconds);
+bool graph_load_cache_is_empty(const struct graph_cache *cache);

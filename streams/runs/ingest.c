@@ -29,7 +29,7 @@ static inline struct tag *predict_tag(const struct run *run, enum tag_kind kind,
     return tag && tag->kind == kind && is_same_name(tag->name, name) ? tag : NULL;
 }
 
-static struct tag *find_tag(struct ingest *ingest, enum tag_kind kind, struct span name)
+static struct tag *lookup_tag_if_any(struct ingest *ingest, enum tag_kind kind, struct span name)
 {
     struct run *run = ingest->run;
     struct tag *tag = predict_tag(run, kind, name);
@@ -50,7 +50,7 @@ static void add_sample(struct ingest *ingest, struct tag *tag, struct sample sam
 
 static bool add_scalar(struct ingest *ingest, struct span name, double value)
 {
-    add_sample(ingest, find_tag(ingest, TAG_SCALAR, name), (struct sample){ .value = value });
+    add_sample(ingest, lookup_tag_if_any(ingest, TAG_SCALAR, name), (struct sample){ .value = value });
     return true;
 }
 
@@ -73,7 +73,7 @@ static struct extent extent_of(const struct ingest *ingest, struct span bytes)
 static struct place *add_place(struct ingest *ingest, enum tag_kind kind, struct span name,
                                enum value_form form, struct span bytes)
 {
-    struct tag *tag = find_tag(ingest, kind, name);
+    struct tag *tag = lookup_tag_if_any(ingest, kind, name);
     size_t at = VECTOR_PUSH(&tag->places, (struct place){ ingest->file, extent_of(ingest, bytes), form });
     add_sample(ingest, tag, (struct sample){ .place = at });
     return &tag->places.items[at];
@@ -104,7 +104,7 @@ static bool take_histogram(struct ingest *ingest, const struct event_value *valu
 static bool take_landscape(struct ingest *ingest, const struct event_value *value)
 {
     struct landscape landscape;
-    return landscape_decode(&landscape, value->body) &&
+    return anf_tensor_decode_landscape(&landscape, value->body) &&
            add_place(ingest, TAG_LANDSCAPE, value->tag, value->form, value->body);
 }
 

@@ -82,7 +82,7 @@ static void try_graph(struct loader *loader, struct run *run, struct log_file *f
     } else {
         log_warning("no graph is shown for %s: %s", file->path, err.message);
         if (err.kind == &BAD_VALUE && graph->modes_tried == GRAPH_PLAIN)
-            damage_note(&file->reader.lost, "its graph does not decode", graph->extent.offset);
+            record_note_damage(&file->reader.lost, "its graph does not decode", graph->extent.offset);
         graph->modes_tried = GRAPH_MODES;
     }
     graph_load_free(run->graph_trial);

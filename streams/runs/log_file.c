@@ -29,7 +29,7 @@ static bool is_memory_profile(struct span name)
            span_is(name, ".pb");
 }
 
-enum log_kind log_kind_of(struct span name)
+enum log_kind log_file_kind(struct span name)
 {
     if (span_find(name, SPAN("tfevents")))
         return LOG_TENSORBOARD;
@@ -45,7 +45,7 @@ struct log_file *log_file_new(const char *folder, const char *name)
     struct log_file *file = xcalloc(1, sizeof *file);
     file->path = xformat("%s/%s", folder, name);
     file->name = file->path + strlen(folder) + 1;
-    file->kind = log_kind_of(span_of(name));
+    file->kind = log_file_kind(span_of(name));
     file->reader.may_lack_checksums = file->kind != LOG_TENSORBOARD;
     struct span word = file->kind == LOG_TENSORBOARD ? SPAN("tfevents.") : SPAN("summary.");
     if (!span_to_int(digits_after(span_of(name), word), &file->timestamp))

@@ -42,7 +42,7 @@ struct log_file {
     struct lineage_events lineage;
 };
 
-enum log_kind log_kind_of(struct span name);
+enum log_kind log_file_kind(struct span name);
 
 struct log_file *log_file_new(const char *folder, const char *name);
 void log_file_free(struct log_file *file);
@@ -62,7 +62,7 @@ int log_file_compare(const void *a, const void *b);
 /* Its first fault. The reason is NULL if it has none. */
 struct damage log_file_damage(const struct log_file *file);
 
-static inline double seconds_of(struct timespec time)
+static inline double log_file_seconds(struct timespec time)
 {
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }

@@ -118,7 +118,7 @@ bool run_end_listing(struct run *run)
 bool run_update_file(struct run *run, struct log_file *file, const struct stat *status)
 {
     uint64_t size = (uint64_t)status->st_size;
-    double modified = seconds_of(status->st_mtim);
+    double modified = log_file_seconds(status->st_mtim);
     bool can_be_read_now = file->is_unreadable && access(file->path, R_OK) == 0;
     if (status->st_ino == file->inode && size == file->size && modified == file->modified && !can_be_read_now)
         return false;
@@ -127,7 +127,7 @@ bool run_update_file(struct run *run, struct log_file *file, const struct stat *
     file->inode = status->st_ino;
     file->size = size;
     file->modified = modified;
-    file->changed = seconds_of(status->st_ctim);
+    file->changed = log_file_seconds(status->st_ctim);
     file->is_behind = true;
     return true;
 }

@@ -20,7 +20,7 @@ struct tag_index {
 struct run_extras {
     VECTOR(char *) dumps; /* the last modified first */
     char *profile;
-    unsigned profile_signs;
+    unsigned profile_marks;
 };
 
 struct run {

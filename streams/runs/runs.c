@@ -17,7 +17,7 @@ void runs_close(struct runs *runs)
 {
     scan_close(&runs->scan);
     loader_close(&runs->loader);
-    graph_cache_expire(&runs->graphs, 0);
+    graph_load_expire(&runs->graphs, 0);
     notes_close(&runs->notes);
     map_free(&runs->by_id);
     map_free(&runs->pipeline_marks);
@@ -102,9 +102,9 @@ void runs_announce(struct runs *runs, struct run *run)
 bool runs_tick(struct runs *runs)
 {
     scan_everything(&runs->scan, false);
-    if (graph_cache_expire(&runs->graphs, GRAPH_KEEP_SECONDS) || runs->has_freed)
+    if (graph_load_expire(&runs->graphs, GRAPH_KEEP_SECONDS) || runs->has_freed)
         memory_trim();
     runs->has_freed = false;
     return runs->scan.has_blind_spot || !task_line_is_empty(&runs->waiters) ||
-           !graph_cache_is_empty(&runs->graphs);
+           !graph_load_cache_is_empty(&runs->graphs);
 }

@@ -131,8 +131,8 @@ static void note_entry(struct scan *scan, const struct dirent *entry)
 {
     struct folder *folder = scan->current;
     struct span name = span_of(entry->d_name);
-    bool is_log = folder_takes(folder, log_kind_of(name));
-    scan->signs |= profile_signs_of(name);
+    bool is_log = folder_takes(folder, log_file_kind(name));
+    scan->marks |= detect_profile_marks(name);
     scan->has_dump_metadata |= span_is(name, DUMP_METADATA);
     if ((entry->d_type == DT_REG && !is_log) || span_is(name, ".") || span_is(name, ".."))
         return;
@@ -170,9 +170,9 @@ static void end_listing(struct scan *scan)
             enqueue(scan, child, false);
     }
     folder->children.count = kept;
-    if (folder->parent && (folder->profile_signs != scan->signs || folder->has_dump_metadata != is_rank))
+    if (folder->parent && (folder->profile_marks != scan->marks || folder->has_dump_metadata != is_rank))
         enqueue(scan, folder->parent, false);
-    folder->profile_signs = scan->signs;
+    folder->profile_marks = scan->marks;
     folder->has_dump_metadata = is_rank;
     scan->has_changed = folder->run && run_end_listing(folder->run);
 }
@@ -195,7 +195,7 @@ static void begin_visit(struct scan *scan, struct folder *folder)
     dequeue(scan, folder);
     scan->current = folder;
     scan->is_deep = folder->wants_deep_visit;
-    scan->signs = scan->next_file = 0;
+    scan->marks = scan->next_file = 0;
     scan->has_dump_metadata = scan->has_changed = folder->wants_deep_visit = false;
 
     struct stat status;
@@ -204,7 +204,7 @@ static void begin_visit(struct scan *scan, struct folder *folder)
         if (status.st_ino != folder->inode)
             unwatch(scan, folder);
         watch(scan, folder);
-        double changed = seconds_of(status.st_ctim), modified = seconds_of(status.st_mtim);
+        double changed = log_file_seconds(status.st_ctim), modified = log_file_seconds(status.st_mtim);
         if (!folder->must_list && status.st_ino == folder->inode && changed == folder->changed &&
             modified == folder->modified)
             return;
@@ -347,7 +347,8 @@ void scan_hint(struct scan *scan, int watch_number, struct span name, bool is_fo
     struct folder *folder = map_get(&scan->by_watch, watch_key(&watch_number));
     if (!folder)
         return;
-    if (folder_takes(folder, log_kind_of(name)) || (came_or_went && (is_folder || profile_signs_of(name)))) {
+    if (folder_takes(folder, log_file_kind(name)) ||
+        (came_or_went && (is_folder || detect_profile_marks(name)))) {
         folder->must_list |= came_or_went;
         enqueue(scan, folder, false);
     }

@@ -36,7 +36,7 @@ struct scan {
     struct folder *current;
     bool is_deep; /* it goes on to the folder's children */
     DIR *listing;
-    unsigned signs; /* of the names listed so far */
+    unsigned marks; /* of the names listed so far */
     bool has_dump_metadata;
     size_t next_file;
     bool has_changed;

@@ -48,7 +48,7 @@ static bool begin_load(struct tensor_load *load, struct span bytes, struct error
            error_set(err, &OVER_LIMIT, "there is no memory for a tensor of %zu values", load->source.count);
 }
 
-enum outcome tensor_load_step(struct tensor_load *load, struct span bytes, struct error *err)
+enum outcome stored_tensor_step(struct tensor_load *load, struct span bytes, struct error *err)
 {
     if (load->tensor)
         return DONE;
@@ -66,17 +66,17 @@ enum outcome tensor_load_step(struct tensor_load *load, struct span bytes, struc
     return load->tensor ? DONE : FAILED;
 }
 
-enum outcome tensor_load_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err)
+enum outcome stored_tensor_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err)
 {
     enum outcome state = load->tensor ? DONE : fetch_step(fetch, err);
     if (state == DONE && !load->tensor)
-        state = tensor_load_step(load, blob_span(fetch->bytes), err);
+        state = stored_tensor_step(load, blob_span(fetch->bytes), err);
     if (state == DONE)
         fetch_drop_bytes(fetch);
     return state;
 }
 
-void tensor_load_clear(void *subject)
+void stored_tensor_clear(void *subject)
 {
     struct tensor_load *load = subject;
     tensor_release(load->tensor);

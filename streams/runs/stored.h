@@ -42,9 +42,9 @@ struct tensor_load {
 };
 
 /* Give it the same bytes each turn. Once done, it stays so. */
-enum outcome tensor_load_step(struct tensor_load *load, struct span bytes, struct error *err);
+enum outcome stored_tensor_step(struct tensor_load *load, struct span bytes, struct error *err);
 
 /* The same for bytes that are on disk, which it drops again once it is done. */
-enum outcome tensor_load_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err);
+enum outcome stored_tensor_fetch(struct tensor_load *load, struct fetch *fetch, struct error *err);
 
-void tensor_load_clear(void *subject); /* a struct tensor_load, so that an arena can defer it */
+void stored_tensor_clear(void *subject); /* a struct tensor_load, so that an arena can defer it */

@@ -95,11 +95,10 @@ void check_feed(struct check *check, const void *current, const void *previous, 
     double wide[2][KERNEL_BLOCK];
     for (size_t at = 0, size; at < count; at += size) {
         size = kernel_block(count - at);
-        struct block x = { check->stats.type, element_address(check->stats.type, current, at), size,
-                           wide[0] };
+        struct block x = { check->stats.type, kernel_address(check->stats.type, current, at), size, wide[0] };
         struct block before = { check->previous_type, NULL, size, wide[1] };
         if (check->past == PAST_PRESENT)
-            before.elements = element_address(before.type, previous, at);
+            before.elements = kernel_address(before.type, previous, at);
         stats_add(&check->stats, x.elements, size);
         if (!stats_nonfinite(&check->stats)) /* after which there is an error code, and no measure */
             gather(check, &x, before.elements ? &before : NULL);

@@ -5,7 +5,7 @@
 struct comparison comparison_begin(const struct tensor *current, const struct tensor *previous,
                                    double tolerance)
 {
-    return (struct comparison){ current, previous, tolerance, .stats.type = difference_type(current->type) };
+    return (struct comparison){ current, previous, tolerance, .stats.type = comparison_type(current->type) };
 }
 
 static long double threshold_of(const struct comparison *comparison)
@@ -25,9 +25,9 @@ enum outcome comparison_step(struct comparison *comparison)
     size_t end = MIN(stats->count + KERNEL_TURN, current->stats.count);
     while (stats->count < end) {
         size_t at = stats->count, block = kernel_block(end - at);
-        kernels_for(block)->tally_difference(current->type, tensor_address(current, at),
-                                             tensor_address(comparison->previous, at), block,
-                                             comparison->threshold, stats);
+        kernels_for(block)->stats_of_difference(current->type, tensor_address(current, at),
+                                                tensor_address(comparison->previous, at), block,
+                                                comparison->threshold, stats);
     }
     if (end < current->stats.count)
         return AGAIN;
@@ -40,6 +40,6 @@ enum outcome comparison_step(struct comparison *comparison)
 
 long double comparison_element(const struct comparison *comparison, size_t position)
 {
-    return element_difference(comparison->current->type, tensor_address(comparison->current, 0),
-                              tensor_address(comparison->previous, 0), position, comparison->threshold);
+    return kernel_difference(comparison->current->type, tensor_address(comparison->current, 0),
+                             tensor_address(comparison->previous, 0), position, comparison->threshold);
 }

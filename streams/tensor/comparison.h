@@ -15,7 +15,7 @@ struct comparison {
     long double threshold; /* 0 until the largest |d| is known */
 };
 
-static inline enum datatype difference_type(enum datatype type)
+static inline enum datatype comparison_type(enum datatype type)
 {
     return datatype_is_float(type) ? DT_FLOAT64 : DT_INT64;
 }

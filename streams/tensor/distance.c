@@ -60,8 +60,8 @@ void distance_add(struct distance *distance, const void *a, const void *b, size_
 {
     for (size_t at = 0, block; at < count; at += block) {
         block = kernel_block(count - at);
-        add_block(distance, element_address(distance->type_a, a, at),
-                  element_address(distance->type_b, b, at), block);
+        add_block(distance, kernel_address(distance->type_a, a, at), kernel_address(distance->type_b, b, at),
+                  block);
     }
 }
 

@@ -27,10 +27,10 @@ struct product_sums {
 struct kernels {
     const char *name;
     void (*widen)(enum datatype type, const void *elements, size_t count, double *into);
-    void (*tally)(enum datatype type, const void *elements, size_t count, struct stats *stats);
+    void (*counts)(enum datatype type, const void *elements, size_t count, struct stats *stats);
     /* Of a - b, where a finite difference up to `threshold` counts as 0. */
-    void (*tally_difference)(enum datatype type, const void *a, const void *b, size_t count,
-                             long double threshold, struct stats *stats);
+    void (*stats_of_difference)(enum datatype type, const void *a, const void *b, size_t count,
+                                long double threshold, struct stats *stats);
     void (*sum_abs)(const double *x, size_t count, long double *sum);
     void (*sum_change)(const double *x, const double *previous, size_t count, struct change_sums *sums);
     void (*sum_products)(const double *a, const double *b, size_t count, struct product_sums *sums);
@@ -59,14 +59,14 @@ static inline const struct kernels *kernels_for(size_t count)
     return vector ? vector : &KERNELS_SCALAR;
 }
 
-static inline const void *element_address(enum datatype type, const void *elements, size_t index)
+static inline const void *kernel_address(enum datatype type, const void *elements, size_t index)
 {
     return (const char *)elements + index * datatype_size(type);
 }
 
 /* a - b: exact for integers, and rounded to a double for floats. */
-static inline long double element_difference(enum datatype type, const void *a, const void *b, size_t index,
-                                             long double threshold)
+static inline long double kernel_difference(enum datatype type, const void *a, const void *b, size_t index,
+                                            long double threshold)
 {
     long double x = datatype_read(type, a, index), y = datatype_read(type, b, index);
     long double difference = datatype_is_float(type) ? (double)x - (double)y : x - y;

@@ -8,7 +8,7 @@ static void widen(enum datatype type, const void *elements, size_t count, double
         into[i] = (double)datatype_read(type, elements, i);
 }
 
-static void tally_one(struct stats *stats, long double value)
+static void count_one(struct stats *stats, long double value)
 {
     stats->count++;
     if (isnan(value)) {
@@ -24,20 +24,20 @@ static void tally_one(struct stats *stats, long double value)
     }
 }
 
-static void tally(enum datatype type, const void *elements, size_t count, struct stats *stats)
+static void counts(enum datatype type, const void *elements, size_t count, struct stats *stats)
 {
     struct stats part = { 0 };
     for (size_t i = 0; i < count; i++)
-        tally_one(&part, datatype_read(type, elements, i));
+        count_one(&part, datatype_read(type, elements, i));
     stats_merge(stats, &part);
 }
 
-static void tally_difference(enum datatype type, const void *a, const void *b, size_t count,
-                             long double threshold, struct stats *stats)
+static void stats_of_difference(enum datatype type, const void *a, const void *b, size_t count,
+                                long double threshold, struct stats *stats)
 {
     struct stats part = { 0 };
     for (size_t i = 0; i < count; i++)
-        tally_one(&part, element_difference(type, a, b, i, threshold));
+        count_one(&part, kernel_difference(type, a, b, i, threshold));
     stats_merge(stats, &part);
 }
 
@@ -88,5 +88,6 @@ static size_t count_close(const double *a, const double *b, size_t count, struct
 }
 
 const struct kernels KERNELS_SCALAR = {
-    "scalar", widen, tally, tally_difference, sum_abs, sum_change, sum_products, count_within, count_close,
+    "scalar",   widen,        counts,       stats_of_difference, sum_abs,
+    sum_change, sum_products, count_within, count_close,
 };

@@ -136,7 +136,7 @@ static bool finish_block(struct stats *stats, struct stats *block, double sum)
     return true;
 }
 
-LANES_INLINE bool tally_floats(enum datatype type, const char *elements, size_t count, bool careful,
+LANES_INLINE bool count_floats(enum datatype type, const char *elements, size_t count, bool careful,
                                struct stats *stats)
 {
     floats min = INFINITY + (floats){ 0 }, max = -min;
@@ -167,45 +167,47 @@ LANES_INLINE bool tally_floats(enum datatype type, const char *elements, size_t 
     return finish_block(stats, &block, doubles_total(low_sum + high_sum));
 }
 
-struct double_tally {
+struct double_counts {
     doubles min, max;
     longs negative, positive, finite, neg_inf, pos_inf;
 };
 
 /* Returns what is to be added to the sum. */
-LANES_INLINE doubles tally_lanes(struct double_tally *tally, doubles x, bool careful, double threshold)
+LANES_INLINE doubles count_lanes(struct double_counts *counts, doubles x, bool careful, double threshold)
 {
     longs keep = careful ? doubles_abs(x) < INFINITY : ~(longs){ 0 };
     if (careful) {
-        tally->finite -= keep;
-        tally->neg_inf -= x == -INFINITY;
-        tally->pos_inf -= x == INFINITY;
+        counts->finite -= keep;
+        counts->neg_inf -= x == -INFINITY;
+        counts->pos_inf -= x == INFINITY;
         x = doubles_select(keep & (doubles_abs(x) > threshold), x, 0);
     }
-    tally->min = doubles_min(tally->min, doubles_select(keep, x, INFINITY));
-    tally->max = doubles_max(tally->max, doubles_select(keep, x, -INFINITY));
-    tally->negative -= x < 0;
-    tally->positive -= x > 0;
+    counts->min = doubles_min(counts->min, doubles_select(keep, x, INFINITY));
+    counts->max = doubles_max(counts->max, doubles_select(keep, x, -INFINITY));
+    counts->negative -= x < 0;
+    counts->positive -= x > 0;
     return x;
 }
 
 /* Of a, or with `subtract` of a - b. Only a careful pass applies the threshold. */
-LANES_INLINE bool tally_doubles(enum datatype type, const char *a, bool subtract, const char *b, size_t count,
+LANES_INLINE bool count_doubles(enum datatype type, const char *a, bool subtract, const char *b, size_t count,
                                 bool careful, double threshold, struct stats *stats)
 {
-    struct double_tally tally = { .min = INFINITY + (doubles){ 0 }, .max = -INFINITY + (doubles){ 0 } };
+    struct double_counts counts = { .min = INFINITY + (doubles){ 0 }, .max = -INFINITY + (doubles){ 0 } };
     doubles low_sum = { 0 }, high_sum = { 0 };
     for (size_t at = 0; at < count; at += FLOAT_LANES) {
         struct wide x = load_wide(type, a, at), y = subtract ? load_wide(type, b, at) : (struct wide){ 0 };
-        low_sum += tally_lanes(&tally, x.half[0] - y.half[0], careful, threshold);
-        high_sum += tally_lanes(&tally, x.half[1] - y.half[1], careful, threshold);
+        low_sum += count_lanes(&counts, x.half[0] - y.half[0], careful, threshold);
+        high_sum += count_lanes(&counts, x.half[1] - y.half[1], careful, threshold);
     }
-    struct stats block = { .count = count, .min = doubles_least(tally.min), .max = doubles_most(tally.max) };
-    block.negative = longs_total(tally.negative);
-    block.positive = longs_total(tally.positive);
-    block.neg_inf = longs_total(tally.neg_inf);
-    block.pos_inf = longs_total(tally.pos_inf);
-    block.nan = careful ? count - longs_total(tally.finite + tally.neg_inf + tally.pos_inf) : 0;
+    struct stats block = { .count = count,
+                           .min = doubles_least(counts.min),
+                           .max = doubles_most(counts.max) };
+    block.negative = longs_total(counts.negative);
+    block.positive = longs_total(counts.positive);
+    block.neg_inf = longs_total(counts.neg_inf);
+    block.pos_inf = longs_total(counts.pos_inf);
+    block.nan = careful ? count - longs_total(counts.finite + counts.neg_inf + counts.pos_inf) : 0;
     return finish_block(stats, &block, doubles_total(low_sum + high_sum));
 }
 
@@ -219,30 +221,30 @@ LANES_TARGET static bool widen_integers(enum datatype type, const void *elements
     return doubles_most(largest) < EXACT_IN_DOUBLE;
 }
 
-LANES_TARGET static bool try_tally(enum datatype type, const void *elements, size_t count,
+LANES_TARGET static bool try_count(enum datatype type, const void *elements, size_t count,
                                    struct stats *stats)
 {
     bool hopeful = !expects_nonfinite(stats);
     double wide[KERNEL_BLOCK];
 #define NARROW(type)                                                             \
     case type:                                                                   \
-        return (hopeful && tally_floats(type, elements, count, false, stats)) || \
-               tally_floats(type, elements, count, true, stats);
+        return (hopeful && count_floats(type, elements, count, false, stats)) || \
+               count_floats(type, elements, count, true, stats);
     switch (type) {
         FOR_NARROW_TYPES(NARROW)
     case DT_FLOAT64:
-        return (hopeful && tally_doubles(DT_FLOAT64, elements, false, NULL, count, false, 0, stats)) ||
-               tally_doubles(DT_FLOAT64, elements, false, NULL, count, true, 0, stats);
+        return (hopeful && count_doubles(DT_FLOAT64, elements, false, NULL, count, false, 0, stats)) ||
+               count_doubles(DT_FLOAT64, elements, false, NULL, count, true, 0, stats);
     default:
-        return widen_integers(type, elements, count, wide) && try_tally(DT_FLOAT64, wide, count, stats);
+        return widen_integers(type, elements, count, wide) && try_count(DT_FLOAT64, wide, count, stats);
     }
 #undef NARROW
 }
 
-static void tally(enum datatype type, const void *elements, size_t count, struct stats *stats)
+static void counts(enum datatype type, const void *elements, size_t count, struct stats *stats)
 {
-    if (!try_tally(type, elements, count, stats))
-        KERNELS_SCALAR.tally(type, elements, count, stats);
+    if (!try_count(type, elements, count, stats))
+        KERNELS_SCALAR.counts(type, elements, count, stats);
 }
 
 LANES_TARGET static bool try_difference(enum datatype type, const void *a, const void *b, size_t count,
@@ -252,8 +254,8 @@ LANES_TARGET static bool try_difference(enum datatype type, const void *a, const
     double wide_a[KERNEL_BLOCK], wide_b[KERNEL_BLOCK];
 #define FLOAT(type)                                                                    \
     case type:                                                                         \
-        return (hopeful && tally_doubles(type, a, true, b, count, false, 0, stats)) || \
-               tally_doubles(type, a, true, b, count, true, threshold, stats);
+        return (hopeful && count_doubles(type, a, true, b, count, false, 0, stats)) || \
+               count_doubles(type, a, true, b, count, true, threshold, stats);
     switch (type) {
         FOR_NARROW_FLOATS(FLOAT)
         FLOAT(DT_FLOAT64)
@@ -264,12 +266,12 @@ LANES_TARGET static bool try_difference(enum datatype type, const void *a, const
 #undef FLOAT
 }
 
-static void tally_difference(enum datatype type, const void *a, const void *b, size_t count,
-                             long double threshold, struct stats *stats)
+static void stats_of_difference(enum datatype type, const void *a, const void *b, size_t count,
+                                long double threshold, struct stats *stats)
 {
     double rounded_down = (double)threshold > threshold ? nextafter((double)threshold, 0) : (double)threshold;
     if (!try_difference(type, a, b, count, rounded_down, stats))
-        KERNELS_SCALAR.tally_difference(type, a, b, count, threshold, stats);
+        KERNELS_SCALAR.stats_of_difference(type, a, b, count, threshold, stats);
 }
 
 LANES_TARGET static void sum_abs(const double *x, size_t count, long double *sum)
@@ -362,7 +364,7 @@ LANES_TARGET static size_t count_close(const double *a, const double *b, size_t 
 const struct kernels *kernels_vector(void)
 {
     static const struct kernels kernels = {
-        LANES_NAME, widen,        tally,        tally_difference, sum_abs,
+        LANES_NAME, widen,        counts,       stats_of_difference, sum_abs,
         sum_change, sum_products, count_within, count_close,
     };
     static enum { UNKNOWN, ABSENT, PRESENT } support; /* asking the processor is slow in a virtual machine */

@@ -6,7 +6,7 @@ void stats_add(struct stats *stats, const void *elements, size_t count)
 {
     for (size_t at = 0, block; at < count; at += block) {
         block = kernel_block(count - at);
-        kernels_for(block)->tally(stats->type, element_address(stats->type, elements, at), block, stats);
+        kernels_for(block)->counts(stats->type, kernel_address(stats->type, elements, at), block, stats);
     }
 }
 
@@ -16,7 +16,7 @@ void stats_follow(struct stats *stats, struct span data)
         return;
     size_t ready = data.len / datatype_size(stats->type) / KERNEL_BLOCK * KERNEL_BLOCK;
     if (ready > stats->count)
-        stats_add(stats, element_address(stats->type, data.ptr, stats->count), ready - stats->count);
+        stats_add(stats, kernel_address(stats->type, data.ptr, stats->count), ready - stats->count);
 }
 
 void stats_merge(struct stats *stats, const struct stats *part)

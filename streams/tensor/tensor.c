@@ -73,7 +73,7 @@ enum outcome tensor_export(const struct tensor *tensor, struct blob **data)
     float *wide = (void *)(*data)->data;
     size_t start = (*data)->len / sizeof(float), end = MIN(start + KERNEL_TURN, tensor->stats.count);
     for (size_t at = start; at < end; at++)
-        wide[at] = float_from_bfloat16(narrow[at]);
+        wide[at] = datatype_widen_bfloat16(narrow[at]);
     (*data)->len = end * sizeof(float);
     return end == tensor->stats.count ? DONE : AGAIN;
 }

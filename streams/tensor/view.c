@@ -47,14 +47,14 @@ struct view view_transposed(const struct view *view)
     return transposed;
 }
 
-struct walk walk_begin(const struct view *view)
+struct walk view_walk(const struct view *view)
 {
     return (struct walk){ .view = *view, .left = view_count(view), .position = (size_t)view->offset };
 }
 
-struct walk walk_from(const struct view *view, size_t passed)
+struct walk view_walk_from(const struct view *view, size_t passed)
 {
-    struct walk walk = walk_begin(view);
+    struct walk walk = view_walk(view);
     walk.left -= passed;
     shape_unravel(&view->shape, passed, walk.index);
     for (size_t axis = 0; axis < view->shape.rank; axis++)
@@ -62,7 +62,7 @@ struct walk walk_from(const struct view *view, size_t passed)
     return walk;
 }
 
-size_t walk_next(struct walk *walk)
+size_t view_next(struct walk *walk)
 {
     size_t ended = 0;
     walk->left--;
@@ -77,7 +77,7 @@ size_t walk_next(struct walk *walk)
     return ended;
 }
 
-void walk_skip(struct walk *walk, size_t count)
+void view_skip(struct walk *walk, size_t count)
 {
     if (count > 1) {
         size_t last = walk->view.shape.rank - 1;
@@ -85,7 +85,7 @@ void walk_skip(struct walk *walk, size_t count)
         walk->index[last] += (int64_t)count - 1;
         walk->position += (count - 1) * (size_t)walk->view.strides[last];
     }
-    walk_next(walk);
+    view_next(walk);
 }
 
 /* Inlined for each size, so that an element's memcpy is one move. */
@@ -95,12 +95,12 @@ static inline void copy_strided(char *into, const char *from, size_t count, int6
         memcpy(into + i * size, from + (int64_t)(i * size) * stride, size);
 }
 
-size_t walk_gather(struct walk *walk, const void *data, size_t size, void *into, size_t most)
+size_t view_gather(struct walk *walk, const void *data, size_t size, void *into, size_t most)
 {
     size_t copied = 0;
     while (walk->left && copied < most) {
         int64_t stride;
-        size_t run = walk_run(walk, &stride), count = MIN(run, most - copied);
+        size_t run = view_run(walk, &stride), count = MIN(run, most - copied);
         const char *from = (const char *)data + walk->position * size;
         char *to = (char *)into + copied * size;
         if (stride == 1)
@@ -113,17 +113,17 @@ size_t walk_gather(struct walk *walk, const void *data, size_t size, void *into,
             copy_strided(to, from, count, stride, 2);
         else
             copy_strided(to, from, count, stride, 1);
-        walk_skip(walk, count);
+        view_skip(walk, count);
         copied += count;
     }
     return copied;
 }
 
-enum outcome walk_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats)
+enum outcome view_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats)
 {
     uint64_t block[KERNEL_BLOCK];
     for (size_t done = 0; walk->left && done < WALK_TURN; done += KERNEL_BLOCK)
         stats_add(stats, block,
-                  walk_gather(walk, tensor->data->data, datatype_size(tensor->type), block, KERNEL_BLOCK));
+                  view_gather(walk, tensor->data->data, datatype_size(tensor->type), block, KERNEL_BLOCK));
     return walk->left ? AGAIN : DONE;
 }

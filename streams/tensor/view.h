@@ -24,7 +24,7 @@ static inline size_t view_count(const struct view *view)
 }
 
 /* Visits a view's elements in order:
- *     for (struct walk walk = walk_begin(view); walk.left; walk_next(&walk)) use(walk.position); */
+ *     for (struct walk walk = view_walk(view); walk.left; view_next(&walk)) use(walk.position); */
 struct walk {
     struct view view;
     size_t left;     /* elements not yet passed, this one included */
@@ -35,25 +35,25 @@ struct walk {
 /* Elements that a walk may visit in one turn, if each of them misses the cache. */
 #define WALK_TURN ((size_t)64 * 1024)
 
-struct walk walk_begin(const struct view *view);
-struct walk walk_from(const struct view *view, size_t passed); /* with that many elements behind it */
+struct walk view_walk(const struct view *view);
+struct walk view_walk_from(const struct view *view, size_t passed); /* with that many elements behind it */
 
 /* Moves on, and returns how many axes came to their end. */
-size_t walk_next(struct walk *walk);
+size_t view_next(struct walk *walk);
 
 /* How many elements from this one on lie on the last axis, and how far apart they are. */
-static inline size_t walk_run(const struct walk *walk, int64_t *stride)
+static inline size_t view_run(const struct walk *walk, int64_t *stride)
 {
     size_t rank = walk->view.shape.rank;
     *stride = rank ? walk->view.strides[rank - 1] : 1;
     return rank ? (size_t)(walk->view.shape.dims[rank - 1] - walk->index[rank - 1]) : 1;
 }
 
-/* Moves past `count` elements, from 1 up to walk_run. */
-void walk_skip(struct walk *walk, size_t count);
+/* Moves past `count` elements, from 1 up to view_run. */
+void view_skip(struct walk *walk, size_t count);
 
 /* Copies up to `most` elements of `size` bytes from `data` and moves past them. Returns how many. */
-size_t walk_gather(struct walk *walk, const void *data, size_t size, void *into, size_t most);
+size_t view_gather(struct walk *walk, const void *data, size_t size, void *into, size_t most);
 
 /* Does a turn's work of adding the elements to `stats`, which has the tensor's type. */
-enum outcome walk_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats);
+enum outcome view_add_stats(struct walk *walk, const struct tensor *tensor, struct stats *stats);

@@ -68,12 +68,12 @@ static void compare_tallies(const struct kernels *twins[2], enum datatype type, 
                             size_t count)
 {
     struct stats plain[2] = { 0 }, difference[2] = { 0 }, tolerant[2] = { 0 };
-    long double threshold = fabsl(element_difference(type, a, b, 0, 0));
+    long double threshold = fabsl(kernel_difference(type, a, b, 0, 0));
     for (int i = 0; i < 2; i++) {
-        twins[i]->tally(type, a, count, &plain[i]);
-        twins[i]->tally(type, b, count, &plain[i]);
-        twins[i]->tally_difference(type, a, b, count, 0, &difference[i]);
-        twins[i]->tally_difference(type, a, b, count, isfinite(threshold) ? threshold : 1, &tolerant[i]);
+        twins[i]->counts(type, a, count, &plain[i]);
+        twins[i]->counts(type, b, count, &plain[i]);
+        twins[i]->stats_of_difference(type, a, b, count, 0, &difference[i]);
+        twins[i]->stats_of_difference(type, a, b, count, isfinite(threshold) ? threshold : 1, &tolerant[i]);
     }
     expect_same_stats(&plain[0], &plain[1]);
     expect_same_stats(&difference[0], &difference[1]);

@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             struct ranges ranges;
             line_split(command, is_expression, &arena, &words, &err);
             VECTOR_FOREACH (word, &words.list)
-                ranges_parse(&ranges, *word, &err);
+                array_parse_ranges(&ranges, *word, &err);
             VECTOR_FREE(&words.list);
         }
     }

@@ -15,21 +15,21 @@ static void read_statistics(struct span text)
     struct dump_name name;
     struct digest digest;
     struct error err;
-    bool ok = csv_next(&csv, &err) && statistic_read_heading(&heading, csv.cells.items, csv.cells.count);
+    bool ok = csv_next(&csv, &err) && digest_read_heading(&heading, csv.cells.items, csv.cells.count);
     while (ok && csv_next(&csv, &err) && csv.cells.count)
-        if (statistic_read_row(&heading, csv.cells.items, csv.cells.count, &name, &digest) &&
+        if (digest_read_row(&heading, csv.cells.items, csv.cells.count, &name, &digest) &&
             digest_magnitude(&digest) < 0 && digest.l2_norm >= 0)
             abort();
     csv_close(&csv);
 }
 
-static void read_recording(struct span text)
+static void read_recorder_file(struct span text)
 {
     struct csv csv = { .input = { .name = "fuzz", .unread = text, .ended = true } };
     struct recorder recorder = { .budget = 1024 };
     struct step_range ranges[4];
     struct error err;
-    while (csv_next(&csv, &err) && csv.cells.count && recording_add_row(&recorder, &csv, &err))
+    while (csv_next(&csv, &err) && csv.cells.count && recorder_file_add_row(&recorder, &csv, &err))
         if (recorder_divide(&recorder, (struct step_range){ 0, INT32_MAX }, ranges, COUNT_OF(ranges)) >
             COUNT_OF(ranges))
             abort();
@@ -50,6 +50,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             (slot >= dump_binary_count_outputs(bytes) || output.data_offset + output.data_bytes > FILE_SIZE))
             abort();
     read_statistics(bytes);
-    read_recording(bytes);
+    read_recorder_file(bytes);
     return 0;
 }

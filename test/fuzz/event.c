@@ -13,10 +13,10 @@ static void read_back(const struct run *run, struct span payload)
     VECTOR_FOREACH (tag, &run->tags[TAG_TENSOR].list) {
         struct extent extent = (*tag)->places.items->extent;
         struct tensor_load load = { 0 };
-        while (tensor_load_step(&load, (struct span){ payload.ptr + extent.offset, extent.length },
-                                &ignored) == AGAIN)
+        while (stored_tensor_step(&load, (struct span){ payload.ptr + extent.offset, extent.length },
+                                  &ignored) == AGAIN)
             continue;
-        tensor_load_clear(&load);
+        stored_tensor_clear(&load);
     }
     VECTOR_FOREACH (tag, &run->tags[TAG_HISTOGRAM].list) {
         const struct place *place = (*tag)->places.items;
@@ -26,8 +26,8 @@ static void read_back(const struct run *run, struct span payload)
         if (!histogram_decode(&histogram, place->form,
                               (struct span){ payload.ptr + place->extent.offset, place->extent.length }))
             abort();
-        histogram_span_add(&span, &histogram);
-        struct bins bins = histogram_span_bins(&span);
+        bins_span_add(&span, &histogram);
+        struct bins bins = bins_of_span(&span);
         bins_fill(&bins, &histogram, counts);
         VECTOR_FREE(&histogram.buckets);
     }

@@ -38,7 +38,7 @@ static void write_graph(struct graph *graph)
 {
     struct arena arena = { 0 };
     struct buffer out = { 0 };
-    const struct graph_view *view = graph_view_of(&arena, graph);
+    const struct graph_view *view = graph_set_view_of(&arena, graph);
     emit_array(&out, NULL);
     for (node_id node = GRAPH_TOP; node < graph_node_count(graph); node++)
         write_node(&out, &arena, view, (struct graph_ref){ graph, node });

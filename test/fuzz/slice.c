@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             continue;
         for (const struct shape *shape = shapes; shape < shapes + COUNT_OF(shapes); shape++)
             if (slice_bind(&slice, shape, &view, &BAD_VALUE, &err))
-                for (struct walk walk = walk_begin(&view); walk.left; walk_next(&walk))
+                for (struct walk walk = view_walk(&view); walk.left; view_next(&walk))
                     if (walk.position >= shape_count(shape))
                         abort();
     }

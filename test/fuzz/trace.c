@@ -26,8 +26,8 @@ static void derive(struct store *store, const struct file_kind *kind)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const struct file_kind *const kinds[] = { &STEP_TRACE_FILE, &TRACE_FACTS_FILE, &GPU_TIMELINE_FILE,
-                                                     &MEMORY_DETAILS_FILE };
+    static const struct file_kind *const kinds[] = { &STEP_TRACE_FILE, &TRACE_FIGURES_FILE,
+                                                     &GPU_TIMELINE_FILE, &MEMORY_DETAILS_FILE };
     struct store store = { 0 };
     struct parsed_file *trace = store_acquire(&store, &TRACE_FILE, "fuzz", 0);
     trace->input.unread = (struct span){ (const char *)data, size };

@@ -1,19 +1,19 @@
 /* The protobuf walker: what it reads, written again, reads the same. And the guard around protobuf-c. */
 #include "proto/debugger.pb-c.h"
 #include "proto/stepscope.pb-c.h"
-#include "proto/wire_writer.h"
+#include "proto/wire_put.h"
 #include "test/fuzz/fuzz.h"
 
 static void rewrite(struct buffer *out, struct span message)
 {
     struct wire_reader reader = { message };
     for (struct wire_field field; wire_next(&reader, &field);) {
-        size_t opened = wire_open(out, field.number);
+        size_t opened = wire_put_open(out, field.number);
         if (field.type == WIRE_BYTES)
             buffer_add(out, field.bytes);
         else
             wire_put_varint(out, 1, field.value);
-        wire_close(out, opened);
+        wire_put_close(out, opened);
         uint64_t number;
         for (struct wire_reader packed = { 0 }; wire_next_repeated(&packed, &field, WIRE_VARINT, &number);)
             continue;

@@ -16,7 +16,7 @@ PACKAGE = str(Path(stepscope.__file__).parent)
 _SHELLS = {
     "guard.py": {"__init__", "run"},
     "patches.py": {"run", "around", "wrapper", "callback"},
-    "recorder.py": {"__torch_function__"},
+    "call_logger.py": {"__torch_function__"},
     "hooks.py": {"compile"},
     "sender.py": {"run"},
     "attachment.py": {"__init__", "__enter__", "__exit__", "detach"},

@@ -77,7 +77,9 @@ class Soak:
             path = self.random.choice(
                 ["/v1/mindinsight/debugger/sessions/0/poll-data?pos=0", "/api/v1/sessions/1"]
             )
-            poller.sendall(f"GET {path} HTTP/1.1\r\n\r\n".encode()[: self.random.choice([20, 200])])
+            poller.sendall(
+                f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()[: self.random.choice([20, 200])]
+            )
             poller.setsockopt(
                 socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", self.random.randrange(2), 0)
             )

@@ -105,7 +105,7 @@ def test_a_symptom_is_folded_into_its_cause_whichever_comes_first():
 @pytest.mark.parametrize(("step", "levels"), [(30, ("warning", "note")), (3000, ("note", "warning"))])
 def test_a_suspect_is_blamed_only_for_what_follows_soon(step, levels):
     log = FindingLog(Policy(), detectors.kinds())
-    cause = log.add(Finding("input_scale", Level.NOTE, 1, "w", "", is_suspect=True))
+    cause = log.add(Finding("input_scale", Level.NOTE, 1, "w", "", awaits_symptom=True))
     symptom = log.add(Finding("exploding", Level.WARNING, step, "w", "", causes=("input_scale",)))
     assert (cause.level, symptom.level) == levels
 

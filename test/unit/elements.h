@@ -18,8 +18,8 @@ static inline void element_write(enum datatype type, void *elements, size_t inde
     if (type == DT_FLOAT64) {
         as.wide = (double)value;
     } else if (type == DT_FLOAT16) {
-        while (isnan(value) ? !isnan(float_from_float16(as.bits))
-                            : float_from_float16(as.bits) < fabsl(value))
+        while (isnan(value) ? !isnan(datatype_widen_float16(as.bits))
+                            : datatype_widen_float16(as.bits) < fabsl(value))
             as.bits++;
         as.bits |= signbit(value) ? 0x8000 : 0;
     } else if (datatype_is_float(type)) {

@@ -1,7 +1,7 @@
 /* Small graphs for unit tests. */
 #pragma once
 
-#include "proto/wire_writer.h"
+#include "proto/wire_put.h"
 #include "streams/graph/builder.h"
 #include "test/unit/unit.h"
 
@@ -14,24 +14,24 @@ static inline struct graph *graph_from_text(const char *name, const char *text)
     for (struct span lines = span_of(text); lines.ptr;) {
         struct span inputs = span_cut(&lines, '\n'), full_name = span_cut(&inputs, ' '), scope, id;
         span_split_last(full_name, '/', &scope, &id);
-        size_t node = wire_open(&proto, GRAPH_NODE);
+        size_t node = wire_put_open(&proto, GRAPH_NODE);
         wire_put_bytes(&proto, 3, span_cut(&id, '-'));
         wire_put_bytes(&proto, 2, id);
         wire_put_bytes(&proto, 4, scope);
         wire_put_bytes(&proto, 8, full_name);
         wire_put_bytes(&proto, 6, SPAN("\x08\x0b")); /* one DT_FLOAT32 */
         for (struct span rest = inputs; rest.ptr;) {
-            size_t input = wire_open(&proto, 1);
+            size_t input = wire_put_open(&proto, 1);
             wire_put_bytes(&proto, 1, span_cut(&rest, ' '));
-            wire_close(&proto, input);
+            wire_put_close(&proto, input);
         }
-        wire_close(&proto, node);
+        wire_put_close(&proto, node);
         while (inputs.ptr) {
             struct span input = span_cut(&inputs, ' ');
             if (input.ptr[0] > '9') {
-                size_t parameter = wire_open(&proto, GRAPH_PARAMETER);
+                size_t parameter = wire_put_open(&proto, GRAPH_PARAMETER);
                 wire_put_bytes(&proto, 1, input);
-                wire_close(&proto, parameter);
+                wire_put_close(&proto, parameter);
             }
         }
     }

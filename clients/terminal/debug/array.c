@@ -26,7 +26,7 @@ static bool take_range(struct span *rest, struct ranges *ranges)
     return low <= high;
 }
 
-bool ranges_parse(struct ranges *ranges, const char *text, struct error *err)
+bool array_parse_ranges(struct ranges *ranges, const char *text, struct error *err)
 {
     struct span rest = span_of(text);
     ranges->count = 0;
@@ -50,12 +50,12 @@ struct layout {
 
 static bool is_gap(const json_t *item)
 {
-    return strcmp(value_text(item), "...") == 0;
+    return strcmp(member_as_text(item), "...") == 0;
 }
 
 static double number_of(const json_t *item)
 {
-    return strcmp(value_text(item), "true") == 0 ? 1 : strtod(value_text(item), NULL);
+    return strcmp(member_as_text(item), "true") == 0 ? 1 : strtod(member_as_text(item), NULL);
 }
 
 static void for_each_value(struct layout *layout, const json_t *item,
@@ -83,7 +83,7 @@ static const char *spell(const struct layout *layout, const json_t *item, char c
 {
     double number = number_of(item);
     if (!layout->is_float)
-        return value_text(item);
+        return member_as_text(item);
     if (!isfinite(number))
         return isnan(number) ? "nan" : number > 0 ? "inf" : "-inf";
     if (layout->conversion == 'e')

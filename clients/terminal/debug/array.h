@@ -14,7 +14,7 @@ struct ranges {
 };
 
 /* Reads "[LOW, HIGH]" or "[[LOW, HIGH], ...]". */
-bool ranges_parse(struct ranges *ranges, const char *text, struct error *err);
+bool array_parse_ranges(struct ranges *ranges, const char *text, struct error *err);
 
 struct array_style {
     size_t columns;

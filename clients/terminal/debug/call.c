@@ -24,7 +24,7 @@ bool call_require_stop(struct call *call)
     struct remote *remote = call->remote;
     if (remote_is(remote, "waiting"))
         return true;
-    if (!session_is_active(remote->session))
+    if (!remote_is_active(remote->session))
         return error_set(&call->err, &BAD_VALUE, "the job has ended");
     if (remote_is(remote, "running") || remote_is(remote, "sending"))
         return error_set(&call->err, &BAD_VALUE, "the job is running; `pause` stops it");
@@ -57,9 +57,9 @@ json_t *call_keep(struct call *call, json_t *json)
 struct buffer call_target(const struct call *call, const char *route)
 {
     struct buffer target = { 0 };
-    target_format(&target, "/api/v1/sessions/%s/", remote_id(call->remote));
+    endpoint_format(&target, "/api/v1/sessions/%s/", remote_id(call->remote));
     buffer_add(&target, span_of(route));
-    target_format(&target, "?rank=%lld&graph=%s", call->console->rank, call->graph);
+    endpoint_format(&target, "?rank=%lld&graph=%s", call->console->rank, call->graph);
     return target;
 }
 
@@ -78,7 +78,7 @@ json_t *call_get(struct call *call, const char *route, const char *more, ...)
     struct buffer target = call_target(call, route);
     va_list arguments;
     va_start(arguments, more);
-    target_vformat(&target, more, arguments);
+    endpoint_vformat(&target, more, arguments);
     va_end(arguments);
     return call_get_target(call, &target);
 }
@@ -86,10 +86,10 @@ json_t *call_get(struct call *call, const char *route, const char *more, ...)
 json_t *call_get_hits(struct call *call, long long rank, long long watchpoint, long long limit)
 {
     struct buffer target = { 0 };
-    target_format(&target, "/api/v1/sessions/%s/hits?rank=%lld&limit=%lld", remote_id(call->remote), rank,
-                  limit);
+    endpoint_format(&target, "/api/v1/sessions/%s/hits?rank=%lld&limit=%lld", remote_id(call->remote), rank,
+                    limit);
     if (watchpoint)
-        target_format(&target, "&watchpoint=%lld", watchpoint);
+        endpoint_format(&target, "&watchpoint=%lld", watchpoint);
     return call_get_target(call, &target);
 }
 

@@ -96,7 +96,7 @@ static bool check_session(struct call *call)
         return error_set(&call->err, &NO_SUCH_PATH,
                          "the server no longer has this session; `session` lists others");
     MEMBER_FOREACH (session, call->remote->sessions, "sessions")
-        if (member_exists(session, "name") || session_is_active(session))
+        if (member_exists(session, "name") || remote_is_active(session))
             return error_set(&call->err, &NO_SUCH_PATH, "choose a job first: `session` lists them");
     return error_set(&call->err, &NO_SUCH_PATH, "no job is connected to the server");
 }

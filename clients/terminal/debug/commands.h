@@ -26,7 +26,7 @@ const struct option_row *command_find_flag(const struct command *command, const 
 void commands_run_line(struct console *console, struct span line);
 
 /* The nodes that are the step's inputs, as a reply of the nodes route. */
-json_t *fetch_feeds(struct call *call);
+json_t *tensors_fetch_feeds(struct call *call);
 
 extern const struct option_table SETTINGS; /* the rows of struct config */
-void config_reset(struct config *config);
+void help_reset_config(struct config *config);

@@ -68,7 +68,7 @@ static void offer_nodes(struct completer *completer)
     json_t *reply =
         call_get(&completer->call, "completions", "&prefix=%s&limit=%d", completer->word, MOST_CHOICES);
     MEMBER_FOREACH (text, reply, "completions")
-        offer(completer, span_of(value_text(text)));
+        offer(completer, span_of(member_as_text(text)));
     completer->total = member_int(reply, "total");
     completer->common = span_of(member_text(reply, "common"));
 }
@@ -99,11 +99,11 @@ static void offer_operand(struct completer *completer, enum operand_kind kind, s
     } else if (kind == OPERAND_GRAPH) {
         offer(completer, SPAN("all"));
         MEMBER_FOREACH (name, console_rank(call->console), "graph_names")
-            offer(completer, span_of(value_text(name)));
+            offer(completer, span_of(member_as_text(name)));
     } else if (kind == OPERAND_SOURCE) {
         offer_sources(completer);
     } else if (kind == OPERAND_FEED) {
-        offer_members(completer, json_object_get(fetch_feeds(call), "nodes"), "name");
+        offer_members(completer, json_object_get(tensors_fetch_feeds(call), "nodes"), "name");
     } else if (kind == OPERAND_FILTER && !position) {
         offer_filters(completer);
     } else if (kind == OPERAND_NODE || kind == OPERAND_FILTER) {
@@ -192,8 +192,8 @@ static void list_choices(struct completer *completer, struct buffer *out)
         text_styled(out, STYLE_FAINT, "... and %lld more\n", completer->total - (long long)choices->count);
 }
 
-void complete_line(struct console *console, struct span line, struct buffer *insertion,
-                   struct buffer *choices)
+void completion_of_line(struct console *console, struct span line, struct buffer *insertion,
+                        struct buffer *choices)
 {
     struct completer completer = { call_begin(console) };
     gather(&completer, line);

@@ -13,7 +13,7 @@ enum { RETRY_MILLISECONDS = 250 };
 void console_init(struct console *console, struct remote *remote)
 {
     *console = (struct console){ .remote = remote, .told = { .stops = -1, .hits_at_stop = -1 } };
-    config_reset(&console->config);
+    help_reset_config(&console->config);
 }
 
 void console_free(struct console *console)
@@ -71,7 +71,7 @@ void console_adopt_only_job(struct console *console)
     const json_t *active = NULL;
     size_t count = 0;
     MEMBER_FOREACH (session, console->remote->sessions, "sessions")
-        if (session_is_active(session)) {
+        if (remote_is_active(session)) {
             active = session;
             count++;
         }

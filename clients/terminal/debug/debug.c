@@ -58,7 +58,7 @@ static bool open_dump(struct service *service, struct console *console, const ch
     if (!service_start_with_dumps(service, &folder, 1, ids, err) || !remote_refresh(remote, err) ||
         !console_choose_named(console, ids[0], err))
         return false;
-    while (remote_is(remote, "pending") && session_is_active(remote->session))
+    while (remote_is(remote, "pending") && remote_is_active(remote->session))
         if (!remote_begin_wait(remote, remote->api, err) || !remote_finish_wait(remote, remote->api, err))
             return false;
     return true;
@@ -131,9 +131,9 @@ static const char *first_thing_to_try(const struct remote *remote)
 {
     if (!remote->session)
         return "`session NAME`";
-    if (session_is_dump(remote->session))
+    if (status_is_dump(remote->session))
         return "`findings`, `run -f has_inf_or_nan`";
-    if (!session_is_active(remote->session))
+    if (!remote_is_active(remote->session))
         return "`lt`";
     return remote_is(remote, "waiting") ? "`run -f has_inf_or_nan`" : "`pause`";
 }
@@ -143,7 +143,7 @@ static int converse(struct console *console)
     const struct remote *remote = console->remote;
     struct buffer hint = { 0 };
     commands_run_line(console, remote->session ? SPAN("run_info") : SPAN("session"));
-    bool has_news = (member_int(remote->session, "finding_count") && !session_is_dump(remote->session)) ||
+    bool has_news = (member_int(remote->session, "finding_count") && !status_is_dump(remote->session)) ||
                     member_int(remote->session, "hit_count");
     if (!has_news || !remote_is(remote, "waiting")) {
         status_settle(console);

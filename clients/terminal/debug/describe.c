@@ -9,10 +9,10 @@ void describe_shape(struct buffer *out, const json_t *shape)
 {
     text_add(out, "[");
     ITEMS_FOREACH (size, shape) {
-        if (value_int(size) < 0)
+        if (member_as_int(size) < 0)
             text_add(out, "%s?", size_at ? ", " : "");
         else
-            text_add(out, "%s%lld", size_at ? ", " : "", value_int(size));
+            text_add(out, "%s%lld", size_at ? ", " : "", member_as_int(size));
     }
     text_add(out, "]");
 }
@@ -102,7 +102,7 @@ void describe_frame(struct buffer *out, int indent, const json_t *frame)
 {
     if (member_exists(frame, "file")) {
         text_add(out, "%*s", indent, "");
-        source_describe(out, member_text(frame, "file"), member_int(frame, "line"));
+        finding_describe_source(out, member_text(frame, "file"), member_int(frame, "line"));
         text_add(out, "\n");
     }
     text_add_lines(out, indent + 4, member_text(frame, "code"));
@@ -111,7 +111,7 @@ void describe_frame(struct buffer *out, int indent, const json_t *frame)
 void describe_watchpoint(struct buffer *out, const json_t *watchpoint)
 {
     struct buffer condition = { 0 };
-    watchpoint_describe(&condition, watchpoint);
+    finding_describe_watchpoint(&condition, watchpoint);
     text_add(out, "Watchpoint %lld: %s%s\n", member_int(watchpoint, "id"), buffer_string(&condition),
              json_is_false(json_object_get(watchpoint, "enabled")) ? " (switched off)" : "");
     buffer_free(&condition);
@@ -121,7 +121,7 @@ void describe_hit(struct buffer *out, const json_t *hit, bool with_id)
 {
     const json_t *watchpoint = json_object_get(hit, "watchpoint");
     struct buffer condition = { 0 };
-    watchpoint_describe(&condition, watchpoint);
+    finding_describe_watchpoint(&condition, watchpoint);
     text_add(out, "  ");
     text_styled(out, STYLE_NAME, "%s:%lld", member_text(hit, "node_name"), member_int(hit, "slot"));
     bool says_more =
@@ -137,8 +137,8 @@ void describe_hit(struct buffer *out, const json_t *hit, bool with_id)
 void describe_exactly(struct buffer *out, const json_t *value, const char *dtype)
 {
     double number;
-    if (!strstr(dtype, "float") || !span_to_double(span_of(value_text(value)), &number)) {
-        text_add(out, "%s", value_text(value));
+    if (!strstr(dtype, "float") || !span_to_double(span_of(member_as_text(value)), &number)) {
+        text_add(out, "%s", member_as_text(value));
         return;
     }
     char text[DECIMAL_MAX_LENGTH + 1];
@@ -151,13 +151,13 @@ void describe_exactly(struct buffer *out, const json_t *value, const char *dtype
     text_styled(out, isfinite(number) ? STYLE_PLAIN : STYLE_BAD, "%s", text);
 }
 
-double slot_bytes(const json_t *slot)
+double describe_slot_bytes(const json_t *slot)
 {
     double bytes = (double)datatype_size(datatype_named(span_of(member_text(slot, "dtype"))));
     MEMBER_FOREACH (size, slot, "shape") {
-        if (value_int(size) < 0)
+        if (member_as_int(size) < 0)
             return -1;
-        bytes *= (double)value_int(size);
+        bytes *= (double)member_as_int(size);
     }
     return bytes;
 }

@@ -33,4 +33,4 @@ void describe_hit(struct buffer *out, const json_t *hit, bool with_id);
 void describe_exactly(struct buffer *out, const json_t *value, const char *dtype);
 
 /* What the graph declares; negative if a size is not known. */
-double slot_bytes(const json_t *slot);
+double describe_slot_bytes(const json_t *slot);

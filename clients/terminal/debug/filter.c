@@ -163,8 +163,8 @@ static bool update(const struct cover *cover, const json_t *names, bool watched)
 static struct buffer cover_target(const struct cover *cover, const char *route)
 {
     struct buffer target = { 0 };
-    target_format(&target, "/api/v1/sessions/%s/%s?rank=%lld&graph=%s&limit=%d",
-                  remote_id(cover->call->remote), route, cover->rank, cover->graph, ALL_ROWS);
+    endpoint_format(&target, "/api/v1/sessions/%s/%s?rank=%lld&graph=%s&limit=%d",
+                    remote_id(cover->call->remote), route, cover->rank, cover->graph, ALL_ROWS);
     return target;
 }
 
@@ -179,7 +179,7 @@ static bool update_matching(struct cover *cover, const struct selection *tests, 
                             bool watched)
 {
     struct buffer target = cover_target(cover, "nodes");
-    target_format(
+    endpoint_format(
         &target,
         "&brief=true&category=%s&scope=%s&name_regex=%s&type_regex=%s&dtype_regex=%s&exclude_regex=%s",
         cover->category, scope, tests->name_regex, tests->type_regex, tests->dtype_regex,
@@ -223,7 +223,7 @@ static bool narrow(struct call *call, long long id, struct span condition, const
     MEMBER_FOREACH (rank, call->remote->session, "ranks") {
         cover.rank = member_int(rank, "rank");
         MEMBER_FOREACH (graph, rank, "graph_names") {
-            cover.graph = value_text(graph);
+            cover.graph = member_as_text(graph);
             if (!narrow_graph(&cover, selection))
                 return false;
         }
@@ -265,7 +265,7 @@ bool filter_unwatch(struct remote *remote, long long id, struct error *err)
 void filter_discard(struct call *call, long long id)
 {
     struct error err;
-    bool is_gone = !session_is_active(call->remote->session) && !member_exists(call->remote->session, "name");
+    bool is_gone = !remote_is_active(call->remote->session) && !member_exists(call->remote->session, "name");
     if (!is_gone && !filter_unwatch(call->remote, id, &err))
         text_styled(&call->out, STYLE_NOTABLE, "Watchpoint %lld is still set; `unwatch %lld` removes it.\n",
                     id, id);

@@ -83,7 +83,7 @@ static const struct option_row setting_rows[] = {
 
 const struct option_table SETTINGS = { .rows = setting_rows, .count = COUNT_OF(setting_rows) };
 
-void config_reset(struct config *config)
+void help_reset_config(struct config *config)
 {
     struct error never;
     options_parse(&SETTINGS, 0, NULL, config, NULL, &never);

@@ -77,7 +77,7 @@ static row_list rows_of(struct call *call, const json_t *reply, const json_t *pa
                                slot,
                                slot_at,
                                rows.count,
-                               slot_bytes(slot),
+                               describe_slot_bytes(slot),
                                arena_copy(&call->arena, buffer_span(&type)) };
             VECTOR_PUSH(&rows, row);
         }
@@ -148,11 +148,12 @@ static bool list(struct call *call, long long watchpoint)
     long long room = call_row_limit(call, flags->all);
     bool needs_all = flags->sort_by != BY_ORDER || flags->reverse || watchpoint;
     struct buffer target = call_target(call, "nodes");
-    target_format(&target, "&distinct=true&limit=%lld&scope=%s&name_regex=%s&type_regex=%s&exclude_regex=%s",
-                  needs_all ? ALL_ROWS : room, call_operand(call, 0), tests->name_regex, tests->type_regex,
-                  tests->exclude_regex);
+    endpoint_format(&target,
+                    "&distinct=true&limit=%lld&scope=%s&name_regex=%s&type_regex=%s&exclude_regex=%s",
+                    needs_all ? ALL_ROWS : room, call_operand(call, 0), tests->name_regex, tests->type_regex,
+                    tests->exclude_regex);
     if (watchpoint)
-        target_format(&target, "&watchpoint=%lld", watchpoint);
+        endpoint_format(&target, "&watchpoint=%lld", watchpoint);
     json_t *reply = call_get_target(call, &target), *passed = NULL;
     if (!reply || (watchpoint && !(passed = fetch_passed(call, watchpoint))))
         return false;

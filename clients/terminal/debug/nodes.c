@@ -48,7 +48,7 @@ static void describe_attributes(struct buffer *out, json_t *attributes)
     text_styled(out, STYLE_STRONG, "%s\n", json_object_size(attributes) ? "Attributes:" : "No attributes.");
     json_object_foreach (attributes, name, value) {
         text_add(out, "  %s:", name);
-        for (struct span rest = span_of(value_text(value)); rest.len;) {
+        for (struct span rest = span_of(member_as_text(value)); rest.len;) {
             struct span field = span_trim(span_cut(&rest, '\n'));
             text_add(out, " %.*s", SPAN_ARGS(field));
         }
@@ -88,7 +88,7 @@ static bool node_info(struct call *call)
         return false;
     describe_node_slots(&call->out, 0, node);
     text_add(&call->out, "  In %s of rank %lld", member_text(node, "graph_name"), call->console->rank);
-    if (session_knows_backend(call->remote->session))
+    if (status_knows_backend(call->remote->session))
         text_add(&call->out, ", on %s", member_text(call->remote->session, "backend"));
     text_add(&call->out, "\n");
     if (!flags->traceback)

@@ -9,7 +9,7 @@ static void describe_session(struct call *call, const json_t *session)
 {
     struct buffer *out = &call->out;
     const char *name = call->console->dump_folder ? call->console->dump_folder : member_text(session, "name");
-    text_add(out, "%s ", session_is_dump(session) ? "The dump" : "The job");
+    text_add(out, "%s ", status_is_dump(session) ? "The dump" : "The job");
     text_styled(out, STYLE_NAME, "%s%s", name, *name ? " " : "");
     status_describe_state(out, session);
     if (*member_text(session, "node_name"))
@@ -25,13 +25,13 @@ static bool describe_saved_steps(struct call *call)
     size_t ranges = 0;
     for (size_t first = 0, last; first < json_array_size(steps) && ranges < RANGES_SHOWN;
          first = last + 1, ranges++) {
-        long long start = value_int(json_array_get(steps, first));
+        long long start = member_as_int(json_array_get(steps, first));
         for (last = first;
-             value_int(json_array_get(steps, last + 1)) == start + (long long)(last + 1 - first);)
+             member_as_int(json_array_get(steps, last + 1)) == start + (long long)(last + 1 - first);)
             last++;
         text_add(&call->out, " %lld", start);
         if (last > first)
-            text_add(&call->out, "-%lld", value_int(json_array_get(steps, last)));
+            text_add(&call->out, "-%lld", member_as_int(json_array_get(steps, last)));
         if (ranges + 1 == RANGES_SHOWN && last + 1 < json_array_size(steps))
             text_add(&call->out, " ...");
     }
@@ -45,16 +45,16 @@ static bool run_info(struct call *call)
     const struct endpoint *endpoint = &call->remote->api->endpoint;
     struct buffer *out = &call->out;
     describe_session(call, session);
-    if (session_knows_backend(session))
+    if (status_knows_backend(session))
         text_add(out, "  Backend:  %s\n", member_text(session, "backend"));
     if (remote_rank_count(call->remote) > 1)
         text_add(out, "  Rank:     %lld, of %zu\n", call->console->rank, remote_rank_count(call->remote));
-    if (session_is_dump(session) && remote_is(call->remote, "waiting") && !describe_saved_steps(call))
+    if (status_is_dump(session) && remote_is(call->remote, "waiting") && !describe_saved_steps(call))
         return false;
     text_add(out, "  Graphs:  ");
     MEMBER_FOREACH (name, console_rank(call->console), "graph_names")
-        text_add(out, " %s%s", value_text(name),
-                 span_is(span_of(call->graph), value_text(name)) ? " (chosen)" : "");
+        text_add(out, " %s%s", member_as_text(name),
+                 span_is(span_of(call->graph), member_as_text(name)) ? " (chosen)" : "");
     text_add(out, "\n");
     long long hits = member_int(session, "hit_count"), findings = member_int(session, "finding_count");
     text_add(out, "  Found:    %lld hit%s, %lld finding%s\n", hits, text_plural(hits), findings,
@@ -102,8 +102,8 @@ static bool set_graph(struct call *call, const char *name, const json_t *names)
     struct nearest nearest = { span_of(name) };
     bool exists = false;
     ITEMS_FOREACH (known, names) {
-        exists |= strcmp(name, value_text(known)) == 0;
-        nearest_offer(&nearest, span_of(value_text(known)));
+        exists |= strcmp(name, member_as_text(known)) == 0;
+        nearest_offer(&nearest, span_of(member_as_text(known)));
     }
     if (!exists && strcmp(name, "all") != 0)
         return nearest_error(&nearest, "graph", &BAD_VALUE, &call->err);
@@ -119,8 +119,8 @@ static bool choose_graph(struct call *call)
         return false;
     const char *chosen = call->console->graph;
     ITEMS_FOREACH (name, names)
-        text_add(&call->out, "%c %s\n", !chosen || strcmp(chosen, value_text(name)) == 0 ? '*' : ' ',
-                 value_text(name));
+        text_add(&call->out, "%c %s\n", !chosen || strcmp(chosen, member_as_text(name)) == 0 ? '*' : ' ',
+                 member_as_text(name));
     call->result = json_pack("{ss?,sO?}", "graph", chosen, "graph_names", names);
     return true;
 }
@@ -146,7 +146,7 @@ static bool choose_session(struct call *call)
         return console_choose_named(call->console, call_operand(call, 0), &call->err) &&
                status_tell(call, NULL);
     MEMBER_FOREACH (session, call->remote->sessions, "sessions") {
-        if (!member_exists(session, "name") && !session_is_active(session))
+        if (!member_exists(session, "name") && !remote_is_active(session))
             continue;
         text_add(&call->out, "%c %3s  ", session == call->remote->session ? '*' : ' ',
                  member_text(session, "id"));

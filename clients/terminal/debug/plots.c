@@ -17,7 +17,7 @@ void plot_histogram(struct buffer *out, const json_t *tensor)
     double low = member_number(statistics, "min"), high = member_number(statistics, "max");
     long long tallest = 0;
     MEMBER_FOREACH (count, tensor, "histogram")
-        tallest = MAX(tallest, value_int(count));
+        tallest = MAX(tallest, member_as_int(count));
     if (!tallest)
         text_add(out, "There are no finite values for a histogram.\n");
     double room = (double)MIN(MAX(screen_columns(), 45) - 40, LONGEST_BAR),
@@ -27,8 +27,8 @@ void plot_histogram(struct buffer *out, const json_t *tensor)
         if (to > 1)
             break;
         text_add(out, "%10.3g to %10.3g %10lld ", low * (1 - from) + high * from, low * (1 - to) + high * to,
-                 value_int(count));
-        for (int length = (int)ceil(room * (double)value_int(count) / (double)tallest); length; length--)
+                 member_as_int(count));
+        for (int length = (int)ceil(room * (double)member_as_int(count) / (double)tallest); length; length--)
             text_add(out, "%s", shade(SHADES - 1));
         text_add(out, "\n");
     }
@@ -50,8 +50,8 @@ static long long divide_up(long long count, long long by)
 static struct plane plan_plane(const json_t *shape)
 {
     size_t rank = json_array_size(shape);
-    long long rows = rank > 1 ? value_int(json_array_get(shape, rank - 2)) : 1;
-    long long columns = rank ? value_int(json_array_get(shape, rank - 1)) : 1;
+    long long rows = rank > 1 ? member_as_int(json_array_get(shape, rank - 2)) : 1;
+    long long columns = rank ? member_as_int(json_array_get(shape, rank - 1)) : 1;
     struct plane plane = { .block_rows = divide_up(rows, MOST_ROWS),
                            .block_columns = divide_up(columns, (long long)screen_columns() - MARGIN),
                            .folded_axes = MAX(rank, 2) - 2 };
@@ -64,11 +64,11 @@ static struct plane plan_plane(const json_t *shape)
 static bool fetch_plane(struct call *call, const char *expression, struct plane *plane)
 {
     struct buffer target = call_target(call, "tensor/tile");
-    target_format(&target, "&precision=double&block_rows=%lld&block_columns=%lld&expr=%s%s%s",
-                  plane->block_rows, plane->block_columns, plane->folded_axes ? "abs(1.0 * " : "(",
-                  expression, ")");
+    endpoint_format(&target, "&precision=double&block_rows=%lld&block_columns=%lld&expr=%s%s%s",
+                    plane->block_rows, plane->block_columns, plane->folded_axes ? "abs(1.0 * " : "(",
+                    expression, ")");
     for (size_t axis = 0; axis < plane->folded_axes; axis++)
-        target_format(&target, "%s", ".max(0)");
+        endpoint_format(&target, "%s", ".max(0)");
     FILE *stream = memory_or_abort(open_memstream(&plane->cells, &plane->bytes));
     bool fetched = api_download_target(call->remote->api, &target, stream, &call->err);
     fclose(stream);

@@ -43,8 +43,8 @@ bool printing_read_operand(struct call *call, const char *view, struct operand *
 static struct buffer operand_target(const struct call *call, const char *route, const struct operand *operand)
 {
     struct buffer target = call_target(call, route);
-    target_format(&target, "&tensor=%s&view=%s&expr=%s&slice=%s", operand->tensor, operand->view,
-                  operand->expression, operand->slice);
+    endpoint_format(&target, "&tensor=%s&view=%s&expr=%s&slice=%s", operand->tensor, operand->view,
+                    operand->expression, operand->slice);
     return target;
 }
 
@@ -161,11 +161,11 @@ static json_t *fetch(struct call *call, const struct operand *operand, const str
                      const struct ranges *ranges)
 {
     struct buffer target = operand_target(call, "tensor", operand);
-    target_format(&target, "&bins=%d&first=%d&values=%d&text=%d&elide_over=%d", HISTOGRAM_BINS,
-                  POSITIONS_SHOWN, flags->all || !(flags->histogram || flags->heat_map), !call->console->json,
-                  flags->all ? 0 : ELIDE_OVER);
+    endpoint_format(&target, "&bins=%d&first=%d&values=%d&text=%d&elide_over=%d", HISTOGRAM_BINS,
+                    POSITIONS_SHOWN, flags->all || !(flags->histogram || flags->heat_map),
+                    !call->console->json, flags->all ? 0 : ELIDE_OVER);
     for (size_t i = 0; i < ranges->count; i++)
-        target_format(
+        endpoint_format(
             &target, "&range=%s",
             arena_format(&call->arena, "%.17g,%.17g", ranges->items[i].low, ranges->items[i].high).ptr);
     json_t *tensor = call_get_target(call, &target);
@@ -177,7 +177,7 @@ static json_t *fetch(struct call *call, const struct operand *operand, const str
 bool printing_show(struct call *call, const struct operand *operand, const struct print_flags *flags)
 {
     struct ranges ranges = { 0 };
-    if (flags->ranges && !ranges_parse(&ranges, flags->ranges, &call->err)) {
+    if (flags->ranges && !array_parse_ranges(&ranges, flags->ranges, &call->err)) {
         call->err.kind = &WRONG_USAGE;
         return false;
     }

@@ -27,16 +27,16 @@ static bool is_over(const struct prompt *prompt)
 {
     struct console *console = prompt->console;
     return console_is_leaving(console) ||
-           (console->ends_with_job && !session_is_active(console->remote->session));
+           (console->ends_with_job && !remote_is_active(console->remote->session));
 }
 
-static void gather_news(struct console *console, struct buffer *news)
+static void describe_changes(struct console *console, struct buffer *changes)
 {
     struct call call = call_begin(console);
     console_adopt_only_job(console);
     if (status_is_due(console))
         status_tell(&call, NULL); /* if the job has moved on already, what there is will do */
-    buffer_add(news, buffer_span(&call.out));
+    buffer_add(changes, buffer_span(&call.out));
     call_end(&call);
 }
 
@@ -44,21 +44,21 @@ static void gather_news(struct console *console, struct buffer *news)
 static void take_in(struct prompt *prompt, bool has_answered, const struct error *err)
 {
     struct told *told = &prompt->console->told;
-    struct buffer news = { 0 };
+    struct buffer changes = { 0 };
     prompt->is_listening = false;
     prompt->listen_after = clock_steady() + (has_answered ? REMOTE_PACE_SECONDS : RETRY_SECONDS);
     if (!has_answered && err->kind == &API_INTERRUPTED)
         return;
     if (!has_answered && !told->lost_server)
-        text_styled(&news, STYLE_NOTABLE, "Lost the server, and trying again: %s\n", err->message);
+        text_styled(&changes, STYLE_NOTABLE, "Lost the server, and trying again: %s\n", err->message);
     if (has_answered && told->lost_server)
-        text_styled(&news, STYLE_GOOD, "The server is back.\n");
+        text_styled(&changes, STYLE_GOOD, "The server is back.\n");
     told->lost_server = !has_answered;
     if (has_answered)
-        gather_news(prompt->console, &news);
-    if (news.len)
-        editor_interject(prompt->editor, &news);
-    buffer_free(&news);
+        describe_changes(prompt->console, &changes);
+    if (changes.len)
+        editor_interject(prompt->editor, &changes);
+    buffer_free(&changes);
 }
 
 static void listen_again(struct prompt *prompt)
@@ -98,7 +98,7 @@ static bool await_key(void *context)
 
 static void complete(void *context, struct span line, struct buffer *insertion, struct buffer *choices)
 {
-    complete_line(((struct prompt *)context)->console, line, insertion, choices);
+    completion_of_line(((struct prompt *)context)->console, line, insertion, choices);
 }
 
 static void on_interrupt(struct console *console)
@@ -132,7 +132,7 @@ static void say_goodbye(const struct console *console)
 {
     const struct remote *remote = console->remote;
     const struct endpoint *endpoint = &remote->api->endpoint;
-    if (!remote_is(remote, "waiting") || session_is_dump(remote->session) || status_is_due(console))
+    if (!remote_is(remote, "waiting") || status_is_dump(remote->session) || status_is_due(console))
         return;
     struct buffer out = { 0 };
     text_add(&out, "The job stays paused%s. To come back: stepscope debug 'http://%s%s/#/debug/%s'\n",
@@ -151,9 +151,9 @@ bool prompt_converse(struct console *console)
     struct prompt prompt = { console, .listener = api_clone(console->remote->api) };
     prompt.editor = editor_new("(stepscope) ", (struct editor_hooks){ &prompt, await_key, complete });
     while (!console_is_leaving(console)) {
-        struct buffer news = { 0 };
-        gather_news(console, &news);
-        text_print(&news, stdout);
+        struct buffer changes = { 0 };
+        describe_changes(console, &changes);
+        text_print(&changes, stdout);
         if (is_over(&prompt))
             break;
         read_and_run(&prompt);

@@ -28,7 +28,7 @@ static bool list_source(struct call *call)
             text_styled(&call->out, STYLE_FAINT, "%7s %7s %7s  File\n", "Lines", "Nodes", "Tensors");
         text_add(&call->out, "%7lld %7lld %7lld  ", member_int(file, "lines"), member_int(file, "nodes"),
                  member_int(file, "tensors"));
-        source_describe(&call->out, member_text(file, "file"), 0);
+        finding_describe_source(&call->out, member_text(file, "file"), 0);
         text_add(&call->out, "%s\n", member_is_true(file, "library") ? " (library)" : "");
     }
     return call_answer(call, reply);
@@ -98,7 +98,7 @@ static bool print_source(struct call *call)
                              (long long)flags->from, (long long)flags->most);
     if (!reply)
         return false;
-    source_describe(&call->out, member_text(reply, "file"), 0);
+    finding_describe_source(&call->out, member_text(reply, "file"), 0);
     text_add(&call->out, "\n");
     MEMBER_FOREACH (line, reply, "lines")
         describe_line(&call->out, line, flags->tensors);

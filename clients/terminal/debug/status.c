@@ -47,7 +47,7 @@ static bool wait_until_stopped(struct wait *wait, long long stops)
 {
     struct call *call = wait->call;
     struct remote *remote = call->remote;
-    while (session_is_active(remote->session) &&
+    while (remote_is_active(remote->session) &&
            !(remote_is(remote, "waiting") && member_int(remote->session, "stops") != stops)) {
         if (wait->pause_wanted && !wait->pause_sent && remote_is(remote, "running"))
             wait->pause_sent =
@@ -85,7 +85,7 @@ bool status_recheck(struct call *call)
 bool status_is_due(const struct console *console)
 {
     const json_t *session = console->remote->session;
-    if (session_is_active(session) != console->told.was_active)
+    if (remote_is_active(session) != console->told.was_active)
         return true;
     return remote_is(console->remote, "waiting") && member_int(session, "stops") != console->told.stops;
 }
@@ -93,7 +93,7 @@ bool status_is_due(const struct console *console)
 void status_settle(struct console *console)
 {
     const json_t *session = console->remote->session;
-    console->told.was_active = session_is_active(session);
+    console->told.was_active = remote_is_active(session);
     if (remote_is(console->remote, "waiting"))
         console->told.stops = member_int(session, "stops");
 }
@@ -118,7 +118,7 @@ void status_describe_state(struct buffer *out, const json_t *session)
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         if (strcmp(state, phrases[i][0]) == 0)
             state = phrases[i][1];
-    bool is_idle_dump = session_is_dump(session) && member_is(session, "state", "waiting");
+    bool is_idle_dump = status_is_dump(session) && member_is(session, "state", "waiting");
     text_add(out, "%s", is_idle_dump ? "is" : state);
     if (!member_is(session, "state", "pending") || member_int(session, "step"))
         text_add(out, " at step %lld", member_int(session, "step"));
@@ -137,15 +137,15 @@ static void tell_place(struct call *call)
 {
     const json_t *session = call->remote->session;
     long long step = member_int(session, "step");
-    if (!session || (!session_is_active(session) && !member_exists(session, "ended"))) {
+    if (!session || (!remote_is_active(session) && !member_exists(session, "ended"))) {
         text_styled(&call->out, STYLE_STRONG, "The job has gone.\n");
     } else if (!remote_is(call->remote, "waiting")) {
-        text_add(&call->out, "The %s ", session_is_dump(session) ? "dump" : "job");
+        text_add(&call->out, "The %s ", status_is_dump(session) ? "dump" : "job");
         status_describe_state(&call->out, session);
         text_add(&call->out, ".\n");
-    } else if (session_is_dump(session)) {
+    } else if (status_is_dump(session)) {
         text_styled(&call->out, STYLE_STRONG, "At step %lld of %lld%s.\n", step,
-                    member_int(session, "total_steps"), session_is_at_last_step(session) ? ", the last" : "");
+                    member_int(session, "total_steps"), status_is_at_last_step(session) ? ", the last" : "");
     } else {
         const char *node = member_text(session, "node_name");
         text_styled(&call->out, STYLE_STRONG, "Paused at step %lld%s%s.\n", step, *node ? ", after " : "",
@@ -157,7 +157,7 @@ static void tell_place(struct call *call)
 static json_t *take_fresh_findings(struct call *call)
 {
     struct told *told = &call->console->told;
-    bool any = member_int(call->remote->session, "finding_count") && !session_is_dump(call->remote->session);
+    bool any = member_int(call->remote->session, "finding_count") && !status_is_dump(call->remote->session);
     json_t *findings = any ? remote_findings(call->remote, &call->err) : json_array();
     if (!findings)
         return NULL;

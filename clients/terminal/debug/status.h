@@ -28,18 +28,18 @@ void status_describe_state(struct buffer *out, const json_t *session);
 
 void status_turn_to_rank(struct call *call, long long rank);
 
-static inline bool session_is_dump(const json_t *session)
+static inline bool status_is_dump(const json_t *session)
 {
     return member_is(session, "source", "dump");
 }
 
 /* A named job always says GPU, since MindInsight's page offers conditions by that word. */
-static inline bool session_knows_backend(const json_t *session)
+static inline bool status_knows_backend(const json_t *session)
 {
-    return session_is_dump(session) || !member_exists(session, "name");
+    return status_is_dump(session) || !member_exists(session, "name");
 }
 
-static inline bool session_is_at_last_step(const json_t *session)
+static inline bool status_is_at_last_step(const json_t *session)
 {
-    return session_is_dump(session) && member_int(session, "step") >= member_int(session, "total_steps");
+    return status_is_dump(session) && member_int(session, "step") >= member_int(session, "total_steps");
 }

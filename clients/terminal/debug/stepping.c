@@ -43,7 +43,7 @@ static long long session_int(const struct call *call, const char *key)
 
 static bool check_can_move(struct call *call)
 {
-    return !session_is_at_last_step(call->remote->session) ||
+    return !status_is_at_last_step(call->remote->session) ||
            error_set(&call->err, &BAD_VALUE, "step %lld is the dump's last; `goto 0` goes back to the start",
                      session_int(call, "step"));
 }
@@ -72,7 +72,7 @@ static bool advance_past_hits(struct call *call, long long steps, bool *paused)
             return false;
     } while (!*paused && remote_is(call->remote, "waiting") && session_int(call, "step") < goal &&
              session_int(call, "hit_count") && session_int(call, "finding_count") == findings &&
-             !session_is_at_last_step(call->remote->session));
+             !status_is_at_last_step(call->remote->session));
     return true;
 }
 
@@ -129,7 +129,7 @@ const struct command RUN = {
 static bool keep_running(struct call *call)
 {
     bool paused = false;
-    if (!session_is_active(call->remote->session))
+    if (!remote_is_active(call->remote->session))
         return error_set(&call->err, &BAD_VALUE, "the job has ended");
     bool stopped = remote_is(call->remote, "waiting")
                        ? check_can_move(call) && advance(call, ENDLESS, &paused)
@@ -149,7 +149,7 @@ const struct command CONTINUE = {
 
 static bool next(struct call *call)
 {
-    if (session_is_dump(call->remote->session))
+    if (status_is_dump(call->remote->session))
         return error_set(&call->err, &BAD_VALUE,
                          "a dump holds whole steps, so every node of this one has run; use `run`");
     json_t *node =
@@ -185,7 +185,7 @@ static bool go_to(struct call *call)
     long long step, last = session_int(call, "total_steps");
     if (!call_operand_int(call, 0, "a step", &step))
         return false;
-    if (!session_is_dump(call->remote->session))
+    if (!status_is_dump(call->remote->session))
         return error_set(&call->err, &BAD_VALUE, "a live job only goes forward; use `run -t N`");
     if (step > last)
         return error_set(&call->err, &BAD_VALUE, "the dump has steps 0 to %lld", last);
@@ -205,7 +205,7 @@ const struct command GOTO = {
 
 static bool detach(struct call *call)
 {
-    bool is_held = remote_is(call->remote, "waiting") && !session_is_dump(call->remote->session);
+    bool is_held = remote_is(call->remote, "waiting") && !status_is_dump(call->remote->session);
     if (is_held && !remote_continue(call->remote, ENDLESS, &call->err))
         return false;
     call->console->leaving = true;
@@ -216,9 +216,9 @@ const struct command DETACH = { "detach", NULL, "", "let the job run on, and lea
 
 static bool kill_job(struct call *call)
 {
-    if (session_is_dump(call->remote->session))
+    if (status_is_dump(call->remote->session))
         return error_set(&call->err, &BAD_VALUE, "a dump has no job to end; `quit` leaves");
-    if (!session_is_active(call->remote->session))
+    if (!remote_is_active(call->remote->session))
         return error_set(&call->err, &BAD_VALUE, "the job has ended");
     bool paused = false;
     return remote_control(call->remote, "end", &call->err) &&

@@ -34,7 +34,7 @@ const struct command PRINT_TENSOR = {
     "..., ::2].",
 };
 
-json_t *fetch_feeds(struct call *call)
+json_t *tensors_fetch_feeds(struct call *call)
 {
     long long limit = call_row_limit(call, false);
     json_t *feeds = call_get(call, "nodes", "&type_regex=%s&limit=%lld", "^(Input|GetNext)$", limit);
@@ -49,7 +49,7 @@ static bool print_feed(struct call *call)
 {
     if (call->operands.count)
         return print_tensor(call);
-    json_t *feeds = fetch_feeds(call);
+    json_t *feeds = tensors_fetch_feeds(call);
     MEMBER_FOREACH (node, feeds, "nodes")
         describe_node_slots(&call->out, 0, node);
     if (feeds && !call->out.len)

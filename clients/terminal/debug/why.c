@@ -166,7 +166,7 @@ static bool explain_finding(struct call *call, json_t *finding, enum way_shown s
     finding_describe(&call->out, finding, shown_of_findings(call));
     console_note_status(call->console, EXIT_FOUND);
     call->result = json_pack("{sO}", "finding", finding);
-    if (session_is_dump(call->remote->session) && member_int(finding, "step") > step) {
+    if (status_is_dump(call->remote->session) && member_int(finding, "step") > step) {
         suggest_going_to(&call->out, finding);
         return true;
     }
@@ -239,7 +239,7 @@ static bool why(struct call *call)
     if (!findings)
         return false;
     long long step = member_int(session, "step"); /* a job that raised may not have counted its last */
-    json_t *finding = first_of_latest(findings, session_is_dump(session) ? step : INT64_MAX);
+    json_t *finding = first_of_latest(findings, status_is_dump(session) ? step : INT64_MAX);
     if (!finding && !step)
         finding = json_array_get(findings, 0);
     bool is_of_this_step = finding && member_int(finding, "step") >= step;
@@ -285,7 +285,7 @@ void why_suggest(struct buffer *out, const json_t *finding)
 
 static bool list_findings(struct call *call)
 {
-    bool is_dump = session_is_dump(call->remote->session);
+    bool is_dump = status_is_dump(call->remote->session);
     const char *check =
         arena_format(&call->arena, "/api/v1/sessions/%s/check?" ANALYSIS_PACE, remote_id(call->remote)).ptr;
     json_t *reply = is_dump ? call_keep(call, analysis_await(call->remote->api, check, &call->err))

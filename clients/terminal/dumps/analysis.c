@@ -62,7 +62,7 @@ void analysis_describe_progress(struct buffer *out, const json_t *reply, const c
     if (unreadable)
         text_styled(out, STYLE_NOTABLE, "%lld could not be read:\n", unreadable);
     MEMBER_FOREACH (fault, reply, "faults")
-        text_add(out, "    %s\n", value_text(fault));
+        text_add(out, "    %s\n", member_as_text(fault));
 }
 
 int analysis_finish(json_t *reply, struct buffer *text, bool as_json)

@@ -102,7 +102,7 @@ static void describe(struct buffer *out, const json_t *reply, const char *const 
 static int compare(const struct diff_settings *settings, const char *const dumps[2])
 {
     struct buffer query = { 0 }, text = { 0 };
-    target_format(&query, "&rtol=%g&atol=%g", settings->rtol, settings->atol);
+    endpoint_format(&query, "&rtol=%g&atol=%g", settings->rtol, settings->atol);
     json_t *reply = analysis_run(dumps, 2, "diff", buffer_string(&query));
     buffer_free(&query);
     if (!reply)

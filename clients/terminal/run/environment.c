@@ -32,7 +32,7 @@ static bool is_job_name(const char *name)
     return is_text && *name && strlen(name) <= NAME_BYTES;
 }
 
-bool job_settings_check(const struct job_settings *settings, struct error *err)
+bool environment_check(const struct job_settings *settings, struct error *err)
 {
     if (settings->name && !is_job_name(settings->name))
         return error_set(err, &BAD_VALUE, "--job takes 1 to %d bytes of UTF-8", NAME_BYTES);

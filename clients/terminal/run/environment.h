@@ -10,7 +10,7 @@ struct job_settings {
 };
 
 /* Refuses at once what the job would refuse only after its imports. */
-bool job_settings_check(const struct job_settings *settings, struct error *err);
+bool environment_check(const struct job_settings *settings, struct error *err);
 
 /* Sets the variables in our own environment, for the job to inherit. */
 bool environment_prepare(const struct job_settings *settings, struct service *service, struct error *err);

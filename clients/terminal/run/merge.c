@@ -12,9 +12,9 @@ struct merge {
 static void add_rank(json_t *ranks, long long rank)
 {
     size_t at = json_array_size(ranks);
-    while (at && value_int(json_array_get(ranks, at - 1)) > rank)
+    while (at && member_as_int(json_array_get(ranks, at - 1)) > rank)
         at--;
-    if (!at || value_int(json_array_get(ranks, at - 1)) != rank)
+    if (!at || member_as_int(json_array_get(ranks, at - 1)) != rank)
         json_array_insert_new(ranks, at, json_integer(rank));
 }
 
@@ -33,7 +33,7 @@ static void add(struct merge *merge, json_t *finding)
     json_t *ranks = json_object_get(first, "ranks");
     if (first != finding)
         MEMBER_FOREACH (rank, finding, "ranks")
-            add_rank(ranks, value_int(rank));
+            add_rank(ranks, member_as_int(rank));
     json_object_set_new(first, "count",
                         json_integer(MAX(member_int(first, "count"), member_int(finding, "count"))));
     json_object_set(first, "rank", json_array_get(ranks, 0));
@@ -71,7 +71,7 @@ static void add_own(struct merge *merge, const json_t *process, const json_t *li
                                json_pack("{sO?,sO?}", "graph_name", json_object_get(twin, "graph_name"),
                                          "node_name", json_object_get(twin, "node_name")));
         MEMBER_FOREACH (rank, twin, "ranks")
-            add_rank(json_object_get(finding, "ranks"), value_int(rank));
+            add_rank(json_object_get(finding, "ranks"), member_as_int(rank));
         if (was_restarted && member_is(finding, "kind", "exception") && member_is(finding, "level", "error"))
             json_object_set_new(finding, "level", json_string("warning"));
         add(merge, finding);

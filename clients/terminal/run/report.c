@@ -171,7 +171,7 @@ void report_summarise(struct buffer *out, const struct report *report)
     json_t *unchecked = list_unchecked(report), *reason;
     const char *kind;
     json_object_foreach (unchecked, kind, reason)
-        text_add(out, "stepscope: %s was not checked, since %s.\n", kind, value_text(reason));
+        text_add(out, "stepscope: %s was not checked, since %s.\n", kind, member_as_text(reason));
     json_decref(unchecked);
     if (lines)
         text_add(out, "`stepscope explain KIND` says what a kind means, and how to silence it.\n");

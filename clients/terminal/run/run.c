@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "clients/terminal/run/environment.h"
 #include "clients/terminal/run/follow.h"
-#include "clients/terminal/run/name.h"
+#include "clients/terminal/run/job_name.h"
 #include "clients/terminal/text.h"
 #include "clients/terminal/tools.h"
 
@@ -166,7 +166,7 @@ int run_command(int argc, char **argv)
     if (!run.command.count)
         return options_usage_error(&OPTIONS,
                                    "name the job's command, as in: stepscope run -- python train.py");
-    if (!job_settings_check(&run.settings.job, &err)) {
+    if (!environment_check(&run.settings.job, &err)) {
         VECTOR_FREE(&run.command);
         return options_usage_error(&OPTIONS, "%s", err.message);
     }

@@ -53,7 +53,7 @@ static struct graph_json *new_writer(struct arena *arena, const char *key, const
     struct graph_json *writer = ARENA_NEW(arena, struct graph_json);
     writer->key = key;
     writer->view = view;
-    writer->node.joint = view && graph_view_is_joint(view);
+    writer->node.joint = view && graph_set_is_joint(view);
     if (marks)
         writer->marks = *marks;
     arena_defer(arena, free_writer, writer);
@@ -288,7 +288,7 @@ struct graph_json *graph_json_stacks(struct arena *arena, const char *key, const
     return writer;
 }
 
-void graph_emit_names(struct buffer *out, const char *key, const struct graph_set *set)
+void graph_json_names(struct buffer *out, const char *key, const struct graph_set *set)
 {
     emit_array(out, key);
     VECTOR_FOREACH (graph, &set->graphs)

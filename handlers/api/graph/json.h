@@ -54,11 +54,11 @@ enum outcome graph_json_step(struct graph_json *writer, struct buffer *out);
 /* Pieces, for replies of another shape. */
 
 /* An edge's members, into an open object: shape, edge_type, independent_layout and data_type. */
-void graph_emit_edge_members(struct buffer *out, const struct graph *graph, struct graph_edge edge,
+void graph_json_edge_members(struct buffer *out, const struct graph *graph, struct graph_edge edge,
                              enum edge_side side);
 
 /* [{"file_path", "line_no", "code_line", "has_substack"}] */
-void graph_emit_stack(struct buffer *out, const char *key, const struct graph *graph, node_id node);
+void graph_json_stack(struct buffer *out, const char *key, const struct graph *graph, node_id node);
 
 /* [name]: those of the set's graphs. */
-void graph_emit_names(struct buffer *out, const char *key, const struct graph_set *set);
+void graph_json_names(struct buffer *out, const char *key, const struct graph_set *set);

@@ -39,7 +39,7 @@ static void emit_edge_type(struct buffer *out, struct graph_edge edge)
         emit_raw(out, "edge_type", SPAN("\"data\""));
 }
 
-void graph_emit_edge_members(struct buffer *out, const struct graph *graph, struct graph_edge edge,
+void graph_json_edge_members(struct buffer *out, const struct graph *graph, struct graph_edge edge,
                              enum edge_side side)
 {
     emit_raw(out, "shape", node_shapes_text(graph, edge.producer));
@@ -58,7 +58,7 @@ void node_emit_frame(struct buffer *out, const struct stack_frame *frame)
     emit_object_end(out);
 }
 
-void graph_emit_stack(struct buffer *out, const char *key, const struct graph *graph, node_id node)
+void graph_json_stack(struct buffer *out, const char *key, const struct graph *graph, node_id node)
 {
     struct span stack = node_stack(graph, node);
     struct stack_frame frame;
@@ -134,7 +134,7 @@ static node_id proxy_of(const struct graph *graph, struct graph_edge edge, enum 
 {
     if (!edge.independent_layout)
         return NO_NODE;
-    node_id peer = edge_peer(edge, side), parent = node_parent(graph, peer);
+    node_id peer = node_edge_peer(edge, side), parent = node_parent(graph, peer);
     return node_kind(graph, parent) == NODE_AGGREGATION_SCOPE ? parent : peer;
 }
 
@@ -160,10 +160,11 @@ static void write_edge(struct node_writer *writer, struct buffer *out, struct gr
 {
     struct graph_edge edge = node_edge(ref.graph, ref.node, side, writer->edge);
     if (writer->edge + LOOK_AHEAD < node_edge_count(ref.graph, ref.node, side))
-        span_prefetch(node_name(
-            ref.graph, edge_peer(node_edge(ref.graph, ref.node, side, writer->edge + LOOK_AHEAD), side)));
-    open_edge(writer, out, ref.graph, edge_peer(edge, side));
-    graph_emit_edge_members(out, ref.graph, edge, side);
+        span_prefetch(
+            node_name(ref.graph,
+                      node_edge_peer(node_edge(ref.graph, ref.node, side, writer->edge + LOOK_AHEAD), side)));
+    open_edge(writer, out, ref.graph, node_edge_peer(edge, side));
+    graph_json_edge_members(out, ref.graph, edge, side);
     emit_object_end(out);
 }
 
@@ -205,7 +206,7 @@ bool node_write(struct node_writer *writer, struct buffer *out, struct graph_ref
         write_head(writer, out, ref);
         emit_uint(out, "subnode_count", node_children(ref.graph, ref.node).count);
         emit_bool(out, "independent_layout", node_has_independent_layout(ref.graph, ref.node));
-        graph_emit_stack(out, "stack_info", ref.graph, ref.node);
+        graph_json_stack(out, "stack_info", ref.graph, ref.node);
         writer->effort -= 2 * (ptrdiff_t)(out->len - before);
         writer->part = PART_INPUT;
     }

@@ -72,12 +72,12 @@ static enum outcome write_node(struct staged_request *staged)
 {
     struct buffer *out = staged_json(staged);
     struct graph_ref ref = staged->node;
-    emit_node_members(staged, NULL, ref, parameter_bool(staged->req, "statistics"));
+    node_json_open(staged, NULL, ref, parameter_bool(staged->req, "statistics"));
     emit_attributes(out, ref);
     emit_array(out, "stack");
     struct span stack = node_stack(ref.graph, ref.node);
     for (struct stack_frame frame; stack_frame_next(&stack, &frame);)
-        emit_source_frame(out, NULL, &frame);
+        node_json_frame(out, NULL, &frame);
     emit_array_end(out);
     emit_int(out, "step", staged->session->job.step);
     return DONE;
@@ -99,9 +99,8 @@ static enum outcome write_edges(struct staged_request *staged)
     }
     if (staged->at < shown_edges(details, side)) {
         struct graph_edge edge = node_edge(ref.graph, ref.node, side, staged->at++);
-        emit_node_members(staged, NULL, (struct graph_ref){ ref.graph, edge_peer(edge, side) },
-                          parameter_bool(staged->req, "statistics") && side == EDGE_INPUT &&
-                              !edge.is_control);
+        node_json_open(staged, NULL, (struct graph_ref){ ref.graph, node_edge_peer(edge, side) },
+                       parameter_bool(staged->req, "statistics") && side == EDGE_INPUT && !edge.is_control);
         emit_bool(out, "control", edge.is_control);
         emit_object_end(out);
         return AGAIN;
@@ -129,7 +128,7 @@ static enum outcome begin_tree(struct staged_request *staged)
     tree->room = parameter_int(req, "limit");
     tree->walk = neighbour_walk_new(staged->arena, staged->node, options);
     emit_object(staged_json(staged), NULL);
-    emit_node(staged, "node", staged->node, AS_DECLARED);
+    node_json(staged, "node", staged->node, AS_DECLARED);
     emit_array(staged_json(staged), "neighbours");
     return DONE;
 }
@@ -148,7 +147,7 @@ static enum outcome write_tree(struct staged_request *staged)
         emit_object_end(out);
         return DONE;
     }
-    emit_node_members(staged, NULL, (struct graph_ref){ staged->node.graph, neighbour.node }, AS_DECLARED);
+    node_json_open(staged, NULL, (struct graph_ref){ staged->node.graph, neighbour.node }, AS_DECLARED);
     emit_uint(out, "depth", neighbour.depth);
     emit_bool(out, "control", neighbour.is_control);
     emit_bool(out, "repeated", neighbour.is_repeated);

@@ -2,7 +2,7 @@
 
 #include "handlers/api/values.h"
 
-void emit_node_kind(struct buffer *out, const char *key, struct graph_ref ref)
+void node_json_kind(struct buffer *out, const char *key, struct graph_ref ref)
 {
     static const char *const names[] = {
         [NODE_OPERATOR] = "operator", [NODE_PARAMETER] = "parameter",     [NODE_CONSTANT] = "constant",
@@ -11,7 +11,7 @@ void emit_node_kind(struct buffer *out, const char *key, struct graph_ref ref)
     emit_string(out, key, names[node_kind(ref.graph, ref.node)]);
 }
 
-void emit_source_frame(struct buffer *out, const char *key, const struct stack_frame *frame)
+void node_json_frame(struct buffer *out, const char *key, const struct stack_frame *frame)
 {
     emit_object(out, key);
     if (frame->path.len)
@@ -23,15 +23,15 @@ void emit_source_frame(struct buffer *out, const char *key, const struct stack_f
     emit_object_end(out);
 }
 
-void emit_slot_dtype(struct buffer *out, const char *key, const struct graph_slot *slot)
+void node_json_dtype(struct buffer *out, const char *key, const struct graph_slot *slot)
 {
     emit_string(out, key, slot ? DATATYPES[slot->dtype].short_name : NULL);
 }
 
-void emit_slot_shape(struct buffer *out, const char *key, const struct graph_slot *slot)
+void node_json_shape(struct buffer *out, const char *key, const struct graph_slot *slot)
 {
     if (slot)
-        emit_dims(out, key, slot->shape.dims, slot->shape.rank);
+        values_emit_dims(out, key, slot->shape.dims, slot->shape.rank);
     else
         emit_null(out, key);
 }
@@ -45,7 +45,7 @@ static void emit_fetched_members(struct staged_request *staged, struct tensor_ke
     if (has_value && datatype_size(entry->type))
         *slot = (struct graph_slot){ entry->type, entry->shape };
     if (has_value && entry->has_stats && datatype_size(entry->type))
-        emit_statistics(out, "statistics", &entry->stats);
+        values_emit_statistics(out, "statistics", &entry->stats);
     else
         emit_null(out, "statistics");
     emit_string(out, "status", has_value ? "ok" : entry ? "missing" : "not_paused");
@@ -60,15 +60,15 @@ static void emit_slots(struct staged_request *staged, struct graph_ref ref, enum
         emit_object(out, NULL);
         if (detail == WITH_STATISTICS)
             emit_fetched_members(staged, (struct tensor_key){ ref, i }, &slot);
-        emit_slot_dtype(out, "dtype", &slot);
-        emit_slot_shape(out, "shape", &slot);
+        node_json_dtype(out, "dtype", &slot);
+        node_json_shape(out, "shape", &slot);
         emit_object_end(out);
     }
     emit_array_end(out);
 }
 
-void emit_node_members(struct staged_request *staged, const char *key, struct graph_ref ref,
-                       enum node_detail detail)
+void node_json_open(struct staged_request *staged, const char *key, struct graph_ref ref,
+                    enum node_detail detail)
 {
     struct buffer *out = staged_json(staged);
     struct stack_frame source;
@@ -77,21 +77,21 @@ void emit_node_members(struct staged_request *staged, const char *key, struct gr
     emit_span(out, "name", node_name(ref.graph, ref.node));
     emit_span(out, "full_name", node_full_name(ref.graph, ref.node));
     emit_span(out, "type", node_type(ref.graph, ref.node));
-    emit_node_kind(out, "kind", ref);
+    node_json_kind(out, "kind", ref);
     if (node_kind(ref.graph, ref.node) == NODE_OPERATOR)
         emit_uint(out, "position", node_position(ref.graph, ref.node));
     else
         emit_null(out, "position");
     emit_uint(out, "hits", hits_count_at(&staged->rank->hits, ref));
     if (stack_find_source(node_stack(ref.graph, ref.node), &source))
-        emit_source_frame(out, "source", &source);
+        node_json_frame(out, "source", &source);
     else
         emit_null(out, "source");
     emit_slots(staged, ref, detail);
 }
 
-void emit_node(struct staged_request *staged, const char *key, struct graph_ref ref, enum node_detail detail)
+void node_json(struct staged_request *staged, const char *key, struct graph_ref ref, enum node_detail detail)
 {
-    emit_node_members(staged, key, ref, detail);
+    node_json_open(staged, key, ref, detail);
     emit_object_end(staged_json(staged));
 }

@@ -101,11 +101,11 @@ void operand_emit_head(struct operand *operand)
         emit_null(out, "name");
         emit_null(out, "graph_name");
     } else {
-        emit_tensor_name(out, "name", node_name(ref.graph, ref.node), operand->key.slot);
+        values_emit_name(out, "name", node_name(ref.graph, ref.node), operand->key.slot);
         emit_span(out, "graph_name", graph_name(ref.graph));
     }
     emit_int(out, "step", operand->staged.step);
     emit_bool(out, "has_previous", !operand->is_expression && operand->has_past);
     emit_string(out, "dtype", DATATYPES[operand->term->type].short_name);
-    emit_dims(out, "shape", operand->term->view.shape.dims, operand->term->view.shape.rank);
+    values_emit_dims(out, "shape", operand->term->view.shape.dims, operand->term->view.shape.rank);
 }

@@ -33,12 +33,12 @@ static void emit_link(struct staged_request *staged, const struct origin_link *l
 {
     struct graph *graph = staged->node.graph;
     struct buffer *out = staged_json(staged);
-    emit_node_members(staged, NULL, (struct graph_ref){ graph, link->node }, WITH_STATISTICS);
+    node_json_open(staged, NULL, (struct graph_ref){ graph, link->node }, WITH_STATISTICS);
     emit_array(out, "inputs");
     for (size_t i = 0; i < MIN(link->judged, INPUTS_SHOWN); i++) {
         struct graph_edge edge = node_edge(graph, link->node, EDGE_INPUT, i);
         if (!edge.is_control)
-            emit_node(staged, NULL, (struct graph_ref){ graph, edge.producer }, WITH_STATISTICS);
+            node_json(staged, NULL, (struct graph_ref){ graph, edge.producer }, WITH_STATISTICS);
     }
     emit_array_end(out);
     emit_object_end(out);

@@ -46,7 +46,7 @@ static enum outcome begin_page(struct staged_request *staged)
     return DONE;
 }
 
-static void emit_cell(struct staged_request *staged, enum column column, struct graph_ref child)
+static void cell_emit(struct staged_request *staged, enum column column, struct graph_ref child)
 {
     struct buffer *out = staged_json(staged);
     struct span name = node_name(child.graph, child.node);
@@ -61,7 +61,7 @@ static void emit_cell(struct staged_request *staged, enum column column, struct 
         emit_span(out, NULL, node_type(child.graph, child.node));
         break;
     case KIND:
-        emit_node_kind(out, NULL, child);
+        node_json_kind(out, NULL, child);
         break;
     case CHILDREN:
     case LEAVES:
@@ -71,7 +71,7 @@ static void emit_cell(struct staged_request *staged, enum column column, struct 
         emit_uint(out, NULL, hits_count_at(&staged->rank->hits, child));
         break;
     default:
-        (column == DTYPE ? emit_slot_dtype : emit_slot_shape)(
+        (column == DTYPE ? node_json_dtype : node_json_shape)(
             out, NULL, node_slot(child.graph, child.node, 0, &slot) ? &slot : NULL);
     }
 }
@@ -84,7 +84,7 @@ static enum outcome write_columns(struct staged_request *staged)
     if (!staged->at)
         emit_array(out, COLUMN_KEYS[page->column]);
     for (size_t end = MIN(staged->at + ITEMS_PER_CALL, count); staged->at < end; staged->at++)
-        emit_cell(staged, page->column,
+        cell_emit(staged, page->column,
                   (struct graph_ref){ staged->node.graph, page->children.items[page->first + staged->at] });
     if (staged->at < count)
         return AGAIN;

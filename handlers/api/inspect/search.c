@@ -29,9 +29,10 @@ static bool read_tests(struct request *req, struct leaf_tests *tests)
     tests->watchpoint = parameter_int(req, "watchpoint");
     tests->distinct = parameter_bool(req, "distinct");
     node_category_parse(parameter_text(req, "category"), &tests->category);
-    return query_pattern(req, "name_regex", &tests->name) && query_pattern(req, "type_regex", &tests->type) &&
-           query_pattern(req, "dtype_regex", &tests->dtype) &&
-           query_pattern(req, "exclude_regex", &tests->exclude);
+    return staged_pattern(req, "name_regex", &tests->name) &&
+           staged_pattern(req, "type_regex", &tests->type) &&
+           staged_pattern(req, "dtype_regex", &tests->dtype) &&
+           staged_pattern(req, "exclude_regex", &tests->exclude);
 }
 
 static enum outcome begin_listing(struct staged_request *staged)
@@ -57,7 +58,7 @@ static void list_leaf(struct listing *listing, struct graph_ref leaf)
     if (place < 0 || place >= listing->limit)
         return;
     if (!listing->is_brief) {
-        emit_node(&listing->staged, NULL, leaf, AS_DECLARED);
+        node_json(&listing->staged, NULL, leaf, AS_DECLARED);
         return;
     }
     emit_object(out, NULL);
@@ -89,7 +90,7 @@ static enum outcome find_nearest(struct staged_request *staged)
     if (listing->total || !listing->nearest.wanted.len ||
         !cursor_next_node(&listing->cursor, staged->view, &ref))
         return DONE;
-    nearest_offer_path(&listing->nearest, node_name(ref.graph, ref.node));
+    name_offer_path(&listing->nearest, node_name(ref.graph, ref.node));
     return AGAIN;
 }
 

@@ -30,8 +30,8 @@ static enum outcome begin_files(struct staged_request *staged)
     sources->index = source_index_new(staged->arena, staged->view, &sources->tests, SPAN(""));
     emit_object(staged_json(staged), NULL);
     emit_array(staged_json(staged), "files");
-    return query_pattern(staged->req, "name_regex", &sources->tests.name) &&
-           query_pattern(staged->req, "path_regex", &sources->path_pattern);
+    return staged_pattern(staged->req, "name_regex", &sources->tests.name) &&
+           staged_pattern(staged->req, "path_regex", &sources->path_pattern);
 }
 
 static enum outcome write_files(struct staged_request *staged)
@@ -44,7 +44,7 @@ static enum outcome write_files(struct staged_request *staged)
         emit_object_end(out);
         return staged_check_tests(staged, &sources->tests);
     }
-    if (leaf_tests_match(&sources->tests, sources->path_pattern, file->path)) {
+    if (selection_matches(&sources->tests, sources->path_pattern, file->path)) {
         emit_object(out, NULL);
         emit_span(out, "file", file->path);
         emit_bool(out, "library", file->is_library);
@@ -71,20 +71,20 @@ static enum outcome choose_file(struct staged_request *staged)
     struct sources *sources = (struct sources *)staged;
     const struct source_file *file = source_index_take_file(sources->index);
     if (file) {
-        fits_offer(&sources->fits, file->path);
-        nearest_offer_path(&sources->nearest, file->path);
+        name_offer_fit(&sources->fits, file->path);
+        name_offer_path(&sources->nearest, file->path);
         return AGAIN;
     }
     if (sources->fits.count != 1)
         return sources->fits.count
-                   ? fits_refuse(&sources->fits, "file", staged->err)
+                   ? name_refuse_fits(&sources->fits, "file", staged->err)
                    : nearest_error(&sources->nearest, "source file", &NO_SUCH_NODE, staged->err);
     sources->index = source_index_new(staged->arena, staged->view, &sources->tests, sources->fits.shown[0]);
     struct buffer *out = staged_json(staged);
     emit_object(out, NULL);
     emit_span(out, "file", sources->fits.shown[0]);
     emit_array(out, "lines");
-    return query_pattern(staged->req, "name_regex", &sources->tests.name);
+    return staged_pattern(staged->req, "name_regex", &sources->tests.name);
 }
 
 static enum outcome write_lines(struct staged_request *staged)
@@ -95,9 +95,9 @@ static enum outcome write_lines(struct staged_request *staged)
     if (use && use->line < (uint64_t)sources->from)
         return AGAIN;
     if (sources->open_line && (!use || use->total != sources->open_line))
-        end_list_reply(staged->req);
+        long_reply_end(staged->req);
     if (!use) {
-        end_list_reply(staged->req);
+        long_reply_end(staged->req);
         return DONE;
     }
     if (use->total != sources->open_line) {
@@ -110,7 +110,7 @@ static enum outcome write_lines(struct staged_request *staged)
         emit_array(out, "nodes");
     }
     if (sources->room-- > 0)
-        emit_node(staged, NULL, use->ref, AS_DECLARED);
+        node_json(staged, NULL, use->ref, AS_DECLARED);
     return AGAIN;
 }
 

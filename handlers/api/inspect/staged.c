@@ -28,7 +28,7 @@ enum outcome staged_serve(struct request *req)
     if (!rank || (!req->state && !(req->state = begin(req, plan, rank))))
         return FAILED;
     struct staged_request *staged = req->state;
-    staged->session = request_session(req);
+    staged->session = session_of(req);
     staged->rank = rank;
     while (plan->stages[staged->stage]) {
         enum outcome outcome = plan->stages[staged->stage](staged);
@@ -38,7 +38,7 @@ enum outcome staged_serve(struct request *req)
         } else if (outcome != AGAIN) {
             return outcome;
         } else if (!task_has_time()) {
-            return write_on(req);
+            return long_reply_again(req);
         }
     }
     return DONE;
@@ -108,7 +108,7 @@ static void free_pattern(void *pattern)
     pattern_free(pattern);
 }
 
-bool query_pattern(struct request *req, const char *name, struct pattern **pattern)
+bool staged_pattern(struct request *req, const char *name, struct pattern **pattern)
 {
     struct span text = request_query(req, name);
     if (text.len && (*pattern = pattern_compile(text, &req->error)))

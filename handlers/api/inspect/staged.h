@@ -75,7 +75,7 @@ bool staged_hold_step(struct staged_request *staged);
 enum outcome staged_await(struct staged_request *staged, enum outcome fetch);
 
 /* Leaves `*pattern` NULL if the parameter is absent. The pattern lasts as long as the request. */
-bool query_pattern(struct request *req, const char *name, struct pattern **pattern);
+bool staged_pattern(struct request *req, const char *name, struct pattern **pattern);
 
 /* False if one of the patterns was too costly to match. */
 bool staged_check_tests(struct staged_request *staged, const struct leaf_tests *tests);

@@ -19,7 +19,7 @@ static void emit_index(struct buffer *out, const char *key, const struct term *t
 {
     int64_t index[SHAPE_MAX_RANK];
     shape_unravel(&term->view.shape, position, index);
-    emit_dims(out, key, index, term->view.shape.rank);
+    values_emit_dims(out, key, index, term->view.shape.rank);
 }
 
 /* ---- Summaries and values ---- */
@@ -62,7 +62,7 @@ static void emit_summary(struct buffer *out, const struct summary *summary)
     static const char *const kinds[] = {
         [KIND_NAN] = "nan", [KIND_POS_INF] = "pos_inf", [KIND_NEG_INF] = "neg_inf"
     };
-    emit_statistics(out, "statistics", &summary->stats);
+    values_emit_statistics(out, "statistics", &summary->stats);
     emit_double_as(out, "std", summary_std(summary), NONFINITE_AS_NULL);
     emit_array(out, "histogram");
     for (size_t i = 0; i < summary->options.bins && stats_finite(&summary->stats); i++)

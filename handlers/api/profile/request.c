@@ -28,11 +28,3 @@ enum outcome profile_request_serve(struct request *req, profile_reply *reply)
         return DONE;
     return self->turn->is_over ? AGAIN : FAILED;
 }
-
-void emit_cells(struct buffer *out, const char *key, const struct cell *cells, size_t count)
-{
-    emit_array(out, key);
-    for (size_t i = 0; i < count; i++)
-        emit_cell(out, NULL, cells[i]);
-    emit_array_end(out);
-}

@@ -41,11 +41,3 @@ static inline bool profile_request_reply(struct profile_request *self, const cha
     emit_raw(self->out, NULL, span_of(json));
     return true;
 }
-
-/* NaN and the infinities are null. */
-static inline void emit_figure(struct buffer *out, const char *key, double value)
-{
-    emit_double_as(out, key, value, NONFINITE_AS_NULL);
-}
-
-void emit_cells(struct buffer *out, const char *key, const struct cell *cells, size_t count);

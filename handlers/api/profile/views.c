@@ -23,10 +23,10 @@ static bool choose_device(struct profile_request *self)
 
 static void emit_times(struct buffer *out, struct step_times times)
 {
-    emit_figure(out, "total_ms", times.total);
-    emit_figure(out, "input_ms", times.input);
-    emit_figure(out, "compute_ms", times.compute);
-    emit_figure(out, "update_ms", times.update);
+    cell_emit_figure(out, "total_ms", times.total);
+    cell_emit_figure(out, "input_ms", times.input);
+    cell_emit_figure(out, "compute_ms", times.compute);
+    cell_emit_figure(out, "update_ms", times.update);
 }
 
 /* Which of MindInsight's routes have something to say of the device. */
@@ -70,9 +70,9 @@ static bool view_overview(struct profile_request *self)
         emit_span(out, "id", device->id);
         emit_uint(out, "steps", device->steps);
         emit_times(out, device->mean);
-        emit_figure(out, "communication_ms", device->communication_ms);
-        emit_figure(out, "peak_bytes", device->peak_bytes);
-        emit_figure(out, "capacity_bytes", device->capacity_bytes);
+        cell_emit_figure(out, "communication_ms", device->communication_ms);
+        cell_emit_figure(out, "peak_bytes", device->peak_bytes);
+        cell_emit_figure(out, "capacity_bytes", device->capacity_bytes);
         emit_extras(self, device->id);
         emit_object_end(out);
     }
@@ -92,7 +92,7 @@ static bool view_steps(struct profile_request *self)
         emit_object(self->out, NULL);
         emit_int(self->out, "step", steps_number(steps, i));
         double start_us = cell_number(steps_cell(steps, parsed_file_row(steps, i), "start_point")) / 100;
-        emit_figure(self->out, "start_us", self->profile.traces ? start_us : NAN);
+        cell_emit_figure(self->out, "start_us", self->profile.traces ? start_us : NAN);
         emit_times(self->out, device_step_times(steps, parsed_file_row(steps, i)));
         emit_object_end(self->out);
     }
@@ -122,7 +122,7 @@ static bool emit_views(struct profile_request *self, const struct operator_table
 /* Where there is an accelerator, its time is the one that counts. */
 static struct span main_time(const struct operator_table *table, const struct parsed_file *file)
 {
-    size_t column = columns_find(table->file->columns, table->file->width, SPAN("self_device_us"));
+    size_t column = parsed_file_column(table->file->columns, table->file->width, SPAN("self_device_us"));
     return column < table->file->width && parsed_file_sum(file, column) ? SPAN("self_device_us")
                                                                         : span_of(table->main_time);
 }
@@ -139,8 +139,8 @@ static bool read_table_query(struct profile_request *self, const struct operator
     *query = (struct table_query){ &search->test,
                                    text.len > 0,
                                    parameter_int(self->req, "order") ? TABLE_ASCENDING : TABLE_DESCENDING,
-                                   columns_find(table->file->columns, table->file->width,
-                                                sort.len ? sort : main_time(table, file)),
+                                   parsed_file_column(table->file->columns, table->file->width,
+                                                      sort.len ? sort : main_time(table, file)),
                                    (size_t)parameter_int(self->req, "offset"),
                                    (size_t)parameter_int(self->req, "limit") };
     if (query->sort_column == table->file->width)
@@ -173,7 +173,7 @@ static bool view_operators(struct profile_request *self)
     emit_array_end(out);
     emit_array(out, "rows");
     TURN_FOR (self->turn, i, page->count, return false)
-        emit_cells(out, NULL, selected_row(page, i), table->file->width);
+        cells_emit(out, NULL, sheet_selected_row(page, i), table->file->width);
     buffer_add(out, SPAN("]}"));
     return true;
 }
@@ -189,14 +189,14 @@ static bool emit_pool(struct turn *turn, const struct memory_pool *pool, size_t 
     int64_t *peak = TURN_STATE(turn, int64_t);
     emit_object(out, NULL);
     emit_span(out, "name", pool->name);
-    emit_cell(out, "graph", pool->graph.ptr ? cell_of_text(pool->graph) : (struct cell){ 0 });
+    cell_emit(out, "graph", pool->graph.ptr ? cell_of_text(pool->graph) : (struct cell){ 0 });
     emit_string(out, "axis", pool->graph.ptr ? "operator" : "us");
     emit_array(out, "points");
     TURN_FOR (turn, part, width, return false) {
         const struct trace_event *points[2];
         for (size_t i = 0, count = events_extremes(pool->curve, part, width, points); i < count; i++) {
             int64_t x = points[i]->start - pool->origin;
-            emit_cells(out, NULL,
+            cells_emit(out, NULL,
                        (struct cell[]){ pool->graph.ptr ? cell_of_int(x) : cell_of_real(microseconds(x)),
                                         cell_of_int(points[i]->bytes) },
                        2);
@@ -246,8 +246,8 @@ static bool emit_track(struct turn *turn, const struct trace *trace, const struc
                      !trace_next_bar(trace, track, &track->lanes.items[depth], window, &cursor->next, &bar)))
                 continue;
             emit_array(out, NULL);
-            emit_figure(out, NULL, microseconds(bar.start - origin));
-            emit_figure(out, NULL, microseconds(bar.length));
+            cell_emit_figure(out, NULL, microseconds(bar.start - origin));
+            cell_emit_figure(out, NULL, microseconds(bar.length));
             emit_span(out, NULL, bar.name);
             emit_uint(out, NULL, bar.count);
             emit_array_end(out);
@@ -276,9 +276,9 @@ static bool view_timeline(struct profile_request *self)
                                    timeline->first + llrint(end * 1e3) };
     window.pixel = MAX((window.end - window.start + width - 1) / width, 1);
     emit_object(out, NULL);
-    emit_figure(out, "start", start);
-    emit_figure(out, "end", end);
-    emit_figure(out, "duration", duration);
+    cell_emit_figure(out, "start", start);
+    cell_emit_figure(out, "end", end);
+    cell_emit_figure(out, "duration", duration);
     emit_uint(out, "events", timeline->event_count);
     emit_array(out, "tracks");
     TURN_FOR (self->turn, i, timeline->count, return false) {
@@ -308,7 +308,7 @@ static bool view_advice(struct profile_request *self)
     for (size_t i = 0; i < pieces->count; i++) {
         emit_object(self->out, NULL);
         for (size_t k = 0; k < COUNT_OF(keys); k++)
-            emit_cell(self->out, keys[k], selected_row(pieces, i)[k]);
+            cell_emit(self->out, keys[k], sheet_selected_row(pieces, i)[k]);
         emit_object_end(self->out);
     }
     buffer_add(self->out, SPAN("]}"));

@@ -26,7 +26,7 @@ static bool begin_points(struct request *req)
     arena_defer(&req->arena, end_points, points);
     points->offset = parameter_int(req, "offset");
     points->limit = parameter_is_given(req, "limit") ? parameter_int(req, "limit") : INT64_MAX;
-    if (!query_pairs(req, "run", &points->pairs))
+    if (!lookup_pairs(req, "run", &points->pairs))
         return false;
     const struct names *tags = &points->pairs.tags;
     struct span name = tags->count == 1 ? tags->items[0] : SPAN("scalar");
@@ -47,7 +47,7 @@ static void begin_curve(struct points *points, const struct tag *tag)
     points->before.len = points->after.len = 0;
     csv_add_text(&points->before, tag->name);
     buffer_add_byte(&points->after, ',');
-    csv_add_text(&points->after, pairs_run(&points->pairs));
+    csv_add_text(&points->after, lookup_pair_run(&points->pairs));
     buffer_add(&points->after, SPAN("\r\n"));
     points->has_begun = true;
 }
@@ -74,7 +74,8 @@ static enum outcome send_points(struct request *req)
     struct pairs *pairs = &points->pairs;
     if (pairs->at == pairs->count)
         return DONE;
-    const struct tag *tag = find_tag(req->context, pairs_run(pairs), TAG_SCALAR, pairs_tag(pairs));
+    const struct tag *tag =
+        lookup_tag_if_any(req->context, lookup_pair_run(pairs), TAG_SCALAR, lookup_pair_tag(pairs));
     if (tag && !points->has_begun)
         begin_curve(points, tag);
     struct buffer *out = reply_body(req, "text/csv; charset=utf-8");
@@ -83,11 +84,11 @@ static enum outcome send_points(struct request *req)
         for (size_t i = 0, count = series_read(&tag->samples, &points->cursor, samples); i < count; i++)
             write_row(out, points, samples[i]);
         if (out->len > enough)
-            return write_on(req);
+            return long_reply_again(req);
     }
     points->has_begun = false;
     pairs->at++;
-    return write_on(req);
+    return long_reply_again(req);
 }
 
 /* clang-format off */

@@ -73,7 +73,8 @@ static bool take_curve(struct request *req, struct curves *curves)
     struct buffer *out = reply_json(req);
     const struct pairs *pairs = &curves->pairs;
     if (curves->phase != WRITING) {
-        const struct tag *tag = find_tag(req->context, pairs_run(pairs), TAG_SCALAR, pairs_tag(pairs));
+        const struct tag *tag =
+            lookup_tag_if_any(req->context, lookup_pair_run(pairs), TAG_SCALAR, lookup_pair_tag(pairs));
         if (!tag)
             return true;
         if (curves->phase == BEGINNING) {
@@ -84,16 +85,16 @@ static bool take_curve(struct request *req, struct curves *curves)
         if (curve_step(&curves->curve, &tag->samples) == AGAIN)
             return false;
         emit_object(out, NULL);
-        emit_span(out, "run", pairs_run(pairs));
-        emit_span(out, "tag", pairs_tag(pairs));
+        emit_span(out, "run", lookup_pair_run(pairs));
+        emit_span(out, "tag", lookup_pair_tag(pairs));
         emit_uint(out, "edition", curves->edition);
         emit_uint(out, "total", curves->curve.total);
         emit_bool(out, "exact", curve_is_exact(&curves->curve));
         curves->phase = WRITING;
         curves->next_list = 0;
     }
-    if (turn_through(req, &curves->next_list, COUNT_OF(lists) - (curves->query.smoothing == 0), write_list) ==
-        AGAIN)
+    if (long_reply_each(req, &curves->next_list, COUNT_OF(lists) - (curves->query.smoothing == 0),
+                        write_list) == AGAIN)
         return false;
     emit_object_end(out);
     return true;
@@ -104,18 +105,18 @@ static enum outcome list_curves(struct request *req)
     struct curves *curves = req->state;
     if (!curves) {
         curves = req->state = ARENA_NEW(&req->arena, struct curves);
-        if (!read_query(req, &curves->query) || !query_pairs(req, "run", &curves->pairs))
+        if (!read_query(req, &curves->query) || !lookup_pairs(req, "run", &curves->pairs))
             return FAILED;
         curves->buckets = arena_alloc(&req->arena, curves->query.width, sizeof *curves->buckets);
-        begin_list_reply(req, "curves");
+        long_reply_begin(req, "curves");
     }
     if (curves->pairs.at == curves->pairs.count)
-        return end_list_reply(req);
+        return long_reply_end(req);
     if (take_curve(req, curves)) {
         curves->phase = BEGINNING;
         curves->pairs.at++;
     }
-    return write_on(req);
+    return long_reply_again(req);
 }
 
 /* clang-format off */

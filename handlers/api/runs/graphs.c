@@ -11,20 +11,21 @@ struct graph_request {
     struct graph_json *writer;
 };
 
-bool query_node(struct request *req, const struct graph_view *view, struct graph_ref *node)
+bool graphs_find_node(struct request *req, const struct graph_view *view, struct graph_ref *node)
 {
     struct span name = request_query(req, "name");
-    return graph_view_find(view, name, node) ||
+    return graph_set_view_find(view, name, node) ||
            error_set(&req->error, &NO_SUCH_NODE, "the graph has no node '%.*s'", SPAN_ARGS(name));
 }
 
-struct graph_json *begin_children(struct request *req, const struct graph_view *view)
+struct graph_json *graphs_children(struct request *req, const struct graph_view *view)
 {
     struct graph_ref node;
-    return query_node(req, view, &node) ? graph_json_listing(&req->arena, "nodes", view, node, NULL) : NULL;
+    return graphs_find_node(req, view, &node) ? graph_json_listing(&req->arena, "nodes", view, node, NULL)
+                                              : NULL;
 }
 
-struct graph_json *begin_search(struct request *req, const struct graph_view *view)
+struct graph_json *graphs_search(struct request *req, const struct graph_view *view)
 {
     int64_t page = 0, limit = 100;
     if (!query_int(req, "offset", 0, INT64_MAX, &page) || !query_int(req, "limit", 1, 1000, &limit))
@@ -54,16 +55,16 @@ static bool begin_request(struct request *req, struct graph_request *state)
         return false;
     if (mode == GRAPH_PLAIN && mode_name.len && !span_is(mode_name, "normal"))
         return error_set(&req->error, &BAD_VALUE, "'mode' must be normal or optimize");
-    const struct run *run = need_summaries(req, id);
+    const struct run *run = lookup_summaries(req, id);
     if (!run)
         return false;
     struct graph_tags tags = graph_tags_of(&req->arena, run, mode, offer);
     for (const struct graph_tag *tag = tags.items; tag < tags.items + tags.count; tag++) {
         if (name.len && !span_equal(name, tag->name))
             continue;
-        struct graph *graph = graph_cache_find(&runs->graphs, tag->file->graph.serial, mode);
+        struct graph *graph = graph_load_find_cached(&runs->graphs, tag->file->graph.serial, mode);
         if (graph)
-            state->view = graph_view_of(&req->arena, graph);
+            state->view = graph_set_view_of(&req->arena, graph);
         else
             state->load = graph_load_new(tag->file, mode, runs->settings.max_graph_nodes);
         return true;
@@ -71,7 +72,7 @@ static bool begin_request(struct request *req, struct graph_request *state)
     return error_set(&req->error, &NO_SUCH_GRAPH, "the run '%s' has no such graph", run->id);
 }
 
-enum outcome serve_graph(struct request *req)
+enum outcome graphs_serve(struct request *req)
 {
     const struct graph_reply *reply = req->route->data;
     struct graph_request *state = req->state;
@@ -85,8 +86,8 @@ enum outcome serve_graph(struct request *req)
         enum outcome loaded = graph_load_step(state->load, &req->error);
         if (loaded != DONE)
             return loaded;
-        graph_cache_add(&((struct runs *)req->context)->graphs, state->load);
-        state->view = graph_view_of(&req->arena, state->load->graph);
+        graph_load_keep(&((struct runs *)req->context)->graphs, state->load);
+        state->view = graph_set_view_of(&req->arena, state->load->graph);
     }
     struct buffer *out = reply_json(req);
     if (!state->writer) {
@@ -96,7 +97,7 @@ enum outcome serve_graph(struct request *req)
             emit_object(out, NULL);
     }
     if (graph_json_step(state->writer, out) == AGAIN)
-        return write_on(req);
+        return long_reply_again(req);
     if (reply->is_member)
         emit_object_end(out);
     return DONE;
@@ -111,14 +112,14 @@ static const struct parameter graph_rows[] = {
 };
 
 static const struct route routes[] = {
-    { HTTP_GET, "/graph", serve_graph, "Lists what one scope of a logged graph holds.", "nodes",
+    { HTTP_GET, "/graph", graphs_serve, "Lists what one scope of a logged graph holds.", "nodes",
       PARAMETERS({ "name", TAKES_TEXT, NULL, "The scope; by default the top." }),
-      .data = &(const struct graph_reply){ begin_children, true, OFFER_ALL } },
-    { HTTP_GET, "/graph/search", serve_graph, "Finds a logged graph's nodes, under their scopes.", "nodes",
+      .data = &(const struct graph_reply){ graphs_children, true, OFFER_ALL } },
+    { HTTP_GET, "/graph/search", graphs_serve, "Finds a logged graph's nodes, under their scopes.", "nodes",
       PARAMETERS({ "search", TAKES_TEXT, NULL, "Text in their names, in any case." },
                  { "offset", TAKES_INTEGER, "0", "The page." },
                  { "limit", TAKES_INTEGER, "100", "The size of a page.", 1, 1000 }),
-      .data = &(const struct graph_reply){ begin_search, true, OFFER_ALL } },
+      .data = &(const struct graph_reply){ graphs_search, true, OFFER_ALL } },
 };
 /* clang-format on */
 

@@ -12,8 +12,9 @@ struct graph_reply {
 };
 
 /* The handler of a row whose `data` is such a reply. */
-enum outcome serve_graph(struct request *req);
+enum outcome graphs_serve(struct request *req);
 
-bool query_node(struct request *req, const struct graph_view *view, struct graph_ref *node); /* by `name` */
-struct graph_json *begin_children(struct request *req, const struct graph_view *view);
-struct graph_json *begin_search(struct request *req, const struct graph_view *view);
+bool graphs_find_node(struct request *req, const struct graph_view *view,
+                      struct graph_ref *node); /* by `name` */
+struct graph_json *graphs_children(struct request *req, const struct graph_view *view);
+struct graph_json *graphs_search(struct request *req, const struct graph_view *view);

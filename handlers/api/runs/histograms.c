@@ -35,15 +35,15 @@ static enum outcome list_histograms(struct request *req)
 {
     struct histograms *state = req->state;
     if (!state) {
-        const struct tag *tag = need_asked_tag(req, TAG_HISTOGRAM);
+        const struct tag *tag = lookup_asked_tag(req, TAG_HISTOGRAM);
         if (!tag)
             return FAILED;
         state = req->state = ARENA_NEW(&req->arena, struct histograms);
         state->list = stored_list_of(&req->arena, tag, (size_t)parameter_int(req, "limit"));
-        begin_list_reply(req, "histograms");
+        long_reply_begin(req, "histograms");
     }
     if (state->written == state->list->count)
-        return end_list_reply(req);
+        return long_reply_end(req);
     struct stored *stored = &state->list->items[state->written];
     struct histogram histogram = { 0 };
     enum outcome outcome = stored_histogram_step(stored, &histogram, &req->error);
@@ -58,7 +58,7 @@ static enum outcome list_histograms(struct request *req)
         state->written++;
     }
     VECTOR_FREE(&histogram.buckets);
-    return outcome == FAILED ? FAILED : write_on(req);
+    return outcome == FAILED ? FAILED : long_reply_again(req);
 }
 
 /* clang-format off */

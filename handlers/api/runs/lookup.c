@@ -10,7 +10,7 @@ static const struct error_kind NO_SUCH_SCALAR = { 400, "5054500E" };
 static const struct error_kind NO_SUCH_HISTOGRAM = { 400, "5054500F" };
 static const struct error_kind NO_SUCH_TENSOR = { 400, "50545012" };
 
-struct run *find_run(struct runs *runs, struct span id)
+struct run *lookup_run_if_any(struct runs *runs, struct span id)
 {
     struct run *run = runs_find(runs, id);
     if (!run || !run_is_listed(run))
@@ -19,15 +19,15 @@ struct run *find_run(struct runs *runs, struct span id)
     return run;
 }
 
-struct tag *find_tag(struct runs *runs, struct span id, enum tag_kind kind, struct span name)
+struct tag *lookup_tag_if_any(struct runs *runs, struct span id, enum tag_kind kind, struct span name)
 {
-    const struct run *run = find_run(runs, id);
+    const struct run *run = lookup_run_if_any(runs, id);
     return run && name.ptr ? run_find_tag(run, kind, name) : NULL;
 }
 
-struct run *need_run(struct request *req, struct runs *runs, struct span id)
+struct run *lookup_run(struct request *req, struct runs *runs, struct span id)
 {
-    struct run *run = find_run(runs, id);
+    struct run *run = lookup_run_if_any(runs, id);
     if (!run && !runs->is_listed)
         error_set(&req->error, &STILL_SCANNING, "the log folder is still being searched; ask again");
     else if (!run)
@@ -35,22 +35,22 @@ struct run *need_run(struct request *req, struct runs *runs, struct span id)
     return run;
 }
 
-struct run *need_summaries(struct request *req, struct span id)
+struct run *lookup_summaries(struct request *req, struct span id)
 {
-    struct run *run = need_run(req, req->context, id);
+    struct run *run = lookup_run(req, req->context, id);
     if (!run || run_has_summaries(run))
         return run;
     error_set(&req->error, &NO_SUCH_RUN, "the run '%s' has no summaries", run->id);
     return NULL;
 }
 
-struct tag *need_tag(struct request *req, struct span id, enum tag_kind kind, struct span name)
+struct tag *lookup_tag(struct request *req, struct span id, enum tag_kind kind, struct span name)
 {
     static const struct error_kind *const errors[TAG_KINDS] = {
         [TAG_SCALAR] = &NO_SUCH_SCALAR, [TAG_IMAGE] = &NO_SUCH_IMAGE, [TAG_HISTOGRAM] = &NO_SUCH_HISTOGRAM,
         [TAG_TENSOR] = &NO_SUCH_TENSOR, [TAG_LANDSCAPE] = &BAD_VALUE, [TAG_TEXT] = &BAD_VALUE,
     };
-    const struct run *run = need_summaries(req, id);
+    const struct run *run = lookup_summaries(req, id);
     struct tag *tag = run && name.ptr ? run_find_tag(run, kind, name) : NULL;
     if (run && !name.ptr)
         error_set(&req->error, errors[kind], "the tag must end in '/%s'", TAG_KIND_NAMES[kind]);
@@ -60,7 +60,7 @@ struct tag *need_tag(struct request *req, struct span id, enum tag_kind kind, st
     return tag;
 }
 
-struct names query_all(struct request *req, const char *name)
+struct names lookup_all(struct request *req, const char *name)
 {
     struct names names = { arena_alloc(&req->arena, req->query.count, sizeof *names.items) };
     for (size_t i = 0; i < req->query.count; i++)
@@ -69,15 +69,15 @@ struct names query_all(struct request *req, const char *name)
     return names;
 }
 
-bool query_pairs(struct request *req, const char *run_key, struct pairs *pairs)
+bool lookup_pairs(struct request *req, const char *run_key, struct pairs *pairs)
 {
-    *pairs = (struct pairs){ query_all(req, run_key), query_all(req, "tag") };
+    *pairs = (struct pairs){ lookup_all(req, run_key), lookup_all(req, "tag") };
     pairs->count = pairs->runs.count * pairs->tags.count;
     return pairs->count <= MAX_PAIRS ||
            error_set(&req->error, &OVER_LIMIT, "ask for at most %d pairs of a run and a tag", MAX_PAIRS);
 }
 
-struct tag *need_asked_tag(struct request *req, enum tag_kind kind)
+struct tag *lookup_asked_tag(struct request *req, enum tag_kind kind)
 {
-    return need_tag(req, parameter_text(req, "run"), kind, parameter_text(req, "tag"));
+    return lookup_tag(req, parameter_text(req, "run"), kind, parameter_text(req, "tag"));
 }

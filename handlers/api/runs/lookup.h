@@ -9,21 +9,21 @@ extern const struct error_kind NO_SUCH_IMAGE;
 extern const struct error_kind NO_SUCH_TENSOR_STEP;
 
 /* Each gives NULL if there is none. The loader hurries with a run that is asked for. */
-struct run *find_run(struct runs *runs, struct span id); /* one that lists show */
-struct tag *find_tag(struct runs *runs, struct span id, enum tag_kind kind, struct span name);
+struct run *lookup_run_if_any(struct runs *runs, struct span id); /* one that lists show */
+struct tag *lookup_tag_if_any(struct runs *runs, struct span id, enum tag_kind kind, struct span name);
 
 /* These set the request's error too. */
-struct run *need_run(struct request *req, struct runs *runs, struct span id);
-struct run *need_summaries(struct request *req, struct span id); /* a run that has some */
-struct tag *need_tag(struct request *req, struct span id, enum tag_kind kind, struct span name);
-struct tag *need_asked_tag(struct request *req, enum tag_kind kind); /* by RUN_ROW and TAG_ROW */
+struct run *lookup_run(struct request *req, struct runs *runs, struct span id);
+struct run *lookup_summaries(struct request *req, struct span id); /* a run that has some */
+struct tag *lookup_tag(struct request *req, struct span id, enum tag_kind kind, struct span name);
+struct tag *lookup_asked_tag(struct request *req, enum tag_kind kind); /* by RUN_ROW and TAG_ROW */
 
 struct names {
     struct span *items;
     size_t count;
 };
 
-struct names query_all(struct request *req, const char *name);
+struct names lookup_all(struct request *req, const char *name);
 
 /* Every pair of the runs and tags that a request names, by run and then by tag. */
 struct pairs {
@@ -31,14 +31,14 @@ struct pairs {
     size_t at, count;
 };
 
-bool query_pairs(struct request *req, const char *run_key, struct pairs *pairs);
+bool lookup_pairs(struct request *req, const char *run_key, struct pairs *pairs);
 
-static inline struct span pairs_run(const struct pairs *pairs)
+static inline struct span lookup_pair_run(const struct pairs *pairs)
 {
     return pairs->runs.items[pairs->at / pairs->tags.count];
 }
 
-static inline struct span pairs_tag(const struct pairs *pairs)
+static inline struct span lookup_pair_tag(const struct pairs *pairs)
 {
     return pairs->tags.items[pairs->at % pairs->tags.count];
 }

@@ -45,8 +45,9 @@ static enum outcome save_notes(struct request *req)
         json_object_set(edit, "tag", json_object_get(req->parsed_body, "tag"));
     if (parameter_is_given(req, "remark"))
         json_object_set(edit, "remark", json_object_get(req->parsed_body, "remark"));
-    struct run *run =
-        notes_check_edit(edit, &req->error) ? need_run(req, req->context, parameter_text(req, "run")) : NULL;
+    struct run *run = notes_check_edit(edit, &req->error)
+                          ? lookup_run(req, req->context, parameter_text(req, "run"))
+                          : NULL;
     enum outcome outcome = run ? notes_save_step(req, run, edit) : FAILED;
     json_decref(edit);
     return outcome;

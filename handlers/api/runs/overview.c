@@ -65,9 +65,9 @@ static void emit_other_tags(struct buffer *out, struct run *run)
 {
     emit_object(out, "tags");
     for (enum tag_kind kind = TAG_SCALAR + 1; kind < TAG_KINDS; kind++)
-        emit_tags(out, TAG_KIND_NAMES[kind], run, kind, false);
+        tags_emit(out, TAG_KIND_NAMES[kind], run, kind, false);
     for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
-        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_ALL, NULL);
+        tags_emit_graphs(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_ALL, NULL);
     emit_object_end(out);
 }
 
@@ -77,8 +77,8 @@ static void emit_lineage(struct buffer *out, struct runs *runs, struct run *run)
     emit_bool(out, "has_lineage", lineage_row_build(&row, run));
     emit_bool(out, "has_pipeline", json_object_size(row.pipeline) > 0);
     json_object_update(row.columns, row.user);
-    emit_members(out, "hparams", row.columns);
-    emit_members(out, "metrics", row.is_tensorboard ? NULL : row.metrics);
+    field_emit_object(out, "hparams", row.columns);
+    field_emit_object(out, "metrics", row.is_tensorboard ? NULL : row.metrics);
     lineage_row_free(&row);
 
     const json_t *notes = notes_of(&runs->notes, run->id);
@@ -98,8 +98,8 @@ static void emit_extras(struct buffer *out, const struct run_extras *extras)
     }
     emit_object(out, "profile");
     emit_string(out, "dir", extras->profile);
-    bool is_trace = extras->profile_signs & PROFILE_SIGN_TORCH;
-    emit_string(out, "type", is_trace ? "pytorch" : profile_type(extras->profile_signs));
+    bool is_trace = extras->profile_marks & PROFILE_MARK_TORCH;
+    emit_string(out, "type", is_trace ? "pytorch" : detect_profile_type(extras->profile_marks));
     emit_object_end(out);
 }
 
@@ -184,9 +184,9 @@ static enum outcome list_runs(struct request *req)
     }
     struct overview *overview = req->state;
     if (overview->at == overview->changed.count)
-        return end_list_reply(req);
+        return long_reply_end(req);
     write_some(req, overview);
-    return write_on(req);
+    return long_reply_again(req);
 }
 
 /* clang-format off */

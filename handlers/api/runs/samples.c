@@ -28,7 +28,7 @@ static enum outcome list_samples(struct request *req)
     if (kind == TAG_KINDS)
         return error_set(&req->error, &BAD_VALUE,
                          "'kind' must be image, histogram, tensor, text or loss_landscape");
-    const struct tag *tag = need_asked_tag(req, kind);
+    const struct tag *tag = lookup_asked_tag(req, kind);
     if (!tag)
         return FAILED;
     struct samples *state = req->state;
@@ -36,7 +36,7 @@ static enum outcome list_samples(struct request *req)
         state = req->state = ARENA_NEW(&req->arena, struct samples);
         arena_defer(&req->arena, end_samples, state);
         state->cursor = SERIES_ALL;
-        begin_list_reply(req, "steps");
+        long_reply_begin(req, "steps");
     }
     struct buffer *out = reply_json(req);
     struct sample samples[SERIES_BLOCK];
@@ -47,11 +47,11 @@ static enum outcome list_samples(struct request *req)
         }
     }
     if (!state->cursor.is_done)
-        return write_on(req);
+        return long_reply_again(req);
     emit_array_end(out);
     emit_array(out, "times");
     buffer_add(out, buffer_span(&state->times));
-    return end_list_reply(req);
+    return long_reply_end(req);
 }
 
 struct texts {
@@ -64,7 +64,7 @@ struct texts {
 static bool begin_texts(struct request *req)
 {
     int64_t offset = parameter_int(req, "offset"), limit = parameter_int(req, "limit");
-    const struct tag *tag = need_asked_tag(req, TAG_TEXT);
+    const struct tag *tag = lookup_asked_tag(req, TAG_TEXT);
     if (!tag)
         return false;
     size_t total = tag->samples.count, left = total - MIN((size_t)offset, total),
@@ -92,7 +92,7 @@ static enum outcome open_text(struct request *req, struct texts *texts, struct s
     emit_object(out, NULL);
     emit_int(out, "step", stored->step);
     emit_double(out, "time", stored->time);
-    emit_dims(out, "shape", tensor.shape.dims, tensor.shape.rank);
+    values_emit_dims(out, "shape", tensor.shape.dims, tensor.shape.rank);
     emit_array(out, "strings");
     texts->strings = (struct wire_reader){ .rest = tensor.message };
     texts->is_open = true;
@@ -105,7 +105,7 @@ static enum outcome list_texts(struct request *req)
         return FAILED;
     struct texts *texts = req->state;
     if (texts->at == texts->list->count)
-        return end_list_reply(req);
+        return long_reply_end(req);
     struct stored *stored = &texts->list->items[texts->at];
     if (!texts->is_open)
         return open_text(req, texts, stored);
@@ -114,13 +114,13 @@ static enum outcome list_texts(struct request *req)
     for (struct span string; tf_tensor_next_string(&texts->strings, &string);) {
         emit_span(out, NULL, string);
         if (out->len > enough)
-            return write_on(req);
+            return long_reply_again(req);
     }
-    end_list_reply(req);
+    long_reply_end(req);
     fetch_drop_bytes(&stored->fetch);
     texts->is_open = false;
     texts->at++;
-    return write_on(req);
+    return long_reply_again(req);
 }
 
 struct download {
@@ -130,7 +130,7 @@ struct download {
 
 static bool begin_download(struct request *req)
 {
-    const struct tag *tag = need_asked_tag(req, TAG_TENSOR);
+    const struct tag *tag = lookup_asked_tag(req, TAG_TENSOR);
     if (!tag)
         return false;
     struct sample sample = tag_last(tag);
@@ -138,7 +138,7 @@ static bool begin_download(struct request *req)
     if (!series_find(&tag->samples, step, &sample))
         return error_set(&req->error, &NO_SUCH_TENSOR_STEP, "'%s' has no step %" PRId64, tag->name.ptr, step);
     struct download *download = req->state = ARENA_NEW(&req->arena, struct download);
-    arena_defer(&req->arena, tensor_load_clear, &download->load);
+    arena_defer(&req->arena, stored_tensor_clear, &download->load);
     download->list = stored_list_new(&req->arena, 1);
     download->list->items[download->list->count++] = stored_of(tag, sample);
     return true;
@@ -149,7 +149,7 @@ static enum outcome send_tensor(struct request *req)
     if (!req->state && !begin_download(req))
         return FAILED;
     struct download *download = req->state;
-    enum outcome state = tensor_load_fetch(&download->load, &download->list->items->fetch, &req->error);
+    enum outcome state = stored_tensor_fetch(&download->load, &download->list->items->fetch, &req->error);
     if (state != DONE)
         return state;
     const struct tensor *tensor = download->load.tensor;
@@ -179,7 +179,7 @@ enum outcome samples_send_image(struct request *req, const struct tag *tag, cons
 
 static enum outcome send_image(struct request *req)
 {
-    const struct tag *tag = need_asked_tag(req, TAG_IMAGE);
+    const struct tag *tag = lookup_asked_tag(req, TAG_IMAGE);
     int64_t step = parameter_int(req, "step");
     return tag ? samples_send_image(req, tag, parameter_is_given(req, "step") ? &step : NULL) : FAILED;
 }

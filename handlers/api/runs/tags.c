@@ -2,15 +2,7 @@
 
 const char *const GRAPH_KIND_NAMES[GRAPH_MODES] = { "graph", "optimized_graph" };
 
-void emit_members(struct buffer *out, const char *key, const json_t *object)
-{
-    if (object)
-        field_emit(out, key, object);
-    else
-        emit_raw(out, key, SPAN("{}"));
-}
-
-void emit_tags(struct buffer *out, const char *key, struct run *run, enum tag_kind kind, bool with_kind)
+void tags_emit(struct buffer *out, const char *key, struct run *run, enum tag_kind kind, bool with_kind)
 {
     size_t count;
     struct tag *const *tags = run_sorted_tags(run, kind, with_kind, &count);
@@ -27,8 +19,8 @@ void emit_tags(struct buffer *out, const char *key, struct run *run, enum tag_ki
     emit_array_end(out);
 }
 
-void emit_graph_tags(struct buffer *out, const char *key, const struct run *run, enum graph_mode mode,
-                     enum graph_offer offer, const char *favourite)
+void tags_emit_graphs(struct buffer *out, const char *key, const struct run *run, enum graph_mode mode,
+                      enum graph_offer offer, const char *favourite)
 {
     struct arena scratch = { 0 };
     struct graph_tags tags = graph_tags_of(&scratch, run, mode, offer);

@@ -5,12 +5,9 @@
 #include "handlers/api/runs/lookup.h"
 #include "streams/runs/graph_tags.h"
 
-/* The object, or {} for NULL. */
-void emit_members(struct buffer *out, const char *key, const json_t *object);
-
 /* The run's tags of a kind as a list, each followed by "/KIND" if asked. */
-void emit_tags(struct buffer *out, const char *key, struct run *run, enum tag_kind kind, bool with_kind);
-void emit_graph_tags(struct buffer *out, const char *key, const struct run *run, enum graph_mode mode,
-                     enum graph_offer offer, const char *favourite); /* that file goes first; may be NULL */
+void tags_emit(struct buffer *out, const char *key, struct run *run, enum tag_kind kind, bool with_kind);
+void tags_emit_graphs(struct buffer *out, const char *key, const struct run *run, enum graph_mode mode,
+                      enum graph_offer offer, const char *favourite); /* that file goes first; may be NULL */
 
 extern const char *const GRAPH_KIND_NAMES[GRAPH_MODES];

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/emit.h"
 #include "handlers/api/sessions/lookup.h"
-#include "handlers/api/sessions/sessions.h"
 #include "handlers/api/values.h"
 #include "streams/debugger/target.h"
 #include "streams/dumps/check.h"
@@ -65,7 +64,7 @@ static enum outcome await_dump(struct request *req, struct session *session)
 
 static enum outcome check(struct request *req)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     read_deadline(req);
     if (!player_dump(session))
         return await_dump(req, session);
@@ -80,7 +79,7 @@ static enum outcome check(struct request *req)
     }
     struct buffer *out = reply_json(req);
     emit_progress(out, progress);
-    emit_findings(out, "findings", session);
+    session_emit_findings(out, "findings", session);
     emit_object_end(out);
     return DONE;
 }
@@ -89,7 +88,7 @@ static void emit_difference(struct buffer *out, const struct difference *differe
                             const struct session *session)
 {
     emit_object(out, NULL);
-    emit_finding_members(out, &difference->finding, session);
+    session_emit_finding(out, &difference->finding, session);
     emit_uint(out, "slot", difference->slot);
     emit_bool(out, "follows", difference->follows);
     if (difference->has_error)
@@ -97,7 +96,7 @@ static void emit_difference(struct buffer *out, const struct difference *differe
     else
         emit_null(out, "max_error");
     if (difference->has_index) {
-        emit_dims(out, "index", difference->index.dims, difference->index.rank);
+        values_emit_dims(out, "index", difference->index.dims, difference->index.rank);
         emit_double(out, "cosine", difference->cosine);
     } else {
         emit_null(out, "index");
@@ -186,7 +185,7 @@ static struct diff *diff_for(struct session *session, const struct session *part
 
 static enum outcome diff(struct request *req)
 {
-    struct session *session = request_session(req), *partner;
+    struct session *session = session_of(req), *partner;
     struct tolerance tolerance;
     read_deadline(req);
     if (!(partner = read_diff_query(req, &tolerance)))
@@ -203,7 +202,7 @@ static enum outcome diff(struct request *req)
 
 static enum outcome list_steps(struct request *req)
 {
-    const struct dump *dump = player_dump(request_session(req));
+    const struct dump *dump = player_dump(session_of(req));
     const struct rank *rank = lookup_asked_rank(req);
     if (!rank)
         return FAILED;

@@ -6,7 +6,7 @@
 static enum outcome run(struct request *req)
 {
     int64_t steps = parameter_is_given(req, "steps") ? parameter_int(req, "steps") : RUN_FOREVER;
-    return control_continue(request_session(req), (struct run_plan){ RUN_STEP, steps }, &req->error);
+    return control_continue(session_of(req), (struct run_plan){ RUN_STEP, steps }, &req->error);
 }
 
 static enum outcome run_to_node(struct request *req)
@@ -14,30 +14,30 @@ static enum outcome run_to_node(struct request *req)
     struct run_plan plan = { RUN_NODE, 1 };
     struct span name = parameter_text(req, "node");
     return (!name.len || lookup_run_target(req, lookup_graph_name(req), name, &plan.target)) &&
-           control_continue(request_session(req), plan, &req->error);
+           control_continue(session_of(req), plan, &req->error);
 }
 
 static enum outcome pause_job(struct request *req)
 {
-    return control_pause(request_session(req), &req->error);
+    return control_pause(session_of(req), &req->error);
 }
 
 static enum outcome end_job(struct request *req)
 {
-    control_terminate(request_session(req));
+    control_terminate(session_of(req));
     return DONE;
 }
 
 static enum outcome jump(struct request *req)
 {
-    if (!request_session(req)->traits->is_recorded)
+    if (!session_of(req)->traits->is_recorded)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "only a dump can jump to a step");
-    return control_jump(request_session(req), parameter_int(req, "step"), &req->error);
+    return control_jump(session_of(req), parameter_int(req, "step"), &req->error);
 }
 
 static enum outcome recheck(struct request *req)
 {
-    return control_recheck(request_session(req), &req->error);
+    return control_recheck(session_of(req), &req->error);
 }
 
 /* clang-format off */

@@ -17,7 +17,7 @@ static void emit_named(struct buffer *out, const struct watchpoint *watchpoint, 
         const struct watch_edit *edit = &watchpoint->edits.items[i];
         const struct graph *graph = graph_set_find(&rank->graphs, edit->graph_name);
         const struct watch_cover *cover = graph ? watchpoint_find_cover(watchpoint, rank->id, graph) : NULL;
-        node_id node = cover && edit->is_watched ? watch_edit_node(edit, graph) : NO_NODE;
+        node_id node = cover && edit->is_watched ? watchpoint_edit_node(edit, graph) : NO_NODE;
         if (node == NO_NODE || leaf_set_coverage(cover->leaves, node) != COVERS_ALL)
             continue;
         emit_object(out, NULL);
@@ -65,7 +65,7 @@ static struct graph_ref find_node(struct request *req, const struct rank *rank)
 /* One watchpoint a turn. */
 static enum outcome list_coverage(struct request *req)
 {
-    const struct session *session = request_session(req);
+    const struct session *session = session_of(req);
     const struct rank *rank = lookup_asked_rank(req);
     if (!rank)
         return FAILED;

@@ -18,7 +18,7 @@ bool lookup_session(struct request *req)
 
 struct rank *lookup_rank(struct request *req, int64_t id)
 {
-    struct rank *rank = session_find_rank(request_session(req), id);
+    struct rank *rank = session_find_rank(session_of(req), id);
     if (!rank)
         error_set(&req->error, &DEBUGGER_BAD_VALUE, "the session has no rank %" PRId64, id);
     return rank;
@@ -27,7 +27,7 @@ struct rank *lookup_rank(struct request *req, int64_t id)
 struct rank *lookup_asked_rank(struct request *req)
 {
     return parameter_is_given(req, "rank") ? lookup_rank(req, parameter_int(req, "rank"))
-                                           : request_session(req)->ranks.items[0];
+                                           : session_of(req)->ranks.items[0];
 }
 
 static bool no_graph(struct request *req, struct span name)
@@ -39,7 +39,7 @@ static bool no_graph(struct request *req, struct span name)
 
 const struct graph_view *lookup_view(struct request *req, const struct rank *rank, struct span graph_name)
 {
-    const struct graph_view *view = graph_view_open(&req->arena, &rank->graphs, graph_name);
+    const struct graph_view *view = graph_set_view(&req->arena, &rank->graphs, graph_name);
     if (!view)
         no_graph(req, graph_name);
     return view;
@@ -48,13 +48,13 @@ const struct graph_view *lookup_view(struct request *req, const struct rank *ran
 bool lookup_in_view(struct request *req, const struct graph_view *view, struct span name,
                     const struct error_kind *unknown, struct graph_ref *found)
 {
-    return graph_view_find(view, name, found) ||
+    return graph_set_view_find(view, name, found) ||
            error_set(&req->error, unknown, "there is no node '%.*s'", SPAN_ARGS(name));
 }
 
 struct watchpoint *lookup_watchpoint(struct request *req, int64_t id)
 {
-    struct watchpoint *watchpoint = watchlist_find(request_session(req), id);
+    struct watchpoint *watchpoint = watchlist_find(session_of(req), id);
     if (!watchpoint)
         error_set(&req->error, &DEBUGGER_BAD_VALUE, "there is no watchpoint %" PRId64, id);
     return watchpoint;
@@ -62,7 +62,7 @@ struct watchpoint *lookup_watchpoint(struct request *req, int64_t id)
 
 bool lookup_run_target(struct request *req, struct span graph_name, struct span name, struct span *full_name)
 {
-    const struct graph_view *view = lookup_view(req, request_session(req)->ranks.items[0], graph_name);
+    const struct graph_view *view = lookup_view(req, session_of(req)->ranks.items[0], graph_name);
     struct graph_ref leaf;
     if (!view || !lookup_in_view(req, view, name, &DEBUGGER_NO_NODE, &leaf))
         return false;
@@ -75,7 +75,7 @@ bool lookup_run_target(struct request *req, struct span graph_name, struct span 
 
 struct span lookup_graph_name(struct request *req)
 {
-    const struct graph_set *set = &request_session(req)->ranks.items[0]->graphs;
+    const struct graph_set *set = &session_of(req)->ranks.items[0]->graphs;
     struct span name = parameter_text(req, "graph");
     return name.len || !set->graphs.count ? name : graph_name(set->graphs.items[0]);
 }

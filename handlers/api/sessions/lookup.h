@@ -2,16 +2,12 @@
 #pragma once
 
 #include "handlers/api/routes.h"
+#include "handlers/api/sessions/sessions.h"
 #include "streams/debugger/debugger.h"
 #include "streams/graph/search.h"
 
 /* A table's `prepare`, for a prefix with ":session". The session is found anew in each turn. */
 bool lookup_session(struct request *req);
-
-static inline struct session *request_session(const struct request *req)
-{
-    return req->subject;
-}
 
 /* Each of these gives NULL or false with the request's error set. */
 

@@ -1,6 +1,5 @@
 #include "handlers/api/sessions/opening.h"
 
-#include "handlers/api/sessions/sessions.h"
 #include "streams/debugger/watchlist.h"
 #include "streams/dumps/player.h"
 
@@ -52,7 +51,7 @@ static enum outcome open_dump(struct request *req)
 {
     enum outcome outcome = opening_step(req, parameter_text(req, "dump"));
     if (outcome == DONE)
-        emit_session(reply_json(req), request_session(req));
+        session_emit(reply_json(req), session_of(req));
     return outcome;
 }
 

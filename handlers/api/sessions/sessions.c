@@ -9,7 +9,7 @@
 
 enum { WATCH_SECONDS = 25, MOST_HITS = 1000000, HITS_PER_TURN = 512 };
 
-void emit_session_id(struct buffer *out, const char *key, const struct session *session)
+void session_emit_id(struct buffer *out, const char *key, const struct session *session)
 {
     emit_format(out, key, "%" PRId64, session->id);
 }
@@ -25,7 +25,7 @@ static void emit_rank(struct buffer *out, const struct rank *rank)
     else
         emit_null(out, "last_contact");
     emit_string(out, "address", rank->address);
-    graph_emit_names(out, "graph_names", &rank->graphs);
+    graph_json_names(out, "graph_names", &rank->graphs);
     emit_uint(out, "hit_count", rank->hits.all.count);
     emit_object_end(out);
 }
@@ -56,11 +56,11 @@ static size_t count_hits(const struct session *session)
     return count;
 }
 
-void emit_session(struct buffer *out, const struct session *session)
+void session_emit(struct buffer *out, const struct session *session)
 {
     const struct job_metadata *job = &session->job;
     emit_object(out, NULL);
-    emit_session_id(out, "id", session);
+    session_emit_id(out, "id", session);
     emit_uint(out, "revision", session->revision);
     emit_string(out, "source", session->traits->is_recorded ? "dump" : "live");
     emit_string(out, "name", session->name);
@@ -120,7 +120,7 @@ static enum outcome list_sessions(struct request *req)
     emit_array(out, "sessions");
     VECTOR_FOREACH (session, &debugger->sessions)
         if ((*session)->id || app->grpc)
-            emit_session(out, *session);
+            session_emit(out, *session);
     emit_array_end(out);
     emit_object_end(out);
     return DONE;
@@ -128,16 +128,16 @@ static enum outcome list_sessions(struct request *req)
 
 static enum outcome show_session(struct request *req)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     enum outcome outcome = await_change(req, session->revision, &session->watchers);
     if (outcome == DONE)
-        emit_session(reply_json(req), session);
+        session_emit(reply_json(req), session);
     return outcome;
 }
 
-enum outcome delete_session(struct request *req)
+enum outcome session_delete(struct request *req)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     if (session->traits->is_permanent)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "session 0 is always there");
     debugger_remove(((struct app *)req->context)->debugger, session);
@@ -152,13 +152,13 @@ static void emit_if_known(struct buffer *out, const char *key, struct span text)
         emit_null(out, key);
 }
 
-void emit_finding_members(struct buffer *out, const struct finding *finding, const struct session *session)
+void session_emit_finding(struct buffer *out, const struct finding *finding, const struct session *session)
 {
     const struct rank *rank = session ? session_find_rank(session, finding->rank) : NULL;
     struct graph_ref ref;
     bool has_node = rank && graph_set_find_own_name(&rank->graphs, finding->name, &ref);
     emit_span(out, "kind", finding->kind);
-    emit_string(out, "level", level_name(finding_level(finding)));
+    emit_string(out, "level", finding_level_name(finding_level(finding)));
     emit_int(out, "step", finding->step);
     emit_int(out, "rank", finding->rank);
     emit_span(out, "name", finding->name);
@@ -203,14 +203,14 @@ static void emit_ranks_and_count(struct buffer *out, const struct findings *find
     emit_int(out, "count", count);
 }
 
-void emit_findings(struct buffer *out, const char *key, const struct session *session)
+void session_emit_findings(struct buffer *out, const char *key, const struct session *session)
 {
     emit_array(out, key);
     VECTOR_FOREACH (finding, &session->findings.list) {
         if (is_told_earlier(&session->findings, finding))
             continue;
         emit_object(out, NULL);
-        emit_finding_members(out, finding, session);
+        session_emit_finding(out, finding, session);
         emit_ranks_and_count(out, &session->findings, finding);
         emit_object_end(out);
     }
@@ -231,7 +231,7 @@ static enum outcome list_findings(struct request *req)
 {
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_findings(out, "findings", request_session(req));
+    session_emit_findings(out, "findings", session_of(req));
     emit_object_end(out);
     return DONE;
 }
@@ -243,7 +243,7 @@ struct hit_listing {
     int64_t total;
 };
 
-void emit_hit(struct buffer *out, const char *key, const struct hit *hit)
+void session_emit_hit(struct buffer *out, const char *key, const struct hit *hit)
 {
     static const char *const errors[] = { "nan", "inf", "no_prev_tensor", "out_of_mem", "no_history" };
     emit_object(out, key);
@@ -267,7 +267,7 @@ static void emit_listed_hit(struct buffer *out, const struct rank *rank, const s
     emit_span(out, "full_name", node_full_name(graph, hit->ref.node));
     emit_span(out, "node_type", node_type(graph, hit->ref.node));
     emit_int(out, "slot", hit->slot);
-    emit_hit(out, "watchpoint", hit);
+    session_emit_hit(out, "watchpoint", hit);
     emit_object_end(out);
 }
 
@@ -293,7 +293,7 @@ static bool list_rank_hits(struct buffer *out, struct hit_listing *listing, cons
 
 static enum outcome list_hits(struct request *req)
 {
-    const struct session *session = request_session(req);
+    const struct session *session = session_of(req);
     struct hit_listing *listing = req->state;
     struct buffer *out = reply_json(req);
     if (!listing) {
@@ -336,7 +336,7 @@ const struct route_table ALL_SESSIONS_ROUTES = { "", ROUTES(list_routes), "Sessi
 static const struct route routes[] = {
     { HTTP_GET, "", show_session, "Describes one session.", "id revision source name state step ranks ended",
       PARAMETERS(AFTER_ROW) },
-    { HTTP_DELETE, "", delete_session, "Closes a dump, or forgets a named job." },
+    { HTTP_DELETE, "", session_delete, "Closes a dump, or forgets a named job." },
     { HTTP_GET, "/findings", list_findings, "Lists the findings, earliest cause first.", "findings" },
     { HTTP_GET, "/hits", list_hits, "Lists the watchpoints' hits, rank by rank.", "hits total outdated",
       PARAMETERS({ "rank", TAKES_INTEGER, NULL, "Only this rank's." },

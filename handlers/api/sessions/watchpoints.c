@@ -8,8 +8,7 @@ enum { NAMES_PER_TURN = 1024 };
 
 static bool save(struct request *req, int64_t except)
 {
-    return saved_write(((const struct app *)req->context)->workspace, request_session(req), except,
-                       &req->error);
+    return saved_write(((const struct app *)req->context)->workspace, session_of(req), except, &req->error);
 }
 
 /* Keeps the first `count` watchpoints. */
@@ -22,7 +21,7 @@ static bool take_back(struct session *session, size_t count)
 
 static bool may_change(struct request *req, const struct error_kind *refusal, bool when_ended)
 {
-    const struct session *session = request_session(req);
+    const struct session *session = session_of(req);
     return session->state == STATE_WAITING ||
            (when_ended && session->traits->outlives_job && session->ending) ||
            error_set(&req->error, refusal, "the job is %s, not waiting", state_name(session->state));
@@ -36,7 +35,7 @@ static void note_change(struct session *session, const struct watchpoint *watchp
 
 bool watchpoints_create(struct request *req, int64_t *id)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     struct watch_spec spec;
     if (!may_change(req, &CANNOT_CREATE_WATCHPOINT, false) ||
         !spec_read(json_object_get(req->parsed_body, "condition"), &spec, &req->error))
@@ -58,7 +57,7 @@ bool watchpoints_create(struct request *req, int64_t *id)
 
 bool watchpoints_recommend(struct request *req, bool is_accepted, const char *key)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     size_t before = session->watchpoints.count;
     if (!watchlist_recommend(session, is_accepted, &req->error) || (is_accepted && !save(req, SAVE_ALL)))
         return take_back(session, before);
@@ -87,7 +86,7 @@ struct node_update *watchpoints_begin_update(struct request *req)
 
 static void add_edit(struct node_update *update, struct graph_ref ref)
 {
-    VECTOR_PUSH(&update->edits, watch_edit_of(ref, update->rank, update->is_watched));
+    VECTOR_PUSH(&update->edits, watchpoint_edit_of(ref, update->rank, update->is_watched));
 }
 
 static bool take_next_name(struct request *req, struct node_update *update)
@@ -128,7 +127,7 @@ static enum outcome gather_edits(struct request *req, struct node_update *update
 enum outcome watchpoints_update_step(struct request *req)
 {
     struct node_update *update = req->state;
-    if (request_session(req)->traits->has_alike_ranks)
+    if (session_of(req)->traits->has_alike_ranks)
         update->rank = EVERY_RANK;
     struct watchpoint *watchpoint = lookup_watchpoint(req, update->watchpoint);
     if (!watchpoint)
@@ -143,14 +142,14 @@ enum outcome watchpoints_update_step(struct request *req)
         watchpoint_undo_edits(watchpoint, before);
         return FAILED;
     }
-    note_change(request_session(req), watchpoint);
+    note_change(session_of(req), watchpoint);
     return DONE;
 }
 
 /* Those of a job that has ended can be deleted or switched too, since its next run would meet them again. */
 bool watchpoints_delete(struct request *req, const int64_t *id)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     struct watchpoint *one = NULL;
     if (!may_change(req, &CANNOT_DELETE_WATCHPOINT, true) || (id && !(one = lookup_watchpoint(req, *id))) ||
         !save(req, id ? *id : SAVE_NONE))
@@ -220,7 +219,7 @@ static enum outcome switch_one(struct request *req)
         watchpoint->is_off = was_off;
         return FAILED;
     }
-    note_change(request_session(req), watchpoint);
+    note_change(session_of(req), watchpoint);
     return DONE;
 }
 
@@ -259,11 +258,11 @@ static void emit_condition(struct buffer *out, const struct catalogue_entry *ent
 
 static enum outcome list_conditions(struct request *req)
 {
-    begin_list_reply(req, "conditions");
+    long_reply_begin(req, "conditions");
     for (const struct catalogue_entry *entry = CATALOGUE; entry < CATALOGUE + CATALOGUE_LENGTH; entry++)
-        if (watchlist_is_available(request_session(req), entry))
+        if (watchlist_is_available(session_of(req), entry))
             emit_condition(reply_json(req), entry);
-    return end_list_reply(req);
+    return long_reply_end(req);
 }
 
 /* clang-format off */

@@ -39,7 +39,7 @@ void bins_count(const struct bins *bins, const float *values, size_t count, doub
             counts[bins_find(bins, values[i])]++;
 }
 
-void histogram_span_add(struct histogram_span *span, const struct histogram *histogram)
+void bins_span_add(struct histogram_span *span, const struct histogram *histogram)
 {
     double total = 0;
     VECTOR_FOREACH (bucket, &histogram->buckets)
@@ -54,7 +54,7 @@ void histogram_span_add(struct histogram_span *span, const struct histogram *his
     span->greatest_total = MAX(span->greatest_total, total);
 }
 
-struct bins histogram_span_bins(const struct histogram_span *span)
+struct bins bins_of_span(const struct histogram_span *span)
 {
     return bins_between(span->low, span->high, bins_for(span->greatest_total));
 }

@@ -33,8 +33,8 @@ struct histogram_span {
     double low, high, greatest_total;
 };
 
-void histogram_span_add(struct histogram_span *span, const struct histogram *histogram);
-struct bins histogram_span_bins(const struct histogram_span *span);
+void bins_span_add(struct histogram_span *span, const struct histogram *histogram);
+struct bins bins_of_span(const struct histogram_span *span);
 
 /* Spreads the histogram's counts over the bins. It sorts the buckets. */
 void bins_fill(const struct bins *bins, struct histogram *histogram, double counts[BINS_MAX]);

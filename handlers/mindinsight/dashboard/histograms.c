@@ -1,5 +1,5 @@
 /* Logged histograms. They are read twice: to find the bins that they will share, and to fill those. */
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "streams/runs/stored.h"
 
 enum { MAX_LISTED = 50 };
@@ -18,7 +18,7 @@ static void end_histograms(void *subject)
 
 static bool begin(struct request *req)
 {
-    const struct tag *tag = query_tag(req, TAG_HISTOGRAM);
+    const struct tag *tag = dashboard_tag(req, TAG_HISTOGRAM);
     if (!tag)
         return false;
     struct histograms *histograms = req->state = ARENA_NEW(&req->arena, struct histograms);
@@ -38,7 +38,7 @@ static enum outcome list_histograms(struct request *req)
         return FAILED;
     struct histograms *histograms = req->state;
     if (histograms->written == histograms->list->count)
-        return end_list_reply(req);
+        return long_reply_end(req);
     bool is_measuring = histograms->measured < histograms->list->count;
     struct stored *stored =
         &histograms->list->items[is_measuring ? histograms->measured : histograms->written];
@@ -46,16 +46,16 @@ static enum outcome list_histograms(struct request *req)
     if (state != DONE)
         return state;
     if (is_measuring) {
-        histogram_span_add(&histograms->span, &histograms->decoded);
+        bins_span_add(&histograms->span, &histograms->decoded);
         histograms->measured++;
         return AGAIN;
     }
     double counts[BINS_MAX];
-    struct bins bins = histogram_span_bins(&histograms->span);
+    struct bins bins = bins_of_span(&histograms->span);
     bins_fill(&bins, &histograms->decoded, counts);
     struct buffer *out = reply_json(req);
-    emit_sample_head(out, stored->step, stored->time);
-    emit_bins(out, "buckets", &bins, counts);
+    dashboard_begin_sample(out, stored->step, stored->time);
+    dashboard_emit_bins(out, "buckets", &bins, counts);
     emit_object_end(out);
     histograms->written++;
     return AGAIN;

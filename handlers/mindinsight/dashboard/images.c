@@ -1,26 +1,26 @@
 /* Logged images, which are sent straight from their files. */
 #include "handlers/api/runs/samples.h"
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "streams/runs/stored.h"
 
 enum { MAX_LISTED = 10, LAST_STEP = -1 };
 
 static enum outcome list_images(struct request *req)
 {
-    const struct tag *tag = query_tag(req, TAG_IMAGE);
+    const struct tag *tag = dashboard_tag(req, TAG_IMAGE);
     if (!tag)
         return FAILED;
     struct buffer *out = reply_json(req);
-    begin_list_reply(req, "metadatas");
+    long_reply_begin(req, "metadatas");
     for (size_t i = 0; i < MIN(tag->samples.count, MAX_LISTED); i++) {
         struct sample sample = stored_pick(tag, MAX_LISTED, i);
         const struct place *place = &tag->places.items[sample.place];
-        emit_sample_head(out, sample.step, sample.time);
+        dashboard_begin_sample(out, sample.step, sample.time);
         emit_int(out, "width", place->image.width);
         emit_int(out, "height", place->image.height);
         emit_object_end(out);
     }
-    return end_list_reply(req);
+    return long_reply_end(req);
 }
 
 static enum outcome send_image(struct request *req)
@@ -29,7 +29,7 @@ static enum outcome send_image(struct request *req)
     int64_t step = 0;
     if (!query_required(req, "step", &text) || !query_int(req, "step", INT64_MIN, INT64_MAX, &step))
         return FAILED;
-    const struct tag *tag = query_tag(req, TAG_IMAGE);
+    const struct tag *tag = dashboard_tag(req, TAG_IMAGE);
     return tag ? samples_send_image(req, tag, step == LAST_STEP ? NULL : &step) : FAILED;
 }
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "handlers/api/values.h"
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "proto/crc32c.h"
 #include "streams/lineage/row.h"
 #include "streams/runs/stored.h"
@@ -12,7 +12,7 @@ enum { MAX_PER_TAG = 500, AXES = 3 };
 static const struct error_kind NO_SUCH_LANDSCAPE = { 400, "50545017" };
 
 /* A walk over one run's landscapes, by tag and then by step. */
-struct survey {
+struct reader {
     struct stored_list *list;
     size_t next;
     struct landscape landscape; /* the one reached; it points into the list */
@@ -25,7 +25,7 @@ struct interval {
 };
 
 struct landscapes {
-    struct survey survey;
+    struct reader reader;
     VECTOR(struct interval) intervals;
 
     struct names ids;
@@ -39,9 +39,9 @@ struct landscapes {
 static void end_landscapes(void *subject)
 {
     struct landscapes *state = subject;
-    buffer_free(&state->survey.epochs);
+    buffer_free(&state->reader.epochs);
     VECTOR_FREE(&state->intervals);
-    tensor_load_clear(&state->load);
+    stored_tensor_clear(&state->load);
 }
 
 static struct landscapes *new_state(struct request *req)
@@ -51,39 +51,39 @@ static struct landscapes *new_state(struct request *req)
     return req->state;
 }
 
-static void survey_begin(struct survey *survey, struct arena *arena, struct run *run)
+static void reader_begin(struct reader *reader, struct arena *arena, struct run *run)
 {
     size_t tag_count, count = 0;
     struct tag *const *tags = run_sorted_tags(run, TAG_LANDSCAPE, true, &tag_count);
     for (size_t i = 0; i < tag_count; i++)
         count += MIN(tags[i]->samples.count, MAX_PER_TAG);
-    struct stored_list *list = survey->list = stored_list_new(arena, count);
+    struct stored_list *list = reader->list = stored_list_new(arena, count);
     for (size_t i = 0; i < tag_count; i++)
         for (size_t k = 0; k < MIN(tags[i]->samples.count, MAX_PER_TAG); k++)
             list->items[list->count++] = stored_of(tags[i], stored_pick(tags[i], MAX_PER_TAG, k));
-    survey->next = 0;
+    reader->next = 0;
 }
 
 /* DONE once it has reached the next landscape, which there must be. */
-static enum outcome survey_step(struct survey *survey, struct error *err)
+static enum outcome reader_step(struct reader *reader, struct error *err)
 {
-    struct fetch *fetch = &survey->list->items[survey->next].fetch;
-    if (survey->next)
-        fetch_drop_bytes(&survey->list->items[survey->next - 1].fetch);
+    struct fetch *fetch = &reader->list->items[reader->next].fetch;
+    if (reader->next)
+        fetch_drop_bytes(&reader->list->items[reader->next - 1].fetch);
     enum outcome state = fetch_step(fetch, err);
     if (state != DONE)
         return state;
-    survey->next++;
-    survey->epochs.len = 0;
-    return (landscape_decode(&survey->landscape, blob_span(fetch->bytes)) &&
-            landscape_intervals(&survey->landscape, &survey->epochs)) ||
+    reader->next++;
+    reader->epochs.len = 0;
+    return (anf_tensor_decode_landscape(&reader->landscape, blob_span(fetch->bytes)) &&
+            anf_tensor_intervals(&reader->landscape, &reader->epochs)) ||
            error_set(err, &BAD_VALUE, "a landscape in %s is damaged", basename(fetch->path));
 }
 
-static struct interval interval_of(const struct survey *survey)
+static struct interval interval_of(const struct reader *reader)
 {
     struct interval interval = { 0 };
-    struct span epochs = buffer_span(&survey->epochs);
+    struct span epochs = buffer_span(&reader->epochs);
     if (epochs.len) {
         memcpy(&interval.first, epochs.ptr, sizeof interval.first);
         memcpy(&interval.last, epochs.ptr + epochs.len - sizeof interval.last, sizeof interval.last);
@@ -98,40 +98,40 @@ static enum outcome list_intervals(struct request *req)
     struct landscapes *state = req->state;
     if (!state) {
         struct span id;
-        struct run *run = query_required(req, "train_id", &id) ? need_summaries(req, id) : NULL;
+        struct run *run = query_required(req, "train_id", &id) ? lookup_summaries(req, id) : NULL;
         if (!run)
             return FAILED;
         state = new_state(req);
-        survey_begin(&state->survey, &req->arena, run);
+        reader_begin(&state->reader, &req->arena, run);
     }
-    if (state->survey.next < state->survey.list->count) {
-        enum outcome outcome = survey_step(&state->survey, &req->error);
-        if (outcome != DONE || !state->survey.epochs.len)
+    if (state->reader.next < state->reader.list->count) {
+        enum outcome outcome = reader_step(&state->reader, &req->error);
+        if (outcome != DONE || !state->reader.epochs.len)
             return outcome ? AGAIN : FAILED;
-        struct interval found = interval_of(&state->survey), *at = VECTOR_ADD(&state->intervals);
+        struct interval found = interval_of(&state->reader), *at = VECTOR_ADD(&state->intervals);
         for (; at > state->intervals.items && at[-1].first > found.first; at--)
             *at = at[-1];
         *at = found;
         return AGAIN;
     }
     struct buffer *out = reply_json(req);
-    begin_list_reply(req, "intervals");
+    long_reply_begin(req, "intervals");
     VECTOR_FOREACH (interval, &state->intervals) {
         emit_object(out, NULL);
         emit_string(out, "id", interval->id);
-        emit_dims(out, "value", (int64_t[]){ interval->first, interval->last }, 2);
+        values_emit_dims(out, "value", (int64_t[]){ interval->first, interval->last }, 2);
         emit_object_end(out);
     }
-    return end_list_reply(req);
+    return long_reply_end(req);
 }
 
-static bool is_wanted(const struct request *req, const struct survey *survey)
+static bool is_wanted(const struct request *req, const struct reader *reader)
 {
     struct span type = request_query(req, "type");
-    if (!survey->epochs.len)
+    if (!reader->epochs.len)
         return span_is(type, "final");
     return (!type.len || span_is(type, "interval")) &&
-           span_is(request_query(req, "interval_id"), interval_of(survey).id);
+           span_is(request_query(req, "interval_id"), interval_of(reader).id);
 }
 
 static void emit_scientific(struct buffer *out, const char *key, const json_t *columns)
@@ -143,7 +143,7 @@ static void emit_scientific(struct buffer *out, const char *key, const json_t *c
         field_emit(out, key, value);
 }
 
-static void emit_metadata(struct buffer *out, const struct landscape *landscape, struct run *run)
+static void metadata_emit(struct buffer *out, const struct landscape *landscape, struct run *run)
 {
     struct lineage_row row = { 0 };
     emit_object(out, "metadata");
@@ -152,7 +152,7 @@ static void emit_metadata(struct buffer *out, const struct landscape *landscape,
     emit_int(out, "step_per_epoch", landscape->steps_per_epoch);
     if (run && lineage_row_build(&row, run))
         emit_scientific(out, "loss", row.columns);
-    emit_members(out, "metric", row.metrics);
+    field_emit_object(out, "metric", row.metrics);
     field_emit(out, "network", json_object_get(row.columns, "network"));
     field_emit(out, "optimizer", json_object_get(row.columns, "optimizer"));
     emit_scientific(out, "learning_rate", row.columns);
@@ -178,7 +178,7 @@ static void emit_convergence(struct buffer *out, const struct landscape *landsca
 /* Ends the surface's object, or the path's, and begins what follows. True if nothing does. */
 static bool end_points(struct buffer *out, const struct landscapes *state)
 {
-    const struct buffer *epochs = &state->survey.epochs;
+    const struct buffer *epochs = &state->reader.epochs;
     emit_object_end(out);
     if (state->axes_written > AXES || !epochs->len)
         return true;
@@ -194,12 +194,12 @@ static bool end_points(struct buffer *out, const struct landscapes *state)
 static enum outcome write_axes(struct buffer *out, struct landscapes *state)
 {
     static const char *const keys[AXES] = { "x", "y", "z" };
-    const struct landscape *landscape = &state->survey.landscape;
+    const struct landscape *landscape = &state->reader.landscape;
     size_t axis = state->axes_written % AXES;
     if (!state->load.tensor) {
         struct error ignored;
         struct span bytes = (state->axes_written < AXES ? landscape->surface : landscape->path).axes[axis];
-        if (tensor_load_step(&state->load, bytes, &ignored) == AGAIN)
+        if (stored_tensor_step(&state->load, bytes, &ignored) == AGAIN)
             return AGAIN;
         const struct tensor *tensor = state->load.tensor;
         if (tensor && tensor->stats.count) {
@@ -211,25 +211,25 @@ static enum outcome write_axes(struct buffer *out, struct landscapes *state)
     } else if (values_step(&state->writer, out) == AGAIN) {
         return AGAIN;
     }
-    tensor_load_clear(&state->load);
+    stored_tensor_clear(&state->load);
     return ++state->axes_written % AXES == 0 && end_points(out, state) ? DONE : AGAIN;
 }
 
-/* DONE once the survey has reached the landscape that the request wants. */
-static enum outcome find_landscape(struct request *req, struct survey *survey, struct span id)
+/* DONE once the reader has reached the landscape that the request wants. */
+static enum outcome find_landscape(struct request *req, struct reader *reader, struct span id)
 {
-    if (!survey->list) {
+    if (!reader->list) {
         if (!span_starts_with(id, SPAN("./")))
             return error_set(&req->error, &BAD_VALUE, "a run's id starts with ./");
-        struct run *run = need_summaries(req, id);
+        struct run *run = lookup_summaries(req, id);
         if (!run)
             return FAILED;
-        survey_begin(survey, &req->arena, run);
+        reader_begin(reader, &req->arena, run);
     }
-    if (survey->next == survey->list->count)
+    if (reader->next == reader->list->count)
         return error_set(&req->error, &NO_SUCH_LANDSCAPE, "the run has no such landscape");
-    enum outcome outcome = survey_step(survey, &req->error);
-    return outcome == DONE && !is_wanted(req, survey) ? AGAIN : outcome;
+    enum outcome outcome = reader_step(reader, &req->error);
+    return outcome == DONE && !is_wanted(req, reader) ? AGAIN : outcome;
 }
 
 static enum outcome list_landscapes(struct request *req)
@@ -238,21 +238,21 @@ static enum outcome list_landscapes(struct request *req)
     struct buffer *out = reply_json(req);
     if (!state) {
         state = new_state(req);
-        state->ids = query_all(req, "train_id");
-        begin_list_reply(req, "landscapes");
+        state->ids = lookup_all(req, "train_id");
+        long_reply_begin(req, "landscapes");
     }
     if (state->at == state->ids.count)
-        return end_list_reply(req);
+        return long_reply_end(req);
     struct span id = state->ids.items[state->at];
     if (!state->is_found) {
-        enum outcome outcome = find_landscape(req, &state->survey, id);
+        enum outcome outcome = find_landscape(req, &state->reader, id);
         if (outcome == AGAIN)
             return AGAIN;
         emit_object(out, NULL);
         emit_span(out, "train_id", id);
         if ((state->is_found = outcome == DONE)) {
-            emit_metadata(out, &state->survey.landscape, runs_find(req->context, id));
-            emit_convergence(out, &state->survey.landscape);
+            metadata_emit(out, &state->reader.landscape, runs_find(req->context, id));
+            emit_convergence(out, &state->reader.landscape);
             emit_object(out, "points");
         } else {
             emit_string(out, "error_code", req->error.kind->code);
@@ -260,9 +260,9 @@ static enum outcome list_landscapes(struct request *req)
         }
     }
     if (state->is_found && write_axes(out, state) == AGAIN)
-        return write_on(req);
+        return long_reply_again(req);
     emit_object_end(out);
-    state->survey.list = NULL;
+    state->reader.list = NULL;
     state->is_found = false;
     state->axes_written = 0;
     state->at++;

@@ -1,5 +1,5 @@
 /* MindInsight's lists of runs and of their tags. */
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "streams/profiler/detect.h"
 
 static const struct error_kind NO_SUCH_PLUGIN = { 400, "5054500B" };
@@ -14,9 +14,9 @@ static void emit_plugins(struct buffer *out, struct run *run)
 {
     emit_object(out, "plugins");
     for (enum tag_kind kind = 0; kind < TAG_TEXT; kind++)
-        emit_tags(out, TAG_KIND_NAMES[kind], run, kind, true);
+        tags_emit(out, TAG_KIND_NAMES[kind], run, kind, true);
     for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
-        emit_graph_tags(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_MINDSPORE, FINAL_GRAPH);
+        tags_emit_graphs(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_MINDSPORE, FINAL_GRAPH);
     emit_object_end(out);
 }
 
@@ -35,9 +35,9 @@ static void emit_profile(struct buffer *out, const struct run *run)
     else
         emit_format(out, "profiler_dir", "./%s",
                     strcmp(extras->profile, run->id) ? basename(extras->profile) : "");
-    emit_string(out, "profiler_type", profile_type(extras->profile_signs));
-    if (profile_graph_mode(extras->profile_signs))
-        emit_string(out, "graph_mode", profile_graph_mode(extras->profile_signs));
+    emit_string(out, "profiler_type", detect_profile_type(extras->profile_marks));
+    if (detect_graph_mode(extras->profile_marks))
+        emit_string(out, "graph_mode", detect_graph_mode(extras->profile_marks));
 }
 
 struct listing {
@@ -55,8 +55,8 @@ static void write_job(struct request *req, size_t index)
     emit_object(out, NULL);
     emit_string(out, "train_id", run->id);
     emit_string(out, "relative_path", run->id);
-    emit_local_time(out, "create_time", status.created);
-    emit_local_time(out, "update_time", status.updated);
+    dashboard_emit_time(out, "create_time", status.created);
+    dashboard_emit_time(out, "update_time", status.updated);
     emit_uint(out, "summary_files",
               run_count_files(run, LOG_SUMMARY) + run_count_files(run, LOG_TENSORBOARD));
     emit_uint(out, "graph_files", run_count_files(run, LOG_MODEL));
@@ -76,13 +76,13 @@ static enum outcome train_jobs(struct request *req)
     if (!listing) {
         listing = req->state = ARENA_NEW(&req->arena, struct listing);
         struct span id = request_query(req, "train_id");
-        listing->ids = runs_newest_first(&req->arena, runs, date_of_listed_run);
+        listing->ids = dashboard_newest_runs(&req->arena, runs, dashboard_date_of);
         size_t total = listing->ids.count;
-        if (!query_page(req, &listing->ids))
+        if (!dashboard_page(req, &listing->ids))
             return FAILED;
         if (id.len) {
-            listing->ids = query_all(req, "train_id");
-            listing->ids.count = total = find_run(runs, id) != NULL;
+            listing->ids = lookup_all(req, "train_id");
+            listing->ids.count = total = lookup_run_if_any(runs, id) != NULL;
         }
         struct buffer *out = reply_json(req);
         emit_object(out, NULL);
@@ -92,8 +92,8 @@ static enum outcome train_jobs(struct request *req)
         emit_string(out, "load_status", is_loading ? "loading" : "loaded");
         emit_array(out, "train_jobs");
     }
-    return turn_through(req, &listing->at, listing->ids.count, write_job) == DONE ? end_list_reply(req)
-                                                                                  : write_on(req);
+    return long_reply_each(req, &listing->at, listing->ids.count, write_job) == DONE ? long_reply_end(req)
+                                                                                     : long_reply_again(req);
 }
 
 static enum outcome plugins(struct request *req)
@@ -108,10 +108,10 @@ static enum outcome plugins(struct request *req)
     if (span_find(id, SPAN("\0")))
         return error_set(&req->error, &NUL_IN_ID, "'train_id' holds a NUL");
     /* The UI asks once, so half a list of tags would stay on the screen. */
-    struct run *run = find_run(runs, id);
+    struct run *run = lookup_run_if_any(runs, id);
     if ((run ? !run->was_loaded && !run_status(run).is_loaded : !runs->is_listed) && !req->timed_out)
         return request_park(req, runs_waiters(runs), FIRST_LOAD_SECONDS);
-    run = need_run(req, runs, id);
+    run = lookup_run(req, runs, id);
     if (wants_update)
         scan_folder(&runs->scan, run ? run->path : runs->settings.logdir);
     if (!run)
@@ -132,27 +132,27 @@ static enum outcome single_job(struct request *req)
     bool is_graph = span_is(plugin, GRAPH_KIND_NAMES[mode]);
     if (!is_graph && kind >= TAG_TEXT)
         return error_set(&req->error, &NO_SUCH_PLUGIN, "there is no plugin '%s'", plugin.ptr);
-    struct run *run = need_summaries(req, id);
+    struct run *run = lookup_summaries(req, id);
     if (!run)
         return FAILED;
     struct buffer *out = reply_json(req);
-    begin_list_reply(req, "train_jobs");
+    long_reply_begin(req, "train_jobs");
     emit_object(out, NULL);
     emit_string(out, "id", run->id);
     emit_string(out, "name", run->id);
     if (is_graph)
-        emit_graph_tags(out, "tags", run, mode, OFFER_MINDSPORE, NULL);
+        tags_emit_graphs(out, "tags", run, mode, OFFER_MINDSPORE, NULL);
     else
-        emit_tags(out, "tags", run, kind, true);
+        tags_emit(out, "tags", run, kind, true);
     emit_object_end(out);
-    return end_list_reply(req);
+    return long_reply_end(req);
 }
 
 static void write_cache_result(struct request *req, size_t index)
 {
     struct runs *runs = req->context;
     const json_t *id = json_array_get(json_object_get(req->parsed_body, "train_ids"), index);
-    const struct run *run = find_run(runs, field_span(id));
+    const struct run *run = lookup_run_if_any(runs, field_span(id));
     if (!run)
         return;
     scan_folder(&runs->scan, run->path);
@@ -173,11 +173,11 @@ static enum outcome train_job_caches(struct request *req)
         if (!ids)
             return error_set(&req->error, &MISSING_PARAMETER, "the body has no 'train_ids'");
         req->state = ARENA_NEW(&req->arena, size_t);
-        begin_list_reply(req, "cache_result");
+        long_reply_begin(req, "cache_result");
     }
     size_t count = json_array_size(json_object_get(body.json, "train_ids"));
-    return turn_through(req, req->state, count, write_cache_result) == DONE ? end_list_reply(req)
-                                                                            : write_on(req);
+    return long_reply_each(req, req->state, count, write_cache_result) == DONE ? long_reply_end(req)
+                                                                               : long_reply_again(req);
 }
 
 static const struct route routes[] = {

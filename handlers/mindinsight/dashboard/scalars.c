@@ -1,5 +1,5 @@
 /* MindInsight's scalar lists, thinned so that no spike is lost. */
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "handlers/mindinsight/dashboard/thinning.h"
 
 struct scalars {
@@ -22,7 +22,7 @@ static void emit_chosen(struct buffer *out, const char *key, const struct thinni
     emit_array(out, key);
     for (size_t i = 0; i < thinning->count; i++) {
         struct sample sample = thinning->chosen[i];
-        emit_sample_head(out, sample.step, sample.time);
+        dashboard_begin_sample(out, sample.step, sample.time);
         emit_double_as(out, "value", sample.value, NONFINITE_AS_NULL);
         emit_object_end(out);
     }
@@ -31,7 +31,7 @@ static void emit_chosen(struct buffer *out, const char *key, const struct thinni
 
 static enum outcome one_curve(struct request *req)
 {
-    const struct tag *tag = query_tag(req, TAG_SCALAR);
+    const struct tag *tag = dashboard_tag(req, TAG_SCALAR);
     if (!tag)
         return FAILED;
     struct scalars *scalars = req->state ? req->state : (req->state = ARENA_NEW(&req->arena, struct scalars));
@@ -49,28 +49,28 @@ static enum outcome many_curves(struct request *req)
     struct scalars *scalars = req->state;
     if (!scalars) {
         scalars = req->state = ARENA_NEW(&req->arena, struct scalars);
-        if (!query_pairs(req, "train_id", &scalars->pairs))
+        if (!lookup_pairs(req, "train_id", &scalars->pairs))
             return FAILED;
-        begin_list_reply(req, "scalars");
+        long_reply_begin(req, "scalars");
     }
     struct pairs *pairs = &scalars->pairs;
     if (pairs->at == pairs->count)
-        return end_list_reply(req);
-    const struct tag *tag =
-        find_tag(req->context, pairs_run(pairs), TAG_SCALAR, tag_without_kind(pairs_tag(pairs), TAG_SCALAR));
+        return long_reply_end(req);
+    const struct tag *tag = lookup_tag_if_any(req->context, lookup_pair_run(pairs), TAG_SCALAR,
+                                              dashboard_tag_name(lookup_pair_tag(pairs), TAG_SCALAR));
     if (tag && !thin(scalars, tag))
         return AGAIN;
     if (tag) {
         struct buffer *out = reply_json(req);
         emit_object(out, NULL);
-        emit_span(out, "train_id", pairs_run(pairs));
-        emit_span(out, "tag", pairs_tag(pairs));
+        emit_span(out, "train_id", lookup_pair_run(pairs));
+        emit_span(out, "tag", lookup_pair_tag(pairs));
         emit_chosen(out, "values", &scalars->thinning);
         emit_object_end(out);
     }
     scalars->is_thinning = false;
     pairs->at++;
-    return write_on(req);
+    return long_reply_again(req);
 }
 
 static const struct route routes[] = {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "handlers/api/values.h"
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "handlers/mindinsight/statistics.h"
 #include "streams/runs/stored.h"
 #include "streams/tensor/slice.h"
@@ -50,7 +50,7 @@ static bool read_query(struct request *req, struct tensors *tensors)
     static const char *const names[DETAILS] = { "", "stats", "histogram", "data" };
     struct span text;
     if (!query_required(req, "train_id", &text) || !query_required(req, "tag", &text) ||
-        !query_pairs(req, "train_id", &tensors->pairs))
+        !lookup_pairs(req, "train_id", &tensors->pairs))
         return false;
     while (!span_is(request_query(req, "detail"), names[tensors->detail]))
         if (++tensors->detail == DETAILS)
@@ -63,16 +63,16 @@ static bool read_query(struct request *req, struct tensors *tensors)
 
 static void emit_value_head(struct buffer *out, const struct stored *stored, const struct digest *digest)
 {
-    emit_sample_head(out, stored->step, stored->time);
+    dashboard_begin_sample(out, stored->step, stored->time);
     emit_object(out, "value");
-    emit_dims(out, "dims", digest->shape.dims, digest->shape.rank);
+    values_emit_dims(out, "dims", digest->shape.dims, digest->shape.rank);
     emit_string(out, "data_type", datatype_name(digest->type));
 }
 
 static void emit_statistics_of(struct buffer *out, const struct stats *part, const struct stats *whole)
 {
     emit_object(out, "statistics");
-    emit_slice_statistics(out, part, whole);
+    statistics_emit_slice(out, part, whole);
     emit_object_end(out);
 }
 
@@ -85,8 +85,8 @@ static void emit_value_end(struct buffer *out)
 static bool begin_tag(struct request *req, struct tensors *tensors)
 {
     const struct pairs *pairs = &tensors->pairs;
-    const struct tag *tag =
-        need_tag(req, pairs_run(pairs), TAG_TENSOR, tag_without_kind(pairs_tag(pairs), TAG_TENSOR));
+    const struct tag *tag = lookup_tag(req, lookup_pair_run(pairs), TAG_TENSOR,
+                                       dashboard_tag_name(lookup_pair_tag(pairs), TAG_TENSOR));
     if (!tag)
         return false;
     struct sample sample;
@@ -108,8 +108,8 @@ static bool begin_tag(struct request *req, struct tensors *tensors)
     work->at = tensors->detail == DETAIL_NONE ? count : 0;
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_span(out, "train_id", pairs_run(pairs));
-    emit_span(out, "tag", pairs_tag(pairs));
+    emit_span(out, "train_id", lookup_pair_run(pairs));
+    emit_span(out, "tag", lookup_pair_tag(pairs));
     emit_array(out, "values");
     return true;
 }
@@ -146,9 +146,9 @@ static void emit_digests(struct buffer *out, const struct tag_work *work, enum d
     struct histogram_span span = { 0 };
     for (size_t i = 0; i < work->list->count; i++) {
         struct histogram histogram = histogram_of(&work->digests[i], room);
-        histogram_span_add(&span, &histogram);
+        bins_span_add(&span, &histogram);
     }
-    struct bins shared = histogram_span_bins(&span);
+    struct bins shared = bins_of_span(&span);
     for (size_t i = 0; i < work->list->count; i++) {
         const struct digest *digest = &work->digests[i];
         emit_value_head(out, &work->list->items[i], digest);
@@ -158,7 +158,7 @@ static void emit_digests(struct buffer *out, const struct tag_work *work, enum d
             double counts[BINS_MAX];
             struct histogram histogram = histogram_of(digest, room);
             bins_fill(&shared, &histogram, counts);
-            emit_bins(out, "histogram_buckets", &shared, counts);
+            dashboard_emit_bins(out, "histogram_buckets", &shared, counts);
         }
         emit_value_end(out);
     }
@@ -174,12 +174,12 @@ static enum outcome write_slice(struct request *req, struct tensors *tensors)
             return FAILED;
         if (values_count(&work->view) > MAX_SLICE_VALUES)
             return error_set(&req->error, &SLICE_TOO_LARGE, "a slice may hold %d values", MAX_SLICE_VALUES);
-        work->walk = walk_begin(&work->view);
+        work->walk = view_walk(&work->view);
         work->part = (struct stats){ .type = tensor->type };
         work->slicing = MEASURING;
     }
     if (work->slicing == MEASURING) {
-        if (walk_add_stats(&work->walk, tensor, &work->part) == AGAIN)
+        if (view_add_stats(&work->walk, tensor, &work->part) == AGAIN)
             return AGAIN;
         emit_value_head(out, work->list->items, work->digests);
         emit_statistics_of(out, &work->part, &tensor->stats);
@@ -197,7 +197,7 @@ static enum outcome take_tensor(struct request *req, struct tensors *tensors)
 {
     struct fetch *fetch = &tensors->work.list->items[tensors->work.at].fetch;
     struct digest *digest = &tensors->work.digests[tensors->work.at];
-    enum outcome state = tensor_load_fetch(&tensors->load, fetch, &req->error);
+    enum outcome state = stored_tensor_fetch(&tensors->load, fetch, &req->error);
     if (state != DONE)
         return state;
     digest->stats = tensors->load.tensor->stats;
@@ -211,10 +211,10 @@ static enum outcome list_tensors(struct request *req)
     struct tensors *tensors = req->state;
     if (!tensors) {
         tensors = req->state = ARENA_NEW(&req->arena, struct tensors);
-        arena_defer(&req->arena, tensor_load_clear, &tensors->load);
+        arena_defer(&req->arena, stored_tensor_clear, &tensors->load);
         if (!read_query(req, tensors))
             return FAILED;
-        begin_list_reply(req, "tensors");
+        long_reply_begin(req, "tensors");
     }
     struct tag_work *work = &tensors->work;
     if (!work->list && !begin_tag(req, tensors))
@@ -223,15 +223,15 @@ static enum outcome list_tensors(struct request *req)
         enum outcome outcome = take_tensor(req, tensors);
         if (outcome != DONE)
             return outcome;
-        tensor_load_clear(&tensors->load);
+        stored_tensor_clear(&tensors->load);
         work->at++;
         return AGAIN;
     }
     if (tensors->detail != DETAIL_DATA)
         emit_digests(reply_json(req), work, tensors->detail);
-    end_list_reply(req);
+    long_reply_end(req);
     memset(work, 0, sizeof *work);
-    return ++tensors->pairs.at == tensors->pairs.count ? end_list_reply(req) : write_on(req);
+    return ++tensors->pairs.at == tensors->pairs.count ? long_reply_end(req) : long_reply_again(req);
 }
 
 static const struct route routes[] = {

@@ -42,7 +42,7 @@ struct marking {
 static const struct leaf_set *marked_leaves(void *context, const struct graph *graph, bool at_creation)
 {
     const struct marking *marking = context;
-    const struct watchpoint *watchpoint = watchlist_find(request_session(marking->req), marking->watchpoint);
+    const struct watchpoint *watchpoint = watchlist_find(session_of(marking->req), marking->watchpoint);
     const struct watch_cover *cover =
         watchpoint ? watchpoint_find_cover(watchpoint, marking->rank, graph) : NULL;
     return !cover ? NULL : at_creation ? cover->at_creation : cover->leaves;
@@ -64,7 +64,7 @@ static bool find_marks(struct request *req, const struct rank *rank, int64_t wat
 static void emit_devices(struct buffer *out, const struct session *session)
 {
     if (player_dump(session)) {
-        emit_dump_devices(out, "devices", player_dump(session));
+        dump_json_devices(out, "devices", player_dump(session));
         return;
     }
     emit_array(out, "devices");
@@ -73,7 +73,7 @@ static void emit_devices(struct buffer *out, const struct session *session)
         emit_int(out, "rank_id", (*rank)->id);
         emit_string(out, "server_ip", (*rank)->address);
         emit_span(out, "device_id", buffer_span(&session->job.device_name));
-        graph_emit_names(out, "graph_names", &(*rank)->graphs);
+        graph_json_names(out, "graph_names", &(*rank)->graphs);
         emit_object_end(out);
     }
     emit_array_end(out);
@@ -81,25 +81,25 @@ static void emit_devices(struct buffer *out, const struct session *session)
 
 static enum outcome retrieve_all(struct request *req, struct fields params)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     if (json_object_size(params.json))
         return error_set(&req->error, &DEBUGGER_WRONG_TYPE, "the mode 'all' takes no params");
     feed_reset(&events_of(session)->feed);
 
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_metadata(out, session, METADATA_FULL);
+    metadata_emit(out, session, METADATA_FULL);
     emit_devices(out, session);
-    emit_watchpoints(out, "watch_points", session);
+    conditions_emit_watchpoints(out, "watch_points", session);
     emit_object(out, "graph");
     const struct graph_set *graphs = &session->ranks.items[0]->graphs;
-    const struct graph_view *view = graph_view_open(&req->arena, graphs, SPAN(""));
+    const struct graph_view *view = graph_set_view(&req->arena, graphs, SPAN(""));
     struct graph_ref top;
-    if (!view || !graph_view_find(view, SPAN(""), &top)) {
+    if (!view || !graph_set_view_find(view, SPAN(""), &top)) {
         buffer_add(out, SPAN("}}"));
         return DONE;
     }
-    graph_emit_names(out, "graph_names", graphs);
+    graph_json_names(out, "graph_names", graphs);
     return go_on(req, begin(req, graph_json_listing(&req->arena, "nodes", view, top, NULL), 2));
 }
 
@@ -116,7 +116,7 @@ static enum outcome retrieve_node(struct request *req, struct fields params)
         !field_bool(params, "single_node", &is_single) || !lookup_watchpoint_id(params, &watchpoint) ||
         !(rank = lookup_rank_in_fields(req, params)) || !find_marks(req, rank, watchpoint, &marks) ||
         !(view = lookup_view(req, rank, graph_name)) ||
-        !lookup_in_view(req, view, name, graph_view_is_joint(view) ? &DEBUGGER_NO_NODE : &DEBUGGER_NO_GRAPH,
+        !lookup_in_view(req, view, name, graph_set_is_joint(view) ? &DEBUGGER_NO_NODE : &DEBUGGER_NO_GRAPH,
                         &node))
         return FAILED;
 
@@ -137,7 +137,7 @@ static enum outcome retrieve_watchpoint(struct request *req, struct fields param
         return retrieve_node(req, params);
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_watchpoints(out, "watch_points", request_session(req));
+    conditions_emit_watchpoints(out, "watch_points", session_of(req));
     emit_object_end(out);
     return DONE;
 }
@@ -155,8 +155,8 @@ static enum outcome retrieve(struct request *req)
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         if (!span_is(field_span(json_object_get(body.json, "mode")), modes[i].name))
             continue;
-        if (request_session(req)->state == STATE_PENDING)
-            return reply_metadata(req, METADATA_FULL);
+        if (session_of(req)->state == STATE_PENDING)
+            return metadata_reply(req, METADATA_FULL);
         if (!field_object(body, "params", &params))
             return FAILED;
         params.wrong_type = &DEBUGGER_BAD_VALUE;
@@ -208,7 +208,7 @@ static enum outcome stacks(struct request *req)
         return FAILED;
     if (!browse) {
         const struct graph_view *view =
-            graph_view_open(&req->arena, &request_session(req)->ranks.items[0]->graphs, SPAN(""));
+            graph_set_view(&req->arena, &session_of(req)->ranks.items[0]->graphs, SPAN(""));
         browse = begin(req, NULL, 0);
         browse->stack_search = stack_search_new(&req->arena, view ? view : &no_graphs, word);
     }

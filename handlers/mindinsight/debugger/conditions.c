@@ -3,7 +3,7 @@
 #include "handlers/api/sessions/sessions.h"
 #include "streams/debugger/watchlist.h"
 
-void emit_watchpoints(struct buffer *out, const char *key, const struct session *session)
+void conditions_emit_watchpoints(struct buffer *out, const char *key, const struct session *session)
 {
     emit_array(out, key);
     VECTOR_FOREACH (watchpoint, &session->watchpoints) {
@@ -21,8 +21,8 @@ static int by_watchpoint(const void *left, const void *right)
                                       : (a > b) - (a < b);
 }
 
-void emit_tensor_hits(struct buffer *out, const char *key, const struct hits *hits, struct graph_ref leaf,
-                      size_t slot)
+void conditions_emit_hits(struct buffer *out, const char *key, const struct hits *hits, struct graph_ref leaf,
+                          size_t slot)
 {
     VECTOR(const struct hit *) found = { 0 };
     for (const struct hit *hit = hits_first_of(hits, leaf); hit; hit = hits_next_of(hits, hit))
@@ -32,12 +32,12 @@ void emit_tensor_hits(struct buffer *out, const char *key, const struct hits *hi
         qsort(found.items, found.count, sizeof *found.items, by_watchpoint);
     emit_array(out, key);
     VECTOR_FOREACH (hit, &found)
-        emit_hit(out, NULL, *hit);
+        session_emit_hit(out, NULL, *hit);
     emit_array_end(out);
     VECTOR_FREE(&found);
 }
 
-bool tensor_has_hits(const struct hits *hits, struct graph_ref leaf, size_t slot)
+bool conditions_were_hit(const struct hits *hits, struct graph_ref leaf, size_t slot)
 {
     const struct hit *hit = hits_first_of(hits, leaf);
     while (hit && hit->slot != slot)
@@ -76,7 +76,7 @@ static void emit_catalogue_entry(struct buffer *out, const struct catalogue_entr
     emit_object_end(out);
 }
 
-void emit_collections(struct buffer *out, const char *key, const struct session *session)
+void conditions_emit_collections(struct buffer *out, const char *key, const struct session *session)
 {
     static const struct {
         enum node_category category;

@@ -13,7 +13,7 @@ static bool read_target(struct request *req, struct fields body, struct run_plan
 
 static bool read_run(struct request *req, struct run_plan *run)
 {
-    struct fields body = request_fields(req);
+    struct fields body = lookup_fields(req);
     struct span level = SPAN("step");
     *run = (struct run_plan){ RUN_STEP, 1 };
     if (!field_string(body, "level", &level) || !field_int(body, "steps", &run->steps))
@@ -35,38 +35,38 @@ static bool read_run(struct request *req, struct run_plan *run)
 static enum outcome continue_job(struct request *req)
 {
     struct run_plan run;
-    if (read_run(req, &run) && control_continue(request_session(req), run, &req->error))
-        return reply_metadata(req, METADATA_SHORT);
+    if (read_run(req, &run) && control_continue(session_of(req), run, &req->error))
+        return metadata_reply(req, METADATA_SHORT);
     req->error.kind = &CANNOT_CONTINUE; /* whatever the reason */
     return FAILED;
 }
 
 static enum outcome pause_job(struct request *req)
 {
-    return control_pause(request_session(req), &req->error) ? reply_metadata(req, METADATA_SHORT) : FAILED;
+    return control_pause(session_of(req), &req->error) ? metadata_reply(req, METADATA_SHORT) : FAILED;
 }
 
 static enum outcome terminate_job(struct request *req)
 {
-    control_terminate(request_session(req));
-    return reply_metadata(req, METADATA_SHORT);
+    control_terminate(session_of(req));
+    return metadata_reply(req, METADATA_SHORT);
 }
 
 static enum outcome reset_job(struct request *req)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     int64_t step = -1;
     if (session->traits->is_recorded &&
-        !(field_int(request_fields(req), "steps", &step) && control_jump(session, step, &req->error)))
+        !(field_int(lookup_fields(req), "steps", &step) && control_jump(session, step, &req->error)))
         return FAILED;
-    return reply_metadata(req, METADATA_SHORT | METADATA_STEP);
+    return metadata_reply(req, METADATA_SHORT | METADATA_STEP);
 }
 
 /* MindInsight's page has changed its buttons already, and an event puts them back. */
 static enum outcome announce_refusal(struct request *req, enum outcome outcome)
 {
     if (outcome == FAILED)
-        session_announce(request_session(req), EVENT_METADATA, SPAN(""));
+        session_announce(session_of(req), EVENT_METADATA, SPAN(""));
     return outcome;
 }
 
@@ -89,9 +89,8 @@ static enum outcome control(struct request *req)
 
 static enum outcome recheck(struct request *req)
 {
-    return announce_refusal(req, control_recheck(request_session(req), &req->error)
-                                     ? reply_metadata(req, METADATA_SHORT)
-                                     : FAILED);
+    return announce_refusal(
+        req, control_recheck(session_of(req), &req->error) ? metadata_reply(req, METADATA_SHORT) : FAILED);
 }
 
 static const struct route routes[] = {

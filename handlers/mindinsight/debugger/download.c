@@ -37,7 +37,7 @@ static bool prepare(struct session *session, struct rank *rank, struct tensor_ke
 
 static enum outcome load(struct request *req)
 {
-    struct fields body = request_fields(req);
+    struct fields body = lookup_fields(req);
     struct span name = SPAN(""), graph_name = SPAN("");
     struct rank *rank;
     struct tensor_key key;
@@ -46,14 +46,14 @@ static enum outcome load(struct request *req)
         !lookup_tensor(req, rank, graph_name, name, &DEBUGGER_NO_GRAPH, &key))
         return FAILED;
     key.is_previous = span_is(field_span(json_object_get(body.json, "prev")), "true");
-    if (request_session(req)->traits->is_recorded) {
+    if (session_of(req)->traits->is_recorded) {
         struct tensor_view asking = { rank, LEVEL_BASE };
         VECTOR_PUSH(&asking.keys, key);
         enum outcome outcome = tensor_view_ask(req, &asking);
         if (outcome != DONE)
             return outcome;
     }
-    if (!prepare(request_session(req), rank, key, name, &req->error))
+    if (!prepare(session_of(req), rank, key, name, &req->error))
         return FAILED;
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
@@ -108,7 +108,7 @@ static bool attach_file(struct request *req, const char *path)
 
 static struct handover *begin_handover(struct request *req)
 {
-    struct download *download = &events_of(request_session(req))->download;
+    struct download *download = &events_of(session_of(req))->download;
     if (!is_prepared(req, download) || (download->path && !attach_file(req, download->path)))
         return NULL;
     struct handover *handover = ARENA_NEW(&req->arena, struct handover);
@@ -120,7 +120,7 @@ static struct handover *begin_handover(struct request *req)
         npy_write_header(out, download->values->type, &download->values->shape);
     }
     name_the_file(req, download->key);
-    events_drop_download(request_session(req), true);
+    events_drop_download(session_of(req), true);
     return handover;
 }
 

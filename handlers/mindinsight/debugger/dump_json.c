@@ -27,12 +27,12 @@ static void emit_device(struct buffer *out, const struct dump *dump, int64_t id,
                 server ? json_string_value(json_object_get(server, "server_id")) : "localhost");
     emit_int(out, "device_id", device ? number_in(device, "device_id") : id);
     emit_string(out, "device_ip", json_string_value(json_object_get(device, "device_ip")));
-    graph_emit_names(out, "graph_names", &rank->graphs);
+    graph_json_names(out, "graph_names", &rank->graphs);
     emit_int(out, "total_step_num", rank->total_steps);
     emit_object_end(out);
 }
 
-void emit_dump_devices(struct buffer *out, const char *key, const struct dump *dump)
+void dump_json_devices(struct buffer *out, const char *key, const struct dump *dump)
 {
     bool *is_listed = xcalloc(dump->ranks.count, sizeof *is_listed);
     size_t i, j;
@@ -61,10 +61,10 @@ static void emit_run(struct buffer *out, const struct dump_rank *rank, const str
     const struct graph *top = NULL;
     emit_object(out, NULL);
     emit_int(out, "count", iteration + 1);
-    emit_bool(out, "has_data", iterations_hold(&root->dumped, iteration));
+    emit_bool(out, "has_data", dump_has_iteration(&root->dumped, iteration));
     emit_array(out, "sub_graph_names");
     VECTOR_FOREACH (graph, &rank->graphs.graphs) {
-        if (graph_number(*graph) == root->number)
+        if (graph_set_number(*graph) == root->number)
             top = *graph;
         else if (dump_root_of(*graph) == root->number)
             emit_span(out, NULL, graph_name(*graph));
@@ -79,14 +79,14 @@ static int64_t next_run(const struct dump_rank *rank, int64_t from)
 {
     int64_t next = INT64_MAX;
     VECTOR_FOREACH (root, &rank->roots) {
-        size_t at = iterations_seek(&root->history, from);
+        size_t at = dump_seek_iteration(&root->history, from);
         if (rank->has_history && at < root->history.count)
             next = MIN(next, root->history.items[at]);
     }
     return next;
 }
 
-enum outcome reply_graph_runs(struct request *req, const struct dump_rank *rank)
+enum outcome dump_json_graph_runs(struct request *req, const struct dump_rank *rank)
 {
     struct buffer *out = reply_json(req);
     if (!req->state) {
@@ -100,7 +100,7 @@ enum outcome reply_graph_runs(struct request *req, const struct dump_rank *rank)
         if (out->len > end)
             return AGAIN;
         VECTOR_FOREACH (root, &rank->roots)
-            if (iterations_hold(&root->history, *iteration))
+            if (dump_has_iteration(&root->history, *iteration))
                 emit_run(out, rank, root, *iteration);
     }
     buffer_add(out, SPAN("]}"));

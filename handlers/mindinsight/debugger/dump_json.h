@@ -5,6 +5,6 @@
 #include "streams/dumps/player.h"
 
 /* Each entry of the rank table, dumped or not, and then any further rank. */
-void emit_dump_devices(struct buffer *out, const char *key, const struct dump *dump);
+void dump_json_devices(struct buffer *out, const char *key, const struct dump *dump);
 
-enum outcome reply_graph_runs(struct request *req, const struct dump_rank *rank);
+enum outcome dump_json_graph_runs(struct request *req, const struct dump_rank *rank);

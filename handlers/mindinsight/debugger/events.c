@@ -28,7 +28,7 @@ static void publish(struct session *session, struct buffer *json, unsigned parts
 {
     struct feed *feed = &events_of(session)->feed;
     emit_object(json, "metadata");
-    emit_metadata_members(json, session, parts);
+    metadata_emit_members(json, session, parts);
     emit_string(json, "pos", feed_position_of(feed->next + 1).text);
     emit_object_end(json);
     emit_object_end(json);

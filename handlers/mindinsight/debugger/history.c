@@ -13,7 +13,8 @@ static void want_slots(struct tensor_view *asking, struct graph_ref leaf)
 
 static struct graph_ref neighbour(struct graph_ref leaf, enum edge_side side, size_t index)
 {
-    return (struct graph_ref){ leaf.graph, edge_peer(node_edge(leaf.graph, leaf.node, side, index), side) };
+    return (struct graph_ref){ leaf.graph,
+                               node_edge_peer(node_edge(leaf.graph, leaf.node, side, index), side) };
 }
 
 static void want_neighbours(struct tensor_view *asking, struct graph_ref leaf, enum edge_side side)
@@ -26,29 +27,28 @@ static void emit_history_row(struct buffer *out, const struct session *session, 
                              struct tensor_key key, const char *role)
 {
     const struct graph *graph = key.ref.graph;
-    const struct tensor_entry *entry = entry_to_show(rank, key);
+    const struct tensor_entry *entry = tensor_view_entry(rank, key);
     emit_object(out, NULL);
-    emit_tensor_name(out, "name", node_name(graph, key.ref.node), key.slot);
+    values_emit_name(out, "name", node_name(graph, key.ref.node), key.slot);
     emit_span(out, "node_type", node_type(graph, key.ref.node));
     emit_string(out, "type", role);
     emit_span(out, "graph_name", graph_name(graph));
     if (entry) {
-        emit_entry(out, key, entry);
-        emit_bool(out, "has_prev_step", has_previous_step(session, rank, key, LEVEL_BASE));
+        tensor_view_emit(out, key, entry);
+        emit_bool(out, "has_prev_step", tensor_view_has_previous(session, rank, key, LEVEL_BASE));
         emit_string(out, "value", entry->status == TENSOR_EMPTY ? NULL : "click to view");
     } else {
-        emit_tensor_name(out, "full_name", node_full_name(graph, key.ref.node), key.slot);
+        values_emit_name(out, "full_name", node_full_name(graph, key.ref.node), key.slot);
     }
     if (rank->hits.all.count || rank->id)
-        emit_bool(out, "is_hit", tensor_has_hits(&rank->hits, key.ref, key.slot));
+        emit_bool(out, "is_hit", conditions_were_hit(&rank->hits, key.ref, key.slot));
     emit_object_end(out);
 }
 
 static void emit_history_rows(struct request *req, struct rank *rank, struct graph_ref leaf, const char *role)
 {
     for (size_t slot = 0, count = node_slot_count(leaf.graph, leaf.node); slot < count; slot++)
-        emit_history_row(reply_json(req), request_session(req), rank, (struct tensor_key){ leaf, slot },
-                         role);
+        emit_history_row(reply_json(req), session_of(req), rank, (struct tensor_key){ leaf, slot }, role);
 }
 
 static enum outcome want_history(struct request *req, struct rank *rank, struct graph_ref leaf)
@@ -68,9 +68,9 @@ static enum outcome want_history(struct request *req, struct rank *rank, struct 
 
 static enum outcome tensor_history(struct request *req)
 {
-    if (request_session(req)->state == STATE_PENDING)
-        return reply_metadata(req, METADATA_STATE | METADATA_STEP);
-    struct fields body = request_fields(req);
+    if (session_of(req)->state == STATE_PENDING)
+        return metadata_reply(req, METADATA_STATE | METADATA_STEP);
+    struct fields body = lookup_fields(req);
     struct span name = SPAN(""), graph_name = SPAN("");
     struct rank *rank;
     const struct graph_view *view;
@@ -93,7 +93,7 @@ static enum outcome tensor_history(struct request *req)
     for (size_t i = 0, count = node_edge_count(leaf.graph, leaf.node, EDGE_INPUT); i < count; i++)
         emit_history_rows(req, rank, neighbour(leaf, EDGE_INPUT, i), "input");
     emit_array_end(out);
-    emit_metadata(out, request_session(req), METADATA_STEP);
+    metadata_emit(out, session_of(req), METADATA_STEP);
     emit_object_end(out);
     return DONE;
 }
@@ -105,12 +105,12 @@ static void emit_slot(struct buffer *out, const struct session *session, struct 
     emit_object(out, NULL);
     emit_format(out, "slot", "%zu", key.slot);
     if (entry && (entry->has_stats || entry->status == TENSOR_CACHED)) {
-        emit_entry_statistics(out, "statistics", entry->has_stats ? &entry->stats : NULL);
-        emit_entry_shape(out, entry);
+        tensor_view_emit_statistics(out, "statistics", entry->has_stats ? &entry->stats : NULL);
+        tensor_view_emit_shape(out, entry);
     }
-    if (tensor_has_hits(&rank->hits, key.ref, key.slot))
-        emit_tensor_hits(out, "watch_points", &rank->hits, key.ref, key.slot);
-    if (has_previous_step(session, rank, key, LEVEL_STATISTICS))
+    if (conditions_were_hit(&rank->hits, key.ref, key.slot))
+        conditions_emit_hits(out, "watch_points", &rank->hits, key.ref, key.slot);
+    if (tensor_view_has_previous(session, rank, key, LEVEL_STATISTICS))
         emit_bool(out, "has_prev_step", true);
     emit_object_end(out);
 }
@@ -124,10 +124,10 @@ static void emit_node_head(struct request *req, struct rank *rank, struct graph_
     emit_span(out, "full_name", node_full_name(ref.graph, ref.node));
     emit_span(out, "type", node_type(ref.graph, ref.node));
     emit_span(out, "graph_name", graph_name(ref.graph));
-    graph_emit_stack(out, "stack_info", ref.graph, ref.node);
+    graph_json_stack(out, "stack_info", ref.graph, ref.node);
     emit_array(out, "slots");
     for (size_t slot = 0, count = node_slot_count(ref.graph, ref.node); slot < count; slot++)
-        emit_slot(out, request_session(req), rank, (struct tensor_key){ ref, slot });
+        emit_slot(out, session_of(req), rank, (struct tensor_key){ ref, slot });
     emit_array_end(out);
 }
 
@@ -138,7 +138,7 @@ static void emit_edge(struct buffer *out, struct graph_ref leaf, enum edge_side 
     struct graph_edge edge = node_edge(leaf.graph, leaf.node, side, index);
     emit_key(out, node_name(leaf.graph, far_end));
     emit_object(out, NULL);
-    graph_emit_edge_members(out, leaf.graph, edge, side);
+    graph_json_edge_members(out, leaf.graph, edge, side);
     emit_array(out, "slot_mapping");
     for (size_t slot = 0, count = node_slot_count(leaf.graph, edge.producer); slot < count; slot++) {
         emit_array(out, NULL);

@@ -117,7 +117,7 @@ static void emit_row(struct buffer *out, const struct hits *hits, const struct h
         if (opens_its_slot(hits, first, hit)) {
             emit_object(out, NULL);
             emit_format(out, "slot", "%u", hit->slot);
-            emit_tensor_hits(out, "watch_points", hits, ref, hit->slot);
+            conditions_emit_hits(out, "watch_points", hits, ref, hit->slot);
             emit_object_end(out);
         }
     }
@@ -147,7 +147,7 @@ static enum outcome begin_page(struct request *req, struct hit_search *search, c
     size_t total = search->kept;
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_bool(out, "outdated", request_session(req)->job.watchpoints_outdated);
+    emit_bool(out, "outdated", session_of(req)->job.watchpoints_outdated);
     if (!total) {
         emit_object_end(out);
         return DONE;
@@ -167,8 +167,8 @@ static enum outcome search_hits(struct request *req)
 {
     struct hit_search *search = req->state;
     if (!search) {
-        if (request_session(req)->state == STATE_PENDING)
-            return reply_metadata(req, METADATA_FULL);
+        if (session_of(req)->state == STATE_PENDING)
+            return metadata_reply(req, METADATA_FULL);
         req->state = search = ARENA_NEW(&req->arena, struct hit_search);
         if (!read_search(req, search))
             return FAILED;
@@ -190,7 +190,7 @@ static enum outcome tensor_hits(struct request *req)
         return FAILED;
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_tensor_hits(out, "watch_points", &rank->hits, key.ref, key.slot);
+    conditions_emit_hits(out, "watch_points", &rank->hits, key.ref, key.slot);
     emit_object_end(out);
     return DONE;
 }

@@ -4,7 +4,7 @@ bool lookup_peer_session(struct request *req)
 {
     if (!lookup_session(req))
         return false;
-    const struct session *session = request_session(req);
+    const struct session *session = session_of(req);
     if (req->route->needs & NEEDS_WAITING && session->state != STATE_WAITING)
         return error_set(&req->error, req->route->data, "the job is %s, not waiting",
                          state_name(session->state));
@@ -13,13 +13,13 @@ bool lookup_peer_session(struct request *req)
 
 struct rank *lookup_rank_in_query(struct request *req, const char *name)
 {
-    int64_t id = request_session(req)->ranks.items[0]->id;
+    int64_t id = session_of(req)->ranks.items[0]->id;
     return query_int(req, name, INT64_MIN, INT64_MAX, &id) ? lookup_rank(req, id) : NULL;
 }
 
 struct rank *lookup_rank_in_fields(struct request *req, struct fields from)
 {
-    int64_t id = request_session(req)->ranks.items[0]->id;
+    int64_t id = session_of(req)->ranks.items[0]->id;
     const json_t *given = json_object_get(from.json, "rank_id");
     if (json_is_string(given) && from.wrong_type != &DEBUGGER_WRONG_TYPE) {
         if (span_to_int(field_span(given), &id))

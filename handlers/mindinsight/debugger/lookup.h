@@ -14,7 +14,7 @@ enum session_needs {
 bool lookup_peer_session(struct request *req);
 
 /* The members of the body, where the row has NEEDS_BODY. */
-static inline struct fields request_fields(struct request *req)
+static inline struct fields lookup_fields(struct request *req)
 {
     return (struct fields){ req->parsed_body, &DEBUGGER_BAD_VALUE, &req->error };
 }

@@ -17,7 +17,7 @@ static void emit_versions(struct buffer *out, const struct session *session)
     }
 }
 
-void emit_metadata_members(struct buffer *out, const struct session *session, unsigned parts)
+void metadata_emit_members(struct buffer *out, const struct session *session, unsigned parts)
 {
     const struct job_metadata *job = &session->job;
     if (parts & METADATA_STATE)
@@ -50,20 +50,20 @@ void emit_metadata_members(struct buffer *out, const struct session *session, un
     }
 }
 
-void emit_metadata(struct buffer *out, const struct session *session, unsigned parts)
+void metadata_emit(struct buffer *out, const struct session *session, unsigned parts)
 {
     emit_object(out, "metadata");
-    emit_metadata_members(out, session, parts);
+    metadata_emit_members(out, session, parts);
     if (parts == METADATA_FULL)
         emit_string(out, "pos", feed_position_of(0).text);
     emit_object_end(out);
 }
 
-enum outcome reply_metadata(struct request *req, unsigned parts)
+enum outcome metadata_reply(struct request *req, unsigned parts)
 {
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
-    emit_metadata(out, request_session(req), parts);
+    metadata_emit(out, session_of(req), parts);
     emit_object_end(out);
     return DONE;
 }

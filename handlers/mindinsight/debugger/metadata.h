@@ -16,10 +16,10 @@ enum metadata_parts {
     METADATA_FULL = 31,
 };
 
-void emit_metadata_members(struct buffer *out, const struct session *session, unsigned parts);
+void metadata_emit_members(struct buffer *out, const struct session *session, unsigned parts);
 
 /* The member "metadata". */
-void emit_metadata(struct buffer *out, const struct session *session, unsigned parts);
+void metadata_emit(struct buffer *out, const struct session *session, unsigned parts);
 
 /* Replies with an object that has only that member. */
-enum outcome reply_metadata(struct request *req, unsigned parts);
+enum outcome metadata_reply(struct request *req, unsigned parts);

@@ -36,23 +36,23 @@ static enum outcome write_graph(struct request *req, struct poll *poll)
 static enum outcome reply_event(struct request *req, struct poll *poll, const struct feed_event *event)
 {
     struct buffer *out = reply_json(req);
-    const struct graph_view *view = graph_view_open(&req->arena, &event->graphs, SPAN(""));
+    const struct graph_view *view = graph_set_view(&req->arena, &event->graphs, SPAN(""));
     if (!view) {
         reply_attach_blob(req, event->json);
         return DONE;
     }
     struct graph_ref top;
-    graph_view_find(view, SPAN(""), &top);
+    graph_set_view_find(view, SPAN(""), &top);
     buffer_add(out, (struct span){ event->json->data, event->json->len - 1 }); /* its object stays open */
     emit_object(out, "graph");
-    graph_emit_names(out, "graph_names", &event->graphs);
+    graph_json_names(out, "graph_names", &event->graphs);
     poll->graph = graph_json_listing(&req->arena, "nodes", view, top, NULL);
     return write_graph(req, poll);
 }
 
 static enum outcome poll_data(struct request *req)
 {
-    struct feed *feed = &events_of(request_session(req))->feed;
+    struct feed *feed = &events_of(session_of(req))->feed;
     struct poll *poll = req->state;
     if (!poll) {
         req->state = poll = ARENA_NEW(&req->arena, struct poll);

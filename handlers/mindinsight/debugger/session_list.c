@@ -1,7 +1,6 @@
 /* MindInsight's routes that open, list and close sessions. */
 #include "base/emit.h"
 #include "handlers/api/sessions/opening.h"
-#include "handlers/api/sessions/sessions.h"
 #include "handlers/mindinsight/debugger/dump_json.h"
 #include "handlers/mindinsight/debugger/lookup.h"
 
@@ -12,13 +11,13 @@ static enum outcome open_dump(struct request *req)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'dump_dir' must be a folder below the server's");
     enum outcome outcome = opening_step(req, field_span(given));
     if (outcome == DONE)
-        emit_session_id(reply_json(req), NULL, request_session(req));
+        session_emit_id(reply_json(req), NULL, session_of(req));
     return outcome;
 }
 
 static enum outcome close_session(struct request *req)
 {
-    if (!lookup_session(req) || !delete_session(req))
+    if (!lookup_session(req) || !session_delete(req))
         return FAILED;
     emit_null(reply_json(req), NULL);
     return DONE;
@@ -56,7 +55,7 @@ static enum outcome list_sessions(struct request *req)
     VECTOR_FOREACH (session, &app->debugger->sessions) {
         if ((*session)->traits->is_recorded) {
             emit_key(out, span_of((*session)->name));
-            emit_session_id(out, NULL, *session);
+            session_emit_id(out, NULL, *session);
         }
     }
     emit_object_end(out);
@@ -71,10 +70,10 @@ static enum outcome graph_runs(struct request *req)
         return FAILED;
     if (!span_to_int(request_capture(req, "rank"), &id))
         return error_set(&req->error, &WRONG_TYPE, "a rank is an integer");
-    const struct dump *dump = player_dump(request_session(req));
+    const struct dump *dump = player_dump(session_of(req));
     if (dump)
-        return lookup_rank(req, id) ? reply_graph_runs(req, dump_find_rank(dump, id)) : FAILED;
-    enum state state = request_session(req)->state;
+        return lookup_rank(req, id) ? dump_json_graph_runs(req, dump_find_rank(dump, id)) : FAILED;
+    enum state state = session_of(req)->state;
     if (state != STATE_PENDING && state != STATE_MISMATCH)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "only a dump has graph runs");
     emit_raw(reply_json(req), NULL, SPAN("{}"));

@@ -30,7 +30,7 @@ void tensor_view_add(struct tensor_view *asking, struct graph_ref leaf, size_t s
 
 enum outcome tensor_view_ask(struct request *req, struct tensor_view *asking)
 {
-    struct session *session = request_session(req);
+    struct session *session = session_of(req);
     enum outcome outcome = DONE;
     if (!session->traits->is_recorded)
         outcome = views_ask(asking->rank, asking->level, asking->keys.items, asking->keys.count,
@@ -43,15 +43,15 @@ enum outcome tensor_view_ask(struct request *req, struct tensor_view *asking)
     return outcome;
 }
 
-const struct tensor_entry *entry_to_show(struct rank *rank, struct tensor_key key)
+const struct tensor_entry *tensor_view_entry(struct rank *rank, struct tensor_key key)
 {
     static const struct tensor_entry no_value = { .status = TENSOR_EMPTY, .is_from_graph = true };
     const struct tensor_entry *entry = cache_find(&rank->cache, key);
     return entry || node_kind(key.ref.graph, key.ref.node) != NODE_CONSTANT || key.slot ? entry : &no_value;
 }
 
-bool has_previous_step(const struct session *session, struct rank *rank, struct tensor_key key,
-                       enum view_level level)
+bool tensor_view_has_previous(const struct session *session, struct rank *rank, struct tensor_key key,
+                              enum view_level level)
 {
     struct tensor_key now = { key.ref, key.slot }, before = { key.ref, key.slot, true };
     level = session->traits->is_recorded ? LEVEL_BASE : level; /* there it is enough that both exist */
@@ -59,13 +59,13 @@ bool has_previous_step(const struct session *session, struct rank *rank, struct 
            !is_lacking(rank, before, level);
 }
 
-void emit_entry_shape(struct buffer *out, const struct tensor_entry *entry)
+void tensor_view_emit_shape(struct buffer *out, const struct tensor_entry *entry)
 {
     bool is_placeholder = entry->shape.rank == 1 && entry->shape.dims[0] == 0; /* a job's way to say none */
-    emit_dims(out, "shape", entry->shape.dims, is_placeholder ? 0 : entry->shape.rank);
+    values_emit_dims(out, "shape", entry->shape.dims, is_placeholder ? 0 : entry->shape.rank);
 }
 
-void emit_entry(struct buffer *out, struct tensor_key key, const struct tensor_entry *entry)
+void tensor_view_emit(struct buffer *out, struct tensor_key key, const struct tensor_entry *entry)
 {
     static const char *const statuses[] = {
         [TENSOR_EMPTY] = "empty",
@@ -74,20 +74,20 @@ void emit_entry(struct buffer *out, struct tensor_key key, const struct tensor_e
         [TENSOR_OVERSIZE] = "oversize",
     };
     const struct graph *graph = key.ref.graph;
-    emit_tensor_name(
+    values_emit_name(
         out, "full_name",
         entry->is_from_graph ? node_key(graph, key.ref.node) : node_full_name(graph, key.ref.node), key.slot);
     emit_int(out, "step", entry->step);
     emit_string(out, "dtype", datatype_name(entry->type));
-    emit_entry_shape(out, entry);
+    tensor_view_emit_shape(out, entry);
     emit_uint(out, "bytes", entry->status == TENSOR_EMPTY ? 0 : entry->bytes + NPY_HEADER_BYTES);
     emit_string(out, "tensor_status", statuses[entry->status]);
 }
 
-void emit_entry_statistics(struct buffer *out, const char *key, const struct stats *stats)
+void tensor_view_emit_statistics(struct buffer *out, const char *key, const struct stats *stats)
 {
     emit_object(out, key);
     if (stats)
-        emit_overall_statistics(out, stats);
+        statistics_emit_overall(out, stats);
     emit_object_end(out);
 }

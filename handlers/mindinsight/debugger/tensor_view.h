@@ -24,15 +24,15 @@ void tensor_view_add(struct tensor_view *asking, struct graph_ref leaf, size_t s
 enum outcome tensor_view_ask(struct request *req, struct tensor_view *asking);
 
 /* The entry, or for a constant that has none an empty one. */
-const struct tensor_entry *entry_to_show(struct rank *rank, struct tensor_key key);
+const struct tensor_entry *tensor_view_entry(struct rank *rank, struct tensor_key key);
 
 /* Whether it has a past, and neither step is wanting at that level. */
-bool has_previous_step(const struct session *session, struct rank *rank, struct tensor_key key,
-                       enum view_level level);
+bool tensor_view_has_previous(const struct session *session, struct rank *rank, struct tensor_key key,
+                              enum view_level level);
 
 /* Into an open object: full_name, step, dtype, shape, bytes and tensor_status. */
-void emit_entry(struct buffer *out, struct tensor_key key, const struct tensor_entry *entry);
-void emit_entry_shape(struct buffer *out, const struct tensor_entry *entry);
+void tensor_view_emit(struct buffer *out, struct tensor_key key, const struct tensor_entry *entry);
+void tensor_view_emit_shape(struct buffer *out, const struct tensor_entry *entry);
 
 /* An object, which is empty if `stats` is NULL. */
-void emit_entry_statistics(struct buffer *out, const char *key, const struct stats *stats);
+void tensor_view_emit_statistics(struct buffer *out, const char *key, const struct stats *stats);

@@ -41,8 +41,7 @@ static enum outcome want_values(struct request *req, const struct asked *asked)
     struct tensor_view asking = { asked->rank, LEVEL_VALUES };
     if (asked->key.slot < node_slot_count(asked->key.ref.graph, asked->key.ref.node))
         tensor_view_add(&asking, asked->key.ref, asked->key.slot);
-    if (asked->key.is_previous &&
-        request_session(req)->traits->is_recorded) /* there every tensor has a past */
+    if (asked->key.is_previous && session_of(req)->traits->is_recorded) /* there every tensor has a past */
         VECTOR_PUSH(&asking.keys, asked->key);
     emit_object(&asking.origin, NULL);
     emit_span(&asking.origin, "tensor_name", asked->name);
@@ -55,12 +54,12 @@ static enum outcome want_values(struct request *req, const struct asked *asked)
 /* A dump is read first. A live job is asked only once the reply shows that something is lacking. */
 static enum outcome read_from_dump(struct request *req, const struct asked *asked)
 {
-    return request_session(req)->traits->is_recorded ? want_values(req, asked) : DONE;
+    return session_of(req)->traits->is_recorded ? want_values(req, asked) : DONE;
 }
 
 static bool ask_live_job(struct request *req, const struct asked *asked)
 {
-    return request_session(req)->traits->is_recorded || want_values(req, asked) == DONE;
+    return session_of(req)->traits->is_recorded || want_values(req, asked) == DONE;
 }
 
 static enum outcome end_reply(struct buffer *out)
@@ -125,7 +124,7 @@ static enum outcome tensors(struct request *req)
     enum outcome outcome = read_from_dump(req, &asked);
     if (outcome != DONE)
         return outcome;
-    const struct tensor_entry *entry = entry_to_show(asked.rank, asked.key);
+    const struct tensor_entry *entry = tensor_view_entry(asked.rank, asked.key);
     if (!entry)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE,
                          "nothing is known of %.*s at that step: ask for its history first",
@@ -135,10 +134,10 @@ static enum outcome tensors(struct request *req)
     emit_object(out, NULL);
     emit_object(out, "tensor_value");
     emit_span(out, "name", asked.name);
-    emit_entry(out, asked.key, entry);
+    tensor_view_emit(out, asked.key, entry);
     emit_bool(out, "has_prev_step",
-              has_previous_step(request_session(req), asked.rank, asked.key, LEVEL_VALUES));
-    emit_entry_statistics(out, "statistics", entry->has_stats ? &entry->stats : NULL);
+              tensor_view_has_previous(session_of(req), asked.rank, asked.key, LEVEL_VALUES));
+    tensor_view_emit_statistics(out, "statistics", entry->has_stats ? &entry->stats : NULL);
     return show_value(req, &asked, entry);
 }
 
@@ -149,7 +148,7 @@ static enum outcome write_comparison(struct request *req, struct showing *showin
         if (comparison_step(&showing->comparison) == AGAIN)
             return AGAIN;
         showing->is_comparing = false;
-        emit_entry_statistics(out, "statistics", &showing->comparison.stats);
+        tensor_view_emit_statistics(out, "statistics", &showing->comparison.stats);
         if (refuses_size(out, "diff", &showing->view))
             return end_reply(out);
         values_begin_compared(&showing->writer, out, "diff", &showing->comparison, &showing->view,
@@ -188,9 +187,9 @@ static enum outcome compare(struct request *req, const struct asked *asked, doub
     emit_object(out, NULL);
     emit_string(out, "tensor_status", "cached");
     emit_object(out, "tensor_value");
-    emit_entry(out, asked->key, now);
-    emit_entry_statistics(out, "curr_step_statistics", &now->stats);
-    emit_entry_statistics(out, "prev_step_statistics", &before->stats);
+    tensor_view_emit(out, asked->key, now);
+    tensor_view_emit_statistics(out, "curr_step_statistics", &now->stats);
+    tensor_view_emit_statistics(out, "prev_step_statistics", &before->stats);
     return write_comparison(req, showing);
 }
 

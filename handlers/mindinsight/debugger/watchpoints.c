@@ -6,13 +6,13 @@
 
 static enum outcome condition_collections(struct request *req)
 {
-    emit_collections(reply_json(req), NULL, request_session(req));
+    conditions_emit_collections(reply_json(req), NULL, session_of(req));
     return DONE;
 }
 
 static enum outcome end_with_metadata(struct request *req)
 {
-    emit_metadata(reply_json(req), request_session(req), METADATA_SHORT);
+    metadata_emit(reply_json(req), session_of(req), METADATA_SHORT);
     emit_object_end(reply_json(req));
     return DONE;
 }
@@ -32,7 +32,7 @@ static bool begin_search(struct request *req, struct node_update *update)
     struct fields pattern;
     struct graph_query query = { 0 };
     struct span category = SPAN("");
-    if (!field_object(request_fields(req), "search_pattern", &pattern) ||
+    if (!field_object(lookup_fields(req), "search_pattern", &pattern) ||
         !field_string(pattern, "name", &query.name) || !field_string(pattern, "node_category", &category) ||
         !lookup_category(req, category, &query))
         return false;
@@ -43,7 +43,7 @@ static bool begin_search(struct request *req, struct node_update *update)
 
 static bool begin_update(struct request *req, struct node_update *update)
 {
-    struct fields body = request_fields(req);
+    struct fields body = lookup_fields(req);
     struct span graph_name = SPAN("");
     int64_t mode = 0;
     const struct rank *rank;
@@ -66,17 +66,17 @@ static enum outcome update_watchpoint(struct request *req)
     if (!req->state && !begin_update(req, watchpoints_begin_update(req)))
         return FAILED;
     enum outcome outcome = watchpoints_update_step(req);
-    return outcome == DONE ? reply_metadata(req, METADATA_SHORT) : outcome;
+    return outcome == DONE ? metadata_reply(req, METADATA_SHORT) : outcome;
 }
 
 static enum outcome delete_watchpoint(struct request *req)
 {
     const json_t *given = json_object_get(req->parsed_body, "watch_point_id");
     int64_t id = 0;
-    if (!lookup_watchpoint_id(request_fields(req), &id) ||
+    if (!lookup_watchpoint_id(lookup_fields(req), &id) ||
         !watchpoints_delete(req, json_is_integer(given) ? &id : NULL))
         return FAILED;
-    return reply_metadata(req, METADATA_SHORT);
+    return metadata_reply(req, METADATA_SHORT);
 }
 
 static enum outcome set_recommended(struct request *req)

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "handlers/app.h"
-#include "handlers/mindinsight/explainer/lookup.h"
+#include "handlers/mindinsight/explainer/explainer.h"
 #include "streams/explainer/painting.h"
 
 #define MAX_FILE_BYTES (64 * MIB)
@@ -50,7 +50,7 @@ static bool find_layer(struct making *making, struct span *path, struct error *e
         return error_set(err, &NO_SUCH_IMAGE, "an outcome is named SAMPLE_LABEL_LAYER.jpg");
     const struct explained_sample *sample = explanation_find_sample(explanation, (int32_t)id);
     const struct map_entry *label = map_find(&explanation->labels.index, label_name);
-    const struct occlusion *occlusion = sample && label ? explained_occlusion(sample, label->index) : NULL;
+    const struct occlusion *occlusion = sample && label ? explanation_occlusion(sample, label->index) : NULL;
     if (!occlusion || (uint64_t)index >= occlusion->layer_count)
         return error_set(err, &NO_SUCH_IMAGE, "the job has no such sample, label or layer");
     if (!painting_parse_mask(occlusion->mask, &making->blur))

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "handlers/mindinsight/explainer/lookup.h"
+#include "handlers/mindinsight/explainer/explainer.h"
 
 #define MAX_MANIFEST_BYTES (64 * KIB)
 
@@ -49,8 +49,8 @@ static void write_job(struct request *req, size_t index)
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);
     emit_string(out, "train_id", run->id);
-    emit_local_time(out, "create_time", (double)file->timestamp);
-    emit_local_time(out, "update_time", file->modified);
+    dashboard_emit_time(out, "create_time", (double)file->timestamp);
+    dashboard_emit_time(out, "update_time", file->modified);
     emit_bool(out, "saliency_map", !json_is_false(json_object_get(manifest, "saliency_map")));
     emit_bool(out, "hierarchical_occlusion",
               json_is_true(json_object_get(manifest, "hierarchical_occlusion")));
@@ -64,17 +64,17 @@ static enum outcome list_jobs(struct request *req)
     struct listing *listing = req->state;
     if (!listing) {
         listing = req->state = ARENA_NEW(&req->arena, struct listing);
-        listing->ids = runs_newest_first(&req->arena, runs, date_of_job);
+        listing->ids = dashboard_newest_runs(&req->arena, runs, date_of_job);
         struct buffer *out = reply_json(req);
         emit_object(out, NULL);
         emit_span(out, "name", runs_name(runs));
         emit_uint(out, "total", listing->ids.count);
         emit_array(out, "explain_jobs");
-        if (!query_page(req, &listing->ids))
+        if (!dashboard_page(req, &listing->ids))
             return FAILED;
     }
-    return turn_through(req, &listing->at, listing->ids.count, write_job) == DONE ? end_list_reply(req)
-                                                                                  : write_on(req);
+    return long_reply_each(req, &listing->at, listing->ids.count, write_job) == DONE ? long_reply_end(req)
+                                                                                     : long_reply_again(req);
 }
 
 struct class_counts {
@@ -104,7 +104,7 @@ static void count_sample(struct request *req, size_t index)
         struct class_counts *counts = &census->classes[inference->label];
         counts->samples++;
         counts->with_maps += has_map;
-        counts->with_layers += explained_occlusion(sample, inference->label) != NULL;
+        counts->with_layers += explanation_occlusion(sample, inference->label) != NULL;
     }
 }
 
@@ -139,17 +139,17 @@ static enum outcome describe_job(struct request *req)
             return outcome;
         census->label_count = job->explanation->labels.names.count;
         census->classes = arena_alloc(&req->arena, census->label_count, sizeof *census->classes);
-        begin_list_reply(req, "classes");
+        long_reply_begin(req, "classes");
     }
     if ((!census->labels_written &&
-         turn_through(req, &census->at, job->explanation->samples.count, count_sample) == AGAIN) ||
-        turn_through(req, &census->labels_written, census->label_count, write_class) == AGAIN)
+         long_reply_each(req, &census->at, job->explanation->samples.count, count_sample) == AGAIN) ||
+        long_reply_each(req, &census->labels_written, census->label_count, write_class) == AGAIN)
         return AGAIN;
     struct buffer *out = reply_json(req);
     emit_array_end(out);
     emit_span(out, "train_id", job->id);
-    emit_local_time(out, "create_time", job->created);
-    emit_local_time(out, "update_time", job->updated);
+    dashboard_emit_time(out, "create_time", job->created);
+    dashboard_emit_time(out, "update_time", job->updated);
     emit_uint(out, "sample_count", census->shown);
     emit_object(out, "saliency");
     emit_double(out, "min_confidence", EXPLANATION_MIN_CONFIDENCE);
@@ -226,18 +226,18 @@ static enum outcome list_scores(struct request *req)
         enum outcome outcome = explainer_job_of_query(req, &scores->job);
         if (outcome != DONE)
             return outcome;
-        begin_list_reply(req, "explainer_scores");
+        long_reply_begin(req, "explainer_scores");
     }
     if (scores->first == scores->job.explanation->benchmarks.count)
-        return end_list_reply(req);
+        return long_reply_end(req);
     if (scores->is_open || (scores->is_open = open_explainer(reply_json(req), scores))) {
-        if (turn_through(req, &scores->labels_written, scores->label_count, write_class_scores) == AGAIN)
-            return write_on(req);
-        end_list_reply(req);
+        if (long_reply_each(req, &scores->labels_written, scores->label_count, write_class_scores) == AGAIN)
+            return long_reply_again(req);
+        long_reply_end(req);
     }
     scores->is_open = false;
     scores->first++;
-    return write_on(req);
+    return long_reply_again(req);
 }
 
 static const struct route routes[] = {

@@ -3,7 +3,7 @@
 
 #include "handlers/api/values.h"
 #include "handlers/app.h"
-#include "handlers/mindinsight/explainer/lookup.h"
+#include "handlers/mindinsight/explainer/explainer.h"
 #include "reactor/url.h"
 #include "streams/table/table.h"
 
@@ -115,7 +115,7 @@ static void examine(struct request *req, size_t index)
     double key = NAN;
     VECTOR_FOREACH (inference, &sample->inferences) {
         has_prediction |= samples->predictions >> inference->prediction & 1;
-        has_layers |= explained_occlusion(sample, inference->label) != NULL;
+        has_layers |= explanation_occlusion(sample, inference->label) != NULL;
         if (!admits(&samples->labels, explanation->labels.names.items[inference->label]))
             continue;
         has_label = true;
@@ -182,7 +182,7 @@ static void emit_layers(struct request *req, const struct explained_sample *samp
         emit_double(out, "confidence", layer->confidence);
         emit_array(out, "boxes");
         for (const struct box *box = layer->boxes; box < layer->boxes + layer->box_count; box++)
-            emit_dims(out, NULL, (int64_t[]){ box->x, box->y, box->width, box->height }, 4);
+            values_emit_dims(out, NULL, (int64_t[]){ box->x, box->y, box->width, box->height }, 4);
         emit_array_end(out);
         if (samples->shows_occlusions) {
             struct span label = samples->job.explanation->labels.names.items[occlusion->label];
@@ -198,7 +198,7 @@ static void emit_inference(struct request *req, const struct explained_sample *s
                            const struct inference *inference)
 {
     const struct samples *samples = req->state;
-    const struct occlusion *occlusion = explained_occlusion(sample, inference->label);
+    const struct occlusion *occlusion = explanation_occlusion(sample, inference->label);
     if (!occlusion && samples->drops_empty)
         return;
     struct buffer *out = reply_json(req);
@@ -236,7 +236,7 @@ static void write_sample(struct request *req, size_t index)
     emit_array(out, "inferences");
     VECTOR_FOREACH (inference, &sample->inferences)
         emit_inference(req, sample, inference);
-    end_list_reply(req);
+    long_reply_end(req);
 }
 
 static void end_samples(void *subject)
@@ -266,7 +266,8 @@ static enum outcome list_samples(struct request *req, bool shows_occlusions)
             return error_set(&req->error, &BAD_VALUE, "the job has no uncertainty to sort by");
     }
     if (!samples->selection) {
-        if (turn_through(req, &samples->examined, samples->job.explanation->samples.count, examine) == AGAIN)
+        if (long_reply_each(req, &samples->examined, samples->job.explanation->samples.count, examine) ==
+            AGAIN)
             return AGAIN;
         samples->selection = table_select(&req->arena, &samples->table, samples->query);
     }
@@ -277,9 +278,9 @@ static enum outcome list_samples(struct request *req, bool shows_occlusions)
         emit_uint(reply_json(req), "count", samples->selection->matches);
         emit_array(reply_json(req), "samples");
     }
-    return turn_through(req, &samples->written, samples->selection->count, write_sample) == DONE
-               ? end_list_reply(req)
-               : write_on(req);
+    return long_reply_each(req, &samples->written, samples->selection->count, write_sample) == DONE
+               ? long_reply_end(req)
+               : long_reply_again(req);
 }
 
 enum outcome explainer_list_saliency(struct request *req)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "handlers/mindinsight/lineage/search.h"
 #include "streams/lineage/importance.h"
 
@@ -172,7 +172,7 @@ static void emit_spread(struct buffer *out, const double *values, size_t count)
     for (size_t i = 0; i < count; i++)
         if (!isnan(values[i]))
             counts[bins_find(&bins, values[i])]++;
-    emit_bins(out, "buckets", &bins, counts);
+    dashboard_emit_bins(out, "buckets", &bins, counts);
 }
 
 static void emit_target(struct buffer *out, struct analysis *analysis, const struct column *target)
@@ -210,7 +210,7 @@ static enum outcome analyse(struct request *req, struct analysis *analysis)
 {
     struct buffer *out = reply_json(req);
     if (analysis->phase == READING) {
-        if (turn_through(req, &analysis->rows_read, analysis->height, read_row) == AGAIN)
+        if (long_reply_each(req, &analysis->rows_read, analysis->height, read_row) == AGAIN)
             return AGAIN;
         if (analysis->is_too_large)
             return error_set(&req->error, &OVER_LIMIT, "the runs make a table of over %d values: filter them",
@@ -219,20 +219,21 @@ static enum outcome analyse(struct request *req, struct analysis *analysis)
         analysis->phase = LISTING;
     }
     if (analysis->phase == LISTING) {
-        if (turn_through(req, &analysis->parameters_written, analysis->parameters.count, write_parameter) ==
-            AGAIN)
-            return write_on(req);
-        end_list_reply(req);
+        if (long_reply_each(req, &analysis->parameters_written, analysis->parameters.count,
+                            write_parameter) == AGAIN)
+            return long_reply_again(req);
+        long_reply_end(req);
         emit_array(out, "targets");
         analysis->phase = RANKING;
     }
     if (analysis->targets_written == analysis->targets.count)
-        return end_list_reply(req);
-    if (turn_through(req, &analysis->parameters_ranked, analysis->parameters.count, rank_parameter) == DONE) {
+        return long_reply_end(req);
+    if (long_reply_each(req, &analysis->parameters_ranked, analysis->parameters.count, rank_parameter) ==
+        DONE) {
         emit_target(out, analysis, analysis->targets.items[analysis->targets_written++]);
         analysis->parameters_ranked = 0;
     }
-    return write_on(req);
+    return long_reply_again(req);
 }
 
 enum outcome optimizer_search_targets(struct request *req)

@@ -2,7 +2,7 @@
 #include "handlers/mindinsight/routes.h"
 
 #include "handlers/api/runs/notes.h"
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "handlers/mindinsight/lineage/optimizer.h"
 #include "handlers/mindinsight/lineage/search.h"
 
@@ -53,7 +53,7 @@ static void write_row(struct request *req, size_t index)
     const json_t *notes = notes_of(&((struct runs *)req->context)->notes, match->id.ptr);
     emit_object(out, NULL);
     emit_span(out, "summary_dir", match->id);
-    emit_members(out, "added_info", notes);
+    field_emit_object(out, "added_info", notes);
     if (search->wants_model) {
         emit_object(out, "model_lineage");
         for (size_t i = 0; i < LINEAGE_COLUMN_COUNT; i++)
@@ -99,10 +99,10 @@ static enum outcome search_rows(struct request *req)
         page = search->writer = ARENA_NEW(&req->arena, struct page);
         page->types = json_object();
         arena_defer(&req->arena, end_page, page);
-        begin_list_reply(req, "object");
+        long_reply_begin(req, "object");
     }
-    if (turn_through(req, &page->at, search->selection->count, write_row) == AGAIN)
-        return write_on(req);
+    if (long_reply_each(req, &page->at, search->selection->count, write_row) == AGAIN)
+        return long_reply_again(req);
     struct buffer *out = reply_json(req);
     emit_array_end(out);
     emit_uint(out, "count", search->selection->matches);
@@ -125,7 +125,7 @@ static enum outcome edit_notes(struct request *req)
     struct span id;
     json_t *edit = query_required(req, "train_id", &id) ? request_object(req, &BAD_VALUE) : NULL;
     struct run *run =
-        edit && check_id(req, id) && notes_check_edit(edit, &req->error) ? need_run(req, runs, id) : NULL;
+        edit && check_id(req, id) && notes_check_edit(edit, &req->error) ? lookup_run(req, runs, id) : NULL;
     if (!run)
         return FAILED;
     struct lineage_row row;
@@ -144,7 +144,7 @@ static enum outcome send_pipeline(struct request *req)
     struct span id;
     if (!query_required(req, "train_id", &id) || !check_id(req, id))
         return FAILED;
-    struct run *run = find_run(req->context, id);
+    struct run *run = lookup_run_if_any(req->context, id);
     struct lineage_row row = { 0 };
     struct buffer *out = reply_json(req);
     emit_object(out, NULL);

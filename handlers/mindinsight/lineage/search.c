@@ -1,7 +1,7 @@
 #include "handlers/mindinsight/lineage/search.h"
 
 #include "handlers/api/cells.h"
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 
 enum { MAX_LIMIT = 100, DEFAULT_LIMIT = 10, MAX_OFFSET = 100000, MAX_FILTERS = 1000 };
 
@@ -27,7 +27,7 @@ static const struct operator_row {
 static bool find_class(const char *name, enum column_class *class, struct error *err)
 {
     *class = COLUMN_TEXT;
-    return strcmp(name, ID_COLUMN) == 0 || lineage_column_class(name, class) ||
+    return strcmp(name, ID_COLUMN) == 0 || lineage_row_column_class(name, class) ||
            error_set(err, &BAD_QUERY, "there is no column '%s'", name);
 }
 
@@ -64,7 +64,7 @@ static bool read_filter(struct request *req, struct lineage_search *search, cons
         if (wanted)
             return error_set(&req->error, &BAD_QUERY, "'%s' of '%s' takes %s", word, name, wanted);
         VECTOR_PUSH(&search->tests,
-                    table_test_from_jansson(&req->arena, column, row->op, operand, row->takes_list));
+                    cell_test_from_jansson(&req->arena, column, row->op, operand, row->takes_list));
     }
     return true;
 }
@@ -195,12 +195,12 @@ enum outcome lineage_search_step(struct request *req)
         arena_defer(&req->arena, end_search, search);
         if (!read_query(req, search))
             return FAILED;
-        search->ids = runs_newest_first(&req->arena, req->context, date_of_listed_run);
+        search->ids = dashboard_newest_runs(&req->arena, req->context, dashboard_date_of);
         search->table.width = MAX(search->columns.count, 1);
     }
     if (search->writer)
         return DONE;
-    if (turn_through(req, &search->next_id, search->ids.count, add_row) == AGAIN)
+    if (long_reply_each(req, &search->next_id, search->ids.count, add_row) == AGAIN)
         return AGAIN;
     if (!search->selection)
         search->selection = table_select(&req->arena, &search->table, search->query);

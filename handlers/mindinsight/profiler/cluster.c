@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "handlers/mindinsight/profiler/criteria.h"
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 #include "streams/profiler/steps.h"
 
 struct rank_table {
@@ -18,7 +18,7 @@ static bool read_number(struct profile_request *self, const json_t *filter, cons
 {
     const json_t *member = json_object_get(filter, key);
     *value = 0;
-    return !member || json_is_null(member) || integer_of_json(member, value) ||
+    return !member || json_is_null(member) || naming_integer(member, value) ||
            profile_request_fail(self, &PROFILE_BAD_FILTER, "'%s' must be an integer", key);
 }
 
@@ -50,7 +50,7 @@ static bool add_step_row(struct profile_request *self, const struct rank_table *
                          const struct cluster *cluster, struct span rank)
 {
     bool is_split = cluster->mode != DATA_PARALLEL;
-    if (is_split && table->stage && cluster_stage_of(cluster, device_number(rank)) != table->stage)
+    if (is_split && table->stage && cluster_stage_of(cluster, profile_device_number(rank)) != table->stage)
         return true;
     const struct parsed_file *steps = steps_load(&self->profile, rank, &PROFILE_NO_FILE), *analysis;
     const struct cell *step = steps ? steps_row(steps, table->step, self->turn->err) : NULL, *split = NULL;
@@ -59,7 +59,7 @@ static bool add_step_row(struct profile_request *self, const struct rank_table *
                        (split = steps_row(analysis, table->step, self->turn->err)))))
         return false;
     struct cell *row = table_add_row(&table->rows->table);
-    row[table->criteria->width] = cell_of_int(device_number(rank));
+    row[table->criteria->width] = cell_of_int(profile_device_number(rank));
     for (size_t i = 0; i < table->criteria->width; i++)
         row[i] = split && i ? split[i - 1]
                             : cell_of_real(steps_ms(
@@ -71,7 +71,7 @@ bool reply_cluster_steps(struct profile_request *self)
 {
     static const size_t widths[] = { COUNT_OF(phase_columns), 3, COUNT_OF(bottleneck_columns) };
     const struct parsed_file *info = profile_request_load(self, &INFO_FILE, NULL);
-    if (info && json_index_is(json_index_get(info->root, "is_heterogeneous"), "true"))
+    if (info && json_index_is(json_index_get(info->root, "reply_is_heterogeneous"), "true"))
         return profile_request_reply(self, HETEROGENEOUS_REPLY);
     const struct cluster *cluster = info ? cluster_of(&self->profile) : NULL;
     struct rank_table table;
@@ -90,7 +90,7 @@ bool reply_cluster_steps(struct profile_request *self)
             last_step = steps_cell(steps, parsed_file_row(steps, steps_count(steps) - 1), "step_num");
     }
     emit_object(self->out, NULL);
-    emit_cell(self->out, "total_step_num", last_step);
+    cell_emit(self->out, "total_step_num", last_step);
     emit_int(self->out, "stage_num", cluster->stages);
     emit_string(self->out, "parallel-mode", CLUSTER_MODE_NAMES[cluster->mode]);
     const struct table_selection *page = sheet_select(self->turn, table.rows, table.criteria->query);
@@ -100,10 +100,10 @@ bool reply_cluster_steps(struct profile_request *self)
     emit_array(self->out, "info");
     TURN_FOR (self->turn, i, page->count, return false) {
         emit_object(self->out, NULL);
-        emit_cell(self->out, "rank_id", selected_row(page, i)[table.criteria->width]);
+        cell_emit(self->out, "rank_id", sheet_selected_row(page, i)[table.criteria->width]);
         emit_span(self->out, "profiler_dir", self->profile.folder_name);
-        emit_cells(self->out, cluster->mode == DATA_PARALLEL ? "step_trace_info" : "step_bottleneck_info",
-                   selected_row(page, i), table.criteria->width);
+        cells_emit(self->out, cluster->mode == DATA_PARALLEL ? "step_trace_info" : "step_bottleneck_info",
+                   sheet_selected_row(page, i), table.criteria->width);
         emit_object_end(self->out);
     }
     emit_array_end(self->out);
@@ -128,7 +128,7 @@ static const struct sheet *collect_communication(struct profile_request *self, c
         if (!row)
             continue;
         struct cell *copy = memcpy(table_add_row(&found->table), row, HCCL_FILE.width * sizeof *row);
-        copy[HCCL_FILE.width] = cell_of_int(device_number(table->ranks->list.items[i]));
+        copy[HCCL_FILE.width] = cell_of_int(profile_device_number(table->ranks->list.items[i]));
     }
     *step_count = *steps_of_first;
     if (sheet_height(found) || !table->ranks->list.count)
@@ -154,8 +154,8 @@ bool reply_cluster_communication(struct profile_request *self)
     emit_array(self->out, "communication");
     TURN_FOR (self->turn, i, page->count, return false) {
         emit_object(self->out, NULL);
-        emit_cell(self->out, "rank_id", selected_row(page, i)[HCCL_FILE.width]);
-        emit_cells(self->out, "communication_info", selected_row(page, i) + HCCL_COST,
+        cell_emit(self->out, "rank_id", sheet_selected_row(page, i)[HCCL_FILE.width]);
+        cells_emit(self->out, "communication_info", sheet_selected_row(page, i) + HCCL_COST,
                    HCCL_FILE.width - HCCL_COST);
         emit_object_end(self->out);
     }
@@ -207,7 +207,7 @@ bool reply_cluster_links(struct profile_request *self)
     emit_uint(self->out, "size", page->matches);
     emit_array(self->out, "cluster_link_info");
     TURN_FOR (turn, i, page->count, return false)
-        emit_cells(self->out, NULL, selected_row(page, i), LINK_WIDTH);
+        cells_emit(self->out, NULL, sheet_selected_row(page, i), LINK_WIDTH);
     emit_array_end(self->out);
     emit_object_end(self->out);
     return true;
@@ -231,11 +231,11 @@ bool reply_cluster_flops(struct profile_request *self)
         if (files[i]->is_absent)
             continue;
         emit_object(self->out, NULL);
-        if (!emit_members_except(turn, files[i]->root, "FLOPs"))
+        if (!document_emit_members(turn, files[i]->root, "FLOPs"))
             return false;
-        emit_figure(self->out, "FLOPs", cluster_flops(files[i], "FLOPs"));
-        emit_figure(self->out, "FLOPs_norm", figure_ratio(cluster_flops(files[i], "FLOPs"), *most));
-        emit_int(self->out, "rank_id", device_number(ranks->list.items[i]));
+        cell_emit_figure(self->out, "FLOPs", cluster_flops(files[i], "FLOPs"));
+        cell_emit_figure(self->out, "FLOPs_norm", figure_ratio(cluster_flops(files[i], "FLOPs"), *most));
+        emit_int(self->out, "rank_id", profile_device_number(ranks->list.items[i]));
         emit_object_end(self->out);
     }
     emit_array_end(self->out);
@@ -246,7 +246,7 @@ bool reply_cluster_memory(struct profile_request *self)
 {
     bool is_mixed;
     const struct names *ranks = PROFILE_DEVICES(&self->profile, &STEP_TRACE_FILE);
-    if (!ranks || !is_heterogeneous(self, &is_mixed))
+    if (!ranks || !reply_is_heterogeneous(self, &is_mixed))
         return false;
     if (is_mixed)
         return profile_request_reply(self, HETEROGENEOUS_REPLY);
@@ -257,7 +257,7 @@ bool reply_cluster_memory(struct profile_request *self)
         if (!file)
             return false;
         emit_object(self->out, NULL);
-        emit_int(self->out, "rank_id", device_number(ranks->list.items[i]));
+        emit_int(self->out, "rank_id", profile_device_number(ranks->list.items[i]));
         json_index_emit(self->out, "capacity", json_index_get(file->root, "capacity"));
         json_index_emit(self->out, "peak_mem", json_index_get(file->root, "peak_mem"));
         emit_object_end(self->out);

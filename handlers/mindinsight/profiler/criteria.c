@@ -3,12 +3,12 @@
 enum { MAX_PAGE_ROWS = 100, MAX_PAGE = 1000000, DEFAULT_PAGE_ROWS = 10 };
 
 struct reading {
-    struct profile_request *question;
+    struct profile_request *request;
     struct criteria *criteria;
     enum criteria_style style;
 };
 
-bool is_list_of(const json_t *list, json_type type)
+bool criteria_is_list_of(const json_t *list, json_type type)
 {
     size_t index;
     const json_t *item;
@@ -41,7 +41,7 @@ static bool read_count(struct profile_request *self, const json_t *page, const c
 
 static bool read_page(const struct reading *reading)
 {
-    struct profile_request *self = reading->question;
+    struct profile_request *self = reading->request;
     struct table_query *query = &reading->criteria->query;
     bool is_bounded = reading->style != OF_CLUSTER;
     size_t rows = DEFAULT_PAGE_ROWS, number = 0;
@@ -59,13 +59,13 @@ static bool read_page(const struct reading *reading)
 
 static bool read_order(const struct reading *reading)
 {
-    struct profile_request *self = reading->question;
+    struct profile_request *self = reading->request;
     struct criteria *criteria = reading->criteria;
     json_t *order;
     if (!read_condition(self, "sort_condition", &PROFILE_BAD_SORT, &order))
         return false;
     const json_t *name = json_object_get(order, "name"), *type = json_object_get(order, "type");
-    size_t column = columns_find(criteria->columns, criteria->width, field_span(name));
+    size_t column = parsed_file_column(criteria->columns, criteria->width, field_span(name));
     if (name && (column == criteria->width || criteria->columns[column].is_unsortable))
         return profile_request_fail(self,
                                     reading->style == OF_CLUSTER ? &PROFILE_NO_COLUMN : &PROFILE_BAD_SORT,
@@ -102,7 +102,7 @@ static bool has_lists_of(json_t *test, json_type type)
     json_object_foreach (test, name, operands) {
         bool is_known = find_operator(name) < COUNT_OF(operators) || strcmp(name, "display_op_type") == 0 ||
                         strcmp(name, "step") == 0;
-        if (!is_known || !is_list_of(operands, type))
+        if (!is_known || !criteria_is_list_of(operands, type))
             return false;
     }
     return json_is_object(test);
@@ -119,7 +119,7 @@ static bool is_well_formed(enum criteria_style style, struct span key, json_t *v
 
 static bool add_tests(const struct reading *reading, size_t column, json_t *test)
 {
-    struct profile_request *self = reading->question;
+    struct profile_request *self = reading->request;
     struct table_query *query = &reading->criteria->query;
     const char *name;
     json_t *operands;
@@ -130,11 +130,11 @@ static bool add_tests(const struct reading *reading, size_t column, json_t *test
         if (known == COUNT_OF(operators))
             continue;
         bool takes_text = operators[known].op == TABLE_CONTAINS;
-        if (takes_text ? !is_list_of(operands, JSON_STRING) : !json_is_array(operands))
+        if (takes_text ? !criteria_is_list_of(operands, JSON_STRING) : !json_is_array(operands))
             return profile_request_fail(self, &PROFILE_BAD_FILTER, "'%s' takes a list%s", name,
                                         takes_text ? " of strings" : "");
         query->tests[query->test_count++] =
-            table_test_from_jansson(self->turn->arena, column, operators[known].op, operands, true);
+            cell_test_from_jansson(self->turn->arena, column, operators[known].op, operands, true);
     }
     if (is_hopeless) /* no row passes an unknown operator */
         query->tests[query->test_count++] = (struct table_test){ column, TABLE_IN };
@@ -143,7 +143,7 @@ static bool add_tests(const struct reading *reading, size_t column, json_t *test
 
 static bool read_filter(const struct reading *reading)
 {
-    struct profile_request *self = reading->question;
+    struct profile_request *self = reading->request;
     struct criteria *criteria = reading->criteria;
     if (!read_condition(self, "filter_condition", &PROFILE_BAD_FILTER, &criteria->filter))
         return false;
@@ -154,7 +154,7 @@ static bool read_filter(const struct reading *reading)
     const char *key;
     json_t *value;
     json_object_foreach (criteria->filter, key, value) {
-        size_t column = columns_find(criteria->columns, criteria->width, span_of(key));
+        size_t column = parsed_file_column(criteria->columns, criteria->width, span_of(key));
         if (!is_well_formed(reading->style, span_of(key), value))
             return profile_request_fail(self, &PROFILE_BAD_FILTER,
                                         "the filter's '%s' is not one that this table takes", key);
@@ -197,7 +197,7 @@ bool criteria_emit_table(struct turn *turn, const struct criteria *criteria, con
         emit_array(out, NULL);
         for (size_t k = 0; k < criteria->width; k++)
             if (is_shown(criteria, k))
-                emit_cell(out, NULL, selected_row(selection, i)[k]);
+                cell_emit(out, NULL, sheet_selected_row(selection, i)[k]);
         emit_array_end(out);
     }
     emit_array_end(out);

@@ -24,4 +24,4 @@ const struct criteria *criteria_read(struct profile_request *self, const struct 
 bool criteria_emit_table(struct turn *turn, const struct criteria *criteria, const struct sheet *sheet);
 
 /* Whether it is a list whose items are all of that type. */
-bool is_list_of(const json_t *list, json_type type);
+bool criteria_is_list_of(const json_t *list, json_type type);

@@ -1,6 +1,41 @@
 /* Routes that send a JSON file back, with at most a small edit. */
 
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
+
+enum { BYTES_PER_STEP = 64 * 1024 };
+
+bool document_emit(struct turn *turn, const char *key, const struct json_node *node, const char *if_absent)
+{
+    if (!node) {
+        emit_raw(turn->out, key, span_of(if_absent));
+    } else if (node->len <= BYTES_PER_STEP || (node->is_irregular && !json_index_first(node))) {
+        json_index_emit(turn->out, key, node);
+    } else if (!node->is_irregular) {
+        emit_prefix(turn->out, key);
+        TURN_WHILE (turn, step, step * BYTES_PER_STEP < node->len, return false)
+            buffer_add(turn->out, (struct span){ node->text + step * BYTES_PER_STEP,
+                                                 MIN(BYTES_PER_STEP, node->len - step * BYTES_PER_STEP) });
+    } else {
+        emit_raw(turn->out, key, (struct span){ node->text, 1 });
+        if (!document_emit_members(turn, node, NULL))
+            return false;
+        buffer_add_byte(turn->out, node->text[node->len - 1]);
+    }
+    return true;
+}
+
+bool document_emit_members(struct turn *turn, const struct json_node *object, const char *unwanted)
+{
+    TURN_EACH (turn, member, object, return false) {
+        if (unwanted && (!json_index_is_object(object) || json_index_is(member - 1, unwanted)))
+            continue;
+        if (json_index_is_object(object))
+            json_index_emit_key(turn->out, member);
+        if (!document_emit(turn, NULL, member, "null"))
+            return false;
+    }
+    return true;
+}
 
 #define MINDINSIGHT_RELEASE "2.3" /* the one that we stand in for */
 
@@ -54,7 +89,7 @@ static const struct parsed_file *load_by_type(struct profile_request *self, cons
                                               const struct file_kind *of_gpu)
 {
     bool is_gpu;
-    if (!profile_request_device_type(self, request_query(self->req, "device_type"), &is_gpu))
+    if (!naming_device_type(self, request_query(self->req, "device_type"), &is_gpu))
         return NULL;
     return profile_request_load(self, is_gpu ? of_gpu : of_ascend, NULL);
 }
@@ -63,7 +98,7 @@ bool reply_timeline(struct profile_request *self)
 {
     int64_t depth = 0;
     const struct parsed_file *file;
-    if (!profile_request_int(self, "scope_name_num", &depth) ||
+    if (!naming_int(self, "scope_name_num", &depth) ||
         !(file = load_by_type(self, &ASCEND_TIMELINE_FILE, &GPU_TIMELINE_FILE)))
         return false;
     emit_array(self->out, NULL);
@@ -71,7 +106,7 @@ bool reply_timeline(struct profile_request *self)
         bool is_scope = json_index_is(json_index_get(event, "tid"), "100001") &&
                         !json_index_is(json_index_get(event, "ph"), "M");
         if ((!is_scope || json_index_number(json_index_get(event, "scope_level")) < (double)depth) &&
-            !emit_document(self->turn, NULL, event, "null"))
+            !document_emit(self->turn, NULL, event, "null"))
             return false;
     }
     emit_array_end(self->out);
@@ -83,8 +118,8 @@ bool reply_timeline_summary(struct profile_request *self)
     const struct parsed_file *file =
         load_by_type(self, &ASCEND_TIMELINE_SUMMARY_FILE, &GPU_TIMELINE_SUMMARY_FILE);
     emit_object(self->out, NULL);
-    if (!file || !emit_members_except(self->turn, file->root, "max_scope_name_num") ||
-        !emit_document(self->turn, "max_scope_name_num", json_index_get(file->root, "max_scope_name_num"),
+    if (!file || !document_emit_members(self->turn, file->root, "max_scope_name_num") ||
+        !document_emit(self->turn, "max_scope_name_num", json_index_get(file->root, "max_scope_name_num"),
                        "0"))
         return false;
     emit_object_end(self->out);
@@ -94,7 +129,7 @@ bool reply_timeline_summary(struct profile_request *self)
 static bool send_back(struct profile_request *self, const struct file_kind *kind)
 {
     const struct parsed_file *file = profile_request_load(self, kind, NULL);
-    return file && emit_document(self->turn, NULL, file->root, "{}");
+    return file && document_emit(self->turn, NULL, file->root, "{}");
 }
 
 bool reply_flops_summary(struct profile_request *self)
@@ -107,7 +142,7 @@ bool reply_flops_scope(struct profile_request *self)
     return send_back(self, &FLOPS_SCOPE_FILE);
 }
 
-bool is_heterogeneous(struct profile_request *self, bool *result)
+bool reply_is_heterogeneous(struct profile_request *self, bool *result)
 {
     bool *found = TURN_STATE(self->turn, bool);
     TURN_FOR (self->turn, i, self->profile.files->list.count, return false)
@@ -120,7 +155,7 @@ bool is_heterogeneous(struct profile_request *self, bool *result)
 static bool check_memory_device(struct profile_request *self)
 {
     bool is_gpu;
-    return profile_request_device_type(self, request_query(self->req, "device_type"), &is_gpu) &&
+    return naming_device_type(self, request_query(self->req, "device_type"), &is_gpu) &&
            (!is_gpu || self->profile.traces ||
             profile_request_fail(self, &BAD_VALUE, "memory is recorded only for ascend"));
 }
@@ -128,19 +163,19 @@ static bool check_memory_device(struct profile_request *self)
 bool reply_memory_summary(struct profile_request *self)
 {
     bool is_mixed;
-    if (!check_memory_device(self) || !is_heterogeneous(self, &is_mixed))
+    if (!check_memory_device(self) || !reply_is_heterogeneous(self, &is_mixed))
         return false;
     if (is_mixed)
         return profile_request_reply(self, HETEROGENEOUS_REPLY);
     const struct parsed_file *file = profile_request_load(self, &MEMORY_SUMMARY_FILE, &PROFILE_NO_FILE);
     emit_object(self->out, NULL);
-    if (!file || !emit_document(self->turn, "summary", file->root, "{}"))
+    if (!file || !document_emit(self->turn, "summary", file->root, "{}"))
         return false;
     emit_object_end(self->out);
     return true;
 }
 
-bool emit_memory_graphs(struct turn *turn, const char *key, const struct parsed_file *details)
+bool reply_memory_graphs(struct turn *turn, const char *key, const struct parsed_file *details)
 {
     if (!json_index_is_object(details->root))
         return error_set(turn->err, &PROFILE_BAD_JSON, "%s, line 1: an object of graphs is expected",
@@ -149,7 +184,7 @@ bool emit_memory_graphs(struct turn *turn, const char *key, const struct parsed_
     TURN_EACH (turn, graph, details->root, return false) {
         json_index_emit_key(turn->out, graph);
         emit_object(turn->out, NULL);
-        if (!emit_members_except(turn, graph, "breakdowns"))
+        if (!document_emit_members(turn, graph, "breakdowns"))
             return false;
         emit_object_end(turn->out);
     }
@@ -166,15 +201,14 @@ static const struct parsed_file *load_memory_details(struct profile_request *sel
 bool reply_memory_graphics(struct profile_request *self)
 {
     const struct parsed_file *file = load_memory_details(self);
-    return file && emit_memory_graphs(self->turn, NULL, file);
+    return file && reply_memory_graphs(self->turn, NULL, file);
 }
 
 bool reply_memory_breakdowns(struct profile_request *self)
 {
     int64_t node = 0;
     struct span id = request_query(self->req, "graph_id");
-    const struct parsed_file *file =
-        profile_request_int(self, "node_id", &node) ? load_memory_details(self) : NULL;
+    const struct parsed_file *file = naming_int(self, "node_id", &node) ? load_memory_details(self) : NULL;
     if (!file)
         return false;
     const struct json_node **tensors = TURN_STATE(self->turn, const struct json_node *);
@@ -185,7 +219,7 @@ bool reply_memory_breakdowns(struct profile_request *self)
     if (!*tensors)
         return profile_request_fail(self, &BAD_VALUE, "%s has no such graph_id and node_id", file->name);
     emit_object(self->out, NULL);
-    if (!emit_document(self->turn, "breakdowns", *tensors, "[]"))
+    if (!document_emit(self->turn, "breakdowns", *tensors, "[]"))
         return false;
     emit_object_end(self->out);
     return true;

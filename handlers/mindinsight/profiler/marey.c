@@ -3,10 +3,10 @@
 
 #include <stdio.h>
 
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 #include "streams/profiler/steps.h"
 
-/* Calls `emit_one` with each device in turn as the question's. */
+/* Calls `emit_one` with each device in turn as the request's. */
 static bool emit_each_device(struct profile_request *self, profile_reply *emit_one)
 {
     const struct names *devices = profile_device_list(&self->profile);
@@ -14,7 +14,7 @@ static bool emit_each_device(struct profile_request *self, profile_reply *emit_o
         return false;
     emit_object(self->out, NULL);
     TURN_FOR (self->turn, i, devices->list.count, return false) {
-        emit_device_key(self->out, self->device = devices->list.items[i]);
+        naming_emit_device(self->out, self->device = devices->list.items[i]);
         if (!emit_one(self))
             return false;
     }
@@ -30,7 +30,7 @@ static bool emit_records(struct turn *turn, const char *key, const struct parsed
         emit_object(turn->out, NULL);
         for (size_t k = 0; k < file->sheet.table.width; k++) {
             emit_key(turn->out, span_of(file->columns[k].name));
-            emit_cell(turn->out, NULL, parsed_file_row(file, i)[k]);
+            cell_emit(turn->out, NULL, parsed_file_row(file, i)[k]);
         }
         emit_object_end(turn->out);
     }
@@ -60,7 +60,7 @@ static bool emit_steps(struct profile_request *self)
     TURN_FOR (self->turn, i, parsed_file_height(file), return false) {
         emit_object(self->out, NULL);
         for (size_t k = 0; k < COUNT_OF(keys); k++)
-            emit_cell(self->out, keys[k], steps_cell(file, parsed_file_row(file, i), keys[k]));
+            cell_emit(self->out, keys[k], steps_cell(file, parsed_file_row(file, i), keys[k]));
         emit_object_end(self->out);
     }
     emit_array_end(self->out);
@@ -78,7 +78,7 @@ static bool emit_flops(struct profile_request *self)
     const struct parsed_file *details =
         summary ? profile_request_load(self, &FLOPS_RECORDS_FILE, NULL) : NULL;
     emit_object(self->out, NULL);
-    if (!details || !(summary->is_absent || emit_document(self->turn, "summary", summary->root, "{}")) ||
+    if (!details || !(summary->is_absent || document_emit(self->turn, "summary", summary->root, "{}")) ||
         !(details->is_absent || emit_records(self->turn, "details", details)))
         return false;
     emit_object_end(self->out);
@@ -96,8 +96,8 @@ static bool emit_memory(struct profile_request *self)
     const struct parsed_file *details =
         summary ? profile_request_load(self, &MEMORY_DETAILS_FILE, &PROFILE_NO_FILE) : NULL;
     emit_object(self->out, NULL);
-    if (!details || !emit_document(self->turn, "summary", summary->root, "{}") ||
-        !emit_memory_graphs(self->turn, "details", details))
+    if (!details || !document_emit(self->turn, "summary", summary->root, "{}") ||
+        !reply_memory_graphs(self->turn, "details", details))
         return false;
     emit_object_end(self->out);
     return true;
@@ -118,22 +118,22 @@ static bool emit_maps(struct turn *turn, const struct marey *marey)
 {
     emit_object(turn->out, "maps");
     TURN_FOR (turn, i, marey->count, return false) {
-        emit_device_key(turn->out, marey->devices[i].id);
+        naming_emit_device(turn->out, marey->devices[i].id);
         emit_object(turn->out, NULL);
         TURN_FOR (turn, k, sheet_height(marey->devices[i].operators), return false) {
             const struct cell *row = sheet_at(marey->devices[i].operators, k);
             emit_key(turn->out, cell_span(row[MAREY_NAME]));
             emit_object(turn->out, NULL);
-            emit_cell(turn->out, "st", row[MAREY_START]);
-            emit_cell(turn->out, "ed", row[MAREY_END]);
-            emit_cell(turn->out, "dur", row[MAREY_LENGTH]);
+            cell_emit(turn->out, "st", row[MAREY_START]);
+            cell_emit(turn->out, "ed", row[MAREY_END]);
+            cell_emit(turn->out, "dur", row[MAREY_LENGTH]);
             emit_object_end(turn->out);
         }
         emit_object_end(turn->out);
     }
     emit_object_end(turn->out);
-    emit_figure(turn->out, "minT", marey->first);
-    emit_figure(turn->out, "maxT", marey->last);
+    cell_emit_figure(turn->out, "minT", marey->first);
+    cell_emit_figure(turn->out, "maxT", marey->last);
     return true;
 }
 
@@ -152,7 +152,7 @@ static void emit_spread(struct buffer *out, const char *const keys[3], const str
                         int64_t count)
 {
     for (size_t i = 0; i < 3; i++)
-        emit_figure(out, keys[i], spread[i].real / (double)(i == 2 ? count : 1));
+        cell_emit_figure(out, keys[i], spread[i].real / (double)(i == 2 ? count : 1));
 }
 
 static bool emit_group(struct turn *turn, const struct marey *marey, size_t leader)
@@ -195,7 +195,7 @@ static bool emit_groups(struct turn *turn, const struct marey *marey)
     TURN_FOR (turn, i, marey->count, return false)
         if (marey->devices[i].leads_group) {
             struct cell *row = table_add_row(&leaders->table);
-            row[0] = cell_of_int(device_number(marey->devices[i].id));
+            row[0] = cell_of_int(profile_device_number(marey->devices[i].id));
             row[1] = cell_of_int((int64_t)i);
         }
     const struct table_selection *sorted = sheet_sort(turn, leaders, 0);
@@ -206,7 +206,7 @@ static bool emit_groups(struct turn *turn, const struct marey *marey)
         char key[32];
         snprintf(key, sizeof key, "stage%zu", i);
         emit_object(turn->out, key);
-        if (!emit_group(turn, marey, (size_t)selected_row(sorted, i)[1].integer))
+        if (!emit_group(turn, marey, (size_t)sheet_selected_row(sorted, i)[1].integer))
             return false;
         emit_object_end(turn->out);
     }
@@ -218,7 +218,7 @@ bool reply_marey_timeline(struct profile_request *self)
 {
     enum { DEVICES_BY_DEFAULT = 8 };
     const struct names *asked, *all;
-    if (!require_ascend(self) || !(asked = profile_request_ids(self, "device_list")) ||
+    if (!require_ascend(self) || !(asked = naming_ids(self, "device_list")) ||
         !(all = PROFILE_DEVICES(&self->profile, &INFO_FILE)))
         return false;
     struct names lowest = *all;

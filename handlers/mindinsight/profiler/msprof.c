@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 #include "proto/chrome.h"
 
 enum track_index { STEPS = 1, CANN, SCOPES, HARDWARE, HCCL, HOST, OVERLAP, TRACK_END };
@@ -156,7 +156,7 @@ static bool visit_events(struct merge *self, const struct names *files,
 static void note_model(struct merge *self, const struct chrome_event *event)
 {
     struct span model =
-        pattern_match("Step Trace(Model ID:*)", json_index_word(json_index_get(event->args, "name")));
+        profile_match("Step Trace(Model ID:*)", json_index_word(json_index_get(event->args, "name")));
     if (json_index_is(event->name, "thread_name") && model.ptr &&
         (!self->models || sheet_find(self->models, model)))
         sheet_row(self->model_threads, json_index_word(event->tid))[1] = cell_of_text(model);
@@ -253,7 +253,7 @@ static void begin_span(const struct merge *self, enum track_index track, struct 
     emit_pid(self, track);
     emit_int(out, "tid", tid);
     emit_time(out, start - self->clock_offset, track == HOST ? "000" : "");
-    emit_figure(out, "dur", us);
+    cell_emit_figure(out, "dur", us);
 }
 
 /* A call is "start,duration,tid", in ns and ms. Old files have no tid. */
@@ -273,7 +273,7 @@ static bool emit_host_call(struct merge *self, const struct cell *row, struct sp
     }
     begin_span(self, HOST, cell_span(row[HOST_TIMES_NAME]), tid, start, ms * 1e3);
     emit_object(out, "args");
-    emit_cell(out, "type", row[HOST_TIMES_KIND]);
+    cell_emit(out, "type", row[HOST_TIMES_KIND]);
     buffer_add(out, SPAN("}}"));
     note_scoped(self, cell_span(row[HOST_TIMES_NAME]), start, llrint(ms * 1e6));
     return true;
@@ -340,7 +340,7 @@ static bool emit_scopes(struct merge *self)
     struct sheet *open = sheet_for_turn(self->turn, SCOPED_WIDTH);
     emit_head(self, SCOPES);
     TURN_FOR (self->turn, i, events->count, return false)
-        enter_scopes(self, open, selected_row(events, i));
+        enter_scopes(self, open, sheet_selected_row(events, i));
     TURN_FOR (self->turn, depth, sheet_height(open), return false) {
         struct span tid = arena_format(self->turn->arena, "%zu", depth);
         emit_scope(self, sheet_at(open, depth), depth);
@@ -372,7 +372,7 @@ static bool emit_rank(struct merge merge, const struct cell *rank)
 /* The parameter's list as a set. */
 static const struct sheet *read_set(struct profile_request *self, const char *name)
 {
-    const struct names *ids = profile_request_ids(self, name);
+    const struct names *ids = naming_ids(self, name);
     if (!ids)
         return NULL;
     struct sheet *set = sheet_for_turn(self->turn, 1);
@@ -391,8 +391,8 @@ static const struct sheet *models_of(struct profile_request *self, const struct 
 {
     struct sheet *models = sheet_for_turn(self->turn, 2);
     TURN_FOR (self->turn, i, ranks->count, return NULL)
-        if (is_chosen(chosen, selected_row(ranks, i)) &&
-            !msprof_add_models(&self->profile, selected_row(ranks, i), models))
+        if (is_chosen(chosen, sheet_selected_row(ranks, i)) &&
+            !msprof_add_models(&self->profile, sheet_selected_row(ranks, i), models))
             return NULL;
     return models;
 }
@@ -421,7 +421,8 @@ bool reply_msprof_timeline(struct profile_request *self)
     emit_array(self->out, NULL);
     TURN_FOR (self->turn, i, merge.is_detailed || !kind.ptr || span_is(kind, "summary") ? ranks->count : 0,
               return false)
-        if (is_chosen(chosen, selected_row(ranks, i)) && !emit_rank(merge, selected_row(ranks, i)))
+        if (is_chosen(chosen, sheet_selected_row(ranks, i)) &&
+            !emit_rank(merge, sheet_selected_row(ranks, i)))
             return false;
     emit_array_end(self->out);
     return true;
@@ -431,7 +432,7 @@ static bool emit_numbers(struct turn *turn, const char *key, const struct table_
 {
     emit_array(turn->out, key);
     TURN_FOR (turn, i, rows->count, return false)
-        emit_cell(turn->out, NULL, selected_row(rows, i)[1]);
+        cell_emit(turn->out, NULL, sheet_selected_row(rows, i)[1]);
     emit_array_end(turn->out);
     return true;
 }

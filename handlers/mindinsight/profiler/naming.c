@@ -2,9 +2,7 @@
 
 #include <inttypes.h>
 
-enum { BYTES_PER_STEP = 64 * 1024 };
-
-bool integer_of_json(const json_t *json, int64_t *value)
+bool naming_integer(const json_t *json, int64_t *value)
 {
     *value = json_integer_value(json);
     return json_is_integer(json) || span_to_int(span_trim(field_span(json)), value);
@@ -66,7 +64,7 @@ static bool read_device(struct profile_request *self)
            profile_request_fail(self, &WRONG_TYPE, "'device_id' must be an integer");
 }
 
-bool profile_request_open(struct profile_request *self)
+bool naming_open(struct profile_request *self)
 {
     return profile_open(&self->profile, self->run, self->subfolder);
 }
@@ -76,18 +74,18 @@ static bool run(struct profile_request *self)
 {
     const struct route *route = self->req->route;
     return (!(route->needs & NAMED_IN_BODY) || read_body(self)) && read_names(self) &&
-           (route->needs & OPENS_LATER || profile_request_open(self)) && read_body(self) &&
-           read_device(self) && (*(profile_reply *const *)route->data)(self);
+           (route->needs & OPENS_LATER || naming_open(self)) && read_body(self) && read_device(self) &&
+           (*(profile_reply *const *)route->data)(self);
 }
 
-enum outcome peer_profile_serve(struct request *req)
+enum outcome naming_serve(struct request *req)
 {
     return profile_request_serve(req, run);
 }
 
-const struct names *profile_request_ids(struct profile_request *self, const char *name)
+const struct names *naming_ids(struct profile_request *self, const char *name)
 {
-    struct names *ids = names_for_turn(self->turn);
+    struct names *ids = profile_names(self->turn);
     struct sheet *seen = sheet_for_turn(self->turn, 1);
     struct span *rest = TURN_STATE(self->turn, struct span);
     if (!ids->list.count && request_query(self->req, name).len)
@@ -105,47 +103,14 @@ const struct names *profile_request_ids(struct profile_request *self, const char
     return ids;
 }
 
-bool profile_request_device_type(struct profile_request *self, struct span type, bool *is_gpu)
+bool naming_device_type(struct profile_request *self, struct span type, bool *is_gpu)
 {
     *is_gpu = span_is(type, "gpu");
     return *is_gpu || !type.ptr || span_is(type, "ascend") ||
            profile_request_fail(self, &BAD_VALUE, "'device_type' must be ascend or gpu");
 }
 
-bool emit_document(struct turn *turn, const char *key, const struct json_node *node, const char *if_absent)
-{
-    if (!node) {
-        emit_raw(turn->out, key, span_of(if_absent));
-    } else if (node->len <= BYTES_PER_STEP || (node->is_irregular && !json_index_first(node))) {
-        json_index_emit(turn->out, key, node);
-    } else if (!node->is_irregular) {
-        emit_prefix(turn->out, key);
-        TURN_WHILE (turn, step, step * BYTES_PER_STEP < node->len, return false)
-            buffer_add(turn->out, (struct span){ node->text + step * BYTES_PER_STEP,
-                                                 MIN(BYTES_PER_STEP, node->len - step * BYTES_PER_STEP) });
-    } else {
-        emit_raw(turn->out, key, (struct span){ node->text, 1 });
-        if (!emit_members_except(turn, node, NULL))
-            return false;
-        buffer_add_byte(turn->out, node->text[node->len - 1]);
-    }
-    return true;
-}
-
-bool emit_members_except(struct turn *turn, const struct json_node *object, const char *unwanted)
-{
-    TURN_EACH (turn, member, object, return false) {
-        if (unwanted && (!json_index_is_object(object) || json_index_is(member - 1, unwanted)))
-            continue;
-        if (json_index_is_object(object))
-            json_index_emit_key(turn->out, member);
-        if (!emit_document(turn, NULL, member, "null"))
-            return false;
-    }
-    return true;
-}
-
-void emit_device_key(struct buffer *out, struct span device)
+void naming_emit_device(struct buffer *out, struct span device)
 {
     emit_format(out, NULL, "device%.*s", SPAN_ARGS(device));
     buffer_add_byte(out, ':');

@@ -1,4 +1,4 @@
-/* How MindInsight's profile routes name their folder and device, and what their replies share. */
+/* How MindInsight's profile routes name their folder and device. */
 #pragma once
 
 #include "handlers/api/profile/request.h"
@@ -17,36 +17,30 @@ enum {
     WITH_NAMED_DEVICE = 1 << 4 | WITH_DEVICE, /* it has no default */
     WITH_TEXT_DEVICE = 1 << 5 | WITH_DEVICE,  /* in a body, it may not be a number */
     NAMED_IN_BODY = 1 << 6,
-    OPENS_LATER = 1 << 7, /* the profile_reply calls profile_request_open, once it has checked the body */
+    OPENS_LATER = 1 << 7, /* the profile_reply calls naming_open, once it has checked the body */
 };
 
 /* The handler of every route. The row's `data` points at an profile_reply pointer. */
-enum outcome peer_profile_serve(struct request *req);
+enum outcome naming_serve(struct request *req);
 
-bool profile_request_open(struct profile_request *self);
+bool naming_open(struct profile_request *self);
 
 /* Leaves `value` alone if the parameter is absent. */
-static inline bool profile_request_int(struct profile_request *self, const char *name, int64_t *value)
+static inline bool naming_int(struct profile_request *self, const char *name, int64_t *value)
 {
     return query_int(self->req, name, INT64_MIN, INT64_MAX, value);
 }
 
 /* A list of integers joined by commas, without repeats, as text. */
-const struct names *profile_request_ids(struct profile_request *self, const char *name);
+const struct names *naming_ids(struct profile_request *self, const char *name);
 
 /* Whether `device_type` is gpu. The other choice, and the default, is ascend. */
-bool profile_request_device_type(struct profile_request *self, struct span type, bool *is_gpu);
+bool naming_device_type(struct profile_request *self, struct span type, bool *is_gpu);
 
-#define HETEROGENEOUS_REPLY "{\"is_heterogeneous\":true}"
+#define HETEROGENEOUS_REPLY "{\"reply_is_heterogeneous\":true}"
 
 /* An integer, or its text. */
-bool integer_of_json(const json_t *json, int64_t *value);
-
-/* As json_index_emit, over as many turns as the value's size calls for. `if_absent` is JSON. */
-bool emit_document(struct turn *turn, const char *key, const struct json_node *node, const char *if_absent);
-
-/* An object's members but one, without its braces. */
-bool emit_members_except(struct turn *turn, const struct json_node *object, const char *unwanted);
+bool naming_integer(const json_t *json, int64_t *value);
 
 /* The key "deviceN". */
-void emit_device_key(struct buffer *out, struct span device);
+void naming_emit_device(struct buffer *out, struct span device);

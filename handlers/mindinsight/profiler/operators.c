@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "handlers/mindinsight/profiler/criteria.h"
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 #include "streams/profiler/steps.h"
 
 /* `pattern` is the op_type. */
@@ -12,7 +12,7 @@ static const struct step_table {
     struct file_kind kind;
 } step_tables[] = {
     { "operator",
-      "operator_type",
+      "parsed_file_operator_type",
       { "gpu_op_type_info", COLUMNS({ "step" }, { "op_side" }, { "op_type" }, { "op_name" }, { "duration" },
                                     { "op_shape", .is_unsortable = true }) } },
     { "kernel",
@@ -50,7 +50,7 @@ static bool emit_type_series(struct turn *turn, const struct json_node *steps, s
     emit_key(turn->out, type);
     emit_array(turn->out, NULL);
     TURN_EACH (turn, step, steps, return false)
-        emit_figure(turn->out, NULL, json_index_number(json_index_at(json_index_find(step, type), 2)));
+        cell_emit_figure(turn->out, NULL, json_index_number(json_index_at(json_index_find(step, type), 2)));
     emit_array_end(turn->out);
     return true;
 }
@@ -83,10 +83,10 @@ static bool emit_step_table(struct profile_request *self, const struct search *s
     const json_t *chosen =
         json_object_get(search->criteria->filter, "dispaly_op_type"); /* spelt so by the client */
     int64_t number = 1;
-    if (steps && !integer_of_json(json_array_get(steps, 0), &number))
+    if (steps && !naming_integer(json_array_get(steps, 0), &number))
         return profile_request_fail(self, &PROFILE_BAD_FILTER,
                                     "'step_filter' must be a list that starts with a step");
-    if (chosen && !is_list_of(chosen, JSON_STRING))
+    if (chosen && !criteria_is_list_of(chosen, JSON_STRING))
         return profile_request_fail(self, &PROFILE_BAD_FILTER, "'dispaly_op_type' must be a list of strings");
     const struct parsed_file *file = profile_request_load(self, &DYNAMIC_SHAPE_FILE, NULL);
     if (!file)
@@ -99,7 +99,7 @@ static bool emit_step_table(struct profile_request *self, const struct search *s
     TURN_EACH (turn, record, rows, return false) {
         struct cell *row = table_add_row(&sheet->table);
         for (size_t k = 0; k < sheet->table.width; k++)
-            row[k] = cell_from_node(turn->arena, json_index_at(record, k));
+            row[k] = sheet_cell_of(turn->arena, json_index_at(record, k));
     }
     return criteria_emit_table(turn, search->criteria, sheet) &&
            emit_types(turn, all_types, sheet_height(sheet) && json_index_is_object(types) ? types : NULL,
@@ -124,7 +124,7 @@ static bool emit_table(struct profile_request *self, const char *key, const stru
 bool reply_operator_search(struct profile_request *self)
 {
     struct search search;
-    return read_search(self, &search) && profile_request_open(self) && emit_table(self, NULL, &search);
+    return read_search(self, &search) && naming_open(self) && emit_table(self, NULL, &search);
 }
 
 static bool reply_gpu_shapes(struct profile_request *self)
@@ -135,17 +135,17 @@ static bool reply_gpu_shapes(struct profile_request *self)
     int64_t step = 0;
     if (device && !json_is_string(device))
         return profile_request_fail(self, &PROFILE_BAD_DEVICE, "'device_id' must be a string");
-    if (type && !integer_of_json(type, &step))
+    if (type && !naming_integer(type, &step))
         return profile_request_fail(self, &WRONG_TYPE, "'type' must be the number of a step");
     emit_object(self->out, NULL);
     if (!read_search(self, &search) || !emit_table(self, "dynamic_info", &search))
         return false;
     bool is_mixed = !self->profile.traces && profile_has(&self->profile, &CPU_TYPES_FILE, self->device);
     emit_object(self->out, "graph_info");
-    emit_bool(self->out, "is_heterogeneous", is_mixed);
+    emit_bool(self->out, "reply_is_heterogeneous", is_mixed);
     if (!is_mixed) {
         const struct parsed_file *steps = steps_load(&self->profile, self->device, &PROFILE_NO_FILE);
-        if (!steps || !emit_step_graph(self, steps, step))
+        if (!steps || !reply_step_members(self, steps, step))
             return false;
     }
     emit_object_end(self->out);
@@ -157,11 +157,10 @@ bool reply_dynamic_shape(struct profile_request *self)
 {
     const json_t *type = json_object_get(self->body, "device_type");
     bool is_gpu;
-    if (!profile_request_device_type(self, type && !json_is_string(type) ? SPAN("") : field_span(type),
-                                     &is_gpu))
+    if (!naming_device_type(self, type && !json_is_string(type) ? SPAN("") : field_span(type), &is_gpu))
         return false;
     if (is_gpu)
         return reply_gpu_shapes(self);
     const struct parsed_file *file = profile_request_load(self, &DYNAMIC_SHAPE_FILE, NULL);
-    return file && emit_document(self->turn, NULL, file->root, "{}");
+    return file && document_emit(self->turn, NULL, file->root, "{}");
 }

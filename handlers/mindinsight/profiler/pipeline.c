@@ -5,7 +5,7 @@
 
 #include "base/decimal.h"
 #include "handlers/mindinsight/profiler/criteria.h"
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 
 bool reply_operator_queues(struct profile_request *self)
 {
@@ -39,7 +39,7 @@ static void emit_columns(struct buffer *out, const char *key, const struct cell 
     }
     emit_object(out, key);
     for (size_t i = first; i <= last; i++)
-        emit_cell(out, PIPELINE_FILE.columns[i].name, row[i]);
+        cell_emit(out, PIPELINE_FILE.columns[i].name, row[i]);
     emit_object_end(out);
 }
 
@@ -76,24 +76,24 @@ static bool load_queue(struct profile_request *self, const struct parsed_file **
     return *queue != NULL;
 }
 
-struct tally {
+struct total {
     size_t count;
     double sum;
 };
 
-static const struct tally *emit_values(struct turn *turn, const char *key,
+static const struct total *emit_values(struct turn *turn, const char *key,
                                        const struct table_selection *lines, size_t column)
 {
     if (!lines)
         return NULL;
-    struct tally *tally = TURN_STATE(turn, struct tally);
+    struct total *total = TURN_STATE(turn, struct total);
     emit_array(turn->out, key);
     TURN_FOR (turn, i, lines->count, return NULL) {
-        emit_cell(turn->out, NULL, selected_row(lines, i)[column]);
-        *tally = (struct tally){ i + 1, tally->sum + cell_number(selected_row(lines, i)[column]) };
+        cell_emit(turn->out, NULL, sheet_selected_row(lines, i)[column]);
+        *total = (struct total){ i + 1, total->sum + cell_number(sheet_selected_row(lines, i)[column]) };
     }
     emit_array_end(turn->out);
-    return tally;
+    return total;
 }
 
 static void emit_count(struct buffer *out, const char *key, const struct parsed_file *file, size_t column)
@@ -133,7 +133,7 @@ static bool emit_host_costs(struct turn *turn, const struct parsed_file *host)
     static const char *const names[] = {
         [COST_GET] = "get_cost", [COST_PUSH] = "push_cost", [COST_TOTAL] = "total_cost"
     };
-    const struct tally *costs[COUNT_OF(names)];
+    const struct total *costs[COUNT_OF(names)];
     for (int kind = COST_GET; kind <= COST_TOTAL; kind++)
         if (!(costs[kind] =
                   emit_values(turn, names[kind], pipeline_host_lines(turn, host, kind), HOST_VALUE)))
@@ -146,8 +146,8 @@ static bool emit_host_costs(struct turn *turn, const struct parsed_file *host)
     emit_object(turn->out, "summary");
     emit_object(turn->out, "time_summary");
     for (int kind = COST_GET; kind <= COST_TOTAL; kind++)
-        emit_figure(turn->out, kind == COST_TOTAL ? "avg_cost" : names[kind],
-                    costs[kind]->sum / (double)count);
+        cell_emit_figure(turn->out, kind == COST_TOTAL ? "avg_cost" : names[kind],
+                         costs[kind]->sum / (double)count);
     buffer_add(turn->out, SPAN("}}"));
     return true;
 }
@@ -157,7 +157,7 @@ static bool emit_device_costs(struct turn *turn, const struct parsed_file *feed)
     double *sum = TURN_STATE(turn, double);
     emit_array(turn->out, "get_next");
     TURN_FOR (turn, i, parsed_file_height(feed), return false) {
-        emit_figure(turn->out, NULL, pipeline_wait_ms(feed, i));
+        cell_emit_figure(turn->out, NULL, pipeline_wait_ms(feed, i));
         *sum += pipeline_wait_ms(feed, i);
     }
     buffer_add(turn->out, SPAN("]}"));
@@ -242,12 +242,12 @@ static bool emit_series(struct turn *turn, const char *key, const struct cpu_use
         emit_object(turn->out, NULL);
         emit_array(turn->out, "metrics");
         TURN_EACH (turn, sample, series, return false)
-            if (cpu_use_keeps(use, TURN_INDEX(sample)))
+            if (pipeline_keeps_cpu_use(use, TURN_INDEX(sample)))
                 json_index_emit(turn->out, NULL, sample);
         emit_array_end(turn->out);
         if (!cpu_use_mean(turn, use, series, 0, &mean))
             return false;
-        emit_figure(turn->out, "avg_value", mean);
+        cell_emit_figure(turn->out, "avg_value", mean);
         emit_object_end(turn->out);
         for (size_t i = 0; totals && i < COUNT_OF(TOTALLED); i++)
             totals[i] += json_index_is(series - 1, TOTALLED[i]) ? mean : 0;
@@ -265,7 +265,7 @@ static bool emit_operator_loads(struct turn *turn, const struct cpu_use *use,
                            *measured = json_index_get(use->root, "op_info");
     TURN_EACH (turn, each, described, return false)
         sheet_row(workers, json_index_word(json_index_get(each, "op_id")))[1] =
-            cell_from_node(turn->arena, json_index_get(each, "num_workers"));
+            sheet_cell_of(turn->arena, json_index_get(each, "num_workers"));
     emit_object(turn->out, "op_info");
     emit_array(turn->out, "op_list");
     TURN_EACH (turn, each, measured, return false) {
@@ -275,7 +275,7 @@ static bool emit_operator_loads(struct turn *turn, const struct cpu_use *use,
             continue;
         emit_object(turn->out, NULL);
         json_index_emit(turn->out, "op_id", id);
-        emit_cell(turn->out, "num_workers", known ? known[1] : (struct cell){ 0 });
+        cell_emit(turn->out, "num_workers", known ? known[1] : (struct cell){ 0 });
         if (!emit_series(turn, "metrics", use, json_index_get(each, "metrics"), totals))
             return false;
         emit_object_end(turn->out);
@@ -283,7 +283,7 @@ static bool emit_operator_loads(struct turn *turn, const struct cpu_use *use,
     emit_array_end(turn->out);
     emit_object(turn->out, "total_op_avg_value");
     for (size_t i = 0; i < COUNT_OF(TOTALLED); i++)
-        emit_figure(turn->out, TOTALLED[i], totals[i]);
+        cell_emit_figure(turn->out, TOTALLED[i], totals[i]);
     buffer_add(turn->out, SPAN("}}"));
     return true;
 }
@@ -308,7 +308,7 @@ bool reply_cpu_use(struct profile_request *self)
     emit_array(out, "step_info");
     TURN_FOR (turn, i, sheet_height(use->labels), return false) {
         struct cell step = *sheet_at(use->labels, i);
-        if (!cpu_use_keeps(use, i))
+        if (!pipeline_keeps_cpu_use(use, i))
             continue;
         if (step.type == CELL_NULL)
             emit_int(out, NULL, 0);

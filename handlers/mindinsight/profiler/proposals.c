@@ -1,7 +1,7 @@
 /* MindInsight's advice. It holds no prose: the client has a text for each key, and shows them in our order.
  */
 
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 #include "streams/profiler/cluster.h"
 #include "streams/profiler/pipeline.h"
 #include "streams/profiler/steps.h"
@@ -102,8 +102,8 @@ static bool emit_report(struct profile_request *self, bool is_whole)
                      arena_format(turn->arena, "%s%s", folder.ptr, names->list.items[newest->at].ptr), NULL);
     if (is_whole)
         emit_null(self->out, "msadvisor-proposer_type_label");
-    return report && (!is_whole || emit_members_except(turn, report->root, "model")) &&
-           emit_document(turn, "msadvisor-proposer", json_index_get(report->root, "model"), "null");
+    return report && (!is_whole || document_emit_members(turn, report->root, "model")) &&
+           document_emit(turn, "msadvisor-proposer", json_index_get(report->root, "model"), "null");
 }
 
 bool reply_proposals(struct profile_request *self)
@@ -143,8 +143,8 @@ static void emit_outlier(struct buffer *out, const char *key, const char *who, s
         return;
     emit_object(out, key);
     emit_int(out, who, outlier.who);
-    emit_figure(out, "val", figure_round(outlier.value, 4));
-    emit_figure(out, "percent", figure_percent(outlier.share));
+    cell_emit_figure(out, "val", figure_round(outlier.value, 4));
+    cell_emit_figure(out, "percent", figure_percent(outlier.share));
     emit_object_end(out);
 }
 
@@ -153,8 +153,8 @@ static void emit_rate(struct buffer *out, const char *key, struct outlier rate)
     if (!rate.share)
         return;
     emit_object(out, key);
-    emit_figure(out, "val", figure_percent(rate.share));
-    emit_figure(out, "threshold", figure_percent(CLUSTER_SHARE_LIMIT));
+    cell_emit_figure(out, "val", figure_percent(rate.share));
+    cell_emit_figure(out, "threshold", figure_percent(CLUSTER_SHARE_LIMIT));
     if (rate.who)
         emit_int(out, "stage", rate.who);
     emit_object_end(out);
@@ -174,11 +174,11 @@ bool reply_cluster_proposals(struct profile_request *self)
         TURN_FOR (self->turn, i, found->link_count, return false) {
             const struct slow_link *link = &found->links[i];
             emit_object(out, NULL);
-            emit_int(out, "src_rank", device_number(link->source));
-            emit_int(out, "des_rank", device_number(link->destination));
+            emit_int(out, "src_rank", profile_device_number(link->source));
+            emit_int(out, "des_rank", profile_device_number(link->destination));
             emit_span(out, "link_type", link->type);
-            emit_figure(out, "val", figure_round(link->bandwidth, 4));
-            emit_figure(out, "percent", figure_percent(link->share));
+            cell_emit_figure(out, "val", figure_round(link->bandwidth, 4));
+            cell_emit_figure(out, "percent", figure_percent(link->share));
             emit_object_end(out);
         }
         emit_array_end(out);

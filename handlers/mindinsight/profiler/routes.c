@@ -1,11 +1,11 @@
 /* The routes for profiles. */
 #include "handlers/mindinsight/routes.h"
 
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 
 /* clang-format off */
 #define ROUTE(method, path, function, naming, help) \
-    { HTTP_##method, path, peer_profile_serve, help, .needs = (naming), .data = &(profile_reply *const){ function } }
+    { HTTP_##method, path, naming_serve, help, .needs = (naming), .data = &(profile_reply *const){ function } }
 /* clang-format on */
 
 static const struct route routes[] = {

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/decimal.h"
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 
 static void emit_phase(struct buffer *out, const struct parsed_file *steps, const struct cell *means,
                        const char *phase)
@@ -13,7 +13,7 @@ static void emit_phase(struct buffer *out, const struct parsed_file *steps, cons
     char key[32], percent[DECIMAL_MAX_LENGTH] = "0";
     size_t length = total ? decimal_from_double(percent, figure_percent(ms / total)) : 1;
     snprintf(key, sizeof key, "%s_percent", phase);
-    emit_figure(out, phase, ms);
+    cell_emit_figure(out, phase, ms);
     emit_format(out, key, "%.*s%%", (int)length, percent);
 }
 
@@ -22,7 +22,7 @@ static void emit_summary(struct buffer *out, const struct parsed_file *steps)
     const struct cell *means = parsed_file_row(steps, steps_count(steps));
     emit_object(out, "summary");
     emit_uint(out, "total_steps", steps_count(steps));
-    emit_figure(out, "total_time", steps_ms(steps, means, "total"));
+    cell_emit_figure(out, "total_time", steps_ms(steps, means, "total"));
     emit_phase(out, steps, means, "iteration_interval");
     emit_phase(out, steps, means, steps_pass_column(steps));
     if (steps_have(steps, "tail"))
@@ -35,8 +35,8 @@ static void emit_bar(struct buffer *out, struct span name, double start, double 
     emit_object(out, NULL);
     if (start >= 0 && duration >= 0) {
         emit_span(out, "name", name);
-        emit_figure(out, "start", figure_round(start, 4));
-        emit_figure(out, "duration", figure_round(duration, 4));
+        cell_emit_figure(out, "start", figure_round(start, 4));
+        cell_emit_figure(out, "duration", figure_round(duration, 4));
     }
     emit_object_end(out);
 }
@@ -48,7 +48,8 @@ static bool emit_streams(struct turn *turn, const struct parsed_file *steps, con
         return false;
     double origin = steps_ms(steps, row, "start_point");
     TURN_FOR (turn, i, all->count, return false) {
-        const struct cell *each = selected_row(all, i), *before = i ? selected_row(all, i - 1) : NULL;
+        const struct cell *each = sheet_selected_row(all, i),
+                          *before = i ? sheet_selected_row(all, i - 1) : NULL;
         int64_t stream = each[COLLECTIVE_STREAM].integer;
         bool is_first = !before || before[COLLECTIVE_STREAM].integer != stream;
         double free_from = is_first ? steps_ms(steps, row, "fp_point") : before[COLLECTIVE_END].real;
@@ -57,7 +58,7 @@ static bool emit_streams(struct turn *turn, const struct parsed_file *steps, con
             emit_array(turn->out, NULL);
         emit_bar(turn->out, SPAN(""), free_from - origin, start - free_from);
         emit_bar(turn->out, cell_span(each[COLLECTIVE_NAME]), start - origin, each[COLLECTIVE_LENGTH].real);
-        if (i + 1 == all->count || selected_row(all, i + 1)[COLLECTIVE_STREAM].integer != stream) {
+        if (i + 1 == all->count || sheet_selected_row(all, i + 1)[COLLECTIVE_STREAM].integer != stream) {
             emit_bar(turn->out, SPAN(""), end - origin, steps_ms(steps, row, "end_point") - end);
             emit_array_end(turn->out);
         }
@@ -74,10 +75,10 @@ static bool emit_points(struct profile_request *self, int64_t step)
     const struct json_node *points = file->root;
     if (json_index_is_array(points))
         points = json_index_at(points, (step ? (size_t)step : json_index_count(points)) - 1);
-    return emit_document(self->turn, "point_info", points, "{}");
+    return document_emit(self->turn, "point_info", points, "{}");
 }
 
-bool emit_step_graph(struct profile_request *self, const struct parsed_file *steps, int64_t step)
+bool reply_step_members(struct profile_request *self, const struct parsed_file *steps, int64_t step)
 {
     struct buffer *out = self->out;
     const struct cell *row = steps_row(steps, step, self->turn->err);
@@ -107,16 +108,16 @@ bool reply_step_graph(struct profile_request *self)
 {
     int64_t step = 0;
     const struct parsed_file *info, *steps;
-    if (!profile_request_int(self, "type", &step) || !(info = profile_request_load(self, &INFO_FILE, NULL)))
+    if (!naming_int(self, "type", &step) || !(info = profile_request_load(self, &INFO_FILE, NULL)))
         return false;
     if (profile_has(&self->profile, &DYNAMIC_SHAPE_FILE, self->device) ||
         json_index_is(json_index_get(info->root, "context_mode"), "pynative"))
         return profile_request_reply(self, "{}");
-    if (json_index_is(json_index_get(info->root, "is_heterogeneous"), "true"))
+    if (json_index_is(json_index_get(info->root, "reply_is_heterogeneous"), "true"))
         return profile_request_reply(self, HETEROGENEOUS_REPLY);
     emit_object(self->out, NULL);
     if (!(steps = steps_load(&self->profile, self->device, NULL)) ||
-        (parsed_file_height(steps) && !emit_step_graph(self, steps, step)))
+        (parsed_file_height(steps) && !reply_step_members(self, steps, step)))
         return false;
     emit_object_end(self->out);
     return true;
@@ -143,7 +144,7 @@ bool reply_step_times(struct profile_request *self)
     emit_object(self->out, "info");
     emit_array(self->out, phase);
     TURN_FOR (self->turn, i, steps_count(steps), return false)
-        emit_figure(self->out, NULL, steps_ms(steps, parsed_file_row(steps, i), phase));
+        cell_emit_figure(self->out, NULL, steps_ms(steps, parsed_file_row(steps, i), phase));
     emit_array_end(self->out);
     emit_object_end(self->out);
     if (parsed_file_height(steps))

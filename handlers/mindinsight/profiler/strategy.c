@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/decimal.h"
-#include "handlers/mindinsight/profiler/replies.h"
+#include "handlers/mindinsight/profiler/reply.h"
 
 static void add_word(struct buffer *text, const struct json_node *node)
 {
@@ -159,7 +159,7 @@ static void emit_details(struct buffer *out, const struct json_node *node, const
     JSON_INDEX_FOREACH (input, inputs) {
         const struct cell *known = sheet_find(ids, json_index_word(json_index_get(input, "name")));
         if (known)
-            emit_cell(out, NULL, known[1]);
+            cell_emit(out, NULL, known[1]);
     }
     emit_array_end(out);
     emit_object(out, "attr");
@@ -224,7 +224,7 @@ static bool emit_constants(struct turn *turn, const struct json_node *list, cons
         const struct json_node *name = json_index_get(each, key);
         if (!json_index_word(name).len)
             continue;
-        sheet_row(ids, json_index_word(name))[1] = cell_from_node(turn->arena, name);
+        sheet_row(ids, json_index_word(name))[1] = sheet_cell_of(turn->arena, name);
         emit_object(turn->out, NULL);
         json_index_emit(turn->out, "node_id", name);
         json_index_emit(turn->out, "name", name);
@@ -265,10 +265,10 @@ static bool emit_nodes(struct turn *turn, const struct json_node *graph, const s
         emit_text(out, "type", json_index_get(node, "opType"));
         emit_details(out, node, ids);
         emit_array(out, "parallel_group");
-        for (;
-             at->group < groups->count && selected_row(groups, at->group)[GROUP_PLACE].integer == at->written;
+        for (; at->group < groups->count &&
+               sheet_selected_row(groups, at->group)[GROUP_PLACE].integer == at->written;
              at->group++)
-            emit_cell(out, NULL, selected_row(groups, at->group)[GROUP_NAME]);
+            cell_emit(out, NULL, sheet_selected_row(groups, at->group)[GROUP_NAME]);
         emit_array_end(out);
         emit_object_end(out);
     }
@@ -295,7 +295,7 @@ static bool emit_stage(struct profile_request *self, const struct span *files, s
                                         "%s needs a config with a rankId of its own", file->name);
         if (!collect_groups(turn, json_index_get(graph, "node"), groups))
             return false;
-        sheet_row(ranks, rank)[1] = cell_of_int(device_number(rank));
+        sheet_row(ranks, rank)[1] = cell_of_int(profile_device_number(rank));
         *first_graph = i ? *first_graph : graph;
     }
     const struct table_selection *sorted_ranks = sheet_sort(turn, ranks, 1);
@@ -304,7 +304,7 @@ static bool emit_stage(struct profile_request *self, const struct span *files, s
         return false;
     emit_array(self->out, "rank_ids");
     TURN_FOR (turn, i, sorted_ranks->count, return false)
-        emit_cell(self->out, NULL, selected_row(sorted_ranks, i)[1]);
+        cell_emit(self->out, NULL, sheet_selected_row(sorted_ranks, i)[1]);
     emit_array_end(self->out);
     return emit_nodes(turn, *first_graph, sorted_groups);
 }
@@ -325,8 +325,8 @@ static bool read_layout(struct profile_request *self, struct layout *layout)
                      &PROFILE_NO_FILE);
     if (!info || !(layout->files = PROFILE_DEVICES(&self->profile, &STRATEGY_FILE)))
         return false;
-    int64_t size = device_number(json_index_word(json_index_get(info->root, "rank_size")));
-    layout->stages = device_number(json_index_word(json_index_get(info->root, "stage_num")));
+    int64_t size = profile_device_number(json_index_word(json_index_get(info->root, "rank_size")));
+    layout->stages = profile_device_number(json_index_word(json_index_get(info->root, "stage_num")));
     layout->mode = json_index_get(info->root, "parallel_mode");
     if (!json_index_is_string(layout->mode) || !json_index_word(layout->mode).len || size <= 0 ||
         layout->stages <= 0)
@@ -368,7 +368,7 @@ bool reply_strategy(struct profile_request *self)
     bool wants_layout = !asked.len || span_is(asked, "metadata");
     int64_t stage = 0;
     struct layout layout;
-    if (!(wants_layout || profile_request_int(self, "stage_id", &stage)) || !read_layout(self, &layout))
+    if (!(wants_layout || naming_int(self, "stage_id", &stage)) || !read_layout(self, &layout))
         return false;
     if (stage < 0 || stage >= layout.stages)
         return profile_request_fail(self, &BAD_VALUE, "'stage_id' must be from 0 to %" PRId64,

@@ -97,7 +97,7 @@ def test_one_event_wakes_every_poll_and_a_hang_up_is_noticed(server, connect, se
     with concurrent.futures.ThreadPoolExecutor(20) as pool:
         polls = [pool.submit(session.get, "poll-data", pos=0) for _ in range(20)]
         with server.connect() as leaver:
-            leaver.sendall(f"GET {session.path}poll-data?pos=0 HTTP/1.1\r\n\r\n".encode())
+            leaver.sendall(f"GET {session.path}poll-data?pos=0 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
             until(lambda: parked(server) == 21)
         until(lambda: parked(server) == 20)
         connect().hello(device_name="3:0")

@@ -189,3 +189,12 @@ def test_a_table_whose_times_a_spreadsheet_has_changed(tmp_path, tool, time, unr
     Dump(tmp_path, None).write("Net/0/0/statistic.csv", "\n".join(rows))
     reply = tool("check", tmp_path)[1]
     assert (brief(reply), reply["unreadable"]) == ([("nan", 1, "Z-op1")], unreadable)
+
+
+def test_statistics_that_cannot_show_a_nan_do_not_prove_health(tmp_path, tool):
+    dump = Dump(tmp_path).save_statistics(1, {RELU: [1, 2]})
+    assert tool("check", tmp_path)[0] == 0
+    table = dump.step_folder(1) / "statistic.csv"
+    table.write_text(table.read_text().replace("L2Norm Value", "Count").replace("2.23607", "2"))
+    status, reply = tool("check", tmp_path)
+    assert status == 1 and "ReLU-op2: statistic.csv has no NaN count" in reply["faults"][0]

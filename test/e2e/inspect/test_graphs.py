@@ -112,7 +112,7 @@ def test_a_whole_segment_outranks_its_end_and_copies_are_one(job):
         ("/source", {"file": "test_graph.py"}, "NO_SUCH_NODE", "test_graphs.py"),
         ("/nodes", {"name_regex": "("}, "50540002", "not a regular expression"),
         ("/nodes", {"name_regex": r"(.?){40}(?!.)\d"}, "5054000C", "backtracks"),
-        ("/nodes", {"category": "bias"}, "50540002", "no category 'bias'"),
+        ("/nodes", {"category": "bias"}, "50540002", "activation, not 'bias'"),
         ("/trace", {"node": "net"}, "50540002", "is a scope"),
     ],
 )

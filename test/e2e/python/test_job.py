@@ -122,7 +122,7 @@ def test_token(start_server, tmp_path, capsys, token):
         job.step(one_step(job, 1))
     names = [session["name"] for session in server.get("/api/v1/sessions")["sessions"]]
     assert ("net" in names) == (token == "right")
-    assert ("cannot reach" in capsys.readouterr().err) == (token == "wrong")
+    assert ("refused the job: " in capsys.readouterr().err) == (token == "wrong")
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,11 @@ from harness.wire import SESSIONS, Job
 
 HEALTH = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
 ONLINE = json.dumps({"session_type": "ONLINE"}).encode()
-POLL = f"GET {SESSIONS}/0/poll-data?pos=0 HTTP/1.1\r\n\r\n".encode()
+POLL = f"GET {SESSIONS}/0/poll-data?pos=0 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
 
 
 def post(headers, body=b""):
-    return f"POST {SESSIONS} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + body
+    return f"POST {SESSIONS} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n".encode() + body
 
 
 def read_reply(stream, has_body=True):
@@ -58,6 +58,22 @@ def test_a_client_that_expects_continue_gets_it(server):
         assert read_reply(replies) == (200, b'"0"')
 
 
+@pytest.mark.parametrize("target", ["http://localhost/healthz", "HTTP://127.0.0.1:1/healthz?x=http://y/"])
+def test_a_target_in_absolute_form_outranks_the_host_header(server, target):
+    with server.connect() as client, client.makefile("rb") as replies:
+        client.sendall(f"GET {target} HTTP/1.1\r\nHost: example.org\r\n\r\n".encode())
+        assert read_reply(replies) == (200, b"ok\n")
+
+
+def test_only_a_route_that_takes_lists_has_room_for_a_large_body(server):
+    assert server.request("POST", "/api/v1/login", {"token": "x" * 70_000}).status == 413
+    names = [f"./run{number}" for number in range(10_000)]
+    assert (
+        server.request("POST", "/v1/mindinsight/datavisual/train-job-caches", {"train_ids": names}).status
+        == 200
+    )
+
+
 REFUSED = {
     "no HTTP": (b"\x16\x03\x01 hello\r\n\r\n", 400),
     "two lengths": (post("Content-Length: 1\r\nContent-Length: 2", b"{}"), 400),
@@ -65,8 +81,13 @@ REFUSED = {
     "a negative length": (post("Content-Length: -1"), 400),
     "a bad chunk": (post("Transfer-Encoding: chunked", b"zz\r\n"), 400),
     "a huge body": (post("Content-Length: 99999999999"), 413),
+    "no Host": (b"GET /healthz HTTP/1.1\r\n\r\n", 400),
+    "a foreign host in the target": (
+        b"GET http://example.org/healthz HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n",
+        403,
+    ),
     "a huge head": (post("X: " + "x" * 300_000), 431),
-    "no such route": (b"GET /api/v1/nothing HTTP/1.1\r\nConnection: close\r\n\r\n", 404),
+    "no such route": (b"GET /api/v1/nothing HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n", 404),
     "the wrong method": (b"DELETE /healthz HTTP/1.0\r\n\r\n", 405),
 }
 

@@ -51,13 +51,16 @@ def test_a_slow_callback_is_counted_and_named(server):
     def stall_in_mid_request():
         with server.connect() as client:
             client.sendall(
-                b"POST /api/v1/login HTTP/1.1\r\nContent-Length: 4000002\r\n\r\n[" + b"[]," * 1333333 + b"1]"
+                b"POST /v1/mindinsight/datavisual/train-job-caches HTTP/1.0\r\n"
+                + b"Content-Length: 4000003\r\n\r\n["
+                + b"[]," * 1333333
+                + b"1]"
             )
             process.send_signal(signal.SIGSTOP)
             time.sleep(0.03)  # the stall itself
             process.send_signal(signal.SIGCONT)
             client.recv(1)
-        return "slow callback: /api/v1/login held the loop" in server.log
+        return "slow callback: /train-job-caches held the loop" in server.log
 
     until(stall_in_mid_request)
     assert server.metric("stepscope_loop_stalls_total") >= 1

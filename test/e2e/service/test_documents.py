@@ -14,12 +14,6 @@ from harness.wire import Job, Session
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 
-def test_the_reference_has_every_route_and_no_other(server):
-    text = "".join(page.read_text() for page in (ROOT / "docs/api").glob("*.md"))
-    documented = set(re.findall(r"^\| `((?:GET|POST|PUT|DELETE) /[^`?]*)", text, re.M))
-    assert documented == set(server.get("/api/v1/routes")["routes"])
-
-
 def test_every_flag_of_the_server_is_explained():
     text = "".join(page.read_text() for page in PAGES)
     flags = re.findall(

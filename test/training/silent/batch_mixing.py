@@ -83,6 +83,7 @@ def contrastive_loss():
 
     return train(model := mlp(), loss_of)
 
+
 def autoencoder_of_tokens_with_time_first():
     def loss_of(step, x, y):
         tokens = torch.randint(30, (12, 5))

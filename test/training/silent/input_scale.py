@@ -38,6 +38,7 @@ def batch_norm_after_the_first_layer():
     model = mlp(nn.BatchNorm1d(WIDTH), nn.Tanh())
     return train(model, lambda step, x, y: F.cross_entropy(model(100 * x), y))
 
+
 def attention_by_a_table_of_distances():
     def loss_of(step, x, y):
         distances = (torch.arange(FEATURES)[:, None] - torch.arange(FEATURES)).square()[..., None] * 15.0

@@ -38,6 +38,7 @@ def harder_task_from_some_step_on():
 def rare_reward():
     return _regress(lambda step, x, y: y.zero_()[3].fill_(10.0 * (step == 15)))
 
+
 def features_with_a_long_tail():
     def loss_of(step, x, y):
         x = x / 3

@@ -36,6 +36,7 @@ def noisy_labels():
 def rate_that_is_still_tiny():
     return _learn(lambda out, right, _: F.cross_entropy(out, right.argmax(1)), 1e-6)
 
+
 def q_learning():
     def loss_of(*_):
         state = torch.randn(64, FEATURES)

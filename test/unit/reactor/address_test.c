@@ -6,9 +6,9 @@ static bool holds(const char *network_text, const char *address_text)
 {
     struct network network;
     struct address address;
-    assert_true(network_parse(span_of(network_text), &network) &&
+    assert_true(address_parse_network(span_of(network_text), &network) &&
                 address_parse(span_of(address_text), &address));
-    return network_holds(&network, &address);
+    return address_is_in_network(&network, &address);
 }
 
 TEST(a_network_holds_just_its_addresses)
@@ -20,6 +20,6 @@ TEST(a_network_holds_just_its_addresses)
     assert_false(holds("0.0.0.0/0", "2001:db8::1"));
     assert_true(holds("2001:db8::/33", "[2001:db8:7fff::1]"));
     assert_false(holds("2001:db8::/33", "2001:db8:8000::1"));
-    assert_false(network_parse(SPAN("192.0.2.0/33"), &network));
-    assert_false(network_parse(SPAN("192.0.2.0/"), &network));
+    assert_false(address_parse_network(SPAN("192.0.2.0/33"), &network));
+    assert_false(address_parse_network(SPAN("192.0.2.0/"), &network));
 }

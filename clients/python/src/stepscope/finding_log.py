@@ -101,8 +101,8 @@ class FindingLog:
         for cause in self.findings if symptom.causes and symptom.level is not Level.NOTE else ():
             if cause.kind not in symptom.causes or cause is symptom:
                 continue
-            if cause.is_suspect and symptom.step <= cause.step + _SOON:
-                cause.is_suspect, cause.level = False, Level.WARNING
+            if cause.awaits_symptom and symptom.step <= cause.step + _SOON:
+                cause.awaits_symptom, cause.level = False, Level.WARNING
                 cause.detail += f" What followed: {symptom.headline}."
                 self.update(cause)
             if cause.level is not Level.NOTE and symptom.level is Level.WARNING:

@@ -39,7 +39,7 @@ class Finding:
     evidence: dict[str, Any] = field(default_factory=dict)
     elsewhere: dict[str, Stack] = field(default_factory=dict)  # other places, by what happens there
     causes: tuple[str, ...] = ()  # kinds of which it may be only a symptom
-    is_suspect: bool = False  # a note, which becomes a warning if a symptom of it follows soon
+    awaits_symptom: bool = False  # a note, which becomes a warning if a symptom of it follows soon
     secondhand: bool = False  # it came from another rank
     count: int = 1
     number: int = 0  # its place in the log, from 1; 0 if it was silenced

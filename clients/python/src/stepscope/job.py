@@ -36,7 +36,7 @@ def _norm(array: Array) -> float:
         return math.sqrt(sum(float(piece @ piece) for piece in pieces(array.values)))
 
 
-class _Recording(Probe):
+class _Tensors(Probe):
     """The tensors of one step."""
 
     def __init__(self, previous: dict[str, Array], weights: dict[str, Weight]) -> None:
@@ -139,7 +139,7 @@ class Job:
         self._monitor = Monitor(settings, self._guard)
         self._place = (rank, world_size)
         self._weights: dict[str, Weight] = {}
-        self._recording = _Recording({}, self._weights)
+        self._tensors = _Tensors({}, self._weights)
         self._steps = 0
         atexit.register(self.close)
 
@@ -155,7 +155,7 @@ class Job:
 
     def parameter(self, name: str, value: T) -> T:
         """Names a parameter as this step uses it, such as "fc1.weight", and returns it."""
-        self._recording.add(Node(clean_name(name), PARAMETER), value, ())
+        self._tensors.add(Node(clean_name(name), PARAMETER), value, ())
         return value
 
     def tensor(self, name: str, value: T, *inputs: object, op: str | None = None) -> T:
@@ -165,14 +165,14 @@ class Job:
         that it was computed from, or their names. `op` is its type, by default the name's last part.
         """
         segments = [clean_name(segment) for segment in name.split("/")]
-        self._recording.add(Node("/".join(segments), op or segments[-1], _caller()), value, inputs)
+        self._tensors.add(Node("/".join(segments), op or segments[-1], _caller()), value, inputs)
         return value
 
     def gradient(self, parameter: object, value: T, *inputs: object) -> T:
         """Gives the gradient of a parameter, which may be given by its name, and returns it."""
-        name = self._recording.find(parameter).name
+        name = self._tensors.find(parameter).name
         node = Node(gradient_name(name), "Gradient", _caller())
-        self._recording.gradients[name] = self._recording.add(node, value, (*inputs, name))
+        self._tensors.gradients[name] = self._tensors.add(node, value, (*inputs, name))
         return value
 
     def report(self, kind: str, name: str, headline: str, detail: str = "", *, level: str = "error") -> None:
@@ -185,13 +185,13 @@ class Job:
 
         The loss, each gradient's norm and any further `series` go to the flight recorder.
         """
-        recording, self._recording = self._recording, _Recording(self._recording.parameters(), self._weights)
+        tensors, self._tensors = self._tensors, _Tensors(self._tensors.parameters(), self._weights)
         self._steps += 1
         values = {name: float(value) for name, value in series.items()}
         if loss is not None:
             values = {"loss": float(loss), **values}
-            recording.loss = self._loss(recording, loss, _caller())
-        self._guard.run(self._watch, recording, values, _caller())
+            tensors.loss = self._loss(tensors, loss, _caller())
+        self._guard.run(self._watch, tensors, values, _caller())
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -206,30 +206,30 @@ class Job:
         self._monitor.log.add(finding)
         self._monitor.publish()
 
-    def _watch(self, recording: _Recording, series: dict[str, float], stack: Stack) -> None:
+    def _watch(self, tensors: _Tensors, series: dict[str, float], stack: Stack) -> None:
         monitor, weights, harmed = self._monitor, [], []
         monitor.begin(*self._place)
-        for name, node in recording.gradients.items():
-            array = recording.arrays[node.name]
+        for name, node in tensors.gradients.items():
+            array = tensors.arrays[node.name]
             weight = self._weights.setdefault(name, Weight(name, array.values.shape, array.dtype))
             series[f"grad_norm/{name}"] = weight.norm = _norm(array)
             weights.append(weight)
             harmed += [] if node.outputs[0].finite else [weight]
-        backward = Backward(self._steps, series.get("loss", 0.0), weights, recording, harmed, stack=stack)
+        backward = Backward(self._steps, series.get("loss", 0.0), weights, tensors, harmed, stack=stack)
         update = Update(self._steps, backward, weights, is_finite=backward.is_finite)
         monitor.tell(backward)
         monitor.tell(update)
         monitor.sender.outbox.put_sample(self._steps, series)
-        if any(name not in monitor.session.graph for name in recording.nodes):
-            monitor.session.graph.update(recording.nodes.values())
-        monitor.stop(self._steps, recording)
+        if any(name not in monitor.session.graph for name in tensors.nodes):
+            monitor.session.graph.update(tensors.nodes.values())
+        monitor.stop(self._steps, tensors)
 
     @staticmethod
-    def _loss(recording: _Recording, loss: object, stack: Stack) -> Value:
+    def _loss(tensors: _Tensors, loss: object, stack: Stack) -> Value:
         """A loss that was not named is taken to follow from the last forward operator."""
-        if recording.knows(loss):
-            return recording.find(loss).outputs[0]
-        forward = [name for name in recording.operators() if not name.startswith("Gradients/")]
-        node = recording.add(Node("loss", "loss", stack), loss, forward[-1:])
+        if tensors.knows(loss):
+            return tensors.find(loss).outputs[0]
+        forward = [name for name in tensors.operators() if not name.startswith("Gradients/")]
+        node = tensors.add(Node("loss", "loss", stack), loss, forward[-1:])
         node.detail = "It was not named with Job.tensor, so what it was computed from is not known."
         return node.outputs[0]

@@ -35,7 +35,7 @@ class Monitor:
         self.session = Session(self.sender, self._announce_pause, self._has_lost_supervisor)
         self.steps = 0
         self.has_begun = self.is_closed = False
-        self.news: list[Finding] = []  # errors and warnings since the last stop
+        self.fresh_findings: list[Finding] = []  # errors and warnings since the last stop
         self._panel = detectors.Panel(self.log)
         self._told: set[Finding] = set()
         self._hits: list[Finding] = []
@@ -83,7 +83,7 @@ class Monitor:
         if not fresh:
             return
         self._told.update(fresh)
-        self.news += fresh
+        self.fresh_findings += fresh
         self._hits += [each for each in fresh if self.settings.policy.is_hit(each.kind, each.level)]
         if not self._post() or is_in_notebook():
             self._has_lost_supervisor()
@@ -147,7 +147,7 @@ class Monitor:
             self.tell(self.sender.comparisons.popitem()[1])
 
     def _count(self, number: int) -> None:
-        is_first_step, self.steps, self.news = not self.steps, number, []
+        is_first_step, self.steps, self.fresh_findings = not self.steps, number, []
         self.session.send_graph()
         if is_first_step:
             self._post()

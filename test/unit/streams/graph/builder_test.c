@@ -59,7 +59,7 @@ TEST(a_search_shows_its_matches_under_their_ancestors)
     struct graph *graph = graph_from_text("g", "a/b/ReLU-op1\na/relu/Mul-op2\nc/Add-op3");
     struct arena arena = { 0 };
     struct graph_search *search =
-        graph_search_new(&arena, graph_view_of(&arena, graph), (struct graph_query){ SPAN("relu") });
+        graph_search_new(&arena, graph_set_view_of(&arena, graph), (struct graph_query){ SPAN("relu") });
     while (graph_search_step(search) == AGAIN)
         continue;
     const struct search_item *root = graph_search_root(search), *tip = search_item_next_tip(root, NULL);

@@ -128,7 +128,7 @@ class Dump:
     def has_begun(self) -> bool:
         return self._mine is not None
 
-    def wants(self, step: int) -> bool:
+    def is_due(self, step: int) -> bool:
         return any(step in chosen for chosen in self._steps)
 
     def begin(self, rank: int, device: str) -> None:

@@ -114,7 +114,7 @@ class BatchMixing(Detector):
         nodes = inspection.nodes
         if any(node.options.get("is_compiled") for node in nodes):
             self.log.unchecked["batch_mixing"] = "the model is compiled"
-        suspects = [
+        candidates = [
             node
             for node in nodes
             if node.word in (*_NORMALISING, *_SEQUENTIAL, *RESHAPES) and node.inputs[0].carries_gradient
@@ -122,13 +122,13 @@ class BatchMixing(Detector):
         predictions = [term.prediction for term in find_terms(nodes)] or inspection.outputs
         sample = _choose_sample(predictions[0], _batch_size(inspection)) if predictions else None
         # Where no operator could be blamed, the gradient is not worth its cost.
-        suspects = [node for node in suspects if sample and _is_mistake(node, sample, True)]
-        if sample and suspects:
-            self._measure(inspection, sample, suspects)
+        candidates = [node for node in candidates if sample and _is_mistake(node, sample, True)]
+        if sample and candidates:
+            self._measure(inspection, sample, candidates)
 
-    def _measure(self, inspection: Inspection, sample: _Sample, suspects: Sequence[Node]) -> None:
+    def _measure(self, inspection: Inspection, sample: _Sample, candidates: Sequence[Node]) -> None:
         starts = [node.outputs[0] for node in first_layers(inspection.nodes)]
-        wanted = [*starts, *(value for node in suspects for value in (node.inputs[0], *node.outputs))]
+        wanted = [*starts, *(value for node in candidates for value in (node.inputs[0], *node.outputs))]
         place = [sample.index if axis == sample.axis else None for axis in range(len(sample.output.shape))]
         found = inspection.experiments.dependence(sample.output, place, wanted)
         if found is None:
@@ -137,7 +137,7 @@ class BatchMixing(Detector):
         supports = {value: support for value, support in found.items() if all(support)}
         alone = {value: sample.is_alone_in(value, support) for value, support in supports.items()}
         kept = [alone[value] for value in starts if value in alone and sample.count in value.shape]
-        for node in reversed(suspects):
+        for node in reversed(candidates):
             outputs = [alone[value] for value in node.outputs if value in alone]
             mixes = bool(outputs) and all(outputs) and alone.get(node.inputs[0]) is False
             if mixes and _is_mistake(node, sample, bool(kept) and not any(kept)):

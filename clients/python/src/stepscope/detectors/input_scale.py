@@ -97,5 +97,5 @@ class InputScale(Detector):
             "Scale the inputs to a mean of about 0 and a standard deviation of about 1.",
             {"range": [given.low, given.high], "first_loss": loss},
             {"where the input is made": source_of(given).node.stack},
-            is_suspect=not harm,
+            awaits_symptom=not harm,
         )

@@ -24,11 +24,11 @@ from .explain.probe import StepProbe
 from .explain.step import Context, Step
 from .model import Model, Weight
 from .observe import reader
-from .observe.call_log import Recording
+from .observe.call_log import LoggedCalls
+from .observe.call_logger import CallLogger, Raised
 from .observe.clock import Clock
 from .observe.habits import Habits
 from .observe.phases import Phases
-from .observe.recorder import Raised, Recorder
 from .observe.scaling import Scaled
 from .tensors import address_of, autograd_nodes
 
@@ -45,12 +45,12 @@ class _Pass:
     was_cleared: bool = False
 
 
-def _reached(recording: Recording, roots: Sequence[Tensor]) -> set[int]:
+def _reached(logged: LoggedCalls, roots: Sequence[Tensor]) -> set[int]:
     """The ids of the parameters that had a part in a backward pass."""
     leaves = [node.variable for node in autograd_nodes(roots) if hasattr(node, "variable")]
-    modules = [module for module, entry in recording.module_calls if entry.grad_enabled]
+    modules = [module for module, entry in logged.module_calls if entry.grad_enabled]
     return set(
-        map(id, [*leaves, *recording.leaves, *(each for module in modules for each in module.parameters())])
+        map(id, [*leaves, *logged.leaves, *(each for module in modules for each in module.parameters())])
     )
 
 
@@ -84,7 +84,7 @@ class Loop:
         self.tracing, self.phases, self.habits = Tracing(model), Phases(), habits
         habits.loop = self
         self._is_sharded = False
-        self._recorder: Recorder | None = None  # of the thread that we follow
+        self._logger: CallLogger | None = None  # of the thread that we follow
         self._choosing = threading.Lock()
         self._passed_over = 0
         self._last: _Pass | None = None
@@ -101,20 +101,20 @@ class Loop:
 
     # Threads
 
-    def is_followed(self, recorder: Recorder) -> bool:
-        return self._recorder in (recorder, None)
+    def is_followed(self, logger: CallLogger) -> bool:
+        return self._logger in (logger, None)
 
-    def follow(self, recorder: Recorder) -> bool:
+    def follow(self, logger: CallLogger) -> bool:
         """One thread at a time, from a backward pass to its update."""
         with self._choosing:
-            other = self._recorder
+            other = self._logger
             is_mid_step = other is not None and (other.is_muted or self.clock.passes > 0 or self._update)
-            if other is not recorder and is_mid_step:
+            if other is not logger and is_mid_step:
                 self._passed_over += 1
                 if (other is not None and other.is_muted) or self._passed_over < _PASSES_TO_TAKE_OVER:
                     self.monitor.note_gap("several threads train at once, and only one is watched at a time")
                     return False
-            self._recorder, self._passed_over = recorder, 0
+            self._logger, self._passed_over = logger, 0
             return True
 
     # Backward passes
@@ -132,15 +132,15 @@ class Loop:
         if inspection := self.tracing.inspect(roots, number, self.phases.current, obstacle):
             self.monitor.tell(inspection._replace(batch_size=self.habits.loaders.latest.batch_size))
 
-    def after_backward(self, recording: Recording, roots: Sequence[Tensor], scaled: Scaled | None) -> None:
+    def after_backward(self, logged: LoggedCalls, roots: Sequence[Tensor], scaled: Scaled | None) -> None:
         clock = self.clock
         self._passes += 1
-        clock.wake(lambda: _reached(recording, roots))
-        step = self._make_step(recording)
+        clock.wake(lambda: _reached(logged, roots))
+        step = self._make_step(logged)
         weights = {weight: tensor for weight, tensor in step.weights.items() if tensor.requires_grad}
         if not weights:
             return
-        uses_float16 = recording.uses_float16 or any(weight.dtype == "float16" for weight in weights)
+        uses_float16 = logged.uses_float16 or any(weight.dtype == "float16" for weight in weights)
         reading, step.root, loss, scale = self._read(weights, roots, scaled, uses_float16)
         step.scale = scale or 1.0
         fed, has_moved = reader.take_in(weights, reading, step.scale)
@@ -150,18 +150,18 @@ class Loop:
         self._losses[series] = self._losses.get(series, 0.0) + loss
 
         probe = StepProbe(step, self.monitor, self.tracing)
-        backward = Backward(clock.step, loss, list(weights), probe, scale=scale, stack=recording.loss_site)
+        backward = Backward(clock.step, loss, list(weights), probe, scale=scale, stack=logged.loss_site)
         backward.may_overflow, backward.has_peers = bool(scale) or uses_float16, step.has_peers
         backward.discarded, backward.trace = (
             clock.clearings * (not clock.has_updated),
             self.tracing.take(weights),
         )
         if not math.isfinite(sum(filter(None, reading.norms))):
-            backward.harmed = self._find_harmed(weights, _reached(recording, roots))
+            backward.harmed = self._find_harmed(weights, _reached(logged, roots))
             backward.may_overflow = backward.may_overflow or _computes_in_float16(roots)
         self._last, self._is_sharded = _Pass(step, probe, backward, fed), step.is_sharded
-        self.phases.note_pass(next(iter(weights)), recording.site)
-        self.habits.note_pass(clock.step, recording, fed, probe)
+        self.phases.note_pass(next(iter(weights)), logged.site)
+        self.habits.note_pass(clock.step, logged, fed, probe)
         backward.phase, backward.epoch_length = self.phases.current, self.habits.loaders.latest.length
         if self._bad is None and not backward.is_finite:
             self._bad = self._last
@@ -170,11 +170,11 @@ class Loop:
             probe.knows_applied_gradients = False
             self.before_update(None)
 
-    def after_derived(self, optimizer: Optimizer, recording: Recording, roots: Sequence[Tensor]) -> None:
+    def after_derived(self, optimizer: Optimizer, logged: LoggedCalls, roots: Sequence[Tensor]) -> None:
         """The job has got its gradients from torch.autograd.grad."""
         self.before_backward()
         self.clock.engage(optimizer)
-        self.after_backward(recording, roots, None)
+        self.after_backward(logged, roots, None)
 
     @staticmethod
     def _read(
@@ -191,15 +191,15 @@ class Loop:
         is_loss = all(each.numel() == 1 for each in roots)  # activations may hold the -inf of a mask
         return reading, root, root if is_loss or math.isfinite(root) else 0.0, None
 
-    def _make_step(self, recording: Recording) -> Step:
+    def _make_step(self, logged: LoggedCalls) -> Step:
         # Other leaves are inputs whose gradient the job wants, unless it updates plain tensors by hand.
-        modules = [module for module, _ in recording.module_calls]
+        modules = [module for module, _ in logged.module_calls]
         takes_any = not self.clock.has_optimizer and not modules
-        leaves = [leaf for leaf in recording.leaves if takes_any or isinstance(leaf, torch.nn.Parameter)]
+        leaves = [leaf for leaf in logged.leaves if takes_any or isinstance(leaf, torch.nn.Parameter)]
         direct = [each for each in self.clock.active if not self._model.optimizers[each].holds_copies]
         weights = self._model.weights(modules, leaves, direct)
         spread = ranks.shard_count(modules, weights.values())
-        return Step(self.context, recording, weights, str(self._passes), spread)
+        return Step(self.context, logged, weights, str(self._passes), spread)
 
     def _find_harmed(self, weights: dict[Weight, Tensor], reached: set[int]) -> list[Weight]:
         """A gradient that nothing applies or clears may be left over from long ago."""
@@ -299,7 +299,7 @@ class Loop:
             self.phases.is_new = False
             self.tracing.note_phase(optimizer)
         made_at = self.habits.loaders.latest.made_at
-        for each in self.habits.replicas.digests(clock.step, made.step.recording, made.step.weights, made_at):
+        for each in self.habits.replicas.digests(clock.step, made.step.logged, made.step.weights, made_at):
             self.monitor.sender.outbox.put_digest(each)
         self._turns += is_fresh
         try:
@@ -388,7 +388,7 @@ class Loop:
             step.remember_parameters(monitor.session.watchpoints.values(), monitor.session.has_paused)
 
     def _save(self, dump: Dump, step: Step, number: int, is_first: bool) -> None:
-        if self.monitor.news or (is_first and dump.wants(number)):
+        if self.monitor.fresh_findings or (is_first and dump.is_due(number)):
             with self._writing_dump():
                 step.save(dump, number, self.monitor.findings)
 
@@ -403,11 +403,8 @@ class Loop:
     # Endings
 
     def after_exception(self, raised: Raised) -> None:
-        recording, bad = raised.recording, self._bad
-        if (
-            not (self.monitor.has_begun or recording.module_calls or recording.roots)
-            or self.monitor.is_closed
-        ):
+        logged, bad = raised.logged, self._bad
+        if not (self.monitor.has_begun or logged.module_calls or logged.roots) or self.monitor.is_closed:
             return
         self.has_failed = True
         self.monitor.begin(*ranks.place())
@@ -419,10 +416,10 @@ class Loop:
         ):
             step, number, self._bad = bad.step, bad.backward.step, None  # the job's own check has met it
         else:
-            step, number = self._make_step(recording), self.clock.upcoming
+            step, number = self._make_step(logged), self.clock.upcoming
         step.is_alone, step.watches_calls = True, raised.is_in_call
         if raised.name == "OutOfMemoryError":  # a replay would fail at another call
-            step.recording = Recording(())
+            step.logged = LoggedCalls(())
         probe = StepProbe(step, self.monitor, self.tracing)
         failure = Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)
         self.monitor.tell(failure)
@@ -436,7 +433,7 @@ class Loop:
             self.monitor.tell(Skip(bad.backward, bad.was_updated))
         if self.monitor.has_begun and not self.monitor.is_closed:
             self.habits.close(
-                self.clock.step, StepProbe(self._make_step(Recording(())), self.monitor, self.tracing)
+                self.clock.step, StepProbe(self._make_step(LoggedCalls(())), self.monitor, self.tracing)
             )
         self.monitor.steps = max(self.monitor.steps, self.clock.step * bool(self._passes))
         self.monitor.close()

@@ -20,10 +20,10 @@ from ..stderr import warn
 from .loop import Loop
 from .model import Model
 from .observe import process
+from .observe.call_logger import Raised, current
 from .observe.habits import Habits
 from .observe.hooks import Hooks
 from .observe.patches import Patches
-from .observe.recorder import Raised, current
 
 
 class Watcher:
@@ -70,11 +70,11 @@ class Watcher:
 
     def report_exception(self, error: BaseException) -> None:
         """Only one that ends the process is a fault: one that the job catches may be its way of probing."""
-        if isinstance(error, Exception) and current.recorder is not None:
-            self._report(current.recorder.describe(error))
+        if isinstance(error, Exception) and current.logger is not None:
+            self._report(current.logger.describe(error))
 
     def _note_exit(self, error: Exception) -> None:
-        self._fatal = current.recorder.describe(error) if current.recorder else None
+        self._fatal = current.logger.describe(error) if current.logger else None
 
     def _report(self, raised: Raised) -> None:
         with contextlib.suppress(Terminated):

@@ -43,6 +43,10 @@ class ServerError(Exception):
     """The server is out of reach, or refused a call."""
 
 
+class Refusal(ServerError):
+    """The server has answered, and said why it will not do that."""
+
+
 @dataclass
 class _Answer:
     headers: dict[str, str] = field(default_factory=dict)
@@ -104,8 +108,10 @@ class Channel:
             raise ServerError("it does not speak gRPC") from None
         finally:
             _coding.is_ours = was_ours
-        if answer.headers.get("grpc-status") != "0":
-            raise ServerError(unquote(answer.headers.get("grpc-message", "it broke off a call")))
+        if "grpc-status" not in answer.headers:
+            raise ServerError("it broke off a call")
+        if answer.headers["grpc-status"] != "0":
+            raise Refusal(unquote(answer.headers.get("grpc-message", "it gave no reason")))
         return bytes(answer.body[_PREFIX.size :]), unquote(answer.headers.get("stepscope-error", ""))
 
     def _exchange(

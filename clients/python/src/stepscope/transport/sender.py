@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from ..guard import Guard
 from ..readings import Comparison
-from .channel import Channel, Headers, ServerError
+from .channel import Channel, Headers, Refusal, ServerError
 from .outbox import Outbox
 from .schema import Decoded, encode
 
@@ -183,7 +183,7 @@ class Sender:
             except ValueError as error:
                 raise ServerError(f"its reply is damaged: {error}") from None
             if reply["status"] == FAILED:
-                raise ServerError(reason or f"it refused {method}")
+                raise Refusal(reason or f"{method} failed")
             return reply
 
     def flush_graph(self, patience: float) -> None:
@@ -197,8 +197,8 @@ class Sender:
         with self.connection(patience):
             self.flush_graph(patience)
             now, passed = time.monotonic(), self.passed_step if self.is_free else 0
-            has_news = requests or self.outbox.has_report or passed != self._reported_step
-            if has_news or now - self._last_report >= _IDLE_SECONDS:
+            has_changed = requests or self.outbox.has_report or passed != self._reported_step
+            if has_changed or now - self._last_report >= _IDLE_SECONDS:
                 report = self.outbox.take_report() + encode("Report", passed_step=passed, **requests)
                 reply = self.call("SendReport", [report], patience)
                 self._last_report, self._reported_step = now, passed
@@ -219,10 +219,12 @@ class Sender:
     def _complain(self, error: BaseException) -> None:
         if isinstance(error, ServerError) and not self.has_left and not self._has_complained:
             self._has_complained = True
-            verb = "lost" if self.hellos else "cannot reach"
-            self.troubles.append(
-                f"{verb} the server at {self._server.address} ({error}). Watching goes on without it."
-            )
+            server = f"the server at {self._server.address}"
+            if isinstance(error, Refusal):
+                trouble = f"{server} refused the job: {error}"
+            else:
+                trouble = f"{'lost' if self.hellos else 'cannot reach'} {server} ({error})"
+            self.troubles.append(f"{trouble}. Watching goes on without it.")
 
     # The thread
 
@@ -279,6 +281,6 @@ class Sender:
                 if reply["status"] != PENDING:
                     break
             if not reply["version_matched"]:
-                raise ServerError("it has no room for this job")
+                raise Refusal("it has no room for this job")
         self.session, self.hellos, self._last_report = name, self.hellos + 1, 0.0
         self.outbox.start_over()

@@ -6,7 +6,7 @@ import { Banner } from "@/ui/states";
 import { useDebugged } from "./context";
 import { t } from "./strings";
 
-export interface Tally {
+export interface Progress {
   done: boolean;
   progress: number;
   tensors: number;
@@ -28,7 +28,7 @@ export function DumpCheck() {
     wanted &&
       !dismissed &&
       (async (abort) => {
-        const check = await get<Tally>("check", { wait: SECONDS_A_TURN }, abort);
+        const check = await get<Progress>("check", { wait: SECONDS_A_TURN }, abort);
         if (check.done) await refreshSessions();
         return check;
       }),

@@ -5,7 +5,7 @@ import { Button } from "@/ui/controls";
 import { Popover } from "@/ui/overlays";
 import { Banner } from "@/ui/states";
 import { type Finding, openDump } from "./api";
-import { SECONDS_A_TURN, type Tally } from "./check";
+import { type Progress, SECONDS_A_TURN } from "./check";
 import { useDebugged } from "./context";
 import { expectFinding } from "./follow";
 import { t } from "./strings";
@@ -16,8 +16,8 @@ interface Unmatched {
   steps: number;
 }
 
-/** All but the tally comes once it is done. */
-export interface Comparison extends Tally {
+/** All but the progress comes once it is done. */
+export interface Comparison extends Progress {
   other: string;
   findings?: Finding[];
   steps?: { step: number; compared: number; different: number }[];
@@ -31,10 +31,8 @@ export function useComparison(): Resource<Comparison> | undefined {
   const comparison = useResource<Comparison>(
     !!against &&
       (async (abort, previous) => {
-        const other =
-          previous?.other ??
-          (await openDump(against, abort));
-        return { ...(await get<Tally>("diff", { other, wait: SECONDS_A_TURN }, abort)), other };
+        const other = previous?.other ?? (await openDump(against, abort));
+        return { ...(await get<Progress>("diff", { other, wait: SECONDS_A_TURN }, abort)), other };
       }),
     [against],
     ({ done }) => (done ? 0 : 1),

@@ -5,7 +5,7 @@ import { useContext } from "preact/hooks";
 import { getJson, postJson } from "@/core/api";
 import { type HistoryMode, numberParam, type Params, param, setParams } from "@/core/router";
 import { refreshSessions, type Session } from "@/core/sessions";
-import { type NodeDetail, nonFinite, sessionPath, type Slot } from "./api";
+import { type NodeDetail, nonFinite, type Slot, sessionPath } from "./api";
 import { t } from "./strings";
 
 export interface Debugged {
@@ -129,5 +129,4 @@ export async function leave(session: Session, route: string, body: object = {}):
   }
 }
 
-export const jumpTo = (session: Session, step: number): Promise<void> =>
-  leave(session, "jump", { step });
+export const jumpTo = (session: Session, step: number): Promise<void> => leave(session, "jump", { step });

@@ -124,10 +124,7 @@ export function NodePane({ trace, onTrace }: { trace: Trace | undefined; onTrace
   const runHere = {
     title: t.runToNode,
     disabled: busy || (node?.kind !== "operator" && t.needsLeaf),
-    run: () =>
-      act(() =>
-        leave(session, "next", { node: path, graph }),
-      ),
+    run: () => act(() => leave(session, "next", { node: path, graph })),
   };
   const openForm = useRef<() => void>(undefined);
   const watch = {

@@ -47,7 +47,12 @@ export async function cover(
   for (const each of session.source === "dump" ? ranks : [rank]) {
     for (const graph of new Set(nodes.map((node) => node.graph_name))) {
       const names = nodes.filter((node) => node.graph_name === graph).map(({ name }) => name);
-      await postJson(sessionPath(session.id, `watchpoints/${id}/nodes`), { nodes: names, watched, graph, rank: each });
+      await postJson(sessionPath(session.id, `watchpoints/${id}/nodes`), {
+        nodes: names,
+        watched,
+        graph,
+        rank: each,
+      });
     }
   }
 }
@@ -79,7 +84,9 @@ export async function createWatchpoint(
   only?: readonly NodeName[],
 ): Promise<void> {
   const condition = { id, params: params.map(({ name, value }) => ({ name, value })) };
-  const created = await postJson<{ id: number }>(sessionPath(debugged.session.id, "watchpoints"), { condition });
+  const created = await postJson<{ id: number }>(sessionPath(debugged.session.id, "watchpoints"), {
+    condition,
+  });
   try {
     if (only) await uncoverAll(debugged, created.id);
     if (only) await cover(debugged, created.id, only, true);

@@ -3,7 +3,7 @@ import { formatNumber } from "@/core/format";
 import { Async, Empty } from "@/ui/states";
 import { type Column, Table } from "@/ui/table";
 import { type Subject, useRoute } from "./api";
-import { Card, Facts, figures, Grid, greatest } from "./parts";
+import { Card, figures, Grid, greatest, Properties } from "./parts";
 import { t } from "./strings";
 
 /** The files count operations in millions, and speeds in thousands of millions. */
@@ -23,7 +23,7 @@ function Summary(subject: Subject) {
   return (
     <Async of={summary}>
       {(all) => (
-        <Facts
+        <Properties
           facts={Object.entries(all).map(([name, value]) => [
             t.flops[name] ?? name,
             format(name, Number(value)),

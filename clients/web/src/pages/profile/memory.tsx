@@ -8,7 +8,7 @@ import { type Column, Table } from "@/ui/table";
 import { Chart } from "@/views/chart/chart";
 import { type Cell, type Subject, useRoute, useView } from "./api";
 import { columnsOf } from "./operators";
-import { Card, Facts, figures, formatShare, formatUs, Grid, greatest } from "./parts";
+import { Card, figures, formatShare, formatUs, Grid, greatest, Properties } from "./parts";
 import { t } from "./strings";
 
 interface Pool {
@@ -104,7 +104,7 @@ function PoolCards({ subject, pool }: { subject: Subject; pool: Pool }) {
     <>
       <section class="card fill profile-card wide" aria-label={name}>
         <div class="padded">
-          <Facts
+          <Properties
             facts={[
               [t.peakOf(name), formatBytes(peak_bytes)],
               [t.reachedAt, graph === null ? formatUs(peakAt) : t.operatorNumber(peakAt)],

@@ -2,7 +2,7 @@ import { formatBytes } from "@/core/format";
 import { Async, Empty } from "@/ui/states";
 import { type Subject, useView } from "./api";
 import { Operators } from "./operators";
-import { Card, Facts, formatMs, formatShare, PHASES, PhaseBar, PhaseKey } from "./parts";
+import { Card, formatMs, formatShare, PHASES, PhaseBar, PhaseKey, Properties } from "./parts";
 import { t } from "./strings";
 
 function MeanStep({ profile, device }: Subject) {
@@ -10,7 +10,7 @@ function MeanStep({ profile, device }: Subject) {
   if (total === null) return <Empty title={t.noSteps}>{t.tabs.steps[profile.kind]}</Empty>;
   return (
     <div class="scroll padded stack" tabIndex={0}>
-      <Facts
+      <Properties
         facts={[
           [t.meanOf(device.steps), formatMs(total)],
           ...(device.communication_ms === null

@@ -102,7 +102,7 @@ export const phaseColumns = <T extends Times>(rows: readonly T[]): Column<T>[] =
   ];
 };
 
-export function Facts({ facts }: { facts: readonly (readonly [name: string, value: string])[] }) {
+export function Properties({ facts }: { facts: readonly (readonly [name: string, value: string])[] }) {
   return (
     <dl class="profile-facts">
       {facts.map(([name, value]) => (

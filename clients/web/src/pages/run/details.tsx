@@ -4,7 +4,7 @@ import { putJson } from "@/core/api";
 import { formatTime } from "@/core/format";
 import type { Run } from "@/pages/runs/store";
 import { Button, Select } from "@/ui/controls";
-import { Facts } from "./parts";
+import { Properties } from "./parts";
 import { t } from "./strings";
 
 const TAGS = Array.from({ length: 11 }, (_, value) => ({ value, label: value ? `${value}` : t.noTag }));
@@ -16,14 +16,11 @@ export function Details({ run, onSaved }: { run: Run; onSaved(): void }) {
   const [error, setError] = useState<Error>();
   function save(event: Event) {
     event.preventDefault();
-    putJson("api/v1/runs/notes", { run: run.id, tag, remark }).then(
-      onSaved,
-      setError,
-    );
+    putJson("api/v1/runs/notes", { run: run.id, tag, remark }).then(onSaved, setError);
   }
   return (
     <div class="stack">
-      <Facts
+      <Properties
         of={{
           [t.created]: formatTime(run.created),
           [t.updated]: formatTime(run.updated),

@@ -11,7 +11,7 @@ import { type LoggedGraph, type LoggedNode, loggedGraph, RUN_GRAPH, shapeText } 
 import { useGraphModel } from "@/views/graph/model";
 import { GraphTree } from "@/views/graph/tree";
 import { GraphView } from "@/views/graph/view";
-import { Facts } from "./parts";
+import { Properties } from "./parts";
 import { t } from "./strings";
 
 const MOST_MATCHES = 1000;
@@ -50,10 +50,10 @@ function NodeDetails({ graph, path }: { graph: LoggedGraph; path: string }) {
         {(node) =>
           node ? (
             <div class="scroll stack padded" tabIndex={0}>
-              <Facts of={{ [t.type]: node.type }} />
+              <Properties of={{ [t.type]: node.type }} />
               <Edges node={node} side="input" />
               <Edges node={node} side="output" />
-              <Facts of={node.attr} />
+              <Properties of={node.attr} />
             </div>
           ) : (
             <Empty title={t.chooseNode} />

@@ -45,7 +45,9 @@ function heightsOf({ buckets }: Histogram, [low, high]: [number, number]): numbe
       const share = width > 0 ? (edge - left) / width : Number(edge > left);
       return sum + count * Math.max(0, Math.min(1, share));
     }, 0);
-  const sums = Array.from({ length: RIDGE_PARTS }, (_, at) => upTo(at < RIDGE_PARTS - 1 ? low + (at + 1) * part : Infinity));
+  const sums = Array.from({ length: RIDGE_PARTS }, (_, at) =>
+    upTo(at < RIDGE_PARTS - 1 ? low + (at + 1) * part : Infinity),
+  );
   return sums.map((sum, at) => sum - (sums[at - 1] ?? 0));
 }
 

@@ -8,7 +8,7 @@ import { Pane, Split } from "@/ui/panes";
 import { Async } from "@/ui/states";
 import { type Column, Table } from "@/ui/table";
 import { drawLandscape, lossRange, type Surface } from "./contours";
-import { Facts } from "./parts";
+import { Properties } from "./parts";
 import { t } from "./strings";
 
 interface Found extends Surface {
@@ -61,7 +61,7 @@ function Path({ found: { path, metadata, convergence_point } }: { found: Found }
   return (
     <Pane label={t.path} collapsible>
       <div class="padded">
-        <Facts of={{ [t.converged]: converged, ...rest, ...(metric as object) }} />
+        <Properties of={{ [t.converged]: converged, ...rest, ...(metric as object) }} />
       </div>
       {path && <Table label={t.path} columns={columns} rows={[...path.x.keys()]} rowKey={(at) => at} />}
     </Pane>

@@ -15,7 +15,7 @@ const show = (value: unknown): string =>
       : JSON.stringify(value);
 
 /** Names and values. Those that are not set are left out. */
-export function Facts({ of }: { of: object }) {
+export function Properties({ of }: { of: object }) {
   const entries = Object.entries(of).filter(([, value]) => value != null);
   return entries.length ? (
     <dl class="facts">

@@ -3,7 +3,7 @@ import { getJson } from "@/core/api";
 import { type Run, useGrowing } from "@/pages/runs/store";
 import { Icon } from "@/ui/icon";
 import { Async } from "@/ui/states";
-import { Facts } from "./parts";
+import { Properties } from "./parts";
 import { t } from "./strings";
 
 type Settings = Record<string, unknown>;
@@ -35,7 +35,7 @@ function Transform({ settings, fallback }: { settings: Settings; fallback: strin
   return (
     <li>
       <b>{`${tensor_op_name ?? sampler_name ?? fallback}`}</b>
-      <Facts of={readable(rest)} />
+      <Properties of={readable(rest)} />
     </li>
   );
 }
@@ -57,7 +57,7 @@ function Flow({ stage }: { stage: Stage }) {
       <section class="card run-stage">
         <h2>{`${op_type}`}</h2>
         <div class="stack">
-          <Facts of={readable(settings)} />
+          <Properties of={readable(settings)} />
           {(operations.length > 0 || sampler) && (
             <ol aria-label={t.operations}>
               {operations.map((operation, index) => (

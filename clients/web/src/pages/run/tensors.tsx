@@ -7,7 +7,7 @@ import { CommandButton, Select } from "@/ui/controls";
 import { Async, Failure } from "@/ui/states";
 import { cursorOf, type Place, placeAt, TensorView } from "@/views/tensor/view";
 import { indexAt, type LoggedTensor, loadTensor, positionOf } from "./logged";
-import { Facts, indexOfStep, StepSlider, useSteps } from "./parts";
+import { indexOfStep, Properties, StepSlider, useSteps } from "./parts";
 import { t } from "./strings";
 
 const setPlace = (place: Place) => setParams({ ...place }, "replace");
@@ -37,7 +37,7 @@ function Viewer({ tensor }: { tensor: LoggedTensor }) {
   return (
     <TensorView source={tensor} place={place} onPlace={setPlace}>
       <div class="stack padded run-side">
-        <Facts of={facts} />
+        <Properties of={facts} />
         <CommandButton command={nextFault}>{t.nextFault}</CommandButton>
       </div>
     </TensorView>

@@ -9,7 +9,7 @@ from torch.overrides import TorchFunctionMode
 
 from ...graph.nodes import Call
 from .. import source
-from ..observe.recorder import traits_of
+from ..observe.call_logger import traits_of
 from ..tensors import find_tensors, type_name
 from .tracer import Tracer
 

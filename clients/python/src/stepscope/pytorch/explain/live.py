@@ -20,8 +20,8 @@ from ...graph.nodes import INPUT, PARAMETER, Cut, Node, Trace, Value, ancestors,
 from ...readings import Inspection
 from .. import private, source
 from ..model import Model, Weight, unwrapped
+from ..observe.call_logger import CallLogger, current, name_of, traits_of
 from ..observe.patches import End, Patches
-from ..observe.recorder import Recorder, current, name_of, traits_of
 from ..tensors import autograd_nodes, extremes, find_tensors, is_readable, shape_of, to_array, type_name
 from .experiments import Edge, GraphExperiments
 from .options import describe_call, describe_opaque
@@ -231,7 +231,7 @@ class Tracing:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._tracer: _Tracer | None = None
-        self._recorder: Recorder | None = None
+        self._logger: CallLogger | None = None
         self._until = 0  # the id of an optimizer
         self._phases = self._most_passes = 0
         self._count = self._turns = self._next_turn = self._passes = self._traced = 0
@@ -250,10 +250,10 @@ class Tracing:
             self._start(optimizer, _MAX_ROUTINE_PASSES)
 
     def _start(self, optimizer: object, most_passes: int) -> None:
-        if (recorder := current.recorder) is not None:
+        if (logger := current.logger) is not None:
             self._until, self._passes, self._traced, self._most_passes = id(optimizer), 0, 0, most_passes
-            self._recorder = recorder
-            self._tracer = recorder.listener = _Tracer(self._model, recorder.patches)
+            self._logger = logger
+            self._tracer = logger.listener = _Tracer(self._model, logger.patches)
 
     def note_obstacle(self, obstacle: str) -> None:
         if self._tracer is not None:
@@ -292,7 +292,7 @@ class Tracing:
             self.stop()
 
     def stop(self) -> None:
-        if self._recorder is not None:
-            self._recorder.listener = None
-        self._tracer = self._recorder = None
+        if self._logger is not None:
+            self._logger.listener = None
+        self._tracer = self._logger = None
         self._traced = 0

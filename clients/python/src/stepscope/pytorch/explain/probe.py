@@ -18,7 +18,7 @@ from ...places import Stack
 from ...readings import Circumstances, Outlier, Probe, Sighting
 from ..model import Weight
 from ..observe import reader
-from ..observe.sightings import find_outlier, first_sighting, is_suspect
+from ..observe.sightings import find_outlier, first_sighting, may_be_cause
 from ..tensors import extremes, is_readable, local
 from .live import Tracing
 from .step import Step
@@ -41,10 +41,10 @@ class StepProbe(Probe):
         self._tracing.request(self.optimizer)
 
     def first_sighting(self) -> Sighting | None:
-        return first_sighting(self._step.recording.entries)
+        return first_sighting(self._step.logged.entries)
 
     def outlier(self) -> Outlier | None:
-        return find_outlier(self._step.recording)
+        return find_outlier(self._step.logged)
 
     def spoiled_statistic(self) -> tuple[str, Stack] | None:
         found = [each for each in self._step.context.model.statistics() if is_readable(each[2])]
@@ -72,7 +72,7 @@ class StepProbe(Probe):
         return [
             w
             for (w, tensor), norm in zip(weights.items(), norms)
-            if not math.isfinite(norm or 0) and is_suspect(tensor)
+            if not math.isfinite(norm or 0) and may_be_cause(tensor)
         ]
 
     def norm_now(self, weights: Sequence[readings.Weight]) -> float:

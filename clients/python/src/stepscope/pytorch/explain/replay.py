@@ -1,4 +1,4 @@
-"""Runs a recording again under the tracer, and leaves the job as it found it."""
+"""Runs logged calls again under the tracer, and leaves the job as it found it."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from torch.utils._device import DeviceContext
 from ...graph.nodes import Call, Node, Trace, gradient_name
 from .. import private
 from ..model import Model, Weight, unwrapped
-from ..observe.call_log import Entry, Recording, Slot, results_of
-from ..observe.recorder import current
+from ..observe.call_log import Entry, LoggedCalls, Slot, results_of
+from ..observe.call_logger import current
 from ..observe.state import autocast_as
 from ..tensors import address_of, autograd_nodes, elements, local, substitute
 from . import isolation
@@ -52,12 +52,12 @@ def _set_gradients_aside(undo: contextlib.ExitStack, leaves: Iterable[Tensor]) -
 
 def _take_over_thread(undo: contextlib.ExitStack, tracer: Tracer) -> None:
     """The tracer hears of the modules, and of the job's own modes only that of the default device stays."""
-    recorder = current.recorder
-    assert recorder is not None
+    logger = current.logger
+    assert logger is not None
     changes = {"listener": tracer, "is_busy": True, "is_muted": True, "is_replaying": True}
     for owner, name, value in [
         (current, "is_opaque", False),
-        *((recorder, *each) for each in changes.items()),
+        *((logger, *each) for each in changes.items()),
     ]:
         undo.callback(setattr, owner, name, getattr(owner, name))
         setattr(owner, name, value)
@@ -71,12 +71,12 @@ def _take_over_thread(undo: contextlib.ExitStack, tracer: Tracer) -> None:
 
 
 class Replay:
-    """One run of a recording. Whatever it has changed is put back when `undo` is closed."""
+    """One run of the logged calls. Whatever it has changed is put back when `undo` is closed."""
 
     def __init__(
         self,
         undo: contextlib.ExitStack,
-        recording: Recording,
+        logged: LoggedCalls,
         weights: dict[Weight, Tensor],
         model: Model,
         names: Names,
@@ -84,12 +84,12 @@ class Replay:
         observe: Observer | None,
     ) -> None:
         self.root: float | None = None  # the sum of the roots
-        self._undo, self._recording, self._weights, self._model = undo, recording, weights, model
+        self._undo, self._logged, self._weights, self._model = undo, logged, weights, model
         self._meeting, self._meetings = meeting, 0
         self._results: dict[int, list[Tensor]] = {}
         self._shifts: dict[int, int] = {}  # from an entry's autograd numbers to the replay's
         self._unfinished: list[Any] = []  # of a joint replay: results whose backward pass is still owed
-        entries = recording.entries
+        entries = logged.entries
         self._generators = isolation.Generators(
             undo, [entry.randomness for entry in entries if entry.randomness]
         )
@@ -116,15 +116,15 @@ class Replay:
     def _isolate(self) -> None:
         undo = self._undo
         modules = {
-            module for entry in self._recording.entries if entry.modules for module in entry.modules.modules
+            module for entry in self._logged.entries if entry.modules for module in entry.modules.modules
         }
         self._tracer.expect(self._weights)
         for module in modules:
             if not _is_distributor(module):
                 undo.callback(vars(module).update, vars(module).copy())
                 undo.callback(vars(module).clear)
-            if self._meeting and current.recorder:  # FSDP's own hooks come first, and bring whole weights
-                hook = current.recorder.patches.hook(self._expect_whole)
+            if self._meeting and current.logger:  # FSDP's own hooks come first, and bring whole weights
+                hook = current.logger.patches.hook(self._expect_whole)
                 undo.enter_context(module.register_forward_pre_hook(hook))
         isolation.silence(undo)
         if gc.isenabled():  # the nodes would set off collections, each of which walks the job's whole heap
@@ -155,9 +155,9 @@ class Replay:
         )
 
     def _forward(self) -> list[Tensor]:
-        entries = self._recording.entries
+        entries = self._logged.entries
         slots = [(entry.serial, slot) for entry in entries for slot in entry.slots]
-        slots += [(-1, slot) for slot in self._recording.roots]
+        slots += [(-1, slot) for slot in self._logged.roots]
         last_use = {slot.serial: user for user, slot in slots}
         strays: dict[int, list[int]] = {}
         for _, slot in slots:
@@ -166,7 +166,7 @@ class Replay:
         for entry in entries:
             shift = self._shifts[entry.serial] = private.next_sequence_number() - entry.sequence.start
             self._tracer.wanted = {number + shift for number in strays.get(entry.serial, ())}
-            self._tracer.stops_at_backward = self._recording.is_inside and entry is entries[-1]
+            self._tracer.stops_at_backward = self._logged.is_inside and entry is entries[-1]
             try:
                 self._results[entry.serial] = self._call(entry)
             except ReachedBackward as reached:
@@ -178,7 +178,7 @@ class Replay:
             for slot in entry.slots:
                 if last_use[slot.serial] == entry.serial:
                     self._results.pop(slot.serial, None)
-        return [self._resolve(slot) for slot in self._recording.roots] or self._results[entries[-1].serial]
+        return [self._resolve(slot) for slot in self._logged.roots] or self._results[entries[-1].serial]
 
     def _call(self, entry: Entry) -> list[Tensor]:
         function = unwrapped(entry.function)  # DistributedDataParallel would talk to the other ranks
@@ -222,15 +222,15 @@ class Replay:
         return twins[-1] if twins else held.detach().requires_grad_().view_as(held)
 
     def _backward(self, roots: list[Tensor], scale: float, watches_calls: bool) -> None:
-        recording, tracer, trace = self._recording, self._tracer, self._trace
+        logged, tracer, trace = self._logged, self._tracer, self._trace
         trace.losses = [tracer.value_of(root) for root in roots]
-        if not recording.roots and not recording.is_inside:
+        if not logged.roots and not logged.is_inside:
             return
         self.root = sum(float(elements(root.detach()).float().sum()) for root in roots)
-        given = [*recording.root_gradients, *[None] * len(roots)]
+        given = [*logged.root_gradients, *[None] * len(roots)]
         seeds = [torch.ones_like(root) if seed is None else seed.clone() for root, seed in zip(roots, given)]
         for index, (seed, loss) in enumerate(zip(seeds, trace.losses)):
-            node = Node(f"Gradients/Default/seed{index or ''}", "Seed", recording.site)
+            node = Node(f"Gradients/Default/seed{index or ''}", "Seed", logged.site)
             node.inputs = [loss]
             tracer.add(node, [seed])
             tracer.memory.values[address_of(seed)] = node.outputs[0]
@@ -238,7 +238,7 @@ class Replay:
         for node in nodes if watches_calls else ():
             if not hasattr(node, "variable"):
                 self._undo.enter_context(node.register_prehook(self._noting(node)))
-        tracer.site = recording.site
+        tracer.site = logged.site
         # On a GPU's own thread, autograd would number its nodes afresh.
         with autocast_as(()), torch.autograd.set_multithreading_enabled(False):
             gradients = self._differentiate(roots, seeds, nodes)
@@ -262,7 +262,7 @@ class Replay:
         weights = {w: tensor for w, tensor in self._weights.items() if tensor.requires_grad}
         others = [node.variable for node in nodes if hasattr(node, "variable")]
         leaves = list({id(leaf): leaf for leaf in [*weights.values(), *others]}.values())
-        first = min((self._shifts[e.serial] + e.sequence.start for e in self._recording.entries), default=0)
+        first = min((self._shifts[e.serial] + e.sequence.start for e in self._logged.entries), default=0)
         retain = any(node._sequence_nr() < first for node in nodes)  # a part is the job's own graph
         # autograd.grad fires none of DDP's hooks, but FSDP and reentrant checkpoints refuse it.
         if self._meeting or any(type(node).__name__ == "CheckpointFunctionBackward" for node in nodes):

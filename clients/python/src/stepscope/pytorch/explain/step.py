@@ -21,7 +21,7 @@ from ...places import Stack
 from ...stderr import warn
 from .. import private
 from ..model import Model, Weight
-from ..observe.call_log import Recording
+from ..observe.call_log import LoggedCalls
 from ..tensors import local, shape_of, size_of, to_array, type_name
 from .operators import Names
 from .ranks import Shards, place
@@ -54,11 +54,11 @@ def _bare_node(name: str, op: str, tensor: Tensor, inputs: Iterable[Node] = ()) 
 
 class Step:
     def __init__(
-        self, context: Context, recording: Recording, weights: dict[Weight, Tensor], label: str, spread: int
+        self, context: Context, logged: LoggedCalls, weights: dict[Weight, Tensor], label: str, spread: int
     ) -> None:
         """`label` tells this backward pass from every other, and is the same on all ranks. `spread` is the
         number of ranks over which PyTorch has sharded the weights, or 0."""
-        self.context, self.recording, self.weights = context, recording, weights
+        self.context, self.logged, self.weights = context, logged, weights
         self.root, self.scale = 0.0, 1.0  # what the backward pass began from, and the loss scale in it
         self.is_alone = False  # the other ranks are elsewhere
         self.is_interrupting = False  # the next step's forward pass may have begun
@@ -86,7 +86,7 @@ class Step:
         )
 
     def _obstacle(self) -> str:
-        if not self.recording.entries:
+        if not self.logged.entries:
             return "its forward pass was not recorded"
         if self.is_sharded and (self.is_alone or self._spread != place()[1]):
             return "its weights are sharded"
@@ -102,7 +102,7 @@ class Step:
             meeting = Meeting(context.shards, f"{self._label}/{self._replays}") if self._spread else None
             with contextlib.ExitStack() as undo:
                 replay = Replay(
-                    undo, self.recording, self.weights, context.model, context.names, meeting, observe
+                    undo, self.logged, self.weights, context.model, context.names, meeting, observe
                 )
                 trace = replay.run(self.scale, self.watches_calls)
             trace.doubt = self._compare(replay.root)

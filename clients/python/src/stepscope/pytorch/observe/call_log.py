@@ -84,7 +84,7 @@ def results_of(returned: Any, written: Tensor | None) -> list[Tensor]:
     return [written] if written._base is None else [written, written._base]
 
 
-class Recording(NamedTuple):
+class LoggedCalls(NamedTuple):
     """The calls that lead to one backward pass, or to an exception."""
 
     entries: Sequence[Entry]
@@ -191,27 +191,29 @@ class CallLog:
         is_result = held is None and maker is not None and 0 <= slot.index < len(maker.results)
         return maker.results[slot.index]() if maker and is_result else held
 
-    def peek(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> Recording:
+    def peek(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> LoggedCalls:
         slots = [self.slot(root) for root in roots]
-        return Recording(self._ancestors(slots), slots, gradients, source.stack())
+        return LoggedCalls(self._ancestors(slots), slots, gradients, source.stack())
 
-    def take(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool) -> Recording:
+    def take(
+        self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool
+    ) -> LoggedCalls:
         """For a backward pass from these roots. What it uses up leaves the tape."""
-        recording = self.peek(roots, gradients)
+        logged = self.peek(roots, gradients)
         self._passes += 1
         if not retained:
-            for entry in self._ancestors(recording.roots, tracked_only=True):
+            for entry in self._ancestors(logged.roots, tracked_only=True):
                 del self._entries[entry.serial]
         self._prune(keep_recent=False)
-        return recording
+        return logged
 
-    def leading_to(self, entry: Entry) -> Recording:
-        return Recording([*self._ancestors(entry.slots), entry])
+    def leading_to(self, entry: Entry) -> LoggedCalls:
+        return LoggedCalls([*self._ancestors(entry.slots), entry])
 
-    def latest(self) -> Recording:
+    def latest(self) -> LoggedCalls:
         """What leads to the last result that carries a gradient."""
         last = next((entry for entry in reversed(self._entries.values()) if entry.is_tracked), None)
-        return self.leading_to(last) if last else Recording(())
+        return self.leading_to(last) if last else LoggedCalls(())
 
     def _ancestors(self, slots: Iterable[Slot], tracked_only: bool = False) -> list[Entry]:
         found: dict[int, Entry] = {}

@@ -17,12 +17,12 @@ from ...places import Stack
 from ...readings import Load, Probe, Reseeding, Schedule
 from .. import source
 from ..model import Model, Weight
-from .call_log import CallLog, Entry, Recording
+from .call_log import CallLog, Entry, LoggedCalls
+from .call_logger import current
 from .loaders import Loaders
 from .modes import Modes
 from .numbers import Numbers
 from .patches import Arguments, Begin, End, Function, Keywords, Patches, argument
-from .recorder import current
 from .replicas import Replicas
 from .retention import Retentions
 from .sightings import batch_of, digest
@@ -38,7 +38,7 @@ _CLIPPERS = {
 
 
 def _is_training_thread() -> bool:
-    return current.recorder is not None and not current.recorder.is_muted
+    return current.logger is not None and not current.logger.is_muted
 
 
 def _after(part: Callable[[Any, Arguments, Keywords], None]) -> Begin:
@@ -131,13 +131,13 @@ class Habits:
         self._seeding = (torch.initial_seed(), source.stack())
 
     def _switching(self, _: Function, args: Arguments, __: Keywords) -> End | None:
-        recorder = current.recorder
-        if recorder is None or recorder.is_muted:
+        logger = current.logger
+        if logger is None or logger.is_muted:
             return None
         self._modes.note_switch(args[0], source.stack())
-        return recorder.stand_aside()
+        return logger.stand_aside()
 
-    # From the recorder
+    # From the call logger
 
     def note_call(self, log: CallLog, entry: Entry, args: Arguments, returned: Any) -> None:
         if entry.is_tracked:
@@ -154,18 +154,18 @@ class Habits:
 
     # From the loop
 
-    def note_pass(self, step: int, recording: Recording, fed: set[Weight], probe: Probe) -> None:
-        self._numbers.flush(step, recording, probe)
-        self._modes.note_pass(step, recording, fed)
+    def note_pass(self, step: int, logged: LoggedCalls, fed: set[Weight], probe: Probe) -> None:
+        self._numbers.flush(step, logged, probe)
+        self._modes.note_pass(step, logged, fed)
         self._retentions.note_pass(step)
         self.loaders.note_pass(step)
         if self._seeding is not None:
             (seed, stack), self._seeding = self._seeding, None
             optimizer = next((weight.optimizer for weight in fed if weight.optimizer), None)
-            draws = any(entry.is_random for entry in recording.entries)
-            batch = digest([tensor for _, tensor in batch_of(recording)]) if draws else 0
+            draws = any(entry.is_random for entry in logged.entries)
+            batch = digest([tensor for _, tensor in batch_of(logged)]) if draws else 0
             self._tell(Reseeding(step, optimizer, seed, batch, stack))
 
     def close(self, step: int, probe: Probe) -> None:
-        self._numbers.flush(step, Recording(()), probe)
+        self._numbers.flush(step, LoggedCalls(()), probe)
         self._modes.flush(step)

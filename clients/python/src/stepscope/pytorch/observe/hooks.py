@@ -1,4 +1,4 @@
-"""Where we reach into PyTorch, and why. Each hook tells the recorder or the loop of a call."""
+"""Where we reach into PyTorch, and why. Each hook tells the call logger or the loop of a call."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ from .. import private, source
 from ..model import Model
 from ..tensors import find_tensors, is_real
 from .call_log import CallLog, Entry
+from .call_logger import CallLogger, current, remove_from_stack
 from .patches import Arguments, End, Function, Keywords, Patches, argument
-from .recorder import Recorder, current, remove_from_stack
 
 if TYPE_CHECKING:
     from ..loop import Loop
 
-# No replay needs what these do, so the recorder saves the time and the memory. Nothing is judged by them.
+# No replay needs what these do, so the call logger saves the time and the memory. Nothing is judged by them.
 _UNRECORDED = [
     (torch.nn.utils, "clip_grad_norm_"),
     (torch.nn.utils, "clip_grad_value_"),
@@ -67,45 +67,45 @@ class Hooks:
             patches.undo.callback(register(patches.hook(part)).remove)
         patches.wrap(torch.autograd.graph.saved_tensors_hooks, "__enter__", self._packing)
         self.loop.habits.install(patches)
-        self._recorder()
+        self._logger()
 
     def release(self) -> None:
-        if current.recorder is not None:
-            current.recorder.stop()
+        if current.logger is not None:
+            current.logger.stop()
         remove_from_stack()
 
     def muted(self, event: Callable[..., None], *args: Any) -> None:
         """What the loop itself calls, as in a replay, is no event."""
-        recorder = self._recorder()
-        was_muted, recorder.is_muted = recorder.is_muted, True
+        logger = self._logger()
+        was_muted, logger.is_muted = logger.is_muted, True
         try:
             event(*args)
         finally:
-            recorder.is_muted = was_muted
+            logger.is_muted = was_muted
 
-    def _recorder(self) -> Recorder:
+    def _logger(self) -> CallLogger:
         """A thread gets one when it first trains."""
-        recorder = current.recorder
-        if recorder is None or recorder.patches is not self._patches:
+        logger = current.logger
+        if logger is None or logger.patches is not self._patches:
             self.release()
-            recorder = Recorder(self._patches, self._model, self)
-            recorder.start()
-        return recorder
+            logger = CallLogger(self._patches, self._model, self)
+            logger.start()
+        return logger
 
     def _is_event(self) -> bool:
-        recorder = current.recorder
-        return recorder is not None and not recorder.is_muted and self.loop.is_followed(recorder)
+        logger = current.logger
+        return logger is not None and not logger.is_muted and self.loop.is_followed(logger)
 
     # The forward pass
 
     def _unrecorded(self, *_: object) -> End | None:
-        return None if current.is_opaque else self._recorder().stand_aside()
+        return None if current.is_opaque else self._logger().stand_aside()
 
     def _module_call(self, _: Function, args: Arguments, kwargs: Keywords) -> End | None:
-        return self._recorder().begin_call(args[0], args[1:], kwargs)
+        return self._logger().begin_call(args[0], args[1:], kwargs)
 
     def _single_call(self, function: Function, args: Arguments, kwargs: Keywords) -> End | None:
-        return self._recorder().begin_call(function, args, kwargs)
+        return self._logger().begin_call(function, args, kwargs)
 
     def _compiler(self, original: Function) -> Function:
         """A compiled function is one call, as a module is: with our mode on, it would be compiled with it."""
@@ -144,13 +144,13 @@ class Hooks:
         self._model.note_load(args[0])
 
     def _new_child(self, module: Module, *_: object) -> None:
-        recorder = current.recorder
-        if recorder is None or not recorder.is_muted:
+        logger = current.logger
+        if logger is None or not logger.is_muted:
             self._model.note_change(module)
-        if recorder is not None and not recorder.is_busy and self._is_event():
+        if logger is not None and not logger.is_busy and self._is_event():
             # A new model may need the old one's memory.
             self.loop.forget_pass()
-            recorder.log.tidy()
+            logger.log.tidy()
 
     def _new_parameter(self, module: Module, name: str, parameter: torch.Tensor | None) -> None:
         self._model.note_parameter(module, name, parameter, source.stack())
@@ -161,18 +161,14 @@ class Hooks:
     def _backward(self, _: Function, args: Arguments, kwargs: Keywords) -> End | None:
         if private.current_autograd_node() is not None:  # one inside another, as for a checkpoint
             return None
-        recorder, roots = self._recorder(), find_tensors(argument(args, kwargs, 0, "tensors"), [])
-        if recorder.is_muted:
-            return (
-                recorder.listener.begin_backward(roots)
-                if recorder.is_replaying and recorder.listener
-                else None
-            )
+        logger, roots = self._logger(), find_tensors(argument(args, kwargs, 0, "tensors"), [])
+        if logger.is_muted:
+            return logger.listener.begin_backward(roots) if logger.is_replaying and logger.listener else None
         if (
             not roots
             or not all(map(is_real, roots))
             or private.is_capturing()
-            or not self.loop.follow(recorder)
+            or not self.loop.follow(logger)
         ):
             return None
         given = argument(args, kwargs, 1, "grad_tensors")
@@ -180,19 +176,19 @@ class Hooks:
         retains = argument(args, kwargs, 2, "retain_graph") or argument(args, kwargs, 3, "create_graph")
         self.muted(self.loop.before_backward)
         self.muted(self.loop.look_closely, roots)
-        scaled = recorder.scaling.take(roots, seeds)
-        recording = recorder.take(roots, seeds, bool(retains))
-        end_trace = recorder.listener.begin_backward(roots) if recorder.listener else None
-        come_back, recorder.is_muted = recorder.stand_aside(), True
+        scaled = logger.scaling.take(roots, seeds)
+        logged = logger.take(roots, seeds, bool(retains))
+        end_trace = logger.listener.begin_backward(roots) if logger.listener else None
+        come_back, logger.is_muted = logger.stand_aside(), True
 
         def end(_: object, error: BaseException | None) -> None:
-            recorder.is_muted, recorder.derived = False, None
+            logger.is_muted, logger.derived = False, None
             come_back(None, None)
-            recorder.note_outcome(error, recording)
+            logger.note_outcome(error, logged)
             if end_trace is not None:
                 end_trace(None, error)
             if error is None:
-                self.muted(self.loop.after_backward, recording, roots, scaled)
+                self.muted(self.loop.after_backward, logged, roots, scaled)
 
         return end
 
@@ -227,11 +223,11 @@ class Hooks:
         def begin(*_: object) -> End:
             """The passes come inside step(). Those after the first only probe, as L-BFGS's do."""
             nonlocal calls
-            calls, recorder = calls + 1, self._recorder()
-            was_muted, recorder.is_muted = recorder.is_muted, recorder.is_muted or calls > 1
+            calls, logger = calls + 1, self._logger()
+            was_muted, logger.is_muted = logger.is_muted, logger.is_muted or calls > 1
 
             def end(_: object, error: BaseException | None) -> None:
-                recorder.is_muted = was_muted
+                logger.is_muted = was_muted
                 if calls == 1 and error is None:
                     self._begin_update(optimizer)
 
@@ -245,16 +241,16 @@ class Hooks:
     def _begin_update(self, optimizer: Optimizer) -> None:
         if private.current_autograd_node() is not None:
             return self.loop.clock.note_bypass()
-        recorder = current.recorder
-        if recorder is None or not self._is_event() or private.is_capturing():
+        logger = current.logger
+        if logger is None or not self._is_event() or private.is_capturing():
             return None
-        derived, recorder.derived = recorder.derived, None
+        derived, logger.derived = logger.derived, None
         if derived is not None and not self.loop.clock.passes:  # the job set the gradients itself
             self.muted(self.loop.after_derived, optimizer, *derived)
         self.muted(self.loop.before_update, optimizer)
-        return recorder.begin_update(optimizer)
+        return logger.begin_update(optimizer)
 
     def _after_step(self, optimizer: Optimizer, *_: object) -> None:
-        if current.recorder is not None and self._is_event():
-            current.recorder.end_update(optimizer)
+        if current.logger is not None and self._is_event():
+            current.logger.end_update(optimizer)
             self.muted(self.loop.after_update, optimizer)

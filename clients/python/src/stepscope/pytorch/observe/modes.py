@@ -18,8 +18,8 @@ from ...places import Stack
 from ...readings import Evaluation, Mode, Training
 from ..model import Model, Weight, descendants, unwrapped
 from ..tensors import find_tensors, is_plain
-from .call_log import CallLog, Entry, Recording
-from .recorder import name_of
+from .call_log import CallLog, Entry, LoggedCalls
+from .call_logger import name_of
 
 _SCORES = {*FAMILIES, "eq", "ne", "sub", "rsub", "ctc_loss"}
 _DECISIONS = {
@@ -64,7 +64,7 @@ class Modes:
         self._calls_in_eval = 0  # since the last backward pass or switch
         self._trained_on: dict[tuple[int, ...], weakref.ref[Tensor]] = {}
         self._stretches: dict[Mode, _Stretch] = {}
-        self._suspects: dict[int, _Stretch] = {}  # by the serial of their entries
+        self._candidates: dict[int, _Stretch] = {}  # by the serial of their entries
 
     def note_switch(self, module: Module, stack: Stack) -> None:
         self._switches.append((weakref.ref(module), stack))
@@ -88,7 +88,7 @@ class Modes:
 
     def note_call(self, log: CallLog, entry: Entry, args: tuple[Any, ...], returned: Any) -> None:
         module = entry.function if entry.modules else None
-        if self._suspects and not entry.is_tracked:
+        if self._candidates and not entry.is_tracked:
             name = name_of(entry.function)
             if (name in _SCORES or name.endswith("Loss")) and len(entry.slots) > 1:
                 self._note_score(log, entry)
@@ -110,8 +110,8 @@ class Modes:
         ranks = {tensor.ndim > 0 for tensor in find_tensors(returned, [])}
         if ranks == {True, False}:  # it has computed a loss itself
             stretch.scored_at = entry.site
-        if len(self._suspects) < _MAX_INPUTS:
-            self._suspects[entry.serial] = stretch
+        if len(self._candidates) < _MAX_INPUTS:
+            self._candidates[entry.serial] = stretch
 
     @staticmethod
     def _is_repeated(seen: dict[tuple[int, ...], weakref.ref[Tensor]], args: tuple[Any, ...]) -> bool:
@@ -132,15 +132,15 @@ class Modes:
                 if maker is None or not maker.slots or name_of(maker.function) not in _DECISIONS:
                     break
                 maker = log.maker_of(maker.slots[-1 if name_of(maker.function) in ("cat", "concat") else 0])
-            found.append(self._suspects.get(maker.serial) if maker else None)
+            found.append(self._candidates.get(maker.serial) if maker else None)
         if found.count(None) == 1:
             stretch = next(filter(None, found))
             stretch.scored_at = stretch.scored_at or entry.site
 
-    def note_pass(self, step: int, recording: Recording, fed: Collection[Weight]) -> None:
+    def note_pass(self, step: int, logged: LoggedCalls, fed: Collection[Weight]) -> None:
         self.flush(step)
-        calls = [(module, entry) for module, entry in recording.module_calls if entry.grad_enabled]
-        own_calls = sum(not unwrapped(module).training for module, _ in recording.module_calls)
+        calls = [(module, entry) for module, entry in logged.module_calls if entry.grad_enabled]
+        own_calls = sum(not unwrapped(module).training for module, _ in logged.module_calls)
         was_evaluated, self._calls_in_eval = self._calls_in_eval > own_calls, 0
         modes = []
         for module, entry in calls:
@@ -163,6 +163,6 @@ class Modes:
             self._tell(Training(step, modes, calls[0][1].site))
 
     def flush(self, step: int) -> None:
-        stretches, self._stretches, self._suspects = self._stretches, {}, {}
+        stretches, self._stretches, self._candidates = self._stretches, {}, {}
         for mode, it in stretches.items():
             self._tell(Evaluation(step, mode, it.calls, it.repeats_input, it.stack, it.scored_at))

@@ -15,8 +15,8 @@ from ...places import Stack
 from ...readings import Dropped, Metric, Probe, Sighting
 from .. import source
 from ..tensors import is_plain
-from .call_log import CallLog, Entry, Recording
-from .recorder import name_of
+from .call_log import CallLog, Entry, LoggedCalls
+from .call_logger import name_of
 from .sightings import first_sighting
 
 _CHECKS = {"isfinite", "isnan", "isinf", "ne", "eq", "gt", "ge", "lt", "le"}
@@ -71,13 +71,13 @@ class Numbers:
                 site.reads += 1
             return
         maker = log.maker_of(log.slot(tensor))
-        recording = log.leading_to(maker) if maker else Recording(())
+        logged = log.leading_to(maker) if maker else LoggedCalls(())
         models = [
-            entry for module, entry in recording.module_calls if next(module.parameters(), None) is not None
+            entry for module, entry in logged.module_calls if next(module.parameters(), None) is not None
         ]
         if not models:
             return
-        made_by, sighting = _computation(recording.entries), first_sighting(recording.entries)
+        made_by, sighting = _computation(logged.entries), first_sighting(logged.entries)
         if models[-1].is_tracked and getattr(models[-1].function, "training", False):
             if models[-1].serial not in self._dropped and len(self._dropped) < 16 * _MAX_SITES:
                 trace = trace_to(tensor)
@@ -89,10 +89,10 @@ class Numbers:
             site.is_loss |= name in FAMILIES or name.lower().endswith("loss") or made_by in models
             site.made_at, site.sighting = made_by.site, site.sighting or sighting
 
-    def flush(self, step: int, recording: Recording, probe: Probe) -> None:
+    def flush(self, step: int, logged: LoggedCalls, probe: Probe) -> None:
         """At a backward pass, or at the end. A batch that has a part in this pass was not dropped."""
         dropped, self._dropped = self._dropped, {}
-        for entry in recording.entries if dropped else ():
+        for entry in logged.entries if dropped else ():
             dropped.pop(entry.serial, None)
         for each in dropped.values():
             self._tell(each._replace(probe=probe))

@@ -14,7 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 from ...places import Stack
 from ...readings import Replica
 from ..model import Model, Weight, descendants
-from .call_log import Recording
+from .call_log import LoggedCalls
 from .sightings import batch_of, digest
 
 _FIRST_STEPS, _INTERVAL = 16, 16
@@ -28,9 +28,9 @@ def _weights_digest(weights: Sequence[Weight]) -> float:
         return float(sample @ np.cos(np.arange(sample.size)) / np.abs(sample).sum())
 
 
-def _is_fully_sharded(recording: Recording, tensors: Sequence[Tensor]) -> bool:
+def _is_fully_sharded(logged: LoggedCalls, tensors: Sequence[Tensor]) -> bool:
     """And in no other way, since ranks that share a layer's work need the same batch."""
-    kinds = {kind.__name__ for module, _ in recording.module_calls for kind in type(module).__mro__}
+    kinds = {kind.__name__ for module, _ in logged.module_calls for kind in type(module).__mro__}
     meshes = [getattr(tensor, "device_mesh", None) for tensor in tensors]
     is_whole = all(
         mesh is None or (mesh.ndim == 1 and mesh.size() == dist.get_world_size()) for mesh in meshes
@@ -57,10 +57,10 @@ class Replicas:
         self._wrappers.setdefault(wrapper, stack)
 
     def digests(
-        self, step: int, recording: Recording, weights: dict[Weight, Tensor], data_at: Stack
+        self, step: int, logged: LoggedCalls, weights: dict[Weight, Tensor], data_at: Stack
     ) -> list[dict[str, Any]]:
         """As Digest in proto/stepscope.proto, at an update."""
-        if step == self._step or (step > _FIRST_STEPS and step % _INTERVAL) or not recording.module_calls:
+        if step == self._step or (step > _FIRST_STEPS and step % _INTERVAL) or not logged.module_calls:
             return []
         self._step = step
         if not (dist.is_available() and dist.is_initialized()) or dist.get_world_size() < 2:
@@ -70,15 +70,15 @@ class Replicas:
         others = sorted(set(trained).difference(inside), key=lambda weight: weight.name)
         outsiders = [each for each in others if inside and each.optimizer is inside[0].optimizer]
         outsiders = [] if wrapper is None or wrapper.parameters_to_ignore else outsiders
-        is_sharded = _is_fully_sharded(recording, list(weights.values()))
+        is_sharded = _is_fully_sharded(logged, list(weights.values()))
         values = {"outsiders": _weights_digest(outsiders)} if outsiders else {}
         if not is_sharded:
             values["weights"] = _weights_digest(inside or others)
         if step <= _FIRST_STEPS:
-            batch, earlier = digest([tensor for _, tensor in batch_of(recording)]), self._last_batch
+            batch, earlier = digest([tensor for _, tensor in batch_of(logged)]), self._last_batch
             self._last_batch = batch
             values.update({"batch": float(batch)} if batch not in (0, earlier) else {})
-        calls = recording.module_calls
+        calls = logged.module_calls
         entry = next((entry for _, entry in calls if entry.is_tracked), calls[0][1])
         self._tell(
             Replica(

@@ -13,14 +13,14 @@ from torch import Tensor
 from ...graph import describe
 from ...readings import Outlier, Sighting
 from ..tensors import elements, extremes, is_plain, is_readable, to_array, type_name
-from .call_log import Entry, Recording
-from .recorder import name_of
+from .call_log import Entry, LoggedCalls
+from .call_logger import name_of
 
 _FEWEST_SAMPLES = 4
 _DIGESTED_TENSORS, _DIGESTED_ELEMENTS = 8, 4096
 
 
-def is_suspect(tensor: Tensor) -> bool:
+def may_be_cause(tensor: Tensor) -> bool:
     """Not finite, and more than a mask."""
     low, high = extremes(tensor) if is_readable(tensor) else (0.0, 0.0)
     return not high < math.inf or (low == -math.inf and tensor.numel() == 1)
@@ -36,17 +36,17 @@ def first_sighting(entries: Sequence[Entry]) -> Sighting | None:
     """The calls that prepared the batch are passed over, since they read the whole data set."""
     first = next((at for at, entry in enumerate(entries) if entry.modules or entry.is_tracked), 0)
     for role, entry, tensor in _tensors_at_hand(entries[first:]):
-        if tensor is not None and not isinstance(tensor, torch.nn.Parameter) and is_suspect(tensor):
+        if tensor is not None and not isinstance(tensor, torch.nn.Parameter) and may_be_cause(tensor):
             sentence = f"{role} of {name_of(entry.function)} has {describe.nonfinite(to_array(tensor))}."
             return Sighting(sentence, entry.site)
     return None
 
 
-def batch_of(recording: Recording) -> list[tuple[Entry, Tensor]]:
+def batch_of(logged: LoggedCalls) -> list[tuple[Entry, Tensor]]:
     """The data that went into a pass, less what a model made, as a teacher's targets."""
     made: set[int] = set()
     data = []
-    for entry in recording.entries:
+    for entry in logged.entries:
         if entry.modules or any(slot.serial in made for slot in entry.slots):
             made.add(entry.serial)
         for slot in entry.slots if entry.is_tracked or entry.modules else ():
@@ -66,10 +66,10 @@ def digest(tensors: Sequence[Tensor]) -> int:
     return result
 
 
-def find_outlier(recording: Recording) -> Outlier | None:
+def find_outlier(logged: LoggedCalls) -> Outlier | None:
     """The one that stands furthest above the bulk of its tensor's samples."""
     found = []
-    for entry, tensor in batch_of(recording):
+    for entry, tensor in batch_of(logged):
         if tensor.is_floating_point() and tensor.ndim and len(tensor) >= _FEWEST_SAMPLES and tensor.numel():
             sizes = tensor.abs().reshape(len(tensor), -1).amax(1).cpu().double().numpy()
             if np.isfinite(sizes).all() and np.median(sizes) > 0:  # a mask or a sparse reward is mostly zeros

@@ -1,7 +1,7 @@
 /* The gRPC methods that service.c lists. */
 #pragma once
 
-#include "handlers/rpc/caller.h"
+#include "handlers/rpc/sender.h"
 
 /* lifecycle.c */
 enum outcome rpc_send_metadata(struct call *call);

@@ -1,9 +1,9 @@
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 
 #include <math.h>
 #include <time.h>
 
-bool query_page(struct request *req, struct names *names)
+bool dashboard_page(struct request *req, struct names *names)
 {
     int64_t page = 0, limit = 10;
     if (!query_int(req, "offset", 0, INT64_MAX, &page) || !query_int(req, "limit", 1, 999, &limit))
@@ -15,7 +15,7 @@ bool query_page(struct request *req, struct names *names)
     return true;
 }
 
-void emit_local_time(struct buffer *out, const char *key, double seconds)
+void dashboard_emit_time(struct buffer *out, const char *key, double seconds)
 {
     const double end_of_9999 = 253402214400;
     time_t whole = (time_t)MAX(MIN(seconds, end_of_9999), 0);
@@ -25,14 +25,14 @@ void emit_local_time(struct buffer *out, const char *key, double seconds)
     emit_span(out, key, (struct span){ text, length });
 }
 
-void emit_sample_head(struct buffer *out, int64_t step, double time)
+void dashboard_begin_sample(struct buffer *out, int64_t step, double time)
 {
     emit_object(out, NULL);
     emit_double_as(out, "wall_time", time, NONFINITE_AS_NULL);
     emit_int(out, "step", step);
 }
 
-void emit_bins(struct buffer *out, const char *key, const struct bins *bins, const double *counts)
+void dashboard_emit_bins(struct buffer *out, const char *key, const struct bins *bins, const double *counts)
 {
     emit_array(out, key);
     for (size_t i = 0; i < bins->count; i++) {
@@ -45,19 +45,19 @@ void emit_bins(struct buffer *out, const char *key, const struct bins *bins, con
     emit_array_end(out);
 }
 
-struct span tag_without_kind(struct span tag, enum tag_kind kind)
+struct span dashboard_tag_name(struct span tag, enum tag_kind kind)
 {
     struct span name, suffix;
     bool fits = span_split_last(tag, '/', &name, &suffix) && span_is(suffix, TAG_KIND_NAMES[kind]);
     return fits ? name : (struct span){ 0 };
 }
 
-struct tag *query_tag(struct request *req, enum tag_kind kind)
+struct tag *dashboard_tag(struct request *req, enum tag_kind kind)
 {
     struct span id, tag;
     if (!query_required(req, "train_id", &id) || !query_required(req, "tag", &tag))
         return NULL;
-    return need_tag(req, id, kind, tag_without_kind(tag, kind));
+    return lookup_tag(req, id, kind, dashboard_tag_name(tag, kind));
 }
 
 struct dated {
@@ -73,7 +73,8 @@ static int compare_dated(const void *a, const void *b)
     return strcmp(first->id, second->id);
 }
 
-struct names runs_newest_first(struct arena *arena, struct runs *runs, double (*date_of)(const struct run *))
+struct names dashboard_newest_runs(struct arena *arena, struct runs *runs,
+                                   double (*date_of)(const struct run *))
 {
     struct dated *dated = arena_alloc(arena, runs->by_id.count, sizeof *dated);
     size_t count = 0;
@@ -90,7 +91,7 @@ struct names runs_newest_first(struct arena *arena, struct runs *runs, double (*
     return ids;
 }
 
-double date_of_listed_run(const struct run *run)
+double dashboard_date_of(const struct run *run)
 {
     return run_is_listed(run) ? run_status(run).updated : NAN;
 }

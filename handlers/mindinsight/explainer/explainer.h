@@ -1,7 +1,7 @@
 /* What the explainer's routes share. Their context is the app. */
 #pragma once
 
-#include "handlers/mindinsight/dashboard/shared.h"
+#include "handlers/mindinsight/dashboard/dashboard.h"
 #include "streams/explainer/explanation.h"
 
 #define EXPLAINER_PREFIX "/v1/mindinsight/explainer"

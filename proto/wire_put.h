@@ -10,5 +10,5 @@ void wire_put_double(struct buffer *out, uint32_t field, double value);
 void wire_put_bytes(struct buffer *out, uint32_t field, struct span bytes);
 
 /* An embedded message is what is written between these two. */
-size_t wire_open(struct buffer *out, uint32_t field);
-void wire_close(struct buffer *out, size_t opened_at);
+size_t wire_put_open(struct buffer *out, uint32_t field);
+void wire_put_close(struct buffer *out, size_t opened_at);

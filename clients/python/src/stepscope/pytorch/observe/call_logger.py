@@ -20,7 +20,7 @@ from ...places import Stack
 from .. import private, source
 from ..model import Model
 from ..tensors import find_tensors, has_opaque_object, is_plain
-from .call_log import CallLog, Entry, Recording, results_of
+from .call_log import CallLog, Entry, LoggedCalls, results_of
 from .patches import End, Patches
 from .scaling import Scaling
 from .state import ModuleState, Randomness
@@ -78,7 +78,7 @@ class Raised(NamedTuple):
     name: str
     text: str
     stack: Stack
-    recording: Recording  # it ends with the call that raised or, if none did, with the latest result
+    logged: LoggedCalls  # it ends with the call that raised or, if none did, with the latest result
     is_in_call: bool
 
 
@@ -107,14 +107,14 @@ class Follower(Protocol):
 
 
 class _Current(threading.local):
-    recorder: Recorder | None = None
+    logger: CallLogger | None = None
     is_opaque = True  # nobody wants to know of the calls that this thread makes just now
 
 
 current = _Current()
 
 
-class Recorder(TorchFunctionMode):
+class CallLogger(TorchFunctionMode):
     """It is on the stack of modes only between outermost calls, so that operators inside them pay nothing."""
 
     def __init__(self, patches: Patches, model: Model, follower: Follower) -> None:
@@ -124,7 +124,7 @@ class Recorder(TorchFunctionMode):
         self.is_busy = False  # inside an outermost call
         self.is_muted = False  # backward passes and updates are not the job's steps just now
         self.is_replaying = False
-        self.derived: tuple[Recording, list[Tensor]] | None = None  # by the last torch.autograd.grad
+        self.derived: tuple[LoggedCalls, list[Tensor]] | None = None  # by the last torch.autograd.grad
         self._model, self._follower = model, follower
         self._failed: Raised | None = None  # the last call, if it raised
         self._open: Entry | None = None
@@ -139,10 +139,10 @@ class Recorder(TorchFunctionMode):
         modes = private.take_function_modes()
         modes.insert(bool(modes) and isinstance(modes[0], DeviceContext), self)
         private.push_function_modes(modes)
-        current.recorder, current.is_opaque = self, False
+        current.logger, current.is_opaque = self, False
 
     def stop(self) -> None:
-        current.recorder, current.is_opaque = None, True
+        current.logger, current.is_opaque = None, True
         self.log, self.listener, self.derived, self._failed = CallLog(), None, None, None
 
     def __torch_function__(
@@ -207,7 +207,7 @@ class Recorder(TorchFunctionMode):
                 return
             self._open = None
             if error is not None:
-                self.note_outcome(error, self.log.leading_to(entry) if entry else Recording(()))
+                self.note_outcome(error, self.log.leading_to(entry) if entry else LoggedCalls(()))
             elif entry is not None:
                 results = results_of(returned, args[0] if entry.writes else None)
                 if results or private.next_sequence_number() > first_node:
@@ -233,8 +233,8 @@ class Recorder(TorchFunctionMode):
         entry.writes, entry.is_random = writes, traits is not None and traits.is_random
         if function is torch.autograd.grad and not kwargs.get("create_graph"):
             roots = find_tensors(args[0] if args else kwargs["outputs"], [])
-            recording = self.log.peek(roots, find_tensors(kwargs.get("grad_outputs"), []))
-            self.derived = (recording, [root.detach() for root in roots])
+            logged = self.log.peek(roots, find_tensors(kwargs.get("grad_outputs"), []))
+            self.derived = (logged, [root.detach() for root in roots])
         if isinstance(function, Module):
             self._failed = None
             entry.modules = ModuleState(*self._model.inside(function))
@@ -243,16 +243,16 @@ class Recorder(TorchFunctionMode):
             entry.randomness = Randomness(filter(None, [kwargs.get("generator")]))
         return entry
 
-    def take(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool) -> Recording:
+    def take(
+        self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool
+    ) -> LoggedCalls:
         """For a backward pass. Of those inside a call, as in a compiled step, the first is replayed."""
         self._recover()
         entry, self._open = self._open, None
-        recording = self.log.take(roots, gradients, retained)
+        logged = self.log.take(roots, gradients, retained)
         if entry is None:
-            return recording
-        return self.log.leading_to(entry)._replace(
-            root_gradients=gradients, site=recording.site, is_inside=True
-        )
+            return logged
+        return self.log.leading_to(entry)._replace(root_gradients=gradients, site=logged.site, is_inside=True)
 
     # Updates
 
@@ -278,10 +278,10 @@ class Recorder(TorchFunctionMode):
 
     # Exceptions
 
-    def note_outcome(self, error: BaseException | None, recording: Recording) -> None:
+    def note_outcome(self, error: BaseException | None, logged: LoggedCalls) -> None:
         self._failed = None
         if isinstance(error, Exception):
-            self._failed = Raised(*_name_and_text(error), (), recording, True)
+            self._failed = Raised(*_name_and_text(error), (), logged, True)
 
     def describe(self, error: BaseException) -> Raised:
         failed, self._failed = self._failed, None
@@ -294,7 +294,7 @@ class Recorder(TorchFunctionMode):
 def remove_from_stack() -> None:
     """PyTorch puts a mode back after each call, even one that was stopped meanwhile."""
     modes = private.take_function_modes()
-    private.push_function_modes(mode for mode in modes if type(mode) is not Recorder)
+    private.push_function_modes(mode for mode in modes if type(mode) is not CallLogger)
 
 
-private.skip_frames(Recorder.__torch_function__)
+private.skip_frames(CallLogger.__torch_function__)

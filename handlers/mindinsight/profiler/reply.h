@@ -7,9 +7,15 @@
 profile_reply reply_devices, reply_profile_info, reply_timeline, reply_timeline_summary, reply_flops_summary,
     reply_flops_scope, reply_memory_summary, reply_memory_graphics, reply_memory_breakdowns;
 
+/* As json_index_emit, over as many turns as the value's size calls for. `if_absent` is JSON. */
+bool document_emit(struct turn *turn, const char *key, const struct json_node *node, const char *if_absent);
+
+/* An object's members but one, without its braces. */
+bool document_emit_members(struct turn *turn, const struct json_node *object, const char *unwanted);
+
 /* Whether some operators ran on the host beside the device's: MindInsight then shows no memory. */
-bool is_heterogeneous(struct profile_request *self, bool *result);
-bool emit_memory_graphs(struct turn *turn, const char *key, const struct parsed_file *details);
+bool reply_is_heterogeneous(struct profile_request *self, bool *result);
+bool reply_memory_graphs(struct turn *turn, const char *key, const struct parsed_file *details);
 
 /* operators.c */
 profile_reply reply_operator_search, reply_dynamic_shape;
@@ -17,8 +23,8 @@ profile_reply reply_operator_search, reply_dynamic_shape;
 /* steps.c */
 profile_reply reply_step_graph, reply_step_times;
 
-/* The members of the graph of one step of the question's device. */
-bool emit_step_graph(struct profile_request *self, const struct parsed_file *steps, int64_t step);
+/* The members of the graph of one step of the request's device. */
+bool reply_step_members(struct profile_request *self, const struct parsed_file *steps, int64_t step);
 
 /* pipeline.c */
 profile_reply reply_operator_queues, reply_operator_queue, reply_queue_sizes, reply_queue_costs, reply_stages,

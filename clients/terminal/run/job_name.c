@@ -1,4 +1,4 @@
-#include "clients/terminal/run/name.h"
+#include "clients/terminal/run/job_name.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -35,7 +35,7 @@ static void copy_stem(char stem[static STEM_BYTES], struct span text)
 static bool is_running(const struct remote *remote, const char *name)
 {
     MEMBER_FOREACH (session, remote->sessions, "sessions")
-        if (member_is(session, "name", name) && session_is_active(session))
+        if (member_is(session, "name", name) && remote_is_active(session))
             return true;
     return false;
 }

@@ -1,4 +1,4 @@
-#include "handlers/mindinsight/explainer/lookup.h"
+#include "handlers/mindinsight/explainer/explainer.h"
 
 #include "handlers/app.h"
 

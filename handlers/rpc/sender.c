@@ -1,4 +1,4 @@
-#include "handlers/rpc/caller.h"
+#include "handlers/rpc/sender.h"
 
 #include <inttypes.h>
 
@@ -8,7 +8,7 @@
 
 static bool read_number(struct call *call, const char *key, int64_t least, int64_t most, int64_t *value)
 {
-    struct span text = name_values_find(&call->metadata, key);
+    struct span text = request_find_value(&call->metadata, key);
     return !text.ptr || (span_to_int(text, value) && *value >= least && *value <= most) ||
            error_set(&call->error, &BAD_VALUE, "%s must be from %" PRId64 " to %" PRId64, key, least, most);
 }
@@ -28,13 +28,13 @@ static bool read_name(struct sender *sender, struct call *call, struct span enco
 bool sender_read(struct sender *sender, struct call *call)
 {
     struct caller *caller = &sender->caller;
-    struct span name = name_values_find(&call->metadata, "stepscope-job");
+    struct span name = request_find_value(&call->metadata, "stepscope-job");
     *sender = (struct sender){
         .caller = { .world_size = 1, .connection = call->connection, .address = sender->address.text }
     };
     sender->address = address_with_port(call->peer);
     if (!name.ptr) {
-        sender->session = debugger_find(call_debugger(call), 0);
+        sender->session = debugger_find(sender_debugger(call), 0);
         return true;
     }
     if (!read_name(sender, call, name) ||
@@ -42,8 +42,8 @@ bool sender_read(struct sender *sender, struct call *call)
         !read_number(call, "stepscope-process", 1, INT64_MAX, &caller->process) ||
         !read_number(call, "stepscope-rank", 0, caller->world_size - 1, &caller->rank))
         return false;
-    caller->starts_running = span_is(name_values_find(&call->metadata, "stepscope-start"), "run");
-    sender->session = debugger_find_named(call_debugger(call), &SESSION_NAMED, sender->job_name);
+    caller->starts_running = span_is(request_find_value(&call->metadata, "stepscope-start"), "run");
+    sender->session = debugger_find_named(sender_debugger(call), &SESSION_NAMED, sender->job_name);
     return true;
 }
 
@@ -65,7 +65,7 @@ bool sender_follow(struct sender *sender, struct call *call, struct sender_mark 
             (struct sender_mark){ sender->session->id, sender->rank->id, sender->session->job_serial, true };
         return true;
     }
-    sender->session = debugger_find(call_debugger(call), mark->session);
+    sender->session = debugger_find(sender_debugger(call), mark->session);
     if (!sender->session || sender->session->job_serial != mark->job_serial)
         return error_set(&call->error, &DEBUGGER_BAD_VALUE,
                          "the job has ended or been replaced, and must say hello again");
@@ -73,8 +73,8 @@ bool sender_follow(struct sender *sender, struct call *call, struct sender_mark 
     return true;
 }
 
-void *call_unpack(struct call *call, struct arena *arena, const ProtobufCMessageDescriptor *type,
-                  struct span message)
+void *sender_unpack(struct call *call, struct arena *arena, const ProtobufCMessageDescriptor *type,
+                    struct span message)
 {
     if (!message.ptr) {
         error_set(&call->error, &BAD_VALUE, "the call has no message");
@@ -84,7 +84,7 @@ void *call_unpack(struct call *call, struct arena *arena, const ProtobufCMessage
     return wire_unpack(arena, type, message, &call->error);
 }
 
-void *call_state(struct call *call, size_t size, void (*cleanup)(void *))
+void *sender_state(struct call *call, size_t size, void (*cleanup)(void *))
 {
     if (!call->state) {
         call->state = arena_alloc(&call->arena, 1, size);

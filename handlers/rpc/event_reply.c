@@ -1,8 +1,8 @@
-#include "handlers/rpc/reply.h"
+#include "handlers/rpc/event_reply.h"
 
 #include "base/decimal.h"
 #include "base/log.h"
-#include "proto/wire_writer.h"
+#include "proto/wire_put.h"
 
 /* The field numbers of proto/debugger.proto. */
 enum { REPLY_STATUS = 1, REPLY_EXIT, REPLY_RUN, REPLY_SET, REPLY_VIEW, REPLY_VERSION_MATCHED };
@@ -44,20 +44,20 @@ static bool write_run(struct buffer *out, struct command_writer *writer)
 
 static void write_condition(struct buffer *out, const struct watch_spec *spec)
 {
-    size_t condition = wire_open(out, SET_CONDITION);
+    size_t condition = wire_put_open(out, SET_CONDITION);
     double value, last_value = 0;
     wire_put_varint(out, CONDITION_KIND, spec->entry->kind);
     for (const struct catalogue_parameter *row = spec->entry->parameters; row->name; row++) {
-        size_t parameter = wire_open(out, CONDITION_PARAMETERS);
+        size_t parameter = wire_put_open(out, CONDITION_PARAMETERS);
         wire_put_bytes(out, PARAMETER_NAME, span_of(row->name));
         if (spec_value(spec, row, &value))
             wire_put_double(out, PARAMETER_VALUE, last_value = value);
         else
             wire_put_varint(out, PARAMETER_DISABLED, true);
-        wire_close(out, parameter);
+        wire_put_close(out, parameter);
     }
     wire_put_float(out, CONDITION_VALUE, (float)last_value);
-    wire_close(out, condition);
+    wire_put_close(out, condition);
 }
 
 static bool write_set(struct buffer *out, struct command_writer *writer)
@@ -73,11 +73,11 @@ static bool write_set(struct buffer *out, struct command_writer *writer)
             writer->cursor = 0;
             continue;
         }
-        size_t node = wire_open(out, SET_NODES);
+        size_t node = wire_put_open(out, SET_NODES);
         wire_put_bytes(out, WATCHED_NAME, node_full_name(leaves->graph, leaf));
         wire_put_bytes(out, WATCHED_TYPE, node_type(leaves->graph, leaf));
         wire_put_bytes(out, WATCHED_GRAPH, graph_name(leaves->graph));
-        wire_close(out, node);
+        wire_put_close(out, node);
     }
     write_condition(out, command->spec);
     wire_put_varint(out, SET_ID, (uint64_t)command->spec->id);
@@ -102,14 +102,14 @@ static bool write_view(struct buffer *out, struct command_writer *writer)
          writer->cursor++) {
         const struct tensor_key *key = &view->keys[writer->cursor];
         char slot[DECIMAL_MAX_LENGTH];
-        size_t tensor = wire_open(out, VIEW_TENSORS);
+        size_t tensor = wire_put_open(out, VIEW_TENSORS);
         wire_put_bytes(out, TENSOR_NODE, node_full_name(key->ref.graph, key->ref.node));
         wire_put_bytes(out, TENSOR_SLOT, (struct span){ slot, decimal_from_uint(slot, key->slot) });
         if (key->is_previous)
             wire_put_bytes(out, TENSOR_ITER, SPAN("prev"));
         if (node_kind(key->ref.graph, key->ref.node) != NODE_OPERATOR)
             wire_put_varint(out, TENSOR_TRUNCATE, true);
-        wire_close(out, tensor);
+        wire_put_close(out, tensor);
     }
     if (writer->cursor < view->key_count)
         return false;
@@ -134,9 +134,9 @@ enum outcome event_reply_command(struct buffer *out, struct command_writer *writ
         return DONE;
     }
     if (!writer->opened_at)
-        writer->opened_at = wire_open(out, kinds[kind].field);
+        writer->opened_at = wire_put_open(out, kinds[kind].field);
     if (!kinds[kind].write(out, writer))
         return AGAIN;
-    wire_close(out, writer->opened_at);
+    wire_put_close(out, writer->opened_at);
     return DONE;
 }

@@ -1,4 +1,4 @@
-#include "proto/wire_writer.h"
+#include "proto/wire_put.h"
 
 enum { LONGEST_VARINT = 10, LENGTH_BYTES = 5 };
 
@@ -50,7 +50,7 @@ void wire_put_bytes(struct buffer *out, uint32_t field, struct span bytes)
     buffer_add(out, bytes);
 }
 
-size_t wire_open(struct buffer *out, uint32_t field)
+size_t wire_put_open(struct buffer *out, uint32_t field)
 {
     add_tag(out, field, WIRE_BYTES);
     buffer_reserve(out, LENGTH_BYTES);
@@ -58,7 +58,7 @@ size_t wire_open(struct buffer *out, uint32_t field)
     return out->len - LENGTH_BYTES;
 }
 
-void wire_close(struct buffer *out, size_t opened_at)
+void wire_put_close(struct buffer *out, size_t opened_at)
 {
     char *at = out->data + opened_at;
     size_t length = out->len - opened_at - LENGTH_BYTES;

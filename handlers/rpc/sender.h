@@ -16,7 +16,7 @@ struct sender {
     char name_text[256];
 };
 
-static inline struct debugger *call_debugger(const struct call *call)
+static inline struct debugger *sender_debugger(const struct call *call)
 {
     return ((const struct app *)call->context)->debugger;
 }
@@ -38,8 +38,8 @@ struct sender_mark {
 bool sender_follow(struct sender *sender, struct call *call, struct sender_mark *mark);
 
 /* A small message, unpacked into `arena`. NULL, with the call's error set, if it is malformed. */
-void *call_unpack(struct call *call, struct arena *arena, const ProtobufCMessageDescriptor *type,
-                  struct span message);
+void *sender_unpack(struct call *call, struct arena *arena, const ProtobufCMessageDescriptor *type,
+                    struct span message);
 
 /* The call's state: zeroed at first, and given to `cleanup`, if that is not NULL, when the call ends. */
-void *call_state(struct call *call, size_t size, void (*cleanup)(void *));
+void *sender_state(struct call *call, size_t size, void (*cleanup)(void *));
