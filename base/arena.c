@@ -109,3 +109,13 @@ void arena_release(struct arena *arena)
         block = next;
     }
 }
+
+static void free_target(void *address_of_pointer)
+{
+    free(*(void **)address_of_pointer);
+}
+
+void arena_own(struct arena *arena, void *address_of_pointer)
+{
+    arena_defer(arena, free_target, address_of_pointer);
+}

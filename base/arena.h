@@ -26,5 +26,8 @@ PRINTF_LIKE(2, 3) struct span arena_format(struct arena *arena, const char *form
 /* Runs `cleanup(subject)` at release, the latest first. */
 void arena_defer(struct arena *arena, void (*cleanup)(void *), void *subject);
 
+/* Frees whatever the pointer at that address then points to, such as a vector's items or a buffer's data. */
+void arena_own(struct arena *arena, void *address_of_pointer);
+
 /* Frees everything. The arena keeps its limit and can be used again. */
 void arena_release(struct arena *arena);

@@ -99,3 +99,13 @@ bool blob_add(struct blob *blob, struct span bytes)
     blob->len = total;
     return true;
 }
+
+static void release_at(void *address)
+{
+    blob_release(*(struct blob **)address);
+}
+
+void blob_release_with(struct arena *arena, struct blob **address)
+{
+    arena_defer(arena, release_at, address);
+}

@@ -3,6 +3,7 @@
  * grows without a copy, uses huge pages and goes straight back to the system. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/span.h"
 
 struct blob {
@@ -25,3 +26,6 @@ static inline struct span blob_span(const struct blob *blob)
 {
     return (struct span){ blob->data ? blob->data : "", blob->len };
 }
+
+/* Releases whichever blob is at that address, if any, along with the arena. */
+void blob_release_with(struct arena *arena, struct blob **address);

@@ -108,3 +108,6 @@ static inline void emit_double(struct buffer *out, const char *key, double value
 {
     emit_double_as(out, key, value, NONFINITE_AS_WORDS);
 }
+
+/* With one of the functions above if the condition holds, and else as null. */
+#define EMIT_IF(condition, emit, out, key, value) ((condition) ? emit(out, key, value) : emit_null(out, key))

@@ -119,3 +119,14 @@ void field_emit_object(struct buffer *out, const char *key, const json_t *object
     else
         emit_raw(out, key, SPAN("{}"));
 }
+
+static void release_json(void *json)
+{
+    json_decref(json);
+}
+
+json_t *field_keep(struct arena *arena, json_t *value)
+{
+    arena_defer(arena, release_json, value);
+    return value;
+}

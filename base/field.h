@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -32,3 +33,6 @@ void field_emit(struct buffer *out, const char *key, const json_t *value);
 
 /* The object, or {} for NULL. */
 void field_emit_object(struct buffer *out, const char *key, const json_t *object);
+
+/* Gives the value back, to last as long as the arena. It accepts NULL. */
+json_t *field_keep(struct arena *arena, json_t *value);

@@ -30,13 +30,3 @@ bool query_double(struct request *req, const char *name, double *value)
     struct span text = request_query(req, name);
     return !text.len || span_to_double(span_trim(text), value) || wrong_query(req, name, "a number");
 }
-
-bool query_bool(struct request *req, const char *name, bool *value)
-{
-    struct span text = request_query(req, name);
-    if (!text.len)
-        return true;
-    *value = span_is(text, "1") || span_equal_nocase(text, SPAN("true"));
-    return *value || span_is(text, "0") || span_equal_nocase(text, SPAN("false")) ||
-           wrong_query(req, name, "true or false");
-}

@@ -10,4 +10,3 @@ bool query_required(struct request *req, const char *name, struct span *value);
 /* WRONG_TYPE if it does not parse; BAD_VALUE if it is out of range. */
 bool query_int(struct request *req, const char *name, int64_t least, int64_t most, int64_t *value);
 bool query_double(struct request *req, const char *name, double *value);
-bool query_bool(struct request *req, const char *name, bool *value); /* true, false, 1 or 0 */

@@ -224,3 +224,15 @@ void reply_free(struct reply *reply)
         close(reply->fd);
     *reply = (struct reply){ 0 };
 }
+
+struct buffer *reply_begin(struct request *req)
+{
+    emit_object(reply_json(req), NULL);
+    return reply_json(req);
+}
+
+enum outcome reply_end(struct request *req)
+{
+    emit_object_end(reply_json(req));
+    return DONE;
+}

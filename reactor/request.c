@@ -27,11 +27,6 @@ struct span request_header(const struct request *req, const char *name)
     return (struct span){ 0 };
 }
 
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
 json_t *request_json(struct request *req, const struct error_kind *kind)
 {
     if (req->parsed_body)
@@ -44,8 +39,7 @@ json_t *request_json(struct request *req, const struct error_kind *kind)
                   req->body.len ? fault.text : "out of memory");
         return NULL;
     }
-    arena_defer(&req->arena, release_json, body);
-    return req->parsed_body = body;
+    return req->parsed_body = field_keep(&req->arena, body);
 }
 
 json_t *request_object(struct request *req, const struct error_kind *kind)

@@ -64,6 +64,10 @@ enum outcome request_park(struct request *req, struct task_line *waiters, double
 struct buffer *reply_body(struct request *req, const char *type);
 struct buffer *reply_json(struct request *req);
 
+/* These open and close a reply that is one JSON object. */
+struct buffer *reply_begin(struct request *req);
+enum outcome reply_end(struct request *req); /* always DONE */
+
 /* Either of these follows what was written to the body, without a copy. The blob is pinned until it has
  * been sent; the descriptor belongs to the reply from now on. */
 void reply_attach_blob(struct request *req, struct blob *blob);

@@ -174,20 +174,6 @@ static bool open_session(struct service *service, const char *path, char id[stat
     return true;
 }
 
-bool service_open_dump(struct service *service, const char *folder, char id[static SESSION_ID_SIZE],
-                       struct error *err)
-{
-    char real[PATH_MAX];
-    if (!realpath(folder, real))
-        return error_from_errno(err, "open the dump", folder);
-    struct span inside = span_of(real), base = span_of(member_text(service->info, "logdir"));
-    base.len -= span_ends_with(base, SPAN("/"));
-    if (!span_skip(&inside, base) || (inside.len && inside.ptr[0] != '/'))
-        return error_set(err, &FORBIDDEN_PATH, "%s is outside the server's folder, %.*s", folder,
-                         SPAN_ARGS(base));
-    return open_session(service, inside.len ? inside.ptr : "/", id, err);
-}
-
 static bool open_through_link(struct service *service, const char *folder, size_t number,
                               char id[static SESSION_ID_SIZE], struct error *err)
 {

@@ -34,10 +34,6 @@ enum { SESSION_ID_SIZE = 24 };
 bool service_start_with_dumps(struct service *service, const char *const *folders, size_t count,
                               char ids[][SESSION_ID_SIZE], struct error *err);
 
-/* Opens a dump folder that is inside the server's log folder, and gives its session's id. */
-bool service_open_dump(struct service *service, const char *folder, char id[static SESSION_ID_SIZE],
-                       struct error *err);
-
 /* An empty folder of our own, which service_close removes with its content. */
 const char *service_scratch(struct service *service, struct error *err);
 

@@ -1,7 +1,5 @@
 #include "handlers/api/cells.h"
 
-#include "base/emit.h"
-
 struct cell cell_from_jansson(struct arena *arena, const json_t *value)
 {
     if (!value || json_is_null(value))

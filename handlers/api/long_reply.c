@@ -22,13 +22,11 @@ enum outcome long_reply_again(struct request *req)
 
 void long_reply_begin(struct request *req, const char *key)
 {
-    emit_object(reply_json(req), NULL);
-    emit_array(reply_json(req), key);
+    emit_array(reply_begin(req), key);
 }
 
 enum outcome long_reply_end(struct request *req)
 {
     emit_array_end(reply_json(req));
-    emit_object_end(reply_json(req));
-    return DONE;
+    return reply_end(req);
 }

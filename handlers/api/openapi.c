@@ -64,7 +64,9 @@ static void describe_parameters(json_t *operation, const struct route_table *tab
             if (!parameter_is_in_body(route->method)) {
                 json_array_append_new(json_object_get(operation, "parameters"),
                                       json_pack("{ss,ss,ss,sb,sb,so}", "name", row->name, "in", "query",
-                                                "description", row->help, "required", row->fallback == REQUIRED, "allowEmptyValue", true, "schema", schema_of(row)));
+                                                "description", row->help, "required",
+                                                row->fallback == REQUIRED, "allowEmptyValue", true, "schema",
+                                                schema_of(row)));
                 continue;
             }
             json_object_set_new(members, row->name, schema_of(row));

@@ -9,8 +9,7 @@ enum { COOKIE_SECONDS = 30 * 24 * 3600 }; /* as the login form says */
 static enum outcome info(struct request *req)
 {
     const struct app *app = req->context;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_string(out, "version", PACKAGE_VERSION);
     emit_string(out, "logdir", app->logdir);
     emit_bool(out, "has_token", app->access->token.len);
@@ -22,8 +21,7 @@ static enum outcome info(struct request *req)
     } else {
         emit_null(out, "debugger");
     }
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 static enum outcome healthz(struct request *req)

@@ -35,11 +35,6 @@ static enum datatype result_type(enum reducer reducer, enum datatype type)
     return type == DT_UINT64 || (type == DT_BOOL && reducer != REDUCE_SUM) ? type : DT_INT64;
 }
 
-static void release_data(void *data)
-{
-    blob_release(data);
-}
-
 static bool choose_axis(struct reduction *reduction, int64_t axis, struct error *err)
 {
     int64_t rank = (int64_t)reduction->term->view.shape.rank;
@@ -73,7 +68,7 @@ struct reduction *reduction_new(struct arena *arena, enum reducer reducer, struc
                                      term_count(term),
                                      .data = blob_new(),
                                      .stats.type = result_type(reducer, term->type) };
-    arena_defer(arena, release_data, reduction->data);
+    blob_release_with(arena, &reduction->data);
     return (!axis || choose_axis(reduction, *axis, err)) && make_room(reduction, budget, err) ? reduction
                                                                                               : NULL;
 }

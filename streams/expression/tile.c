@@ -15,11 +15,6 @@ static size_t term_columns(const struct term *term)
     return term->view.shape.rank ? (size_t)term->view.shape.dims[term->view.shape.rank - 1] : 1;
 }
 
-static void release_cells(void *cells)
-{
-    blob_release(cells);
-}
-
 struct tile *tile_new(struct arena *arena, struct term *term, struct tile_options options, struct error *err)
 {
     if (term->view.shape.rank > 2) {
@@ -32,7 +27,7 @@ struct tile *tile_new(struct arena *arena, struct term *term, struct tile_option
     struct tile *tile = ARENA_NEW(arena, struct tile);
     *tile = (struct tile){ term, options, (rows + options.block_rows - 1) / options.block_rows,
                            (columns + options.block_columns - 1) / options.block_columns, blob_new() };
-    arena_defer(arena, release_cells, tile->cells);
+    blob_release_with(arena, &tile->cells);
     size_t count = tile->rows * tile->columns,
            bytes = count * (options.as_doubles ? sizeof(double) : sizeof(float));
     if (count > MOST_CELLS || !blob_reserve(tile->cells, bytes)) {

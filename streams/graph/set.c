@@ -87,14 +87,6 @@ bool graph_set_find_own_name(const struct graph_set *set, struct span name, stru
     return false;
 }
 
-bool graph_set_find_node(const struct graph_set *set, struct span name, struct graph_ref *found)
-{
-    VECTOR_FOREACH (held, &set->graphs)
-        if (refer(found, *held, graph_find(*held, name)))
-            return true;
-    return false;
-}
-
 static void close_view(void *subject)
 {
     const struct graph_view *view = subject;

@@ -33,9 +33,6 @@ bool graph_set_find_full_name(const struct graph_set *set, struct span full_name
 /* The same, or else a parameter by its bare name. */
 bool graph_set_find_own_name(const struct graph_set *set, struct span name, struct graph_ref *found);
 
-/* The node with an unprefixed name, in the first graph that has one. */
-bool graph_set_find_node(const struct graph_set *set, struct span name, struct graph_ref *found);
-
 /* One graph, or several joined, where each name starts with its graph's and a slash. */
 struct graph_view {
     struct graph **graphs;

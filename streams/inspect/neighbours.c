@@ -13,18 +13,13 @@ struct neighbour_walk {
     VECTOR(struct level) levels;
 };
 
-static void free_walk(void *walk)
-{
-    VECTOR_FREE(&((struct neighbour_walk *)walk)->levels);
-}
-
 struct neighbour_walk *neighbour_walk_new(struct arena *arena, struct graph_ref root,
                                           struct neighbour_options options)
 {
     struct neighbour_walk *walk = ARENA_NEW(arena, struct neighbour_walk);
     *walk = (struct neighbour_walk){ root.graph, options, cursor_marks_new(arena, root.graph),
                                      cursor_marks_new(arena, root.graph) };
-    arena_defer(arena, free_walk, walk);
+    arena_own(arena, &walk->levels.items);
     cursor_mark(walk->expanded, root.node);
     VECTOR_PUSH(&walk->levels, (struct level){ root.node });
     return walk;

@@ -83,16 +83,11 @@ static enum health health_of_input(const struct origin_walk *walk, const struct 
     return health_when_used(session, rank, ref);
 }
 
-static void free_walk(void *walk)
-{
-    VECTOR_FREE(&((struct origin_walk *)walk)->path);
-}
-
 struct origin_walk *origin_walk_new(struct arena *arena, struct graph_ref start)
 {
     struct origin_walk *walk = ARENA_NEW(arena, struct origin_walk);
     *walk = (struct origin_walk){ start.graph, start.node, cursor_marks_new(arena, start.graph) };
-    arena_defer(arena, free_walk, walk);
+    arena_own(arena, &walk->path.items);
     return walk;
 }
 

@@ -1,6 +1,5 @@
 #include "streams/profiler/files.h"
 
-#include "streams/profiler/errors.h"
 #include "streams/profiler/trace_files.h"
 
 #define RECORDS(name, rule) ROWS(name), .by_header = (rule)

@@ -8,17 +8,11 @@ enum { STEPS_PER_LOOK = 1 };
 enum { STEPS_PER_LOOK = 8 };
 #endif
 
-static void free_states(void *subject)
-{
-    struct turn *turn = subject;
-    VECTOR_FREE(&turn->states);
-}
-
 void turn_begin(struct turn *turn)
 {
     if (!turn->states.items) {
         VECTOR_RESERVE(&turn->states, 16);
-        arena_defer(turn->arena, free_states, turn);
+        arena_own(turn->arena, &turn->states.items);
     }
     turn->is_over = false;
     turn->next_state = 0;

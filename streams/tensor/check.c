@@ -179,8 +179,3 @@ struct verdict check_verdict(const struct check *check, size_t number)
     }
     return verdict;
 }
-
-const struct stats *check_stats(const struct check *check)
-{
-    return &check->stats;
-}

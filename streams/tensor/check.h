@@ -35,4 +35,3 @@ void check_feed(struct check *check, const void *current, const void *previous, 
 
 /* These are about all that was fed. With no elements there is no hit and no error. */
 struct verdict check_verdict(const struct check *check, size_t number);
-const struct stats *check_stats(const struct check *check);

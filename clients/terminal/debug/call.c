@@ -1,4 +1,5 @@
 #include "clients/terminal/debug/call.h"
+#include "base/field.h"
 
 #define FETCH_PATIENCE_SECONDS 130.0 /* the server gives a job two minutes */
 
@@ -42,16 +43,9 @@ bool call_operand_int(struct call *call, size_t index, const char *what, long lo
     return true;
 }
 
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
 json_t *call_keep(struct call *call, json_t *json)
 {
-    if (json)
-        arena_defer(&call->arena, release_json, json);
-    return json;
+    return field_keep(&call->arena, json);
 }
 
 struct buffer call_target(const struct call *call, const char *route)

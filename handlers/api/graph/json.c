@@ -42,11 +42,6 @@ struct graph_json {
     } stacks;
 };
 
-static void free_writer(void *subject)
-{
-    buffer_free(&((struct graph_json *)subject)->node.text);
-}
-
 static struct graph_json *new_writer(struct arena *arena, const char *key, const struct graph_view *view,
                                      const struct graph_marks *marks)
 {
@@ -56,7 +51,7 @@ static struct graph_json *new_writer(struct arena *arena, const char *key, const
     writer->node.joint = view && graph_set_is_joint(view);
     if (marks)
         writer->marks = *marks;
-    arena_defer(arena, free_writer, writer);
+    arena_own(arena, &writer->node.text.data);
     return writer;
 }
 

@@ -14,10 +14,7 @@ void node_json_kind(struct buffer *out, const char *key, struct graph_ref ref)
 void node_json_frame(struct buffer *out, const char *key, const struct stack_frame *frame)
 {
     emit_object(out, key);
-    if (frame->path.len)
-        emit_span(out, "file", frame->path);
-    else
-        emit_null(out, "file");
+    EMIT_IF(frame->path.len, emit_span, out, "file", frame->path);
     emit_uint(out, "line", frame->line);
     emit_span(out, "code", frame->code);
     emit_object_end(out);
@@ -78,10 +75,8 @@ void node_json_open(struct staged_request *staged, const char *key, struct graph
     emit_span(out, "full_name", node_full_name(ref.graph, ref.node));
     emit_span(out, "type", node_type(ref.graph, ref.node));
     node_json_kind(out, "kind", ref);
-    if (node_kind(ref.graph, ref.node) == NODE_OPERATOR)
-        emit_uint(out, "position", node_position(ref.graph, ref.node));
-    else
-        emit_null(out, "position");
+    EMIT_IF(node_kind(ref.graph, ref.node) == NODE_OPERATOR, emit_uint, out, "position",
+            node_position(ref.graph, ref.node));
     emit_uint(out, "hits", hits_count_at(&staged->rank->hits, ref));
     if (stack_find_source(node_stack(ref.graph, ref.node), &source))
         node_json_frame(out, "source", &source);

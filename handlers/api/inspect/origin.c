@@ -64,9 +64,7 @@ static enum outcome write_path(struct staged_request *staged)
     emit_link(staged, &walk->path.items[staged->at++]);
     if (staged->at < walk->path.count)
         return AGAIN;
-    emit_array_end(out);
-    emit_object_end(out);
-    return DONE;
+    return long_reply_end(staged->req);
 }
 
 /* clang-format off */

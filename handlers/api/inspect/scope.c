@@ -116,9 +116,7 @@ static enum outcome write_positions(struct staged_request *staged)
         else
             emit_uint(out, NULL, page->earliest);
     }
-    emit_array_end(out);
-    emit_object_end(out);
-    return DONE;
+    return long_reply_end(staged->req);
 }
 
 static enum outcome begin_edges(struct staged_request *staged)

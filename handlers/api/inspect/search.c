@@ -46,8 +46,7 @@ static enum outcome begin_listing(struct staged_request *staged)
         return FAILED;
     listing->selection = selection_new(staged->arena, staged->view, &listing->tests);
     listing->nearest.wanted = listing->tests.text;
-    emit_object(staged_json(staged), NULL);
-    emit_array(staged_json(staged), "nodes");
+    long_reply_begin(staged->req, "nodes");
     return DONE;
 }
 
@@ -109,8 +108,7 @@ static enum outcome end_listing(struct staged_request *staged)
     emit_array_end(out);
     emit_int(out, "total", listing->total);
     emit_texts(out, "nearest", listing->nearest.names, listing->nearest.count);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(staged->req);
 }
 
 enum { MOST_COMPLETIONS = 10000 };
@@ -137,8 +135,7 @@ static enum outcome write_completions(struct staged_request *staged)
     emit_uint(out, "total", completion->texts.count);
     emit_span(out, "common", completion->common);
     emit_texts(out, "completions", completion->texts.items, MIN(completion->texts.count, (size_t)limit));
-    emit_object_end(out);
-    return DONE;
+    return reply_end(staged->req);
 }
 
 /* clang-format off */

@@ -28,8 +28,7 @@ static enum outcome begin_files(struct staged_request *staged)
 {
     struct sources *sources = (struct sources *)staged;
     sources->index = source_index_new(staged->arena, staged->view, &sources->tests, SPAN(""));
-    emit_object(staged_json(staged), NULL);
-    emit_array(staged_json(staged), "files");
+    long_reply_begin(staged->req, "files");
     return staged_pattern(staged->req, "name_regex", &sources->tests.name) &&
            staged_pattern(staged->req, "path_regex", &sources->path_pattern);
 }

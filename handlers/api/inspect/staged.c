@@ -1,6 +1,5 @@
 #include "handlers/api/inspect/staged.h"
 
-#include "handlers/api/long_reply.h"
 #include "reactor/query.h"
 
 enum { JOB_PATIENCE_SECONDS = 120 };

@@ -4,8 +4,6 @@
  * large graph or waits for the job is written like any other, and keeps only its own cursor. */
 #pragma once
 
-#include "base/emit.h"
-#include "handlers/api/long_reply.h"
 #include "handlers/api/sessions/lookup.h"
 #include "streams/debugger/views.h"
 #include "streams/inspect/errors.h"

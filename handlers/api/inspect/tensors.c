@@ -68,10 +68,7 @@ static void emit_summary(struct buffer *out, const struct summary *summary)
     for (size_t i = 0; i < summary->options.bins && stats_finite(&summary->stats); i++)
         emit_uint(out, NULL, summary->histogram[i]);
     emit_array_end(out);
-    if (summary->options.range_count)
-        emit_uint(out, "in_ranges", summary->in_ranges);
-    else
-        emit_null(out, "in_ranges");
+    EMIT_IF(summary->options.range_count, emit_uint, out, "in_ranges", summary->in_ranges);
     emit_object(out, "first");
     for (size_t kind = 0; kind < NONFINITE_KINDS; kind++) {
         emit_array(out, kinds[kind]);
@@ -141,8 +138,7 @@ static enum outcome write_values(struct staged_request *staged)
     struct printing *printing = (struct printing *)staged;
     if (printing->reader.term && values_step(&printing->writer, staged_json(staged)) == AGAIN)
         return AGAIN;
-    emit_object_end(staged_json(staged));
-    return DONE;
+    return reply_end(staged->req);
 }
 
 /* ---- Tiles ---- */
@@ -228,8 +224,7 @@ static enum outcome search(struct staged_request *staged)
         emit_null(out, "value");
     }
     emit_bool(out, "wrapped", finder->found && finder->wrapped);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(staged->req);
 }
 
 /* ---- Files ---- */
@@ -239,11 +234,6 @@ struct saving {
     struct blob *data;
 };
 
-static void release_data(void *saving)
-{
-    blob_release(((struct saving *)saving)->data);
-}
-
 static enum outcome export_elements(struct staged_request *staged)
 {
     struct saving *saving = (struct saving *)staged;
@@ -251,7 +241,7 @@ static enum outcome export_elements(struct staged_request *staged)
     bool is_done = term_is_whole(term) && npy_stored_type(term->type) == term->type;
     if (!saving->data) {
         saving->data = is_done ? blob_pin(term->tensor->data) : blob_new();
-        arena_defer(staged->arena, release_data, saving);
+        blob_release_with(staged->arena, &saving->data);
     }
     return is_done ? DONE : term_export(term, saving->data, staged->err);
 }

@@ -48,8 +48,7 @@ static enum outcome list_histograms(struct request *req)
     struct histogram histogram = { 0 };
     enum outcome outcome = stored_histogram_step(stored, &histogram, &req->error);
     if (outcome == DONE) {
-        struct buffer *out = reply_json(req);
-        emit_object(out, NULL);
+        struct buffer *out = reply_begin(req);
         emit_int(out, "step", stored->step);
         emit_double(out, "time", stored->time);
         emit_buckets(out, &histogram, parameter_int(req, "width"));

@@ -33,10 +33,7 @@ static void emit_last_value(struct buffer *out, const struct tag *tag)
     emit_double(out, "time", last.time);
     emit_double(out, "value", last.value);
     emit_uint(out, "nonfinite", tag->nonfinite.count);
-    if (tag->nonfinite.count)
-        emit_int(out, "first_nonfinite", series_at(&tag->nonfinite, 0).step);
-    else
-        emit_null(out, "first_nonfinite");
+    EMIT_IF(tag->nonfinite.count, emit_int, out, "first_nonfinite", series_at(&tag->nonfinite, 0).step);
     emit_uint(out, "edition", tag->edition);
     emit_object_end(out);
 }
@@ -150,8 +147,7 @@ static void begin_overview(struct request *req, uint64_t after)
     struct run *const *sorted = runs_sorted(runs, &count);
     overview->changed.items = arena_alloc(&req->arena, count, sizeof *overview->changed.items);
     uint64_t bytes_read = 0, bytes_total = 0;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_array(out, "ids");
     for (size_t i = 0; i < count; i++) {
         if (!run_is_listed(sorted[i]))

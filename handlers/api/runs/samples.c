@@ -17,11 +17,6 @@ struct samples {
     struct buffer times; /* written beside the steps, so that the two lists agree */
 };
 
-static void end_samples(void *subject)
-{
-    buffer_free(&((struct samples *)subject)->times);
-}
-
 static enum outcome list_samples(struct request *req)
 {
     enum tag_kind kind = tag_kind_named(request_query(req, "kind"));
@@ -34,7 +29,7 @@ static enum outcome list_samples(struct request *req)
     struct samples *state = req->state;
     if (!state) {
         state = req->state = ARENA_NEW(&req->arena, struct samples);
-        arena_defer(&req->arena, end_samples, state);
+        arena_own(&req->arena, &state->times.data);
         state->cursor = SERIES_ALL;
         long_reply_begin(req, "steps");
     }
@@ -73,8 +68,7 @@ static bool begin_texts(struct request *req)
     texts->list = stored_list_new(&req->arena, count);
     while (texts->list->count < count)
         texts->list->items[texts->list->count++] = stored_of(tag, series_at(&tag->samples, --left));
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_uint(out, "total", total);
     emit_array(out, "texts");
     return true;
@@ -88,8 +82,7 @@ static enum outcome open_text(struct request *req, struct texts *texts, struct s
     struct tf_tensor tensor;
     if (!tf_tensor_decode(&tensor, blob_span(stored->fetch.bytes)))
         return error_set(&req->error, &BAD_VALUE, "%s has changed; ask again", basename(stored->fetch.path));
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_int(out, "step", stored->step);
     emit_double(out, "time", stored->time);
     values_emit_dims(out, "shape", tensor.shape.dims, tensor.shape.rank);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/emit.h"
 #include "handlers/api/sessions/lookup.h"
 #include "handlers/api/values.h"
 #include "streams/debugger/target.h"
@@ -45,8 +44,7 @@ static void emit_progress(struct buffer *out, const struct progress *progress)
 static enum outcome reply_progress(struct request *req, const struct progress *progress)
 {
     emit_progress(reply_json(req), progress);
-    emit_object_end(reply_json(req));
-    return DONE;
+    return reply_end(req);
 }
 
 /* For a session whose dump is not there, or not yet. */
@@ -80,8 +78,7 @@ static enum outcome check(struct request *req)
     struct buffer *out = reply_json(req);
     emit_progress(out, progress);
     session_emit_findings(out, "findings", session);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 static void emit_difference(struct buffer *out, const struct difference *difference,
@@ -91,10 +88,7 @@ static void emit_difference(struct buffer *out, const struct difference *differe
     session_emit_finding(out, &difference->finding, session);
     emit_uint(out, "slot", difference->slot);
     emit_bool(out, "follows", difference->follows);
-    if (difference->has_error)
-        emit_double(out, "max_error", difference->largest_error);
-    else
-        emit_null(out, "max_error");
+    EMIT_IF(difference->has_error, emit_double, out, "max_error", difference->largest_error);
     if (difference->has_index) {
         values_emit_dims(out, "index", difference->index.dims, difference->index.rank);
         emit_double(out, "cosine", difference->cosine);
@@ -211,17 +205,14 @@ static enum outcome list_steps(struct request *req)
     int64_t *step = req->state; /* the last one written, which is also the next iteration to look at */
     if (!step) {
         req->state = step = ARENA_NEW(&req->arena, int64_t);
-        emit_object(out, NULL);
-        emit_array(out, "steps");
+        long_reply_begin(req, "steps");
     }
     for (int written = 0; dumped && (*step = dump_next_iteration(dumped, *step) + 1) != NO_ITERATION + 1;) {
         emit_int(out, NULL, *step);
         if (++written == STEPS_PER_TURN)
             return AGAIN;
     }
-    emit_array_end(out);
-    emit_object_end(out);
-    return DONE;
+    return long_reply_end(req);
 }
 
 #define PROGRESS_MEMBERS "done progress tensors bytes unreadable faults"

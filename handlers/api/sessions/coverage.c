@@ -1,5 +1,4 @@
 /* What each watchpoint covers. */
-#include "base/emit.h"
 #include "handlers/api/sessions/lookup.h"
 
 enum { MOST_NAMED = 1000 };
@@ -73,16 +72,13 @@ static enum outcome list_coverage(struct request *req)
     struct coverage_listing *listing = req->state;
     if (!listing) {
         req->state = listing = ARENA_NEW(&req->arena, struct coverage_listing);
-        emit_object(out, NULL);
-        emit_array(out, "watchpoints");
+        long_reply_begin(req, "watchpoints");
     }
     if (listing->next < session->watchpoints.count) {
         emit_coverage(out, session->watchpoints.items[listing->next++], rank, find_node(req, rank));
         return AGAIN;
     }
-    emit_array_end(out);
-    emit_object_end(out);
-    return DONE;
+    return long_reply_end(req);
 }
 
 /* clang-format off */

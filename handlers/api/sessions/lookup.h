@@ -1,6 +1,7 @@
 /* From a request to its session, rank, graphs and watchpoint. */
 #pragma once
 
+#include "handlers/api/long_reply.h"
 #include "handlers/api/routes.h"
 #include "handlers/api/sessions/sessions.h"
 #include "streams/debugger/debugger.h"

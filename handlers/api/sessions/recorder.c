@@ -1,5 +1,4 @@
 /* The flight recorder's route. */
-#include "base/emit.h"
 #include "handlers/api/sessions/lookup.h"
 
 enum { WIDEST = 10000, MOST_BUCKETS = 4000000 };
@@ -35,8 +34,7 @@ static bool begin_playback(struct request *req, struct playback *playback, const
         return error_set(&req->error, &OVER_LIMIT,
                          "a reply has at most %d buckets: ask for fewer series, or less width", MOST_BUCKETS);
 
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     for (int is_last = 0; is_last <= 1; is_last++) {
         emit_array(out, is_last ? "last_steps" : "steps");
         for (size_t i = 0; i < playback->range_count; i++)
@@ -54,10 +52,7 @@ static void emit_series(struct buffer *out, struct span name, const struct extre
     for (int is_max = 0; is_max <= 1; is_max++) {
         emit_array(out, is_max ? "max" : "min");
         for (const struct extremes *extent = extents; extent < extents + count; extent++) {
-            if (extent->min <= extent->max)
-                emit_double(out, NULL, is_max ? extent->max : extent->min);
-            else
-                emit_null(out, NULL);
+            EMIT_IF(extent->min <= extent->max, emit_double, out, NULL, is_max ? extent->max : extent->min);
         }
         emit_array_end(out);
     }
@@ -86,8 +81,7 @@ static enum outcome play_back(struct request *req)
                     playback->range_count);
         return AGAIN;
     }
-    buffer_add(reply_json(req), SPAN("]}"));
-    return DONE;
+    return long_reply_end(req);
 }
 
 /* clang-format off */

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/emit.h"
 #include "handlers/api/graph/json.h"
 #include "handlers/api/sessions/lookup.h"
 #include "streams/debugger/saved.h"
@@ -20,10 +19,7 @@ static void emit_rank(struct buffer *out, const struct rank *rank)
     emit_int(out, "rank", rank->id);
     emit_int(out, "step", rank->step);
     emit_bool(out, "stopped", rank->phase == RANK_STOPPED);
-    if (rank->last_contact > 0)
-        emit_double(out, "last_contact", rank->last_contact);
-    else
-        emit_null(out, "last_contact");
+    EMIT_IF(rank->last_contact > 0, emit_double, out, "last_contact", rank->last_contact);
     emit_string(out, "address", rank->address);
     graph_json_names(out, "graph_names", &rank->graphs);
     emit_uint(out, "hit_count", rank->hits.all.count);
@@ -66,10 +62,7 @@ void session_emit(struct buffer *out, const struct session *session)
     emit_string(out, "name", session->name);
     emit_string(out, "state", state_name(session->state));
     emit_int(out, "step", job->step);
-    if (session->traits->is_recorded && job->has_greeted)
-        emit_int(out, "total_steps", job->total_steps);
-    else
-        emit_null(out, "total_steps");
+    EMIT_IF(session->traits->is_recorded && job->has_greeted, emit_int, out, "total_steps", job->total_steps);
     emit_span(out, "node_name", buffer_span(&job->node_name));
     emit_span(out, "graph_name", buffer_span(&job->graph_name));
     emit_span(out, "backend", buffer_span(&job->backend));
@@ -77,10 +70,7 @@ void session_emit(struct buffer *out, const struct session *session)
     emit_uint(out, "stops", session->stops);
     emit_uint(out, "graph_revision", session->graph_revision);
     emit_ending(out, session);
-    if (job->replaced_at > 0)
-        emit_double(out, "replaced_at", job->replaced_at);
-    else
-        emit_null(out, "replaced_at");
+    EMIT_IF(job->replaced_at > 0, emit_double, out, "replaced_at", job->replaced_at);
     emit_array(out, "ranks");
     VECTOR_FOREACH (rank, &session->ranks)
         emit_rank(out, *rank);
@@ -114,16 +104,13 @@ static enum outcome list_sessions(struct request *req)
     enum outcome outcome = await_change(req, debugger->host.revision, &debugger->host.watchers);
     if (outcome != DONE)
         return outcome;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_uint(out, "revision", debugger->host.revision);
     emit_array(out, "sessions");
     VECTOR_FOREACH (session, &debugger->sessions)
         if ((*session)->id || app->grpc)
             session_emit(out, *session);
-    emit_array_end(out);
-    emit_object_end(out);
-    return DONE;
+    return long_reply_end(req);
 }
 
 static enum outcome show_session(struct request *req)
@@ -146,10 +133,7 @@ enum outcome session_delete(struct request *req)
 
 static void emit_if_known(struct buffer *out, const char *key, struct span text)
 {
-    if (text.len)
-        emit_span(out, key, text);
-    else
-        emit_null(out, key);
+    EMIT_IF(text.len, emit_span, out, key, text);
 }
 
 void session_emit_finding(struct buffer *out, const struct finding *finding, const struct session *session)
@@ -163,10 +147,7 @@ void session_emit_finding(struct buffer *out, const struct finding *finding, con
     emit_int(out, "rank", finding->rank);
     emit_span(out, "name", finding->name);
     emit_if_known(out, "file", finding->file);
-    if (finding->file.len && finding->line > 0)
-        emit_int(out, "line", finding->line);
-    else
-        emit_null(out, "line");
+    EMIT_IF(finding->file.len && finding->line > 0, emit_int, out, "line", finding->line);
     emit_span(out, "message", finding->message);
     emit_span(out, "headline", finding->headline.len ? finding->headline : finding->message);
     if (finding->is_secondhand)
@@ -220,20 +201,15 @@ void session_emit_findings(struct buffer *out, const char *key, const struct ses
 static enum outcome show_saved_watchpoints(struct request *req)
 {
     const struct app *app = req->context;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    emit_bool(out, "waiting", saved_await_job(app->debugger, app->workspace, parameter_text(req, "job")));
-    emit_object_end(out);
-    return DONE;
+    emit_bool(reply_begin(req), "waiting",
+              saved_await_job(app->debugger, app->workspace, parameter_text(req, "job")));
+    return reply_end(req);
 }
 
 static enum outcome list_findings(struct request *req)
 {
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    session_emit_findings(out, "findings", session_of(req));
-    emit_object_end(out);
-    return DONE;
+    session_emit_findings(reply_begin(req), "findings", session_of(req));
+    return reply_end(req);
 }
 
 /* Indices alone, since the hits may change between turns. */
@@ -304,8 +280,7 @@ static enum outcome list_hits(struct request *req)
                                   parameter_int(req, "limit") };
         if (!lookup_asked_rank(req))
             return FAILED;
-        emit_object(out, NULL);
-        emit_array(out, "hits");
+        long_reply_begin(req, "hits");
     }
     for (int64_t effort = 0; listing->rank < session->ranks.count; listing->rank++, listing->hit = 0) {
         const struct rank *rank = session->ranks.items[listing->rank];
@@ -316,8 +291,7 @@ static enum outcome list_hits(struct request *req)
     emit_array_end(out);
     emit_int(out, "total", listing->total);
     emit_bool(out, "outdated", session->job.watchpoints_outdated);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 /* clang-format off */

@@ -1,6 +1,5 @@
 #include "handlers/api/sessions/watchpoints.h"
 
-#include "handlers/api/long_reply.h"
 #include "streams/debugger/saved.h"
 #include "streams/debugger/watchlist.h"
 
@@ -61,8 +60,7 @@ bool watchpoints_recommend(struct request *req, bool is_accepted, const char *ke
     size_t before = session->watchpoints.count;
     if (!watchlist_recommend(session, is_accepted, &req->error) || (is_accepted && !save(req, SAVE_ALL)))
         return take_back(session, before);
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     if (is_accepted) {
         emit_array(out, key);
         for (size_t i = before; i < session->watchpoints.count; i++)
@@ -72,16 +70,11 @@ bool watchpoints_recommend(struct request *req, bool is_accepted, const char *ke
     return true;
 }
 
-static void free_update(void *update)
-{
-    VECTOR_FREE(&((struct node_update *)update)->edits);
-}
-
 struct node_update *watchpoints_begin_update(struct request *req)
 {
-    req->state = ARENA_NEW(&req->arena, struct node_update);
-    arena_defer(&req->arena, free_update, req->state);
-    return req->state;
+    struct node_update *update = req->state = ARENA_NEW(&req->arena, struct node_update);
+    arena_own(&req->arena, &update->edits.items);
+    return update;
 }
 
 static void add_edit(struct node_update *update, struct graph_ref ref)
@@ -175,18 +168,15 @@ static enum outcome create(struct request *req)
     int64_t id;
     if (!watchpoints_create(req, &id))
         return FAILED;
-    emit_object(reply_json(req), NULL);
-    emit_int(reply_json(req), "id", id);
-    emit_object_end(reply_json(req));
-    return DONE;
+    emit_int(reply_begin(req), "id", id);
+    return reply_end(req);
 }
 
 static enum outcome create_recommended(struct request *req)
 {
     if (!may_change(req, &CANNOT_CREATE_WATCHPOINT, false) || !watchpoints_recommend(req, true, "ids"))
         return FAILED;
-    emit_object_end(reply_json(req));
-    return DONE;
+    return reply_end(req);
 }
 
 static enum outcome change_nodes(struct request *req)

@@ -11,21 +11,15 @@ struct histograms {
     struct histogram decoded;
 };
 
-static void end_histograms(void *subject)
-{
-    VECTOR_FREE(&((struct histograms *)subject)->decoded.buckets);
-}
-
 static bool begin(struct request *req)
 {
     const struct tag *tag = dashboard_tag(req, TAG_HISTOGRAM);
     if (!tag)
         return false;
     struct histograms *histograms = req->state = ARENA_NEW(&req->arena, struct histograms);
-    arena_defer(&req->arena, end_histograms, histograms);
+    arena_own(&req->arena, &histograms->decoded.buckets.items);
     histograms->list = stored_list_of(&req->arena, tag, MAX_LISTED);
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_span(out, "train_id", request_query(req, "train_id"));
     emit_span(out, "tag", request_query(req, "tag"));
     emit_array(out, "histograms");

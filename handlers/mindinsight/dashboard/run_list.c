@@ -84,8 +84,7 @@ static enum outcome train_jobs(struct request *req)
             listing->ids = lookup_all(req, "train_id");
             listing->ids.count = total = lookup_run_if_any(runs, id) != NULL;
         }
-        struct buffer *out = reply_json(req);
-        emit_object(out, NULL);
+        struct buffer *out = reply_begin(req);
         emit_span(out, "name", runs_name(runs));
         emit_uint(out, "total", total);
         bool is_loading = !runs->is_listed || loader_has_lineage_to_read(&runs->loader);
@@ -116,10 +115,8 @@ static enum outcome plugins(struct request *req)
         scan_folder(&runs->scan, run ? run->path : runs->settings.logdir);
     if (!run)
         return FAILED;
-    emit_object(reply_json(req), NULL);
-    emit_plugins(reply_json(req), run);
-    emit_object_end(reply_json(req));
-    return DONE;
+    emit_plugins(reply_begin(req), run);
+    return reply_end(req);
 }
 
 static enum outcome single_job(struct request *req)
@@ -156,8 +153,7 @@ static void write_cache_result(struct request *req, size_t index)
     if (!run)
         return;
     scan_folder(&runs->scan, run->path);
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_string(out, "train_id", run->id);
     emit_cache_status(out, run);
     emit_object_end(out);

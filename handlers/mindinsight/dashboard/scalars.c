@@ -37,11 +37,8 @@ static enum outcome one_curve(struct request *req)
     struct scalars *scalars = req->state ? req->state : (req->state = ARENA_NEW(&req->arena, struct scalars));
     if (!thin(scalars, tag))
         return AGAIN;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    emit_chosen(out, "metadatas", &scalars->thinning);
-    emit_object_end(out);
-    return DONE;
+    emit_chosen(reply_begin(req), "metadatas", &scalars->thinning);
+    return reply_end(req);
 }
 
 static enum outcome many_curves(struct request *req)
@@ -61,8 +58,7 @@ static enum outcome many_curves(struct request *req)
     if (tag && !thin(scalars, tag))
         return AGAIN;
     if (tag) {
-        struct buffer *out = reply_json(req);
-        emit_object(out, NULL);
+        struct buffer *out = reply_begin(req);
         emit_span(out, "train_id", lookup_pair_run(pairs));
         emit_span(out, "tag", lookup_pair_tag(pairs));
         emit_chosen(out, "values", &scalars->thinning);

@@ -106,8 +106,7 @@ static bool begin_tag(struct request *req, struct tensors *tensors)
             shape_add_axis(&work->digests[i].shape, outline->dims[axis]);
     }
     work->at = tensors->detail == DETAIL_NONE ? count : 0;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_span(out, "train_id", lookup_pair_run(pairs));
     emit_span(out, "tag", lookup_pair_tag(pairs));
     emit_array(out, "values");

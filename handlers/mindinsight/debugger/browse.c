@@ -86,8 +86,7 @@ static enum outcome retrieve_all(struct request *req, struct fields params)
         return error_set(&req->error, &DEBUGGER_WRONG_TYPE, "the mode 'all' takes no params");
     feed_reset(&events_of(session)->feed);
 
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     metadata_emit(out, session, METADATA_FULL);
     emit_devices(out, session);
     conditions_emit_watchpoints(out, "watch_points", session);
@@ -120,8 +119,7 @@ static enum outcome retrieve_node(struct request *req, struct fields params)
                         &node))
         return FAILED;
 
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     if (is_single && name.len)
         return go_on(req, begin(req, graph_json_path(&req->arena, "graph", view, node, marks), 1));
     emit_object(out, "graph");
@@ -135,11 +133,8 @@ static enum outcome retrieve_watchpoint(struct request *req, struct fields param
         return FAILED;
     if (watchpoint)
         return retrieve_node(req, params);
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    conditions_emit_watchpoints(out, "watch_points", session_of(req));
-    emit_object_end(out);
-    return DONE;
+    conditions_emit_watchpoints(reply_begin(req), "watch_points", session_of(req));
+    return reply_end(req);
 }
 
 static enum outcome retrieve(struct request *req)

@@ -55,11 +55,8 @@ static enum outcome load(struct request *req)
     }
     if (!prepare(session_of(req), rank, key, name, &req->error))
         return FAILED;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    emit_span(out, "node_name", name);
-    emit_object_end(out);
-    return DONE;
+    emit_span(reply_begin(req), "node_name", name);
+    return reply_end(req);
 }
 
 struct handover {
@@ -67,13 +64,6 @@ struct handover {
     struct blob *data;
     struct blob *token;
 };
-
-static void free_handover(void *subject)
-{
-    struct handover *handover = subject;
-    blob_release(handover->data);
-    blob_release(handover->token);
-}
 
 static void name_the_file(struct request *req, struct tensor_key key)
 {
@@ -114,7 +104,8 @@ static struct handover *begin_handover(struct request *req)
     struct handover *handover = ARENA_NEW(&req->arena, struct handover);
     struct buffer *out = reply_body(req, "application/octet-stream");
     handover->token = blob_pin(download->token);
-    arena_defer(&req->arena, free_handover, handover);
+    blob_release_with(&req->arena, &handover->token);
+    blob_release_with(&req->arena, &handover->data);
     if (download->values) {
         handover->values = tensor_pin_in(&req->arena, download->values);
         npy_write_header(out, download->values->type, &download->values->shape);

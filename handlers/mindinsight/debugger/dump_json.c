@@ -1,7 +1,7 @@
 #include "handlers/mindinsight/debugger/dump_json.h"
 
-#include "base/emit.h"
 #include "handlers/api/graph/json.h"
+#include "handlers/api/long_reply.h"
 #include "reactor/query.h"
 
 enum { RUN_BYTES_PER_TURN = 64 * 1024 };
@@ -91,8 +91,7 @@ enum outcome dump_json_graph_runs(struct request *req, const struct dump_rank *r
     struct buffer *out = reply_json(req);
     if (!req->state) {
         req->state = ARENA_NEW(&req->arena, int64_t);
-        emit_object(out, NULL);
-        emit_array(out, "graph_runs");
+        long_reply_begin(req, "graph_runs");
     }
     int64_t *iteration = req->state;
     for (size_t end = out->len + RUN_BYTES_PER_TURN; (*iteration = next_run(rank, *iteration)) != INT64_MAX;
@@ -103,6 +102,5 @@ enum outcome dump_json_graph_runs(struct request *req, const struct dump_rank *r
             if (dump_has_iteration(&root->history, *iteration))
                 emit_run(out, rank, root, *iteration);
     }
-    buffer_add(out, SPAN("]}"));
-    return DONE;
+    return long_reply_end(req);
 }

@@ -86,16 +86,14 @@ static enum outcome tensor_history(struct request *req)
     if (outcome != DONE)
         return outcome;
 
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_array(out, "tensor_history");
     emit_history_rows(req, rank, leaf, "output");
     for (size_t i = 0, count = node_edge_count(leaf.graph, leaf.node, EDGE_INPUT); i < count; i++)
         emit_history_rows(req, rank, neighbour(leaf, EDGE_INPUT, i), "input");
     emit_array_end(out);
     metadata_emit(out, session_of(req), METADATA_STEP);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 static void emit_slot(struct buffer *out, const struct session *session, struct rank *rank,
@@ -118,8 +116,7 @@ static void emit_slot(struct buffer *out, const struct session *session, struct 
 /* Opens the node's object, and writes all but its edges. */
 static void emit_node_head(struct request *req, struct rank *rank, struct graph_ref ref)
 {
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_span(out, "name", node_name(ref.graph, ref.node));
     emit_span(out, "full_name", node_full_name(ref.graph, ref.node));
     emit_span(out, "type", node_type(ref.graph, ref.node));
@@ -199,8 +196,7 @@ static enum outcome tensor_graphs(struct request *req)
     if (outcome != DONE)
         return outcome;
 
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_object(out, "graph");
     emit_array(out, "nodes");
     emit_neighbours(req, rank, key.ref, EDGE_INPUT);

@@ -145,8 +145,7 @@ static enum outcome write_rows(struct buffer *out, struct hit_search *search, co
 static enum outcome begin_page(struct request *req, struct hit_search *search, const struct hits *hits)
 {
     size_t total = search->kept;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_bool(out, "outdated", session_of(req)->job.watchpoints_outdated);
     if (!total) {
         emit_object_end(out);
@@ -188,11 +187,8 @@ static enum outcome tensor_hits(struct request *req)
     if (!rank || !lookup_tensor(req, rank, request_query(req, "graph_name"),
                                 request_query(req, "tensor_name"), &DEBUGGER_NO_NODE, &key))
         return FAILED;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    conditions_emit_hits(out, "watch_points", &rank->hits, key.ref, key.slot);
-    emit_object_end(out);
-    return DONE;
+    conditions_emit_hits(reply_begin(req), "watch_points", &rank->hits, key.ref, key.slot);
+    return reply_end(req);
 }
 
 static const struct route routes[] = {

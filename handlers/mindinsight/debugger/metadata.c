@@ -9,10 +9,8 @@ static void emit_versions(struct buffer *out, const struct session *session)
 {
     const struct job_metadata *job = &session->job;
     if (job->has_greeted) {
-        if (job->version.len || !session->traits->is_recorded)
-            emit_span(out, "ms", buffer_span(&job->version));
-        else
-            emit_null(out, "ms");
+        EMIT_IF(job->version.len || !session->traits->is_recorded, emit_span, out, "ms",
+                buffer_span(&job->version));
         emit_string(out, "mi", MINDINSIGHT_VERSION);
     }
 }
@@ -61,9 +59,6 @@ void metadata_emit(struct buffer *out, const struct session *session, unsigned p
 
 enum outcome metadata_reply(struct request *req, unsigned parts)
 {
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    metadata_emit(out, session_of(req), parts);
-    emit_object_end(out);
-    return DONE;
+    metadata_emit(reply_begin(req), session_of(req), parts);
+    return reply_end(req);
 }

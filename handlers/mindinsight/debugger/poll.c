@@ -14,13 +14,11 @@ struct poll {
 
 static enum outcome reply_position(struct request *req, struct span position)
 {
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_object(out, "metadata");
     emit_span(out, "pos", position);
     emit_object_end(out);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 static enum outcome write_graph(struct request *req, struct poll *poll)
@@ -29,8 +27,7 @@ static enum outcome write_graph(struct request *req, struct poll *poll)
     if (graph_json_step(poll->graph, out) == AGAIN)
         return AGAIN;
     emit_object_end(out);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 static enum outcome reply_event(struct request *req, struct poll *poll, const struct feed_event *event)

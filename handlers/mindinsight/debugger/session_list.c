@@ -1,5 +1,4 @@
 /* MindInsight's routes that open, list and close sessions. */
-#include "base/emit.h"
 #include "handlers/api/sessions/opening.h"
 #include "handlers/mindinsight/debugger/dump_json.h"
 #include "handlers/mindinsight/debugger/lookup.h"
@@ -26,11 +25,8 @@ static enum outcome close_session(struct request *req)
 static enum outcome ui_config(struct request *req)
 {
     const struct app *app = req->context;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
-    emit_bool(out, "enable_debugger", app->grpc);
-    emit_object_end(out);
-    return DONE;
+    emit_bool(reply_begin(req), "enable_debugger", app->grpc);
+    return reply_end(req);
 }
 
 static enum outcome create_session(struct request *req)
@@ -49,8 +45,7 @@ static enum outcome create_session(struct request *req)
 static enum outcome list_sessions(struct request *req)
 {
     const struct app *app = req->context;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_object(out, "train_jobs");
     VECTOR_FOREACH (session, &app->debugger->sessions) {
         if ((*session)->traits->is_recorded) {
@@ -59,8 +54,7 @@ static enum outcome list_sessions(struct request *req)
         }
     }
     emit_object_end(out);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 static enum outcome graph_runs(struct request *req)

@@ -1,6 +1,5 @@
 #include "handlers/mindinsight/debugger/tensor_view.h"
 
-#include "handlers/api/values.h"
 #include "handlers/mindinsight/debugger/lookup.h"
 #include "handlers/mindinsight/statistics.h"
 #include "streams/debugger/views.h"

@@ -130,8 +130,7 @@ static enum outcome tensors(struct request *req)
                          "nothing is known of %.*s at that step: ask for its history first",
                          SPAN_ARGS(asked.name));
 
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_object(out, "tensor_value");
     emit_span(out, "name", asked.name);
     tensor_view_emit(out, asked.key, entry);

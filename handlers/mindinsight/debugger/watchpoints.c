@@ -13,8 +13,7 @@ static enum outcome condition_collections(struct request *req)
 static enum outcome end_with_metadata(struct request *req)
 {
     metadata_emit(reply_json(req), session_of(req), METADATA_SHORT);
-    emit_object_end(reply_json(req));
-    return DONE;
+    return reply_end(req);
 }
 
 static enum outcome create_watchpoint(struct request *req)
@@ -22,8 +21,7 @@ static enum outcome create_watchpoint(struct request *req)
     int64_t id;
     if (!watchpoints_create(req, &id))
         return FAILED;
-    emit_object(reply_json(req), NULL);
-    emit_int(reply_json(req), "id", id);
+    emit_int(reply_begin(req), "id", id);
     return end_with_metadata(req);
 }
 

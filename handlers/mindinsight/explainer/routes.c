@@ -46,8 +46,7 @@ static void write_job(struct request *req, size_t index)
     if (!file)
         return;
     json_t *manifest = read_manifest(app, run, file);
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_string(out, "train_id", run->id);
     dashboard_emit_time(out, "create_time", (double)file->timestamp);
     dashboard_emit_time(out, "update_time", file->modified);
@@ -65,8 +64,7 @@ static enum outcome list_jobs(struct request *req)
     if (!listing) {
         listing = req->state = ARENA_NEW(&req->arena, struct listing);
         listing->ids = dashboard_newest_runs(&req->arena, runs, date_of_job);
-        struct buffer *out = reply_json(req);
-        emit_object(out, NULL);
+        struct buffer *out = reply_begin(req);
         emit_span(out, "name", runs_name(runs));
         emit_uint(out, "total", listing->ids.count);
         emit_array(out, "explain_jobs");
@@ -111,8 +109,7 @@ static void count_sample(struct request *req, size_t index)
 static void write_class(struct request *req, size_t label)
 {
     const struct census *census = req->state;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_uint(out, "id", label);
     emit_span(out, "label", census->job.explanation->labels.names.items[label]);
     emit_uint(out, "sample_count", census->classes[label].samples);
@@ -160,8 +157,7 @@ static enum outcome describe_job(struct request *req)
     emit_bool(out, "enabled", job->explanation->has_uncertainty);
     emit_object_end(out);
     emit_string(out, "status", job->is_loaded ? "LOADED" : "LOADING");
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 struct scores {
@@ -193,8 +189,7 @@ static void emit_evaluations(struct buffer *out, const struct scores *scores, si
 static void write_class_scores(struct request *req, size_t label)
 {
     const struct scores *scores = req->state;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_span(out, "label", scores->job.explanation->labels.names.items[label]);
     emit_evaluations(out, scores, label);
     emit_object_end(out);

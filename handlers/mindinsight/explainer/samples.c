@@ -201,8 +201,7 @@ static void emit_inference(struct request *req, const struct explained_sample *s
     const struct occlusion *occlusion = explanation_occlusion(sample, inference->label);
     if (!occlusion && samples->drops_empty)
         return;
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_span(out, "label", samples->job.explanation->labels.names.items[inference->label]);
     emit_double(out, "confidence", inference->confidence);
     emit_string(out, "prediction_type", PREDICTION_NAMES[inference->prediction]);
@@ -228,8 +227,7 @@ static void write_sample(struct request *req, size_t index)
     const struct cell *row = table_row(&samples->table, samples->selection->rows[index]);
     const struct explained_sample *sample =
         samples->job.explanation->samples.items[row[SAMPLE_INDEX].integer];
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_int(out, "id", sample->id);
     emit_format(out, "name", "%d", sample->id);
     emit_url(req, "image", sample->image, "original");
@@ -274,8 +272,7 @@ static enum outcome list_samples(struct request *req, bool shows_occlusions)
     if (!samples->is_selected) {
         if (!(samples->is_selected = table_select_step(samples->selection) == DONE))
             return AGAIN;
-        emit_object(reply_json(req), NULL);
-        emit_uint(reply_json(req), "count", samples->selection->matches);
+        emit_uint(reply_begin(req), "count", samples->selection->matches);
         emit_array(reply_json(req), "samples");
     }
     return long_reply_each(req, &samples->written, samples->selection->count, write_sample) == DONE

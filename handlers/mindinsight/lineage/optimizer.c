@@ -98,8 +98,7 @@ static int compare_names(const void *a, const void *b)
 /* Sorts the columns into parameters and targets, and writes the reply up to the parameters. */
 static void begin_reply(struct request *req, struct analysis *analysis)
 {
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     emit_object(out, "metadata");
     emit_array(out, "train_ids");
     for (size_t row = 0; row < analysis->height; row++)

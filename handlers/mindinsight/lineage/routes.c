@@ -83,11 +83,6 @@ static void emit_types(struct buffer *out, json_t *types)
     emit_object_end(out);
 }
 
-static void end_page(void *subject)
-{
-    json_decref(((struct page *)subject)->types);
-}
-
 static enum outcome search_rows(struct request *req)
 {
     enum outcome outcome = lineage_search_step(req);
@@ -97,8 +92,7 @@ static enum outcome search_rows(struct request *req)
     struct page *page = search->writer;
     if (!page) {
         page = search->writer = ARENA_NEW(&req->arena, struct page);
-        page->types = json_object();
-        arena_defer(&req->arena, end_page, page);
+        page->types = field_keep(&req->arena, json_object());
         long_reply_begin(req, "object");
     }
     if (long_reply_each(req, &page->at, search->selection->count, write_row) == AGAIN)
@@ -107,8 +101,7 @@ static enum outcome search_rows(struct request *req)
     emit_array_end(out);
     emit_uint(out, "count", search->selection->matches);
     emit_types(out, page->types);
-    emit_object_end(out);
-    return DONE;
+    return reply_end(req);
 }
 
 /* An id that names no run must at least be one that MindInsight would take. */
@@ -146,8 +139,7 @@ static enum outcome send_pipeline(struct request *req)
         return FAILED;
     struct run *run = lookup_run_if_any(req->context, id);
     struct lineage_row row = { 0 };
-    struct buffer *out = reply_json(req);
-    emit_object(out, NULL);
+    struct buffer *out = reply_begin(req);
     if (run && lineage_row_build(&row, run) && json_object_size(row.pipeline)) {
         field_emit(out, "dataset_graph", row.pipeline);
         emit_string(out, "summary_dir", run->id);

@@ -59,3 +59,10 @@ def range_test():
         optimizer.param_groups[0]["lr"] *= 1.25
         train(model, lambda step, x, y: model(x).sub(1).square().mean(), optimizer, 1)
     return list(model.parameters())
+
+
+def sweep_whose_last_trial_is_wrecked():
+    for rate in (0.001, 0.01, 10.0):
+        model = mlp()
+        results = train(model, optimizer=torch.optim.Adam(model.parameters(), rate), steps=30)
+    return results

@@ -45,3 +45,8 @@ def q_learning():
         return F.mse_loss(model(state)[:, 0], target)
 
     return train(model := mlp(), loss_of, steps=200)
+
+
+def slow_but_steady():
+    model = mlp()
+    return train(model, optimizer=torch.optim.SGD(model.parameters(), 0.012), steps=200)

@@ -8,6 +8,7 @@ from collections import deque
 
 from ..finding_log import FindingLog
 from ..findings import Finding, Level
+from ..places import Stack
 from ..readings import End, Optimizer, Update
 from . import Detector
 
@@ -17,6 +18,7 @@ _LEAP = 0.25  # of the weights' size, in one update
 _FIRST_LOOKS, _WINDOW, _PATIENCE, _LAST_PATIENCE = 10, 10, 40, 15  # updates
 _DIVERGED, _STUCK, _RAISED = 10, 0.85, 1.5  # times the first loss
 _KEPT = 64  # values, as evidence
+_SWEEP = 3  # rates that one line of the job has tried
 
 
 @dataclasses.dataclass
@@ -94,6 +96,7 @@ class LearningRate(Detector):
         )
         self._wrecked: dict[Finding, int] = {}  # each with the last step of its optimizer
         self._last: tuple[Optimizer, _Losses] | None = None
+        self._rates_tried: dict[Stack, set[float]] = {}  # by the place that makes the optimizers
 
     def on_update(self, update: Update) -> None:
         optimizer = update.optimizer
@@ -102,6 +105,11 @@ class LearningRate(Detector):
         rates, losses = self._states.get(optimizer) or self._states.setdefault(
             optimizer, (_Rates(), _Losses())
         )
+        if (
+            optimizer.updates == 1
+            and len(tried := self._rates_tried.setdefault(optimizer.made_at, set())) < _SWEEP
+        ):
+            tried.add(update.rate)
         rate_before = rates.last
         rates.add(update.rate, optimizer.updates, update.step)
         if not rates.is_reported and (finding := _judge_schedule(update, optimizer, rates)):
@@ -149,7 +157,7 @@ class LearningRate(Detector):
     def _report(self, optimizer: Optimizer, losses: _Losses, leap: _Leap, outcome: str) -> None:
         finding = Finding(
             "learning_rate",
-            Level.WARNING,
+            Level.NOTE if len(self._rates_tried.get(optimizer.made_at, ())) >= _SWEEP else Level.WARNING,
             leap.step,
             optimizer.name,
             f"The learning rate of {leap.rate:.3g} is too high: {outcome}",

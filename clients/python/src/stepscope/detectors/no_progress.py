@@ -12,7 +12,7 @@ from ..places import Stack
 from ..readings import End, Inspection, Optimizer, Update
 from . import Detector, kinds
 
-_AT_CHANCE, _FLAT = 0.9, 0.9  # of a guess's loss; of the loss in the second quarter
+_AT_CHANCE, _FLAT = 0.9, 0.98  # of a guess's loss; of the loss in the second quarter
 _FEWEST_STEPS, _LONG = 150, 5000
 _ENOUGH_LABELS = 200
 _MOVED = 0.1  # of the weights' size, since the start
