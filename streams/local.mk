@@ -128,6 +128,7 @@ libstepscope_a_SOURCES += \
 	streams/runs/ingest.c streams/runs/ingest.h \
 	streams/runs/loader.c streams/runs/loader.h \
 	streams/runs/log_file.c streams/runs/log_file.h \
+	streams/runs/log_format.c streams/runs/log_format.h \
 	streams/runs/notes.c streams/runs/notes.h \
 	streams/runs/run.c streams/runs/run.h \
 	streams/runs/runs.c streams/runs/runs.h \

@@ -33,7 +33,7 @@ void folder_free(struct folder *folder)
 
 bool folder_takes(const struct folder *folder, enum log_kind kind)
 {
-    return kind == LOG_TENSORBOARD || (kind != LOG_NONE && folder->depth <= 1);
+    return kind != LOG_NONE && (LOG_FORMATS[kind].is_found_deep || folder->depth <= 1);
 }
 
 bool folder_is_dump(const struct folder *folder)

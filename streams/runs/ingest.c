@@ -1,5 +1,6 @@
 #include "streams/runs/ingest.h"
 
+#include "base/task.h"
 #include "proto/anf_tensor.h"
 #include "proto/tf_tensor.h"
 #include "streams/explainer/explanation.h"
@@ -29,7 +30,7 @@ static inline struct tag *predict_tag(const struct run *run, enum tag_kind kind,
     return tag && tag->kind == kind && is_same_name(tag->name, name) ? tag : NULL;
 }
 
-static struct tag *lookup_tag_if_any(struct ingest *ingest, enum tag_kind kind, struct span name)
+static struct tag *find_tag(struct ingest *ingest, enum tag_kind kind, struct span name)
 {
     struct run *run = ingest->run;
     struct tag *tag = predict_tag(run, kind, name);
@@ -48,13 +49,13 @@ static void add_sample(struct ingest *ingest, struct tag *tag, struct sample sam
         tag->edition = ++*ingest->serials;
 }
 
-static bool add_scalar(struct ingest *ingest, struct span name, double value)
+bool ingest_scalar(struct ingest *ingest, struct span name, double value)
 {
-    add_sample(ingest, lookup_tag_if_any(ingest, TAG_SCALAR, name), (struct sample){ .value = value });
+    add_sample(ingest, find_tag(ingest, TAG_SCALAR, name), (struct sample){ .value = value });
     return true;
 }
 
-/* The usual case of add_scalar, with no call. False, doing nothing, in any other. */
+/* The usual case of ingest_scalar, with no call. False, doing nothing, in any other. */
 static inline bool try_append_scalar(struct ingest *ingest, struct span name, struct sample sample)
 {
     struct tag *tag = predict_tag(ingest->run, TAG_SCALAR, name);
@@ -73,7 +74,7 @@ static struct extent extent_of(const struct ingest *ingest, struct span bytes)
 static struct place *add_place(struct ingest *ingest, enum tag_kind kind, struct span name,
                                enum value_form form, struct span bytes)
 {
-    struct tag *tag = lookup_tag_if_any(ingest, kind, name);
+    struct tag *tag = find_tag(ingest, kind, name);
     size_t at = VECTOR_PUSH(&tag->places, (struct place){ ingest->file, extent_of(ingest, bytes), form });
     add_sample(ingest, tag, (struct sample){ .place = at });
     return &tag->places.items[at];
@@ -127,7 +128,7 @@ static bool take_tf_scalar(struct ingest *ingest, const struct event_value *valu
     struct tf_tensor tensor;
     double number;
     return tf_tensor_decode(&tensor, value->body) && tensor.count == 1 &&
-           tf_tensor_numbers(&tensor, &number) && add_scalar(ingest, value->tag, number);
+           tf_tensor_numbers(&tensor, &number) && ingest_scalar(ingest, value->tag, number);
 }
 
 static bool take_size(struct wire_reader *strings, int32_t *size)
@@ -214,7 +215,7 @@ static bool take_value(struct ingest *ingest, const struct event_value *value)
         return try_append_scalar(
                    ingest, value->tag,
                    (struct sample){ ingest->event.step, ingest->event.wall_time, { value->scalar } }) ||
-               add_scalar(ingest, value->tag, value->scalar);
+               ingest_scalar(ingest, value->tag, value->scalar);
     case FORM_IMAGE:
         return take_image(ingest, value);
     case FORM_HISTOGRAM:
@@ -271,4 +272,23 @@ void ingest_end(struct ingest *ingest)
     VECTOR_FREE(&ingest->event.values);
     VECTOR_FREE(&ingest->histogram.buckets);
     buffer_free(&ingest->name);
+}
+
+enum outcome ingest_records(struct ingest *ingest, int fd)
+{
+    struct record_input input = { fd, ingest->file->size, ingest->scratch, ingest_record, ingest };
+    if (!record_reader_is_current(&ingest->file->reader, fd))
+        return FAILED;
+    while (record_reader_step(&ingest->file->reader, &input) == AGAIN)
+        if (!task_has_time())
+            return AGAIN;
+    return DONE;
+}
+
+enum outcome ingest_model(struct ingest *ingest, int fd)
+{
+    (void)fd; /* the graph is read when it is built */
+    struct log_file *file = ingest->file;
+    file->graph = (struct file_graph){ { 0, file->size }, file->size ? ++*ingest->serials : 0 };
+    return DONE;
 }

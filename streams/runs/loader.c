@@ -33,16 +33,6 @@ static void report_damage(const struct log_file *file)
                 file->reader.lost.reason);
 }
 
-static void read_records(struct loader *loader, struct run *run, struct log_file *file, int fd)
-{
-    struct ingest ingest = { run, file, &store_of(loader)->revision };
-    struct record_input source = { fd, file->size, &loader->scratch, ingest_record, &ingest };
-    do
-        file->is_behind = record_reader_step(&file->reader, &source) == AGAIN;
-    while (file->is_behind && task_has_time());
-    ingest_end(&ingest);
-}
-
 static void read_file(struct loader *loader, struct run *run, struct log_file *file)
 {
     int fd = log_file_open(file->path, file->inode);
@@ -51,14 +41,12 @@ static void read_file(struct loader *loader, struct run *run, struct log_file *f
         file->is_behind = false;
         return;
     }
-    if (file->kind == LOG_MODEL) {
-        file->graph = (struct file_graph){ { 0, file->size }, file->size ? ++store_of(loader)->revision : 0 };
-        file->is_behind = false;
-    } else if (record_reader_is_current(&file->reader, fd)) {
-        read_records(loader, run, file, fd);
-    } else {
+    struct ingest ingest = { run, file, &store_of(loader)->revision, &loader->scratch };
+    enum outcome outcome = LOG_FORMATS[file->kind].read_step(&ingest, fd);
+    ingest_end(&ingest);
+    file->is_behind = outcome == AGAIN;
+    if (outcome == FAILED)
         run_rewind_file(run, file);
-    }
     close(fd);
 }
 

@@ -4,52 +4,14 @@
 
 #include "base/file.h"
 
-static struct span leading_digits(struct span text)
-{
-    size_t count = 0;
-    while (count < text.len && text.ptr[count] >= '0' && text.ptr[count] <= '9')
-        count++;
-    return (struct span){ text.ptr, count };
-}
-
-/* The first digits that follow `word` anywhere in the name. */
-static struct span digits_after(struct span name, struct span word)
-{
-    for (const char *found; (found = span_find(name, word));) {
-        span_take(&name, (size_t)(found - name.ptr) + word.len);
-        if (leading_digits(name).len)
-            return leading_digits(name);
-    }
-    return SPAN("");
-}
-
-static bool is_memory_profile(struct span name)
-{
-    return span_skip(&name, SPAN("memory_usage_")) && span_take(&name, leading_digits(name).len).len &&
-           span_is(name, ".pb");
-}
-
-enum log_kind log_file_kind(struct span name)
-{
-    if (span_find(name, SPAN("tfevents")))
-        return LOG_TENSORBOARD;
-    if (digits_after(name, SPAN("summary.")).len)
-        return span_ends_with(name, SPAN("_explain"))   ? LOG_EXPLAIN
-               : span_ends_with(name, SPAN("_lineage")) ? LOG_LINEAGE
-                                                        : LOG_SUMMARY;
-    return span_ends_with(name, SPAN(".pb")) && !is_memory_profile(name) ? LOG_MODEL : LOG_NONE;
-}
-
 struct log_file *log_file_new(const char *folder, const char *name)
 {
     struct log_file *file = xcalloc(1, sizeof *file);
     file->path = xformat("%s/%s", folder, name);
     file->name = file->path + strlen(folder) + 1;
-    file->kind = log_file_kind(span_of(name));
+    file->kind = log_format_of(span_of(name));
     file->reader.may_lack_checksums = file->kind != LOG_TENSORBOARD;
-    struct span word = file->kind == LOG_TENSORBOARD ? SPAN("tfevents.") : SPAN("summary.");
-    if (!span_to_int(digits_after(span_of(name), word), &file->timestamp))
-        file->timestamp = 0;
+    file->timestamp = log_format_start_time(file->kind, span_of(name));
     return file;
 }
 

@@ -5,8 +5,7 @@
 
 #include "proto/lineage.h"
 #include "proto/record.h"
-
-enum log_kind { LOG_SUMMARY, LOG_TENSORBOARD, LOG_LINEAGE, LOG_MODEL, LOG_EXPLAIN, LOG_NONE };
+#include "streams/runs/log_format.h"
 
 /* Bytes that stay on disk. */
 struct extent {
@@ -41,8 +40,6 @@ struct log_file {
     struct file_graph graph;
     struct lineage_events lineage;
 };
-
-enum log_kind log_file_kind(struct span name);
 
 struct log_file *log_file_new(const char *folder, const char *name);
 void log_file_free(struct log_file *file);

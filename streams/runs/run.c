@@ -61,7 +61,7 @@ void run_free(struct run *run)
 
 static bool holds_samples(const struct log_file *file)
 {
-    return file->kind == LOG_SUMMARY || file->kind == LOG_TENSORBOARD;
+    return LOG_FORMATS[file->kind].holds_samples;
 }
 
 void run_rewind_file(struct run *run, struct log_file *file)

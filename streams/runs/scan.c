@@ -131,7 +131,7 @@ static void note_entry(struct scan *scan, const struct dirent *entry)
 {
     struct folder *folder = scan->current;
     struct span name = span_of(entry->d_name);
-    bool is_log = folder_takes(folder, log_file_kind(name));
+    bool is_log = folder_takes(folder, log_format_of(name));
     scan->marks |= detect_profile_marks(name);
     scan->has_dump_metadata |= span_is(name, DUMP_METADATA);
     if ((entry->d_type == DT_REG && !is_log) || span_is(name, ".") || span_is(name, ".."))
@@ -347,7 +347,7 @@ void scan_hint(struct scan *scan, int watch_number, struct span name, bool is_fo
     struct folder *folder = map_get(&scan->by_watch, watch_key(&watch_number));
     if (!folder)
         return;
-    if (folder_takes(folder, log_file_kind(name)) ||
+    if (folder_takes(folder, log_format_of(name)) ||
         (came_or_went && (is_folder || detect_profile_marks(name)))) {
         folder->must_list |= came_or_went;
         enqueue(scan, folder, false);

@@ -46,7 +46,7 @@ static enum outcome begin_page(struct staged_request *staged)
     return DONE;
 }
 
-static void cell_emit(struct staged_request *staged, enum column column, struct graph_ref child)
+static void emit_cell(struct staged_request *staged, enum column column, struct graph_ref child)
 {
     struct buffer *out = staged_json(staged);
     struct span name = node_name(child.graph, child.node);
@@ -84,7 +84,7 @@ static enum outcome write_columns(struct staged_request *staged)
     if (!staged->at)
         emit_array(out, COLUMN_KEYS[page->column]);
     for (size_t end = MIN(staged->at + ITEMS_PER_CALL, count); staged->at < end; staged->at++)
-        cell_emit(staged, page->column,
+        emit_cell(staged, page->column,
                   (struct graph_ref){ staged->node.graph, page->children.items[page->first + staged->at] });
     if (staged->at < count)
         return AGAIN;

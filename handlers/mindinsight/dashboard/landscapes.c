@@ -143,7 +143,7 @@ static void emit_scientific(struct buffer *out, const char *key, const json_t *c
         field_emit(out, key, value);
 }
 
-static void metadata_emit(struct buffer *out, const struct landscape *landscape, struct run *run)
+static void emit_metadata(struct buffer *out, const struct landscape *landscape, struct run *run)
 {
     struct lineage_row row = { 0 };
     emit_object(out, "metadata");
@@ -251,7 +251,7 @@ static enum outcome list_landscapes(struct request *req)
         emit_object(out, NULL);
         emit_span(out, "train_id", id);
         if ((state->is_found = outcome == DONE)) {
-            metadata_emit(out, &state->reader.landscape, runs_find(req->context, id));
+            emit_metadata(out, &state->reader.landscape, runs_find(req->context, id));
             emit_convergence(out, &state->reader.landscape);
             emit_object(out, "points");
         } else {

@@ -1,0 +1,74 @@
+#include "streams/runs/log_format.h"
+
+#include "streams/runs/ingest.h"
+
+static struct span leading_digits(struct span text)
+{
+    size_t count = 0;
+    while (count < text.len && text.ptr[count] >= '0' && text.ptr[count] <= '9')
+        count++;
+    return (struct span){ text.ptr, count };
+}
+
+/* The first digits that follow `word` anywhere in the name. */
+static struct span digits_after(struct span name, struct span word)
+{
+    for (const char *found; (found = span_find(name, word));) {
+        span_take(&name, (size_t)(found - name.ptr) + word.len);
+        if (leading_digits(name).len)
+            return leading_digits(name);
+    }
+    return SPAN("");
+}
+
+static bool is_tensorboard(struct span name)
+{
+    return span_find(name, SPAN("tfevents"));
+}
+
+static bool is_summary(struct span name)
+{
+    return digits_after(name, SPAN("summary.")).len;
+}
+
+static bool is_explanation(struct span name)
+{
+    return is_summary(name) && span_ends_with(name, SPAN("_explain"));
+}
+
+static bool is_lineage(struct span name)
+{
+    return is_summary(name) && span_ends_with(name, SPAN("_lineage"));
+}
+
+/* A profile's memory_usage_0.pb is no model. */
+static bool is_model(struct span name)
+{
+    return span_ends_with(name, SPAN(".pb")) &&
+           !(span_skip(&name, SPAN("memory_usage_")) && span_take(&name, leading_digits(name).len).len &&
+             span_is(name, ".pb"));
+}
+
+const struct log_format LOG_FORMATS[LOG_NONE] = {
+    [LOG_TENSORBOARD] = { is_tensorboard, ingest_records, "tfevents.", .holds_samples = true,
+                          .is_found_deep = true },
+    [LOG_EXPLAIN] = { is_explanation, ingest_records, "summary." },
+    [LOG_LINEAGE] = { is_lineage, ingest_records, "summary." },
+    [LOG_SUMMARY] = { is_summary, ingest_records, "summary.", .holds_samples = true },
+    [LOG_MODEL] = { is_model, ingest_model },
+};
+
+enum log_kind log_format_of(struct span name)
+{
+    enum log_kind kind = 0;
+    while (kind < LOG_NONE && !LOG_FORMATS[kind].is_named(name))
+        kind++;
+    return kind;
+}
+
+int64_t log_format_start_time(enum log_kind kind, struct span name)
+{
+    const char *word = LOG_FORMATS[kind].time_follows;
+    int64_t time;
+    return word && span_to_int(digits_after(name, span_of(word)), &time) ? time : 0;
+}
