@@ -28,18 +28,17 @@ fuzz_targets = \
 	test/fuzz/record.c \
 	test/fuzz/request.c \
 	test/fuzz/slice.c \
-	test/fuzz/tape.c \
+	test/fuzz/json_index.c \
 	test/fuzz/trace.c \
 	test/fuzz/wire.c \
 	test/fuzz/driver/targets.c
 
 # Base, wire format and reactor
 test_unit_run_SOURCES += \
-	test/unit/base/decimal_test.c \
-	test/unit/base/span_test.c
 	test/unit/base/containers_test.c \
 	test/unit/base/decimal_test.c \
 	test/unit/base/emit_test.c \
+	test/unit/base/span_test.c \
 	test/unit/reactor/address_test.c
 
 # Graphs

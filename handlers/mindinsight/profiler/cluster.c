@@ -71,7 +71,7 @@ bool reply_cluster_steps(struct profile_request *self)
 {
     static const size_t widths[] = { COUNT_OF(phase_columns), 3, COUNT_OF(bottleneck_columns) };
     const struct parsed_file *info = profile_request_load(self, &INFO_FILE, NULL);
-    if (info && json_index_is(json_index_get(info->root, "reply_is_heterogeneous"), "true"))
+    if (info && json_index_is(json_index_get(info->root, "is_heterogeneous"), "true"))
         return profile_request_reply(self, HETEROGENEOUS_REPLY);
     const struct cluster *cluster = info ? cluster_of(&self->profile) : NULL;
     struct rank_table table;

@@ -37,7 +37,7 @@ const struct names *naming_ids(struct profile_request *self, const char *name);
 /* Whether `device_type` is gpu. The other choice, and the default, is ascend. */
 bool naming_device_type(struct profile_request *self, struct span type, bool *is_gpu);
 
-#define HETEROGENEOUS_REPLY "{\"reply_is_heterogeneous\":true}"
+#define HETEROGENEOUS_REPLY "{\"is_heterogeneous\":true}"
 
 /* An integer, or its text. */
 bool naming_integer(const json_t *json, int64_t *value);

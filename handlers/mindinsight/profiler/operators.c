@@ -12,7 +12,7 @@ static const struct step_table {
     struct file_kind kind;
 } step_tables[] = {
     { "operator",
-      "parsed_file_operator_type",
+      "operator_type",
       { "gpu_op_type_info", COLUMNS({ "step" }, { "op_side" }, { "op_type" }, { "op_name" }, { "duration" },
                                     { "op_shape", .is_unsortable = true }) } },
     { "kernel",
@@ -142,7 +142,7 @@ static bool reply_gpu_shapes(struct profile_request *self)
         return false;
     bool is_mixed = !self->profile.traces && profile_has(&self->profile, &CPU_TYPES_FILE, self->device);
     emit_object(self->out, "graph_info");
-    emit_bool(self->out, "reply_is_heterogeneous", is_mixed);
+    emit_bool(self->out, "is_heterogeneous", is_mixed);
     if (!is_mixed) {
         const struct parsed_file *steps = steps_load(&self->profile, self->device, &PROFILE_NO_FILE);
         if (!steps || !reply_step_members(self, steps, step))

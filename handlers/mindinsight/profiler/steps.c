@@ -113,7 +113,7 @@ bool reply_step_graph(struct profile_request *self)
     if (profile_has(&self->profile, &DYNAMIC_SHAPE_FILE, self->device) ||
         json_index_is(json_index_get(info->root, "context_mode"), "pynative"))
         return profile_request_reply(self, "{}");
-    if (json_index_is(json_index_get(info->root, "reply_is_heterogeneous"), "true"))
+    if (json_index_is(json_index_get(info->root, "is_heterogeneous"), "true"))
         return profile_request_reply(self, HETEROGENEOUS_REPLY);
     emit_object(self->out, NULL);
     if (!(steps = steps_load(&self->profile, self->device, NULL)) ||
