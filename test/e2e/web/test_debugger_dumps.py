@@ -19,6 +19,7 @@ from harness.wire import Session
 
 pytestmark = pytest.mark.client
 
+# It never clears its gradients, so a warning comes before the error.
 TRAINING = """import torch
 model = torch.nn.Linear(6, 4)
 optimizer = torch.optim.SGD(model.parameters(), lr=0.1)

@@ -6,12 +6,12 @@ import { lastSegment } from "@/views/graph/source";
 import type { Finding } from "./api";
 import { useDebugged } from "./context";
 import { Evidence } from "./evidence";
-import { openFinding } from "./follow";
+import { gravest, openFinding } from "./follow";
 import { SourceLine } from "./source";
 import { t } from "./strings";
 
 export const shownFinding = (findings: readonly Finding[]): Finding | undefined =>
-  findings[numberParam("finding", 0)] ?? findings[0];
+  findings[numberParam("finding", -1)] ?? gravest(findings);
 
 export function FindingCard({ findings, finding }: { findings: readonly Finding[]; finding: Finding }) {
   const { session } = useDebugged();

@@ -41,10 +41,20 @@ export function openFinding(session: Session, findings: readonly Finding[], inde
   const { node_name, graph_name, rank, slot } = finding;
   const mode = param("node") ? "push" : "replace";
   if (node_name) select({ name: node_name, graph_name, rank, slot }, mode);
-  setParams({ finding: index || "", ...(node_name && finding.index && placeOf(finding.index)) }, "replace");
+  setParams(
+    {
+      finding: finding === gravest(findings) ? "" : `${index}`,
+      ...(node_name && finding.index && placeOf(finding.index)),
+    },
+    "replace",
+  );
   announce(finding.message);
   showStep(session, finding);
 }
+
+/** An error is what a job stops for, so it is shown before an earlier warning. */
+export const gravest = (findings: readonly Finding[]): Finding | undefined =>
+  findings.find(({ level }) => level === "error") ?? findings[0];
 
 const keyOf = ({ kind, name, rank, step }: Finding) => JSON.stringify([kind, name, rank, step]);
 
@@ -64,18 +74,19 @@ export function useFollowing(
     if (!settled) return undefined;
     const isAsked = wantsFinding;
     wantsFinding = false;
-    const news = findings.findIndex((finding) => isAsked || !memory.findings.includes(keyOf(finding)));
+    const unseen = gravest(
+      findings.filter((finding) => isAsked || !memory.findings.includes(keyOf(finding))),
+    );
     const isNewStop = memory.moment !== moment;
     memory.findings = findings.map(keyOf);
     // A dump's findings may come late, and another tab may have taken it to a step. Neither is disturbed.
     const isBrowsing =
       !isAsked && session.source === "dump" && (session.step > 0 || !!param("node") || !!param("step"));
-    const [earliest] = findings;
+    const chief = gravest(findings);
     // An address that names a node and no step would show no values.
-    if (isBrowsing && !memory.moment && !session.step && !param("step") && earliest)
-      showStep(session, earliest);
-    if (news >= 0 && !(isBrowsing && findings[news]?.step !== session.step))
-      openFinding(session, findings, news);
+    if (isBrowsing && !memory.moment && !session.step && !param("step") && chief) showStep(session, chief);
+    if (unseen && !(isBrowsing && unseen.step !== session.step))
+      openFinding(session, findings, findings.indexOf(unseen));
 
     const controller = new AbortController();
     async function follow(stays: boolean) {
@@ -96,7 +107,7 @@ export function useFollowing(
       wantsHit = false;
     }
     // A failure here only leaves the selection where it was; the panes show their own.
-    if (isNewStop) follow(keepsAddress || news >= 0).catch(() => {});
+    if (isNewStop) follow(keepsAddress || !!unseen).catch(() => {});
     return () => controller.abort();
   }, [settled, moment, findings]);
 }

@@ -198,7 +198,7 @@ class CallLog:
     def take(
         self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool
     ) -> LoggedCalls:
-        """For a backward pass from these roots. What it uses up leaves the tape."""
+        """For a backward pass from these roots. What it uses up leaves the log."""
         logged = self.peek(roots, gradients)
         self._passes += 1
         if not retained:
