@@ -17,7 +17,7 @@ nodist_libstepscope_a_SOURCES =
 
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = CHANGELOG.md LICENSE README.md docs
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md docs
 
 include base/local.mk
 include proto/local.mk

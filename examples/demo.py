@@ -110,6 +110,7 @@ def main() -> None:
         print(
             f"\nBrowse {len(runs)} runs: {url}/#/runs\nDebug in a terminal: {BUILD / 'stepscope'} debug {url}"
         )
+        print("See it watch PyTorch: ./dev run -- python examples/pair_distance.py")
         print(f"Inspect it: {url}/#/debug/{session['id']}", flush=True)
         if sys.stdin.isatty():
             with contextlib.suppress(KeyboardInterrupt, EOFError):

@@ -15,6 +15,14 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+def pytest_terminal_summary(terminalreporter):
+    """Tells .ci/run what was skipped."""
+    if path := os.environ.get("STEPSCOPE_SKIPPED"):
+        with Path(path).open("a") as skipped:
+            for report in terminalreporter.stats.get("skipped", ()):
+                print(f"{report.fspath}: {report.longrepr[2].removeprefix('Skipped: ')}", file=skipped)
+
+
 @pytest.fixture
 def logdir(tmp_path):
     (tmp_path / "runs").mkdir()
