@@ -89,6 +89,15 @@ def circle_violations(root, unit_of):
         yield f"{root}/ has a circle: {' -> '.join(error.args[1])}"
 
 
+def unbuilt_unit_tests():
+    """A unit test enrols itself, so nothing else notices one that the build leaves out."""
+    lines = Path("test/local.mk").read_text().replace("\\\n", " ").splitlines()
+    built = " ".join(line for line in lines if line.startswith("test_unit_run_SOURCES")).split()
+    for path in Path("test/unit").rglob("*_test.c"):
+        if str(path) not in built:
+            yield f"{path}: test/local.mk does not build it"
+
+
 def violations(paths):
     for path in paths:
         if path.suffix == ".py":
@@ -96,6 +105,7 @@ def violations(paths):
         elif any(map(path.is_relative_to, MAY_INCLUDE)):
             yield from include_violations(path)
             yield from name_violations(path)
+    yield from unbuilt_unit_tests()
     yield from circle_violations("streams", lambda path: path.parts[1])
     yield from circle_violations("streams/debugger", lambda path: path.stem)
 
