@@ -8,8 +8,8 @@ from harness.server import ROOT, Server
 PAGE = ROOT / "docs/api/reference.md"
 HEAD = """# Every route
 
-`./dev reference` writes this page from the server's route tables, so edit those. A running server gives the same as
-OpenAPI at `/api/v1/openapi.json`. [The API's guide](README.md) explains the replies.
+`./dev reference` writes this page from the server's route tables, so edit those. A running server gives the
+same as OpenAPI at `/api/v1/openapi.json`. [The API's guide](README.md) explains the replies.
 """
 
 
