@@ -55,6 +55,15 @@ def test_an_error_of_ours_costs_one_warning(seeded, nowhere, capsys, monkeypatch
     assert capsys.readouterr().err.count("The job trains on, unwatched") == 1
 
 
+def test_what_was_looked_at_can_still_be_freed(nowhere):
+    """FSDP frees a weight by resizing its storage, which PyTorch refuses once NumPy has shared it."""
+    model, inputs = mlp(), torch.full((4, FEATURES), torch.nan, dtype=torch.float64)
+    with stepscope.attach(address=nowhere) as attachment:
+        train(model.double(), lambda *_: model(inputs).mean(), steps=3)
+    assert attachment.findings[0].kind == "nan"
+    assert all(each.untyped_storage().resizable() for each in (inputs, *model.parameters()))
+
+
 def test_memory_does_not_grow_and_nothing_is_written(server, tmp_path, monkeypatch):
     (tmp_path / "here").mkdir()
     monkeypatch.chdir(tmp_path / "here")

@@ -124,14 +124,14 @@ def size_of(tensor: Tensor) -> int:
     return tensor.numel() * tensor.element_size()
 
 
-def to_array(tensor: Tensor, *, own: bool = False) -> Array:
-    """With `own`, the array shares no memory with the tensor."""
+def to_array(tensor: Tensor) -> Array:
+    """Always a copy: a storage that NumPy has shared can never again be resized, as FSDP does to free it."""
     tensor = local(tensor).detach()
     name = type_name(tensor)
     values = elements(tensor if tensor.is_nested else tensor.to_dense())
     if name in DATA_TYPES:
         values = values.to(torch.float32 if name == "bfloat16" else tensor.dtype)
-    array = Array.of(values.to("cpu", copy=own).resolve_neg().numpy())
+    array = Array.of(values.to("cpu", copy=True).resolve_neg().numpy())
     return array._replace(dtype=name) if name == "bfloat16" else array
 
 

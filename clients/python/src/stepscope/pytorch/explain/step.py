@@ -164,7 +164,7 @@ class Step:
             is_wanted = (node.name, slot) == wanted
             has_begun = wanted is None or fits_whole or self._values
             if is_wanted or (has_begun and node.op != PARAMETER and size_of(local(tensor)) <= room):
-                array = self._values[node.name, slot] = to_array(tensor, own=True)
+                array = self._values[node.name, slot] = to_array(tensor)
                 room -= array.values.nbytes
 
         return self.replay(keep)

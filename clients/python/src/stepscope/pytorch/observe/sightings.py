@@ -61,7 +61,7 @@ def digest(tensors: Sequence[Tensor]) -> int:
     result = 0
     for tensor in [each for each in tensors if is_plain(each)][:_DIGESTED_TENSORS]:
         flat = tensor.detach().reshape(-1)
-        sample = elements(flat[:: flat.numel() // _DIGESTED_ELEMENTS | 1]).cpu().double()
+        sample = elements(flat[:: flat.numel() // _DIGESTED_ELEMENTS | 1]).to("cpu", torch.float64, copy=True)
         result = zlib.crc32(sample.numpy().tobytes(), result)
     return result
 
