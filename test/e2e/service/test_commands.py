@@ -52,7 +52,7 @@ def test_a_slow_callback_is_counted_and_named(server):
         with server.connect() as client:
             client.sendall(
                 b"POST /v1/mindinsight/datavisual/train-job-caches HTTP/1.0\r\n"
-                + b"Content-Length: 4000003\r\n\r\n["
+                + b"Content-Length: 4000002\r\n\r\n["
                 + b"[]," * 1333333
                 + b"1]"
             )

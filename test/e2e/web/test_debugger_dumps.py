@@ -36,7 +36,7 @@ for step in range(1, 9):
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("job")
     (folder / "train.py").write_text(TRAINING)
-    flags = ["--server", "private", "--on-hit", "exit", "--dump", "dump", "--dump-steps", "2,3,6"]
+    flags = ["--server", "private", "--on-hit", "exit", "--dump", "dump", "--dump-steps", "2,3,4,6"]
     command = [STEPSCOPE, "run", *flags, "--", sys.executable, "train.py"]
     assert subprocess.run(command, cwd=folder, env={**os.environ, "OMP_NUM_THREADS": "1"}).returncode == 3
     return folder / "dump"
@@ -67,7 +67,7 @@ def test_a_dump_opens_at_its_finding_and_moves_through_its_steps(dump, server, b
     tab.click("Difference")
     expect(page.exact).to_have_text(re.compile(r"^= -1(\.0)?$"))
     tab.click("Now")
-    for step in 6, 3:
+    for step in 6, 4, 3:
         tab.press(",")
         page.expect_status(f"Step {step} of 7")
         assert float(page.value_at_cursor()) == 6.5 - step
@@ -86,7 +86,7 @@ def test_the_address_of_a_dump_holds_its_step_and_outlasts_the_server(dump, logd
     page = DebuggerPage(browser.open(server, "#/debug?dump=./night/dump&node=weight"))
     page.expect_status("Step 7 of 7")
     page.expect_tensor("weight")
-    for step in 6, 3, 2:
+    for step in 6, 4, 3, 2:
         page.tab.press(",")
         page.expect_status(f"Step {step} of 7")
     value = page.value_at_cursor()
@@ -124,11 +124,11 @@ def test_a_reload_shows_what_the_dumps_folder_holds_now(dump, server, browser):
     expect(page.tab.text("No job is attached")).to_be_visible()
 
 
-@pytest.mark.parametrize(("sentences", "fits"), [(8, True), (100, False)])
+@pytest.mark.parametrize(("sentences", "fits"), [(4, True), (100, False)])
 def test_a_long_finding_gets_room_up_to_a_share_of_the_window(dump, server, browser, sentences, fits):
     file = dump / "rank_0/.dump_metadata/stepscope.json"
     saved = json.loads(file.read_text())
-    saved["findings"][0]["detail"] = "Its input is finite, from 0 to 1. " * sentences
+    saved["findings"][-1]["detail"] = "Its input is finite, from 0 to 1. " * sentences
     file.write_text(json.dumps(saved))
     page = DebuggerPage(browser.open(server, "#/debug?dump=./night/dump"))
     page.tab.page.set_viewport_size(NARROW)

@@ -31,7 +31,8 @@ def test_histograms(server, browser):
     tab.audit("run-histograms")
     slider.press("Home")
     tab.click("Bins of fc1.bias")
-    expect(tab.role("table", "Bins of fc1.bias").locator("tbody tr").first).to_contain_text(re.compile("0$"))
+    lowest = tab.role("table", "Bins of fc1.bias").locator("tbody tr").first
+    expect(lowest.locator("td").last).to_have_text("1")  # the bins are the step's own, from its least value
 
 
 def test_images_follow_the_run_until_a_step_is_chosen(visit, logdir):
