@@ -1,7 +1,5 @@
 """The page of one run."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
