@@ -10,7 +10,7 @@ prices = houses @ torch.randn(8)
 model = nn.Sequential(nn.Linear(8, 32), nn.ReLU(), nn.Linear(32, 1))
 optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
 for epoch in range(1, 4):
-    for house, price in zip(houses.split(64), prices.split(64)):
+    for house, price in zip(houses.view(-1, 64, 8), prices.view(-1, 64)):
         estimate = model(house)
         loss = ((estimate - price) ** 2).mean()
         optimizer.zero_grad()
