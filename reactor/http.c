@@ -268,17 +268,16 @@ static void route(struct exchange *exchange)
 {
     struct http *http = exchange->connection->http;
     struct request *req = &exchange->request;
-    if (!span_skip(&req->path, span_of(http->settings->path_prefix))) {
+    bool is_ours =
+        span_skip(&req->path, span_of(http->settings->path_prefix)) ||
         error_set(&req->error, &NO_SUCH_ROUTE, "this server is at %s/", http->settings->path_prefix);
-        send_error(exchange);
-    } else if (!req->path.len) {
+    bool is_found = is_ours && req->path.len && route_find(&http->tables, req);
+    if (is_ours && !req->path.len) {
         redirect_below_prefix(exchange);
-    } else if (!route_find(&http->tables, req)) {
-        send_error(exchange);
-    } else if (!req->table->needs_no_token && !exchange->connection->is_trusted &&
+    } else if (is_found && !req->table->needs_no_token && !exchange->connection->is_trusted &&
                !access_check_token(http->settings->access, req)) {
         refuse(exchange);
-    } else if (!route_admit(req)) {
+    } else if (!is_found || !route_admit(req)) {
         send_error(exchange);
     } else {
         exchange->task.name = *req->route->pattern ? req->route->pattern : req->table->prefix;

@@ -70,4 +70,4 @@ struct table_selection {
 struct table_selection *table_select(struct arena *arena, const struct table *table,
                                      struct table_query query);
 
-enum outcome table_select_step(struct table_selection *selection);
+enum outcome table_select_step(struct table_selection *self);

@@ -1,6 +1,6 @@
 import { useRef, useState } from "preact/hooks";
 import { urlOf } from "@/core/api";
-import { type Run } from "@/pages/runs/store";
+import type { Run } from "@/pages/runs/store";
 import { Name } from "@/ui/controls";
 import { useInSight } from "@/ui/measure";
 import { Async } from "@/ui/states";
