@@ -58,13 +58,18 @@ static inline void deliver(struct record_reader *reader, const struct record_inp
     reader->offset += payload.len + FRAME_BYTES;
 }
 
-static void skip_to(struct record_reader *reader, int fd, uint64_t offset, const char *reason)
+void record_reader_move(struct record_reader *reader, int fd, uint64_t offset)
 {
-    record_note_damage(&reader->lost, reason, reader->offset);
     reader->offset = offset;
     reader->last_bytes = 0;
     if (offset >= sizeof reader->last_bytes)
         file_read_at(fd, &reader->last_bytes, sizeof reader->last_bytes, offset - sizeof reader->last_bytes);
+}
+
+static void skip_to(struct record_reader *reader, int fd, uint64_t offset, const char *reason)
+{
+    record_note_damage(&reader->lost, reason, reader->offset);
+    record_reader_move(reader, fd, offset);
 }
 
 /* Looks for the next sound length. Until there is one, the damaged place is tried again each time the

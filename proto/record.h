@@ -51,6 +51,9 @@ struct record_input {
 /* Reads one slice. DONE once it can do no more with a file of this size. */
 enum outcome record_reader_step(struct record_reader *reader, const struct record_input *source);
 
+/* For the reader of another format: goes on from there, and notes what comes just before. */
+void record_reader_move(struct record_reader *reader, int fd, uint64_t offset);
+
 /* False if what has been read is no longer what the file holds. */
 bool record_reader_is_current(const struct record_reader *reader, int fd);
 
