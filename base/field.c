@@ -130,3 +130,12 @@ json_t *field_keep(struct arena *arena, json_t *value)
     arena_defer(arena, release_json, value);
     return value;
 }
+
+json_t *field_new_text(struct span text)
+{
+    struct buffer quoted = { 0 };
+    emit_span(&quoted, NULL, text);
+    json_t *string = json_loadb(quoted.data, quoted.len, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL);
+    buffer_free(&quoted);
+    return string;
+}

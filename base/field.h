@@ -28,6 +28,25 @@ static inline struct span field_span(const json_t *string)
     return (struct span){ json_string_value(string), json_string_length(string) };
 }
 
+/* For our own files: a member that is absent, or of another type, reads as empty or 0. */
+static inline struct span field_text_of(const json_t *object, const char *name)
+{
+    return span_of(json_string_value(json_object_get(object, name)));
+}
+
+static inline int64_t field_int_of(const json_t *object, const char *name)
+{
+    return json_integer_value(json_object_get(object, name));
+}
+
+static inline double field_number_of(const json_t *object, const char *name)
+{
+    return json_number_value(json_object_get(object, name));
+}
+
+/* A string of any bytes: those that are not UTF-8 are repaired. */
+json_t *field_new_text(struct span text);
+
 /* Writes a jansson value with the streaming writer. */
 void field_emit(struct buffer *out, const char *key, const json_t *value);
 

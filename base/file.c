@@ -71,7 +71,7 @@ bool file_make_folders(const char *path, mode_t mode, struct error *err)
            (mkdir(path, mode) == 0 || errno == EEXIST || error_from_errno(err, "make the folder", path));
 }
 
-static bool write_and_sync(int fd, struct span content)
+static bool write_all(int fd, struct span content)
 {
     while (content.len) {
         ssize_t wrote = write(fd, content.ptr, content.len);
@@ -79,7 +79,7 @@ static bool write_and_sync(int fd, struct span content)
             return false;
         span_take(&content, (size_t)MAX(wrote, 0));
     }
-    return fsync(fd) == 0;
+    return true;
 }
 
 /* Makes a rename in the folder durable. Some file systems cannot, and the data is safe either way. */
@@ -92,26 +92,35 @@ static void sync_folder(const char *path)
     }
 }
 
+static bool replace(const char *path, struct span content, bool is_durable, struct error *err)
+{
+    char *draft = xformat("%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    bool ok =
+        (fd >= 0 && write_all(fd, content) && (!is_durable || fsync(fd) == 0) && rename(draft, path) == 0) ||
+        error_from_errno(err, "write", path);
+    if (fd >= 0 && !ok)
+        unlink(draft);
+    if (fd >= 0)
+        close(fd);
+    free(draft);
+    return ok;
+}
+
 bool file_replace(const char *path, struct span content, struct error *err)
 {
-    char *copy = xstrdup(path), *draft = xformat("%s.XXXXXX", path);
+    char *copy = xstrdup(path);
     const char *folder = dirname(copy);
-    bool ok = file_make_folders(folder, 0700, err);
-    if (ok) {
-        int fd = mkostemp(draft, O_CLOEXEC);
-        ok = fd >= 0 && write_and_sync(fd, content) && rename(draft, path) == 0;
-        if (ok)
-            sync_folder(folder);
-        else
-            error_from_errno(err, "write", path);
-        if (fd >= 0 && !ok)
-            unlink(draft);
-        if (fd >= 0)
-            close(fd);
-    }
-    free(draft);
+    bool ok = file_make_folders(folder, 0700, err) && replace(path, content, true, err);
+    if (ok)
+        sync_folder(folder);
     free(copy);
     return ok;
+}
+
+bool file_replace_at_once(const char *path, struct span content, struct error *err)
+{
+    return replace(path, content, false, err);
 }
 
 static bool climbs(struct span relative)

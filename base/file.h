@@ -21,6 +21,9 @@ bool file_read_all(const char *path, size_t limit, struct buffer *into, struct e
  * Missing folders are made, for the owner alone. */
 bool file_replace(const char *path, struct span content, struct error *err);
 
+/* The same with no wait for the disk, so only a crash of the machine can cut it. It makes no folder. */
+bool file_replace_at_once(const char *path, struct span content, struct error *err);
+
 bool file_make_folders(const char *path, mode_t mode, struct error *err);
 
 /* The path of `relative` under `base`, which must be a real path itself. NULL with NO_SUCH_PATH if it

@@ -55,3 +55,17 @@ enum pattern_result pattern_find(struct pattern *pattern, struct span subject, s
         *match = (struct span){ bytes + ends[0], MAX(ends[0], ends[1]) - ends[0] };
     return PATTERN_FOUND;
 }
+
+bool pattern_replace(struct pattern *pattern, struct span subject, const char *replacement,
+                     struct buffer *out)
+{
+    size_t size = subject.len + 1;
+    int result = PCRE2_ERROR_NOMEMORY; /* which comes with the size that is needed */
+    while (result == PCRE2_ERROR_NOMEMORY)
+        result = pcre2_substitute(pattern->code, (PCRE2_SPTR)subject.ptr, subject.len, 0,
+                                  PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH, NULL, NULL,
+                                  (PCRE2_SPTR)replacement, PCRE2_ZERO_TERMINATED,
+                                  (PCRE2_UCHAR *)buffer_reserve(out, size), &size);
+    out->len += result < 0 ? 0 : size;
+    return result >= 0;
+}

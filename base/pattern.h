@@ -1,14 +1,18 @@
 /* Regular expressions, in PCRE2's dialect, over bytes. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/span.h"
 
 struct pattern;
 
 /* NULL with BAD_VALUE if the text is no regular expression. */
 struct pattern *pattern_compile(struct span text, struct error *err);
 void pattern_free(struct pattern *pattern); /* accepts NULL */
+
+/* Appends the subject with each match replaced, where $1 is a group. False if that was too costly. */
+bool pattern_replace(struct pattern *pattern, struct span subject, const char *replacement,
+                     struct buffer *out);
 
 enum pattern_result { PATTERN_ABSENT, PATTERN_FOUND, PATTERN_TOO_COSTLY };
 

@@ -79,8 +79,9 @@ def main() -> None:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="stepscope-demo-")))
         (folder / "runs").mkdir()
+        os.environ["STEPSCOPE_WORKSPACE"] = str(folder / "state")  # its jobs stay out of your history
         ports = ["--port", "0", "--debugger-port", "0"]
-        folders = ["--logdir", str(folder / "runs"), "--workspace", str(folder / "state")]
+        folders = ["--logdir", str(folder / "runs")]
         pipes = {"stdout": subprocess.PIPE, "stderr": stack.enter_context((folder / "server.log").open("w"))}
         server = stack.enter_context(running(BUILD / "stepscope", "serve", *ports, *folders, **pipes))
         assert server.stdout is not None
@@ -106,7 +107,7 @@ def main() -> None:
         session = wait_for_finding(url, job)
         show_finding(f"{url}/api/v1/sessions/{session['id']}", session["step"])
 
-        runs = get(f"{url}/api/v1/runs")["ids"]
+        runs = get(f"{url}/api/v1/runs", jobs="false")["ids"]
         print(
             f"\nBrowse {len(runs)} runs: {url}/#/runs\nDebug in a terminal: {BUILD / 'stepscope'} debug {url}"
         )

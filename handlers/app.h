@@ -17,6 +17,7 @@ struct app {
     struct address http_address, debugger_address;
 
     struct debugger *debugger;
+    struct mirror *mirror; /* and with it the history of jobs */
     struct runs *runs;
     struct store *profiles;
 };

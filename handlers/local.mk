@@ -28,6 +28,11 @@ libstepscope_a_SOURCES += \
 	handlers/api/inspect/tensors.c
 
 libstepscope_a_SOURCES += \
+	handlers/api/jobs/changes.c \
+	handlers/api/jobs/jobs.c \
+	handlers/api/jobs/reading.c handlers/api/jobs/reading.h
+
+libstepscope_a_SOURCES += \
 	handlers/api/profile/request.c handlers/api/profile/request.h \
 	handlers/api/profile/views.c
 
@@ -116,6 +121,7 @@ libstepscope_a_SOURCES += \
 	handlers/rpc/answers.c \
 	handlers/rpc/event_reply.c handlers/rpc/event_reply.h \
 	handlers/rpc/graphs.c \
+	handlers/rpc/history.c \
 	handlers/rpc/lifecycle.c \
 	handlers/rpc/reports.c \
 	handlers/rpc/rpc.h \

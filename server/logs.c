@@ -4,12 +4,14 @@
 #include "reactor/watcher.h"
 #include "streams/runs/runs.h"
 
+#define JOB_SECONDS 1.0
+
 /* The store, and what tells it to look at the disk again. */
 struct following {
     struct runs runs; /* first, since on_use is given its address */
     struct watcher *watcher;
     struct folder_watcher hints;
-    struct alarm *rescan;
+    struct alarm *rescan, *following_jobs;
     double interval, last_rescan;
     bool is_wanted; /* since the last rescan */
 };
@@ -30,6 +32,19 @@ static void rescan(void *subject)
     if (runs_tick(&following->runs) || following->is_wanted)
         alarm_set(following->rescan, following->interval);
     following->is_wanted = false;
+}
+
+static void keep_following_jobs(void *subject)
+{
+    struct following *following = subject;
+    if (!alarm_is_set(following->following_jobs))
+        alarm_set(following->following_jobs, JOB_SECONDS);
+}
+
+static void follow_jobs(void *subject)
+{
+    if (watched_tick(&((struct following *)subject)->runs.watched))
+        keep_following_jobs(subject);
 }
 
 static int add_watch(void *watcher, const char *path)
@@ -64,10 +79,12 @@ void logs_open(struct app *app, const struct settings *settings)
         following->last_rescan = clock_steady();
     }
     struct runs_settings wanted = { settings->logdir, settings->workspace, settings->follow_links,
-                                    (size_t)settings->max_graph_nodes };
+                                    (size_t)settings->max_graph_nodes, &settings->history };
     app->runs = &following->runs;
     runs_open(app->runs, loop_scheduler(app->loop), wanted, following->watcher ? &following->hints : NULL);
     app->runs->on_use = settings->reload_interval ? keep_rescanning : NULL;
+    app->runs->watched.on_use = keep_following_jobs;
+    following->following_jobs = alarm_new(app->loop, "following jobs' curves", follow_jobs, following);
 }
 
 void logs_close(struct app *app)
@@ -75,6 +92,7 @@ void logs_close(struct app *app)
     struct following *following = container_of(app->runs, struct following, runs);
     runs_close(app->runs);
     alarm_free(following->rescan);
+    alarm_free(following->following_jobs);
     watcher_free(following->watcher);
     free(following);
 }

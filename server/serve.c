@@ -13,6 +13,7 @@
 #include "server/background.h"
 #include "server/logs.h"
 #include "server/sessions.h"
+#include "streams/jobs/mirror.h"
 #include "streams/profiler/store.h"
 
 enum { MAX_JOB_CONNECTIONS = 2048 };
@@ -23,6 +24,7 @@ struct server {
     struct http_settings http;
     struct grpc_settings grpc;
     struct store profiles;
+    struct mirror mirror;
     struct watchdog *watchdog;
     struct alarm *stdin_closed;
 };
@@ -79,9 +81,11 @@ static bool open_app(struct server *server, struct error *err)
                          (size_t)settings->max_graph_nodes,
                          (size_t)settings->max_offline_sessions,
                          &settings->access,
+                         .mirror = &server->mirror,
                          .profiles = &server->profiles };
     if (!(app->loop = loop_new(err)) || !open_ports(server, err))
         return false;
+    mirror_open(app->mirror, settings->history, loop_scheduler(app->loop));
     sessions_open(app, settings);
     logs_open(app, settings);
     mindinsight_routes_add(app);
@@ -164,6 +168,7 @@ static int serve(int argc, char **argv, bool in_background)
         store_clear(&server.profiles);
         logs_close(app);
         sessions_close(app);
+        mirror_close(app->mirror);
     }
     loop_free(app->loop);
     settings_free(&server.settings);

@@ -27,7 +27,8 @@ static const struct option_row rows[] = {
     { "--url-path-prefix", NULL, OPTION_TEXT, FIELD(url_path_prefix), "/PATH", "",
       "serve everything below this path" },
     { "--workspace", NULL, OPTION_TEXT, FIELD(workspace), "DIR", NULL,
-      "where tags, remarks and watchpoints are kept (default: ~/.local/state/stepscope)" },
+      "where jobs, tags, remarks and watchpoints are kept (default: ~/.local/state/stepscope)" },
+    { "--history-size", NULL, OPTION_TEXT, FIELD(history_size), "SIZE", NULL, HISTORY_SIZE_HELP },
     { "--reload-interval", NULL, OPTION_INT, FIELD(reload_interval), "SECONDS", "3",
       "how often the folder is scanned; 0 scans it once", 0, INT32_MAX },
     { "--follow-links", NULL, OPTION_FLAG, FIELD(follow_links), NULL, NULL,
@@ -95,14 +96,6 @@ static bool complete_prefix(struct settings *settings, struct error *err)
     return true;
 }
 
-static const char *default_workspace(struct arena *arena)
-{
-    const char *state_home = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    if (state_home && state_home[0] == '/')
-        return arena_format(arena, "%s/stepscope", state_home).ptr;
-    return arena_format(arena, "%s/.local/state/stepscope", home ? home : "").ptr;
-}
-
 static bool is_token(struct span text)
 {
     for (size_t i = 0; i < text.len; i++) /* what a cookie can hold */
@@ -162,8 +155,11 @@ bool settings_complete(struct settings *settings, struct error *err)
                                              LOG_LEVEL_DEBUG };
     log_set_level(levels[settings->log_level]);
     if (!settings->workspace)
-        settings->workspace = default_workspace(&settings->arena);
-    return complete_logdir(settings, err) && complete_prefix(settings, err) && complete_access(settings, err);
+        settings->workspace = history_default_workspace(&settings->arena);
+    return complete_logdir(settings, err) && complete_prefix(settings, err) &&
+           complete_access(settings, err) &&
+           history_open(&settings->history, &settings->arena, settings->workspace, settings->history_size,
+                        err);
 }
 
 bool settings_admit_address(struct settings *settings, const struct address *address, struct error *err)

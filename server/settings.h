@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/options.h"
 #include "reactor/access.h"
+#include "streams/jobs/history.h"
 
 struct settings {
     const char *host;
@@ -33,6 +34,8 @@ struct settings {
     int log_level;
     bool exit_with_stdin;
 
+    const char *history_size;
+    struct history history;
     struct arena arena;
 };
 

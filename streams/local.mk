@@ -6,7 +6,6 @@ libstepscope_a_SOURCES += \
 	streams/debugger/debugger.c streams/debugger/debugger.h \
 	streams/debugger/ending.c streams/debugger/ending.h \
 	streams/debugger/errors.c streams/debugger/errors.h \
-	streams/debugger/findings.c streams/debugger/findings.h \
 	streams/debugger/hits.c streams/debugger/hits.h \
 	streams/debugger/presence.c streams/debugger/presence.h \
 	streams/debugger/rank.c streams/debugger/rank.h \
@@ -87,7 +86,16 @@ libstepscope_a_SOURCES += \
 	streams/inspect/sources.c streams/inspect/sources.h
 
 libstepscope_a_SOURCES += \
-	streams/jobs/digests.c streams/jobs/digests.h
+	streams/jobs/digests.c streams/jobs/digests.h \
+	streams/jobs/eviction.c streams/jobs/eviction.h \
+	streams/jobs/finding_json.c \
+	streams/jobs/findings.c streams/jobs/findings.h \
+	streams/jobs/history.c streams/jobs/history.h \
+	streams/jobs/job.c streams/jobs/job.h \
+	streams/jobs/job_json.c \
+	streams/jobs/job_list.c streams/jobs/job_list.h \
+	streams/jobs/job_walk.c streams/jobs/job_walk.h \
+	streams/jobs/mirror.c streams/jobs/mirror.h
 
 libstepscope_a_SOURCES += \
 	streams/lineage/importance.c streams/lineage/importance.h \
@@ -126,6 +134,7 @@ libstepscope_a_SOURCES += \
 	streams/runs/graph_load.c streams/runs/graph_load.h \
 	streams/runs/graph_tags.c streams/runs/graph_tags.h \
 	streams/runs/ingest.c streams/runs/ingest.h \
+	streams/runs/ingest_rows.c \
 	streams/runs/loader.c streams/runs/loader.h \
 	streams/runs/log_file.c streams/runs/log_file.h \
 	streams/runs/log_format.c streams/runs/log_format.h \
@@ -135,7 +144,8 @@ libstepscope_a_SOURCES += \
 	streams/runs/scan.c streams/runs/scan.h \
 	streams/runs/series.c streams/runs/series.h \
 	streams/runs/stored.c streams/runs/stored.h \
-	streams/runs/tag.c streams/runs/tag.h
+	streams/runs/tag.c streams/runs/tag.h \
+	streams/runs/watched.c streams/runs/watched.h
 
 libstepscope_a_SOURCES += \
 	streams/table/cell.c streams/table/cell.h \

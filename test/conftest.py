@@ -23,6 +23,13 @@ def pytest_terminal_summary(terminalreporter):
                 print(f"{report.fspath}: {report.longrepr[2].removeprefix('Skipped: ')}", file=skipped)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _spare_the_users_history(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+    for name in ("WORKSPACE", "HISTORY_SIZE", "NOTIFY", "SERVER"):
+        os.environ.pop(f"STEPSCOPE_{name}", None)
+
+
 @pytest.fixture
 def logdir(tmp_path):
     (tmp_path / "runs").mkdir()

@@ -16,7 +16,8 @@ MAY_INCLUDE = {
     "handlers/mindinsight": {"handlers/app.h", "handlers/api", "reactor", "streams", "proto", "base"},
     "handlers": {"reactor"},
     "server": {"handlers", "reactor", "streams", "proto", "base"},
-    "clients": {"reactor", "proto", "base"},
+    "clients/terminal/run": {"clients", "streams/jobs", "reactor", "proto", "base"},  # it outlives a server
+    "clients": {"streams/jobs/history.h", "reactor", "proto", "base"},
 }
 GUARDED = {*MAY_INCLUDE, "event2", "nghttp2", "test", ".."}
 FUNCTION = re.compile(r"^(?!typedef)([A-Za-z][^;={}()#]*?)\b(\w+)\([^;{}]*\)\n\{", re.M)
@@ -29,6 +30,7 @@ MAY_NOT_IMPORT = {
     "graph": {*FRAMEWORK, "detectors", "debugger", "transport", "monitor"},
     "detectors": {*FRAMEWORK, "debugger", "transport", "monitor"},
     "debugger": {*FRAMEWORK, "detectors", "monitor"},
+    "history": {*FRAMEWORK, "detectors", "debugger", "graph", "transport", "monitor"},
     "transport": {*FRAMEWORK, "detectors", "debugger", "graph", "monitor"},
     "pytorch/observe": {"detectors", "explain", "debugger", "transport", "monitor", "findings"},
     "pytorch/explain": {"detectors", "transport"},

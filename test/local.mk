@@ -56,7 +56,8 @@ test_unit_run_SOURCES += \
 	test/unit/handlers/mindinsight/debugger/feed_test.c \
 	test/unit/streams/debugger/session_test.c \
 	test/unit/streams/debugger/target_test.c \
-	test/unit/streams/jobs/digests_test.c
+	test/unit/streams/jobs/digests_test.c \
+	test/unit/streams/jobs/findings_test.c
 
 # Inspection
 test_unit_run_SOURCES += \

@@ -26,7 +26,7 @@ def _tell(reason):
         status = os.path.join(os.environ["STEPSCOPE_MAILBOX"], "unwatched")
         with open(f"{status}.told", "x"), open(status, "w") as file:
             json.dump({"gap": reason}, file)
-        os.rename(status, f"{status}.status")
+        os.rename(status, f"{status}.jsonl")
     except FileExistsError:
         return
     except (KeyError, OSError):

@@ -43,6 +43,12 @@ bool endpoint_parse(struct endpoint *endpoint, const char *text, struct error *e
     struct span authority = span_take(&rest, slash ? (size_t)(slash - rest.ptr) : rest.len);
     if (!parse_authority(endpoint, authority) || !copy_part(endpoint->prefix, sizeof endpoint->prefix, rest))
         return error_set(err, &BAD_VALUE, "'%s' is not an address like http://127.0.0.1:8080", text);
+    const char *job = span_starts_with(fragment, SPAN("/jobs/")) ? fragment.ptr + strlen("/jobs") : NULL;
+    if (!job && (job = span_find(fragment, SPAN("?id="))))
+        job += strlen("?id");
+    if (job)
+        snprintf(endpoint->job, sizeof endpoint->job, "%.*s", (int)strspn(job + 1, "0123456789abcdef-"),
+                 job + 1);
     if (span_skip(&fragment, SPAN("/debug/")))
         snprintf(endpoint->session, sizeof endpoint->session, "%.*s", (int)strspn(fragment.ptr, "0123456789"),
                  fragment.ptr);

@@ -10,6 +10,7 @@ struct endpoint {
     char authority[272]; /* host and port, as in a Host header */
     char prefix[256];    /* "" or "/some/path" */
     char session[24];    /* from a page's address that ends in #/debug/ID, else "" */
+    char job[24];        /* from one with #/jobs/ID or ?id=ID, else "" */
 };
 
 /* Reads [http://]HOST[:PORT][/PREFIX][#FRAGMENT]. */

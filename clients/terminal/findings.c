@@ -117,28 +117,14 @@ void finding_describe_watchpoint(struct buffer *plain, const json_t *watchpoint)
         buffer_format(plain, "%s %s", reason_at ? "," : "; not checked because of", member_as_text(reason));
 }
 
-/* The node's name is left out, as it may change when the job sends its graph again. So is the rank, as more
- * may join in. */
-char *finding_identity(const json_t *finding)
-{
-    return xformat("%s %lld %d %s", member_text(finding, "kind"), member_int(finding, "step"),
-                   member_is_true(finding, "secondhand"), member_text(finding, "name"));
-}
-
 json_t *findings_without(const json_t *findings, const json_t *known)
 {
-    json_t *rest = json_array(), *identities = json_object();
-    ITEMS_FOREACH (finding, known) {
-        char *identity = finding_identity(finding);
-        json_object_set_new(identities, identity, json_true());
-        free(identity);
-    }
-    ITEMS_FOREACH (finding, findings) {
-        char *identity = finding_identity(finding);
-        if (!json_object_get(identities, identity))
+    json_t *rest = json_array(), *ids = json_object();
+    ITEMS_FOREACH (finding, known)
+        json_object_set_new(ids, member_text(finding, "id"), json_true());
+    ITEMS_FOREACH (finding, findings)
+        if (!json_object_get(ids, member_text(finding, "id")))
             json_array_append(rest, finding);
-        free(identity);
-    }
-    json_decref(identities);
+    json_decref(ids);
     return rest;
 }

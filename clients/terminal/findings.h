@@ -27,8 +27,5 @@ void finding_describe_source(struct buffer *out, const char *file, long long lin
 /* "tensor_too_large: max_gt 1 (was 4.5)", for a watchpoint or for the "watchpoint" of a hit. Not escaped. */
 void finding_describe_watchpoint(struct buffer *plain, const json_t *watchpoint);
 
-/* The same for as long as the finding lasts. The caller frees it. */
-char *finding_identity(const json_t *finding);
-
 /* Those of `findings` that are not among `known`. The caller owns the array. */
 json_t *findings_without(const json_t *findings, const json_t *known);

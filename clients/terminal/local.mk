@@ -8,6 +8,7 @@ libstepscope_a_SOURCES += \
 	clients/terminal/response.c clients/terminal/response.h \
 	clients/terminal/service.c clients/terminal/service.h \
 	clients/terminal/signals.c clients/terminal/signals.h \
+	clients/terminal/summary.c clients/terminal/summary.h \
 	clients/terminal/text.c clients/terminal/text.h \
 	clients/terminal/tools.h
 
@@ -17,16 +18,29 @@ libstepscope_a_SOURCES += \
 	clients/terminal/run/environment.c clients/terminal/run/environment.h \
 	clients/terminal/run/follow.c clients/terminal/run/follow.h \
 	clients/terminal/run/mailbox.c clients/terminal/run/mailbox.h \
-	clients/terminal/run/merge.c clients/terminal/run/merge.h \
+	clients/terminal/run/keeper.c clients/terminal/run/keeper.h \
+	clients/terminal/run/notifier.c clients/terminal/run/notifier.h \
+	clients/terminal/run/secrets.c clients/terminal/run/secrets.h \
 	clients/terminal/run/job_name.c clients/terminal/run/job_name.h \
 	clients/terminal/run/report.c clients/terminal/run/report.h \
 	clients/terminal/run/run.c
 
 EXTRA_DIST += clients/python/sitecustomize.py
-BUILT_SOURCES += clients/terminal/sitecustomize.inc
+BUILT_SOURCES += clients/terminal/sitecustomize.inc clients/terminal/secrets.inc
+AS_BYTES = $(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
 
 clients/terminal/sitecustomize.inc: clients/python/sitecustomize.py
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' >$@
+	$(AM_V_GEN)$(AS_BYTES)
+
+clients/terminal/secrets.inc: clients/python/src/stepscope/history/secrets.txt
+	$(AM_V_GEN)$(AS_BYTES)
+
+# jobs and show
+libstepscope_a_SOURCES += \
+	clients/terminal/jobs/choice.c clients/terminal/jobs/choice.h \
+	clients/terminal/jobs/jobs.c \
+	clients/terminal/jobs/show.c \
+	clients/terminal/jobs/wording.c clients/terminal/jobs/wording.h
 
 # debug
 libstepscope_a_SOURCES += \

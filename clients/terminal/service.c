@@ -14,6 +14,7 @@
 #include "clients/terminal/member.h"
 #include "reactor/access.h"
 #include "reactor/peer.h"
+#include "streams/jobs/history.h"
 
 static const char *variable(const char *name)
 {
@@ -159,6 +160,46 @@ bool service_for_job(struct service *service, const char *wish, const char *toke
     }
     return start_private(service, (struct private_server){ .token_file = token_file, .has_debugger = true },
                          err);
+}
+
+bool service_is_near(const struct service *service)
+{
+    char host[HOST_NAME_MAX + 1] = ""; /* a tunnel of ours may lead to another machine */
+    gethostname(host, HOST_NAME_MAX);
+    return member_is(json_object_get(service->info, "history"), "host", host) &&
+           peer_is_own_user(service->api.socket);
+}
+
+void service_show_history(struct service *service, const char *folder)
+{
+    char *link = xformat("%s/history", service->scratch);
+    if (symlink(folder, link) != 0)
+        log_warning("cannot make %s, so the page will show no jobs: %s", link, strerror(errno));
+    free(link);
+}
+
+bool service_for_history(struct service *service, const char *wish, const char *workspace,
+                         const char *token_file, struct error *err)
+{
+    bool is_named = wish || variable("STEPSCOPE_SERVER");
+    bool is_local = workspace || (!wish && variable("STEPSCOPE_WORKSPACE"));
+    wish = wish ? wish : variable("STEPSCOPE_SERVER");
+    if (!is_local && (!wish || strcmp(wish, "private") != 0)) {
+        if (service_connect(service, wish, token_file, err) && member_exists(service->info, "history"))
+            return true;
+        if (is_named && err->kind && err->kind != &API_UNREACHABLE)
+            return false;
+        if (is_named)
+            log_warning("the server at %s shows no history, so this machine's is used", wish);
+        service_close(service);
+    }
+    struct arena scratch = { 0 };
+    struct history history;
+    bool ok = history_open(&history, &scratch, workspace, NULL, err) && service_start(service, NULL, err);
+    if (ok)
+        service_show_history(service, history.folder);
+    arena_release(&scratch);
+    return ok;
 }
 
 /* `path` is below the server's folder, and starts with a slash. */

@@ -28,6 +28,17 @@ bool service_start(struct service *service, const char *logdir, struct error *er
  * at the default port if that takes jobs. A private one stands in for any that cannot be reached. */
 bool service_for_job(struct service *service, const char *wish, const char *token_file, struct error *err);
 
+/* The server whose history a job of this user is in, or else a private one on the default workspace's. `wish`
+ * is as above, and a `workspace` outranks it. Each may be NULL. */
+bool service_for_history(struct service *service, const char *wish, const char *workspace,
+                         const char *token_file, struct error *err);
+
+/* Whether the server's history is a folder of our own on this machine. */
+bool service_is_near(const struct service *service);
+
+/* A private server's workspace goes with it, so it is given a link to the real history. */
+void service_show_history(struct service *service, const char *folder);
+
 enum { SESSION_ID_SIZE = 24 };
 
 /* A private server with these dumps open, wherever they lie. It gives each one's session. */

@@ -136,3 +136,14 @@ const char *text_of_bytes(char text[static 16], double bytes)
     snprintf(text, 16, unit ? "%.1f %s" : "%.0f %s", bytes, units[unit]);
     return text;
 }
+
+void text_add_word(struct buffer *out, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:=@%+,";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+    text_add(out, "%s", quote);
+    for (struct span rest = span_of(word); rest.ptr;) {
+        struct span part = span_cut(&rest, '\'');
+        text_add(out, "%.*s%s", SPAN_ARGS(part), rest.ptr ? "'\\''" : quote);
+    }
+}

@@ -26,6 +26,9 @@ PRINTF_LIKE(3, 4) void text_styled(struct buffer *out, enum style style, const c
 /* Text that may have several lines, each indented and ended. */
 void text_add_lines(struct buffer *out, int indent, const char *lines);
 
+/* A word as a shell would take it back: in quotes, if it needs them. */
+void text_add_word(struct buffer *out, const char *word);
+
 /* One JSON value and a newline, in ASCII. With `indent` 0 it takes one line. */
 void text_add_json(struct buffer *out, const json_t *value, int indent);
 

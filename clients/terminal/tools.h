@@ -2,6 +2,8 @@
 #pragma once
 
 int run_command(int argc, char **argv);
+int jobs_command(int argc, char **argv);
+int show_command(int argc, char **argv);
 int debug_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int export_command(int argc, char **argv);

@@ -12,7 +12,7 @@ struct metric {
     struct {
         const char *of;
         double value;
-    } samples[2];
+    } samples[3];
 };
 
 static void write_metric(struct buffer *out, const struct metric *metric)
@@ -20,7 +20,7 @@ static void write_metric(struct buffer *out, const struct metric *metric)
     const char *type = span_ends_with(span_of(metric->name), SPAN("_total")) ? "counter" : "gauge";
     buffer_format(out, "# HELP stepscope_%s %s\n# TYPE stepscope_%s %s\n", metric->name, metric->help,
                   metric->name, type);
-    for (size_t i = 0; i < (metric->label ? COUNT_OF(metric->samples) : 1); i++) {
+    for (size_t i = 0; !i || (i < COUNT_OF(metric->samples) && metric->samples[i].of); i++) {
         buffer_format(out, "stepscope_%s", metric->name);
         if (metric->label)
             buffer_format(out, "{%s=\"%s\"}", metric->label, metric->samples[i].of);
@@ -37,6 +37,7 @@ static enum outcome serve_metrics(struct request *req)
     const struct loop_stats *loop = loop_stats(app->loop);
     const struct debugger *debugger = app->debugger;
     const struct tensor_budget *live = &debugger->host.live_budget, *dumps = &debugger->host.dump_budget;
+    const uint64_t *told = debugger->host.findings_told;
 
     /* clang-format off */
 #define BY(label, first, a, second, b) label, { { first, (double)(a) }, { second, (double)(b) } }
@@ -52,6 +53,8 @@ static enum outcome serve_metrics(struct request *req)
           BY("port", "http", http->refusals, "debugger", grpc->refusals) },
         { "sessions", "Sessions of named jobs and of dumps.",
           BY("source", "live", debugger_count(debugger, &SESSION_NAMED), "dump", debugger_count(debugger, &SESSION_DUMP)) },
+        { "findings_total", "Findings that live jobs have reported, each once for all its ranks.", "level",
+          { { "error", (double)told[LEVEL_ERROR] }, { "warning", (double)told[LEVEL_WARNING] }, { "note", (double)told[LEVEL_NOTE] } } },
         { "tensor_cache_bytes", "Tensor values held, or on their way.",
           BY("source", "live", live->used, "dump", dumps->used) },
         { "tensor_cache_limit_bytes", "The most that the tensor cache holds.",

@@ -47,10 +47,13 @@ static json_t *describe_path(struct buffer *path, struct span pattern)
         struct span segment = span_cut(&pattern, '/');
         bool is_id = span_skip(&segment, SPAN(":"));
         buffer_format(path, "/%s%.*s%s", is_id ? "{" : "", SPAN_ARGS(segment), is_id ? "}" : "");
-        if (is_id)
-            json_array_append_new(parameters, json_pack("{ss%,ss,sb,s{ss,si}}", "name", segment.ptr,
-                                                        segment.len, "in", "path", "required", true, "schema",
-                                                        "type", "integer", "minimum", 0));
+        if (!is_id)
+            continue;
+        json_t *schema = span_is(segment, "job")
+                             ? json_pack("{ss,ss}", "type", "string", "pattern", "^[0-9a-f-]+$")
+                             : json_pack("{ss,si}", "type", "integer", "minimum", 0);
+        json_array_append_new(parameters, json_pack("{ss%,ss,sb,so}", "name", segment.ptr, segment.len, "in",
+                                                    "path", "required", true, "schema", schema));
     }
     return parameters;
 }

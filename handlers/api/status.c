@@ -1,8 +1,12 @@
 /* What the server says of itself: its configuration, health and routes, and signing in to it. */
 #include "handlers/api/routes.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "base/emit.h"
 #include "config.h"
+#include "streams/jobs/mirror.h"
 
 enum { COOKIE_SECONDS = 30 * 24 * 3600 }; /* as the login form says */
 
@@ -13,6 +17,13 @@ static enum outcome info(struct request *req)
     emit_string(out, "version", PACKAGE_VERSION);
     emit_string(out, "logdir", app->logdir);
     emit_bool(out, "has_token", app->access->token.len);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    emit_object(out, "history");
+    emit_string(out, "host", host);
+    emit_string(out, "folder", app->mirror->history.folder);
+    emit_uint(out, "size", app->mirror->history.size);
+    emit_object_end(out);
     if (app->grpc) {
         emit_object(out, "debugger");
         emit_string(out, "host", address_host(&app->debugger_address).text);
@@ -60,7 +71,7 @@ static enum outcome logout(struct request *req)
 
 /* clang-format off */
 static const struct route guarded_routes[] = {
-    { HTTP_GET, "/api/v1/info", info, "Describes the server.", "version logdir has_token debugger" },
+    { HTTP_GET, "/api/v1/info", info, "Describes the server.", "version logdir has_token history debugger" },
 };
 /* clang-format on */
 

@@ -85,7 +85,7 @@ static bool compare(const struct sender *sender, const Stepscope__Report *report
     return true;
 }
 
-static enum outcome reply(struct call *call, const Stepscope__Reply *message)
+enum outcome rpc_reply(struct call *call, const Stepscope__Reply *message)
 {
     char *end = buffer_reserve(&call->reply, stepscope__reply__get_packed_size(message));
     call->reply.len += stepscope__reply__pack(message, (uint8_t *)end);
@@ -122,11 +122,13 @@ enum outcome rpc_send_report(struct call *call)
         return FAILED;
     if (sender.rank->process) {
         answer.is_stop_wanted = target_wants_stop(sender.session, sender.rank);
-        answer.page = (char *)arena_format(&call->arena, ":%u%s/#/debug/%" PRId64, app->http_address.port,
-                                           app->url_path_prefix, sender.session->id)
-                          .ptr;
+        answer.page =
+            (char *)arena_format(&call->arena, ":%u%s/#/debug/%" PRId64 "%s%.*s", app->http_address.port,
+                                 app->url_path_prefix, sender.session->id,
+                                 sender.caller.job_id.len ? "?id=" : "", SPAN_ARGS(sender.caller.job_id))
+                .ptr;
     }
-    return reply(call, &answer);
+    return rpc_reply(call, &answer);
 }
 
 enum outcome rpc_ask_for_watchpoints(struct call *call)
@@ -138,5 +140,5 @@ enum outcome rpc_ask_for_watchpoints(struct call *call)
     const struct app *app = call->context;
     answer.is_stop_wanted =
         sender.job_name.ptr && saved_await_job(app->debugger, app->workspace, sender.job_name);
-    return reply(call, &answer);
+    return rpc_reply(call, &answer);
 }

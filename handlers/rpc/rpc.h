@@ -2,6 +2,7 @@
 #pragma once
 
 #include "handlers/rpc/sender.h"
+#include "proto/stepscope.pb-c.h"
 
 /* lifecycle.c */
 enum outcome rpc_send_metadata(struct call *call);
@@ -28,3 +29,7 @@ enum outcome rpc_hits_finish(struct call *call);
 /* reports.c */
 enum outcome rpc_send_report(struct call *call);
 enum outcome rpc_ask_for_watchpoints(struct call *call);
+enum outcome rpc_reply(struct call *call, const Stepscope__Reply *message);
+
+/* history.c */
+enum outcome rpc_send_history(struct call *call);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "reactor/url.h"
+#include "streams/jobs/history.h"
 
 #define UNPACKED_BYTES (64 * MIB)
 
@@ -42,6 +43,8 @@ bool sender_read(struct sender *sender, struct call *call)
         !read_number(call, "stepscope-process", 1, INT64_MAX, &caller->process) ||
         !read_number(call, "stepscope-rank", 0, caller->world_size - 1, &caller->rank))
         return false;
+    struct span id = request_find_value(&call->metadata, "stepscope-id");
+    caller->job_id = history_is_id(id) ? id : SPAN("");
     caller->starts_running = span_is(request_find_value(&call->metadata, "stepscope-start"), "run");
     sender->session = debugger_find_named(sender_debugger(call), &SESSION_NAMED, sender->job_name);
     return true;

@@ -18,6 +18,7 @@ static const struct rpc rpcs[] = {
     { LISTENER "SendWatchpointHits", rpc_hits_finish, rpc_hit_receive },
     { "/stepscope.Job/SendReport", rpc_send_report },
     { "/stepscope.Job/AskForWatchpoints", rpc_ask_for_watchpoints },
+    { "/stepscope.Job/SendHistory", rpc_send_history },
 };
 
 static void refuse(struct call *call)

@@ -15,6 +15,7 @@ static void free_ranks(struct session *session)
 
 static void clear_metadata(struct job_metadata *job)
 {
+    buffer_free(&job->id);
     buffer_free(&job->device_name);
     buffer_free(&job->backend);
     buffer_free(&job->version);

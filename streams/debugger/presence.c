@@ -105,6 +105,8 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
     rank->step = rank->cache.step = report->step;
     if (session->state == STATE_PENDING)
         target_take_report(session, rank, report);
+    if (!session->job.id.len)
+        buffer_set(&session->job.id, caller->job_id);
     buffer_set(&session->job.version, report->version);
     session->job.has_greeted = true;
     session->ending = NOT_ENDED;

@@ -13,6 +13,7 @@ struct caller {
     bool starts_running;
     uint64_t connection;
     const char *address;
+    struct span job_id; /* in the history, or empty */
 };
 
 /* Whether a hello would displace another process's job, which a caller with a process id never does. */

@@ -1,6 +1,7 @@
 #include "streams/debugger/saved.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -122,6 +123,14 @@ bool saved_await_job(const struct debugger *debugger, const char *workspace, str
     bool are_there = session ? watchlist_has_enabled(session) : access(file.path, F_OK) == 0;
     state_file_free(&file);
     return are_there;
+}
+
+bool saved_forget(const char *workspace, struct span name, struct error *err)
+{
+    struct state_file file = file_of(workspace, name);
+    bool ok = unlink(file.path) == 0 || errno == ENOENT || error_from_errno(err, "delete", file.path);
+    state_file_free(&file);
+    return ok;
 }
 
 static void emit_saved(struct buffer *out, const struct watchpoint *watchpoint)

@@ -12,6 +12,8 @@ void saved_hand_over(struct saved_reader *reader, struct session *session); /* t
 /* Whether the next job of that name may be given watchpoints, and so should ask before its first step. */
 bool saved_await_job(const struct debugger *debugger, const char *workspace, struct span name);
 
+bool saved_forget(const char *workspace, struct span name, struct error *err);
+
 enum { SAVE_ALL = 0, SAVE_NONE = -1 };
 
 /* Saves all but the watchpoint with the id `except`, if the session outlives its job. */

@@ -5,11 +5,11 @@
 #pragma once
 
 #include "streams/debugger/errors.h"
-#include "streams/debugger/findings.h"
 #include "streams/debugger/rank.h"
 #include "streams/debugger/state.h"
 #include "streams/debugger/watchpoint.h"
 #include "streams/jobs/digests.h"
+#include "streams/jobs/findings.h"
 
 /* How one kind of session differs from the others. */
 struct session_traits {
@@ -61,12 +61,14 @@ struct session_host {
     uint64_t newest_greeting; /* the last connection to have said hello to session 0 */
     uint64_t revision;
     struct task_line watchers;
+    uint64_t findings_told[LEVEL_COUNT]; /* by live jobs, since the server began */
 };
 
 /* All that is forgotten with the job. */
 struct job_metadata {
     int64_t step;
     int64_t total_steps; /* of a dump */
+    struct buffer id;    /* in the history, if it has said */
     struct buffer device_name, backend, version, node_name, graph_name;
     double replaced_at; /* when it took the place of a job that had not ended; else 0 */
     bool has_greeted;

@@ -372,8 +372,9 @@ bool target_send_back(struct session *session, struct rank *rank)
 
 void target_add_finding(struct session *session, struct finding finding)
 {
-    if (findings_add(&session->findings, finding))
-        session_touch(session);
+    if (findings_add(&session->findings, finding) && !session->traits->is_recorded)
+        session->host->findings_told[finding_level(&finding)]++;
+    session_touch(session);
 }
 
 void target_replace_findings(struct session *session, const struct findings *findings)

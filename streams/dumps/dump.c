@@ -112,33 +112,6 @@ static bool read_settings(struct dump *dump, struct error *err)
                      "%s/.dump_metadata/data_dump.json has no common_dump_settings.net_name", lowest->folder);
 }
 
-static struct span member_span(const json_t *object, const char *key)
-{
-    return span_of(json_string_value(json_object_get(object, key)));
-}
-
-static struct finding read_finding(struct arena *scratch, const json_t *saved, int64_t rank)
-{
-    return (struct finding){
-        .kind = member_span(saved, "kind"),
-        .step = json_integer_value(json_object_get(saved, "step")),
-        .rank = rank,
-        .name = member_span(saved, "name"),
-        .file = member_span(saved, "file"),
-        .line = json_integer_value(json_object_get(saved, "line")),
-        .message = member_span(saved, "message"),
-        .headline = member_span(saved, "headline"),
-        .code = member_span(saved, "code"),
-        .detail = member_span(saved, "detail"),
-        .advice = member_span(saved, "advice"),
-        .related = finding_json(scratch, json_object_get(saved, "related"), JSON_ARRAY),
-        .evidence = finding_json(scratch, json_object_get(saved, "evidence"), JSON_OBJECT),
-        .level = finding_level_named(member_span(saved, "level")),
-        .count = json_integer_value(json_object_get(saved, "count")),
-        .is_secondhand = json_is_true(json_object_get(saved, "secondhand")),
-    };
-}
-
 static bool read_findings(const struct dump *dump, struct dump_rank *rank, struct error *err)
 {
     enum { FORMAT_VERSION = 1 };
@@ -149,7 +122,7 @@ static bool read_findings(const struct dump *dump, struct dump_rank *rank, struc
     rank->was_watched = json_integer_value(json_object_get(file, "version")) == FORMAT_VERSION;
     struct arena scratch = { 0 };
     for (size_t i = 0; i < json_array_size(saved); i++)
-        findings_add(&rank->findings, read_finding(&scratch, json_array_get(saved, i), rank->id));
+        findings_add(&rank->findings, finding_read(&scratch, json_array_get(saved, i), rank->id));
     arena_release(&scratch);
     json_decref(file);
     return rank->was_watched || error_set(err, &BAD_DUMP_SETTINGS,

@@ -7,9 +7,9 @@
 #include <jansson.h>
 
 #include "base/error.h"
-#include "streams/debugger/findings.h"
 #include "streams/debugger/recorder.h"
 #include "streams/graph/set.h"
+#include "streams/jobs/findings.h"
 
 enum { DUMP_MAX_RANKS = 4096 };
 

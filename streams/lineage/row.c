@@ -67,7 +67,7 @@ static void fill_from_tensorboard(struct lineage_row *row, struct run *run, json
 bool lineage_row_build(struct lineage_row *row, struct run *run)
 {
     *row = (struct lineage_row){ 0 };
-    json_t *hparams = NULL;
+    json_t *hparams = run->job_setup;
     VECTOR_FOREACH (file, &run->files) {
         if ((*file)->kind == LOG_LINEAGE)
             apply(row, &(*file)->lineage);

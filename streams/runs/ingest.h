@@ -18,7 +18,9 @@ struct ingest {
     struct buffer name;
 };
 
-/* For struct log_format: files of checksummed records, and a file that is one graph. */
+/* For struct log_format: files of checksummed records, a job's rows of numbers, and a file that is one graph.
+ */
+enum outcome ingest_rows(struct ingest *ingest, int fd);
 enum outcome ingest_records(struct ingest *ingest, int fd);
 enum outcome ingest_model(struct ingest *ingest, int fd);
 

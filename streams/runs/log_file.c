@@ -19,6 +19,7 @@ void log_file_rewind(struct log_file *file)
 {
     record_reader_reset(&file->reader);
     lineage_events_clear(&file->lineage);
+    buffer_free(&file->heading);
     file->graph = (struct file_graph){ 0 };
     file->is_behind = true;
 }

@@ -39,6 +39,8 @@ struct log_file {
     struct record_reader reader;
     struct file_graph graph;
     struct lineage_events lineage;
+    struct buffer heading; /* of a job's curves: the tags of its columns, each before a tab */
+    int64_t rank;          /* for which those tags are named, unless it is 0 */
 };
 
 struct log_file *log_file_new(const char *folder, const char *name);

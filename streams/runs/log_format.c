@@ -1,5 +1,6 @@
 #include "streams/runs/log_format.h"
 
+#include "streams/jobs/history.h"
 #include "streams/runs/ingest.h"
 
 static struct span leading_digits(struct span text)
@@ -49,6 +50,11 @@ static bool is_model(struct span name)
              span_is(name, ".pb"));
 }
 
+static bool is_curves(struct span name)
+{
+    return span_ends_with(name, SPAN(JOB_CURVES_SUFFIX));
+}
+
 const struct log_format LOG_FORMATS[LOG_NONE] = {
     [LOG_TENSORBOARD] = { is_tensorboard, ingest_records, "tfevents.", .holds_samples = true,
                           .is_found_deep = true },
@@ -56,6 +62,7 @@ const struct log_format LOG_FORMATS[LOG_NONE] = {
     [LOG_LINEAGE] = { is_lineage, ingest_records, "summary." },
     [LOG_SUMMARY] = { is_summary, ingest_records, "summary.", .holds_samples = true },
     [LOG_MODEL] = { is_model, ingest_model },
+    [LOG_CURVES] = { is_curves, ingest_rows, .holds_samples = true },
 };
 
 enum log_kind log_format_of(struct span name)

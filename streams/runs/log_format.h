@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/span.h"
 
-enum log_kind { LOG_TENSORBOARD, LOG_EXPLAIN, LOG_LINEAGE, LOG_SUMMARY, LOG_MODEL, LOG_NONE };
+enum log_kind { LOG_TENSORBOARD, LOG_EXPLAIN, LOG_LINEAGE, LOG_SUMMARY, LOG_MODEL, LOG_CURVES, LOG_NONE };
 
 struct ingest;
 
@@ -14,8 +14,8 @@ struct log_format {
      * `file->size` bytes. FAILED, with no error, if what was read earlier has changed. */
     enum outcome (*read_step)(struct ingest *ingest, int fd);
     const char *time_follows; /* the word before the start time in its name, or NULL */
-    bool holds_samples;
-    bool is_found_deep; /* else only in the base folder and its children */
+    bool holds_samples;       /* which are dropped when such a file is rewritten or removed */
+    bool is_found_deep;       /* else only in the base folder and its children */
 };
 
 extern const struct log_format LOG_FORMATS[LOG_NONE];

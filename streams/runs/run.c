@@ -54,6 +54,8 @@ void run_free(struct run *run)
     map_free(&run->files_by_name);
     VECTOR_FREE(&run->files);
     run_extras_free(&run->extras);
+    json_decref(run->job);
+    json_decref(run->job_setup);
     free(run->id);
     free(run->path);
     free(run);

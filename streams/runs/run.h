@@ -29,6 +29,7 @@ struct run {
     uint64_t revision;
     double folder_changed;
     struct run_extras extras;
+    json_t *job, *job_setup; /* if it is a watched job's: see watched.h */
 
     VECTOR(struct log_file *) files; /* in the order of reading */
     struct map files_by_name;

@@ -10,11 +10,13 @@ void runs_open(struct runs *runs, struct scheduler *scheduler, struct runs_setti
     *runs = (struct runs){ settings, .revision = (uint64_t)(clock_wall() * 1e6) };
     notes_open(&runs->notes, settings.workspace, settings.logdir);
     loader_open(&runs->loader, scheduler);
+    watched_open(&runs->watched, settings.history, scheduler);
     scan_open(&runs->scan, scheduler, watcher);
 }
 
 void runs_close(struct runs *runs)
 {
+    watched_close(&runs->watched);
     scan_close(&runs->scan);
     loader_close(&runs->loader);
     graph_load_expire(&runs->graphs, 0);

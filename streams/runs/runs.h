@@ -6,12 +6,14 @@
 #include "streams/runs/loader.h"
 #include "streams/runs/notes.h"
 #include "streams/runs/scan.h"
+#include "streams/runs/watched.h"
 
 struct runs_settings {
     const char *logdir; /* a real path */
     const char *workspace;
     bool follow_links;
     size_t max_graph_nodes;
+    const struct history *history;
 };
 
 struct runs {
@@ -27,6 +29,7 @@ struct runs {
     bool is_sorted;
 
     struct scan scan;
+    struct watched watched;
     struct loader loader;
     struct graph_cache graphs;
     struct notes notes;

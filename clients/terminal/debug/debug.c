@@ -7,16 +7,18 @@
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/prompt.h"
 #include "clients/terminal/debug/status.h"
-#include "clients/terminal/service.h"
+#include "clients/terminal/jobs/choice.h"
 #include "clients/terminal/signals.h"
 #include "clients/terminal/tools.h"
+#include "streams/jobs/history.h"
 
 #define LONGEST_LINE MIB
 
 struct debug_settings {
+    struct choice choice;
     word_list scripts;
     bool json;
-    const char *job, *token_file;
+    const char *job;
 };
 
 #define FIELD(name) offsetof(struct debug_settings, name)
@@ -29,14 +31,15 @@ static const struct option_row rows[] = {
       "print a line of JSON for each command" },
     { "--job", NULL, OPTION_TEXT, FIELD(job), "NAME", NULL,
       "the session's name or id (default: the address's, or the only one)" },
-    { "--token-file", NULL, OPTION_TEXT, FIELD(token_file), "FILE", NULL,
-      "holds the server's token (default: STEPSCOPE_TOKEN)" },
+    CHOICE_ROWS,
 };
 /* clang-format on */
 
 static const struct option_table OPTIONS = {
-    .usage = "debug [URL | DUMP] [OPTION...]",
-    .about = "The terminal debugger, for a live job or a dump folder. URL is a server's address or a page's\n"
+    .usage = "debug [URL | DUMP | JOB] [OPTION...]",
+    .about = "The terminal debugger, for a live job, a dump folder, or the saved step of a job that "
+             "`stepscope jobs`\n"
+             "lists. URL is a server's address or a page's\n"
              "(default: STEPSCOPE_SERVER, or this machine at port 8080). `help` at the prompt lists its "
              "commands.\n"
              "With -c or a pipe it exits with 3 if something was found, and with 1 or 2 after an error.",
@@ -44,19 +47,10 @@ static const struct option_table OPTIONS = {
     .count = COUNT_OF(rows),
 };
 
-static bool is_address(const char *place)
+static bool await_dump(struct console *console, const char *session, struct error *err)
 {
-    struct stat status;
-    return !place || (stat(place, &status) != 0 && (strchr(place, ':') || strcmp(place, "localhost") == 0));
-}
-
-static bool open_dump(struct service *service, struct console *console, const char *folder, struct error *err)
-{
-    char ids[1][SESSION_ID_SIZE];
     struct remote *remote = console->remote;
-    console->dump_folder = folder;
-    if (!service_start_with_dumps(service, &folder, 1, ids, err) || !remote_refresh(remote, err) ||
-        !console_choose_named(console, ids[0], err))
+    if (!remote_refresh(remote, err) || !console_choose_named(console, session, err))
         return false;
     while (remote_is(remote, "pending") && remote_is_active(remote->session))
         if (!remote_begin_wait(remote, remote->api, err) || !remote_finish_wait(remote, remote->api, err))
@@ -64,16 +58,77 @@ static bool open_dump(struct service *service, struct console *console, const ch
     return true;
 }
 
+static bool open_dump(struct service *service, struct console *console, const char *folder, struct error *err)
+{
+    char ids[1][SESSION_ID_SIZE];
+    console->dump_folder = folder;
+    return service_start_with_dumps(service, &folder, 1, ids, err) && await_dump(console, ids[0], err);
+}
+
+static bool open_saved_step(struct console *console, const json_t *job, struct error *err)
+{
+    const json_t *saved = json_object_get(job, "saved_step");
+    const char *id = member_text(job, "id");
+    if (member_is(saved, "where", "host"))
+        return error_set(err, &NO_SUCH_PATH, "the step of job %s is saved on %s; there, add --server private",
+                         id, member_text(saved, "host"));
+    if (!member_is(saved, "where", "here"))
+        return error_set(err, &NO_SUCH_PATH, "job %s has no saved step: %s", id,
+                         member_exists(job, "saved_step")
+                             ? "it has made room for newer jobs"
+                             : "only that of a PyTorch job's first error is kept");
+    struct remote *remote = console->remote;
+    json_t *session =
+        api_post(remote->api, json_pack("{ss+}", "dump", JOB_PREFIX, id), err, "/api/v1/sessions");
+    bool ok = session && await_dump(console, member_text(session, "id"), err);
+    json_decref(session);
+    /* Another person may be looking at it, at a step of their choice. */
+    return ok && (member_int(remote->session, "step") ||
+                  (remote_post(remote, "jump", json_pack("{sO}", "step", json_object_get(saved, "step")),
+                               NULL, err) &&
+                   remote_refresh(remote, err)));
+}
+
+/* Its live session, if the server has that, and else its saved step. */
+static bool open_job(struct console *console, const char *id_or_name, struct error *err)
+{
+    struct remote *remote = console->remote;
+    json_t *job = remote_refresh(remote, err) ? choice_fetch_job(remote->api, id_or_name, err) : NULL;
+    MEMBER_FOREACH (session, remote->sessions, "sessions")
+        if (job && !remote->session && member_is(session, "job_id", member_text(job, "id")) &&
+            remote_is_active(session))
+            console_choose(console, session);
+    bool ok = job && (remote->session || open_saved_step(console, job, err));
+    json_decref(job);
+    return ok;
+}
+
 static bool reach_job(struct service *service, struct console *console, const char *url,
                       const struct debug_settings *settings, struct error *err)
 {
-    if (!service_connect(service, url, settings->token_file, err) || !remote_refresh(console->remote, err))
+    if (!service_connect(service, url, settings->choice.token_file, err) ||
+        !remote_refresh(console->remote, err))
         return false;
+    if (!settings->job && *service->api.endpoint.job)
+        return open_job(console, service->api.endpoint.job, err);
     const char *name = settings->job ? settings->job : service->api.endpoint.session;
     if (*name)
         return console_choose_named(console, name, err);
     console_adopt_only_job(console);
     return true;
+}
+
+static bool open_place(struct service *service, struct console *console, const char *place,
+                       const struct debug_settings *settings, struct error *err)
+{
+    struct stat status;
+    bool is_there = place && stat(place, &status) == 0;
+    if (!place || (!is_there && (strchr(place, ':') || strcmp(place, "localhost") == 0)))
+        return reach_job(service, console, place ? place : settings->choice.server, settings, err);
+    /* A job is named after its script, which is often right here. */
+    if (is_there ? S_ISDIR(status.st_mode) : strchr(place, '/') != NULL)
+        return open_dump(service, console, place, err);
+    return choice_open(service, &settings->choice, err) && open_job(console, place, err);
 }
 
 static bool is_stopped_by_signal(struct console *console)
@@ -174,12 +229,12 @@ int debug_command(int argc, char **argv)
     options_parse_or_exit(&OPTIONS, argc, argv, &settings, &operands);
     const char *place = operands.count ? operands.items[0] : NULL;
     int status =
-        operands.count > 1 ? options_usage_error(&OPTIONS, "give one address or one dump") : EXIT_FINE;
+        operands.count > 1 ? options_usage_error(&OPTIONS, "give one address, dump or job") : EXIT_FINE;
 
     struct service service = { .api.socket = -1 };
     struct remote remote = { &service.api };
     struct console console;
-    struct error err;
+    struct error err = { 0 };
     console_init(&console, &remote);
     console.json = settings.json;
     console.interactive =
@@ -188,8 +243,7 @@ int debug_command(int argc, char **argv)
     signals_catch_unless_ignored(SIGTERM);
     signals_catch_unless_ignored(SIGHUP);
     signal(SIGPIPE, SIG_IGN);
-    if (!status && (is_address(place) ? reach_job(&service, &console, place, &settings, &err)
-                                      : open_dump(&service, &console, place, &err))) {
+    if (!status && open_place(&service, &console, place, &settings, &err)) {
         status = take_commands(&console, &settings.scripts);
     } else if (!status) {
         log_error("%s", err.message);

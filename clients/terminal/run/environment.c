@@ -91,6 +91,10 @@ bool environment_prepare(const struct job_settings *settings, struct service *se
     set("STEPSCOPE_JOB", settings->name);
     set("STEPSCOPE_SUPERVISED", "1");
     set("STEPSCOPE_MAILBOX", settings->mailbox);
+    set("STEPSCOPE_JOB_ID", settings->id);
+    set("STEPSCOPE_HISTORY", settings->history);
+    set_and_free("STEPSCOPE_HISTORY_SIZE", xformat("%lluB", (unsigned long long)settings->history_size));
+    set("STEPSCOPE_OFFER_HISTORY", settings->offers_history ? "1" : NULL);
     set("STEPSCOPE_AT_TERMINAL", settings->is_at_terminal ? "1" : NULL);
     set("STEPSCOPE_OWN_SERVER", service->api.must_be_own ? "1" : NULL);
     set("STEPSCOPE_HAS_WATCHPOINTS", settings->has_watchpoints ? "1" : NULL);

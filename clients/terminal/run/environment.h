@@ -5,8 +5,9 @@
 
 struct job_settings {
     const char *name, *on_hit, *fail_on, *dump, *dump_steps; /* each may be NULL */
-    const char *mailbox;
-    bool wait, has_watchpoints, is_at_terminal;
+    const char *mailbox, *id, *history;
+    uint64_t history_size;
+    bool offers_history, wait, has_watchpoints, is_at_terminal;
 };
 
 /* Refuses at once what the job would refuse only after its imports. */

@@ -13,14 +13,23 @@
 #define EXIT_GRACE_SECONDS 60.0
 
 /* A finding that came from another rank waits for its origin, which may take longer to explain. */
+static bool is_worth_telling(const json_t *findings, const json_t *finding, bool is_all_in)
+{
+    return !member_is(finding, "level", "note") && !finding_is_echo(findings, finding) &&
+           (is_all_in || !member_is_true(finding, "secondhand"));
+}
+
 static void tell(struct follower *follower, bool is_all_in)
 {
     json_t *findings = follower->report->findings, *untold = findings_without(findings, follower->told);
     json_t *fresh = json_array();
     ITEMS_FOREACH (finding, untold)
-        if (!member_is(finding, "level", "note") && !finding_is_echo(findings, finding) &&
-            (is_all_in || !member_is_true(finding, "secondhand")))
+        if (is_worth_telling(findings, finding, is_all_in))
             json_array_append(fresh, finding);
+    ITEMS_FOREACH (finding, findings)
+        if (is_worth_telling(findings, finding, is_all_in))
+            notifier_offer(follower->notifier, finding);
+    notifier_attend(follower->notifier);
     struct buffer out = { 0 };
     findings_describe_news(&out, fresh, 0, false);
     text_print(&out, stderr);
@@ -50,22 +59,31 @@ static void describe_moment(struct buffer *out, const struct follower *follower,
                 is_before_update ? ", before the weights were updated" : "");
 }
 
+static void take_status(void *subject, const char *name, struct span text)
+{
+    struct follower *follower = subject;
+    const json_t *status = report_add_status(follower->report, name, text);
+    if (!follower->notifier->command && member_exists(status, "notify")) /* from the settings file */
+        follower->notifier->command = xstrdup(member_text(status, "notify"));
+    if (member_exists(status, "history_trouble"))
+        keeper_complain(follower->keeper, member_text(status, "history_trouble"));
+    if (!follower->ended_step && member_is(status, "ended_by", "hit"))
+        follower->ended_step = MAX(member_int(status, "steps"), 1);
+    follower->has_mail = true;
+}
+
 static void read_mailbox(struct follower *follower)
 {
-    json_t *statuses = mailbox_take(follower->mailbox), *status;
-    const char *id;
-    report_add_statuses(follower->report, statuses);
-    if (json_object_size(statuses))
+    follower->has_mail = false;
+    mailbox_take(follower->mailbox, take_status, follower);
+    if (follower->has_mail)
         tell(follower, false);
-    json_object_foreach (statuses, id, status) {
-        if (!follower->kill_time && member_is(status, "ended_by", "hit")) {
-            struct buffer out = { 0 };
-            describe_moment(&out, follower, "Stopped", member_int(status, "steps"));
-            text_print(&out, stderr);
-            follower->kill_time = clock_steady() + EXIT_GRACE_SECONDS;
-        }
+    if (follower->ended_step && !follower->kill_time) {
+        struct buffer out = { 0 };
+        describe_moment(&out, follower, "Stopped", follower->ended_step);
+        text_print(&out, stderr);
+        follower->kill_time = clock_steady() + EXIT_GRACE_SECONDS;
     }
-    json_decref(statuses);
 }
 
 /* For a job whose processes are all on other machines. Until it has said hello, the session is still that
@@ -93,9 +111,9 @@ static bool choose_session(struct follower *follower)
 {
     const char *id, *chosen = NULL;
     json_t *process;
-    if (!json_object_size(follower->report->processes))
+    if (!json_object_size(follower->report->job.statuses))
         return has_replaced_predecessor(follower);
-    json_object_foreach (follower->report->processes, id, process) {
+    json_object_foreach (follower->report->job.statuses, id, process) {
         if (!member_exists(process, "session") || (chosen && member_exists(process, "ended")))
             continue;
         remote_choose_job(follower->remote, chosen = member_text(process, "session"));
@@ -111,8 +129,8 @@ static void announce_pause(const struct follower *follower)
     const struct endpoint *endpoint = &remote->api->endpoint;
     struct buffer out = { 0 };
     describe_moment(&out, follower, "Paused", member_int(remote->session, "step"));
-    text_add(&out, "Inspect it: http://%s%s/#/debug/%s\n", endpoint->authority, endpoint->prefix,
-             remote_id(remote));
+    text_add(&out, "Inspect it: http://%s%s/#/debug/%s%s%s\n", endpoint->authority, endpoint->prefix,
+             remote_id(remote), *follower->keeper->id ? "?id=" : "", follower->keeper->id);
     if (follower->token_file)
         text_add(&out, "Its token is in %s.\n", follower->token_file);
     if (!follower->opens_prompt)
@@ -159,7 +177,7 @@ static bool react(struct follower *follower, struct error *err)
     bool is_paused = !follower->child->ended && has_new_stop(follower);
     bool has_news = member_int(session, "finding_count") != follower->listed_count ||
                     member_int(session, "graph_revision") != follower->listed_revision;
-    follower->report->server_steps = member_int(session, "step");
+    json_object_set(follower->report->heading, "steps", json_object_get(session, "step"));
     if (!has_news && !is_paused && !follower->child->ended)
         return true;
     if (!fetch_findings(follower, err))
@@ -181,6 +199,8 @@ static bool attend_for(struct follower *follower, double seconds, int socket)
         signals_drain();
         child_attend(follower->child);
         read_mailbox(follower);
+        notifier_attend(follower->notifier);
+        keeper_attend(follower->keeper, follower->report);
         double now = clock_steady();
         if (follower->kill_time && now >= follower->kill_time && !follower->has_killed) {
             child_signal(follower->child, SIGTERM);

@@ -4,13 +4,16 @@
 
 #include "clients/terminal/remote.h"
 #include "clients/terminal/run/child.h"
+#include "clients/terminal/run/keeper.h"
 #include "clients/terminal/run/mailbox.h"
-#include "clients/terminal/run/report.h"
+#include "clients/terminal/run/notifier.h"
 
 struct follower {
     struct remote *remote;
     struct child *child;
     struct report *report;
+    struct keeper *keeper;
+    struct notifier *notifier;
     const struct mailbox *mailbox;
     const char *name;
     const char *token_file; /* of a private server that has a token */
@@ -21,8 +24,9 @@ struct follower {
     json_t *told;        /* findings */
     json_t *stops;       /* by the name of each session, as far as we have announced them */
     long long listed_revision, listed_count; /* of the session, when its findings were fetched */
-    bool has_lost_server;
-    double kill_time; /* when a job that goes on after we ended a process for a hit gets SIGTERM */
+    bool has_lost_server, has_mail;
+    long long ended_step; /* at which a process was ended for a hit */
+    double kill_time;     /* when a job that goes on after we ended a process for a hit gets SIGTERM */
     bool has_killed;
 };
 

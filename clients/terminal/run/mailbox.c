@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/span.h"
+#include "base/file.h"
+#include "streams/jobs/job.h"
 
 bool mailbox_open(struct mailbox *mailbox, const char *parent, struct error *err)
 {
@@ -20,29 +21,24 @@ bool mailbox_open(struct mailbox *mailbox, const char *parent, struct error *err
     return true;
 }
 
-/* The file is moved aside first, so that a newer one which comes meanwhile is not removed unread. */
-static json_t *take_file(int folder, const char *name)
+void mailbox_take(const struct mailbox *mailbox, void (*take)(void *, const char *name, struct span text),
+                  void *subject)
 {
-    int fd =
-        renameat(folder, name, folder, "taken") == 0 ? openat(folder, "taken", O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return NULL;
-    FILE *file = memory_or_abort(fdopen(fd, "r"));
-    json_t *status = json_loadf(file, JSON_ALLOW_NUL, NULL);
-    fclose(file);
-    return status;
-}
-
-json_t *mailbox_take(const struct mailbox *mailbox)
-{
-    json_t *statuses = json_object();
+    char *taken = xformat("%s/taken", mailbox->folder);
     DIR *folder = opendir(mailbox->folder);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (span_ends_with(span_of(entry->d_name), SPAN(".status")))
-            json_object_set_new(statuses, entry->d_name, take_file(dirfd(folder), entry->d_name));
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct buffer text = { 0 };
+        struct error ignored;
+        /* The file is moved aside first, so that a newer one which comes meanwhile is not removed unread. */
+        if (span_ends_with(span_of(entry->d_name), SPAN(JOB_STATUS_SUFFIX)) &&
+            renameat(dirfd(folder), entry->d_name, AT_FDCWD, taken) == 0 &&
+            file_read_all(taken, JOB_STATUS_MAX_BYTES, &text, &ignored))
+            take(subject, entry->d_name, buffer_span(&text));
+        buffer_free(&text);
+    }
     if (folder)
         closedir(folder);
-    return statuses;
+    free(taken);
 }
 
 void mailbox_close(struct mailbox *mailbox)

@@ -3,9 +3,8 @@
  */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/error.h"
+#include "base/span.h"
 
 struct mailbox {
     char *folder;
@@ -14,7 +13,8 @@ struct mailbox {
 
 bool mailbox_open(struct mailbox *mailbox, const char *parent, struct error *err);
 
-/* The statuses that have come since the last call, by process. The caller owns the object. */
-json_t *mailbox_take(const struct mailbox *mailbox);
+/* Gives `take` each status file that has come since the last call. */
+void mailbox_take(const struct mailbox *mailbox, void (*take)(void *, const char *name, struct span text),
+                  void *subject);
 
 void mailbox_close(struct mailbox *mailbox);

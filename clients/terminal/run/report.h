@@ -2,16 +2,15 @@
  * process on this machine; the server adds the ranks on other machines, and each finding's node. */
 #pragma once
 
-#include <jansson.h>
-
-#include "base/buffer.h"
-#include "base/error.h"
+#include "streams/jobs/job.h"
 
 struct report {
-    json_t *processes; /* the latest status of each */
-    json_t *listed;    /* the findings that the server has listed, by finding_identity */
-    json_t *findings;  /* of both, earliest cause first */
-    long long server_steps;
+    struct job job;
+    json_t *heading;      /* our own status: the command, and how it ended */
+    json_t *listed;       /* the findings that the server has listed, by id */
+    struct buffer status; /* our status file: the heading, and the findings of other machines */
+    json_t *whole;        /* as --report has it */
+    json_t *findings;     /* borrowed from that */
     bool fails_on_warning;
     const char *path;
     int fd; /* -1 without a path */
@@ -20,16 +19,17 @@ struct report {
 /* `path` may be NULL. The file is made now, so that a bad path does not show only after a night's work. */
 bool report_open(struct report *report, const char *path, struct error *err);
 
-void report_add_statuses(struct report *report, json_t *statuses);
+/* A process's latest status. Gives it back, parsed. */
+const json_t *report_add_status(struct report *report, const char *name, struct span text);
 void report_add_listed(struct report *report, const json_t *findings);
+
+/* After a change of `heading`. */
+void report_refresh(struct report *report);
 
 /* Whether we ended a process, for a hit or because a person said so. */
 bool report_has_ended_process(const struct report *report);
 
 bool report_has_standing_hit(const struct report *report);
-
-/* A line on the whole, and one for each error and warning. */
-void report_summarise(struct buffer *out, const struct report *report);
 
 /* Writes the file, and frees the report. */
 bool report_close(struct report *report, struct error *err);

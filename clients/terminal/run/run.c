@@ -2,11 +2,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "clients/terminal/run/environment.h"
 #include "clients/terminal/run/follow.h"
 #include "clients/terminal/run/job_name.h"
-#include "clients/terminal/text.h"
+#include "clients/terminal/summary.h"
 #include "clients/terminal/tools.h"
 
 enum { UNSET = -1 }; /* the job then goes by the settings file, or by its defaults */
@@ -16,7 +17,7 @@ enum { EXIT_OF_LAUNCHERS = 1 }; /* as torchrun's, when one of its processes has 
 
 struct run_settings {
     int on_hit, fail_on;
-    const char *report, *server, *token_file;
+    const char *report, *server, *token_file, *notify, *workspace, *history_size;
     struct job_settings job;
 };
 
@@ -30,6 +31,8 @@ static const struct option_row rows[] = {
       "the least level of finding that counts as a hit (default: error)" },
     { "--report", NULL, OPTION_TEXT, FIELD(report), "FILE", NULL,
       "write the findings here, as JSON" },
+    { "--notify", NULL, OPTION_TEXT, FIELD(notify), "COMMAND", NULL,
+      "run this for each new error or warning, which it gets as JSON on standard input" },
     { "--dump", NULL, OPTION_TEXT, FIELD(job.dump), "DIR", NULL,
       "save the failing step here, to be opened later" },
     { "--dump-steps", NULL, OPTION_TEXT, FIELD(job.dump_steps), "1,5-7", NULL,
@@ -42,6 +45,9 @@ static const struct option_row rows[] = {
       "the server to use (default: STEPSCOPE_SERVER, one at port 8080, or a private one)" },
     { "--token-file", NULL, OPTION_TEXT, FIELD(token_file), "FILE", NULL,
       "holds the server's token (default: STEPSCOPE_TOKEN)" },
+    { "--workspace", NULL, OPTION_TEXT, FIELD(workspace), "DIR", NULL,
+      "where the job is remembered (default: your server's, or ~/.local/state/stepscope)" },
+    { "--history-size", NULL, OPTION_TEXT, FIELD(history_size), "SIZE", NULL, HISTORY_SIZE_HELP },
 };
 /* clang-format on */
 
@@ -66,6 +72,8 @@ struct run {
     struct job_name name;
     struct mailbox mailbox;
     struct child child;
+    struct keeper keeper;
+    struct notifier notifier;
 };
 
 static bool is_at_terminal(void)
@@ -105,6 +113,16 @@ static bool prepare(struct run *run, struct error *err)
         !service_scratch(&run->service, err) || !mailbox_open(&run->mailbox, run->service.scratch, err))
         return false;
     ask_server(run);
+    struct keeper *keeper = &run->keeper;
+    keeper_begin(keeper, &run->service, !settings->workspace && !getenv("STEPSCOPE_WORKSPACE"));
+    keeper_describe(keeper, &run->report, job->name, &run->command);
+    job->id = keeper->id;
+    job->history = keeper->folder ? keeper->history.folder : NULL;
+    job->history_size = keeper->history.size;
+    job->offers_history = keeper->mirror;
+    const char *notify = settings->notify ? settings->notify : getenv("STEPSCOPE_NOTIFY");
+    run->notifier.command = notify ? xstrdup(notify) : NULL;
+    run->notifier.job = json_pack("{ss?,ss}", "id", *keeper->id ? keeper->id : NULL, "name", job->name);
     job->mailbox = run->mailbox.folder;
     job->is_at_terminal = is_at_terminal();
     job->on_hit = settings->on_hit == UNSET ? NULL : ON_HIT_WORDS[settings->on_hit];
@@ -121,6 +139,17 @@ static int exit_status_of(const struct run *run, const struct follower *follower
     return !own && report_has_standing_hit(&run->report) ? EXIT_FOUND : own;
 }
 
+static void note_ending(struct run *run)
+{
+    const struct child *child = &run->child;
+    json_object_update_new(run->report.heading,
+                           json_pack("{sf,si}", "ended", clock_wall(), "status", child->exit_status));
+    if (child->fatal_signal)
+        json_object_set_new(run->report.heading, "signal", json_integer(child->fatal_signal));
+    report_refresh(&run->report);
+    keeper_end(&run->keeper, &run->report);
+}
+
 static int supervise(struct run *run)
 {
     int on_hit = run->settings.on_hit;
@@ -128,6 +157,8 @@ static int supervise(struct run *run)
         .remote = &run->remote,
         .child = &run->child,
         .report = &run->report,
+        .keeper = &run->keeper,
+        .notifier = &run->notifier,
         .mailbox = &run->mailbox,
         .name = run->settings.job.name,
         .token_file = run->service.token_file,
@@ -137,14 +168,20 @@ static int supervise(struct run *run)
     VECTOR_PUSH(&run->command, NULL);
     if (!child_start(&run->child, (char *const *)run->command.items, follower.opens_prompt, &err)) {
         log_error("%s", err.message);
+        note_ending(run);
         return run->child.exit_status;
     }
     follow(&follower);
+    if (follower.has_lost_server) /* it has held up the exit for long enough */
+        run->keeper.mirror = NULL;
+    note_ending(run);
     int fatal = run->child.fatal_signal;
     if (fatal && fatal != SIGINT && fatal != SIGPIPE) /* of which a shell is silent too */
         log_warning("the job was ended by signal %d (%s)", fatal, strsignal(fatal));
     struct buffer summary = { 0 };
-    report_summarise(&summary, &run->report);
+    summary_describe(&summary, run->report.whole);
+    if (run->report.job.attempts.count || json_array_size(run->report.findings))
+        keeper_describe_command(&run->keeper, &summary);
     text_print(&summary, stderr);
     return exit_status_of(run, &follower);
 }
@@ -166,7 +203,9 @@ int run_command(int argc, char **argv)
     if (!run.command.count)
         return options_usage_error(&OPTIONS,
                                    "name the job's command, as in: stepscope run -- python train.py");
-    if (!environment_check(&run.settings.job, &err)) {
+    if (!keeper_open(&run.keeper, run.settings.workspace, run.settings.history_size, &err) ||
+        !environment_check(&run.settings.job, &err)) {
+        keeper_close(&run.keeper);
         VECTOR_FREE(&run.command);
         return options_usage_error(&OPTIONS, "%s", err.message);
     }
@@ -175,6 +214,8 @@ int run_command(int argc, char **argv)
     int status = ready ? supervise(&run) : fail(&err);
     if (!report_close(&run.report, &err))
         status = fail(&err);
+    notifier_close(&run.notifier);
+    keeper_close(&run.keeper);
     remote_free(&run.remote);
     mailbox_close(&run.mailbox);
     service_close(&run.service);

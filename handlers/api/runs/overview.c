@@ -123,6 +123,8 @@ static void begin_run(struct request *req, struct run *run)
     emit_other_tags(out, run);
     emit_lineage(out, req->context, run);
     emit_extras(out, &run->extras);
+    if (run->job)
+        field_emit(out, "job", run->job);
     emit_object(out, "scalars");
 }
 
@@ -169,11 +171,24 @@ static void begin_overview(struct request *req, uint64_t after)
     emit_array(out, "runs");
 }
 
+static void include_jobs(struct request *req, struct watched *watched)
+{
+    struct names included = lookup_all(req, "include");
+    for (size_t i = 0; i < included.count; i++)
+        watched_include(watched, included.items[i]);
+    if (parameter_bool(req, "jobs"))
+        watched_include_newest(watched, !parameter_is_given(req, "after"));
+}
+
 static enum outcome list_runs(struct request *req)
 {
     struct runs *runs = req->context;
+    if (!req->subject)
+        include_jobs(req, req->subject = &runs->watched);
     if (!req->state) {
         int64_t after = parameter_int(req, "after");
+        if (watched_is_busy(&runs->watched) && !req->timed_out)
+            return request_park(req, &runs->watched.waiters, POLL_SECONDS);
         if ((uint64_t)after == runs->revision && !req->timed_out)
             return request_park(req, runs_waiters(runs), POLL_SECONDS);
         begin_overview(req, (uint64_t)after);
@@ -188,7 +203,9 @@ static enum outcome list_runs(struct request *req)
 /* clang-format off */
 static const struct route routes[] = {
     { HTTP_GET, "", list_runs, "Lists the runs, or with `after` those that have changed.",
-      "revision name listed bytes_read bytes_total ids runs", PARAMETERS(AFTER_ROW) },
+      "revision name listed bytes_read bytes_total ids runs", 
+      PARAMETERS(AFTER_ROW, { "jobs", TAKES_BOOL, "true", "Make runs of the 20 newest jobs of the history." },
+                 { "include", TAKES_TEXT, REPEATED, "The id of an older job's run, which is then made too." }) },
 };
 /* clang-format on */
 

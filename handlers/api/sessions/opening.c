@@ -2,6 +2,7 @@
 
 #include "streams/debugger/watchlist.h"
 #include "streams/dumps/player.h"
+#include "streams/jobs/mirror.h"
 
 /* What is known of a dump that has changed is void, so it gets another id. Only the watchpoints go along. */
 static struct session *renew(struct debugger *debugger, struct session *old, struct span folder,
@@ -22,6 +23,21 @@ static void free_dump(void *dump)
     dump_free(*(struct dump **)dump);
 }
 
+static struct dump *begin_dump(struct request *req, struct span folder)
+{
+    const struct app *app = req->context;
+    struct span id = folder;
+    if (!span_skip(&id, SPAN(JOB_PREFIX)) || !history_is_id(id))
+        return dump_new((struct dump_fence){ app->logdir, app->follow_links }, folder, &req->error);
+    /* The history is its owner's alone, and may itself be reached through a link. */
+    struct dump *dump =
+        dump_new((struct dump_fence){ app->mirror->history.folder, true },
+                 arena_format(&req->arena, "%.*s/" JOB_STEP_FOLDER, SPAN_ARGS(id)), &req->error);
+    if (!dump)
+        error_set(&req->error, req->error.kind, "the job %.*s has no saved step here", SPAN_ARGS(id));
+    return dump;
+}
+
 enum outcome opening_step(struct request *req, struct span folder)
 {
     const struct app *app = req->context;
@@ -34,7 +50,7 @@ enum outcome opening_step(struct request *req, struct span folder)
     if (!dump) {
         dump = req->state = ARENA_NEW(&req->arena, struct dump *);
         arena_defer(&req->arena, free_dump, dump);
-        if (!(*dump = dump_new((struct dump_fence){ app->logdir, app->follow_links }, folder, &req->error)))
+        if (!(*dump = begin_dump(req, folder)))
             return FAILED;
     }
     enum outcome outcome = dump_open_step(*dump, &req->error);
@@ -58,7 +74,7 @@ static enum outcome open_dump(struct request *req)
 /* clang-format off */
 static const struct route routes[] = {
     { HTTP_POST, "/api/v1/sessions", open_dump, "Opens a dump, and describes its session.", "id state",
-      PARAMETERS({ "dump", TAKES_TEXT, REQUIRED, "Its folder, below the server's log folder." }) },
+      PARAMETERS({ "dump", TAKES_TEXT, REQUIRED, "Its folder, below the server's log folder; or `job:ID` for a job's saved step." }) },
 };
 /* clang-format on */
 

@@ -60,6 +60,7 @@ void session_emit(struct buffer *out, const struct session *session)
     emit_uint(out, "revision", session->revision);
     emit_string(out, "source", session->traits->is_recorded ? "dump" : "live");
     emit_string(out, "name", session->name);
+    EMIT_IF(job->id.len, emit_span, out, "job_id", buffer_span(&job->id));
     emit_string(out, "state", state_name(session->state));
     emit_int(out, "step", job->step);
     EMIT_IF(session->traits->is_recorded && job->has_greeted, emit_int, out, "total_steps", job->total_steps);
@@ -127,13 +128,12 @@ enum outcome session_delete(struct request *req)
     struct session *session = session_of(req);
     if (session->traits->is_permanent)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "session 0 is always there");
-    debugger_remove(((struct app *)req->context)->debugger, session);
+    const struct app *app = req->context;
+    if (session->traits->outlives_job && parameter_bool(req, "watchpoints") &&
+        !saved_forget(app->workspace, span_of(session->name), &req->error))
+        return FAILED;
+    debugger_remove(app->debugger, session);
     return DONE;
-}
-
-static void emit_if_known(struct buffer *out, const char *key, struct span text)
-{
-    EMIT_IF(text.len, emit_span, out, key, text);
 }
 
 void session_emit_finding(struct buffer *out, const struct finding *finding, const struct session *session)
@@ -141,58 +141,17 @@ void session_emit_finding(struct buffer *out, const struct finding *finding, con
     const struct rank *rank = session ? session_find_rank(session, finding->rank) : NULL;
     struct graph_ref ref;
     bool has_node = rank && graph_set_find_own_name(&rank->graphs, finding->name, &ref);
-    emit_span(out, "kind", finding->kind);
-    emit_string(out, "level", finding_level_name(finding_level(finding)));
-    emit_int(out, "step", finding->step);
-    emit_int(out, "rank", finding->rank);
-    emit_span(out, "name", finding->name);
-    emit_if_known(out, "file", finding->file);
-    EMIT_IF(finding->file.len && finding->line > 0, emit_int, out, "line", finding->line);
-    emit_span(out, "message", finding->message);
-    emit_span(out, "headline", finding->headline.len ? finding->headline : finding->message);
-    if (finding->is_secondhand)
-        emit_bool(out, "secondhand", true);
-    emit_if_known(out, "code", finding->code);
-    emit_if_known(out, "detail", finding->detail);
-    emit_if_known(out, "advice", finding->advice);
-    emit_raw(out, "related", finding->related.len ? finding->related : SPAN("[]"));
-    emit_raw(out, "evidence", finding->evidence.len ? finding->evidence : SPAN("{}"));
-    emit_if_known(out, "graph_name", has_node ? graph_name(ref.graph) : SPAN(""));
-    emit_if_known(out, "node_name", has_node ? node_name(ref.graph, ref.node) : SPAN(""));
-}
-
-static bool is_told_earlier(const struct findings *findings, const struct finding *finding)
-{
-    for (const struct finding *earlier = findings->list.items; earlier < finding; earlier++)
-        if (findings_are_same_fault(earlier, finding))
-            return true;
-    return false;
-}
-
-static void emit_ranks_and_count(struct buffer *out, const struct findings *findings,
-                                 const struct finding *finding)
-{
-    int64_t count = 1;
-    emit_array(out, "ranks");
-    VECTOR_FOREACH (other, &findings->list) {
-        if (other == finding || findings_are_same_fault(other, finding)) {
-            emit_int(out, NULL, other->rank);
-            count = MAX(count, other->count);
-        }
-    }
-    emit_array_end(out);
-    emit_int(out, "count", count);
+    finding_emit(out, finding);
+    EMIT_IF(has_node, emit_span, out, "graph_name", graph_name(ref.graph));
+    EMIT_IF(has_node, emit_span, out, "node_name", node_name(ref.graph, ref.node));
 }
 
 void session_emit_findings(struct buffer *out, const char *key, const struct session *session)
 {
     emit_array(out, key);
     VECTOR_FOREACH (finding, &session->findings.list) {
-        if (is_told_earlier(&session->findings, finding))
-            continue;
         emit_object(out, NULL);
         session_emit_finding(out, finding, session);
-        emit_ranks_and_count(out, &session->findings, finding);
         emit_object_end(out);
     }
     emit_array_end(out);
@@ -209,6 +168,8 @@ static enum outcome show_saved_watchpoints(struct request *req)
 static enum outcome list_findings(struct request *req)
 {
     session_emit_findings(reply_begin(req), "findings", session_of(req));
+    if (session_of(req)->findings.dropped)
+        emit_uint(reply_json(req), "dropped", session_of(req)->findings.dropped);
     return reply_end(req);
 }
 
@@ -310,7 +271,8 @@ const struct route_table ALL_SESSIONS_ROUTES = { "", ROUTES(list_routes), "Sessi
 static const struct route routes[] = {
     { HTTP_GET, "", show_session, "Describes one session.", "id revision source name state step ranks ended",
       PARAMETERS(AFTER_ROW) },
-    { HTTP_DELETE, "", session_delete, "Closes a dump, or forgets a named job." },
+    { HTTP_DELETE, "", session_delete, "Closes a dump, or drops a named job's session.", NULL,
+      PARAMETERS({ "watchpoints", TAKES_BOOL, NULL, "Delete the job's saved watchpoints too." }) },
     { HTTP_GET, "/findings", list_findings, "Lists the findings, earliest cause first.", "findings" },
     { HTTP_GET, "/hits", list_hits, "Lists the watchpoints' hits, rank by rank.", "hits total outdated",
       PARAMETERS({ "rank", TAKES_INTEGER, NULL, "Only this rank's." },

@@ -79,7 +79,8 @@ struct names dashboard_newest_runs(struct arena *arena, struct runs *runs,
     struct dated *dated = arena_alloc(arena, runs->by_id.count, sizeof *dated);
     size_t count = 0;
     MAP_FOREACH (entry, &runs->by_id) {
-        double date = date_of(entry->pointer);
+        const struct run *run = entry->pointer;
+        double date = run->job ? NAN : date_of(run);
         if (!isnan(date))
             dated[count++] = (struct dated){ date, entry->key };
     }

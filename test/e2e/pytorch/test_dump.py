@@ -49,7 +49,7 @@ def test_the_failing_step_is_saved_and_check_reads_it(tmp_path, nowhere, seeded)
 
 
 def test_each_saved_step_has_the_curves_that_led_up_to_it(server, logdir, nowhere, monkeypatch):
-    monkeypatch.setattr("stepscope.debugger.history._MOST_STEPS", 3)
+    monkeypatch.setattr("stepscope.debugger.recorder._MOST_STEPS", 3)
     model, losses = nn.ModuleDict({"a,b": mlp()}), {}
 
     def loss_of(step, x, y):

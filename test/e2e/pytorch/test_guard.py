@@ -149,7 +149,7 @@ def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
                 harmful.append(victim)
         reached |= calls.keys()
     assert harmful == [], " ".join(harmful)
-    functions = all_functions("pytorch", "detectors", "debugger", "graph", "transport")
+    functions = all_functions("pytorch", "detectors", "debugger", "graph", "history", "transport")
     # The rest need several ranks or a fork, or are declarations.
     assert len(functions - reached) < len(functions) / 6, sorted(functions - reached)
 

@@ -65,6 +65,7 @@ def test_what_was_looked_at_can_still_be_freed(nowhere):
 
 
 def test_memory_does_not_grow_and_nothing_is_written(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("stepscope.debugger.recorder._MOST_STEPS", 50)  # so that it is full by step 100
     (tmp_path / "here").mkdir()
     monkeypatch.chdir(tmp_path / "here")
     model, counts, total = mlp(), [], torch.zeros(())

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from harness.graphs import GRADIENT
+from harness.history import curve
 from harness.logs import LineageLog, crc32c, loaded_runs
 from harness.server import ROOT
 from harness.wire import Job, Session
@@ -45,3 +46,13 @@ def test_a_dump(stored, server, logdir):
     saved = server.request("GET", f"{session.api}/tensor/npy", tensor="weight")
     np.testing.assert_allclose(np.load(io.BytesIO(saved.body)), [0, 2 - 0.5**0.5], rtol=1e-6)
     assert session.status("/trace", node="weight.grad")["path"][-1]["name"] == finding["node_name"]
+
+
+def test_a_job_of_the_history(stored, server):
+    shutil.copytree(stored / "history", server.workspace / "history")
+    (listed,) = server.get("/api/v1/jobs")["jobs"]
+    job = server.get(f"/api/v1/jobs/{listed['id']}")
+    assert (job["name"], job["state"], job["step"], job["damage"]) == ("train.py", "finished", 4, {})
+    assert [(each["kind"], each["step"], each["line"]) for each in job["findings"]] == [("nan", 3, 5)]
+    assert [str(loss) for loss in curve(server, job["id"]).values()] == ["2.0", "1.0", "nan", "nan"]
+    assert server.post("/api/v1/sessions", {"dump": f"job:{job['id']}"})["source"] == "dump"

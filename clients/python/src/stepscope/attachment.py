@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -38,7 +39,7 @@ class Attachment:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if self._watcher is not None and error is not None:
-            self._watcher.patches.run(self._watcher.report_exception, error)
+            self._watcher.patches.run(self._watcher.note_ending, error)
         self.detach()
 
     @property
@@ -67,7 +68,7 @@ class Attachment:
     def _refuse(self, reason: str) -> None:
         warn(f"{reason}, so this job is not watched.")
         if self._mailbox:
-            mailbox.post(self._mailbox, os.getpid(), {"gap": reason})
+            mailbox.post(self._mailbox, os.getpid(), json.dumps({"gap": reason}).encode())
 
 
 def _resolve_dump(folder: str | None, steps: str | None) -> Dump | None:

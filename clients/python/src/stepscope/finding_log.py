@@ -22,6 +22,7 @@ class Policy:
     fail_on: Level = Level.ERROR
     levels: dict[str, Level | None] = field(default_factory=dict)  # by kind; None is off
     ignore: tuple[str, ...] = ()  # patterns of names
+    notify: str = ""  # a command, which `stepscope run` runs
 
     def is_off(self, kind: str) -> bool:
         return kind in self.levels and self.levels[kind] is None

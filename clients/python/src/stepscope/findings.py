@@ -89,7 +89,7 @@ class Finding:
             **{name: getattr(self, name) for name in names},
             **{name: getattr(self, name) or None for name in ("file", "line", "code", "detail", "advice")},
             "level": str(self.level),
-            "evidence": _with_words_for_nonfinite(self.evidence),
+            "evidence": with_words_for_nonfinite(self.evidence),
         }
 
     def __str__(self) -> str:
@@ -98,11 +98,11 @@ class Finding:
         return "\n".join(filter(None, [*lines, self.advice and f"Fix: {self.advice}"]))
 
 
-def _with_words_for_nonfinite(value: Any) -> Any:
+def with_words_for_nonfinite(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _with_words_for_nonfinite(item) for key, item in value.items()}
+        return {key: with_words_for_nonfinite(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_with_words_for_nonfinite(item) for item in value]
+        return [with_words_for_nonfinite(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
     return value

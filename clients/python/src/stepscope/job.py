@@ -17,6 +17,7 @@ from .graph import describe
 from .graph.arrays import Array, pieces
 from .graph.nodes import INPUT, PARAMETER, Node, Trace, Value, clean_name, gradient_name
 from .guard import Guard
+from .history import exits
 from .monitor import Monitor
 from .places import Stack
 from .readings import Backward, Probe, Update, Weight
@@ -140,13 +141,14 @@ class Job:
         self._place = (rank, world_size)
         self._weights: dict[str, Weight] = {}
         self._tensors = _Tensors({}, self._weights)
-        self._steps = 0
+        self._steps, self._exits = 0, exits.calls()
         atexit.register(self.close)
 
     def __enter__(self) -> Job:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._monitor.status.fields.setdefault("status", exits.status_of(error))
         self.close()
 
     @property
@@ -187,6 +189,7 @@ class Job:
         """
         tensors, self._tensors = self._tensors, _Tensors(self._tensors.parameters(), self._weights)
         self._steps += 1
+        self._exits.clear()  # the job has caught it
         values = {name: float(value) for name, value in series.items()}
         if loss is not None:
             values = {"loss": float(loss), **values}
@@ -195,6 +198,7 @@ class Job:
 
     def close(self) -> None:
         atexit.unregister(self.close)
+        self._monitor.status.ending = SystemExit(*self._exits[0]) if self._exits else None
         self._guard.run(self._monitor.close)
 
     def _give_up(self, reason: str) -> None:
@@ -207,19 +211,19 @@ class Job:
         self._monitor.publish()
 
     def _watch(self, tensors: _Tensors, series: dict[str, float], stack: Stack) -> None:
-        monitor, weights, harmed = self._monitor, [], []
+        monitor, weights, harmed, norms = self._monitor, [], [], {}
         monitor.begin(*self._place)
         for name, node in tensors.gradients.items():
             array = tensors.arrays[node.name]
             weight = self._weights.setdefault(name, Weight(name, array.values.shape, array.dtype))
-            series[f"grad_norm/{name}"] = weight.norm = _norm(array)
+            norms[f"grad_norm/{name}"] = weight.norm = _norm(array)
             weights.append(weight)
             harmed += [] if node.outputs[0].finite else [weight]
         backward = Backward(self._steps, series.get("loss", 0.0), weights, tensors, harmed, stack=stack)
         update = Update(self._steps, backward, weights, is_finite=backward.is_finite)
         monitor.tell(backward)
         monitor.tell(update)
-        monitor.sender.outbox.put_sample(self._steps, series)
+        monitor.record(self._steps, series, norms)
         if any(name not in monitor.session.graph for name in tensors.nodes):
             monitor.session.graph.update(tensors.nodes.values())
         monitor.stop(self._steps, tensors)

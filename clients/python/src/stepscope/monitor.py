@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 import time
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from . import detectors
 from .debugger.conditions import Hit, describe_hit
@@ -15,12 +13,12 @@ from .findings import WATCHPOINT, Finding, Level, counted
 from .guard import Guard
 from .readings import End
 from .settings import Settings, is_at_terminal, is_in_notebook
+from .status import Status
 from .stderr import say, warn
 from .transport import mailbox
 from .transport.sender import Sender
 
 FOUND_STATUS = 3
-_POSTING_SECONDS = 1
 
 
 class Terminated(SystemExit):
@@ -33,17 +31,13 @@ class Monitor:
         self.log = FindingLog(settings.policy, detectors.kinds())
         self.sender = Sender(settings.server, settings.name, settings.wait)
         self.session = Session(self.sender, self._announce_pause, self._has_lost_supervisor)
-        self.steps = 0
+        self.status = Status(settings, self.sender, self.log.unchecked)
         self.has_begun = self.is_closed = False
         self.fresh_findings: list[Finding] = []  # errors and warnings since the last stop
+        self.has_new_error = False  # or a repeated one; whoever saves steps clears it
         self._panel = detectors.Panel(self.log)
         self._told: set[Finding] = set()
         self._hits: list[Finding] = []
-        self._status: dict[str, Any] = {"fail_on": str(settings.policy.fail_on)}
-        self._posted: dict[str, Any] = {}
-        self._posted_at = 0.0
-        self._posting = threading.RLock()
-        self._is_supervised = bool(settings.mailbox)  # `stepscope run` is there to print the findings
         self._has_stopped = False
 
     def begin(self, rank: int, world_size: int) -> None:
@@ -51,9 +45,15 @@ class Monitor:
         if not self.has_begun:
             self.has_begun = True
             self.sender.rank, self.sender.world_size = rank, world_size
-            self._status.update(rank=rank, began=time.time())
-            self._post()
-            self.sender.start(self._guard, self._post_now_and_then)
+            self.status.begin()
+            self.sender.start(self._guard, self.status.post_if_due)
+
+    def record(
+        self, step: int, series: Mapping[str, float], norms: Mapping[str, float], **more: float
+    ) -> None:
+        """The first two go to the flight recorder, and all to the history's curves."""
+        self.sender.outbox.put_sample(step, {**series, **norms})
+        self.status.add_row(step, {**series, **more}, norms)
 
     def tell(self, reading: object) -> None:
         self._panel.tell(reading)
@@ -61,13 +61,13 @@ class Monitor:
 
     def note_gap(self, reason: str) -> None:
         """Part of the job is not watched."""
-        if "gap" not in self._status:
-            self._status["gap"] = reason
-            self._post()
+        if "gap" not in self.status.fields:
+            self.status.fields["gap"] = reason
+            self.status.post()
 
     def action(self) -> str:
         """What a hit does now."""
-        if self.settings.mailbox and not self._is_supervised and not is_in_notebook():
+        if self.settings.mailbox and not self.status.is_supervised and not is_in_notebook():
             return "exit" if self.settings.policy.on_hit == "exit" else "continue"
         return self.settings.policy.on_hit or (
             "pause" if is_in_notebook() or is_at_terminal() else "continue"
@@ -79,40 +79,24 @@ class Monitor:
         changed = self.log.take_changed()
         for finding in changed:
             self.sender.outbox.put_finding(finding.fields())
+        self.has_new_error |= any(each.level is Level.ERROR and not each.secondhand for each in changed)
         fresh = [each for each in changed if each.level is not Level.NOTE and each not in self._told]
         if not fresh:
+            self.status.has_changed |= bool(changed)
             return
         self._told.update(fresh)
         self.fresh_findings += fresh
         self._hits += [each for each in fresh if self.settings.policy.is_hit(each.kind, each.level)]
-        if not self._post() or is_in_notebook():
+        if not self.status.post() or is_in_notebook():
             self._has_lost_supervisor()
             for finding in fresh:
                 say(str(finding))
 
-    def _post(self) -> bool:
-        """Whether `stepscope run` will read it."""
-        if not self._is_supervised:
-            return False
-        with self._posting:
-            session, findings = self.sender.session or None, self.sender.outbox.findings
-            self._posted = {**self._status, "steps": self.steps, "session": session, "findings": findings}
-            self._posted["unchecked"] = self.log.unchecked.copy()
-            self._posted_at = time.monotonic()
-            return mailbox.post(self.settings.mailbox, self.sender.process, self._posted)
-
-    def _post_now_and_then(self) -> None:
-        is_due = (
-            time.monotonic() - self._posted_at > _POSTING_SECONDS and self._posted.get("steps") != self.steps
-        )
-        if is_due or (self._posted.get("session") or "") != self.sender.session:
-            self._post()
-
     def _has_lost_supervisor(self) -> bool:
         """True once, when `stepscope run` turns out to have gone."""
-        if not self._is_supervised or mailbox.is_attended(self.settings.mailbox):
+        if not self.status.is_supervised or mailbox.is_attended(self.settings.mailbox):
             return False
-        self._is_supervised = False
+        self.status.is_supervised = False
         warn("`stepscope run` has gone. The job trains on, and prints its findings itself.")
         return True
 
@@ -125,7 +109,7 @@ class Monitor:
         """
         self._tell_comparisons()
         self._count(number)
-        ended_by = None
+        ended_by, began = None, time.perf_counter()
         try:
             is_start, self._has_stopped = not self._has_stopped, True
             if is_start and not alone and (self.settings.wait or self.settings.has_watchpoints):
@@ -139,6 +123,7 @@ class Monitor:
                 self.session.stop(number, step, hits, halt, only_if_hit=alone or not is_first)
         except ToldToExit:
             self.sender.has_left, ended_by = True, ended_by or "person"
+        self.status.discount(time.perf_counter() - began)
         if ended_by and not alone:
             self._terminate(number, ended_by)
 
@@ -147,10 +132,10 @@ class Monitor:
             self.tell(self.sender.comparisons.popitem()[1])
 
     def _count(self, number: int) -> None:
-        is_first_step, self.steps, self.fresh_findings = not self.steps, number, []
+        is_first_step, self.status.steps, self.fresh_findings = not self.status.steps, number, []
         self.session.send_graph()
         if is_first_step:
-            self._post()
+            self.status.post()
         while self.sender.troubles:
             self._has_lost_supervisor()
             warn(self.sender.troubles.popleft())
@@ -186,7 +171,7 @@ class Monitor:
 
     def _announce_pause(self, number: int) -> None:
         self._has_lost_supervisor()
-        if not self._is_supervised or is_in_notebook():
+        if not self.status.is_supervised or is_in_notebook():
             last = next((each for each in reversed(self.log.findings) if each in self._told), None)
             is_hit = last is not None and self.log.was_seen_at(last, number)
             why = f"for {last.level}[{last.kind}]" if last and is_hit else "as was asked"
@@ -197,9 +182,9 @@ class Monitor:
     # Endings
 
     def _terminate(self, number: int, ended_by: str) -> None:
-        self._status["ended_by"] = ended_by
+        self.status.fields.update(ended_by=ended_by, status=FOUND_STATUS)
         self.close()
-        if not self._is_supervised or ended_by == "person":
+        if not self.status.is_supervised or ended_by == "person":
             warn(f"the job was {'stopped' if ended_by == 'hit' else 'told to end'} at step {number}.")
         raise Terminated(FOUND_STATUS)
 
@@ -213,8 +198,8 @@ class Monitor:
                 self._tell_comparisons()
                 self.tell(End())
         finally:
-            self.is_closed, self._status["ended"] = True, time.time()
-            is_heard = self._post()
+            self.is_closed = True
+            is_heard = self.status.end()
             self.sender.close()
         for trouble in self.sender.troubles:
             warn(trouble)
@@ -222,7 +207,9 @@ class Monitor:
             lost = counted(self.sender.outbox.dropped, "step")
             warn(f"the server's curves lack {lost} from while it was away.")
         if self._told and not is_heard:
-            warn(self.log.summary(self.steps))
+            warn(self.log.summary(self.status.steps))
+            if not self.settings.history.job and self.status.folder and not self.status.folder.trouble:
+                say(f"To see it again: stepscope show {self.status.folder.job}")
 
     @property
     def findings(self) -> Sequence[Finding]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from . import detectors, settings_file
 from .finding_log import Policy
 from .findings import Level
+from .history.folder import Place, parse_size
 from .transport import mailbox
 from .transport.sender import Server, has_watchpoints
 
@@ -48,6 +49,16 @@ def _resolve_policy(on_hit: str | None, fail_on: str | None, folder: str) -> Pol
     )
 
 
+def _resolve_history() -> Place:
+    size = parse_size(setting(None, "HISTORY_SIZE", "1G"))
+    if _is_set("SUPERVISED"):
+        job = setting(None, "JOB_ID")
+        return Place(setting(None, "HISTORY"), size if job else 0, job, _is_set("OFFER_HISTORY"))
+    state = os.environ.get("XDG_STATE_HOME", "")
+    state = state if os.path.isabs(state) else os.path.expanduser("~/.local/state")
+    return Place(os.path.abspath(setting(None, "WORKSPACE", f"{state}/stepscope") + "/history"), size)
+
+
 @dataclass(frozen=True)
 class Settings:
     name: str
@@ -56,6 +67,7 @@ class Settings:
     wait: bool  # stop before the first step
     has_watchpoints: bool  # an earlier job of this name left some, so ask before the first step
     mailbox: str  # the folder of `stepscope run`, if that started us on this machine
+    history: Place
 
     @classmethod
     def resolve(
@@ -74,7 +86,8 @@ class Settings:
         name = setting(name, "JOB", script).encode(errors="replace")[:_MAX_NAME_BYTES].decode(errors="ignore")
         folder = setting(None, "MAILBOX") if os.path.isdir(setting(None, "MAILBOX")) else ""
         server, policy = _resolve_server(address, token), _resolve_policy(on_hit, fail_on, folder)
-        return cls(name, server, policy, wait or _is_set("WAIT"), _is_set("HAS_WATCHPOINTS"), folder)
+        wait = wait or _is_set("WAIT")
+        return cls(name, server, policy, wait, _is_set("HAS_WATCHPOINTS"), folder, _resolve_history())
 
     def with_saved_watchpoints(self) -> Settings:
         """Asks the server now, so that no step has to. `stepscope run` has asked already."""

@@ -15,7 +15,7 @@ from .findings import Level, listing
 ON_HIT = ("pause", "exit", "continue")
 FAIL_ON = ("error", "warning")
 _LEVELS = ("error", "warning", "note", "off")
-_KEYS = ("on-hit", "fail-on", "levels", "ignore")
+_KEYS = ("on-hit", "fail-on", "levels", "ignore", "notify")
 
 
 def choice(what: str, value: object, allowed: Collection[str]) -> str:
@@ -54,6 +54,8 @@ def parse(table: Any, kinds: Collection[str]) -> Policy:
         raise ValueError('levels must be a table, as in levels = { exploding = "off" }')
     if not isinstance(ignore, list) or not all(isinstance(name, str) for name in ignore):
         raise ValueError('ignore must be a list of names, as in ignore = ["encoder.pooler"]')
+    if not isinstance(table.get("notify", ""), str):
+        raise ValueError('notify must be a command, as in notify = "./tell-slack.sh"')
     for noun, names, known in (("key", table, _KEYS), ("kind", levels, kinds)):
         for name in names:
             if name not in known:
@@ -64,6 +66,7 @@ def parse(table: Any, kinds: Collection[str]) -> Policy:
         Level(choice("fail-on", table.get("fail-on", "error"), FAIL_ON)),
         {kind: None if level == "off" else Level(level) for kind, level in chosen.items()},
         tuple(ignore),
+        table.get("notify", ""),
     )
 
 

@@ -6,6 +6,7 @@ import contextlib
 import csv
 import itertools
 import json
+import math
 import os
 import re
 import shutil
@@ -17,10 +18,11 @@ import numpy as np
 from ..findings import Finding, Level
 from ..graph.arrays import Array, Statistics
 from ..graph.nodes import PARAMETER, Node
+from ..private_files import make_folder, open_private, replace
 from ..stderr import warn
 from ..transport.protobuf import nested
 from .graph_proto import Graph
-from .history import History
+from .recorder import Recorder
 
 FORMAT_VERSION = 1
 _DEFAULT_BYTES = 1 << 30
@@ -42,25 +44,9 @@ def _parse_steps(text: str) -> list[range]:
     return ranges
 
 
-def _make_folder(path: Path) -> None:
-    """A dump holds weights, a batch and source, so it is for its owner alone."""
-    if not path.parent.is_dir():
-        _make_folder(path.parent)
-    path.mkdir(0o700, exist_ok=True)
-
-
-def _open_private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
-
-
 def _write_whole(path: Path, content: bytes) -> None:
-    _make_folder(path.parent)
-    draft = path.with_name(f".{path.name}")
-    with open(draft, "wb", opener=_open_private) as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    make_folder(path.parent)
+    replace(path, content, is_durable=True)
 
 
 class StepWriter:
@@ -89,7 +75,7 @@ class StepWriter:
             if len(os.fsencode(file)) > _MAX_FILE_NAME:
                 self._long_names.append([f"{time}.npy", file])
                 file = f"{time}.npy"
-            with open(self._folder / file, "wb", opener=_open_private) as values:
+            with open(self._folder / file, "wb", opener=open_private) as values:
                 np.save(values, np.asarray(array.values, order="C"))
 
     def finish(self) -> None:
@@ -97,15 +83,16 @@ class StepWriter:
         for name, rows in tables.items():
             if rows:
                 with open(
-                    self._folder / name, "w", encoding="utf-8", newline="", opener=_open_private
+                    self._folder / name, "w", encoding="utf-8", newline="", opener=open_private
                 ) as file:
                     csv.writer(file, lineterminator="\n").writerows(rows)
 
 
 class Dump:
-    def __init__(self, folder: Path, steps: list[range], budget: int) -> None:
+    def __init__(self, folder: Path, steps: list[range], budget: int, is_unasked: bool = False) -> None:
         self.budget = budget  # bytes of values in each step
-        self.history = History()
+        # One that nobody asked for must not hold up a large job, and its budget is of room on the disk.
+        self.seconds, self.file_bytes = (10.0, 4096) if is_unasked else (math.inf, 0)
         self._folder, self._steps = folder, steps
         self._mine: Path | None = None
 
@@ -141,11 +128,16 @@ class Dump:
             _write_whole(mine / ".dump_metadata/config.json", json.dumps({"device_target": device}).encode())
             self._mine = mine
 
+    def discard(self) -> None:
+        if self._mine is not None:
+            shutil.rmtree(self._mine)
+            self._mine = None
+
     def _set_aside(self, old: Path) -> None:
         """An earlier run's steps would not fit our graph."""
         places = (self._folder / f".earlier-{number}" / old.name for number in itertools.count(1))
         place = next(place for place in places if not place.exists())
-        _make_folder(place.parent)
+        make_folder(place.parent)
         old.rename(place)
         warn(f"moved an earlier dump to {place}")
 
@@ -155,9 +147,9 @@ class Dump:
         content = {"version": FORMAT_VERSION, "findings": saved}
         _write_whole(self._mine / ".dump_metadata/stepscope.json", json.dumps(content, indent=1).encode())
 
-    def write_history(self) -> None:
+    def write_recorder(self, recorder: Recorder) -> None:
         assert self._mine is not None
-        if recording := self.history.save():
+        if recording := recorder.save():
             _write_whole(self._mine / ".dump_metadata/recorder.csv", recording.encode(errors="replace"))
 
     @contextlib.contextmanager
@@ -166,7 +158,7 @@ class Dump:
         assert self._mine is not None
         final = self._mine / "torch" / "0" / str(number - 1)
         draft, old = final.with_name(f".{final.name}"), final.with_name(f".{final.name}.old")
-        _make_folder(draft)
+        make_folder(draft)
         try:
             writer = StepWriter(draft)
             yield writer

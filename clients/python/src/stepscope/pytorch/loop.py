@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -16,7 +15,6 @@ from ..debugger.dump import Dump
 from ..monitor import Monitor, Terminated
 from ..places import Stack
 from ..readings import Backward, Clipping, Failure, Leftovers, Skip, Update, Updated
-from ..stderr import warn
 from . import source
 from .explain import ranks
 from .explain.live import Tracing
@@ -30,9 +28,12 @@ from .observe.clock import Clock
 from .observe.habits import Habits
 from .observe.phases import Phases
 from .observe.scaling import Scaled
+from .observe.setup import describe_optimizer, measure_device
+from .saving import Saving
 from .tensors import address_of, autograd_nodes
 
 _PASSES_TO_TAKE_OVER = 8  # by another thread, while the one that we follow makes none
+_MOST_OPTIMIZERS = 8
 
 
 @dataclasses.dataclass
@@ -80,7 +81,8 @@ class Loop:
         self.monitor, self.clock = monitor, Clock()
         self.context = Context(monitor.session.graph, model)
         self.has_failed = False
-        self._model, self._dump, self._on_termination = model, dump, on_termination
+        self._model, self._saving, self._on_termination = model, Saving(monitor, dump), on_termination
+        monitor.status.measure_device = measure_device
         self.tracing, self.phases, self.habits = Tracing(model), Phases(), habits
         habits.loop = self
         self._is_sharded = False
@@ -91,6 +93,7 @@ class Loop:
         self._bad: _Pass | None = None  # one that was not finite, until we know what became of it
         self._update: Update | None = None  # under way
         self._losses: dict[str, float] = {}
+        self._rates: dict[str, float] = {}
         self._passes = self._turns = self._stopped_at = self._sketched = 0
         for optimizer in model.optimizers:
             self.clock.add(optimizer)
@@ -348,6 +351,7 @@ class Loop:
             about = update.optimizer = self._model.optimizers[optimizer]
             about.updates += 1
             update.rate, update.stack = _highest_rate(optimizer), source.stack()
+            self._note_settings(optimizer, update)
             if about.holds_copies:
                 own = [each for each in present if each.optimizer in (None, about)]
             else:
@@ -365,6 +369,14 @@ class Loop:
             weight.updated_at = step
         return update
 
+    def _note_settings(self, optimizer: Optimizer, update: Update) -> None:
+        """For the history: those of the first few optimizers, and the rates of this step's."""
+        known = self.monitor.status.fields.get("optimizers", [])
+        if update.optimizer and update.optimizer.updates == 1 and len(known) < _MOST_OPTIMIZERS:
+            self.monitor.status.fields["optimizers"] = [*known, describe_optimizer(optimizer)]
+        if update.rate is not None and self._turns < _MOST_OPTIMIZERS:
+            self._rates[f"learning_rate_{self._turns + 1}" if self._turns else "learning_rate"] = update.rate
+
     # Stops
 
     def _stop(self, step: Step, number: int = 0, alone: bool = False) -> None:
@@ -373,11 +385,12 @@ class Loop:
         if self._sketched != len(step.weights):
             self._sketched = len(step.weights)
             step.sketch()
-        series = {**self._losses, **{w.series: w.norm or 0.0 for w in step.weights if w.is_trainable}}
-        monitor.sender.outbox.put_sample(number, series)
-        if self._dump is not None:
-            self._dump.history.record(number, series)
-            self._save(self._dump, step, number, is_first)
+        norms = {weight.series: weight.norm or 0.0 for weight in step.weights if weight.is_trainable}
+        if not alone:
+            monitor.record(number, self._losses, norms, **self._rates)
+        if self._saving.is_possible and not alone:
+            self.context.recorder.record(number, {**self._losses, **norms})
+        self._saving.consider(step, number, is_first)
         try:
             monitor.stop(number, step, is_first=is_first, alone=alone)
         except Terminated:
@@ -386,19 +399,6 @@ class Loop:
             raise
         if is_first and not alone:
             step.remember_parameters(monitor.session.watchpoints.values(), monitor.session.has_paused)
-
-    def _save(self, dump: Dump, step: Step, number: int, is_first: bool) -> None:
-        if self.monitor.fresh_findings or (is_first and dump.is_due(number)):
-            with self._writing_dump():
-                step.save(dump, number, self.monitor.findings)
-
-    @contextlib.contextmanager
-    def _writing_dump(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            warn(f"cannot write the dump ({error}). No more steps will be saved.")
-            self._dump = None
 
     # Endings
 
@@ -435,11 +435,9 @@ class Loop:
             self.habits.close(
                 self.clock.step, StepProbe(self._make_step(LoggedCalls(())), self.monitor, self.tracing)
             )
-        self.monitor.steps = max(self.monitor.steps, self.clock.step * bool(self._passes))
+        self.monitor.status.steps = max(self.monitor.status.steps, self.clock.step * bool(self._passes))
         self.monitor.close()
-        if self._dump is not None and self._dump.has_begun:
-            with self._writing_dump():
-                self._dump.write_findings(self.monitor.findings)
+        self._saving.close()
 
 
 def _skips_itself(optimizer: Optimizer, made: _Pass) -> bool:

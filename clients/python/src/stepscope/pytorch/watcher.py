@@ -14,6 +14,7 @@ from torch.optim import Optimizer
 from ..debugger.dump import Dump
 from ..findings import Finding
 from ..guard import Guard
+from ..history import exits
 from ..monitor import FOUND_STATUS, Monitor, Terminated
 from ..settings import Settings
 from ..stderr import warn
@@ -42,7 +43,7 @@ class Watcher:
             if issubclass(type(item), Optimizer) and "param_groups" in vars(item):
                 self._hooks.loop.add_optimizer(item, ())
         self._hooks.install()
-        process.install(self.patches, self.report_exception, self._note_exit, self._after_fork, self._at_end)
+        process.install(self.patches, self.note_ending, self._note_exit, self._after_fork, self._at_end)
 
     @property
     def findings(self) -> Sequence[Finding]:
@@ -73,8 +74,15 @@ class Watcher:
         if isinstance(error, Exception) and current.logger is not None:
             self._report(current.logger.describe(error))
 
-    def _note_exit(self, error: Exception) -> None:
-        self._fatal = current.logger.describe(error) if current.logger else None
+    def note_ending(self, error: BaseException) -> None:
+        self._hooks.loop.monitor.status.fields.setdefault("status", exits.status_of(error))
+        self.report_exception(error)
+
+    def _note_exit(self, request: SystemExit, error: BaseException | None) -> None:
+        """Launchers catch the exception, print it, and exit with a failure."""
+        self._hooks.loop.monitor.status.ending = request
+        if request.code and isinstance(error, Exception):
+            self._fatal = current.logger.describe(error) if current.logger else None
 
     def _report(self, raised: Raised) -> None:
         with contextlib.suppress(Terminated):
@@ -86,7 +94,7 @@ class Watcher:
         self._hooks.muted(self._hooks.loop.close)
 
     def _at_end(self) -> None:
-        if (error := process.unheard_exception()) and not self._hooks.loop.has_failed:
+        if (error := exits.unheard_exception()) and not self._hooks.loop.has_failed:
             self.report_exception(error)
         self.close()
         if self._owes_status and self._settings.mailbox:  # Terminated ended a thread, which sets no status

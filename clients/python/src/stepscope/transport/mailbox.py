@@ -5,23 +5,17 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-
-def _write(path: Path, content: Any) -> None:
-    draft = path.with_name(f"{path.name}.{os.getpid()}.draft")
-    text = json.dumps(content, ensure_ascii=False, allow_nan=False)
-    draft.write_bytes(text.encode(errors="replace"))
-    draft.replace(path)
+from ..private_files import replace
 
 
-def post(folder: str, process: int, status: Mapping[str, Any]) -> bool:
+def post(folder: str, process: int, status: bytes) -> bool:
     """It replaces that process's last one. False if it will not be read."""
     try:
-        _write(Path(folder, f"{process}.status"), status)
+        replace(Path(folder, f"{process:x}.jsonl"), status)
     except OSError:
         return False
     return is_attended(folder)
@@ -47,5 +41,5 @@ def shared(folder: str, name: str, make: Callable[[], Any]) -> Any:
     content = make()
     if folder:
         with contextlib.suppress(OSError):
-            _write(path, content)
+            replace(path, json.dumps(content).encode())
     return content

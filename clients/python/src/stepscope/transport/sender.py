@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from ..guard import Guard
+from ..history.folder import Folder
 from ..readings import Comparison
 from .channel import Channel, Headers, Refusal, ServerError
 from .outbox import Outbox
@@ -99,7 +100,9 @@ class Sender:
         self.is_ending = False  # for a hit
         self.has_left = False  # the server has told it to exit
         self.session = ""  # the name that the server took
-        self.page = ""
+        self.page = self.job = ""  # the second is its id in the history
+        self.mirror: Folder | None = None  # for a server that cannot see it
+        self._is_mirrored: bool | None = None  # until the server has said
         self.hellos = 0
         self.troubles: deque[str] = deque()  # for the training thread to tell: this one must not print
         self.comparisons: dict[str, Comparison] = {}  # the latest of each name, for it to take
@@ -111,7 +114,7 @@ class Sender:
         self._has_tried, self._is_closing = threading.Event(), threading.Event()
         self._has_ended: threading.Event | None = None
         self._has_complained, self._reported_step = False, 0
-        self._last_report = self._last_heartbeat = self._unheard_since = 0.0
+        self._last_report = self._last_heartbeat = self._last_mirrored = self._unheard_since = 0.0
 
     def start(self, guard: Guard, on_tick: Callable[[], None]) -> None:
         self._unheard_since = time.monotonic()
@@ -172,7 +175,7 @@ class Sender:
         headers: Headers = (),
         while_waiting: Callable[[], None] | None = None,
     ) -> Decoded:
-        is_ours = method == "SendReport"
+        is_ours = method in ("SendReport", "SendHistory")
         path = f"/stepscope.Job/{method}" if is_ours else f"/debugger.EventListener/{method}"
         with self.connection(patience) as channel:
             content, reason = channel.call(
@@ -248,6 +251,8 @@ class Sender:
             self._has_tried.set()
 
     def _turn(self, is_last: bool, on_tick: Callable[[], None]) -> None:
+        if self.has_left and is_last and self._channel is not None:
+            self._mirror(is_last)
         if self.has_left or not self._lock.acquire(blocking=is_last):
             return  # at a stop, the training thread keeps in touch itself
         try:
@@ -255,11 +260,31 @@ class Sender:
                 self._say_hello()
                 on_tick()
             self.flush()
+            self._mirror(is_last)
             if is_last:
                 self.flush(terminate=self.is_ending)
                 self.call("SendMetadata", [metadata(self.rank, self.passed_step, done=True)])
         finally:
             self._lock.release()
+
+    def _mirror(self, is_last: bool) -> None:
+        """An offer with no parts also tells the server that it is time to trim its history."""
+        if self.mirror is None or not (is_last or time.monotonic() - self._last_mirrored >= _IDLE_SECONDS):
+            return
+        self._last_mirrored = time.monotonic()
+        if self._is_mirrored is None:
+            self.mirror.start_mirror()
+            self._offer([])
+        while self._is_mirrored and (parts := self.mirror.take_parts()):
+            self._offer(parts)
+            if not is_last:
+                break
+        if is_last:
+            self._offer([])
+
+    def _offer(self, parts: list[dict[str, object]]) -> None:
+        reply = self.call("SendHistory", [encode("History", job=self.job, parts=parts)])
+        self._is_mirrored = bool(reply["wants_history"])
 
     def _names(self) -> Iterator[str]:
         """Processes that train side by side under one name get a session each."""
@@ -271,7 +296,7 @@ class Sender:
         self._channel = self._server.connect(PATIENCE_SECONDS)
         self._has_tried.set()
         identity = {"rank": self.rank, "world-size": self.world_size, "process": self.process}
-        own = [(f"stepscope-{key}", str(value)) for key, value in identity.items()]
+        own = [(f"stepscope-{key}", str(value)) for key, value in {**identity, "id": self.job}.items()]
         waits, self._waits = self._waits and not self.is_free, False
         start = [] if waits else [("stepscope-start", "run")]
         with self.connection(PATIENCE_SECONDS):
@@ -283,4 +308,5 @@ class Sender:
             if not reply["version_matched"]:
                 raise Refusal("it has no room for this job")
         self.session, self.hellos, self._last_report = name, self.hellos + 1, 0.0
+        self._is_mirrored, self._last_mirrored = None, 0.0
         self.outbox.start_over()

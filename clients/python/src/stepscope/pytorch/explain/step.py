@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -14,9 +15,10 @@ from ...debugger import conditions
 from ...debugger.conditions import Condition, Hit, Subject, Verdict, Watchpoint
 from ...debugger.dump import Dump
 from ...debugger.graph_proto import Graph
+from ...debugger.recorder import Recorder
 from ...findings import Finding
 from ...graph.arrays import Array
-from ...graph.nodes import PARAMETER, Node, Trace, Value, gradient_name
+from ...graph.nodes import INPUT, PARAMETER, Node, Trace, Value, gradient_name
 from ...places import Stack
 from ...stderr import warn
 from .. import private
@@ -40,6 +42,7 @@ class Context:
     model: Model
     names: Names = field(default_factory=Names)
     shards: Shards = field(default_factory=Shards)
+    recorder: Recorder = field(default_factory=Recorder)
     previous: dict[str, Tensor] = field(default_factory=dict)  # parameters, as the last step used them
     is_draft: bool = True  # the graph has only the parameters and their gradients
     has_warned: bool = False
@@ -243,25 +246,27 @@ class Step:
         on_gpu = any(tensor.is_cuda for tensor in self.weights.values())
         dump.begin(place()[0], "GPU" if on_gpu else "CPU")
         dump.write_findings(findings)
-        dump.write_history()
+        dump.write_recorder(self.context.recorder)
         trace = self.trace()
         parameters = {_bare_node(w.name, PARAMETER, tensor): tensor for w, tensor in self.weights.items()}
         blamed = [node for node in trace.nodes if any(node.name == finding.name for finding in findings)]
         blamed += [node.forward for node in blamed if node.forward]
         first = [value for node in blamed for value in (*node.outputs, *node.inputs)]
+        first += [value for node in trace.nodes if node.op == INPUT for value in node.outputs]
+        urgent, deadline = {value.node.name for value in first}, time.monotonic() + dump.seconds
         chosen, room = set(), dump.budget
         for value in (*first, *_outputs(trace), *(node.outputs[0] for node in parameters)):
             key = (value.node.name, value.node.outputs.index(value))
-            if key not in chosen and _bytes(value) <= room:
+            if key not in chosen and _bytes(value) + dump.file_bytes <= room:
                 chosen.add(key)
-                room -= _bytes(value)
+                room -= _bytes(value) + dump.file_bytes
 
         with dump.step(number, self.context.graph) as writer:
             trouble: list[OSError] = []
 
             def write(node: Node, slot: int, tensor: Tensor) -> None:
                 try:
-                    if not trouble:
+                    if not trouble and (node.name in urgent or time.monotonic() < deadline):
                         writer.add(node, slot, to_array(tensor), (node.name, slot) in chosen)
                 except OSError as error:  # the replay would take it for the step's own
                     trouble.append(error)

@@ -12,13 +12,11 @@ from typing import Any
 
 from .patches import End, Function, Patches
 
-_OUTERMOST = ("<module>", "_run_module_as_main")
-
 
 def install(
     patches: Patches,
     on_uncaught: Callable[[BaseException], None],
-    on_exit_for: Callable[[Exception], None],
+    on_exit: Callable[[SystemExit, BaseException | None], None],
     after_fork: Callable[[], None],
     at_end: Callable[[], None],
 ) -> None:
@@ -26,10 +24,7 @@ def install(
         on_uncaught(args[1])
 
     def before_exit(_: Function, args: tuple[Any, ...], __: object) -> None:
-        """Launchers catch the exception, print it, and exit with a failure."""
-        error = sys.exc_info()[1]
-        if args and args[0] and isinstance(error, Exception):
-            on_exit_for(error)
+        on_exit(SystemExit(*args), sys.exc_info()[1])
 
     def around_child(*_: object) -> End:
         """multiprocessing prints a child's exception without sys.excepthook."""
@@ -48,15 +43,6 @@ def install(
     multiprocessing.util.register_after_fork(patches, patches.hook(in_child))
     _after_fork.append(hook := patches.hook(after_fork))
     patches.undo.callback(_after_fork.remove, hook)
-
-
-def unheard_exception() -> BaseException | None:
-    """The one that unwound the whole program, for a job that has put its own hook in the place of ours."""
-    trace = getattr(sys, "last_traceback", None)
-    if trace is None or hasattr(sys, "ps1"):
-        return None
-    frame = trace.tb_frame
-    return sys.last_value if frame.f_back is None and frame.f_code.co_name in _OUTERMOST else None
 
 
 _after_fork: list[Callable[[], None]] = []

@@ -12,7 +12,7 @@ _MOST_STEPS = 1000
 _MOST_VALUES = 500_000
 
 
-class History:
+class Recorder:
     def __init__(self) -> None:
         self._latest: dict[str, float] = {}
         self._unsaved: deque[tuple[int, array[float]]] = deque()
