@@ -243,6 +243,7 @@ def test_run_controls(attach):
     expect(tab.text("The job was stopped at")).to_be_visible()
     page.job.wait()
     tab.click("Forget this job")
+    tab.click("Forget the job")
     expect(tab.text("No job is attached")).to_be_visible()
     expect(tab.text(re.compile(r"STEPSCOPE_ADDRESS=127\.0\.0\.1:\d+"))).to_be_visible()
     tab.audit("debugger-empty")

@@ -31,6 +31,7 @@ export interface Session {
   revision: number;
   source: "live" | "dump";
   name: string | null;
+  job_id: string | null;
   state: "pending" | "mismatch" | "waiting" | "sending" | "running" | "node_too_large";
   step: number;
   total_steps: number | null;

@@ -14,6 +14,7 @@ export interface Page {
 export const PAGES: Page[] = [
   { path: "runs", title: t.runs, load: () => import("@/pages/runs/page") },
   { path: "run", title: t.run, under: "runs", load: () => import("@/pages/run/page") },
+  { path: "jobs", title: t.jobs, load: () => import("@/pages/jobs/page") },
   { path: "debug", title: t.debugger, load: () => import("@/pages/debugger/page") },
   { path: "profile", title: t.profile, load: () => import("@/pages/profile/page") },
   { path: "lineage", title: t.lineage, load: () => import("@/pages/lineage/page") },

@@ -93,3 +93,34 @@ export function Popover({
     </>
   );
 }
+
+interface ConfirmProps {
+  title: string;
+  /** The words on the button that does it. */
+  action: string;
+  onConfirm(): void;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+/** Asks before something that cannot be undone. */
+export function Confirm({ title, action, onConfirm, onClose, children }: ConfirmProps) {
+  function confirm() {
+    onClose();
+    onConfirm();
+  }
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <div class="stack padded">
+        <p>{children}</p>
+        <div class="row">
+          <span class="grow" />
+          <Button onClick={onClose}>{t.cancel}</Button>
+          <Button kind="destructive" onClick={confirm}>
+            {action}
+          </Button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}

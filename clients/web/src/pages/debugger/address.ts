@@ -19,6 +19,11 @@ function mostUrgent(all: Session[]): Session | undefined {
 /** A restarted server gives its ids out anew, so a name outranks an id. */
 function findSession(id: string | undefined, dump: string, job: string): Session | undefined {
   const all = sessions.value?.filter(isInUse) ?? [];
+  const jobId = param("id");
+  if (jobId)
+    return (
+      all.find((each) => each.job_id === jobId && each.id === id) ?? all.find((each) => each.job_id === jobId)
+    );
   if (dump || job) return all.find(({ source, name }) => name === (source === "dump" ? dump : job));
   return id ? all.find((each) => each.id === id) : mostUrgent(all);
 }
@@ -45,6 +50,8 @@ export function useAddressedSession(): Addressed {
   );
   const session = findSession(id, dump, job);
   useLayoutEffect(() => {
+    // The job that the link was made for is over, and the server has let go of it.
+    if (!session && sessions.value && param("id")) navigate(href(["jobs", param("id")]), "replace");
     if (!session) return;
     const name = { [session.source === "dump" ? "dump" : "job"]: session.name };
     if (id !== session.id || (session.name && !dump && !job))

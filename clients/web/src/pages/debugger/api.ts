@@ -52,6 +52,10 @@ export interface NodeDetail extends Node {
 }
 
 export interface Finding extends Frame {
+  id?: string;
+  ranks?: number[];
+  attempt?: number;
+  secondhand?: boolean;
   kind: string;
   level: "error" | "warning" | "note";
   step: number;

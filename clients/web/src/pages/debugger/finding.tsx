@@ -13,6 +13,21 @@ import { t } from "./strings";
 export const shownFinding = (findings: readonly Finding[]): Finding | undefined =>
   findings[numberParam("finding", -1)] ?? gravest(findings);
 
+export function FindingText({ finding }: { finding: Finding }) {
+  return (
+    <>
+      {finding.detail && <p>{finding.detail}</p>}
+      {finding.advice && <p>{t.fix(finding.advice)}</p>}
+      {finding.related?.map(({ file, line, what }) => (
+        <p key={what} class="debug-related" title={file}>
+          {t.see(`${lastSegment(file)}:${line}`, what)}
+        </p>
+      ))}
+      <Evidence finding={finding} />
+    </>
+  );
+}
+
 export function FindingCard({ findings, finding }: { findings: readonly Finding[]; finding: Finding }) {
   const { session } = useDebugged();
   const index = findings.indexOf(finding);
@@ -52,14 +67,7 @@ export function FindingCard({ findings, finding }: { findings: readonly Finding[
         </span>
       </header>
       <SourceLine frame={finding} />
-      {finding.detail && <p>{finding.detail}</p>}
-      {finding.advice && <p>{t.fix(finding.advice)}</p>}
-      {finding.related?.map(({ file, line, what }) => (
-        <p key={what} class="debug-related" title={file}>
-          {t.see(`${lastSegment(file)}:${line}`, what)}
-        </p>
-      ))}
-      <Evidence finding={finding} />
+      <FindingText finding={finding} />
     </section>
   );
 }

@@ -5,8 +5,8 @@ import { type Command, perform, useCommands } from "@/core/commands";
 import { clamp } from "@/core/format";
 import { href, navigate, setParams } from "@/core/router";
 import { refreshSessions, type Session } from "@/core/sessions";
-import { Button, CommandButton, Select } from "@/ui/controls";
-import { Dialog } from "@/ui/overlays";
+import { CommandButton, Select } from "@/ui/controls";
+import { Confirm } from "@/ui/overlays";
 import { lastSegment } from "@/views/graph/source";
 import { CompareButton } from "./compare";
 import { act, change, type Debugged, leave, useDebugged } from "./context";
@@ -14,7 +14,7 @@ import { expectHit } from "./follow";
 import { StepSlider } from "./slider";
 import { t } from "./strings";
 import { watchAllForOverflow } from "./watching";
-import { SessionPicker } from "./welcome";
+import { SessionPicker, savedStepOf } from "./welcome";
 
 const MOST_STEPS = 2 ** 31 - 1;
 
@@ -34,31 +34,36 @@ function statusOf({ session, busy }: Debugged): { text: string; state: string } 
   return { text: parts.filter(Boolean).join(", "), state: "paused" };
 }
 
-function ConfirmStop({ session, onClose }: { session: Session; onClose(): void }) {
-  function stop() {
-    onClose();
-    act(() => change(session, "end"));
-  }
+export function ConfirmStop({ session, onClose }: { session: Session; onClose(): void }) {
   return (
-    <Dialog title={t.stopTitle} onClose={onClose}>
-      <div class="stack padded">
-        <p>{t.stopWarning}</p>
-        <div class="row">
-          <span class="grow" />
-          <Button onClick={onClose}>{t.cancel}</Button>
-          <Button kind="destructive" onClick={stop}>
-            {t.stopJob}
-          </Button>
-        </div>
-      </div>
-    </Dialog>
+    <Confirm
+      title={t.stopTitle(session.name)}
+      action={t.stopJob}
+      onClose={onClose}
+      onConfirm={() => act(() => change(session, "end"))}
+    >
+      {t.stopWarning}
+    </Confirm>
   );
 }
 
 async function remove(session: Session): Promise<void> {
-  await deleteAt(`api/v1/sessions/${session.id}`);
+  await deleteAt(`api/v1/sessions/${session.id}?watchpoints=true`);
   await refreshSessions();
   navigate(href(["debug"]), "replace");
+}
+
+function ConfirmForget({ session, onClose }: { session: Session; onClose(): void }) {
+  return (
+    <Confirm
+      title={t.forgetTitle(session.name ?? "")}
+      action={t.forgetJob}
+      onClose={onClose}
+      onConfirm={() => act(() => remove(session))}
+    >
+      {t.forgetWarning}
+    </Confirm>
+  );
 }
 
 export function RunBar() {
@@ -104,8 +109,13 @@ export function RunBar() {
   };
   const removable = isDump || (session.name !== null && session.state === "pending");
   const end: Command = removable
-    ? { title: isDump ? t.closeDump : t.forget, run: () => act(() => remove(session)) }
+    ? {
+        title: isDump ? t.closeDump : t.forget,
+        run: () => (isDump ? act(() => remove(session)) : setConfirming(true)),
+      }
     : { title: t.stop, disabled: session.state === "pending" && busy, run: () => setConfirming(true) };
+  const Confirmation = removable ? ConfirmForget : ConfirmStop;
+  const jobId = session.job_id ?? (isDump ? savedStepOf(session.name) : undefined);
   useCommands(t.runControls, [resume, pause, step, ...(isDump ? [] : [nextNode]), untilNaN, end]);
 
   return (
@@ -149,6 +159,7 @@ export function RunBar() {
       <span class="debug-status clip" data-state={status.state} title={status.text}>
         {status.text}
       </span>
+      {jobId && <a href={href(["jobs", jobId])}>{t.jobPage}</a>}
       {session.ranks.length > 1 && (
         <Select
           label={t.rank}
@@ -160,7 +171,7 @@ export function RunBar() {
           onChange={(rank) => setParams({ rank })}
         />
       )}
-      {confirming && <ConfirmStop session={session} onClose={() => setConfirming(false)} />}
+      {confirming && <Confirmation session={session} onClose={() => setConfirming(false)} />}
     </section>
   );
 }

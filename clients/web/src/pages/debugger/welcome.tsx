@@ -11,10 +11,19 @@ import { t } from "./strings";
 export const isInUse = ({ name, state, backend, ended }: Session): boolean =>
   name !== null || !!backend || state !== "pending" || !!ended;
 
+/** The id of the job, if a dump of this name is its saved step. */
+export const savedStepOf = (name: string | null): string | undefined =>
+  /^job:([\da-f-]+)$/.exec(name ?? "")?.[1];
+
+function dumpLabel(name: string | null): string {
+  const id = savedStepOf(name);
+  return id ? t.savedStepOf(id) : t.dumpNamed(name ?? "");
+}
+
 /** The folders of the open dumps, and of the others in the log folder. */
 export function useDumps(): string[] {
   const { data } = useResource(
-    (abort) => getJson<{ runs: { dumps: string[] }[] }>("api/v1/runs", {}, abort),
+    (abort) => getJson<{ runs: { dumps: string[] }[] }>("api/v1/runs", { jobs: "false" }, abort),
     [],
   );
   const open = sessions.value?.flatMap(({ source, name }) => (source === "dump" && name ? [name] : [])) ?? [];
@@ -30,7 +39,7 @@ function useChoices(): Option<string>[] {
   return [
     ...open.map(({ id, source, name }) => ({
       value: href(["debug", id]),
-      label: source === "dump" ? t.dumpNamed(name ?? "") : (name ?? t.unnamedJob),
+      label: source === "dump" ? dumpLabel(name) : (name ?? t.unnamedJob),
     })),
     ...closed.map((dump) => ({ value: href(["debug"], { dump }), label: t.dumpNamed(dump) })),
   ];

@@ -10,7 +10,7 @@ import { Button, Checkbox, CommandButton, Select } from "@/ui/controls";
 import { useInSight, useSize } from "@/ui/measure";
 import { Pane, Split } from "@/ui/panes";
 import { Banner, Empty, Failure, Progress } from "@/ui/states";
-import { Chart } from "@/views/chart/chart";
+import { Chart, type Mark } from "@/views/chart/chart";
 import type { Curve } from "@/views/chart/curve";
 import type { Range } from "@/views/chart/scale";
 import { ChartValues } from "@/views/chart/values";
@@ -34,6 +34,13 @@ function rangeParam(): Range | undefined {
   const [low = NaN, high = NaN] = param("range").split(",").map(Number.parseFloat);
   return low < high && Number.isFinite(high - low) ? [low, high] : undefined;
 }
+
+const marksOf = ({ id, job }: Run): Mark[] =>
+  (job?.findings ?? []).map(({ step, level, headline }) => ({
+    step,
+    tone: level === "error" ? "danger" : "warning",
+    text: t.mark(nameOf(id), step, headline),
+  }));
 
 /** The chart that the table of values is about. */
 interface Active {
@@ -103,6 +110,7 @@ function CurveCard({ tag, styleOf, hovered, isActive, onActivate, active, cursor
           onRange={(range) => setParams({ range: range?.join() }, "replace")}
           outliers={{ shown: !!param("outliers"), onShow: (outliers) => setParams({ outliers }) }}
           cursor={cursor}
+          marks={runs.flatMap(marksOf)}
           highlight={hovered?.value}
           actions={
             <Button
@@ -204,7 +212,9 @@ export function Charts(props: ChartsProps) {
   }, [props.runs]);
   const all = useMemo(() => namesIn(runs.drawn, "scalars"), [runs]);
   const pins = listParam("pins").filter((pin) => all.includes(pin));
-  const tags = [...new Set([...pins, ...matchingTags(all)])];
+  const matching = matchingTags(all);
+  const leading = runs.drawn.some(({ job }) => job) ? matching.filter((tag) => tag === "loss") : [];
+  const tags = [...new Set([...pins, ...leading, ...matching])];
   const activeTag = tags.find((tag) => tag === touched.value) ?? tags[0];
   const cards = (
     <Cards tags={tags}>

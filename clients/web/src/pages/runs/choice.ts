@@ -42,26 +42,34 @@ function isWithin(value: Value, [, low, high]: Brush): boolean {
   return comparable !== undefined && comparable >= low && comparable <= high;
 }
 
-export function isTicked({ id }: Run): boolean {
+/** Watched jobs may be of any project, so they begin unticked where the log folder has runs of its own. */
+let hasFolders = false;
+const beginsTicked = ({ job }: Run) => !job || !hasFolders;
+
+export function isTicked(run: Run): boolean {
   const ids = listParam("sel");
-  return ids.length ? ids.includes(id) : !listParam("hide").includes(id);
+  return ids.length ? ids.includes(run.id) : beginsTicked(run) && !listParam("hide").includes(run.id);
 }
 
 /** The address names those that the user picked out, so a new run is shown unless all were unticked first. */
 export function setTicked({ runs }: Choice, changed: readonly Run[], ticked: boolean): void {
   const on = new Set(runs.filter((run) => (changed.includes(run) ? ticked : isTicked(run))));
-  const idsOf = (isOn: boolean) => runs.filter((run) => on.has(run) === isOn).map(({ id }) => id);
-  if (on.size === runs.length || (on.size && !param("sel"))) setParams({ sel: "", hide: idsOf(false) });
-  else setParams({ sel: on.size ? idsOf(true) : NONE, hide: "" });
+  const hidden = runs.filter((run) => beginsTicked(run) && !on.has(run)).map(({ id }) => id);
+  if (on.size && [...on].every(beginsTicked) && (!hidden.length || !param("sel")))
+    setParams({ sel: "", hide: hidden });
+  else setParams({ sel: on.size ? [...on].map(({ id }) => id) : NONE, hide: "" });
 }
 
 function choose(runs: readonly Run[]): Choice {
+  hasFolders = runs.some(({ job }) => !job);
   const fields = fieldsOf(runs);
   const fieldAt = (wanted: string) => fields.find(({ key }) => key === wanted);
   const group = fieldAt(param("group"));
   const groups = [...new Set(runs.map((run) => group?.of(run)))];
   const brushes = listParam("brush").flatMap(parseBrush);
-  const named = runs.filter((run) => hasWords(`${run.id} ${run.remark}`, param("filter")));
+  const named = runs.filter((run) =>
+    hasWords(`${run.id} ${run.job?.name ?? ""} ${run.remark}`, param("filter")),
+  );
   const columns = chosenFields(fields, named.length > 1 ? named : runs);
   const matching = brushes.reduce((left, brush) => {
     const field = fieldAt(brush[0]);

@@ -1,5 +1,6 @@
 import "./runs.css";
 import type { ComponentChildren } from "preact";
+import { useMemo } from "preact/hooks";
 import { getInfo } from "@/core/api";
 import { useResource, useSettled } from "@/core/resource";
 import { Copyable } from "@/ui/controls";
@@ -29,6 +30,11 @@ function Loading({ list }: { list: RunList }) {
   return <Banner tone="accent">{list.listed ? t.parsed(percent) : t.searching}</Banner>;
 }
 
+/** The norms of a job's parameters are hundreds of curves, which only its own page shows. */
+function Listed({ list, children }: { list: RunList; children(runs: readonly Run[]): ComponentChildren }) {
+  return <>{children(useMemo(() => list.runs.filter(({ job }) => !job?.norms), [list.runs]))}</>;
+}
+
 /** Gives a page the runs, and stands in for it while there are none. */
 export function WithRuns({ children }: { children(runs: readonly Run[]): ComponentChildren }) {
   return (
@@ -36,7 +42,7 @@ export function WithRuns({ children }: { children(runs: readonly Run[]): Compone
       {(list) => (
         <>
           <Loading list={list} />
-          {list.runs.length ? children(list.runs) : list.listed && <NoRuns />}
+          {list.runs.length ? <Listed list={list}>{children}</Listed> : list.listed && <NoRuns />}
         </>
       )}
     </Async>

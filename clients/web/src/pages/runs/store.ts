@@ -1,9 +1,10 @@
 /** The server's runs, followed as they change. docs/api/runs.md has the shapes. */
 import { useEffect, useRef, useState } from "preact/hooks";
 import { getJson } from "@/core/api";
-import type { WireNumber } from "@/core/format";
+import { formatTime, type WireNumber } from "@/core/format";
 import { type Resource, useResource } from "@/core/resource";
-import { href, param } from "@/core/router";
+import { href, listParam, type Params, param } from "@/core/router";
+import { t } from "./strings";
 
 export const DASHBOARD = "v1/mindinsight/datavisual";
 
@@ -18,6 +19,17 @@ export interface LastValue {
 
 export type TagKind =
   "image" | "histogram" | "tensor" | "text" | "loss_landscape" | "graph" | "optimized_graph";
+
+/** Of a run that is one attempt of a watched job. */
+export interface WatchedJob {
+  id: string;
+  name: string | null;
+  began: number;
+  attempt: number;
+  attempts: number;
+  norms: boolean;
+  findings: { step: number; level: "error" | "warning"; headline: string }[];
+}
 
 export interface Run {
   id: string;
@@ -36,6 +48,7 @@ export interface Run {
   remark: string;
   dumps: string[];
   profile: { dir: string; type: string } | null;
+  job?: WatchedJob;
 }
 
 export interface RunList {
@@ -55,7 +68,13 @@ const UNFOCUSED_MS = 1500;
 export const own = <T>(record: Record<string, T>, key: string): T | undefined =>
   Object.hasOwn(record, key) ? record[key] : undefined;
 
-export const nameOf = (id: string): string => id.slice(2) || "./";
+const JOB_PREFIX = "job:";
+const jobNames = new Map<string, string>();
+
+export const runOfJob = (id: string, attempt: number, norms = false): string =>
+  `${JOB_PREFIX}${id}:${attempt}${norms ? ":norms" : ""}`;
+
+export const nameOf = (id: string): string => jobNames.get(id) ?? (id.slice(2) || "./");
 export const linkTo = (id: string): string => href(["run"], { id });
 export const isLoaded = (list: RunList): boolean => list.listed && list.bytes_read >= list.bytes_total;
 
@@ -65,39 +84,45 @@ const styles = new Map<string, number>();
 export const styleOf = (id: string): number => styles.get(id) ?? 0;
 
 /** A browser has six connections for all its tabs, so only the tab in use holds one open. */
-async function nextChange(abort: AbortSignal, after: number): Promise<RunList> {
+async function nextChange(abort: AbortSignal, asked: Params, after: number): Promise<RunList> {
   const blurred = new AbortController();
   const giveUp = () => blurred.abort();
   addEventListener("blur", giveUp);
   abort.addEventListener("abort", giveUp);
   try {
-    if (document.hasFocus()) return await getJson("api/v1/runs", { after }, blurred.signal);
+    if (document.hasFocus()) return await getJson("api/v1/runs", { ...asked, after }, blurred.signal);
   } catch (error) {
     if (!blurred.signal.aborted) throw error;
   } finally {
     removeEventListener("blur", giveUp);
     abort.removeEventListener("abort", giveUp);
   }
-  return getJson("api/v1/runs", { after: after - 1 }, abort);
+  return getJson("api/v1/runs", { ...asked, after: after - 1 }, abort);
 }
 
-async function loadRuns(abort: AbortSignal, previous: RunList | undefined): Promise<RunList> {
+async function loadRuns(asked: Params, abort: AbortSignal, previous: RunList | undefined): Promise<RunList> {
   const list = await (previous
-    ? nextChange(abort, previous.revision)
-    : getJson<RunList>("api/v1/runs", {}, abort));
+    ? nextChange(abort, asked, previous.revision)
+    : getJson<RunList>("api/v1/runs", asked, abort));
   if (list.revision === previous?.revision) return previous;
   const known = new Map([...(previous?.runs ?? []), ...list.runs].map((run) => [run.id, run]));
+  for (const { id, job } of list.runs)
+    if (job)
+      jobNames.set(id, t.jobRun(job.name ?? job.id, formatTime(job.began), job.attempts > 1 && job.attempt));
   for (const id of list.ids) if (!styles.has(id)) styles.set(id, styles.size);
   return { ...list, runs: list.ids.flatMap((id) => known.get(id) ?? []) };
 }
 
 export const isLive = (): boolean => !param("still");
 
-export function useRuns(): Resource<RunList> {
+/** The server makes runs of its newest jobs, and of those that are named here or in the address. */
+export function useRuns(only?: readonly string[]): Resource<RunList> {
+  const include = only ?? [...listParam("sel"), param("id")].filter((id) => id.startsWith(JOB_PREFIX));
+  const asked = { include, jobs: only && "false" };
   const live = isLive();
   const pace = (list: RunList) =>
     live || !isLoaded(list) ? (document.hasFocus() ? FOLLOWING_MS : UNFOCUSED_MS) : 0;
-  return useResource(loadRuns, [live], pace);
+  return useResource((abort, previous) => loadRuns(asked, abort, previous), [live, include.join()], pace);
 }
 
 /**

@@ -1,4 +1,7 @@
 export const t = {
+  jobRun: (name: string, began: string, attempt: number | false) =>
+    `${name} ${began}${attempt ? ` #${attempt}` : ""}`,
+  mark: (run: string, step: number, headline: string) => `${run}, step ${step}: ${headline}`,
   runs: "Runs",
   run: "Run",
   seen: "Seen",

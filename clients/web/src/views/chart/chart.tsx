@@ -14,6 +14,13 @@ import { type AxisKind, extentOf, formatAxisValue, isWhole, panned, type Range, 
 import { t } from "./strings";
 import { readingsAt, Swatch } from "./values";
 
+/** Something that happened at a step. */
+export interface Mark {
+  step: number;
+  tone: "danger" | "warning";
+  text: string;
+}
+
 export interface ChartProps {
   label: string;
   /** Keep the list the same object while it is the same: a new one is drawn again. */
@@ -27,6 +34,8 @@ export interface ChartProps {
   cursor?: Signal<number | undefined>;
   /** An x to point out. */
   marker?: number;
+  /** They are shown along the top, if x is the step. */
+  marks?: readonly Mark[];
   /** The label of a curve to bring forward. */
   highlight?: string;
   /** With it, values far from the rest run off the scale unless they are `shown`. */
@@ -50,6 +59,26 @@ const CURSOR_MOVES: Record<string, number> = {
 function Rule({ frame, at, kind }: { frame: Frame; at: number | undefined; kind: string }) {
   if (at === undefined || at < frame.x.range[0] || at > frame.x.range[1]) return null;
   return <div class={kind} style={{ left: `${frame.x.toPixel(at)}px` }} />;
+}
+
+function Marks({ frame: { x }, marks }: { frame: Frame; marks: readonly Mark[] }) {
+  return (
+    <>
+      {marks
+        .filter(({ step }) => step >= x.range[0] && step <= x.range[1])
+        .map(({ step, tone, text }) => (
+          <span
+            key={text}
+            class="chart-mark"
+            data-tone={tone}
+            role="img"
+            aria-label={text}
+            title={text}
+            style={{ left: `${x.toPixel(step)}px` }}
+          />
+        ))}
+    </>
+  );
 }
 
 interface CursorProps {
@@ -223,6 +252,7 @@ export function Chart(props: ChartProps) {
           />
         )}
         <Rule frame={frame} at={props.marker} kind="chart-marker" />
+        {axis === "step" && props.marks && <Marks frame={frame} marks={props.marks} />}
         <Cursor area={area} frame={frame} curves={curves} axis={axis} cursor={cursor} height={height} />
       </div>
     </figure>
