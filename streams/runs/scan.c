@@ -116,6 +116,8 @@ static bool look_at(struct scan *scan, const char *path, struct stat *status)
 
 static void note_subfolder(struct scan *scan, const char *path, const char *name)
 {
+    if (strcmp(path, store_of(scan)->settings.history->folder) == 0) /* watched.c makes its runs */
+        return;
     struct folder *child = map_get(&scan->by_path, span_of(path));
     if (!child && scan->by_path.count < SCAN_MAX_FOLDERS) {
         child = add_folder(scan, scan->current, name);

@@ -80,8 +80,8 @@ def main(root):
         print(f"points kept of {STEPS}: {len(curve(server, job))}")
         print(f"longest callback: {1000 * server.metric('stepscope_loop_longest_callback_seconds'):.0f} ms")
     print(f"size: {history.bytes() / 2**20:.0f} MiB of 1024")
-    while history.bytes() > 100 * 2**20 and history.run(["true"], "--history-size", "100M").returncode == 0:
-        pass
+    for _ in range(3):  # each deletes for two seconds at most
+        history.run(["true"], "--history-size", "100M")
     print(f"trimmed to 100 MiB: {history.bytes() / 2**20:.0f} MiB, {len(history.jobs())} jobs")
 
 

@@ -121,6 +121,14 @@ def test_a_server_that_cannot_see_the_folder_gets_a_copy(history, start_server, 
     assert [len(curve(server, each["id"])) for each in history.jobs()] == [40, 30]
 
 
+def test_a_process_that_begins_to_train_after_its_command_has_ended_is_listed(history, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    history.run(["sh", "-c", '(read go <"$0"; "$@") >/dev/null 2>&1 &', gate, *numpy_job(4, "bad")])
+    assert history.jobs()[0]["step"] == 0
+    gate.write_text("go\n")
+    until(lambda: [(job["step"], job["finding_count"]) for job in history.jobs()] == [(4, 1)])
+
+
 def test_forgetting(history, server):
     history.run(numpy_job(3), "--job", "train")
     shutil.copytree(ROOT / "test/stored/1/watchpoints", history.workspace / "watchpoints")

@@ -19,7 +19,7 @@ from ..private_files import make_folder, open_private, replace
 from .curves import CurveFile
 
 _UNITS = {"B": 1, "K": 1 << 10, "M": 1 << 20, "": 1 << 20, "G": 1 << 30, "T": 1 << 40}
-_CURVES_SHARE, _NORMS_SHARE, _STEP_SHARE = 1 / 16, 1 / 32, 1 / 5  # of the history's size, for one attempt
+_CURVES_SHARE, _NORMS_SHARE, _STEP_SHARE = 1 / 8, 1 / 32, 1 / 5  # of the history's size, for one attempt
 _MOST_SAVING_RANKS = 8
 _NORMS_PER_STEP = 16  # that are formatted, on average
 _MIRRORED_BYTES = 1 << 20  # of each file, in one report
@@ -73,6 +73,9 @@ class Folder:
         lock = self._undo.enter_context(open(self._path / "lock", "a+b", opener=open_private))  # noqa: SIM115
         with contextlib.suppress(OSError):  # where there are no locks, recent writes show that we live
             fcntl.lockf(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        with contextlib.suppress(OSError):
+            if b'"ended"' in (self._path / "job.jsonl").read_bytes():  # the command has left us behind
+                (root / "index").unlink()  # which has the job as it was then
 
     @contextlib.contextmanager
     def _keeping(self) -> Iterator[None]:
