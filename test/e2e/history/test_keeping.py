@@ -13,6 +13,7 @@ import pytest
 from harness.history import History, curve, numpy_job
 from harness.jobs import address_of, closed_port
 from harness.server import ROOT, until
+from stepscope import settings_file
 from stepscope.history.curves import CurveFile
 from stepscope.history.setup import mask
 
@@ -238,3 +239,13 @@ def test_notify_gets_each_finding_on_standard_input(history, tmp_path, in_file):
 def test_a_notify_command_that_fails_costs_one_warning(history):
     done = history.run(numpy_job(5, "bad"), "--notify", "exit 7")
     assert done.returncode == 3 and done.stderr.count("--notify has failed") == 1
+
+
+def test_another_users_settings_file_runs_no_command(tmp_path, monkeypatch, capsys):
+    (file := tmp_path / "stepscope.toml").write_text('notify = "true"\nfail-on = "warning"')
+    if not os.geteuid():
+        os.chown(file, 4321, -1)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(os, "geteuid", lambda: 1234)
+    assert settings_file.find(()) == {"fail-on": "warning"}
+    assert "another user's" in capsys.readouterr().err

@@ -11,6 +11,7 @@ from typing import Any
 
 from .finding_log import Policy, describe_unknown
 from .findings import Level, listing
+from .stderr import warn
 
 ON_HIT = ("pause", "exit", "continue")
 FAIL_ON = ("error", "warning")
@@ -27,6 +28,13 @@ def choice(what: str, value: object, allowed: Collection[str]) -> str:
 def _could_be_planted(file: Path) -> bool:
     """As in /tmp, where anyone might leave a file that ends other people's jobs."""
     return file.stat().st_uid not in (0, os.geteuid()) and bool(file.parent.stat().st_mode & stat.S_IWOTH)
+
+
+def _without_foreign_command(table: dict[str, Any], file: Path) -> dict[str, Any]:
+    """Whoever owns a folder above the job's must not be able to run a command as us."""
+    if file.stat().st_uid not in (0, os.geteuid()) and table.pop("notify", None):
+        warn(f"{file} is another user's, so its notify command is not run. Give it with --notify.")
+    return table
 
 
 def _read_table(file: Path) -> Any:
@@ -82,7 +90,7 @@ def find(kinds: Collection[str]) -> dict[str, Any]:
                 table = _read_table(file)
                 if table is not None:
                     parse(table, kinds)
-                    return dict(table)
+                    return _without_foreign_command(dict(table), file)
             except ValueError as error:
                 raise ValueError(f"{file}: {error}") from None
     return {}
