@@ -42,6 +42,8 @@ static json_t *parse_status(struct job *job, struct span name, struct span text)
         job_note_damage(job, name, "it is empty");
     for (size_t number = 1, damaged = 0; text.len && damaged < MOST_DAMAGED_LINES; number++) {
         struct span line = span_cut(&text, '\n');
+        if (!span_trim(line).len)
+            continue;
         json_t *item = json_loadb(line.ptr, line.len, JSON_ALLOW_NUL, NULL);
         if (json_object_get(item, "kind")) {
             json_array_append(findings, item);

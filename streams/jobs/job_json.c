@@ -61,6 +61,8 @@ static void emit_watched(struct buffer *out, const struct job *job)
     }
     if (job->state == JOB_RUNNING || job->state == JOB_LOST)
         gap = SPAN("the job had not ended when this was written");
+    else if (json_object_size(job->damage))
+        gap = SPAN("some of what was written of it is damaged");
     else if (!gap.len && !job_steps(job))
         gap = SPAN("no training step was seen");
     emit_object(out, "watched");

@@ -179,6 +179,7 @@ def test_a_damaged_record_costs_only_itself_and_is_named(history, server):
     )
     assert [(job["finding_count"], job.get("damaged")) for job in history.jobs()] == [(1, True), (1, None)]
     assert f"{status.name} is lost: line 3 is cut or damaged" in history.call("show").stdout
+    assert history.show()["watched"]["complete"] is False
     assert [*curve(server, damaged["id"])] == [1, 2, 3, 5, 6, 7, 8, 9]
     runs = {run["job"]["id"]: run for run in server.get("/api/v1/runs")["runs"]}
     assert [[each["file"] for each in runs[job["id"]]["damage"]] for job in (damaged, sound)] == [
