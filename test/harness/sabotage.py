@@ -18,6 +18,7 @@ _SHELLS = {
     "patches.py": {"run", "around", "wrapper", "callback"},
     "call_logger.py": {"__torch_function__"},
     "hooks.py": {"compile"},
+    "exits.py": {"exit"},
     "sender.py": {"run"},
     "attachment.py": {"__init__", "__enter__", "__exit__", "detach"},
 }

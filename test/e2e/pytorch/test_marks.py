@@ -58,8 +58,8 @@ def test_other_threads_keep_their_output_and_their_random_numbers(nowhere, capsy
     is_over.set(), idler.join()
     assert [finding.headline for finding in attachment.findings] == ["NaN first appears in sqrt"]
     printed = collections.Counter(capsys.readouterr().out.splitlines())
-    assert printed == {"from forward": 3, "from another thread": 4}
-    assert [len(set(column)) for column in zip(*draws)] == [4, 4], "a number was drawn twice"
+    assert printed == {"from forward": 3, "from another thread": 5}  # once to explain, and once to save
+    assert [len(set(column)) for column in zip(*draws)] == [5, 5], "a number was drawn twice"
 
 
 class _Counting:

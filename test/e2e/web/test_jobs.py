@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from harness.debugger_page import DebuggerPage
 from harness.history import History, numpy_job, torch_job
-from harness.logs import TensorBoardLog
+from harness.logs import Log
 from harness.server import PATIENCE
 
 pytestmark = pytest.mark.client
@@ -70,7 +70,7 @@ def test_what_changed_and_the_runs_page(jobs, server, browser):
 
 
 def test_beside_a_folders_runs_a_job_is_drawn_once_it_is_ticked(jobs, server, logdir, browser):
-    TensorBoardLog(logdir / "own").scalar("loss", 1, 0.5)
+    Log(logdir / "own").scalars("loss", [(1, 0.5)])
     tab = browser.open(server)
     expect(tab.text("1 of 4 shown")).to_be_visible()
     tab.role("row", "remembered.py").first.get_by_role("checkbox").check()
