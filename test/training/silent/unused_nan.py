@@ -45,7 +45,7 @@ def statistics_that_overflowed():
 def _dropping(is_bad, check):
     optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
     for number in range(1, 81):
-        loss = (model(batch()[0]).abs() - 9.0 * is_bad(number)).sqrt().mean()
+        loss = (model(batch()[0]).abs() + 1 - 9.0 * is_bad(number)).sqrt().mean()
         if not check(loss):
             optimizer.zero_grad()
             loss.backward()

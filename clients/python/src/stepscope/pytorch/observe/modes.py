@@ -35,7 +35,8 @@ def _affected_by_mode(module: Module) -> str:
         return "BatchNorm" * module.track_running_stats
     if isinstance(module, (_DropoutNd, nn.RNNBase, nn.MultiheadAttention)):
         return "dropout" * bool(getattr(module, "p", None) or getattr(module, "dropout", None))
-    names = getattr(getattr(type(module).forward, "__code__", None), "co_names", ())
+    forward = getattr(type(module), "forward", None)  # that of a scripted module raises
+    names = getattr(getattr(forward, "__code__", None), "co_names", ())
     rates = [rate for key, rate in vars(module).items() if "drop" in key and type(rate) is float]
     return "dropout" * ("training" in names and "dropout" in names and (any(rates) or not rates))
 
