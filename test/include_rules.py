@@ -93,11 +93,10 @@ def circle_violations(root, unit_of):
 
 def unbuilt_unit_tests():
     """A unit test enrols itself, so nothing else notices one that the build leaves out."""
-    lines = Path("test/local.mk").read_text().replace("\\\n", " ").splitlines()
-    built = " ".join(line for line in lines if line.startswith("test_unit_run_SOURCES")).split()
+    built = " ".join(path.read_text() for path in Path("test/unit").rglob("local.mk")).split()
     for path in Path("test/unit").rglob("*_test.c"):
         if str(path) not in built:
-            yield f"{path}: test/local.mk does not build it"
+            yield f"{path}: no local.mk builds it"
 
 
 def violations(paths):

@@ -1,0 +1,20 @@
+libstepscope_a_SOURCES += \
+	streams/debugger/cache.c streams/debugger/cache.h \
+	streams/debugger/catalogue.c streams/debugger/catalogue.h \
+	streams/debugger/command.c streams/debugger/command.h \
+	streams/debugger/control.c streams/debugger/control.h \
+	streams/debugger/debugger.c streams/debugger/debugger.h \
+	streams/debugger/ending.c streams/debugger/ending.h \
+	streams/debugger/errors.c streams/debugger/errors.h \
+	streams/debugger/hits.c streams/debugger/hits.h \
+	streams/debugger/presence.c streams/debugger/presence.h \
+	streams/debugger/rank.c streams/debugger/rank.h \
+	streams/debugger/recorder.c streams/debugger/recorder.h \
+	streams/debugger/saved.c streams/debugger/saved.h \
+	streams/debugger/session.c streams/debugger/session.h \
+	streams/debugger/spec.c streams/debugger/spec.h \
+	streams/debugger/state.c streams/debugger/state.h \
+	streams/debugger/target.c streams/debugger/target.h \
+	streams/debugger/views.c streams/debugger/views.h \
+	streams/debugger/watchlist.c streams/debugger/watchlist.h \
+	streams/debugger/watchpoint.c streams/debugger/watchpoint.h

@@ -1,0 +1,20 @@
+libstepscope_a_SOURCES += \
+	streams/dumps/check.c streams/dumps/check.h \
+	streams/dumps/detect.c streams/dumps/detect.h \
+	streams/dumps/diagnosis.c streams/dumps/diagnosis.h \
+	streams/dumps/diff.c streams/dumps/diff.h \
+	streams/dumps/digest.c streams/dumps/digest.h \
+	streams/dumps/dump.c streams/dumps/dump.h \
+	streams/dumps/flow.c streams/dumps/flow.h \
+	streams/dumps/listing.c streams/dumps/listing.h \
+	streams/dumps/listing_cache.c streams/dumps/listing_cache.h \
+	streams/dumps/listing_reader.c streams/dumps/listing_reader.h \
+	streams/dumps/loader.c streams/dumps/loader.h \
+	streams/dumps/merge.c streams/dumps/merge.h \
+	streams/dumps/mismatch.c streams/dumps/mismatch.h \
+	streams/dumps/player.c streams/dumps/player.h \
+	streams/dumps/progress.c streams/dumps/progress.h \
+	streams/dumps/reading.c streams/dumps/reading.h \
+	streams/dumps/recorder_file.c streams/dumps/recorder_file.h \
+	streams/dumps/viewer.c streams/dumps/viewer.h \
+	streams/dumps/watch_check.c streams/dumps/watch_check.h

@@ -1,0 +1,17 @@
+fuzz_targets = \
+	test/fuzz/command_line.c \
+	test/fuzz/csv.c \
+	test/fuzz/dump.c \
+	test/fuzz/event.c \
+	test/fuzz/expression.c \
+	test/fuzz/framing.c \
+	test/fuzz/graph.c \
+	test/fuzz/npy.c \
+	test/fuzz/picture.c \
+	test/fuzz/record.c \
+	test/fuzz/request.c \
+	test/fuzz/slice.c \
+	test/fuzz/json_index.c \
+	test/fuzz/trace.c \
+	test/fuzz/wire.c \
+	test/fuzz/driver/targets.c

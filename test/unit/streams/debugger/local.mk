@@ -1,0 +1,3 @@
+test_unit_run_SOURCES += \
+	test/unit/streams/debugger/session_test.c \
+	test/unit/streams/debugger/target_test.c

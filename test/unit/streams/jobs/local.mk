@@ -1,0 +1,3 @@
+test_unit_run_SOURCES += \
+	test/unit/streams/jobs/digests_test.c \
+	test/unit/streams/jobs/findings_test.c
