@@ -115,7 +115,7 @@ static bool start_session(struct grpc_connection *connection)
 /* A connection that has never made a call gives way, so that idle sockets cannot keep a job out. */
 static bool make_room(struct grpc *grpc)
 {
-    if (grpc->stats.connections < grpc->settings->max_connections)
+    if (!listener_is_full(&grpc->settings->limit, grpc->stats.connections))
         return true;
     grpc->stats.refusals++;
     struct grpc_connection *each;
@@ -125,7 +125,8 @@ static bool make_room(struct grpc *grpc)
             return true;
         }
     }
-    log_warning("refused a job: all %zu debugger connections are in use", grpc->settings->max_connections);
+    log_warning("refused a job: all %zu debugger connections are in use; see ulimit -n",
+                grpc->stats.connections);
     return false;
 }
 

@@ -3,7 +3,7 @@
 
 #include "reactor/access.h"
 #include "reactor/call.h"
-#include "reactor/loop.h"
+#include "reactor/listener.h"
 
 struct grpc;
 
@@ -15,7 +15,7 @@ struct grpc_stats {
 };
 
 struct grpc_settings {
-    size_t max_connections;
+    struct connection_limit limit;
     const struct access *access;
 };
 

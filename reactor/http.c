@@ -398,7 +398,7 @@ static void turn_away(struct http *http, int fd)
     struct reply reply = { 0 };
     struct error err;
     error_set(&err, &UNAVAILABLE, "all %zu connections are in use; see --max-connections",
-              http->settings->max_connections);
+              http->stats.connections);
     reply_set_error(&reply, &err);
     reply_seal(&reply, false, false);
     recv(fd, http->input, READ_BYTES, 0); /* or closing would reset the connection */
@@ -411,7 +411,7 @@ static void on_accepted(void *subject, int fd, const struct address *peer)
 {
     (void)peer;
     struct http *http = subject;
-    if (http->stats.connections >= http->settings->max_connections) {
+    if (listener_is_full(&http->settings->limit, http->stats.connections)) {
         http->stats.refusals++;
         if (TAILQ_EMPTY(&http->expendable)) {
             turn_away(http, fd);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "reactor/access.h"
-#include "reactor/loop.h"
+#include "reactor/listener.h"
 #include "reactor/route.h"
 
 struct http;
@@ -16,7 +16,7 @@ struct http_stats {
 
 struct http_settings {
     const char *path_prefix; /* "" or "/some/path" */
-    size_t max_connections;
+    struct connection_limit limit;
     const struct access *access;
 };
 

@@ -13,10 +13,9 @@
 #include "server/background.h"
 #include "server/logs.h"
 #include "server/sessions.h"
+#include "streams/debugger/admission.h"
 #include "streams/jobs/mirror.h"
 #include "streams/profiler/store.h"
-
-enum { MAX_JOB_CONNECTIONS = 2048 };
 
 struct server {
     struct app app;
@@ -50,12 +49,13 @@ static bool open_ports(struct server *server, struct error *err)
     struct app *app = &server->app;
     struct settings *settings = &server->settings;
 
-    /* Each kind of connection has its share of the descriptors, and the rest are for files. */
-    size_t descriptors = listener_raise_descriptor_limit();
-    server->grpc = (struct grpc_settings){ MIN(MAX_JOB_CONNECTIONS, descriptors / 8), &settings->access };
-    server->http = (struct http_settings){ settings->url_path_prefix,
-                                           MIN((size_t)settings->max_connections, descriptors / 8 * 5),
+    /* An eighth of the descriptors are for files. Neither port can take all the rest from the other. */
+    size_t descriptors = listener_raise_descriptor_limit(), together = descriptors / 8 * 7;
+    size_t for_http = MIN((size_t)settings->max_connections, descriptors / 8 * 5);
+    server->grpc = (struct grpc_settings){ { MIN(MAX_RANKS_OF_ALL_JOBS, descriptors / 32 * 27), together },
                                            &settings->access };
+    server->http =
+        (struct http_settings){ settings->url_path_prefix, { for_http, together }, &settings->access };
 
     int fd = open_port(settings, "http", 0, settings->port, &app->http_address, err);
     if (fd < 0)
@@ -66,6 +66,8 @@ static bool open_ports(struct server *server, struct error *err)
     if ((fd = open_port(settings, "debugger", 1, settings->debugger_port, &app->debugger_address, err)) < 0)
         return false;
     app->grpc = grpc_new(app->loop, fd, &server->grpc);
+    server->grpc.limit.others = &http_stats(app->http)->connections;
+    server->http.limit.others = &grpc_stats(app->grpc)->connections;
     return true;
 }
 

@@ -30,6 +30,7 @@ MAY_NOT_IMPORT = {
     "graph": {*FRAMEWORK, "detectors", "debugger", "transport", "monitor"},
     "detectors": {*FRAMEWORK, "debugger", "transport", "monitor"},
     "debugger": {*FRAMEWORK, "detectors", "monitor"},
+    "progress": {*FRAMEWORK, "detectors", "debugger", "graph", "transport", "monitor"},
     "history": {*FRAMEWORK, "detectors", "debugger", "graph", "transport", "monitor"},
     "transport": {*FRAMEWORK, "detectors", "debugger", "graph", "monitor"},
     "pytorch/observe": {"detectors", "explain", "debugger", "transport", "monitor", "findings"},

@@ -8,6 +8,8 @@ libstepscope_a_SOURCES += \
 	clients/terminal/response.c clients/terminal/response.h \
 	clients/terminal/service.c clients/terminal/service.h \
 	clients/terminal/signals.c clients/terminal/signals.h \
+	clients/terminal/stacks.c \
+	clients/terminal/stacks.h \
 	clients/terminal/summary.c clients/terminal/summary.h \
 	clients/terminal/text.c clients/terminal/text.h \
 	clients/terminal/tools.h
@@ -15,6 +17,8 @@ libstepscope_a_SOURCES += \
 # run
 libstepscope_a_SOURCES += \
 	clients/terminal/run/child.c clients/terminal/run/child.h \
+	clients/terminal/run/crashes.c \
+	clients/terminal/run/crashes.h \
 	clients/terminal/run/environment.c clients/terminal/run/environment.h \
 	clients/terminal/run/follow.c clients/terminal/run/follow.h \
 	clients/terminal/run/mailbox.c clients/terminal/run/mailbox.h \

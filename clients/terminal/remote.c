@@ -7,7 +7,7 @@
 /* Ctrl-C waits this long for the answer to a change, or we could not tell whether it was made. */
 #define POST_GRACE_SECONDS 10.0
 
-enum { HITS_SEARCHED = 50 };
+enum { HITS_SEARCHED = 50, RANKS_LISTED = 64 };
 
 static void find_session(struct remote *remote)
 {
@@ -55,12 +55,15 @@ static bool adopt(struct remote *remote, json_t *sessions)
 
 bool remote_refresh(struct remote *remote, struct error *err)
 {
-    return adopt(remote, api_get(remote->api, err, "/api/v1/sessions"));
+    return adopt(remote, api_get(remote->api, err, "/api/v1/sessions?ranks=%d&rank=%lld",
+                                 remote->lists_no_ranks ? 0 : RANKS_LISTED, remote->rank));
 }
 
 bool remote_begin_wait(const struct remote *remote, struct api *through, struct error *err)
 {
-    return api_begin(through, err, "/api/v1/sessions?after=%lld", member_int(remote->sessions, "revision"));
+    return api_begin(through, err, "/api/v1/sessions?after=%lld&ranks=%d&rank=%lld",
+                     member_int(remote->sessions, "revision"), remote->lists_no_ranks ? 0 : RANKS_LISTED,
+                     remote->rank);
 }
 
 bool remote_finish_wait(struct remote *remote, struct api *through, struct error *err)

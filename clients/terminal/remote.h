@@ -15,6 +15,8 @@ struct remote {
     json_t *identity; /* {"source", "name"}; NULL until one is chosen */
     json_t *sessions; /* the latest reply to /api/v1/sessions */
     json_t *session;  /* ours among them, or NULL */
+    long long rank;   /* to be listed, however many come before it */
+    bool lists_no_ranks;
 };
 
 void remote_choose(struct remote *remote, const json_t *session);
@@ -40,7 +42,7 @@ static inline bool remote_is(const struct remote *remote, const char *state)
 
 static inline size_t remote_rank_count(const struct remote *remote)
 {
-    return json_array_size(json_object_get(remote->session, "ranks"));
+    return (size_t)member_int(remote->session, "rank_count");
 }
 
 /* Whether a job is connected to the session, or a dump is open in it. */

@@ -2,6 +2,7 @@
 #include "handlers/rpc/event_reply.h"
 #include "handlers/rpc/rpc.h"
 #include "proto/debugger.pb-c.h"
+#include "streams/debugger/admission.h"
 #include "streams/debugger/ending.h"
 #include "streams/debugger/saved.h"
 
@@ -48,8 +49,16 @@ enum outcome rpc_send_metadata(struct call *call)
         return say_goodbye(call);
     if (!sender_read(&sender, call))
         return FAILED;
+    const struct app *app = call->context;
+    const struct session *launch = admission_find_launch(app->debugger, &sender.caller);
+    if ((launch && launch != sender.session) ||
+        (sender.session && presence_is_taken(sender.session, &sender.caller))) {
+        event_reply_status(&call->reply, EVENT_REPLY_PENDING);
+        return DONE;
+    }
+    if (!admission_make_room(app->debugger, sender.session, &sender.caller, &call->error))
+        return FAILED;
     if (!sender.session) {
-        const struct app *app = call->context;
         if (!call->state)
             call->state = saved_reader_new(&call->arena, app->workspace, sender.job_name);
         while (saved_reader_step(call->state) == AGAIN)
@@ -59,10 +68,7 @@ enum outcome rpc_send_metadata(struct call *call)
             return FAILED;
         saved_hand_over(call->state, sender.session);
     }
-    if (presence_is_taken(sender.session, &sender.caller))
-        event_reply_status(&call->reply, EVENT_REPLY_PENDING);
-    else
-        event_reply_version(&call->reply, presence_hello(sender.session, &sender.caller, &report));
+    event_reply_version(&call->reply, presence_hello(sender.session, &sender.caller, &report));
     return DONE;
 }
 

@@ -4,6 +4,7 @@ libstepscope_a_SOURCES += \
 	handlers/rpc/graphs.c \
 	handlers/rpc/history.c \
 	handlers/rpc/lifecycle.c \
+	handlers/rpc/progress.c \
 	handlers/rpc/reports.c \
 	handlers/rpc/rpc.h \
 	handlers/rpc/sender.c handlers/rpc/sender.h \

@@ -10,7 +10,7 @@
 
 static struct span checked_json(struct arena *arena, const char *text, json_type type)
 {
-    json_t *value = strlen(text) <= FINDING_MAX_TEXT ? json_loads(text, 0, NULL) : NULL;
+    json_t *value = *text && strlen(text) <= FINDING_MAX_TEXT ? json_loads(text, 0, NULL) : NULL;
     struct span checked = finding_json(arena, value, type);
     json_decref(value);
     return checked;
@@ -33,6 +33,7 @@ static void add_finding(const struct sender *sender, const Stepscope__Finding *s
         .advice = span_of(sent->advice),
         .related = checked_json(&scratch, sent->related, JSON_ARRAY),
         .evidence = checked_json(&scratch, sent->evidence, JSON_OBJECT),
+        .blamed = checked_json(&scratch, sent->blamed, JSON_ARRAY),
         .level = finding_level_named(span_of(sent->level)),
         .count = sent->count,
         .number = sent->number,
@@ -42,15 +43,21 @@ static void add_finding(const struct sender *sender, const Stepscope__Finding *s
     arena_release(&scratch);
 }
 
-static bool record(struct recorder *recorder, const Stepscope__Report *report, struct error *err)
+static struct span span_of_bytes(ProtobufCBinaryData bytes)
 {
-    for (size_t i = report->repeats_series ? recorder->series.count : 0; i < report->n_new_series; i++)
-        if (!recorder_add_series(recorder, span_of(report->new_series[i]), err))
+    return (struct span){ (const char *)bytes.data, bytes.len };
+}
+
+static bool record(struct rank *rank, const Stepscope__Report *report, struct error *err)
+{
+    size_t known = report->repeats_series ? shared_series_count(&rank->series, &rank->recorder) : 0;
+    for (size_t i = known; i < report->n_new_series; i++)
+        if (!shared_series_add(&rank->series, &rank->recorder, span_of(report->new_series[i]), err))
             return false;
     for (size_t i = 0; i < report->n_samples; i++) {
         const Stepscope__Sample *sample = report->samples[i];
-        if (!recorder_add_sample(recorder, sample->step,
-                                 (struct span){ (const char *)sample->values.data, sample->values.len }, err))
+        if (!shared_series_add_sample(&rank->series, &rank->recorder, sample->step,
+                                      span_of_bytes(sample->values), err))
             return false;
     }
     return true;
@@ -113,12 +120,12 @@ enum outcome rpc_send_report(struct call *call)
         target_stop_waiting_for_others(sender.session);
     if (report->resume && sender.session->state == STATE_WAITING)
         control_continue(sender.session, (struct run_plan){ RUN_STEP, RUN_FOREVER }, &call->error);
-    if (!record(&sender.rank->recorder, report, &call->error))
+    if (!record(sender.rank, report, &call->error))
         return FAILED;
 
     const struct app *app = call->context;
     Stepscope__Reply answer = STEPSCOPE__REPLY__INIT;
-    if (!compare(&sender, report, &answer, call))
+    if (!compare(&sender, report, &answer, call) || !rpc_exchange_progress(call, &sender, report, &answer))
         return FAILED;
     if (sender.rank->process) {
         answer.is_stop_wanted = target_wants_stop(sender.session, sender.rank);

@@ -31,5 +31,9 @@ enum outcome rpc_send_report(struct call *call);
 enum outcome rpc_ask_for_watchpoints(struct call *call);
 enum outcome rpc_reply(struct call *call, const Stepscope__Reply *message);
 
+/* progress.c */
+bool rpc_exchange_progress(struct call *call, const struct sender *sender, const Stepscope__Report *report,
+                           Stepscope__Reply *answer);
+
 /* history.c */
 enum outcome rpc_send_history(struct call *call);

@@ -41,6 +41,7 @@ bool sender_read(struct sender *sender, struct call *call)
     if (!read_name(sender, call, name) ||
         !read_number(call, "stepscope-world-size", 1, MAX_WORLD_SIZE, &caller->world_size) ||
         !read_number(call, "stepscope-process", 1, INT64_MAX, &caller->process) ||
+        !read_number(call, "stepscope-launch", 1, INT64_MAX, &caller->launch) ||
         !read_number(call, "stepscope-rank", 0, caller->world_size - 1, &caller->rank))
         return false;
     struct span id = request_find_value(&call->metadata, "stepscope-id");

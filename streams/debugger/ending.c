@@ -11,6 +11,9 @@ static void free_ranks(struct session *session)
     VECTOR_FOREACH (rank, &session->ranks)
         rank_free(*rank);
     VECTOR_FREE(&session->ranks);
+    world_clear(&session->world);
+    graph_pool_clear(&session->graph_pool);
+    shared_series_clear_common(&session->common_series);
 }
 
 static void clear_metadata(struct job_metadata *job)
@@ -27,7 +30,8 @@ static void clear_metadata(struct job_metadata *job)
 static void let_go(struct session *session)
 {
     session->has_run = session->is_ending = false;
-    session->stragglers_after = 0;
+    session->stragglers_after = session->wake_ranks_at = 0;
+    session->world.hang.cause = HANG_NONE;
     session_apply(session, ON_JOB_GONE);
     session->job_serial = session->revision;
     session_announce(session, EVENT_JOB_GONE, SPAN(""));
@@ -84,6 +88,8 @@ void ending_of_rank(struct session *session, struct rank *rank, enum ending why)
 {
     bool had_job = rank->graphs.graphs.count || session->job.is_mismatched || !session->traits->needs_graph;
     rank_apply(rank, RANK_ON_LEAVE);
+    if (session->world.ranks.count)
+        world_note_departure(&session->world, (size_t)rank->id, why == ENDED_LOST);
     rank->heartbeat_period = 0;
     command_queue_clear(&rank->queue);
     task_wake_all(&rank->idle);

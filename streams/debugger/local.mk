@@ -1,4 +1,5 @@
 libstepscope_a_SOURCES += \
+	streams/debugger/admission.c streams/debugger/admission.h \
 	streams/debugger/cache.c streams/debugger/cache.h \
 	streams/debugger/catalogue.c streams/debugger/catalogue.h \
 	streams/debugger/command.c streams/debugger/command.h \
@@ -6,12 +7,14 @@ libstepscope_a_SOURCES += \
 	streams/debugger/debugger.c streams/debugger/debugger.h \
 	streams/debugger/ending.c streams/debugger/ending.h \
 	streams/debugger/errors.c streams/debugger/errors.h \
+	streams/debugger/graph_pool.c streams/debugger/graph_pool.h \
 	streams/debugger/hits.c streams/debugger/hits.h \
 	streams/debugger/presence.c streams/debugger/presence.h \
 	streams/debugger/rank.c streams/debugger/rank.h \
 	streams/debugger/recorder.c streams/debugger/recorder.h \
 	streams/debugger/saved.c streams/debugger/saved.h \
 	streams/debugger/session.c streams/debugger/session.h \
+	streams/debugger/shared_series.c streams/debugger/shared_series.h \
 	streams/debugger/spec.c streams/debugger/spec.h \
 	streams/debugger/state.c streams/debugger/state.h \
 	streams/debugger/target.c streams/debugger/target.h \

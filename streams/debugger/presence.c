@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "streams/debugger/ending.h"
+#include "streams/jobs/hangs.h"
+#include "streams/jobs/stragglers.h"
 
 enum { SHORTEST_HEARTBEAT = 5, LONGEST_HEARTBEAT = 3600, MISSED_HEARTBEATS = 3 };
 
@@ -44,11 +46,11 @@ static void prepare_unnamed(struct session *session, const struct caller *caller
     }
 }
 
-static bool is_further_rank(const struct session *session, const struct caller *caller)
+bool presence_is_further_rank(const struct session *session, const struct caller *caller)
 {
     const struct rank *known = session_find_rank(session, caller->rank);
     return session->job.has_greeted && known && known->phase == RANK_ABSENT &&
-           session->ranks.count == (size_t)caller->world_size;
+           session->ranks.count == (size_t)caller->world_size && session->job.launch == caller->launch;
 }
 
 static bool is_reconnection(const struct session *session, const struct caller *caller)
@@ -60,7 +62,7 @@ static bool is_reconnection(const struct session *session, const struct caller *
 bool presence_is_taken(const struct session *session, const struct caller *caller)
 {
     return caller->process && session->job.has_greeted && !session->ending &&
-           !is_further_rank(session, caller) && !is_reconnection(session, caller);
+           !presence_is_further_rank(session, caller) && !is_reconnection(session, caller);
 }
 
 static void start_job(struct session *session, const struct caller *caller)
@@ -72,7 +74,7 @@ static void start_job(struct session *session, const struct caller *caller)
 
 static void prepare_named(struct session *session, const struct caller *caller)
 {
-    if (is_further_rank(session, caller))
+    if (presence_is_further_rank(session, caller))
         return;
     if (is_reconnection(session, caller)) {
         if (session->ending)
@@ -84,8 +86,14 @@ static void prepare_named(struct session *session, const struct caller *caller)
     session->job.replaced_at = replaces ? clock_wall() : 0;
     for (int64_t id = 1; id < caller->world_size; id++)
         session_add_rank(session, id);
-    VECTOR_FOREACH (rank, &session->ranks)
-        (*rank)->recorder.budget = recorder_budget(session->ranks.count);
+    size_t count = session->graph_pool.ranks = session->ranks.count;
+    VECTOR_FOREACH (rank, &session->ranks) {
+        (*rank)->recorder.budget = recorder_budget(count);
+        (*rank)->series.common = count > MOST_UNSHARED_RANKS ? &session->common_series : NULL;
+    }
+    session->common_series.recorder.budget = recorder_budget(1);
+    session->job.launch = caller->launch;
+    world_begin(&session->world, count);
     start_job(session, caller);
 }
 
@@ -102,7 +110,10 @@ bool presence_hello(struct session *session, const struct caller *caller, const 
     rank_apply(rank, RANK_ON_HELLO);
     if (rank->process && caller->starts_running)
         rank_apply(rank, RANK_ON_SET_FREE);
+    if (session->world.ranks.count)
+        world_note_arrival(&session->world, (size_t)rank->id);
     rank->step = rank->cache.step = report->step;
+    session->job.furthest_free_step = MAX(session->job.furthest_free_step, rank->step);
     if (session->state == STATE_PENDING)
         target_take_report(session, rank, report);
     if (!session->job.id.len)
@@ -168,19 +179,45 @@ static void lose(struct session *session, struct rank *rank, const char *how)
     ending_of_rank(session, rank, ENDED_LOST);
 }
 
+/* The ranks of a job that is stuck reach no stop at which they could be told to exit. */
+static void judge_progress(struct session *session)
+{
+    struct world *world = &session->world;
+    enum hang_cause before = world->hang.cause;
+    world->judge_at = 0;
+    hangs_judge(world);
+    stragglers_judge(world);
+    if (world->hang.cause && session->is_ending)
+        world_instruct_all(world, "exit");
+    if (world->hang.cause != before)
+        session_touch(session);
+}
+
+static bool has_come(const struct session *session, double deadline, double now)
+{
+    if (deadline > now)
+        session_set_deadline(session, deadline);
+    return deadline > 0 && deadline <= now;
+}
+
 void presence_expire(struct session *session, double now)
 {
+    double next = INFINITY;
     for (size_t i = 0; i < session->ranks.count; i++) {
         struct rank *rank = session->ranks.items[i];
         if (rank->heartbeat_period > 0 && rank->silent_after <= now)
             lose(session, rank, "its heartbeats have stopped");
         else if (rank->heartbeat_period > 0)
-            session_set_deadline(session, rank->silent_after);
+            next = MIN(next, rank->silent_after);
     }
-    if (session->stragglers_after > now)
-        session_set_deadline(session, session->stragglers_after);
-    else if (session->stragglers_after > 0)
+    if (isfinite(next))
+        session_set_deadline(session, next);
+    if (has_come(session, session->stragglers_after, now))
         target_stop_waiting_for_others(session);
+    if (has_come(session, session->wake_ranks_at, now))
+        target_wake_ranks(session);
+    if (has_come(session, session->world.judge_at, now))
+        judge_progress(session);
 }
 
 void presence_disconnect(struct session *session, uint64_t connection)

@@ -3,7 +3,7 @@
 
 #include "streams/debugger/target.h"
 
-enum { MAX_WORLD_SIZE = 1024 };
+enum { MAX_WORLD_SIZE = 1 << 17 };
 
 /* Who a call comes from. */
 struct caller {
@@ -14,7 +14,11 @@ struct caller {
     uint64_t connection;
     const char *address;
     struct span job_id; /* in the history, or empty */
+    int64_t launch;     /* the same for all the ranks of a job; or 0 */
 };
+
+/* Whether the session's job has a place for the caller, which no process has had yet. */
+bool presence_is_further_rank(const struct session *session, const struct caller *caller);
 
 /* Whether a hello would displace another process's job, which a caller with a process id never does. */
 bool presence_is_taken(const struct session *session, const struct caller *caller);

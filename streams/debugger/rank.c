@@ -50,6 +50,7 @@ void rank_free(struct rank *rank)
     hits_clear(&rank->hits);
     hits_clear(&rank->held_hits);
     recorder_clear(&rank->recorder);
+    shared_series_clear(&rank->series);
     buffer_free(&rank->node);
     free(rank);
 }

@@ -4,7 +4,7 @@
 #include "base/task.h"
 #include "streams/debugger/command.h"
 #include "streams/debugger/hits.h"
-#include "streams/debugger/recorder.h"
+#include "streams/debugger/shared_series.h"
 
 enum rank_phase {
     RANK_ABSENT,
@@ -43,6 +43,7 @@ struct rank {
     struct hits hits;
     struct hits held_hits; /* until it next stops */
     struct recorder recorder;
+    struct shared_series series; /* through which that is read and written */
 
     struct command_queue queue;
     struct command_queue unsent; /* watchpoint changes that were dropped from the queue */

@@ -1,9 +1,5 @@
 #include "streams/debugger/recorder.h"
 
-#include <math.h>
-
-#define NO_EXTENT ((struct extremes){ INFINITY, -INFINITY, 0 })
-
 struct record {
     struct step_range steps;
     size_t count;
@@ -71,14 +67,20 @@ bool recorder_add_sample(struct recorder *recorder, int64_t step, struct span va
     if (values.len % sizeof(float) || count > recorder->series.count)
         return error_set(err, &BAD_VALUE, "a sample of %zu bytes does not fit %zu series", values.len,
                          recorder->series.count);
+    recorder_add_values(recorder, step, values);
+    return true;
+}
+
+void recorder_add_values(struct recorder *recorder, int64_t step, struct span values)
+{
+    size_t count = values.len / sizeof(float);
     struct record *record = xmalloc(record_size(count));
     record->steps = (struct step_range){ step, step };
     record->count = count;
     for (size_t i = 0; i < count; i++) {
         float value;
         memcpy(&value, values.ptr + i * sizeof value, sizeof value);
-        record->extents[i] = isfinite(value) ? (struct extremes){ value, value, 0 }
-                                             : (struct extremes){ INFINITY, -INFINITY, 1 };
+        record->extents[i] = recorder_extent_of(value);
     }
     recorder->used += record_cost(record);
 
@@ -89,7 +91,6 @@ bool recorder_add_sample(struct recorder *recorder, int64_t step, struct span va
         VECTOR_PUSH(&recorder->records, record);
     if (recorder->used > recorder->budget && recorder->records.count >= 2)
         coarsen(recorder);
-    return true;
 }
 
 void recorder_clear(struct recorder *recorder)
@@ -137,15 +138,37 @@ size_t recorder_divide(const struct recorder *recorder, struct step_range wanted
     return count;
 }
 
-void recorder_extents(const struct recorder *recorder, size_t series, const struct step_range *ranges,
-                      size_t count, struct extremes *extents)
+struct extremes *recorder_open_step(struct recorder *recorder, int64_t step)
+{
+    if (recorder->used > recorder->budget && recorder->records.count >= 2)
+        coarsen(recorder);
+    size_t at = first_reaching(recorder, step), count = recorder->series.count;
+    if (at == recorder->records.count || recorder->records.items[at]->steps.first > step) {
+        struct record *added = xmalloc(record_size(0)), **place = VECTOR_ADD(&recorder->records);
+        *added = (struct record){ { step, step } };
+        for (; place > recorder->records.items + at; place--)
+            place[0] = place[-1];
+        *place = added;
+        recorder->used += record_cost(added);
+    }
+    struct record **record = &recorder->records.items[at];
+    if ((*record)->steps.first != (*record)->steps.last)
+        return NULL;
+    if ((*record)->count < count) {
+        recorder->used += record_size(count) - record_size((*record)->count);
+        *record = xrealloc(*record, record_size(count), 1);
+    }
+    while ((*record)->count < count)
+        (*record)->extents[(*record)->count++] = NO_EXTENT;
+    return (*record)->extents;
+}
+
+void recorder_widen(const struct recorder *recorder, size_t series, struct step_range steps,
+                    struct extremes *extent)
 {
     struct record *const *records = recorder->records.items;
-    size_t at = count ? first_reaching(recorder, ranges[0].first) : 0;
-    for (size_t i = 0; i < count; i++) {
-        extents[i] = NO_EXTENT;
-        for (; at < recorder->records.count && records[at]->steps.first <= ranges[i].last; at++)
-            if (series < records[at]->count)
-                widen(&extents[i], records[at]->extents[series]);
-    }
+    for (size_t at = first_reaching(recorder, steps.first);
+         at < recorder->records.count && records[at]->steps.first <= steps.last; at++)
+        if (series < records[at]->count)
+            widen(extent, records[at]->extents[series]);
 }

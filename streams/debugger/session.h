@@ -5,11 +5,13 @@
 #pragma once
 
 #include "streams/debugger/errors.h"
+#include "streams/debugger/graph_pool.h"
 #include "streams/debugger/rank.h"
 #include "streams/debugger/state.h"
 #include "streams/debugger/watchpoint.h"
 #include "streams/jobs/digests.h"
 #include "streams/jobs/findings.h"
+#include "streams/jobs/world.h"
 
 /* How one kind of session differs from the others. */
 struct session_traits {
@@ -67,11 +69,14 @@ struct session_host {
 /* All that is forgotten with the job. */
 struct job_metadata {
     int64_t step;
-    int64_t total_steps; /* of a dump */
-    struct buffer id;    /* in the history, if it has said */
+    int64_t total_steps;        /* of a dump */
+    int64_t launch;             /* the same for all of its ranks; or 0 */
+    int64_t furthest_free_step; /* that a rank which ran freely has passed */
+    struct buffer id;           /* in the history, if it has said */
     struct buffer device_name, backend, version, node_name, graph_name;
     double replaced_at; /* when it took the place of a job that had not ended; else 0 */
     bool has_greeted;
+    bool has_had_hit;
     bool is_mismatched;
     bool recommendation_confirmed;
     bool enable_recheck;
@@ -101,6 +106,7 @@ struct session {
     struct buffer run_target;
     uint64_t last_run_queued, last_run_taken; /* serials */
     double stragglers_after;                  /* on the steady clock; 0 unless a rank is waiting for others */
+    double wake_ranks_at;                     /* the same; 0 unless those that wait have news */
 
     VECTOR(struct watchpoint *) watchpoints; /* by id */
     int64_t last_watchpoint_id;
@@ -110,6 +116,9 @@ struct session {
 
     struct findings findings;
     struct digests digests;
+    struct world world; /* of a named job; else empty */
+    struct graph_pool graph_pool;
+    struct common_series common_series;
     void *subscription; /* the subscriber's own */
 
     uint64_t revision, graph_revision, stops;

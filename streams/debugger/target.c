@@ -8,6 +8,7 @@
 
 /* Ranks that run different programs would otherwise wait for each other for ever. */
 enum { PATIENCE_TO_GO_ON = 5, PATIENCE_TO_HALT = 20 }; /* seconds */
+enum { MOST_WOKEN_AT_ONCE = 64 };
 
 static void announce_metadata(struct session *session)
 {
@@ -76,10 +77,22 @@ static void show_graph(struct session *session, struct rank *rank)
     session_announce(session, EVENT_GRAPH, SPAN(""));
 }
 
-static void wake_ranks(struct session *session)
+void target_wake_ranks(struct session *session)
 {
+    session->wake_ranks_at = 0;
     VECTOR_FOREACH (rank, &session->ranks)
         task_wake_all(&(*rank)->idle);
+}
+
+/* If each of many ranks woke all the others, a pause would cost their number squared. */
+static void wake_ranks(struct session *session)
+{
+    if (session->ranks.count <= MOST_WOKEN_AT_ONCE) {
+        target_wake_ranks(session);
+    } else if (!(session->wake_ranks_at > 0)) {
+        session->wake_ranks_at = clock_steady() + world_interval(&session->world) / 8;
+        session_set_deadline(session, session->wake_ranks_at);
+    }
 }
 
 static bool runs_freely(const struct session *session, const struct rank *rank)
@@ -98,6 +111,7 @@ void target_pass(struct session *session, struct rank *rank, int64_t step)
     bool is_awaited = target_wants_stop(session, rank);
     rank_apply(rank, is_awaited ? RANK_ON_PASS : RANK_ON_SET_FREE);
     rank->is_in_step = rank->is_pinned = rank->is_draft = false;
+    session->job.furthest_free_step = MAX(session->job.furthest_free_step, MAX(step, rank->step));
     if (rank->has_new_graph)
         show_graph(session, rank);
     leave_pending(session);
@@ -242,8 +256,10 @@ static void set_running(struct rank *rank)
 static void set_free(struct session *session, struct rank *rank, struct command *run)
 {
     run->sets_free = run->run.level == RUN_STEP && !target_wants_stop(session, rank);
-    if (run->sets_free)
-        rank_apply(rank, RANK_ON_SET_FREE);
+    if (!run->sets_free)
+        return;
+    rank_apply(rank, RANK_ON_SET_FREE);
+    session->job.furthest_free_step = MAX(session->job.furthest_free_step, rank->step);
 }
 
 /* Acts on a command as it leaves the queue. False if the target need not see it. */
@@ -296,6 +312,8 @@ static struct command *send_on(struct session *session, struct rank *rank)
 /* Whether a rank that runs freely has gone past this one's step, and may need it in the next. */
 static bool is_overtaken(const struct session *session, const struct rank *rank)
 {
+    if (session->job.furthest_free_step < rank->step)
+        return false;
     VECTOR_FOREACH (other, &session->ranks)
         if ((*other)->phase == RANK_FREE && (*other)->step >= MAX(rank->step, 1))
             return true;
@@ -315,14 +333,16 @@ static bool must_catch_up(const struct session *session, const struct rank *rank
 {
     bool is_behind = busy->step > rank->step ||
                      (busy->step == rank->step && busy->phase == RANK_RUNNING && !busy->is_draft);
-    return session->run.level == RUN_STEP && !is_level_with_pinned(session, rank) &&
-           ((is_behind && !rank->is_in_step) || is_overtaken(session, rank));
+    return session->run.level == RUN_STEP &&
+           ((is_behind && !rank->is_in_step) || is_overtaken(session, rank)) &&
+           !(session->job.has_had_hit && is_level_with_pinned(session, rank));
 }
 
 static void wait_for_others(struct session *session, const struct rank *rank)
 {
     bool may_never_come = session->has_run || is_overtaken(session, rank);
-    double deadline = clock_steady() + (may_never_come ? PATIENCE_TO_GO_ON : PATIENCE_TO_HALT);
+    double deadline = clock_steady() + (may_never_come ? PATIENCE_TO_GO_ON : PATIENCE_TO_HALT) +
+                      3 * world_interval(&session->world);
     if (session->traits->is_recorded ||
         (session->stragglers_after > 0 && session->stragglers_after <= deadline))
         return;
@@ -396,7 +416,7 @@ static void interrupt(struct session *session)
 
 void target_add_hits(struct session *session, struct rank *rank, struct hits *hits)
 {
-    rank->is_in_step = rank->is_pinned = true;
+    rank->is_in_step = rank->is_pinned = session->job.has_had_hit = true;
     hits_take_all(&rank->held_hits, hits);
     interrupt(session);
 }

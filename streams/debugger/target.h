@@ -49,6 +49,8 @@ void target_add_hits(struct session *session, struct rank *rank, struct hits *hi
 /* Every rank stops, at a step that all can reach. With `ends_job` they are then told to exit. */
 void target_pause(struct session *session, bool ends_job);
 
+void target_wake_ranks(struct session *session); /* those that wait for a command */
+
 /* The ranks that are running may be held up by those that wait, or never come back. */
 void target_stop_waiting_for_others(struct session *session);
 

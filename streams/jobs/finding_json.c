@@ -28,6 +28,7 @@ struct finding finding_read(struct arena *arena, const json_t *json, int64_t ran
         .advice = field_text_of(json, "advice"),
         .related = finding_json(arena, json_object_get(json, "related"), JSON_ARRAY),
         .evidence = finding_json(arena, json_object_get(json, "evidence"), JSON_OBJECT),
+        .blamed = finding_json(arena, json_object_get(json, "blamed"), JSON_ARRAY),
         .level = finding_level_named(field_text_of(json, "level")),
         .count = field_int_of(json, "count"),
         .number = field_int_of(json, "number"),
@@ -43,7 +44,9 @@ static void emit_if_known(struct buffer *out, const char *key, struct span text)
 static void emit_witnesses(struct buffer *out, const struct finding *finding)
 {
     int64_t first_attempt = INT64_MAX;
-    emit_array(out, "ranks");
+    if (finding->blamed.len)
+        emit_raw(out, "ranks", finding->blamed);
+    emit_array(out, finding->blamed.len ? "reporters" : "ranks");
     VECTOR_FOREACH (witness, &finding->witnesses) {
         if (witness == finding->witnesses.items || witness[-1].rank != witness->rank)
             emit_int(out, NULL, witness->rank);
@@ -65,7 +68,7 @@ void finding_emit(struct buffer *out, const struct finding *finding)
     emit_span(out, "kind", finding->kind);
     emit_string(out, "level", finding_level_name(finding_level(finding)));
     emit_int(out, "step", finding->step);
-    emit_int(out, "rank", finding->rank);
+    emit_int(out, "rank", finding->blamed.len ? strtoll(finding->blamed.ptr + 1, NULL, 10) : finding->rank);
     emit_span(out, "name", finding->name);
     emit_if_known(out, "file", finding->file);
     EMIT_IF(finding->file.len && finding->line > 0, emit_int, out, "line", finding->line);

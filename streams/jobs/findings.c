@@ -28,9 +28,9 @@ enum level finding_level(const struct finding *finding)
 
 static void copy_texts(struct finding *finding)
 {
-    struct span *texts[] = { &finding->kind,     &finding->name,    &finding->file,   &finding->message,
-                             &finding->headline, &finding->code,    &finding->detail, &finding->advice,
-                             &finding->related,  &finding->evidence };
+    struct span *texts[] = { &finding->kind,     &finding->name,     &finding->file,   &finding->message,
+                             &finding->headline, &finding->code,     &finding->detail, &finding->advice,
+                             &finding->related,  &finding->evidence, &finding->blamed };
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += MIN(texts[i]->len, FINDING_MAX_TEXT) + 1;

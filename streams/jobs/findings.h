@@ -27,6 +27,7 @@ struct finding {
     int64_t line;
     struct span message, headline, code, detail, advice;
     struct span related, evidence; /* valid JSON, or empty */
+    struct span blamed;            /* the same: the ranks at fault, if those are not the witnesses */
     enum level level;
     int64_t count;
     int64_t number;     /* the process's own for it, or 0 */

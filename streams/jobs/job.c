@@ -151,8 +151,26 @@ static double find_last_fresh_start(const struct job *job)
     return last;
 }
 
+static bool is_fatal(struct span kind)
+{
+    return span_is(kind, "exception") || span_is(kind, "crash") || span_is(kind, "hang");
+}
+
+bool job_has_first_failure(const json_t *status)
+{
+    const json_t *findings = json_object_get(status, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *json = json_array_get(findings, i);
+        if (is_fatal(field_text_of(json, "kind")) && span_is(field_text_of(json, "level"), "error") &&
+            !json_is_true(json_object_get(json, "secondhand")))
+            return true;
+    }
+    return false;
+}
+
 /* Those that `run` has are of ranks on other machines, and each names its own. */
-static void add_findings(struct job *job, const struct job_process *process, bool was_restarted)
+static void add_findings(struct job *job, const struct job_process *process, bool was_restarted,
+                         bool has_cause)
 {
     struct arena scratch = { 0 };
     const json_t *findings = json_object_get(process ? process->status : job->run, "findings");
@@ -161,8 +179,10 @@ static void add_findings(struct job *job, const struct job_process *process, boo
         struct finding finding =
             finding_read(&scratch, json, process ? process->rank : field_int_of(json, "rank"));
         finding.attempt = process ? (int64_t)process->attempt : 0;
-        if (was_restarted && span_is(finding.kind, "exception") && finding.level == LEVEL_ERROR)
+        if (was_restarted && is_fatal(finding.kind) && finding.level == LEVEL_ERROR)
             finding.level = LEVEL_WARNING;
+        if (has_cause && is_fatal(finding.kind) && finding.is_secondhand)
+            finding.level = LEVEL_NOTE;
         findings_add(&job->findings, finding);
     }
     arena_release(&scratch);
@@ -214,11 +234,20 @@ void job_conclude(struct job *job)
     list_attempts(job);
     findings_clear(&job->findings);
     double fresh_start = find_last_fresh_start(job);
-    VECTOR_FOREACH (process, &job->processes)
-        add_findings(job, process,
-                     json_object_get(process->status, "ended") &&
-                         field_number_of(process->status, "ended") < fresh_start);
-    add_findings(job, NULL, false);
+    bool has_far_cause = job_has_first_failure(job->run), has_any_cause = has_far_cause;
+    VECTOR_FOREACH (attempt, &job->attempts) {
+        const struct job_process *first = attempt->processes, *end = first + attempt->count;
+        bool has_cause = has_far_cause;
+        for (const struct job_process *process = first; process < end; process++)
+            has_cause |= job_has_first_failure(process->status);
+        for (const struct job_process *process = first; process < end; process++)
+            add_findings(job, process,
+                         json_object_get(process->status, "ended") &&
+                             field_number_of(process->status, "ended") < fresh_start,
+                         has_cause);
+        has_any_cause |= has_cause;
+    }
+    add_findings(job, NULL, false, has_any_cause);
     job->state = find_state(job);
 }
 

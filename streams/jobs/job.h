@@ -54,6 +54,9 @@ void job_conclude(struct job *job);
 /* The status that has the job's name, command and ending: of `run`, or else of its only process. */
 const json_t *job_heading(const struct job *job);
 
+/* Whether a status tells of a failure that did not follow from another rank's. */
+bool job_has_first_failure(const json_t *status);
+
 bool job_is_settled(const struct job *job); /* nothing more will be written */
 int64_t job_steps(const struct job *job);
 int64_t job_attempt_steps(const struct attempt *attempt);

@@ -52,13 +52,22 @@ void mirror_trim(struct mirror *mirror)
         task_schedule(&mirror->trimming);
 }
 
-/* Only the folder that the job writes itself has a lock. */
-bool mirror_wants(const struct mirror *mirror, struct span id)
+bool mirror_wants(const struct mirror *mirror, struct span id, const char *unless_file)
 {
-    char *lock = xformat("%s/%.*s/" JOB_LOCK_FILE, mirror->history.folder, SPAN_ARGS(id));
-    bool is_wanted = mirror->history.size && history_is_id(id) && access(lock, F_OK) != 0;
-    free(lock);
+    char *path =
+        unless_file ? xformat("%s/%.*s/%s", mirror->history.folder, SPAN_ARGS(id), unless_file) : NULL;
+    bool is_wanted = mirror->history.size && history_is_id(id) && (!path || access(path, F_OK) != 0);
+    free(path);
     return is_wanted;
+}
+
+void mirror_withdraw(const struct mirror *mirror, struct span id)
+{
+    char *path = xformat("%s/%.*s/" JOB_RUN_FILE, mirror->history.folder, SPAN_ARGS(id));
+    unlink(path);
+    *strrchr(path, '/') = '\0';
+    rmdir(path);
+    free(path);
 }
 
 static bool is_file_name(struct span name)

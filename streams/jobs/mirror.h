@@ -15,7 +15,12 @@ struct mirror {
 void mirror_open(struct mirror *mirror, struct history history, struct scheduler *scheduler);
 void mirror_close(struct mirror *mirror);
 
-bool mirror_wants(const struct mirror *mirror, struct span id);
+/* Unless the job has a file of that name here, which may be NULL. Only a folder that is no copy has a lock.
+ */
+bool mirror_wants(const struct mirror *mirror, struct span id, const char *unless_file);
+
+/* Takes back the status of a `stepscope run` whose ranks have turned out to be part of another job. */
+void mirror_withdraw(const struct mirror *mirror, struct span id);
 
 /* Replaces a status file, or writes into a file of curves. Neither waits for the disk. */
 bool mirror_write(struct mirror *mirror, struct span id, struct span name, int64_t offset,

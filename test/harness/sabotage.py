@@ -15,11 +15,12 @@ PACKAGE = str(Path(stepscope.__file__).parent)
 # These are the guard itself, or stand between it and the job. They hold no logic that could go wrong.
 _SHELLS = {
     "guard.py": {"__init__", "run"},
+    "waits.py": {"wait"},
+    "faults.py": {"_hand_over", "remove"},
     "patches.py": {"run", "around", "wrapper", "callback"},
     "call_logger.py": {"__torch_function__"},
     "hooks.py": {"compile"},
     "exits.py": {"exit"},
-    "sender.py": {"run"},
     "attachment.py": {"__init__", "__enter__", "__exit__", "detach"},
 }
 _CACHED = type(functools.cache(len))

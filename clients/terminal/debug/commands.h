@@ -11,7 +11,7 @@ extern const struct command LIST_TENSORS;                                       
 extern const struct command NODE_INFO, LIST_INPUTS, LIST_OUTPUTS;                /* nodes.c */
 extern const struct command PRINT_TENSOR, PRINT_FEED, EVAL, DIFF, PRINT_ELEMENT; /* tensors.c */
 extern const struct command LIST_SOURCE, PRINT_SOURCE;                           /* sources.c */
-extern const struct command RUN_INFO, SESSION, RANK, GRAPH;                      /* places.c */
+extern const struct command RUN_INFO, SESSION, RANK, STACKS, GRAPH;              /* places.c */
 extern const struct command HELP, CONFIG, SEARCH, QUIT;                          /* help.c */
 
 /* In the order of the help; ends with NULL. */

@@ -100,6 +100,13 @@ json_t *console_rank(const struct console *console)
     return NULL;
 }
 
+bool console_turn_to_rank(struct console *console, long long rank)
+{
+    struct error ignored;
+    console->rank = console->remote->rank = rank;
+    return console_rank(console) || (remote_refresh(console->remote, &ignored) && console_rank(console));
+}
+
 bool console_is_leaving(struct console *console)
 {
     return console->leaving || signals_pending(SIGTERM) || signals_pending(SIGHUP);

@@ -54,6 +54,9 @@ bool console_choose_named(struct console *console, const char *name, struct erro
 /* The chosen one of the session's "ranks", or NULL. */
 json_t *console_rank(const struct console *console);
 
+/* False if the session has no such rank. One that was not listed costs a refresh. */
+bool console_turn_to_rank(struct console *console, long long rank);
+
 /* True once SIGTERM or SIGHUP has come, or the user has asked to leave. */
 bool console_is_leaving(struct console *console);
 

@@ -2,6 +2,7 @@
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/describe.h"
 #include "clients/terminal/debug/status.h"
+#include "clients/terminal/stacks.h"
 
 enum { RANGES_SHOWN = 12 };
 
@@ -76,8 +77,8 @@ static bool choose_rank(struct call *call)
     long long before = console->rank;
     if (call->operands.count && !call_operand_int(call, 0, "a rank", &console->rank))
         return false;
-    if (!console_rank(console)) {
-        console->rank = before;
+    if (!console_turn_to_rank(console, console->rank)) {
+        console_turn_to_rank(console, before);
         return error_set(&call->err, &BAD_VALUE, "there is no such rank; `rank` lists them");
     }
     MEMBER_FOREACH (rank, call->remote->session, "ranks") {
@@ -87,6 +88,10 @@ static bool choose_rank(struct call *call)
                      member_int(rank, "rank"), member_int(rank, "step"), member_int(rank, "hit_count"),
                      text_plural(member_int(rank, "hit_count")));
     }
+    size_t unlisted =
+        remote_rank_count(call->remote) - json_array_size(json_object_get(call->remote->session, "ranks"));
+    if (unlisted && !call->operands.count)
+        text_add(&call->out, "  and %zu more; `stacks` groups them all\n", unlisted);
     call->result = json_pack("{sI,sO}", "rank", (json_int_t)console->rank, "ranks",
                              json_object_get(call->remote->session, "ranks"));
     return true;
@@ -95,6 +100,33 @@ static bool choose_rank(struct call *call)
 const struct command RANK = {
     "rank",       NULL, "[N]", "look at another rank; alone, list them", choose_rank, NEEDS_SESSION,
     OPERAND_NONE, 0,    1,
+};
+
+struct stacks_flags {
+    bool shows_all;
+};
+
+static const struct option_row stacks_rows[] = {
+    { "--all", "-a", OPTION_FLAG, offsetof(struct stacks_flags, shows_all), NULL, NULL,
+      "show the libraries' lines too" },
+};
+
+static bool show_stacks(struct call *call)
+{
+    json_t *reply = call_keep(call, stacks_fetch(call->remote, &call->err));
+    stacks_describe(&call->out, reply, ((const struct stacks_flags *)call->flags)->shows_all);
+    return call_answer(call, reply);
+}
+
+const struct command STACKS = {
+    "stacks",
+    NULL,
+    "",
+    "show where each rank is, while the job runs or is stuck",
+    show_stacks,
+    NEEDS_SESSION,
+    .flags = FLAG_TABLE(stacks_rows, struct stacks_flags),
+    .details = "Ranks that are at the same place are shown once. The job is not paused for it.",
 };
 
 static bool set_graph(struct call *call, const char *name, const json_t *names)

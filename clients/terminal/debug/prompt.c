@@ -170,7 +170,7 @@ struct told prompt_for_job(struct remote *remote, const json_t *cause)
     struct error ignored;
     console_init(&console, remote);
     console.interactive = console.ends_with_job = true;
-    console.rank = member_int(cause, "rank");
+    console_turn_to_rank(&console, member_int(cause, "rank"));
     console.told.findings = remote_findings(remote, &ignored);
     status_settle(&console);
     why_suggest(&hint, cause);

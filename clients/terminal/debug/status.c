@@ -7,15 +7,18 @@
 #include "clients/terminal/debug/why.h"
 #include "clients/terminal/findings.h"
 #include "clients/terminal/signals.h"
+#include "clients/terminal/stacks.h"
 
 #define PROGRESS_AFTER_SECONDS 1.0
+#define OVERDUE_SECONDS 5.0 /* after which a pause says whom it waits for */
 
 enum { HITS_TOLD = 8 };
 
 struct wait {
     struct call *call;
     double began;
-    bool pause_wanted, pause_sent, shows_progress;
+    double pause_sent_at;
+    bool pause_wanted, pause_sent, shows_progress, is_overdue;
 };
 
 static void show_progress(struct wait *wait)
@@ -37,10 +40,31 @@ static bool await_change(struct wait *wait)
     double pace = MIN((clock_steady() - wait->began) / 10, REMOTE_PACE_SECONDS);
     poll(&(struct pollfd){ signals_descriptor(), POLLIN }, 1, (int)(pace * 1000));
     signals_drain();
+    if (wait->pause_wanted && !wait->is_overdue) /* a long poll would not end in time to say so */
+        return console_refresh(call->console, &call->err);
     if (remote_begin_wait(remote, remote->api, &call->err) &&
         remote_finish_wait(remote, remote->api, &call->err))
         return true;
     return call->err.kind == &API_UNREACHABLE && console_refresh(call->console, &call->err);
+}
+
+/* False if the job is stuck, and so will never pause. */
+static bool explain_delay(struct wait *wait)
+{
+    struct call *call = wait->call;
+    bool is_stuck = member_exists(call->remote->session, "hang");
+    if (!(wait->pause_sent_at > 0))
+        wait->pause_sent_at = clock_steady();
+    if (!is_stuck && (wait->is_overdue || clock_steady() < wait->pause_sent_at + OVERDUE_SECONDS))
+        return true;
+    struct buffer out = { 0 };
+    wait->is_overdue = true;
+    stacks_describe_awaited(&out, call->remote);
+    if (wait->shows_progress)
+        fputs("\r\033[K", stderr);
+    text_print(&out, stderr);
+    return !is_stuck ||
+           error_set(&call->err, &BAD_VALUE, "the job is stuck, so it cannot pause; `kill` ends it");
 }
 
 static bool wait_until_stopped(struct wait *wait, long long stops)
@@ -52,6 +76,8 @@ static bool wait_until_stopped(struct wait *wait, long long stops)
         if (wait->pause_wanted && !wait->pause_sent && remote_is(remote, "running"))
             wait->pause_sent =
                 remote_control(remote, "pause", &call->err); /* refused if it has just stopped */
+        if (wait->pause_wanted && !explain_delay(wait))
+            return false;
         show_progress(wait);
         if (await_change(wait))
             continue;
@@ -130,7 +156,7 @@ void status_turn_to_rank(struct call *call, long long rank)
 {
     if (rank != call->console->rank)
         text_styled(&call->out, STYLE_FAINT, "[Now on rank %lld.]\n", rank);
-    call->console->rank = rank;
+    call->console->rank = call->remote->rank = rank;
 }
 
 static void tell_place(struct call *call)
@@ -150,6 +176,7 @@ static void tell_place(struct call *call)
         const char *node = member_text(session, "node_name");
         text_styled(&call->out, STYLE_STRONG, "Paused at step %lld%s%s.\n", step, *node ? ", after " : "",
                     node);
+        stacks_describe_awaited(&call->out, call->remote);
     }
 }
 

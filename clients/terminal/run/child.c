@@ -74,6 +74,7 @@ void child_attend(struct child *child)
         int number = PASSED_ON[i];
         if (!signals_take(number))
             continue;
+        child->was_told_to_end |= number != SIGUSR1 && number != SIGUSR2;
         bool is_key = (number == SIGINT || number == SIGQUIT) && signals_came_from_terminal(number);
         if (child->has_own_group || !is_key) /* a key reaches our whole group by itself */
             child_signal(child, number);

@@ -9,8 +9,9 @@ struct child {
     pid_t pid;
     bool has_own_group;
     bool ended;
-    int exit_status;  /* as a shell would give it */
-    int fatal_signal; /* or 0 */
+    bool was_told_to_end; /* so a SIGKILL after that is no crash */
+    int exit_status;      /* as a shell would give it */
+    int fatal_signal;     /* or 0 */
 };
 
 /* With `shares_terminal` it becomes a foreground process group of its own, as under gdb, so that Ctrl-C at

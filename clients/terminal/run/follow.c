@@ -6,10 +6,12 @@
 #include "clients/terminal/debug/prompt.h"
 #include "clients/terminal/findings.h"
 #include "clients/terminal/signals.h"
+#include "clients/terminal/stacks.h"
 
 #define RETRY_SECONDS 1.0
 #define LONG_POLL_SECONDS 40.0
-#define REPLY_SECONDS 0.4 /* a frozen server holds up the job's signals, and our exit, for this long */
+#define REPLY_SECONDS 0.4     /* a frozen server holds up the job's signals, and our exit, for this long */
+#define RANKS_PER_SECOND 4096 /* each machine of a large job has a follower, so each asks less often */
 #define EXIT_GRACE_SECONDS 60.0
 
 /* A finding that came from another rank waits for its origin, which may take longer to explain. */
@@ -67,15 +69,60 @@ static void take_status(void *subject, const char *name, struct span text)
         follower->notifier->command = xstrdup(member_text(status, "notify"));
     if (member_exists(status, "history_trouble"))
         keeper_complain(follower->keeper, member_text(status, "history_trouble"));
+    if (member_exists(status, "job") && !member_is(status, "job", follower->keeper->id)) {
+        keeper_join(follower->keeper, follower->report, member_text(status, "job"));
+        if (follower->keeper->is_guest)
+            json_object_set_new(follower->notifier->job, "id", json_string(follower->keeper->id));
+    }
     if (!follower->ended_step && member_is(status, "ended_by", "hit"))
         follower->ended_step = MAX(member_int(status, "steps"), 1);
     follower->has_mail = true;
+}
+
+/* The server passes it on to the other machines. */
+static void post_finding(const struct follower *follower, const json_t *status, json_t *finding)
+{
+    struct api api = api_clone(follower->remote->api);
+    struct error ignored;
+    MEMBER_FOREACH (session, follower->remote->sessions, "sessions")
+        if (member_is(session, "source", "live") &&
+            member_is(session, "name", member_text(status, "session")))
+            json_decref(api_post(
+                &api,
+                json_pack("{sI,sO}", "rank", (json_int_t)member_int(status, "rank"), "finding", finding),
+                &ignored, "/api/v1/sessions/%s/findings", member_text(session, "id")));
+    api_disconnect(&api);
+}
+
+static void take_crashes(struct follower *follower)
+{
+    const char *stem;
+    for (json_t *status;
+         (status = crashes_find(&follower->crashes, follower->report, follower->child, &stem));
+         json_decref(status)) {
+        struct buffer text = { 0 };
+        char *name = xformat("%s" JOB_STATUS_SUFFIX, stem);
+        json_t *findings = json_incref(json_object_get(status, "findings"));
+        json_object_del(status, "findings");
+        text_add_json(&text, status, 0);
+        ITEMS_FOREACH (finding, findings) {
+            text_add_json(&text, finding, 0);
+            if (!member_exists(finding, "number") && !follower->has_lost_server)
+                post_finding(follower, status, finding);
+        }
+        keeper_write(follower->keeper, name, buffer_span(&text));
+        take_status(follower, name, buffer_span(&text));
+        json_decref(findings);
+        buffer_free(&text);
+        free(name);
+    }
 }
 
 static void read_mailbox(struct follower *follower)
 {
     follower->has_mail = false;
     mailbox_take(follower->mailbox, take_status, follower);
+    take_crashes(follower);
     if (follower->has_mail)
         tell(follower, false);
     if (follower->ended_step && !follower->kill_time) {
@@ -133,6 +180,7 @@ static void announce_pause(const struct follower *follower)
              remote_id(remote), *follower->keeper->id ? "?id=" : "", follower->keeper->id);
     if (follower->token_file)
         text_add(&out, "Its token is in %s.\n", follower->token_file);
+    stacks_describe_awaited(&out, follower->remote);
     if (!follower->opens_prompt)
         text_add(&out, "To go on, press Continue there, or give that address to `stepscope debug`.\n");
     text_print(&out, stderr);
@@ -143,10 +191,15 @@ static void open_prompt(struct follower *follower)
 {
     struct api *api = follower->remote->api;
     const json_t *cause = find_latest_cause(follower);
+    struct error ignored;
     api->patience = LONG_POLL_SECONDS;
+    follower->remote->lists_no_ranks = false;
+    remote_refresh(follower->remote, &ignored);
     child_take_terminal(follower->child);
-    struct told told =
-        prompt_for_job(follower->remote, member_is(cause, "kind", "watchpoint") ? NULL : cause);
+    struct told told = prompt_for_job(
+        follower->remote,
+        member_is(cause, "kind", "watchpoint") || member_is(cause, "kind", "hang") ? NULL : cause);
+    follower->remote->lists_no_ranks = true;
     child_return_terminal(follower->child);
     api->patience = REPLY_SECONDS;
     json_object_set_new(follower->stops, member_text(follower->remote->identity, "name"),
@@ -168,6 +221,16 @@ static bool fetch_findings(struct follower *follower, struct error *err)
     return true;
 }
 
+/* A job that is stuck cannot pause, but whoever is at the terminal gets the prompt all the same. */
+static bool is_newly_deadlocked(struct follower *follower)
+{
+    const json_t *cause = find_latest_cause(follower);
+    bool was = follower->has_met_deadlock;
+    follower->has_met_deadlock = member_is(follower->remote->session, "hang", "deadlock") &&
+                                 member_is(cause, "kind", "hang") && member_is(cause, "level", "error");
+    return follower->opens_prompt && follower->has_met_deadlock && !was && !follower->child->ended;
+}
+
 static bool react(struct follower *follower, struct error *err)
 {
     read_mailbox(follower); /* a process writes there before it tells the server */
@@ -178,6 +241,11 @@ static bool react(struct follower *follower, struct error *err)
     bool has_news = member_int(session, "finding_count") != follower->listed_count ||
                     member_int(session, "graph_revision") != follower->listed_revision;
     json_object_set(follower->report->heading, "steps", json_object_get(session, "step"));
+    if (is_newly_deadlocked(follower)) {
+        fputs("`stacks` shows where each rank is, and `kill` ends the job.\n", stderr);
+        open_prompt(follower);
+        return true;
+    }
     if (!has_news && !is_paused && !follower->child->ended)
         return true;
     if (!fetch_findings(follower, err))
@@ -204,7 +272,7 @@ static bool attend_for(struct follower *follower, double seconds, int socket)
         double now = clock_steady();
         if (follower->kill_time && now >= follower->kill_time && !follower->has_killed) {
             child_signal(follower->child, SIGTERM);
-            follower->has_killed = true;
+            follower->has_killed = follower->child->was_told_to_end = true;
         }
         if (follower->child->ended || now >= end)
             return false;
@@ -233,11 +301,14 @@ void follow(struct follower *follower)
     struct error err;
     remote_choose_job(follower->remote, follower->name);
     follower->predecessor = json_incref(follower->remote->session);
+    follower->remote->lists_no_ranks = true;
     follower->told = json_array();
     follower->stops = json_object();
     follower->remote->api->patience = REPLY_SECONDS;
     for (bool is_last = false; !is_last;) {
-        attend_for(follower, follower->has_lost_server ? RETRY_SECONDS : REMOTE_PACE_SECONDS, -1);
+        double pace =
+            MAX(REMOTE_PACE_SECONDS, (double)remote_rank_count(follower->remote) / RANKS_PER_SECOND);
+        attend_for(follower, follower->has_lost_server ? RETRY_SECONDS : pace, -1);
         is_last = follower->child->ended;
         /* It is the job that tells of a lost server, and only once. */
         follower->has_lost_server = !(await_change(follower, &err) && react(follower, &err));

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "clients/terminal/remote.h"
-#include "clients/terminal/run/child.h"
+#include "clients/terminal/run/crashes.h"
 #include "clients/terminal/run/keeper.h"
 #include "clients/terminal/run/mailbox.h"
 #include "clients/terminal/run/notifier.h"
@@ -18,6 +18,7 @@ struct follower {
     const char *name;
     const char *token_file; /* of a private server that has a token */
     bool opens_prompt;
+    struct crashes crashes;
 
     /* The rest begins as zeros. */
     json_t *predecessor; /* the session of the last job of this name, until ours replaces it */
@@ -27,7 +28,7 @@ struct follower {
     bool has_lost_server, has_mail;
     long long ended_step; /* at which a process was ended for a hit */
     double kill_time;     /* when a job that goes on after we ended a process for a hit gets SIGTERM */
-    bool has_killed;
+    bool has_killed, has_met_deadlock;
 };
 
 void follow(struct follower *follower);

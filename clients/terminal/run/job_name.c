@@ -58,6 +58,9 @@ void job_name_choose(struct job_name *name, const word_list *command, const stru
     char stem[STEM_BYTES];
     copy_stem(stem, program_of(command));
     snprintf(name->text, sizeof name->text, "%s", stem);
-    for (int copy = 2; is_running(remote, name->text) || !claim(name, remote->api->endpoint.port); copy++)
+    bool is_one_of_many = getenv("SLURM_PROCID") || getenv("OMPI_COMM_WORLD_RANK") || getenv("RANK");
+    for (int copy = 2;
+         is_running(remote, name->text) || !(is_one_of_many || claim(name, remote->api->endpoint.port));
+         copy++)
         snprintf(name->text, sizeof name->text, "%s (%d)", stem, copy);
 }

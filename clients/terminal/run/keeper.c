@@ -20,7 +20,7 @@
 
 bool keeper_open(struct keeper *keeper, const char *workspace, const char *size, struct error *err)
 {
-    *keeper = (struct keeper){ .lock = -1, .is_elsewhere = workspace };
+    *keeper = (struct keeper){ .lock = -1, .is_elsewhere = workspace, .keeps_status = true };
     return history_open(&keeper->history, &keeper->arena, workspace, size, err);
 }
 
@@ -37,17 +37,8 @@ static void fail(struct keeper *keeper, const struct error *err)
                     arena_format(&keeper->arena, "this job's history is not all kept: %s", err->message).ptr);
 }
 
-static bool make_folder(struct keeper *keeper, struct error *err)
+static bool take_folder(struct keeper *keeper, const char *folder, struct error *err)
 {
-    if (!file_make_folders(keeper->history.folder, 0700, err))
-        return false;
-    const char *folder;
-    while (mkdir(folder = arena_format(&keeper->arena, "%s/%s", keeper->history.folder, keeper->id).ptr,
-                 0700) != 0) {
-        if (errno != EEXIST)
-            return error_from_errno(err, "make the folder", folder);
-        history_make_id(keeper->id);
-    }
     const char *lock = arena_format(&keeper->arena, "%s/" JOB_LOCK_FILE, folder).ptr;
     if ((keeper->lock = open(lock, O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0) {
         error_from_errno(err, "make", lock);
@@ -58,6 +49,26 @@ static bool make_folder(struct keeper *keeper, struct error *err)
           &(struct flock){ .l_type = F_RDLCK }); /* or else our heartbeat must do */
     keeper->folder = folder;
     return true;
+}
+
+static const char *path_of(struct keeper *keeper, const char *name)
+{
+    return arena_format(&keeper->arena, "%s/%s%s%s", keeper->history.folder, keeper->id, *name ? "/" : "",
+                        name)
+        .ptr;
+}
+
+static bool make_folder(struct keeper *keeper, struct error *err)
+{
+    if (!file_make_folders(keeper->history.folder, 0700, err))
+        return false;
+    const char *folder;
+    while (mkdir(folder = path_of(keeper, ""), 0700) != 0) {
+        if (errno != EEXIST)
+            return error_from_errno(err, "make the folder", folder);
+        history_make_id(keeper->id);
+    }
+    return take_folder(keeper, folder, err);
 }
 
 static void adopt(struct keeper *keeper, const json_t *theirs)
@@ -98,22 +109,66 @@ static json_t *find_commit(void)
     return is_known ? json_string(commit) : NULL;
 }
 
-static void write_status(struct keeper *keeper, const struct report *report)
+static void write_here(struct keeper *keeper, const char *name, struct span text)
 {
     struct error err;
+    char *path = keeper->folder ? xformat("%s/%s", keeper->folder, name) : NULL;
+    if (path && !file_replace_at_once(path, text, &err))
+        fail(keeper, &err);
+    free(path);
+}
+
+static void write_to_mirror(const struct keeper *keeper, const char *name, struct span text)
+{
+    if (!keeper->mirror)
+        return;
+    struct error ignored;
+    struct api api = api_clone(keeper->mirror); /* its own connection may be in the middle of a long poll */
+    json_t *body = json_pack("{ss%,ss}", "status", text.ptr, text.len, "file", name);
+    json_decref(api_post(&api, body, &ignored, "/api/v1/jobs/%s", keeper->id));
+    api_disconnect(&api);
+}
+
+void keeper_write(struct keeper *keeper, const char *name, struct span text)
+{
+    write_here(keeper, name, text);
+    write_to_mirror(keeper, name, text);
+}
+
+static void write_status(struct keeper *keeper, const struct report *report)
+{
     keeper->written_at = clock_steady();
+    if (keeper->keeps_status)
+        write_here(keeper, JOB_RUN_FILE, buffer_span(&report->status));
+    if (!keeper->is_guest)
+        write_to_mirror(keeper, JOB_RUN_FILE, buffer_span(&report->status));
+}
+
+void keeper_join(struct keeper *keeper, const struct report *report, const char *id)
+{
+    const char *stem;
+    json_t *status;
+    json_object_foreach (report->job.statuses, stem, status)
+        if (member_is(status, "job", keeper->id)) /* we have a job of our own as well */
+            return;
+    if (!*keeper->id || !history_is_id(span_of(id)))
+        return;
+    write_to_mirror(keeper, JOB_RUN_FILE, SPAN(""));
     if (keeper->folder) {
-        char *path = xformat("%s/" JOB_RUN_FILE, keeper->folder);
-        if (!file_replace_at_once(path, buffer_span(&report->status), &err))
-            fail(keeper, &err);
-        free(path);
+        close(keeper->lock);
+        unlink(path_of(keeper, JOB_RUN_FILE));
+        unlink(path_of(keeper, JOB_LOCK_FILE));
+        rmdir(keeper->folder);
     }
-    if (keeper->mirror) { /* its own connection may be in the middle of a long poll */
-        struct api api = api_clone(keeper->mirror);
-        json_t *body = json_pack("{ss%}", "status", report->status.data, report->status.len);
-        json_decref(api_post(&api, body, &err, "/api/v1/jobs/%s", keeper->id));
-        api_disconnect(&api);
-    }
+    snprintf(keeper->id, sizeof keeper->id, "%s", id);
+    keeper->is_guest = true;
+    keeper->keeps_status = access(path_of(keeper, JOB_RUN_FILE), F_OK) != 0;
+    bool had_folder = keeper->folder;
+    struct error err;
+    keeper->folder = NULL;
+    if (had_folder && !take_folder(keeper, path_of(keeper, ""), &err))
+        fail(keeper, &err);
+    write_status(keeper, report);
 }
 
 void keeper_describe(struct keeper *keeper, struct report *report, const char *name, const word_list *command)

@@ -13,7 +13,8 @@ struct keeper {
     const char *folder;   /* the job's; NULL if it has none on this machine */
     bool is_elsewhere;    /* than where `stepscope show` would look */
     int lock;
-    struct api *mirror; /* a server that cannot see the folder, or NULL */
+    struct api *mirror;          /* a server that cannot see the folder, or NULL */
+    bool is_guest, keeps_status; /* of another machine's job, whose `run` has the say in a shared folder */
     bool has_complained;
     double written_at, trimmed_at;
 };
@@ -27,6 +28,12 @@ void keeper_begin(struct keeper *keeper, struct service *service, bool may_adopt
 /* Fills the heading of the report, and writes it. */
 void keeper_describe(struct keeper *keeper, struct report *report, const char *name,
                      const word_list *command);
+
+/* Our ranks have turned out to be part of that job, which began on another machine. */
+void keeper_join(struct keeper *keeper, const struct report *report, const char *id);
+
+/* Replaces the status file of a process that cannot do so itself. */
+void keeper_write(struct keeper *keeper, const char *name, struct span text);
 
 void keeper_attend(struct keeper *keeper, const struct report *report); /* often */
 void keeper_complain(struct keeper *keeper, const char *trouble);

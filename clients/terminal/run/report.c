@@ -40,7 +40,9 @@ static void format_status(struct report *report)
     text_add_json(&report->status, report->heading, 0);
     json_object_foreach (report->listed, id, finding) {
         json_t *copy = json_copy(finding);
-        MEMBER_FOREACH (rank, finding, "ranks") {
+        if (member_exists(finding, "reporters"))
+            json_object_set(copy, "blamed", json_object_get(finding, "ranks"));
+        MEMBER_FOREACH (rank, finding, member_exists(finding, "reporters") ? "reporters" : "ranks") {
             json_object_set(copy, "rank", rank);
             json_object_del(copy, "ranks");
             if (!is_on_this_machine(report, member_as_int(rank)))

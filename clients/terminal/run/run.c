@@ -162,6 +162,7 @@ static int supervise(struct run *run)
         .mailbox = &run->mailbox,
         .name = run->settings.job.name,
         .token_file = run->service.token_file,
+        .crashes.folder = run->mailbox.folder,
         .opens_prompt = run->settings.job.is_at_terminal && (on_hit == UNSET || on_hit == ON_HIT_PAUSE),
     };
     struct error err;
@@ -177,7 +178,9 @@ static int supervise(struct run *run)
     note_ending(run);
     int fatal = run->child.fatal_signal;
     if (fatal && fatal != SIGINT && fatal != SIGPIPE) /* of which a shell is silent too */
-        log_warning("the job was ended by signal %d (%s)", fatal, strsignal(fatal));
+        log_warning("the job was ended by signal %d (%s)%s", fatal, strsignal(fatal),
+                    fatal == SIGKILL && crashes_follow_oom_kill(&follower.crashes) ? ", for want of memory"
+                                                                                   : "");
     struct buffer summary = { 0 };
     summary_describe(&summary, run->report.whole);
     if (run->report.job.attempts.count || json_array_size(run->report.findings))

@@ -121,8 +121,14 @@ static enum outcome take_status(struct request *req)
     struct span id = request_capture(req, "job");
     if (!history_is_id(id))
         return error_set(&req->error, &NO_SUCH_JOB, "'%s' is not a job's id", id.ptr);
-    return !mirror_wants(mirror, id) ||
-           mirror_write(mirror, id, SPAN(JOB_RUN_FILE), 0, parameter_text(req, "status"), &req->error);
+    struct span file = parameter_text(req, "file"), status = parameter_text(req, "status");
+    if (!mirror_wants(mirror, id, span_is(file, JOB_RUN_FILE) ? JOB_LOCK_FILE : NULL))
+        return DONE;
+    if (!status.len && span_is(file, JOB_RUN_FILE)) {
+        mirror_withdraw(mirror, id);
+        return DONE;
+    }
+    return mirror_write(mirror, id, file, 0, status, &req->error);
 }
 
 /* clang-format off */
@@ -134,7 +140,8 @@ static const struct route routes[] = {
       "id name state status attempts saved_step findings watched" },
     { HTTP_DELETE, "/:job", forget_job, "Forgets a job that has ended, and the saved watchpoints of its name." },
     { HTTP_POST, "/:job", take_status, "For `stepscope run` on another machine: keeps a copy of its status file.", NULL,
-      PARAMETERS({ "status", TAKES_TEXT, REQUIRED, "The file's content." }), .takes_large_body = true },
+      PARAMETERS({ "status", TAKES_TEXT, REQUIRED, "The file's content. An empty one takes the copy back." },
+                 { "file", TAKES_TEXT, JOB_RUN_FILE, "Its name, which may be that of a process that has crashed." }), .takes_large_body = true },
 };
 /* clang-format on */
 

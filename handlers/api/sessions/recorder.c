@@ -17,7 +17,7 @@ static void free_playback(void *playback)
     map_free(&((struct playback *)playback)->wanted);
 }
 
-static bool begin_playback(struct request *req, struct playback *playback, const struct recorder *recorder)
+static bool begin_playback(struct request *req, struct playback *playback, const struct rank *rank)
 {
     struct step_range steps = { parameter_is_given(req, "from") ? parameter_int(req, "from") : INT64_MIN,
                                 parameter_is_given(req, "to") ? parameter_int(req, "to") : INT64_MAX };
@@ -28,8 +28,11 @@ static bool begin_playback(struct request *req, struct playback *playback, const
             map_insert(&playback->wanted, req->query.items[i].value, NULL);
     playback->ranges = arena_alloc(&req->arena, width, sizeof *playback->ranges);
     playback->extents = arena_alloc(&req->arena, width, sizeof *playback->extents);
-    playback->range_count = recorder_divide(recorder, steps, playback->ranges, width);
-    if (playback->range_count * (playback->wanted.count ? playback->wanted.count : recorder->series.count) >
+    playback->range_count =
+        shared_series_divide(&rank->series, &rank->recorder, steps, playback->ranges, width);
+    if (playback->range_count * (playback->wanted.count
+                                     ? playback->wanted.count
+                                     : shared_series_count(&rank->series, &rank->recorder)) >
         MOST_BUCKETS)
         return error_set(&req->error, &OVER_LIMIT,
                          "a reply has at most %d buckets: ask for fewer series, or less width", MOST_BUCKETS);
@@ -68,17 +71,17 @@ static enum outcome play_back(struct request *req)
     const struct rank *rank = lookup_asked_rank(req);
     if (!rank)
         return FAILED;
-    const struct recorder *recorder = &rank->recorder;
-    if (!req->state && !begin_playback(req, req->state = ARENA_NEW(&req->arena, struct playback), recorder))
+    if (!req->state && !begin_playback(req, req->state = ARENA_NEW(&req->arena, struct playback), rank))
         return FAILED;
     struct playback *playback = req->state;
-    while (playback->series < recorder->series.count) {
+    while (playback->series < shared_series_count(&rank->series, &rank->recorder)) {
         size_t series = playback->series++;
-        if (playback->wanted.count && !map_find(&playback->wanted, recorder->series.items[series]))
+        struct span name = shared_series_name(&rank->series, &rank->recorder, series);
+        if (playback->wanted.count && !map_find(&playback->wanted, name))
             continue;
-        recorder_extents(recorder, series, playback->ranges, playback->range_count, playback->extents);
-        emit_series(reply_json(req), recorder->series.items[series], playback->extents,
-                    playback->range_count);
+        shared_series_extents(&rank->series, &rank->recorder, series, playback->ranges, playback->range_count,
+                              playback->extents);
+        emit_series(reply_json(req), name, playback->extents, playback->range_count);
         return AGAIN;
     }
     return long_reply_end(req);

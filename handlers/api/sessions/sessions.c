@@ -5,20 +5,31 @@
 #include "handlers/api/graph/json.h"
 #include "handlers/api/sessions/lookup.h"
 #include "streams/debugger/saved.h"
+#include "streams/debugger/target.h"
+#include "streams/jobs/hangs.h"
 
 enum { WATCH_SECONDS = 25, MOST_HITS = 1000000, HITS_PER_TURN = 512 };
+enum { MOST_RANKS = 1024, MORE_RANKS_WITH_HITS = 64 };
+
+/* clang-format off */
+#define LISTED_ROWS { "ranks", TAKES_INTEGER, "1024", "How many of the first ranks to list.", 0, MOST_RANKS }, \
+                    { "rank", TAKES_INTEGER, NULL, "One more to list." }
+/* clang-format on */
 
 void session_emit_id(struct buffer *out, const char *key, const struct session *session)
 {
     emit_format(out, key, "%" PRId64, session->id);
 }
 
-static void emit_rank(struct buffer *out, const struct rank *rank)
+void session_emit_rank(struct buffer *out, const struct session *session, const struct rank *rank)
 {
+    const struct world *world = &session->world;
     emit_object(out, NULL);
     emit_int(out, "rank", rank->id);
     emit_int(out, "step", rank->step);
     emit_bool(out, "stopped", rank->phase == RANK_STOPPED);
+    emit_string(out, "activity",
+                world->ranks.count ? world_activity_name(world->ranks.items[rank->id].activity) : NULL);
     EMIT_IF(rank->last_contact > 0, emit_double, out, "last_contact", rank->last_contact);
     emit_string(out, "address", rank->address);
     graph_json_names(out, "graph_names", &rank->graphs);
@@ -44,15 +55,27 @@ static void emit_ending(struct buffer *out, const struct session *session)
     emit_object_end(out);
 }
 
-static size_t count_hits(const struct session *session)
+/* The first `listed`, the one that was asked for, and a few more that have hits. */
+static void emit_ranks(struct buffer *out, const struct session *session, size_t listed, int64_t asked)
 {
-    size_t count = 0;
-    VECTOR_FOREACH (rank, &session->ranks)
-        count += (*rank)->hits.all.count;
-    return count;
+    size_t hits = 0, with_hits = 0, awaited = 0;
+    bool is_pausing =
+        session->state == STATE_WAITING || (session->state == STATE_SENDING && !session->has_run);
+    emit_array(out, "ranks");
+    for (size_t at = 0; at < session->ranks.count; at++) {
+        const struct rank *rank = session->ranks.items[at];
+        hits += rank->hits.all.count;
+        awaited += rank_is_present(rank) && rank->phase != RANK_STOPPED;
+        if (at < listed || rank->id == asked || (rank->hits.all.count && ++with_hits <= MORE_RANKS_WITH_HITS))
+            session_emit_rank(out, session, rank);
+    }
+    emit_array_end(out);
+    emit_uint(out, "rank_count", session->ranks.count);
+    emit_uint(out, "awaited_count", is_pausing && !session->traits->is_recorded ? awaited : 0);
+    emit_uint(out, "hit_count", hits);
 }
 
-void session_emit(struct buffer *out, const struct session *session)
+static void emit_session(struct buffer *out, const struct session *session, size_t listed, int64_t asked)
 {
     const struct job_metadata *job = &session->job;
     emit_object(out, NULL);
@@ -72,10 +95,8 @@ void session_emit(struct buffer *out, const struct session *session)
     emit_uint(out, "graph_revision", session->graph_revision);
     emit_ending(out, session);
     EMIT_IF(job->replaced_at > 0, emit_double, out, "replaced_at", job->replaced_at);
-    emit_array(out, "ranks");
-    VECTOR_FOREACH (rank, &session->ranks)
-        emit_rank(out, *rank);
-    emit_array_end(out);
+    emit_string(out, "hang", hangs_cause_name(session->world.hang.cause));
+    emit_ranks(out, session, listed, asked);
     emit_array(out, "watchpoints");
     VECTOR_FOREACH (watchpoint, &session->watchpoints) {
         emit_object(out, NULL);
@@ -84,10 +105,20 @@ void session_emit(struct buffer *out, const struct session *session)
         emit_object_end(out);
     }
     emit_array_end(out);
-    emit_uint(out, "hit_count", count_hits(session));
     emit_uint(out, "finding_count", findings_count_above_notes(&session->findings));
     emit_uint(out, "finding_revision", session->findings.revision);
     emit_object_end(out);
+}
+
+void session_emit(struct buffer *out, const struct session *session)
+{
+    emit_session(out, session, MOST_RANKS, EVERY_RANK);
+}
+
+static void emit_as_asked(struct request *req, const struct session *session)
+{
+    emit_session(reply_json(req), session, (size_t)parameter_int(req, "ranks"),
+                 parameter_is_given(req, "rank") ? parameter_int(req, "rank") : EVERY_RANK);
 }
 
 /* DONE once the revision is another than the one that the client has. */
@@ -110,7 +141,7 @@ static enum outcome list_sessions(struct request *req)
     emit_array(out, "sessions");
     VECTOR_FOREACH (session, &debugger->sessions)
         if ((*session)->id || app->grpc)
-            session_emit(out, *session);
+            emit_as_asked(req, *session);
     return long_reply_end(req);
 }
 
@@ -119,7 +150,7 @@ static enum outcome show_session(struct request *req)
     struct session *session = session_of(req);
     enum outcome outcome = await_change(req, session->revision, &session->watchers);
     if (outcome == DONE)
-        session_emit(reply_json(req), session);
+        emit_as_asked(req, session);
     return outcome;
 }
 
@@ -171,6 +202,19 @@ static enum outcome list_findings(struct request *req)
     if (session_of(req)->findings.dropped)
         emit_uint(reply_json(req), "dropped", session_of(req)->findings.dropped);
     return reply_end(req);
+}
+
+static enum outcome add_finding(struct request *req)
+{
+    struct session *session = session_of(req);
+    const json_t *json = json_object_get(request_object(req, &BAD_VALUE), "finding");
+    if (session->traits->is_recorded || !field_text_of(json, "kind").len)
+        return error_set(&req->error, &DEBUGGER_BAD_VALUE,
+                         "only a live job takes a finding, which needs a kind");
+    if (!lookup_rank(req, parameter_int(req, "rank")))
+        return FAILED;
+    target_add_finding(session, finding_read(&req->arena, json, parameter_int(req, "rank")));
+    return DONE;
 }
 
 /* Indices alone, since the hits may change between turns. */
@@ -258,7 +302,7 @@ static enum outcome list_hits(struct request *req)
 /* clang-format off */
 static const struct route list_routes[] = {
     { HTTP_GET, "/api/v1/sessions", list_sessions, "Lists the sessions, by id.", "revision sessions",
-      PARAMETERS(AFTER_ROW) },
+      PARAMETERS(AFTER_ROW, LISTED_ROWS) },
     { HTTP_GET, "/api/v1/watchpoints", show_saved_watchpoints,
       "Says whether saved watchpoints await the next job of a name.", "waiting",
       PARAMETERS({ "job", TAKES_TEXT, REQUIRED, "The job's name." }) },
@@ -270,10 +314,12 @@ const struct route_table ALL_SESSIONS_ROUTES = { "", ROUTES(list_routes), "Sessi
 /* clang-format off */
 static const struct route routes[] = {
     { HTTP_GET, "", show_session, "Describes one session.", "id revision source name state step ranks ended",
-      PARAMETERS(AFTER_ROW) },
+      PARAMETERS(AFTER_ROW, LISTED_ROWS) },
     { HTTP_DELETE, "", session_delete, "Closes a dump, or drops a named job's session.", NULL,
       PARAMETERS({ "watchpoints", TAKES_BOOL, NULL, "Delete the job's saved watchpoints too." }) },
     { HTTP_GET, "/findings", list_findings, "Lists the findings, earliest cause first.", "findings" },
+    { HTTP_POST, "/findings", add_finding, "For `stepscope run`: adds the finding of a rank that has crashed.", NULL,
+      PARAMETERS({ "rank", TAKES_INTEGER, REQUIRED, "The rank." }, { "finding", TAKES_OBJECT, REQUIRED, "As it is listed." }) },
     { HTTP_GET, "/hits", list_hits, "Lists the watchpoints' hits, rank by rank.", "hits total outdated",
       PARAMETERS({ "rank", TAKES_INTEGER, NULL, "Only this rank's." },
                  { "watchpoint", TAKES_INTEGER, NULL, "Only this watchpoint's." },

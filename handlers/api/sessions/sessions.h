@@ -11,6 +11,7 @@ static inline struct session *session_of(const struct request *req)
 }
 
 void session_emit(struct buffer *out, const struct session *session);
+void session_emit_rank(struct buffer *out, const struct session *session, const struct rank *rank);
 void session_emit_id(struct buffer *out, const char *key, const struct session *session);
 
 /* Into an open object. `session` finds the finding's node, and may be NULL. */

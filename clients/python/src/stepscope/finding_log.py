@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import fnmatch
 import re
+import threading
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -52,10 +53,14 @@ class FindingLog:
         self._changed: dict[Finding, None] = {}
         self._last_seen: dict[Finding, int] = {}  # a step; those that are over have none
         self._misspelt: set[str] = set()
+        self._changing = threading.RLock()  # while the job is stuck, the sending thread adds to it
 
     def add(self, finding: Finding, now: int | None = None) -> Finding:
         """Returns the finding that stands for it: an earlier one, if this is only a repetition."""
-        now = finding.step if now is None else now
+        with self._changing:
+            return self._add(finding, finding.step if now is None else now)
+
+    def _add(self, finding: Finding, now: int) -> Finding:
         if self._is_silenced(finding):
             return finding
         self._fold(finding)
@@ -76,19 +81,23 @@ class FindingLog:
 
     def update(self, finding: Finding, *, is_over: bool = False) -> None:
         """Its count, level or words have changed. One that `is_over` takes no more repetitions."""
-        if is_over:
-            self._last_seen.pop(finding, None)
-        if finding.number:
-            self._fold(finding)
-            chosen = self.policy.levels.get(finding.kind) or finding.level
-            finding.level = Level.NOTE if self._is_silenced(finding) else chosen
-            self._changed[finding] = None
+        with self._changing:
+            if is_over:
+                self._last_seen.pop(finding, None)
+            if finding.number:
+                self._fold(finding)
+                chosen = self.policy.levels.get(finding.kind) or finding.level
+                finding.level = Level.NOTE if self._is_silenced(finding) else chosen
+                self._changed[finding] = None
 
     def was_seen_at(self, finding: Finding, step: int) -> bool:
         return self._last_seen.get(finding) == step
 
     def take_changed(self) -> list[Finding]:
-        changed, self._changed = list(self._changed), {}
+        if not self._changed:
+            return []
+        with self._changing:
+            changed, self._changed = list(self._changed), {}
         return changed
 
     def summary(self, steps: int) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -11,7 +13,7 @@ from typing import Any
 from .places import Frame, Stack, blamed_frame, short_path, source_line
 
 WATCHPOINT = "watchpoint"  # the kind of finding that the debugger makes, and no detector
-_MAX_RELATED = 3
+_MAX_RELATED, _MOST_BLAMED = 3, 1024
 
 
 class Level(str, Enum):
@@ -41,6 +43,7 @@ class Finding:
     causes: tuple[str, ...] = ()  # kinds of which it may be only a symptom
     awaits_symptom: bool = False  # a note, which becomes a warning if a symptom of it follows soon
     secondhand: bool = False  # it came from another rank
+    blamed: Sequence[int] = ()  # the ranks at fault, if this one only reports for them
     count: int = 1
     number: int = 0  # its place in the log, from 1; 0 if it was silenced
 
@@ -88,6 +91,7 @@ class Finding:
         return {
             **{name: getattr(self, name) for name in names},
             **{name: getattr(self, name) or None for name in ("file", "line", "code", "detail", "advice")},
+            **({"blamed": list(self.blamed)} if self.blamed else {}),
             "level": str(self.level),
             "evidence": with_words_for_nonfinite(self.evidence),
         }
@@ -117,3 +121,23 @@ def listing(names: Sequence[str], most: int = 4) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    return (
+        f"{seconds:.3g} s"
+        if seconds >= 0.9995
+        else f"{1000 * seconds:.3g} ms"
+        if seconds >= 1e-4
+        else "under 0.1 ms"
+    )
+
+
+def name_ranks(ranks: str, singular: str = "", plural: str = "") -> str:
+    """From "0" or "1-3, 7", "rank 0" or "ranks 1-3, 7", and then the verb that fits."""
+    return (f"rank {ranks} {singular}" if ranks.isdecimal() else f"ranks {ranks} {plural}").rstrip()
+
+
+def parse_ranks(ranks: str) -> list[int]:
+    ranges = (range(int(first), int(last or first) + 1) for first, last in re.findall(r"(\d+)-?(\d*)", ranks))
+    return list(itertools.islice(itertools.chain(*ranges), _MOST_BLAMED))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import os
+import signal
+import threading
 import traceback
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -32,3 +35,18 @@ class Guard:
             if os.environ.get("STEPSCOPE_TRACEBACK"):
                 traceback.print_exc()
             return None
+
+
+def start_thread(guard: Guard, work: Callable[[], None]) -> threading.Event:
+    """Unknown to the threading module, whose threads a job may count or join. Returns its end."""
+    has_ended = threading.Event()
+
+    def run() -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            guard.run(work)
+        finally:
+            has_ended.set()
+
+    _thread.start_new_thread(run, ())
+    return has_ended

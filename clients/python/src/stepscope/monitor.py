@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import sys
+import threading
 import time
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +15,10 @@ from .debugger.session import Halt, Session, Step, ToldToExit
 from .finding_log import FindingLog
 from .findings import WATCHPOINT, Finding, Level, counted
 from .guard import Guard
+from .history import launch, setup
+from .progress.faults import FaultFile
 from .readings import End
+from .reporter import Reporter
 from .settings import Settings, is_at_terminal, is_in_notebook
 from .status import Status
 from .stderr import say, warn
@@ -32,6 +39,8 @@ class Monitor:
         self.sender = Sender(settings.server, settings.name, settings.wait)
         self.session = Session(self.sender, self._announce_pause, self._has_lost_supervisor)
         self.status = Status(settings, self.sender, self.log.unchecked)
+        self.reporter = Reporter(self.sender, self.tell)
+        self.reporter.handlers["exit"] = self._exit_while_stuck
         self.has_begun = self.is_closed = False
         self.fresh_findings: list[Finding] = []  # errors and warnings since the last stop
         self.has_new_error = False  # or a repeated one; whoever saves steps clears it
@@ -39,21 +48,55 @@ class Monitor:
         self._told: set[Finding] = set()
         self._hits: list[Finding] = []
         self._has_stopped = False
+        self._beginning, self._publishing = threading.Lock(), threading.RLock()
+        self._fault_file, self._timed_step = FaultFile(""), 0
 
     def begin(self, rank: int, world_size: int) -> None:
-        """Only a process that trains does, so launchers and data loaders never connect."""
-        if not self.has_begun:
-            self.has_begun = True
-            self.sender.rank, self.sender.world_size = rank, world_size
-            self.status.begin()
-            self.sender.start(self._guard, self.status.post_if_due)
+        """Only a rank or a process that trains does, so launchers and data loaders never connect."""
+        with self._beginning:
+            if self.has_begun:
+                return
+            self.has_begun, settings, sender = True, self.settings, self.sender
+            sender.rank, sender.world_size = rank, world_size
+            agree = self.reporter.stalls.framework.agree
+            agreed = launch.agree_on(settings.name, settings.history, agree) if world_size > 1 else None
+            if agreed is not None:
+                sender.launch, sender.name = agreed.number, agreed.name
+            self._fault_file = FaultFile(settings.mailbox)
+            self.status.begin(agreed)
+            sender.start(self._guard, self._attend)
 
     def record(
         self, step: int, series: Mapping[str, float], norms: Mapping[str, float], **more: float
     ) -> None:
         """The first two go to the flight recorder, and all to the history's curves."""
-        self.sender.outbox.put_sample(step, {**series, **norms})
-        self.status.add_row(step, {**series, **more}, norms)
+        seconds, memory = None, self.status.measure_memory()
+        if step != self._timed_step:
+            self._timed_step, seconds = step, self.reporter.end_step(step)
+            self._fault_file.note_step(step)
+        self.sender.outbox.put_sample(step, {**series, **norms}, (*seconds, *memory) if seconds else ())
+        self.status.add_row(step, {**series, **more}, norms, seconds or ())
+
+    def _attend(self) -> None:
+        """On the sending thread. A job that is stuck comes to no stop at which a hit could end it."""
+        self.reporter.attend()
+        is_hit = any(each.kind == "hang" and "recovered" not in each.evidence for each in self._hits)
+        if is_hit and not self.sender.is_ending and self.action() == "exit":
+            self.sender.is_ending = self.sender.is_urgent = True
+        self.status.post_if_due()
+
+    def _exit_while_stuck(self, _: object) -> None:
+        if is_in_notebook():  # whose kernel is worth more than this cell
+            return
+        self.status.fields.update(ended_by="hit" if self.sender.is_ending else "person", status=FOUND_STATUS)
+        if not self.status.end():
+            warn(f"the job was stuck after step {self.status.steps}, and has been ended.")
+        self.sender.leave_at_once()
+        for stream in (sys.stdout, sys.stderr):
+            with contextlib.suppress(Exception):
+                stream.flush()
+        self.reporter.stalls.framework.end_workers()
+        os._exit(FOUND_STATUS)
 
     def tell(self, reading: object) -> None:
         self._panel.tell(reading)
@@ -76,10 +119,16 @@ class Monitor:
     # Findings
 
     def publish(self) -> None:
-        changed = self.log.take_changed()
+        if changed := self.log.take_changed():
+            with self._publishing:
+                self._publish(changed)
+
+    def _publish(self, changed: list[Finding]) -> None:
         for finding in changed:
             self.sender.outbox.put_finding(finding.fields())
-        self.has_new_error |= any(each.level is Level.ERROR and not each.secondhand for each in changed)
+        self.has_new_error |= any(
+            each.level is Level.ERROR and not (each.secondhand or each.blamed) for each in changed
+        )
         fresh = [each for each in changed if each.level is not Level.NOTE and each not in self._told]
         if not fresh:
             self.status.has_changed |= bool(changed)
@@ -135,6 +184,7 @@ class Monitor:
         is_first_step, self.status.steps, self.fresh_findings = not self.status.steps, number, []
         self.session.send_graph()
         if is_first_step:
+            self.status.fields.update(setup.describe_process())  # more libraries have been loaded by now
             self.status.post()
         while self.sender.troubles:
             self._has_lost_supervisor()
@@ -197,6 +247,11 @@ class Monitor:
                 self.sender.await_comparisons()
                 self._tell_comparisons()
                 self.tell(End())
+                if absent := self.sender.absent_ranks:
+                    advice = "give all machines the same STEPSCOPE_SERVER"
+                    self.log.unchecked["hang"] = (
+                        f"{counted(absent, 'rank')} never reached this server; {advice}"
+                    )
         finally:
             self.is_closed = True
             is_heard = self.status.end()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .graph.nodes import Node, Trace, Value
 from .places import Stack
@@ -370,3 +370,56 @@ class Comparison(NamedTuple):
     streak: int  # how many those are
     last_step: int
     rank: int  # one that differs from another
+
+
+class Pace(NamedTuple):
+    """What the last few steps were like."""
+
+    step: int
+    steps: int
+    seconds: float  # of the middle one
+    phases: Mapping[str, float]  # the same for each: data, forward, backward, update, other, wait and device
+    phase_of_job: int
+    loader_at: Stack
+
+
+class Lag(NamedTuple):
+    """The server has found that the other ranks wait for these, of which this one is the slowest."""
+
+    since_step: int
+    step: int
+    ranks: str  # such as "0, 2-5"
+    phase: str  # in which it loses the most
+    own: Mapping[str, float]  # seconds of each phase
+    usual: Mapping[str, float]
+    stack: Stack  # where it was seen most often in that phase
+
+
+class Hang(NamedTuple):
+    """The server has found that the job is stuck. It is told on the sending thread."""
+
+    number: int
+    cause: str | None  # deadlock, idle or collective; None once the job has gone on
+    seconds: float
+    groups: Sequence[Mapping[str, Any]]  # as in docs/api/jobs.md, with how a silent one was `seen_as`
+    group_count: int
+    world_size: int
+
+
+class WorkerDeath(NamedTuple):
+    """A signal has ended a loader's worker, and the exception about that ends the process."""
+
+    step: int
+    signal: str
+    is_out_of_memory: bool
+    stack: Stack  # the worker's own, if it could be had
+    raised_at: Stack
+
+
+class Disconnection(NamedTuple):
+    """An exception is ending the process because another rank has failed, or has not come in time."""
+
+    step: int
+    name: str
+    text: str
+    stack: Stack

@@ -7,13 +7,15 @@ import math
 import os
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from .findings import with_words_for_nonfinite
 from .history import exits, setup
 from .history.folder import Folder
+from .history.launch import Launch
+from .progress.stopwatch import PHASES
 from .settings import Settings
 from .stderr import warn
 from .transport import mailbox
@@ -23,6 +25,7 @@ FORMAT_VERSION = 1
 _HEARTBEAT_SECONDS = 30  # by which another machine tells a job that is quiet from one that is lost
 _POSTS_PER_SECOND = 8  # of all ranks together, since they may share a file server
 _MEMORY_SECONDS = 1
+_TIME_CURVES = [f"time/{phase}" for phase in PHASES]
 
 
 def _resident_bytes() -> float:
@@ -36,6 +39,8 @@ class Status:
     def __init__(self, settings: Settings, sender: Sender, unchecked: dict[str, str]) -> None:
         policy = settings.policy
         self.fields: dict[str, Any] = {"fail_on": str(policy.fail_on), "notify": policy.notify or None}
+        if "crash" in policy.levels:  # for `stepscope run`, which reports those
+            self.fields["crash_level"] = str(policy.levels["crash"] or "off")
         self.steps = 0
         self.has_changed = False  # in a way that can wait a little
         self.is_supervised = bool(settings.mailbox)  # `stepscope run` is there to print the findings
@@ -49,14 +54,16 @@ class Status:
         self._gauges: dict[str, float] = {}
         self._has_told_trouble = False
 
-    def begin(self) -> None:
+    def begin(self, launch: Launch | None) -> None:
         place, sender = self._settings.history, self._sender
         self.fields.update(setup.describe_process(), rank=sender.rank, world_size=sender.world_size)
-        self.fields.update(began=time.time(), group=setup.name_group() if sender.world_size > 1 else None)
+        group = f"{launch.number:x}" if launch else setup.name_group()
+        self.fields.update(began=time.time(), group=group if sender.world_size > 1 else None)
         if place.size:
             if not place.job:
                 self.fields.update(setup.describe_command(), name=self._settings.name)
-            self.folder = Folder(place, sender.process, sender.world_size)
+            self.folder = Folder(place, sender.process, sender.world_size, launch.job if launch else "")
+            self.fields["job"] = self.folder.job
             sender.job, sender.mirror = self.folder.job, self.folder if place.is_offered else None
         self.post()
 
@@ -81,21 +88,34 @@ class Status:
     def post_if_due(self) -> None:
         waited, posted = time.monotonic() - self._posted_at, self._posted
         has_changed = self.has_changed or posted["steps"] != self.steps
-        is_due = has_changed and waited > max(1, self._sender.world_size / _POSTS_PER_SECOND)
+        pace = self._sender.world_size / _POSTS_PER_SECOND
+        is_due = has_changed and waited > max(1, pace)
         is_new = posted["session"] != self._sender.session
-        if (is_due or is_new or waited > _HEARTBEAT_SECONDS) and "ended" not in self.fields:
+        if (
+            is_due
+            or is_new
+            or waited > max(_HEARTBEAT_SECONDS, min(pace, _HEARTBEAT_SECONDS * (1 + self._sender.rank)))
+        ) and "ended" not in self.fields:
             self.post()
 
-    def add_row(self, step: int, curves: Mapping[str, float], norms: Mapping[str, float]) -> None:
-        """A step has a row for each optimizer, and the last one stands."""
-        if self.folder is None:
-            return
+    def measure_memory(self) -> tuple[float, float]:
+        """Of the host and of the device, in MiB, as they were at most a second ago."""
         now, gauges = time.perf_counter(), self._gauges
         if now - self._measured_at > _MEMORY_SECONDS:
             self._measured_at = now
             gauges.update(
                 self.measure_device(), memory=(_resident_bytes() / 2**20) or gauges.get("memory", 0)
             )
+        return gauges["memory"], gauges.get("device_memory", 0)
+
+    def add_row(
+        self, step: int, curves: Mapping[str, float], norms: Mapping[str, float], seconds: Sequence[float]
+    ) -> None:
+        """A step has a row for each optimizer, and the last one stands."""
+        if self.folder is None:
+            return
+        now, gauges = time.perf_counter(), self._gauges
+        gauges.update({name: round(it, 6) for name, it in zip(_TIME_CURVES, seconds) if it or name in gauges})
         if step != self.steps:
             if self._stepped_at:
                 gauges["step_time"] = now - self._stepped_at

@@ -43,7 +43,11 @@ export interface Session {
   graph_revision: number;
   ended: { reason: "done" | "terminated" | "lost" | "replaced"; time: number } | null;
   replaced_at: number | null;
+  /** The first few, and some that have hits. */
   ranks: Rank[];
+  rank_count: number;
+  awaited_count: number;
+  hang: "deadlock" | "idle" | "collective" | null;
   watchpoints: Watchpoint[];
   hit_count: number;
   finding_count: number;
@@ -62,6 +66,7 @@ export const sessions = signal<Session[] | undefined>(undefined);
 const RUNNING_PAUSE_MS = 150;
 const FAILED_PAUSE_MS = 2000;
 const HIDDEN_PAUSE_MS = 5000;
+const RANKS_LISTED = 64;
 
 const scope = `stepscope ${location.pathname}`;
 const tabs = new BroadcastChannel(scope);
@@ -76,7 +81,7 @@ function accept(listing: Listing): void {
 
 /** Asks once, for a caller that has just changed a session and cannot wait for the poll. */
 export async function refreshSessions(): Promise<void> {
-  const listing = await getJson<Listing>("api/v1/sessions").catch(() => undefined);
+  const listing = await getJson<Listing>("api/v1/sessions", { ranks: RANKS_LISTED }).catch(() => undefined);
   if (listing) accept(listing);
 }
 
@@ -84,7 +89,7 @@ async function poll(abort: AbortSignal): Promise<void> {
   let after: number | undefined;
   while (!abort.aborted) {
     try {
-      const listing = await getJson<Listing>("api/v1/sessions", { after }, abort);
+      const listing = await getJson<Listing>("api/v1/sessions", { after, ranks: RANKS_LISTED }, abort);
       after = listing.revision;
       accept(listing);
       tabs.postMessage(listing);

@@ -15,7 +15,7 @@ struct fake_rank {
     uint64_t known_watchpoints; /* a bit for each id */
 };
 
-struct world {
+struct scene {
     uint64_t seed;
     struct session *session;
     size_t size;
@@ -23,7 +23,7 @@ struct world {
     int64_t step_limit; /* what the last continue allows */
 };
 
-static size_t pick(struct world *world, size_t count)
+static size_t pick(struct scene *world, size_t count)
 {
     return unit_random(&world->seed) % MAX(count, 1);
 }
@@ -36,13 +36,13 @@ static uint64_t listed_watchpoints(const struct session *session)
     return bits;
 }
 
-static void join(struct world *world, size_t id)
+static void join(struct scene *world, size_t id)
 {
     join_session(world->session, id, world->size, false);
     world->ranks[id] = (struct fake_rank){ WORKING };
 }
 
-static void stop(struct world *world, struct fake_rank *fake, struct rank *rank)
+static void stop(struct scene *world, struct fake_rank *fake, struct rank *rank)
 {
     struct error err;
     fake->step += fake->is_stepping;
@@ -60,7 +60,7 @@ static void stop(struct world *world, struct fake_rank *fake, struct rank *rank)
     fake->is_stepping = false;
 }
 
-static void obey(struct world *world, struct fake_rank *fake, struct command *command)
+static void obey(struct scene *world, struct fake_rank *fake, struct command *command)
 {
     fake->phase = command->kind == COMMAND_EXIT ? AWAY : WORKING;
     if (command->kind == COMMAND_SET)
@@ -76,7 +76,7 @@ static void obey(struct world *world, struct fake_rank *fake, struct command *co
 }
 
 /* True if the rank had anything to do. */
-static bool move_rank(struct world *world, size_t id)
+static bool move_rank(struct scene *world, size_t id)
 {
     struct fake_rank *fake = &world->ranks[id];
     struct rank *rank = session_find_rank(world->session, (int64_t)id);
@@ -90,7 +90,7 @@ static bool move_rank(struct world *world, size_t id)
     return true;
 }
 
-static void change_watchpoints(struct world *world)
+static void change_watchpoints(struct scene *world)
 {
     struct session *session = world->session;
     struct error err;
@@ -104,7 +104,7 @@ static void change_watchpoints(struct world *world)
     watchlist_enable_recheck(session);
 }
 
-static void move_person(struct world *world)
+static void move_person(struct scene *world)
 {
     struct session *session = world->session;
     enum state before = session->state;
@@ -136,7 +136,7 @@ static void move_person(struct world *world)
     }
 }
 
-static void check_ranks(const struct world *world)
+static void check_ranks(const struct scene *world)
 {
     for (const struct fake_rank *fake = world->ranks; fake < world->ranks + world->size; fake++) {
         assert_in_range(world->session->job.step - fake->step, 0, 1);
@@ -145,7 +145,7 @@ static void check_ranks(const struct world *world)
     }
 }
 
-static void settle(struct world *world)
+static void settle(struct scene *world)
 {
     for (size_t id = 0, idle = 0; idle < 2 * world->size; id = (id + 1) % world->size)
         idle = move_rank(world, id) ? 0 : idle + 1;
@@ -155,7 +155,7 @@ static void play(uint64_t seed, size_t size, const struct session_traits *traits
 {
     struct debugger *debugger = quiet_debugger();
     struct error err;
-    struct world world = { seed,
+    struct scene world = { seed,
                            traits->outlives_job ? debugger_add(debugger, traits, SPAN("job"), &err)
                                                 : debugger_find(debugger, 0),
                            size };

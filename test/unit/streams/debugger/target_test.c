@@ -13,14 +13,14 @@ struct fake_rank {
     bool is_free, is_stop_wanted, is_ready;
 };
 
-struct world {
+struct scene {
     uint64_t seed;
     struct session *session;
     size_t size;
     struct fake_rank ranks[MOST_RANKS];
 };
 
-static void compute(const struct world *world, struct fake_rank *fake)
+static void compute(const struct scene *world, struct fake_rank *fake)
 {
     for (size_t id = 0; id < world->size; id++)
         if (world->ranks[id].step < fake->step)
@@ -31,7 +31,7 @@ static void compute(const struct world *world, struct fake_rank *fake)
         *fake = (struct fake_rank){ CALLING, fake->step, fake->passed };
 }
 
-static void ask(struct world *world, struct fake_rank *fake, struct rank *rank)
+static void ask(struct scene *world, struct fake_rank *fake, struct rank *rank)
 {
     struct command *command = target_next_command(world->session, rank);
     if (command) {
@@ -44,7 +44,7 @@ static void ask(struct world *world, struct fake_rank *fake, struct rank *rank)
     }
 }
 
-static void move(struct world *world)
+static void move(struct scene *world)
 {
     size_t id = unit_random(&world->seed) % world->size;
     struct fake_rank *fake = &world->ranks[id];
@@ -64,7 +64,7 @@ static void move(struct world *world)
     }
 }
 
-static void run_then_pause(struct world *world)
+static void run_then_pause(struct scene *world)
 {
     struct error err;
     for (size_t moves = 500 + unit_random(&world->seed) % 50; moves; moves--)
@@ -88,7 +88,7 @@ TEST(free_ranks_fall_into_step_and_none_is_left_in_a_collective)
     for (uint64_t seed = 0; seed < 200; seed++) {
         struct debugger *debugger = quiet_debugger();
         struct error err;
-        struct world world = { seed, debugger_add(debugger, &SESSION_NAMED, SPAN("job"), &err),
+        struct scene world = { seed, debugger_add(debugger, &SESSION_NAMED, SPAN("job"), &err),
                                1 + seed % MOST_RANKS };
         for (size_t id = 0; id < world.size; id++) {
             join_session(world.session, id, world.size, true);

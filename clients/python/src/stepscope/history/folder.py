@@ -43,14 +43,15 @@ class Place:
     is_offered: bool = True  # the server may not see the folder, and then wants a copy
 
 
-def _make_id() -> str:
+def make_id() -> str:
     """As history_make_job in streams/jobs/history.c."""
     return datetime.now(timezone.utc).strftime("%Y%m%d-%H%M%S-%f")[:-3] + os.urandom(2).hex()[:3]
 
 
 class Folder:
-    def __init__(self, place: Place, process: int, world_size: int) -> None:
-        self.job, self.trouble = place.job or _make_id(), ""
+    def __init__(self, place: Place, process: int, world_size: int, launch_job: str = "") -> None:
+        """`launch_job` is the id on which the ranks of a launch have agreed."""
+        self.job, self.trouble = launch_job or place.job or make_id(), ""
         self._place, self._stem, self._world_size = place, f"{process:x}", world_size
         self._path: Path | None = None
         self._undo = contextlib.ExitStack()
@@ -60,14 +61,16 @@ class Folder:
         self._mirrored_status = b""
         if place.root:
             with self._keeping():
-                self._open()
+                self._open(bool(launch_job))
 
-    def _open(self) -> None:
+    def _open(self, is_shared: bool) -> None:
         root = Path(self._place.root)
-        if not self._place.job:
+        if is_shared:
+            make_folder(root / self.job)
+        elif not self._place.job:
             make_folder(root)
             while (root / self.job).exists():
-                self.job = _make_id()
+                self.job = make_id()
             (root / self.job).mkdir(0o700)
         self._path = root / self.job
         lock = self._undo.enter_context(open(self._path / "lock", "a+b", opener=open_private))  # noqa: SIM115

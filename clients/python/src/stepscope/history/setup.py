@@ -51,6 +51,8 @@ def describe_process() -> dict[str, Any]:
     versions = {name: str(version) for name, version in loaded.items() if version}
     return {
         "host": os.uname().nodename,
+        "pid": os.getpid(),
+        "library": os.path.dirname(os.__file__),  # Python's own, whose lines a crash is not blamed on
         "versions": {"python": platform.python_version(), **versions},
         "environment": {name: os.environ[name] for name in _VARIABLES if name in os.environ},
     }

@@ -14,7 +14,20 @@ from torch.optim import Optimizer
 from ..debugger.dump import Dump
 from ..monitor import Monitor, Terminated
 from ..places import Stack
-from ..readings import Backward, Clipping, Failure, Leftovers, Skip, Update, Updated
+from ..progress import faults
+from ..progress.stopwatch import DEVICE, OURS
+from ..progress.workload import count_oom_kills
+from ..readings import (
+    Backward,
+    Clipping,
+    Disconnection,
+    Failure,
+    Leftovers,
+    Skip,
+    Update,
+    Updated,
+    WorkerDeath,
+)
 from . import source
 from .explain import ranks
 from .explain.live import Tracing
@@ -29,6 +42,7 @@ from .observe.habits import Habits
 from .observe.phases import Phases
 from .observe.scaling import Scaled
 from .observe.setup import describe_optimizer, measure_device
+from .observe.waits import Waits
 from .saving import Saving
 from .tensors import address_of, autograd_nodes
 
@@ -75,6 +89,7 @@ class Loop:
         monitor: Monitor,
         model: Model,
         habits: Habits,
+        waits: Waits,
         dump: Dump | None,
         on_termination: Callable[[], None],
     ) -> None:
@@ -84,7 +99,9 @@ class Loop:
         self._model, self._saving, self._on_termination = model, Saving(monitor, dump), on_termination
         monitor.status.measure_device = measure_device
         self.tracing, self.phases, self.habits = Tracing(model), Phases(), habits
-        habits.loop = self
+        self.waits, self.stopwatch = waits, monitor.reporter.stopwatch
+        habits.loop = waits.loop = self
+        monitor.reporter.stalls.framework = waits
         self._is_sharded = False
         self._logger: CallLogger | None = None  # of the thread that we follow
         self._choosing = threading.Lock()
@@ -97,6 +114,10 @@ class Loop:
         self._passes = self._turns = self._stopped_at = self._sketched = 0
         for optimizer in model.optimizers:
             self.clock.add(optimizer)
+
+    def begin(self) -> None:
+        if not self.monitor.has_begun:
+            self.monitor.begin(*ranks.place())
 
     def add_optimizer(self, optimizer: Optimizer, stack: Stack) -> None:
         self._model.note_optimizer(optimizer, stack)
@@ -123,7 +144,7 @@ class Loop:
     # Backward passes
 
     def before_backward(self) -> None:
-        self.monitor.begin(*ranks.place())
+        self.begin()
         self._settle(is_step_over=True)
 
     def look_closely(self, roots: Sequence[Tensor]) -> None:
@@ -144,7 +165,9 @@ class Loop:
         if not weights:
             return
         uses_float16 = logged.uses_float16 or any(weight.dtype == "float16" for weight in weights)
+        self.stopwatch.switch(OURS if roots[0].is_cpu else DEVICE)  # the read waits until that has caught up
         reading, step.root, loss, scale = self._read(weights, roots, scaled, uses_float16)
+        self.stopwatch.switch(OURS)
         step.scale = scale or 1.0
         fed, has_moved = reader.take_in(weights, reading, step.scale)
         if clock.note_pass(lambda optimizer: not fed.isdisjoint(self._model.listed_by(optimizer)), has_moved):
@@ -387,6 +410,8 @@ class Loop:
             step.sketch()
         norms = {weight.series: weight.norm or 0.0 for weight in step.weights if weight.is_trainable}
         if not alone:
+            monitor.reporter.phase_of_job = self.phases.current
+            monitor.reporter.loader_at = self.habits.loaders.latest.made_at
             monitor.record(number, self._losses, norms, **self._rates)
         if self._saving.is_possible and not alone:
             self.context.recorder.record(number, {**self._losses, **norms})
@@ -402,12 +427,15 @@ class Loop:
 
     # Endings
 
-    def after_exception(self, raised: Raised) -> None:
+    def after_exception(self, raised: Raised, worker_signal: str, is_disconnection: bool) -> None:
         logged, bad = raised.logged, self._bad
-        if not (self.monitor.has_begun or logged.module_calls or logged.roots) or self.monitor.is_closed:
+        if (
+            not (self.monitor.has_begun or logged.module_calls or logged.roots or worker_signal)
+            or self.monitor.is_closed
+        ):
             return
         self.has_failed = True
-        self.monitor.begin(*ranks.place())
+        self.begin()
         if (
             bad is not None
             and not bad.was_updated
@@ -418,11 +446,19 @@ class Loop:
         else:
             step, number = self._make_step(logged), self.clock.upcoming
         step.is_alone, step.watches_calls = True, raised.is_in_call
-        if raised.name == "OutOfMemoryError":  # a replay would fail at another call
+        if raised.name == "OutOfMemoryError" or worker_signal or is_disconnection:  # a replay would not recur
             step.logged = LoggedCalls(())
         probe = StepProbe(step, self.monitor, self.tracing)
-        failure = Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)
-        self.monitor.tell(failure)
+        if worker_signal:
+            is_oom = worker_signal == "SIGKILL" and count_oom_kills() > self.waits.oom_kills
+            stack = faults.worker_stack(self.monitor.settings.mailbox) if worker_signal != "SIGKILL" else ()
+            self.monitor.tell(WorkerDeath(number, worker_signal, is_oom, stack, raised.stack))
+        elif is_disconnection:
+            self.monitor.tell(Disconnection(number, raised.name, raised.text, raised.stack))
+        else:
+            self.monitor.tell(
+                Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)
+            )
         self._stop(step, number, alone=True)
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -49,6 +50,13 @@ def push_function_modes(modes: Iterable[Any]) -> None:
 def is_capturing() -> bool:
     """A CUDA graph is being captured, which a read of the device would break."""
     return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]
+
+
+def is_autograd_compiled() -> bool:
+    """It would trace a hook of ours into the job's graph."""
+    return bool(
+        getattr(sys.modules.get("torch._dynamo.compiled_autograd"), "compiled_autograd_enabled", False)
+    )
 
 
 def version_restorer(tensor: torch.Tensor) -> Callable[[], None]:

@@ -18,13 +18,18 @@ from ..history import exits
 from ..monitor import FOUND_STATUS, Monitor, Terminated
 from ..settings import Settings
 from ..stderr import warn
+from .explain import ranks
 from .loop import Loop
 from .model import Model
-from .observe import process
+from .observe import deaths, process
 from .observe.call_logger import Raised, current
+from .observe.collectives import is_distributed
 from .observe.habits import Habits
 from .observe.hooks import Hooks
 from .observe.patches import Patches
+from .observe.waits import Waits
+
+_Fatal = tuple[Raised, str, bool]  # with what Loop.after_exception takes besides
 
 
 class Watcher:
@@ -33,9 +38,10 @@ class Watcher:
         self.patches = Patches(self.guard)
         self._settings, self._dump, self._model = settings, dump, Model()
         self._habits = Habits(self._model)
+        self._waits = Waits(self.patches, settings.mailbox, self._after_grouping)
         self._earlier: list[Finding] = []
         self._hooks = Hooks(self.patches, self._model, self._new_loop())
-        self._fatal: Raised | None = None  # the exception on account of which the job has called sys.exit
+        self._fatal: _Fatal | None = None  # the exception on account of which the job has called sys.exit
         self._owes_status = False
 
     def start(self, is_late: bool) -> None:
@@ -44,6 +50,9 @@ class Watcher:
                 self._hooks.loop.add_optimizer(item, ())
         self._hooks.install()
         process.install(self.patches, self.note_ending, self._note_exit, self._after_fork, self._at_end)
+        if self._settings.mailbox:
+            deaths.watch_children(self.patches, self._settings.mailbox)
+        self._after_grouping()
 
     @property
     def findings(self) -> Sequence[Finding]:
@@ -52,8 +61,28 @@ class Watcher:
     def _new_loop(self) -> Loop:
         monitor = Monitor(self._settings, self.guard)
         return Loop(
-            monitor, self._model, self._habits, self._dump and self._dump.afresh(), self._after_termination
+            monitor,
+            self._model,
+            self._habits,
+            self._waits,
+            self._dump and self._dump.afresh(),
+            self._after_termination,
         )
+
+    def _after_grouping(self) -> None:
+        """A rank is watched from the moment that it has peers, since it may hang before its first step."""
+        monitor, place = self._hooks.loop.monitor, ranks.place()
+        if not is_distributed() or place[1] == 1:
+            return
+        if (
+            monitor.has_begun
+            and not monitor.status.steps
+            and (monitor.sender.rank, monitor.sender.world_size) != place
+        ):
+            monitor.close()
+            self._hooks.loop = self._new_loop()
+        self._hooks.loop.stopwatch.follow()
+        self._hooks.loop.begin()
 
     def _after_termination(self) -> None:
         """A notebook lives on, and its next cell may train again."""
@@ -71,8 +100,17 @@ class Watcher:
 
     def report_exception(self, error: BaseException) -> None:
         """Only one that ends the process is a fault: one that the job catches may be its way of probing."""
-        if isinstance(error, Exception) and current.logger is not None:
-            self._report(current.logger.describe(error))
+        if isinstance(error, Exception) and (fatal := self._describe(error)):
+            self._report(fatal)
+
+    @staticmethod
+    def _describe(error: Exception) -> _Fatal | None:
+        logger = current.logger
+        return (
+            (logger.describe(error), deaths.worker_signal(error), deaths.is_disconnection(error))
+            if logger
+            else None
+        )
 
     def note_ending(self, error: BaseException) -> None:
         self._hooks.loop.monitor.status.fields.setdefault("status", exits.status_of(error))
@@ -82,11 +120,11 @@ class Watcher:
         """Launchers catch the exception, print it, and exit with a failure."""
         self._hooks.loop.monitor.status.ending = request
         if request.code and isinstance(error, Exception):
-            self._fatal = current.logger.describe(error) if current.logger else None
+            self._fatal = self._describe(error)
 
-    def _report(self, raised: Raised) -> None:
+    def _report(self, fatal: _Fatal) -> None:
         with contextlib.suppress(Terminated):
-            self._hooks.muted(self._hooks.loop.after_exception, raised)
+            self._hooks.muted(self._hooks.loop.after_exception, *fatal)
 
     def close(self) -> None:
         if self._fatal is not None and not self._hooks.loop.has_failed:

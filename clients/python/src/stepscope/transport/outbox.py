@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from array import array
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .schema import encode
 
 _MOST_SAMPLES, _MOST_VALUES = 20_000, 2_000_000
 _MOST_DIGESTS = 256
+_Sample = tuple[int, "array[float]", Sequence[float]]
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -29,7 +30,11 @@ def _narrow(values: array[float]) -> bytes:
 
 def _encode_finding(fields: Mapping[str, Any]) -> bytes:
     return encode(
-        "Finding", **{**fields, **{key: json.dumps(fields[key]) for key in ("related", "evidence")}}
+        "Finding",
+        **{
+            **fields,
+            **{key: json.dumps(fields[key]) for key in ("related", "evidence", "blamed") if key in fields},
+        },
     )
 
 
@@ -37,7 +42,7 @@ class Outbox:
     def __init__(self) -> None:
         self.dropped = 0  # samples, while the server was away
         self._latest: dict[str, float] = {}  # every series, in the order that the server knows them
-        self._samples: deque[tuple[int, array[float]]] = deque()
+        self._samples: deque[_Sample] = deque()
         self._digests: deque[Mapping[str, Any]] = deque(maxlen=_MOST_DIGESTS)
         self.has_had_digests = False
         self._graph = b""
@@ -45,12 +50,12 @@ class Outbox:
         self._sent_graph, self._sent_series = self._graph, 0
         self._sent_findings: dict[int, Mapping[str, Any]] = {}
 
-    def put_sample(self, step: int, values: Mapping[str, float]) -> None:
+    def put_sample(self, step: int, values: Mapping[str, float], timings: Sequence[float] = ()) -> None:
         """A series that is not given keeps its last value."""
         self._latest.update(values)
         if len(self._samples) >= min(_MOST_SAMPLES, _MOST_VALUES // (len(self._latest) + 1)):
             self.dropped += len(self._pop_samples(1))
-        self._samples.append((step, array("d", self._latest.values())))
+        self._samples.append((step, array("d", self._latest.values()), timings))
 
     def put_digest(self, fields: Mapping[str, Any]) -> None:
         self._digests.append(fields)
@@ -68,7 +73,11 @@ class Outbox:
 
     @property
     def has_report(self) -> bool:
-        return bool(self._samples or self._digests) or self._findings != self._sent_findings
+        return bool(self._samples or self._digests) or self.has_new_findings
+
+    @property
+    def has_new_findings(self) -> bool:
+        return self._findings != self._sent_findings
 
     def start_over(self) -> None:
         """For a server that may know nothing of us."""
@@ -91,10 +100,15 @@ class Outbox:
             new_series=series[known:],
             repeats_series=not known,
             digests=[self._digests.popleft() for _ in range(len(self._digests))],
-            samples=(encode("Sample", step=step, values=_narrow(values)) for step, values in samples),
+            samples=(
+                encode(
+                    "Sample", step=step, values=_narrow(values), timings=array("f", timings).tobytes() or None
+                )
+                for step, values, timings in samples
+            ),
         )
 
-    def _pop_samples(self, most: int) -> list[tuple[int, array[float]]]:
+    def _pop_samples(self, most: int) -> list[_Sample]:
         popped = []
         try:
             for _ in range(most):

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import _thread
 import contextlib
 import itertools
+import json
+import math
 import os
-import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
 
-from ..guard import Guard
+from ..guard import Guard, start_thread
 from ..history.folder import Folder
 from ..readings import Comparison
 from .channel import Channel, Headers, Refusal, ServerError
@@ -27,10 +28,12 @@ FAILED, PENDING = 1, 2  # the status of a reply
 PATIENCE_SECONDS = 30  # a server that is silent for this long is given up
 BRIEF_PATIENCE_SECONDS = 1.2  # the same, when the job is only starting or ending
 _LONGEST_GOODBYE_SECONDS = 10  # for one that keeps answering
-_HEARTBEAT_SECONDS = 5
+_HEARTBEAT_SECONDS = 60
 # The server forgets a job after three periods of silence, and native code can hold the interpreter for long.
 _DECLARED_PERIOD = 120
 _TICK_SECONDS, _IDLE_SECONDS, _LONGEST_RETRY_SECONDS = 0.1, 1, 5
+_MIRRORS_PER_SECOND = 64  # of all ranks together
+_ABSENCE_SECONDS = 5  # after which a rank that has not said hello is not merely late
 _MAX_NAME_BYTES, _MOST_NAMESAKES = 255, 256
 
 
@@ -49,21 +52,6 @@ class Server:
         return [("stepscope-job", quote(name, safe="")), *token]
 
 
-def _start_thread(guard: Guard, work: Callable[[], None]) -> threading.Event:
-    """Unknown to the threading module, whose threads a job may count or join. Returns its end."""
-    has_ended = threading.Event()
-
-    def run() -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        try:
-            guard.run(work)
-        finally:
-            has_ended.set()
-
-    _thread.start_new_thread(run, ())
-    return has_ended
-
-
 def has_watchpoints(server: Server, name: str) -> bool:
     """Whether an earlier job of this name left some. A server that is slow to say has none."""
     answers = []
@@ -77,7 +65,7 @@ def has_watchpoints(server: Server, name: str) -> bool:
             reply, _ = channel.call(path, server.headers(name), [b""], BRIEF_PATIENCE_SECONDS)
             answers.append(Decoded("Reply", reply)["is_stop_wanted"])
 
-    _start_thread(Guard(), ask).wait(BRIEF_PATIENCE_SECONDS)
+    start_thread(Guard(), ask).wait(BRIEF_PATIENCE_SECONDS)
     return any(answers)
 
 
@@ -93,44 +81,50 @@ class Sender:
     def __init__(self, server: Server, name: str, waits: bool) -> None:
         self.outbox = Outbox()
         self.process = int.from_bytes(os.urandom(7), "little") + 1
-        self.rank, self.world_size = 0, 1
+        self.rank, self.world_size, self.launch = 0, 1, 0
+        self.name = name
         self.passed_step = 0
         self.is_free = not waits  # the training thread does not ask before each step
-        self.is_stop_wanted = False
+        self.is_stop_wanted = self.is_paused = False
         self.is_ending = False  # for a hit
+        self.is_urgent = False  # the next report is not to wait
         self.has_left = False  # the server has told it to exit
         self.session = ""  # the name that the server took
         self.page = self.job = ""  # the second is its id in the history
         self.mirror: Folder | None = None  # for a server that cannot see it
         self._is_mirrored: bool | None = None  # until the server has said
+        self._has_mirrored = False
         self.hellos = 0
         self.troubles: deque[str] = deque()  # for the training thread to tell: this one must not print
         self.comparisons: dict[str, Comparison] = {}  # the latest of each name, for it to take
-        self._turns = 0
-        self._server, self._name, self._waits = server, name, waits
+        self.instructions: deque[tuple[str, Any]] = deque()  # the server's, with their JSON
+        self.describe_progress: Callable[[], dict[str, Any]] = dict
+        self.absent_ranks = 0  # from this server
+        self._turns, self._report_seconds, self._greeted_at = 0, 0.0, 0.0
+        self._server, self._waits = server, waits
         self._channel: Channel | None = None
         self._headers: Headers = ()
         self._lock = threading.RLock()  # of the channel
-        self._has_tried, self._is_closing = threading.Event(), threading.Event()
+        self._has_tried, self.is_closing = threading.Event(), threading.Event()
         self._has_ended: threading.Event | None = None
         self._has_complained, self._reported_step = False, 0
         self._last_report = self._last_heartbeat = self._last_mirrored = self._unheard_since = 0.0
 
     def start(self, guard: Guard, on_tick: Callable[[], None]) -> None:
         self._unheard_since = time.monotonic()
-        self._has_ended = _start_thread(guard, lambda: self._run(on_tick))
+        self._has_ended = start_thread(guard, lambda: self._run(on_tick))
 
     def await_comparisons(self) -> None:
         """As the job ends, so that a short one hears how its last digests compare."""
         deadline, turns = time.monotonic() + BRIEF_PATIENCE_SECONDS, self._turns + 2
         while self.outbox.has_had_digests and self._channel and self._turns < turns:
             self._last_report = 0.0
-            if time.monotonic() > deadline or self._is_closing.wait(0.01):
+            if time.monotonic() > deadline or self.is_closing.wait(0.01):
                 break
 
     def close(self) -> None:
         """Waits for the last report only for as long as the server keeps answering."""
-        self._is_closing.set()
+        self.is_closing.set()
         began = time.monotonic()
         while self._has_ended is not None and not self._has_ended.wait(0.02):
             now, channel = time.monotonic(), self._channel
@@ -140,6 +134,12 @@ class Sender:
                 break
         if (channel := self._channel) is not None:
             channel.close()
+
+    def leave_at_once(self) -> None:
+        """On the sending thread, as the process is about to exit."""
+        with contextlib.suppress(ServerError):
+            self.flush(BRIEF_PATIENCE_SECONDS, terminate=True)
+            self._mirror(is_last=True)
 
     def leave_to_parent(self) -> None:
         if self._channel is not None:
@@ -178,9 +178,13 @@ class Sender:
         is_ours = method in ("SendReport", "SendHistory")
         path = f"/stepscope.Job/{method}" if is_ours else f"/debugger.EventListener/{method}"
         with self.connection(patience) as channel:
-            content, reason = channel.call(
-                path, [*self._headers, *headers], messages, patience, while_waiting
-            )
+            was_paused, self.is_paused = self.is_paused, self.is_paused or while_waiting is not None
+            try:
+                content, reason = channel.call(
+                    path, [*self._headers, *headers], messages, patience, while_waiting
+                )
+            finally:
+                self.is_paused = was_paused
             try:
                 reply = Decoded("Reply" if is_ours else "EventReply", content)
             except ValueError as error:
@@ -201,16 +205,28 @@ class Sender:
             self.flush_graph(patience)
             now, passed = time.monotonic(), self.passed_step if self.is_free else 0
             has_changed = requests or self.outbox.has_report or passed != self._reported_step
-            if has_changed or now - self._last_report >= _IDLE_SECONDS:
-                report = self.outbox.take_report() + encode("Report", passed_step=passed, **requests)
-                reply = self.call("SendReport", [report], patience)
+            if (
+                has_changed
+                or self.is_urgent
+                or now - self._last_report >= max(_IDLE_SECONDS, self._report_seconds)
+            ):
+                self.is_urgent = False
+                about = encode(
+                    "Report", passed_step=passed, progress=self.describe_progress() or None, **requests
+                )
+                self._take_reply(self.call("SendReport", [self.outbox.take_report() + about], patience))
                 self._last_report, self._reported_step = now, passed
-                self.is_stop_wanted, self.page = bool(reply["is_stop_wanted"]), reply["page"]
-                for each in reply["comparisons"]:
-                    self.comparisons[each["name"]] = Comparison(*(each[key] for key in Comparison._fields))
             if now - self._last_heartbeat >= _HEARTBEAT_SECONDS:
                 self._last_heartbeat = now
                 self.call("SendHeartbeat", [encode("Heartbeat", period=_DECLARED_PERIOD)], patience)
+
+    def _take_reply(self, reply: Decoded) -> None:
+        self.is_stop_wanted, self.page = bool(reply["is_stop_wanted"]), reply["page"]
+        self._report_seconds = min(reply["report_seconds"], PATIENCE_SECONDS)
+        self.absent_ranks = reply["absent_ranks"] * (time.monotonic() - self._greeted_at > _ABSENCE_SECONDS)
+        for each in reply["comparisons"]:
+            self.comparisons[each["name"]] = Comparison(*(each[key] for key in Comparison._fields))
+        self.instructions += ((each["name"], json.loads(each["json"])) for each in reply["instructions"])
 
     def _drop(self, error: BaseException) -> None:
         channel, self._channel = self._channel, None
@@ -235,7 +251,7 @@ class Sender:
         delay, is_last = _TICK_SECONDS, False
         try:
             while not is_last:
-                is_last = self._is_closing.is_set()
+                is_last = self.is_closing.is_set()
                 try:
                     self._turn(is_last, on_tick)
                     delay = _TICK_SECONDS
@@ -245,7 +261,7 @@ class Sender:
                 self._has_tried.set()
                 self._turns += 1
                 on_tick()
-                self._is_closing.wait(delay)
+                self.is_closing.wait(delay)
         finally:
             self._drop(SystemExit())
             self._has_tried.set()
@@ -259,7 +275,9 @@ class Sender:
             if self._channel is None:
                 self._say_hello()
                 on_tick()
-            self.flush()
+            is_due = time.monotonic() - self._last_report >= self._report_seconds
+            if is_due or is_last or self.is_urgent or self.outbox.has_new_findings:
+                self.flush(**({"terminate": True} if self.is_ending and self.is_urgent else {}))
             self._mirror(is_last)
             if is_last:
                 self.flush(terminate=self.is_ending)
@@ -269,7 +287,8 @@ class Sender:
 
     def _mirror(self, is_last: bool) -> None:
         """An offer with no parts also tells the server that it is time to trim its history."""
-        if self.mirror is None or not (is_last or time.monotonic() - self._last_mirrored >= _IDLE_SECONDS):
+        pace = max(_IDLE_SECONDS, self.world_size / _MIRRORS_PER_SECOND)
+        if self.mirror is None or not (is_last or time.monotonic() - self._last_mirrored >= pace):
             return
         self._last_mirrored = time.monotonic()
         if self._is_mirrored is None:
@@ -283,19 +302,23 @@ class Sender:
             self._offer([])
 
     def _offer(self, parts: list[dict[str, object]]) -> None:
-        reply = self.call("SendHistory", [encode("History", job=self.job, parts=parts)])
-        self._is_mirrored = bool(reply["wants_history"])
+        offer = encode(
+            "History", job=self.job, parts=parts, process=self.process, has_sent=self._has_mirrored
+        )
+        self._is_mirrored = bool(self.call("SendHistory", [offer])["wants_history"])
+        self._has_mirrored |= self._is_mirrored
 
     def _names(self) -> Iterator[str]:
         """Processes that train side by side under one name get a session each."""
-        stem = self._name.encode()[: _MAX_NAME_BYTES - len(f" ({_MOST_NAMESAKES})")].decode(errors="ignore")
+        stem = self.name.encode()[: _MAX_NAME_BYTES - len(f" ({_MOST_NAMESAKES})")].decode(errors="ignore")
         namesakes = (f"{stem} ({number})" for number in range(2, _MOST_NAMESAKES + 1))
-        return itertools.chain([self.session or self._name], namesakes)
+        return itertools.chain([self.session or self.name], namesakes)
 
     def _say_hello(self) -> None:
         self._channel = self._server.connect(PATIENCE_SECONDS)
         self._has_tried.set()
         identity = {"rank": self.rank, "world-size": self.world_size, "process": self.process}
+        identity.update({"launch": self.launch} if self.launch else {})
         own = [(f"stepscope-{key}", str(value)) for key, value in {**identity, "id": self.job}.items()]
         waits, self._waits = self._waits and not self.is_free, False
         start = [] if waits else [("stepscope-start", "run")]
@@ -308,5 +331,6 @@ class Sender:
             if not reply["version_matched"]:
                 raise Refusal("it has no room for this job")
         self.session, self.hellos, self._last_report = name, self.hellos + 1, 0.0
-        self._is_mirrored, self._last_mirrored = None, 0.0
+        self._greeted_at = time.monotonic()
+        self._is_mirrored, self._last_mirrored, self._last_heartbeat = None, -math.inf, -math.inf
         self.outbox.start_over()

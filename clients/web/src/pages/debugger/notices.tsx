@@ -11,6 +11,7 @@ import { Banner } from "@/ui/states";
 import type { NodeName } from "./api";
 import { DumpCheck } from "./check";
 import { act, actionError, change, type Debugged, useDebugged } from "./context";
+import { RanksNotice } from "./ranks/pane";
 import { t } from "./strings";
 import { type Condition, createWatchpoint } from "./watching";
 import { useCoverage } from "./watchpoints";
@@ -150,6 +151,7 @@ export function Notices() {
           {t.noSuchRank(wantedRank, rank)}
         </Banner>
       )}
+      <RanksNotice session={session} />
       <Ending session={session} />
       {session.source === "live" && <WentOn session={session} />}
       {session.source === "live" ? <Offers /> : !param("against") && <DumpCheck />}

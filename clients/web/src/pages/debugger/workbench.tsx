@@ -15,6 +15,7 @@ import { sessionGraph } from "./graph";
 import { HitList } from "./hits";
 import { NodePane } from "./node";
 import { Nodes } from "./nodes";
+import { RanksPane, showsRanks } from "./ranks/pane";
 import { RecorderCharts, useRecorder } from "./recorder";
 import { t } from "./strings";
 import { TensorPane } from "./tensor";
@@ -112,7 +113,9 @@ export function Workbench() {
         keys={["!", "{", "}"]}
       >
         {overview}
-        {graph ? (
+        {showsRanks(session) ? (
+          <RanksPane />
+        ) : graph ? (
           <Inspector finding={finding} />
         ) : (
           <Empty icon="graph" title={t.noGraph}>

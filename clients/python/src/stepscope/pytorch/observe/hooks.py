@@ -15,6 +15,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 from torch.utils.data import dataloader
 from torch.utils.data._utils import fetch
 
+from ...progress.stopwatch import FORWARD, OTHER, OURS, UPDATE
 from .. import private, source
 from ..model import Model
 from ..tensors import find_tensors, is_real
@@ -67,6 +68,7 @@ class Hooks:
             patches.undo.callback(register(patches.hook(part)).remove)
         patches.wrap(torch.autograd.graph.saved_tensors_hooks, "__enter__", self._packing)
         self.loop.habits.install(patches)
+        self.loop.waits.install()
         self._logger()
 
     def release(self) -> None:
@@ -76,12 +78,13 @@ class Hooks:
 
     def muted(self, event: Callable[..., None], *args: Any) -> None:
         """What the loop itself calls, as in a replay, is no event."""
-        logger = self._logger()
-        was_muted, logger.is_muted = logger.is_muted, True
+        logger, stopwatch = self._logger(), self.loop.stopwatch
+        was_muted, logger.is_muted, phase = logger.is_muted, True, stopwatch.switch(OURS)
         try:
             event(*args)
         finally:
             logger.is_muted = was_muted
+            stopwatch.switch(phase)
 
     def _logger(self) -> CallLogger:
         """A thread gets one when it first trains."""
@@ -102,10 +105,19 @@ class Hooks:
         return None if current.is_opaque else self._logger().stand_aside()
 
     def _module_call(self, _: Function, args: Arguments, kwargs: Keywords) -> End | None:
+        self._note_forward()
         return self._logger().begin_call(args[0], args[1:], kwargs)
 
     def _single_call(self, function: Function, args: Arguments, kwargs: Keywords) -> End | None:
+        self._note_forward()
         return self._logger().begin_call(function, args, kwargs)
+
+    def _note_forward(self) -> None:
+        """It lasts until the backward pass, and so has the loss in it."""
+        stopwatch = self.loop.stopwatch
+        stopwatch.moves += 1
+        if stopwatch.phase == OTHER and torch.is_grad_enabled():
+            stopwatch.switch(FORWARD)
 
     def _compiler(self, original: Function) -> Function:
         """A compiled function is one call, as a module is: with our mode on, it would be compiled with it."""
@@ -174,14 +186,18 @@ class Hooks:
         given = argument(args, kwargs, 1, "grad_tensors")
         seeds = list(given) if isinstance(given, (tuple, list)) else [given]
         retains = argument(args, kwargs, 2, "retain_graph") or argument(args, kwargs, 3, "create_graph")
+        self.loop.stopwatch.follow()
         self.muted(self.loop.before_backward)
         self.muted(self.loop.look_closely, roots)
         scaled = logger.scaling.take(roots, seeds)
         logged = logger.take(roots, seeds, bool(retains))
         end_trace = logger.listener.begin_backward(roots) if logger.listener else None
         come_back, logger.is_muted = logger.stand_aside(), True
+        end_waits = self.loop.waits.begin_backward(roots)
 
         def end(_: object, error: BaseException | None) -> None:
+            end_waits()
+            self.loop.stopwatch.switch(OTHER)
             logger.is_muted, logger.derived = False, None
             come_back(None, None)
             logger.note_outcome(error, logged)
@@ -248,9 +264,11 @@ class Hooks:
         if derived is not None and not self.loop.clock.passes:  # the job set the gradients itself
             self.muted(self.loop.after_derived, optimizer, *derived)
         self.muted(self.loop.before_update, optimizer)
+        self.loop.stopwatch.switch(UPDATE)
         return logger.begin_update(optimizer)
 
     def _after_step(self, optimizer: Optimizer, *_: object) -> None:
         if current.logger is not None and self._is_event():
             current.logger.end_update(optimizer)
+            self.loop.stopwatch.switch(OTHER)
             self.muted(self.loop.after_update, optimizer)

@@ -1,0 +1,52 @@
+"""Two machines on one: each has its own network, name, processes and workspace, with a cable between them."""
+
+import contextlib
+import os
+import subprocess
+
+from harness.runs import process_group
+
+ADDRESSES = {"north": "10.18.0.1", "south": "10.18.0.2"}
+_UNSHARE = ["unshare", "--net", "--uts"]
+_OWN_PROCESSES = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+
+
+def can_make_hosts():
+    return subprocess.run([*_UNSHARE, *_OWN_PROCESSES, "true"], stderr=subprocess.DEVNULL).returncode == 0
+
+
+class Host:
+    def __init__(self, name, pid, folder):
+        self.name, self.pid, self.address, self.folder = name, pid, ADDRESSES[name], folder / name
+        self.enter = ["nsenter", f"--target={pid}", "--net", "--uts"]
+        self.folder.mkdir()
+
+    def call(self, *command, **more):
+        argv = [*self.enter, *map(str, command)]
+        return subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True, **more).stdout
+
+    def start(self, *command, **environment):
+        """Nothing that it starts outlives the block."""
+        variables = {"XDG_STATE_HOME": f"{self.folder}/state", "GLOO_SOCKET_IFNAME": "cable", **environment}
+        return process_group(
+            [*self.enter, *_OWN_PROCESSES, *command], self.folder, env=os.environ | variables
+        )
+
+
+@contextlib.contextmanager
+def two_hosts(folder):
+    with contextlib.ExitStack() as stack:
+        hosts = []
+        for name in ADDRESSES:
+            script = f"hostname {name} && ip link set lo up && echo && exec cat"
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            holder = stack.enter_context(subprocess.Popen([*_UNSHARE, "sh", "-c", script], **pipes))
+            assert holder.stdout.readline()
+            hosts.append(Host(name, holder.pid, folder))
+        hosts[0].call(
+            "ip", "link", "add", "cable", "type", "veth", "peer", "name", "cable", "netns", hosts[1].pid
+        )
+        for host in hosts:
+            host.call("ip", "address", "add", f"{host.address}/24", "dev", "cable")
+            host.call("ip", "link", "set", "cable", "up")
+        yield hosts
