@@ -1,5 +1,6 @@
 /* gRPC connections: bytes between a socket and nghttp2. */
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -91,6 +92,34 @@ static void on_readable(void *subject)
         grpc_connection_flush(connection);
 }
 
+/* Each session has a buffer for a frame of 16 KiB, of which a job's replies use the first bytes. */
+static void *allocate_untouched(size_t size, void *unused)
+{
+    (void)unused;
+    char *block = malloc(size);
+    size_t page = (size_t)getpagesize(), to_page = -(uintptr_t)block % page;
+    if (block && size >= to_page + page)
+        madvise(block + to_page, (size - to_page) / page * page, MADV_DONTNEED);
+    return block;
+}
+
+static void *allocate_zeros(size_t count, size_t size, void *unused)
+{
+    (void)unused;
+    return calloc(count, size);
+}
+
+static void *reallocate(void *block, size_t size, void *unused)
+{
+    return block ? realloc(block, size) : allocate_untouched(size, unused);
+}
+
+static void release(void *block, void *unused)
+{
+    (void)unused;
+    free(block);
+}
+
 static bool start_session(struct grpc_connection *connection)
 {
     static const nghttp2_settings_entry settings[] = {
@@ -102,8 +131,9 @@ static bool start_session(struct grpc_connection *connection)
     if (nghttp2_option_new(&option) != 0)
         return false;
     nghttp2_option_set_no_closed_streams(option, 1);
-    int fault =
-        nghttp2_session_server_new2(&connection->session, connection->grpc->callbacks, connection, option);
+    nghttp2_mem memory = { NULL, allocate_untouched, release, allocate_zeros, reallocate };
+    int fault = nghttp2_session_server_new3(&connection->session, connection->grpc->callbacks, connection,
+                                            option, &memory);
     nghttp2_option_del(option);
     return !fault &&
            nghttp2_submit_settings(connection->session, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings)) ==

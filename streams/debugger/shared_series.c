@@ -50,6 +50,10 @@ bool shared_series_add_sample(struct shared_series *shared, struct recorder *own
     if (!count)
         return true;
     bool is_first = !shared->valued_count;
+    if (is_first) { /* the list is seldom added to after this, and there are many of them */
+        shared->uses.items = xrealloc(shared->uses.items, shared->uses.count, sizeof *shared->uses.items);
+        shared->uses.room = shared->uses.count;
+    }
     int32_t last = (int32_t)shared->steps.last;
     step = is_first ? step : MAX(step, last);
     struct extremes *cells = recorder_open_step(&shared->common->recorder, step);

@@ -30,7 +30,8 @@ from stepscope.transport.schema import Decoded, encode
 from stepscope.transport.sender import metadata
 
 PARAMETERS, EARLIER_STEPS, FRAME_BYTES = 300, 100, 16384
-DATA, HEADERS, SETTINGS, WINDOW_UPDATE, END_STREAM, END_HEADERS = 0, 1, 4, 8, 1, 4
+DATA, HEADERS, SETTINGS, WINDOW_UPDATE, END_STREAM, ACK, END_HEADERS = 0, 1, 4, 8, 1, 1, 4
+RESET, GOAWAY = 3, 7
 REPORT, HELLO, GRAPH = (
     "/stepscope.Job/SendReport",
     *(f"/debugger.EventListener/Send{it}" for it in ("Metadata", "Graph")),
@@ -50,7 +51,9 @@ class Rank:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.socket.connect(("127.0.0.1", server.debugger_port))
         window = frame(WINDOW_UPDATE, 0, 0, struct.pack("!I", 1 << 30))
-        self.socket.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(SETTINGS, 0, 0) + window)
+        self.socket.sendall(
+            b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(SETTINGS, 0, 0) + frame(SETTINGS, ACK, 0) + window
+        )
         self._encoder, self._report_headers, self._reports, self._input, self._body = (
             hpack.Encoder(),
             b"",
@@ -94,6 +97,7 @@ class Rank:
                 self._input[9 : 9 + size],
                 self._input[9 + size :],
             )
+            assert kind not in (RESET, GOAWAY), "the server has broken off a call"
             self._body += content if kind == DATA else b""
             if kind == HEADERS and flags & END_STREAM:
                 reply, self._body = self._body[5:], b""
@@ -181,7 +185,7 @@ def poll_as_a_page_does(server, is_over):
 
 def train_and_hang(server, size, seconds):
     job, processes, is_over = Job(server, size), peers.tree_of(server), threading.Event()
-    threading.Thread(target=poll_as_a_page_does, args=(server, is_over)).start()
+    threading.Thread(target=poll_as_a_page_does, args=(server, is_over), daemon=True).start()
 
     def measured(*arguments):
         before = peers.cpu_seconds(processes)

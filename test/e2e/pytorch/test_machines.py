@@ -24,7 +24,8 @@ pytestmark = [
 def cluster(folder):
     """The two hosts, the variables for a job, and a way to ask the server, which is on the first."""
     token = folder / "token"
-    token.write_text("a token for this test alone")
+    token.touch(0o600)
+    token.write_text("a-token-for-this-test-alone")
     with two_hosts(folder) as hosts:
         north = hosts[0]
         flags = ["--host", north.address, "--token-file", token]

@@ -90,7 +90,7 @@ function Grid({ timings, format }: { timings: Timings; format(value: number): st
         onPointerLeave={() => setPointed(undefined)}
       />
       <p class="ranks-axis muted">
-        <span>{t.steps(1, last_step)}</span>
+        <span>{t.steps(0, last_step)}</span>
         <span>
           0 <span class="ranks-scale" /> {format(full)}
         </span>
