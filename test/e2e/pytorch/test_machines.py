@@ -1,15 +1,13 @@
 """The recipes of docs/clusters.md, on two hosts in network namespaces."""
 
 import contextlib
-import json
-import os
 import sys
 
 import pytest
 
-from harness.hosts import can_make_hosts, two_hosts
+from harness.hosts import can_make_hosts, cluster
 from harness.runs import finish
-from harness.server import STEPSCOPE, Server, until
+from harness.server import STEPSCOPE, until
 from harness.together import together
 from training import stuck
 from training.parts import marked_line
@@ -18,26 +16,6 @@ pytestmark = [
     pytest.mark.client,
     pytest.mark.skipif(not can_make_hosts(), reason="needs the right to make network namespaces"),
 ]
-
-
-@contextlib.contextmanager
-def cluster(folder):
-    """The two hosts, the variables for a job, and a way to ask the server, which is on the first."""
-    token = folder / "token"
-    token.touch(0o600)
-    token.write_text("a-token-for-this-test-alone")
-    with two_hosts(folder) as hosts:
-        north = hosts[0]
-        flags = ["--host", north.address, "--token-file", token]
-        with Server(north.folder, north.folder / "state/stepscope", *flags, launcher=north.enter) as server:
-            variables = {"STEPSCOPE_SERVER": server.url, "STEPSCOPE_TOKEN": token.read_text()}
-            yield (
-                hosts,
-                variables,
-                lambda *words: json.loads(
-                    north.call(STEPSCOPE, *words, "--json", env=os.environ | variables)
-                ),
-            )
 
 
 def watched(*command):
