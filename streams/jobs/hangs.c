@@ -7,6 +7,7 @@
 #include "streams/jobs/stacks.h"
 
 #define DEADLOCK_SECONDS 4.0 /* for which all of its ranks have waited at once */
+#define JOINING_SECONDS 2.0  /* for the other ranks to run into it, before it is told */
 #define IDLE_SECONDS 30.0
 #define IDLE_STEPS 20
 
@@ -191,6 +192,7 @@ void hangs_judge(struct world *world)
     if (!world->ranks.count)
         return;
     world_note_silence(world);
+    hang->found_at = hang->cause ? hang->found_at : now;
     hang->cause = find_cause(world, &culprits);
     VECTOR_FOREACH (rank, &world->ranks) {
         step = MAX(step, rank->step);
@@ -203,6 +205,9 @@ void hangs_judge(struct world *world)
         return;
     }
     hang->step = step;
+    if (hang->cause == HANG_DEADLOCK && culprits < world->ranks.count &&
+        now < hang->found_at + JOINING_SECONDS)
+        return;
     if (!hang->told) {
         hang->number++;
         hang->began = now - longest;

@@ -81,7 +81,7 @@ struct world {
         enum hang_cause cause, told; /* now; and as the reporter has it, until the job trains on */
         int64_t number, step;
         size_t reporter, culprits;
-        double began, told_at;
+        double began, found_at, told_at;
     } hang;
 };
 

@@ -31,12 +31,20 @@ def watched(settings, run, victim=None):
         return calls, job()
 
 
+def choose(functions):
+    """What knows no PyTorch cannot leave a rank waiting by itself, so one function stands for its file."""
+    firsts = {name.partition(":")[0]: name for name in sorted(functions, reverse=True)}
+    return sorted(
+        {*firsts.values(), *(name for name in functions if name.startswith(("pytorch/", "monitor.py")))}
+    )
+
+
 def main():
     dist.init_process_group("gloo")
     ranks._PATIENCE_SECONDS = 0.5  # for a rank that never began to watch
     with closed_port() as address:
         settings, alone = Settings.resolve(address=address), job()
-        shared = [sorted(watched(settings, 0)[0])]
+        shared = [choose(watched(settings, 0)[0])]
         dist.broadcast_object_list(shared, 1)
         for run, victim in enumerate(shared[0], 1):
             _, seen = watched(settings, run, victim if dist.get_rank() == 1 else None)

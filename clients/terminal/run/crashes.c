@@ -71,17 +71,18 @@ static struct span read_file(struct arena *arena, const char *path)
 }
 
 /* By the word of whoever started it, else of its own last words, else of a shell's exit status. */
-static int find_signal(const struct child *child, long long pid, struct span noted, struct span dump)
+static int find_signal(const struct child *child, const json_t *status, struct span noted, struct span dump)
 {
     if (noted.len)
         return (int)strtol(noted.ptr, NULL, 10);
-    if (child->pid == pid)
+    if (child->pid == member_int(status, "pid"))
         return child->fatal_signal;
     if (span_skip(&dump, SPAN("Fatal Python error: ")))
         for (size_t i = 0; i < COUNT_OF(SIGNALS); i++)
             if (SIGNALS[i].words && span_starts_with(dump, span_of(SIGNALS[i].words)))
                 return SIGNALS[i].number;
-    return child->ended && !child->fatal_signal ? child->exit_status - EXIT_BY_SIGNAL : 0;
+    bool is_alone = member_int(status, "world_size") == 1;
+    return is_alone && child->ended && !child->fatal_signal ? child->exit_status - EXIT_BY_SIGNAL : 0;
 }
 
 static bool examine(struct arena *arena, const struct crashes *crashes, const struct child *child,
@@ -94,7 +95,7 @@ static bool examine(struct arena *arena, const struct crashes *crashes, const st
     long long noted_step = strtoll(span_cut(&crash->dump, '\n').ptr, NULL, 10);
     crash->step = MAX(noted_step, member_int(status, "steps"));
     struct span noted = read_file(arena, arena_format(arena, "%s/%lld.signal", crashes->folder, pid).ptr);
-    int number = find_signal(child, pid, noted, crash->dump);
+    int number = find_signal(child, status, noted, crash->dump);
     crash->is_out_of_memory = number == SIGKILL && crashes_follow_oom_kill(crashes);
     crash->signal = NULL;
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++)

@@ -27,7 +27,7 @@ def test_each_name_has_a_session(server, connect):
     assert other.status()["state"] == "waiting" and not second.waiting.done()
 
 
-@pytest.mark.parametrize("who", [("",), ("x" * 256,), ("a\0b",), ("job", 2, 2), ("job", 0, 5000)])
+@pytest.mark.parametrize("who", [("",), ("x" * 256,), ("a\0b",), ("job", 2, 2), ("job", 0, 200_000)])
 def test_a_bad_identity_is_refused(server, connect, who):
     assert connect(*who).hello().status == FAILED
     assert len(server.get("/api/v1/sessions")["sessions"]) == 1

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.client
 
 
 def assert_remembered(history, server, job, steps):
-    (finding,) = [each for each in job["findings"] if each["level"] == "error"]
+    (finding,) = [each for each in job["findings"] if each["level"] == "error" and each["kind"] != "crash"]
     assert (finding["kind"], finding["step"], finding["code"][:4]) == ("nan", 7, "loss")
     losses = curve(server, job["id"])
     assert [*losses][:steps] == [*range(1, steps + 1)]

@@ -156,8 +156,8 @@ def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
 
 def test_on_one_rank_of_fsdp(tmp_path):
     with process_group([*TORCHRUN, sharded.__file__], tmp_path) as process:
-        out, err = process.communicate(timeout=5 * PATIENCE)  # a run for each of a thousand functions
+        out, err = process.communicate(timeout=5 * PATIENCE)  # a run for each of hundreds of functions
     assert process.returncode == 0, err[-3000:]
     verdicts = [line.split() for line in out.splitlines()]
     assert [line for line in verdicts if line[0] != "same"] == []
-    assert len(verdicts) > 400
+    assert len(verdicts) > 250

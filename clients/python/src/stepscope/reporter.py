@@ -59,7 +59,7 @@ class Reporter:
         }
         self._sender, self._tell = sender, tell
         self._window: list[Sequence[float]] = []
-        self._usual_step = self._looked_at = 0.0
+        self._looked_at = 0.0
         self._asked_stack, self._hellos = "", 0
         sender.describe_progress = self._describe
 
@@ -76,11 +76,13 @@ class Reporter:
         self._window.append(seconds)
         if len(self._window) == _WINDOW_STEPS:
             window, self._window = self._window, []
-            self._usual_step = statistics.median(map(sum, window))
+            self.stalls.usual_step = statistics.median(map(sum, window))
             phases = dict(zip(PHASES, map(statistics.median, zip(*window))))
-            self._tell(Pace(step, _WINDOW_STEPS, self._usual_step, phases, self.phase_of_job, self.loader_at))
-        elif not self._usual_step or step <= _WINDOW_STEPS:
-            self._usual_step = min(map(sum, self._window))
+            self._tell(
+                Pace(step, _WINDOW_STEPS, self.stalls.usual_step, phases, self.phase_of_job, self.loader_at)
+            )
+        elif not self.stalls.usual_step or step <= _WINDOW_STEPS:
+            self.stalls.usual_step = min(map(sum, self._window))
         return seconds
 
     # On the sending thread
@@ -97,7 +99,7 @@ class Reporter:
         if self._sender.is_paused:
             progress = {"activity": "paused"}
         if progress or stack:
-            progress = {"stack": stack or None, **progress, "usual_step_seconds": self._usual_step}
+            progress = {"stack": stack or None, **progress, "usual_step_seconds": self.stalls.usual_step}
         if self._hellos != self._sender.hellos:
             self._hellos = self._sender.hellos
             progress = {**progress, "host": os.uname().nodename, "pid": os.getpid()}

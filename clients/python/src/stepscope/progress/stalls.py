@@ -14,6 +14,7 @@ from .workload import Workload
 
 _SAMPLE_SECONDS = 1
 _LONGEST_GAP_SECONDS = 5  # a longer one means that we were stopped too, as by Ctrl-Z
+_DEVICE_SECONDS = 3  # before which a thread that spins is not looked into, since long steps do that
 _MAX_STACK_BYTES = 32768
 
 
@@ -53,6 +54,7 @@ class Stalls:
     def __init__(self, stopwatch: Stopwatch) -> None:
         self.framework = Framework()
         self.at_step: Sequence[Call] = ()  # the stack of a recent one
+        self.usual_step = 0.0  # seconds
         self.progress: dict[str, Any] = {}  # fields of Progress; empty while it moves
         self._stopwatch = stopwatch
         self._workload: Workload | None = None
@@ -81,7 +83,8 @@ class Stalls:
 
     def _judge(self, workload: Workload) -> dict[str, Any]:
         phase, is_blocked = self._stopwatch.phase, workload.is_thread_blocked
-        if phase == OURS or not (is_blocked or self.framework.has_device_collectives()):
+        is_overdue = self._still >= min(max(2 * self.usual_step, _DEVICE_SECONDS), 2 * _DEVICE_SECONDS)
+        if phase == OURS or not (is_blocked or (is_overdue and self.framework.has_device_collectives())):
             self._wait = None
             return {"activity": "busy"}
         threads = stacks.of_threads()

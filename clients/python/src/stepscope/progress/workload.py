@@ -82,9 +82,9 @@ class Workload:
         self.is_thread_blocked = bool(
             last and thread and before and not thread.is_busy_since(before, now - last[0])
         )
-        if (self.is_thread_blocked or not last) and self._taken % _SAMPLES == 0:
+        if self.is_thread_blocked and self._taken % _SAMPLES == 0:
             self._family = _descendants()
-        self._taken += self.is_thread_blocked or not last
+        self._taken += self.is_thread_blocked
         uses = {entry: use_of(entry) for entry in self._family}
         uses.update(thread=thread, own=own and own._replace(seconds=own.seconds - time.thread_time()))
         self._samples.append((now, uses))

@@ -120,7 +120,7 @@ class Collectives:
         if unfinished:
             return self._describe(unfinished, calls, bool(on_device) and unfinished[0] is on_device[0])
         name = _name(calls, "")
-        peer = dist.get_rank() if name in ("send", "recv") else None
+        peer = os.getpid() if name in ("send", "recv") else None
         return Wait(name, {"signature": _number(name, next(filter(is_own, calls), None), peer)})
 
     def _describe(self, unfinished: list[Entry], calls: Sequence[Call], is_on_device: bool) -> Wait:

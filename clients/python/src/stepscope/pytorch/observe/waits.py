@@ -42,7 +42,6 @@ class Waits(Framework):
         self._patches, self._mailbox, self._on_group = patches, mailbox, on_group
         self._collectives = collectives.Collectives()
         self._iterator: Callable[[], Any] = lambda: None
-        self._has_wrapper = False
 
     @property
     def _stopwatch(self) -> Stopwatch:
@@ -56,7 +55,6 @@ class Waits(Framework):
         if dist.is_available():
             patches.wrap(dist.distributed_c10d, "_update_default_pg", self._grouping)
             patches.wrap(DistributedDataParallel, "_distributed_broadcast_coalesced", self._waiting)
-            patches.wrap(DistributedDataParallel, "_pre_forward", self._wrapping)
             patches.replace(dist.Work, "wait", self._timed(dist.Work.wait))
 
     def _visit(self, phase: int) -> End | None:
@@ -117,9 +115,6 @@ class Waits(Framework):
     def _waiting(self, *_: object) -> End | None:
         return self._visit(WAIT)
 
-    def _wrapping(self, *_: object) -> None:
-        self._has_wrapper = True
-
     def _timed(self, original: Function) -> Function:
         """pybind11 knows a call to a base class's method by the calling frame's name and first argument."""
         run = self._patches.run
@@ -139,7 +134,10 @@ class Waits(Framework):
         """DistributedDataParallel waits in a callback at the end of the pass. Ours is queued first."""
         stopwatch, node = self._stopwatch, roots[0].grad_fn
         stopwatch.switch(BACKWARD)
-        if not (self._has_wrapper and node is not None and roots[0].is_cpu) or private.is_autograd_compiled():
+        if (
+            not (node is not None and roots[0].is_cpu and self.loop.monitor.sender.world_size > 1)
+            or private.is_autograd_compiled()
+        ):
             return lambda: None
         mark = self._patches.hook(functools.partial(stopwatch.enter, WAIT))
         queue = self._patches.hook(lambda _: torch.autograd.Variable._execution_engine.queue_callback(mark))
