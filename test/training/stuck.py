@@ -169,9 +169,11 @@ def raises(rank):
 
 
 def aborts(_):
+    """On a thread that Python does not know, as a library's watchdog does."""
+    libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
     for step in steps(nn.Linear(4, 1)):
         if step == 7:
-            os.abort()  # fault
+            libc.pthread_create(ctypes.byref(thread), None, libc.abort, None), time.sleep(LONG)  # fault
 
 
 def fills_memory(_):

@@ -118,12 +118,25 @@ static json_t *line_of(struct arena *arena, const char *path, long long number)
     return line.len ? field_new_text(span_take(&line, LONGEST_CODE)) : NULL;
 }
 
-/* Those of the thread that met the signal, innermost first. Gives the first of the user's own, or NULL. */
+/* The lines of the thread that met the signal. If that is a native one, as a collective's is, those of the
+ * main thread, which come last. */
+static struct span find_thread(struct span dump)
+{
+    struct span last = { 0 };
+    while (dump.ptr) {
+        struct span heading = span_cut(&dump, '\n');
+        if (span_starts_with(heading, SPAN("Current thread")))
+            return dump;
+        last = span_starts_with(heading, SPAN("Thread ")) ? dump : last;
+    }
+    return last;
+}
+
+/* Innermost first. Gives the first of the user's own, or NULL. */
 static json_t *read_frames(json_t *frames, struct span dump, const json_t *status)
 {
     json_t *own = NULL;
-    while (dump.ptr && !span_starts_with(span_cut(&dump, '\n'), SPAN("Current thread")))
-        continue;
+    dump = find_thread(dump);
     for (struct span line; dump.ptr && (line = span_trim(span_cut(&dump, '\n'))).len;) {
         if (!span_skip(&line, SPAN("File \"")))
             continue;
