@@ -68,6 +68,9 @@ enum outcome rpc_send_metadata(struct call *call)
             return FAILED;
         saved_hand_over(call->state, sender.session);
     }
+    while (presence_make_way(sender.session, &sender.caller) == AGAIN)
+        if (!task_has_time())
+            return AGAIN;
     event_reply_version(&call->reply, presence_hello(sender.session, &sender.caller, &report));
     return DONE;
 }

@@ -11,6 +11,7 @@ static void free_ranks(struct session *session)
     VECTOR_FOREACH (rank, &session->ranks)
         rank_free(*rank);
     VECTOR_FREE(&session->ranks);
+    session->emptied_ranks = 0;
     world_clear(&session->world);
     graph_pool_clear(&session->graph_pool);
     shared_series_clear_common(&session->common_series);
@@ -79,6 +80,9 @@ void ending_of_session(struct session *session)
     watchlist_clear(session);
     let_go(session);
     session_announce(session, EVENT_CLOSED, SPAN(""));
+    VECTOR_FOREACH (rank, &session->spare_ranks)
+        free(*rank);
+    VECTOR_FREE(&session->spare_ranks);
     buffer_free(&session->run_target);
     free(session->name);
     free(session);

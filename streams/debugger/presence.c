@@ -9,6 +9,7 @@
 #include "streams/jobs/stragglers.h"
 
 enum { SHORTEST_HEARTBEAT = 5, LONGEST_HEARTBEAT = 3600, MISSED_HEARTBEATS = 3 };
+enum { FEW_RANKS = 256 }; /* which are made, or freed, in one turn */
 
 static bool take_number(struct span *text, int64_t *number)
 {
@@ -63,6 +64,24 @@ bool presence_is_taken(const struct session *session, const struct caller *calle
 {
     return caller->process && session->job.has_greeted && !session->ending &&
            !presence_is_further_rank(session, caller) && !is_reconnection(session, caller);
+}
+
+enum outcome presence_make_way(struct session *session, const struct caller *caller)
+{
+    if (session->traits->is_permanent || presence_is_further_rank(session, caller) ||
+        is_reconnection(session, caller))
+        return DONE;
+    if (session->ending && session->emptied_ranks + FEW_RANKS < session->world.ranks.count) {
+        struct rank *rank = session->ranks.items[session->emptied_ranks];
+        recorder_clear(&rank->recorder);
+        shared_series_clear(&rank->series);
+        timings_clear(&session->world.ranks.items[session->emptied_ranks++].timings);
+        return AGAIN;
+    }
+    if (session->spare_ranks.count >= (size_t)caller->world_size || caller->world_size <= FEW_RANKS)
+        return DONE;
+    VECTOR_PUSH(&session->spare_ranks, xcalloc(1, sizeof(struct rank)));
+    return AGAIN;
 }
 
 static void start_job(struct session *session, const struct caller *caller)

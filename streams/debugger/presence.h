@@ -23,6 +23,9 @@ bool presence_is_further_rank(const struct session *session, const struct caller
 /* Whether a hello would displace another process's job, which a caller with a process id never does. */
 bool presence_is_taken(const struct session *session, const struct caller *caller);
 
+/* Before a hello, until it is DONE: the work that grows with the ranks of the new job, and of the old. */
+enum outcome presence_make_way(struct session *session, const struct caller *caller);
+
 /* Returns whether we can debug that version. */
 bool presence_hello(struct session *session, const struct caller *caller, const struct job_report *report);
 

@@ -26,7 +26,8 @@ struct rank *session_add_rank(struct session *session, int64_t id)
 {
     struct session_host *host = session->host;
     assert(!session->ranks.count || (*VECTOR_LAST(&session->ranks))->id < id);
-    struct rank *rank = xcalloc(1, sizeof *rank);
+    struct rank *rank = session->spare_ranks.count ? session->spare_ranks.items[--session->spare_ranks.count]
+                                                   : xcalloc(1, sizeof *rank);
     rank->id = id;
     rank->cache.budget = session->traits->is_recorded ? &host->dump_budget : &host->live_budget;
     rank->recorder.budget = recorder_budget(1);

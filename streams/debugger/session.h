@@ -98,7 +98,9 @@ struct session {
     enum ending ending;
     enum ending worst_departure;
     double ended_at;
-    VECTOR(struct rank *) ranks; /* by id; never empty */
+    VECTOR(struct rank *) ranks;       /* by id; never empty */
+    VECTOR(struct rank *) spare_ranks; /* zeroed, for the job that is about to begin */
+    size_t emptied_ranks;              /* of the job that has ended, to make way for that one */
 
     struct run_plan run; /* what is left of the run in progress */
     bool has_run;
