@@ -12,7 +12,7 @@
 
 #define PAUSE_SECONDS 0.1
 
-enum { ACCEPTS_PER_TURN = 64, BACKLOG = 4096, MOST_DESCRIPTORS = 1 << 20 };
+enum { BACKLOG = 4096, MOST_DESCRIPTORS = 1 << 20 };
 
 struct listener {
     int fd;
@@ -89,7 +89,7 @@ static void resume_accepting(void *subject)
 static void accept_some(void *subject)
 {
     struct listener *listener = subject;
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+    while (task_has_time()) {
         struct sockaddr_storage from = { 0 };
         socklen_t size = sizeof from;
         int fd = accept4(listener->fd, (struct sockaddr *)&from, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
