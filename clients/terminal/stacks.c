@@ -91,6 +91,9 @@ void stacks_describe_awaited(struct buffer *out, struct remote *remote)
 {
     struct error ignored;
     long long count = member_int(remote->session, "awaited_count");
+    if (!count &&
+        member_exists(remote->session, "hang")) /* before its first step, no pause can be asked for */
+        count = (long long)remote_rank_count(remote);
     if (!count)
         return;
     json_t *reply = stacks_fetch(remote, &ignored);

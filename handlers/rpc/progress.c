@@ -73,6 +73,15 @@ bool rpc_exchange_progress(struct call *call, const struct sender *sender, const
     if (world->judge_at > 0)
         session_set_deadline(sender->session, world->judge_at);
     give_instructions(call, world, id, answer);
+    const struct rank_progress *gone = world->first_gone;
+    if (gone) {
+        *(answer->departure = ARENA_NEW(&call->arena, Stepscope__Departure)) = (Stepscope__Departure){
+            PROTOBUF_C_MESSAGE_INIT(&stepscope__departure__descriptor),
+            (int32_t)(gone - world->ranks.items),
+            (int32_t)gone->step,
+            gone->activity == ACTIVITY_LOST,
+        };
+    }
     answer->report_seconds = world_interval(world);
     answer->absent_ranks = (int32_t)(world->ranks.count - world->greeted);
     return true;

@@ -106,6 +106,7 @@ void world_note_arrival(struct world *world, size_t id)
     struct rank_progress *rank = &world->ranks.items[id];
     world->greeted += rank->activity == ACTIVITY_ABSENT;
     rank->activity = ACTIVITY_MOVING;
+    world->first_gone = world->first_gone == rank ? NULL : world->first_gone;
     rank->heard_at = clock_steady();
 }
 
@@ -116,6 +117,7 @@ void world_note_departure(struct world *world, size_t id, bool is_lost)
         note_stack(world, rank, clock_steady());
     drop_stack(world, rank);
     rank->activity = is_lost ? ACTIVITY_LOST : ACTIVITY_ENDED;
+    world->first_gone = world->first_gone ? world->first_gone : rank;
 }
 
 bool world_take_report(struct world *world, size_t id, const struct progress_report *report,

@@ -72,6 +72,7 @@ enum hang_cause { HANG_NONE, HANG_DEADLOCK, HANG_IDLE, HANG_COLLECTIVE };
 struct world {
     VECTOR(struct rank_progress) ranks; /* by id */
     size_t greeted;
+    const struct rank_progress *first_gone; /* or NULL */
     struct map stacks;
     double stacks_asked_at;
     size_t stacks_owed;

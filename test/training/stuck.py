@@ -168,6 +168,10 @@ def raises(rank):
             raise KeyError("label")  # fault
 
 
+def runs_out_of_batches(rank):
+    list(steps(ddp(), 9 - 2 * rank))
+
+
 def aborts(_):
     """On a thread that Python does not know, as a library's watchdog does."""
     libc, thread = ctypes.CDLL(None), ctypes.c_ulong()

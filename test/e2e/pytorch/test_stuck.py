@@ -155,6 +155,11 @@ def test_broken_connections_are_folded_into_an_exception(tmp_path):
     assert found["ranks"] == [1]
 
 
+def test_a_rank_that_ends_early_is_named(tmp_path):
+    _, found = only_alarm(tmp_path, stuck.runs_out_of_batches, 2, "error", "exception")
+    assert (found["ranks"], "since rank 1 has ended after step 7" in found["headline"]) == ([1], True), found
+
+
 def test_a_worker_that_crashes_has_its_own_line(tmp_path):
     _, found = only_alarm(tmp_path, stuck.has_a_worker_that_segfaults, 1, "error", "crash")
     assert found["headline"] == "SIGSEGV has ended a loader's worker"
@@ -213,7 +218,7 @@ def stacks_of_a_running_job_and_a_schedulers_end(folder):
         driver = Driver(server)
         until(lambda: driver.get()["step"] > 20)
         until(lambda: f"stuck.py:{marked_line(job)} in {job.__name__}" in ask(server, "stacks").stdout)
-        groups = json.loads(ask(server, "stacks", "--json").stdout)["groups"]
+        groups = json.loads(ask(server, "stacks", "--json").stdout)["result"]["groups"]
         assert sum(group["count"] for group in groups if group["stack"]) == 2
         phases = driver.get("/timings")["phases"]
         assert (phases["other"] >= 0.01, phases["data"], phases["device"]) == (True, 0, 0)

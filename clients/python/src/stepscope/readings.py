@@ -416,6 +416,14 @@ class WorkerDeath(NamedTuple):
     raised_at: Stack
 
 
+class Departure(NamedTuple):
+    """The first rank to have left the job."""
+
+    rank: int
+    step: int
+    is_lost: bool  # it did not say goodbye
+
+
 class Disconnection(NamedTuple):
     """An exception is ending the process because another rank has failed, or has not come in time."""
 
@@ -423,3 +431,4 @@ class Disconnection(NamedTuple):
     name: str
     text: str
     stack: Stack
+    departure: Departure | None

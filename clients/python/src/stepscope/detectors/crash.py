@@ -38,18 +38,14 @@ class Crash(Detector):
 
     def on_disconnection(self, it: Disconnection) -> None:
         headline = f"{it.name} is raised, since another rank has failed or has not come"
-        evidence = {"type": it.name}
-        self.log.add(
-            Finding(
-                "exception",
-                Level.ERROR,
-                it.step,
-                it.name,
-                headline,
-                it.text,
-                it.stack,
-                "",
-                evidence,
-                secondhand=True,
+        finding = Finding("exception", Level.ERROR, it.step, it.name, headline, it.text, it.stack)
+        finding.evidence, finding.secondhand = {"type": it.name}, True
+        if (gone := it.departure) is not None:
+            how = "gone without a word" if gone.is_lost else f"ended after step {gone.step}"
+            finding.headline, finding.blamed = (
+                f"{it.name} is raised, since rank {gone.rank} has {how}",
+                [gone.rank],
             )
-        )
+        if gone is not None and not gone.is_lost:
+            finding.advice = "Give every rank the same number of batches and collectives, or use Join."
+        self.log.add(finding)

@@ -35,6 +35,10 @@ class Framework:
         """The proposal of whichever rank of the launch came first. It waits for none. Empty if it cannot."""
         return ""
 
+    def count_calls(self) -> int:
+        """It grows while the job computes, even outside any module."""
+        return 0
+
     def has_device_collectives(self) -> bool:
         """Some have been begun, and have not finished."""
         return False
@@ -59,19 +63,24 @@ class Stalls:
         self._stopwatch = stopwatch
         self._workload: Workload | None = None
         self._wait: Wait | None = None
+        self._places: set[Call | None] = set()  # the user's lines at which it has stood
         self._moves, self._sampled_at = -1, 0.0
         self._still = self._idle = self._clock = 0.0  # the last leaves out the gaps
 
     @property
     def current(self) -> dict[str, Any]:
-        return self.progress if self._stopwatch.moves == self._moves else {}
+        return self.progress if self._count_moves() == self._moves else {}
+
+    def _count_moves(self) -> int:
+        return self._stopwatch.moves + self.framework.count_calls()
 
     def sample(self) -> None:
         """Call it often. It costs nothing while the job moves."""
         now = time.monotonic()
-        if self._stopwatch.moves != self._moves:
+        if (moves := self._count_moves()) != self._moves:
+            self._places.clear()
             self.progress, self._workload, self._wait = {}, None, None
-            self._moves, self._sampled_at, self._still, self._idle = self._stopwatch.moves, now, 0.0, 0.0
+            self._moves, self._sampled_at, self._still, self._idle = moves, now, 0.0, 0.0
         elif now - self._sampled_at >= _SAMPLE_SECONDS:
             seconds, self._sampled_at = min(now - self._sampled_at, _LONGEST_GAP_SECONDS), now
             self._workload = self._workload or Workload(self._stopwatch.native_thread)
@@ -91,6 +100,10 @@ class Stalls:
         calls = threads.get(self._stopwatch.thread, [])
         before, wait = self._wait, self.framework.find_wait(calls, is_blocked, phase == WAIT)
         self._wait = wait
+        place = next(filter(stacks.is_own, calls), None)
+        if self._places and place not in self._places:  # slow progress, where a polling loop would come back
+            self._still = self._idle = 0.0
+        self._places.add(place)
         if stacks.awaits_person(calls):
             return {"activity": "paused"}
         about: dict[str, Any]

@@ -125,6 +125,9 @@ class Loop:
 
     # Threads
 
+    def count_calls(self) -> int:
+        return self._logger.log._serial if self._logger else 0
+
     def is_followed(self, logger: CallLogger) -> bool:
         return self._logger in (logger, None)
 
@@ -454,7 +457,11 @@ class Loop:
             stack = faults.worker_stack(self.monitor.settings.mailbox) if worker_signal != "SIGKILL" else ()
             self.monitor.tell(WorkerDeath(number, worker_signal, is_oom, stack, raised.stack))
         elif is_disconnection:
-            self.monitor.tell(Disconnection(number, raised.name, raised.text, raised.stack))
+            self.monitor.tell(
+                Disconnection(
+                    number, raised.name, raised.text, raised.stack, self.monitor.sender.await_departure()
+                )
+            )
         else:
             self.monitor.tell(
                 Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)

@@ -17,7 +17,7 @@ from urllib.parse import quote
 
 from ..guard import Guard, start_thread
 from ..history.folder import Folder
-from ..readings import Comparison
+from ..readings import Comparison, Departure
 from .channel import Channel, Headers, Refusal, ServerError
 from .outbox import Outbox
 from .schema import Decoded, encode
@@ -100,6 +100,7 @@ class Sender:
         self.instructions: deque[tuple[str, Any]] = deque()  # the server's, with their JSON
         self.describe_progress: Callable[[], dict[str, Any]] = dict
         self.absent_ranks = 0  # from this server
+        self._departure: Departure | None = None
         self._turns, self._report_seconds, self._greeted_at = 0, 0.0, 0.0
         self._server, self._waits = server, waits
         self._channel: Channel | None = None
@@ -121,6 +122,14 @@ class Sender:
             self._last_report = 0.0
             if time.monotonic() > deadline or self.is_closing.wait(0.01):
                 break
+
+    def await_departure(self) -> Departure | None:
+        """A rank closes its connections to the others a moment before it tells the server."""
+        deadline = time.monotonic() + BRIEF_PATIENCE_SECONDS
+        while self._departure is None and self._channel and time.monotonic() < deadline:
+            self.is_urgent = True
+            time.sleep(0.01)
+        return self._departure
 
     def close(self) -> None:
         """Waits for the last report only for as long as the server keeps answering."""
@@ -224,6 +233,8 @@ class Sender:
         self.is_stop_wanted, self.page = bool(reply["is_stop_wanted"]), reply["page"]
         self._report_seconds = min(reply["report_seconds"], PATIENCE_SECONDS)
         self.absent_ranks = reply["absent_ranks"] * (time.monotonic() - self._greeted_at > _ABSENCE_SECONDS)
+        if "departure" in reply:
+            self._departure = Departure(*(reply["departure"][key] for key in Departure._fields))
         for each in reply["comparisons"]:
             self.comparisons[each["name"]] = Comparison(*(each[key] for key in Comparison._fields))
         self.instructions += ((each["name"], json.loads(each["json"])) for each in reply["instructions"])

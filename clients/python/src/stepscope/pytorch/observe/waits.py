@@ -30,8 +30,17 @@ from .patches import Arguments, End, Function, Keywords, Patches
 if TYPE_CHECKING:
     from ..loop import Loop
 
-_FIRST_BATCH_SECONDS = 10  # after which a process that has not trained yet is watched all the same
+_LOOK_SECONDS = 0.5
+_FIRST_BATCH_SECONDS = 10  # of idling, after which a process that has not trained yet is watched all the same
 _MOST_WORKERS_SHOWN = 2
+
+
+def _await_first_batch(loop: Loop, has_come: threading.Event) -> None:
+    stalls = loop.monitor.reporter.stalls
+    while not has_come.wait(_LOOK_SECONDS) and not loop.monitor.has_begun:
+        stalls.sample()
+        if stalls.current.get("idle_seconds", 0) >= _FIRST_BATCH_SECONDS:
+            loop.begin()
 
 
 class Waits(Framework):
@@ -69,13 +78,12 @@ class Waits(Framework):
         if self._iterator() is iterator or threading.get_ident() != self._stopwatch.thread:
             return end
         self._iterator = weakref.ref(iterator)
-        if not getattr(iterator, "_workers", None):
-            return end
-        self.oom_kills = count_oom_kills()
+        if self._workers():
+            self.oom_kills = count_oom_kills()
         if self.loop.monitor.has_begun or end is None:
             return end
-        has_come, loop = threading.Event(), self.loop
-        start_thread(Guard(), lambda: None if has_come.wait(_FIRST_BATCH_SECONDS) else loop.begin())
+        has_come = threading.Event()
+        start_thread(Guard(), functools.partial(_await_first_batch, self.loop, has_come))
 
         def end_first(returned: object, error: BaseException | None) -> None:
             has_come.set()
@@ -145,6 +153,9 @@ class Waits(Framework):
 
     def agree(self, proposal: str) -> str:
         return collectives.agree(proposal) if collectives.is_distributed() else ""
+
+    def count_calls(self) -> int:
+        return self.loop.count_calls()
 
     def has_device_collectives(self) -> bool:
         return collectives.has_device_collectives()
