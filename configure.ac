@@ -21,6 +21,7 @@ PKG_CHECK_MODULES([DEPS], [
     libpng >= 1.6
     libpcre2-8
     libedit
+    yaml-0.1
 ])
 AC_SEARCH_LIBS([dlopen], [dl])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])

@@ -1,7 +1,7 @@
 #include "proto/event.h"
 
 enum { EVENT_TIME = 1, EVENT_STEP = 2, EVENT_GRAPH = 4, EVENT_SUMMARY = 5, EVENT_EXPLAIN = 6 };
-enum { EVENT_META_GRAPH = 9, META_GRAPH_GRAPH = 2 };
+enum { EVENT_RUN_METADATA = 8, EVENT_META_GRAPH = 9, META_GRAPH_GRAPH = 2 };
 enum { VALUE_TAG = 1, VALUE_METADATA = 9, VALUE_FIELDS = 11 };
 
 /* The members of Value's oneof, by field number. */
@@ -14,6 +14,7 @@ static const unsigned char forms[][VALUE_FIELDS] = {
     [EVENT_TENSORBOARD] = { [2] = FORM_SCALAR,
                             [4] = FORM_IMAGE,
                             [5] = FORM_TF_HISTOGRAM,
+                            [6] = FORM_AUDIO,
                             [8] = FORM_TF_TENSOR },
 };
 
@@ -58,6 +59,7 @@ bool event_decode(struct event *event, enum event_dialect dialect, struct span b
     event->wall_time = 0;
     event->step = 0;
     event->graph = event->explain = (struct span){ 0 };
+    event->has_run_metadata = false;
     event->values.count = 0;
     struct wire_reader reader = { .rest = bytes };
     for (struct wire_field field; wire_next(&reader, &field);) {
@@ -71,6 +73,8 @@ bool event_decode(struct event *event, enum event_dialect dialect, struct span b
             event->graph = field.bytes;
         else if (field.number == EVENT_META_GRAPH && dialect == EVENT_TENSORBOARD)
             reader.damaged |= !wire_find_bytes(field.bytes, META_GRAPH_GRAPH, &event->graph);
+        else if (field.number == EVENT_RUN_METADATA && dialect == EVENT_TENSORBOARD)
+            event->has_run_metadata = true;
         else if (field.number == EVENT_EXPLAIN && dialect == EVENT_MINDSPORE)
             event->explain = field.bytes;
     }
@@ -90,6 +94,11 @@ bool event_decode_image(struct event_image *image, struct span bytes)
             image->encoded = field.bytes;
     }
     return !reader.damaged;
+}
+
+bool event_decode_audio(struct span *encoded, struct span bytes)
+{
+    return wire_find_bytes(bytes, 4, encoded) && encoded->ptr;
 }
 
 bool event_decode_plugin(struct event_plugin *plugin, struct span metadata)

@@ -12,6 +12,7 @@ enum value_form {
     FORM_UNKNOWN,
     FORM_SCALAR, /* none: see `scalar` */
     FORM_IMAGE,
+    FORM_AUDIO,
     FORM_ANF_TENSOR,
     FORM_HISTOGRAM,
     FORM_LANDSCAPE,
@@ -33,6 +34,7 @@ struct event {
     int64_t step;
     struct span graph;   /* MindSpore's GraphProto or TensorFlow's GraphDef, or absent */
     struct span explain; /* MindSpore's Explain, or absent */
+    bool has_run_metadata;
     VECTOR(struct event_value) values;
 };
 
@@ -82,6 +84,8 @@ struct event_image {
 };
 
 bool event_decode_image(struct event_image *image, struct span bytes);
+
+bool event_decode_audio(struct span *encoded, struct span bytes);
 
 /* The TensorBoard plugin that a value is meant for, and what it tells that plugin. */
 struct event_plugin {

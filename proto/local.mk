@@ -42,6 +42,8 @@ libstepscope_a_SOURCES += \
 	proto/crc32c.c proto/crc32c.h \
 	proto/event.c proto/event.h \
 	proto/histogram.c proto/histogram.h \
+	proto/hparams.c proto/hparams.h \
+	proto/keras.c proto/keras.h \
 	proto/lineage.c proto/lineage.h \
 	proto/picture.c proto/picture.h \
 	proto/picture_jpeg.c \

@@ -53,6 +53,12 @@ bool tf_tensor_decode(struct tf_tensor *tensor, struct span bytes)
     return true;
 }
 
+bool tf_tensor_decode_pr_curve(struct tf_tensor *tensor, struct span bytes)
+{
+    return tf_tensor_decode(tensor, bytes) && tensor->shape.rank == 2 &&
+           tensor->shape.dims[0] == PR_CURVE_ROWS && tensor->shape.dims[1] <= PR_CURVE_MAX_THRESHOLDS;
+}
+
 static bool read_list(const struct tf_tensor *tensor, const struct element_row *row, double *numbers)
 {
     size_t filled = 0;

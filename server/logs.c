@@ -78,10 +78,13 @@ void logs_open(struct app *app, const struct settings *settings)
         following->rescan = alarm_new(app->loop, "looking for new logs", rescan, following);
         following->last_rescan = clock_steady();
     }
-    struct runs_settings wanted = { settings->logdir, settings->workspace, settings->follow_links,
-                                    (size_t)settings->max_graph_nodes, &settings->history };
+    struct runs_settings wanted = {
+        settings->logdirs.items, settings->logdirs.count,           settings->workspace,
+        settings->follow_links,  (size_t)settings->max_graph_nodes, &settings->history
+    };
     app->runs = &following->runs;
     runs_open(app->runs, loop_scheduler(app->loop), wanted, following->watcher ? &following->hints : NULL);
+    app->logdir = app->runs->roots.items->path;
     app->runs->on_use = settings->reload_interval ? keep_rescanning : NULL;
     app->runs->watched.on_use = keep_following_jobs;
     following->following_jobs = alarm_new(app->loop, "following jobs' curves", follow_jobs, following);

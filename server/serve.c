@@ -73,7 +73,7 @@ static bool open_app(struct server *server, struct error *err)
 {
     const struct settings *settings = &server->settings;
     struct app *app = &server->app;
-    *app = (struct app){ settings->logdir,
+    *app = (struct app){ NULL, /* see logs_open */
                          settings->workspace,
                          settings->url_path_prefix,
                          settings->ui_dir,

@@ -14,8 +14,8 @@ enum { SHORTEST_TOKEN = 16, LONGEST_TOKEN = 1024 };
 
 /* clang-format off */
 static const struct option_row rows[] = {
-    { "--logdir", "--summary-base-dir", OPTION_TEXT, FIELD(logdir), "DIR", ".",
-      "the folder of runs, dumps and profiles" },
+    { "--logdir", "--summary-base-dir", OPTION_LIST, FIELD(logdirs), "DIR", NULL,
+      "a folder of runs, dumps and profiles; it may be repeated (default: .)" },
     { "--host", NULL, OPTION_TEXT, FIELD(host), "ADDRESS", "127.0.0.1",
       "the address to listen on" },
     { "--port", NULL, OPTION_INT, FIELD(port), "PORT", "8080",
@@ -70,15 +70,27 @@ const struct option_table SERVE_OPTIONS = {
     .from_environment = true,
 };
 
-static bool complete_logdir(struct settings *settings, struct error *err)
+static bool is_from_environment(const char *word)
 {
-    char real[PATH_MAX];
-    struct stat status;
-    if (!realpath(settings->logdir, real) || stat(real, &status) != 0)
-        return error_from_errno(err, "open the log folder", settings->logdir);
-    if (!S_ISDIR(status.st_mode))
-        return error_set(err, &BAD_VALUE, "the log folder %s is not a folder", settings->logdir);
-    settings->logdir = arena_copy(&settings->arena, span_of(real)).ptr;
+    return word == getenv("STEPSCOPE_LOGDIR") || word == getenv("STEPSCOPE_SUMMARY_BASE_DIR");
+}
+
+static bool complete_logdirs(struct settings *settings, struct error *err)
+{
+    word_list *logdirs = &settings->logdirs;
+    while (logdirs->count > 1 && is_from_environment(logdirs->items[0])) /* the command line outranks it */
+        VECTOR_REMOVE(logdirs, 0);
+    if (!logdirs->count)
+        VECTOR_PUSH(logdirs, ".");
+    VECTOR_FOREACH (logdir, logdirs) {
+        char real[PATH_MAX];
+        struct stat status;
+        if (!realpath(*logdir, real) || stat(real, &status) != 0)
+            return error_from_errno(err, "open the log folder", *logdir);
+        if (!S_ISDIR(status.st_mode))
+            return error_set(err, &BAD_VALUE, "the log folder %s is not a folder", *logdir);
+        *logdir = arena_copy(&settings->arena, span_of(real)).ptr;
+    }
     return true;
 }
 
@@ -156,7 +168,7 @@ bool settings_complete(struct settings *settings, struct error *err)
     log_set_level(levels[settings->log_level]);
     if (!settings->workspace)
         settings->workspace = history_default_workspace(&settings->arena);
-    return complete_logdir(settings, err) && complete_prefix(settings, err) &&
+    return complete_logdirs(settings, err) && complete_prefix(settings, err) &&
            complete_access(settings, err) &&
            history_open(&settings->history, &settings->arena, settings->workspace, settings->history_size,
                         err);
@@ -184,6 +196,7 @@ bool settings_admit_address(struct settings *settings, const struct address *add
 void settings_free(struct settings *settings)
 {
     access_free(&settings->access);
+    VECTOR_FREE(&settings->logdirs);
     VECTOR_FREE(&settings->allowed_hosts);
     VECTOR_FREE(&settings->trusted_jobs);
     arena_release(&settings->arena);

@@ -12,7 +12,7 @@ struct settings {
     const char *url_path_prefix;
     const char *ui_dir;
 
-    const char *logdir; /* a real path */
+    word_list logdirs; /* real paths, and at least one */
     bool follow_links;
     int64_t reload_interval;
     const char *workspace; /* it may not exist yet */

@@ -1,10 +1,12 @@
-/* stepscope export: a log folder's scalars as CSV, and its images as files. */
+/* stepscope export: a log folder's scalars as CSV, its text as JSON lines, and its images and sounds as
+ * files. */
 #include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "base/options.h"
 #include "clients/terminal/member.h"
 #include "clients/terminal/service.h"
@@ -13,7 +15,7 @@
 #include "proto/crc32c.h"
 #include "proto/picture.h"
 
-enum { POINTS_PER_REQUEST = 50000, MAX_STEM_BYTES = 200 };
+enum { POINTS_PER_REQUEST = 50000, TEXTS_PER_REQUEST = 100, MAX_STEM_BYTES = 200 };
 
 #define LOADING_PAUSE_MICROSECONDS 20000
 
@@ -22,7 +24,7 @@ struct export
     const char *output;
     struct service service;
     struct arena arena;
-    long long runs, points, images;
+    long long runs, points, images, sounds, texts;
 };
 
 static const struct option_row rows[] = {
@@ -32,8 +34,7 @@ static const struct option_row rows[] = {
 
 static const struct option_table OPTIONS = {
     .usage = "export DIR --output DIR",
-    .about =
-        "Writes each run's scalars to scalar.csv and its images to image/, in a folder named as the run.",
+    .about = "Writes each run's scalar.csv, text.jsonl, image/ and audio/, in a folder named as the run.",
     .rows = rows,
     .count = COUNT_OF(rows),
 };
@@ -88,14 +89,16 @@ static bool export_scalars(struct export *export, json_t *run, const char *folde
     if (!json_object_size(scalars))
         return true;
     struct output output;
-    bool ok = output_open(&output, &export->arena, folder, err), is_first = true;
+    bool ok = output_open(&output, &export->arena, folder, err), is_first = true, has_strands = false;
     const char *tag;
+    json_object_foreach (scalars, tag, summary)
+        has_strands |= member_int(summary, "strands") > 1;
     json_object_foreach (scalars, tag, summary) {
         long long count = member_int(summary, "count");
         for (long long done = 0; ok && done < count; done += POINTS_PER_REQUEST, is_first = false)
             ok = api_download(&export->service.api, output.stream, err,
-                              "/api/v1/runs/csv?run=%s&tag=%s&offset=%lld&limit=%d&header=%d",
-                              member_text(run, "id"), tag, done, POINTS_PER_REQUEST, is_first);
+                              "/api/v1/runs/csv?run=%s&tag=%s&offset=%lld&limit=%d&header=%d&strands=%d",
+                              member_text(run, "id"), tag, done, POINTS_PER_REQUEST, is_first, has_strands);
         export->points += count;
     }
     return output_close(&output, "scalar.csv", ok, err);
@@ -116,40 +119,112 @@ static void add_stem(struct buffer *out, struct span tag)
         buffer_format(out, "~%08x", crc32c_extend(0, tag));
 }
 
-static bool export_image(struct export *export, const char *id, const char *tag, long long step,
-                         const char *folder, struct error *err)
+/* One of a run's images or sounds. */
+struct media {
+    const char *run, *kind, *tag;
+    long long sample, step;
+    bool shares_step; /* with one that has the plain name */
+};
+
+static bool export_file(struct export *export, const struct media *media, const char *folder,
+                        struct error *err)
 {
     struct arena scratch = { 0 };
     struct output output;
-    bool ok = output_open(&output, &scratch, folder, err) &&
-              api_download(&export->service.api, output.stream, err,
-                           "/api/v1/runs/image?run=%s&tag=%s&step=%lld", id, tag, step) &&
-              (fflush(output.stream) == 0 || error_from_errno(err, "write in", folder));
+    bool ok =
+        output_open(&output, &scratch, folder, err) &&
+        api_download(&export->service.api, output.stream, err, "/api/v1/runs/%s?run=%s&tag=%s&sample=%lld",
+                     media->kind, media->run, media->tag, media->sample) &&
+        (fflush(output.stream) == 0 || error_from_errno(err, "write in", folder));
+    bool is_image = strcmp(media->kind, "image") == 0;
     struct buffer name = { 0 };
-    add_stem(&name, span_of(tag));
-    buffer_format(&name, "_%lld.%s", step, ok ? picture_format_at(fileno(output.stream), 0)->extension : "");
+    add_stem(&name, span_of(media->tag));
+    buffer_format(&name, "_%lld", media->step);
+    if (media->shares_step)
+        buffer_format(&name, "~%lld", media->sample);
+    buffer_format(&name, ".%s",
+                  ok && is_image ? picture_format_at(fileno(output.stream), 0)->extension : "wav");
     ok = output_close(&output, buffer_string(&name), ok, err);
-    export->images += ok;
+    *(is_image ? &export->images : &export->sounds) += ok;
     buffer_free(&name);
     arena_release(&scratch);
     return ok;
 }
 
-static bool export_images(struct export *export, json_t *run, const char *folder, struct error *err)
+/* From the end, where the leading strand is, so that it gets the plain names. */
+static bool export_media_tag(struct export *export, struct media media, const char *folder, struct error *err)
 {
-    const char *id = member_text(run, "id");
-    folder = arena_format(&export->arena, "%s/image", folder).ptr;
-    MEMBER_FOREACH (tag, json_object_get(run, "tags"), "image") {
-        json_t *samples = api_get(&export->service.api, err, "/api/v1/runs/samples?kind=image&run=%s&tag=%s",
-                                  id, member_as_text(tag));
-        bool ok = samples != NULL;
-        MEMBER_FOREACH (step, samples, "steps")
-            ok = ok && export_image(export, id, member_as_text(tag), member_as_int(step), folder, err);
-        json_decref(samples);
-        if (!ok)
-            return false;
+    json_t *list = api_get(&export->service.api, err, "/api/v1/runs/samples?kind=%s&run=%s&tag=%s",
+                           media.kind, media.run, media.tag);
+    const json_t *steps = json_object_get(list, "steps"), *samples = json_object_get(list, "samples");
+    long long *seen = xcalloc(json_array_size(steps) + 1, sizeof *seen);
+    struct map named = { 0 };
+    bool ok = list != NULL, is_new;
+    for (size_t i = json_array_size(steps); ok && i--;) {
+        media.step = seen[i] = member_as_int(json_array_get(steps, i));
+        media.sample = member_as_int(json_array_get(samples, i));
+        map_insert(&named, (struct span){ (const char *)&seen[i], sizeof *seen }, &is_new);
+        media.shares_step = !is_new;
+        ok = export_file(export, &media, folder, err);
     }
+    map_free(&named);
+    free(seen);
+    json_decref(list);
+    return ok;
+}
+
+static bool export_media(struct export *export, json_t *run, const char *kind, const char *folder,
+                         struct error *err)
+{
+    folder = arena_format(&export->arena, "%s/%s", folder, kind).ptr;
+    MEMBER_FOREACH (tag, json_object_get(run, "tags"), kind)
+        if (!export_media_tag(export, (struct media){ member_text(run, "id"), kind, member_as_text(tag) },
+                              folder, err))
+            return false;
     return true;
+}
+
+/* The server gives the newest first, so the pages are asked for from the far end. */
+static bool export_text_tag(struct export *export, const char *id, json_t *tag, FILE *stream,
+                            struct error *err)
+{
+    struct api *api = &export->service.api;
+    json_t *page = api_get(api, err, "/api/v1/runs/texts?run=%s&tag=%s&limit=1", id, member_as_text(tag));
+    for (long long left = member_int(page, "total"); page && left;) {
+        long long count = MIN(left, TEXTS_PER_REQUEST);
+        left -= count;
+        json_decref(page);
+        page = api_get(api, err, "/api/v1/runs/texts?run=%s&tag=%s&offset=%lld&limit=%lld", id,
+                       member_as_text(tag), left, count);
+        const json_t *texts = json_object_get(page, "texts");
+        for (size_t i = json_array_size(texts); i--; export->texts++) {
+            json_t *text = json_array_get(texts, i);
+            json_object_set(text, "tag", tag);
+            json_dumpf(text, stream, JSON_COMPACT);
+            fputc('\n', stream);
+        }
+    }
+    bool ok = page != NULL;
+    json_decref(page);
+    return ok;
+}
+
+static bool export_texts(struct export *export, json_t *run, const char *folder, struct error *err)
+{
+    json_t *tags = json_object_get(json_object_get(run, "tags"), "text");
+    if (!json_array_size(tags))
+        return true;
+    struct output output;
+    bool ok = output_open(&output, &export->arena, folder, err);
+    ITEMS_FOREACH (tag, tags)
+        ok = ok && export_text_tag(export, member_text(run, "id"), tag, output.stream, err);
+    ok = ok && (!ferror(output.stream) || error_from_errno(err, "write in", folder));
+    return output_close(&output, "text.jsonl", ok, err);
+}
+
+static long long count_written(const struct export *export)
+{
+    return export->points + export->images + export->sounds + export->texts;
 }
 
 static bool export_run(struct export *export, json_t *run, struct error *err)
@@ -158,10 +233,13 @@ static bool export_run(struct export *export, json_t *run, struct error *err)
     MEMBER_FOREACH (fault, run, "damage")
         log_warning("%s, %s: %s; the rest is exported", id, member_text(fault, "file"),
                     member_text(fault, "reason"));
+    MEMBER_FOREACH (skipped, run, "skipped")
+        log_warning("%s: skipped %s", id, member_text(skipped, "what"));
     const char *folder = arena_format(&export->arena, "%s%s", export->output, id + 1).ptr; /* less its dot */
-    long long before = export->points + export->images;
-    bool ok = export_scalars(export, run, folder, err) && export_images(export, run, folder, err);
-    export->runs += export->points + export->images > before;
+    long long before = count_written(export);
+    bool ok = export_scalars(export, run, folder, err) && export_media(export, run, "image", folder, err) &&
+              export_media(export, run, "audio", folder, err) && export_texts(export, run, folder, err);
+    export->runs += count_written(export) > before;
     return ok;
 }
 
@@ -175,11 +253,14 @@ static bool export_folder(struct export *export, const char *logdir, struct erro
     bool ok = service_start(&export->service, from, err);
     json_t *list = ok ? await_runs(&export->service.api, err) : NULL;
     ok = list != NULL;
+    MEMBER_FOREACH (folder, list, "left_out")
+        log_warning("%s: %s", member_text(folder, "id"), member_text(folder, "reason"));
     MEMBER_FOREACH (run, list, "runs")
         ok = ok && export_run(export, run, err);
     json_decref(list);
     service_close(&export->service);
-    return ok && (export->runs || error_set(err, &NO_SUCH_PATH, "%s holds no scalars or images", logdir));
+    return ok && (export->runs ||
+                  error_set(err, &NO_SUCH_PATH, "%s holds no scalars or images, nor text or audio", logdir));
 }
 
 int export_command(int argc, char **argv)
@@ -200,8 +281,12 @@ int export_command(int argc, char **argv)
         return EXIT_FAILED;
     }
     struct buffer out = { 0 };
-    text_add(&out, "Wrote %lld point%s and %lld image%s of %lld run%s to %s\n", export.points,
-             text_plural(export.points), export.images, text_plural(export.images), export.runs,
-             text_plural(export.runs), export.output);
+    text_add(&out, "Wrote %lld point%s", export.points, text_plural(export.points));
+    if (export.texts)
+        text_add(&out, ", %lld text%s", export.texts, text_plural(export.texts));
+    if (export.sounds)
+        text_add(&out, ", %lld sound%s", export.sounds, text_plural(export.sounds));
+    text_add(&out, " and %lld image%s of %lld run%s to %s\n", export.images, text_plural(export.images),
+             export.runs, text_plural(export.runs), export.output);
     return text_print(&out, stdout) ? EXIT_FINE : EXIT_FAILED;
 }

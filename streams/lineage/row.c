@@ -64,18 +64,40 @@ static void fill_from_tensorboard(struct lineage_row *row, struct run *run, json
         json_object_set_new(row->metrics, tags[i]->name.ptr, lineage_number(tag_last(tags[i]).value));
 }
 
+/* Of each format the newest file counts, but MLflow has a file for each. YAML goes over TensorBoard's, where
+ * PyTorch writes a boolean as a number. NULL if no file has any. */
+static json_t *hparams_of(const struct run *run)
+{
+    static const enum log_kind weakest_first[] = { LOG_TRAINER, LOG_TENSORBOARD, LOG_SETTINGS,
+                                                   LOG_MLFLOW_PARAMETER };
+    json_t *hparams = json_copy(run->job_setup);
+    for (const enum log_kind *kind = weakest_first; kind < weakest_first + COUNT_OF(weakest_first); kind++) {
+        const struct log_file *newest = NULL;
+        VECTOR_FOREACH (each, &run->files) {
+            const struct log_file *file = *each;
+            if (file->kind != *kind || !file->lineage.user)
+                continue;
+            hparams = hparams ? hparams : json_object();
+            if (*kind == LOG_MLFLOW_PARAMETER || *kind == LOG_SETTINGS)
+                json_object_update(hparams, file->lineage.user);
+            else if (!newest || *kind != LOG_TRAINER || file->modified >= newest->modified)
+                newest = file;
+        }
+        json_object_update(hparams, newest ? newest->lineage.user : NULL);
+    }
+    return hparams;
+}
+
 bool lineage_row_build(struct lineage_row *row, struct run *run)
 {
     *row = (struct lineage_row){ 0 };
-    json_t *hparams = run->job_setup;
-    VECTOR_FOREACH (file, &run->files) {
+    VECTOR_FOREACH (file, &run->files)
         if ((*file)->kind == LOG_LINEAGE)
             apply(row, &(*file)->lineage);
-        else if ((*file)->lineage.user)
-            hparams = (*file)->lineage.user;
-    }
-    if (!row->columns && hparams)
+    json_t *hparams = row->columns ? NULL : hparams_of(run);
+    if (hparams)
         fill_from_tensorboard(row, run, hparams);
+    json_decref(hparams);
     return row->columns != NULL;
 }
 

@@ -3,28 +3,45 @@
 #include "streams/dumps/detect.h"
 #include "streams/profiler/detect.h"
 
+struct folder *folder_new_root(const char *path, const char *id)
+{
+    struct folder *folder = xcalloc(1, sizeof *folder);
+    folder->watch = -1;
+    folder->name = folder->path = xstrdup(path);
+    folder->id = xstrdup(id);
+    return folder;
+}
+
 struct folder *folder_new(struct folder *parent, const char *name)
 {
     struct folder *folder = xcalloc(1, sizeof *folder);
-    folder->parent = parent;
-    folder->watch = -1;
-    if (!parent) {
-        folder->name = folder->path = xstrdup(name);
-        folder->id = xstrdup("./");
-        return folder;
-    }
     struct buffer room = { 0 };
     struct span shown = run_show_name(span_of(name), &room);
+    folder->parent = parent;
+    folder->watch = -1;
     folder->path = xformat("%s/%s", parent->path, name);
     folder->name = folder->path + strlen(parent->path) + 1;
-    folder->id = xformat("%s/%.*s", parent->depth ? parent->id : ".", SPAN_ARGS(shown));
+    folder->id = xformat("%s/%.*s", strcmp(parent->id, "./") ? parent->id : ".", SPAN_ARGS(shown));
     folder->depth = parent->depth + 1;
     buffer_free(&room);
     return folder;
 }
 
+void folder_set_logs(struct folder *folder, file_names *names)
+{
+    VECTOR_FOREACH (name, &folder->logs)
+        free(*name);
+    VECTOR_FREE(&folder->logs);
+    folder->logs = *names;
+    *names = (file_names){ 0 };
+    folder->kinds = 0;
+    VECTOR_FOREACH (name, &folder->logs)
+        folder->kinds |= 1u << log_format_of(span_of(*name));
+}
+
 void folder_free(struct folder *folder)
 {
+    folder_set_logs(folder, &(file_names){ 0 });
     VECTOR_FREE(&folder->children);
     free(folder->path);
     free(folder->id);
@@ -34,6 +51,12 @@ void folder_free(struct folder *folder)
 bool folder_takes(const struct folder *folder, enum log_kind kind)
 {
     return kind != LOG_NONE && (LOG_FORMATS[kind].is_found_deep || folder->depth <= 1);
+}
+
+bool folder_lists(const struct folder *folder, struct span name)
+{
+    bool is_from_macos = span_is(name, ".DS_Store") || span_starts_with(name, SPAN("._"));
+    return !is_from_macos && (folder->part == PART_MLFLOW || folder_takes(folder, log_format_of(name)));
 }
 
 bool folder_is_dump(const struct folder *folder)

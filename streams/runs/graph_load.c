@@ -1,6 +1,7 @@
 #include "streams/runs/graph_load.h"
 
 #include "base/clock.h"
+#include "proto/keras.h"
 
 /* A group hides the order of its members, so the like operators of one layer must not make one. */
 enum { IMPORTED_GROUP_FROM = 20 };
@@ -12,14 +13,30 @@ struct graph_load *graph_load_new(const struct log_file *file, enum graph_mode m
         .serial = file->graph.serial,
         .mode = mode,
         .kind = file->kind,
+        .is_keras = file->graph.is_keras,
         .max_nodes = max_nodes,
         .fetch = fetch_begin(file, file->graph.extent),
     };
     return load;
 }
 
+/* Puts a GraphDef in the place of the JSON. */
+static bool convert_keras(struct fetch *fetch, struct error *err)
+{
+    struct buffer graph = { 0 };
+    bool ok =
+        keras_to_graph_def(&graph, blob_span(fetch->bytes), err) &&
+        (blob_reserve(fetch->bytes, graph.len) || error_set(err, &OVER_LIMIT, "the model is too large"));
+    if (ok)
+        memcpy(fetch->bytes->data, buffer_span(&graph).ptr, fetch->bytes->len = graph.len);
+    buffer_free(&graph);
+    return ok;
+}
+
 static bool start_building(struct graph_load *load, struct error *err)
 {
+    if (load->is_keras && !convert_keras(&load->fetch, err))
+        return false;
     struct span proto = blob_span(load->fetch.bytes);
     if (load->kind == LOG_MODEL && !graph_proto_of_model(proto, &proto))
         return error_set(err, &BAD_VALUE, "%s holds no graph", basename(load->fetch.path));

@@ -10,6 +10,7 @@ struct graph_load {
     struct graph *graph; /* the result, which the load owns */
 
     enum log_kind kind;
+    bool is_keras;
     size_t max_nodes;
     struct fetch fetch;
     struct graph_builder *builder;

@@ -2,11 +2,13 @@
 
 #include "base/task.h"
 #include "proto/anf_tensor.h"
+#include "proto/crc32c.h"
+#include "proto/hparams.h"
 #include "proto/tf_tensor.h"
 #include "streams/explainer/explanation.h"
 
-/* The images of one TensorFlow value; its writer gives three unless told otherwise. */
-#define MAX_BATCH_IMAGES 1000
+/* The images or sounds of one TensorFlow value; its writer gives three unless told otherwise. */
+#define MAX_BATCH 1000
 
 /* span_equal without a call, which costs more than comparing a name does. */
 static inline bool is_same_name(struct span a, struct span b)
@@ -33,6 +35,11 @@ static inline struct tag *predict_tag(const struct run *run, enum tag_kind kind,
 static struct tag *find_tag(struct ingest *ingest, enum tag_kind kind, struct span name)
 {
     struct run *run = ingest->run;
+    if (ingest->file->prefix.len) {
+        buffer_set(&ingest->prefixed, ingest->file->prefix);
+        buffer_add(&ingest->prefixed, name);
+        name = buffer_span(&ingest->prefixed);
+    }
     struct tag *tag = predict_tag(run, kind, name);
     if (!tag)
         tag = run_make_tag(run, kind, name.ptr ? name : SPAN(""));
@@ -45,7 +52,11 @@ static void add_sample(struct ingest *ingest, struct tag *tag, struct sample sam
 {
     sample.step = ingest->event.step;
     sample.time = ingest->event.wall_time;
-    if (!tag_add(tag, ingest->file, sample) || !tag->edition)
+    if (!tag->serial)
+        tag->serial = tag->edition = ++*ingest->serials;
+    const struct log_file *file =
+        ingest->file->kind == LOG_TRAINER ? ingest->run->trainer_track : ingest->file;
+    if (!tag_try_append(tag, file, sample) && tag_add(tag, file, sample))
         tag->edition = ++*ingest->serials;
 }
 
@@ -59,7 +70,7 @@ bool ingest_scalar(struct ingest *ingest, struct span name, double value)
 static inline bool try_append_scalar(struct ingest *ingest, struct span name, struct sample sample)
 {
     struct tag *tag = predict_tag(ingest->run, TAG_SCALAR, name);
-    if (!tag || !tag_try_append(tag, ingest->file, sample))
+    if (!tag || ingest->file->prefix.len || !tag_try_append(tag, ingest->file, sample))
         return false;
     ingest->run->last_tag = tag;
     return true;
@@ -75,7 +86,8 @@ static struct place *add_place(struct ingest *ingest, enum tag_kind kind, struct
                                enum value_form form, struct span bytes)
 {
     struct tag *tag = find_tag(ingest, kind, name);
-    size_t at = VECTOR_PUSH(&tag->places, (struct place){ ingest->file, extent_of(ingest, bytes), form });
+    size_t at = VECTOR_PUSH(&tag->places, (struct place){ ingest->file, extent_of(ingest, bytes), form,
+                                                          ingest->event.step, ingest->event.wall_time });
     add_sample(ingest, tag, (struct sample){ .place = at });
     return &tag->places.items[at];
 }
@@ -141,6 +153,15 @@ static bool take_size(struct wire_reader *strings, int32_t *size)
     return true;
 }
 
+/* The second of a batch is TAG/1. */
+static struct span name_in_batch(struct ingest *ingest, struct span tag, size_t index)
+{
+    buffer_set(&ingest->name, tag);
+    if (index)
+        buffer_format(&ingest->name, "/%zu", index);
+    return buffer_span(&ingest->name);
+}
+
 /* The strings are the width, the height, and then the images. */
 static bool take_tf_images(struct ingest *ingest, const struct event_value *value)
 {
@@ -149,15 +170,63 @@ static bool take_tf_images(struct ingest *ingest, const struct event_value *valu
     if (!take_size(&strings, &image.width) || !take_size(&strings, &image.height))
         return false;
     for (size_t i = 0; tf_tensor_next_string(&strings, &image.encoded); i++) {
-        if (i == MAX_BATCH_IMAGES)
+        if (i == MAX_BATCH)
             return false;
-        ingest->name.len = 0;
-        buffer_add(&ingest->name, value->tag);
-        if (i)
-            buffer_format(&ingest->name, "/%zu", i);
-        add_image(ingest, buffer_span(&ingest->name), image);
+        add_image(ingest, name_in_batch(ingest, value->tag, i), image);
     }
     return !strings.damaged;
+}
+
+static bool take_audio(struct ingest *ingest, const struct event_value *value)
+{
+    struct span sound;
+    return event_decode_audio(&sound, value->body) &&
+           add_place(ingest, TAG_AUDIO, value->tag, FORM_AUDIO, sound);
+}
+
+/* Each sound is followed by its label. */
+static bool take_tf_audio(struct ingest *ingest, const struct event_value *value)
+{
+    struct wire_reader strings = { .rest = value->body };
+    struct span sound, label;
+    for (size_t i = 0; tf_tensor_next_string(&strings, &sound) && tf_tensor_next_string(&strings, &label);
+         i++) {
+        if (i == MAX_BATCH)
+            return false;
+        add_place(ingest, TAG_AUDIO, name_in_batch(ingest, value->tag, i), FORM_AUDIO, sound);
+    }
+    return !strings.damaged;
+}
+
+static bool take_pr_curve(struct ingest *ingest, const struct event_value *value)
+{
+    struct tf_tensor tensor;
+    return tf_tensor_decode_pr_curve(&tensor, value->body) &&
+           add_place(ingest, TAG_PR_CURVE, value->tag, value->form, value->body);
+}
+
+/* Keras 2 logs its operators too, which say more. */
+static bool take_keras_model(struct ingest *ingest, const struct event_value *value)
+{
+    struct wire_reader strings = { .rest = value->body };
+    struct file_graph *graph = &ingest->file->graph;
+    struct span json;
+    if (!tf_tensor_next_string(&strings, &json))
+        return false;
+    if (!graph->serial || graph->is_keras)
+        *graph = (struct file_graph){ extent_of(ingest, json), ++*ingest->serials, .is_keras = true };
+    return true;
+}
+
+/* Trainer logs its arguments as the text "args". */
+static void take_trainer_arguments(struct ingest *ingest, const struct event_value *value)
+{
+    struct wire_reader strings = { .rest = value->body };
+    struct span text;
+    json_t *arguments = tf_tensor_next_string(&strings, &text) ? hparams_from_json(text) : NULL;
+    if (json_object_get(arguments, "output_dir") && !ingest->file->lineage.user)
+        ingest->file->lineage.user = json_incref(arguments);
+    json_decref(arguments);
 }
 
 static bool take_tf_text(struct ingest *ingest, const struct event_value *value)
@@ -166,6 +235,8 @@ static bool take_tf_text(struct ingest *ingest, const struct event_value *value)
     struct span name = value->tag;
     if (span_ends_with(name, pytorch_suffix))
         name.len -= pytorch_suffix.len;
+    if (span_is(name, "args"))
+        take_trainer_arguments(ingest, value);
     struct tf_tensor tensor;
     return tf_tensor_decode(&tensor, value->body) &&
            add_place(ingest, TAG_TEXT, name, value->form, value->body);
@@ -179,6 +250,9 @@ static const struct plugin_row {
     { "histograms", take_histogram },
     { "images", take_tf_images },
     { "text", take_tf_text },
+    { "audio", take_tf_audio },
+    { "pr_curves", take_pr_curve },
+    { "graph_keras_model", take_keras_model },
 };
 
 /* The plugin's index, or the number of plugins for one that we do not show. */
@@ -202,10 +276,16 @@ static bool take_for_plugin(struct ingest *ingest, const struct event_value *val
         return false;
     if (span_is(plugin.name, "hparams"))
         return lineage_decode_hparams(&ingest->file->lineage, plugin.content);
-    if (value->form != FORM_TF_TENSOR)
-        return true;
-    size_t at = remember_plugin(ingest->run, value->tag, plugin.name);
-    return at == COUNT_OF(plugins) || plugins[at].take(ingest, value);
+    size_t at = COUNT_OF(plugins);
+    if (value->form == FORM_TF_TENSOR)
+        at = remember_plugin(ingest->run, value->tag, plugin.name);
+    if (at < COUNT_OF(plugins))
+        return plugins[at].take(ingest, value);
+    if (plugin.name.len)
+        run_skip(ingest->run, "values for the plugin %.*s", SPAN_ARGS(plugin.name));
+    else
+        run_skip(ingest->run, "values of the tag %.*s", SPAN_ARGS(value->tag));
+    return true;
 }
 
 static bool take_value(struct ingest *ingest, const struct event_value *value)
@@ -218,6 +298,8 @@ static bool take_value(struct ingest *ingest, const struct event_value *value)
                ingest_scalar(ingest, value->tag, value->scalar);
     case FORM_IMAGE:
         return take_image(ingest, value);
+    case FORM_AUDIO:
+        return take_audio(ingest, value);
     case FORM_HISTOGRAM:
     case FORM_TF_HISTOGRAM:
         return take_histogram(ingest, value);
@@ -238,6 +320,8 @@ __attribute__((noinline)) static const char *take_record(struct ingest *ingest, 
 {
     struct log_file *file = ingest->file;
     struct event *event = &ingest->event;
+    if (!file->fingerprint)
+        file->fingerprint = crc32c_extend((uint32_t)file->timestamp, payload) | 1;
     if (file->kind == LOG_LINEAGE)
         return lineage_decode(&file->lineage, payload);
     if (!event_decode(event, file->kind == LOG_TENSORBOARD ? EVENT_TENSORBOARD : EVENT_MINDSPORE, payload))
@@ -249,6 +333,8 @@ __attribute__((noinline)) static const char *take_record(struct ingest *ingest, 
     ingest->offset = offset;
     if (event->graph.ptr)
         file->graph = (struct file_graph){ extent_of(ingest, event->graph), ++*ingest->serials };
+    if (event->has_run_metadata)
+        run_skip(ingest->run, "TensorFlow's run metadata");
     const char *fault = NULL;
     VECTOR_FOREACH (value, &event->values)
         if (!take_value(ingest, value))
@@ -272,6 +358,7 @@ void ingest_end(struct ingest *ingest)
     VECTOR_FREE(&ingest->event.values);
     VECTOR_FREE(&ingest->histogram.buckets);
     buffer_free(&ingest->name);
+    buffer_free(&ingest->prefixed);
 }
 
 enum outcome ingest_records(struct ingest *ingest, int fd)
@@ -290,5 +377,12 @@ enum outcome ingest_model(struct ingest *ingest, int fd)
     (void)fd; /* the graph is read when it is built */
     struct log_file *file = ingest->file;
     file->graph = (struct file_graph){ { 0, file->size }, file->size ? ++*ingest->serials : 0 };
+    return DONE;
+}
+
+enum outcome ingest_embeddings(struct ingest *ingest, int fd)
+{
+    (void)fd;
+    ingest->file->passed_over = "embeddings are not shown";
     return DONE;
 }

@@ -13,6 +13,13 @@ static struct runs *store_of(struct loader *loader)
     return container_of(loader, struct runs, loader);
 }
 
+/* Trainer's states make one track, so they are read as they were written. */
+static bool is_older_state(const struct log_file *file, const struct log_file *than)
+{
+    return file->kind == LOG_TRAINER && than->kind == LOG_TRAINER && !than->state &&
+           (file->state || file->modified < than->modified);
+}
+
 /* Lineage comes first, since the table of runs needs all of it. */
 static struct log_file *next_file(const struct run *run)
 {
@@ -22,7 +29,7 @@ static struct log_file *next_file(const struct run *run)
             continue;
         if ((*file)->kind == LOG_LINEAGE)
             return *file;
-        first = first ? first : *file;
+        first = first && !is_older_state(*file, first) ? first : *file;
     }
     return first;
 }
@@ -156,8 +163,10 @@ static void take_turn(struct task *task)
         if (run->queue == &loader->urgent)
             loader_forget(run);
         loader_consider(loader, run);
-        if (!run->queue)
+        if (!run->queue) {
             finish(run);
+            scan_check_trials(&store_of(loader)->scan, run);
+        }
         runs_announce(store_of(loader), run);
     }
     if (next_run(loader))

@@ -11,7 +11,10 @@ struct log_file *log_file_new(const char *folder, const char *name)
     file->name = file->path + strlen(folder) + 1;
     file->kind = log_format_of(span_of(name));
     file->reader.may_lack_checksums = file->kind != LOG_TENSORBOARD;
-    file->timestamp = log_format_start_time(file->kind, span_of(name));
+    file->timestamp = log_format_start_time(file->kind, span_of(basename(name)));
+    if (span_starts_with(span_of(name), SPAN("train/")) ||
+        span_starts_with(span_of(name), SPAN("validation/")))
+        file->prefix = (struct span){ file->name, strcspn(name, "/") + 1 };
     return file;
 }
 
@@ -20,6 +23,10 @@ void log_file_rewind(struct log_file *file)
     record_reader_reset(&file->reader);
     lineage_events_clear(&file->lineage);
     buffer_free(&file->heading);
+    arena_release(&file->arena);
+    file->state = NULL;
+    file->passed_over = file->title = NULL;
+    file->fingerprint = 0;
     file->graph = (struct file_graph){ 0 };
     file->is_behind = true;
 }

@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/arena.h"
 #include "proto/lineage.h"
 #include "proto/record.h"
 #include "streams/runs/log_format.h"
@@ -20,11 +21,13 @@ struct file_graph {
     uint64_t serial;      /* differs from that of every other graph; 0 for none */
     unsigned modes_tried;
     bool has_tree[GRAPH_MODES];
+    bool is_keras; /* the extent is a Keras model's JSON */
 };
 
 struct log_file {
     char *path;
-    const char *name; /* the end of `path` */
+    const char *name;   /* the end of `path`, from the run's folder on */
+    struct span prefix; /* of its tags: "train/" or "validation/" in Keras's folders, and else empty */
     enum log_kind kind;
     int64_t timestamp; /* in its name; 0 for none */
 
@@ -39,6 +42,12 @@ struct log_file {
     struct record_reader reader;
     struct file_graph graph;
     struct lineage_events lineage;
+    const char *passed_over; /* a literal that says why it is not read, or NULL */
+    const char *title;       /* the name that it gives its run, or NULL */
+    uint32_t fingerprint;    /* of its first record or row, by which a run is known again; 0 until then */
+
+    void *state; /* of its format's reader, in the arena */
+    struct arena arena;
     struct buffer heading; /* of a job's curves: the tags of its columns, each before a tab */
     int64_t rank;          /* for which those tags are named, unless it is 0 */
 };

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "proto/crc32c.h"
 
+enum { MOST_FINGERPRINTS = 16 };
+
 static const struct state_format FORMAT = { 1, 16 * MIB };
 
 /* Once the file is in memory, each step takes one run. */
@@ -48,17 +50,59 @@ void notes_close(void *notes)
     state_file_free(&((struct notes *)notes)->file);
 }
 
-json_t *notes_of(const struct notes *notes, const char *id)
+/* While a file is unread, it may be one of them. */
+static bool is_about(const json_t *note, const struct run *run)
 {
-    json_t *found = json_object_get(notes->runs, id);
-    return json_is_object(found) ? found : NULL;
+    const json_t *known = json_object_get(note, "files");
+    VECTOR_FOREACH (file, &run->files) {
+        if (!(*file)->fingerprint && ((*file)->is_behind || !(*file)->inode))
+            return true;
+        for (size_t i = 0; i < json_array_size(known); i++)
+            if (json_integer_value(json_array_get(known, i)) == (*file)->fingerprint)
+                return true;
+    }
+    return !json_array_size(known);
 }
 
-static bool save(struct notes *fresh, const char *id, json_t *edit, struct error *err)
+/* A folder that has joined the run may have been given a note while it was a run itself. */
+static json_t *find_note(const struct notes *notes, const char *id, const struct run *run)
 {
-    if (!notes_of(fresh, id))
-        json_object_set_new(fresh->runs, id, json_object());
-    json_object_update(notes_of(fresh, id), edit);
+    json_t *note = json_object_get(notes->runs, id);
+    for (size_t i = 0; !note && json_object_size(notes->runs) && i < run->files.count; i++) {
+        struct span folder, name;
+        if (run->files.items[i]->kind != LOG_TENSORBOARD ||
+            !span_split_last(span_of(run->files.items[i]->name), '/', &folder, &name))
+            continue;
+        char *part = xformat("%s/%.*s", strcmp(id, "./") ? id : ".", SPAN_ARGS(folder));
+        note = json_object_get(notes->runs, part);
+        free(part);
+    }
+    return json_is_object(note) && is_about(note, run) ? note : NULL;
+}
+
+struct note notes_of(const struct notes *notes, const char *id, const struct run *run)
+{
+    const json_t *note = find_note(notes, id, run);
+    return (struct note){ json_object_get(note, "tag"), json_object_get(note, "remark") };
+}
+
+/* The newest files are the last to be rotated away. */
+static json_t *fingerprints_of(const struct run *run)
+{
+    json_t *list = json_array();
+    for (size_t i = run->files.count; i-- && json_array_size(list) < MOST_FINGERPRINTS;)
+        if (run->files.items[i]->fingerprint)
+            json_array_append_new(list, json_integer(run->files.items[i]->fingerprint));
+    return list;
+}
+
+static bool save(struct notes *fresh, const char *id, const struct run *run, json_t *edit, struct error *err)
+{
+    json_t *note = json_object();
+    json_object_update(note, find_note(fresh, id, run));
+    json_object_update(note, edit);
+    json_object_set_new(note, "files", fingerprints_of(run));
+    json_object_set_new(fresh->runs, id, note);
     struct buffer members = { 0 };
     field_emit(&members, "runs", fresh->runs);
     bool ok = state_file_write(&fresh->file, buffer_span(&members), err);
@@ -66,8 +110,8 @@ static bool save(struct notes *fresh, const char *id, json_t *edit, struct error
     return ok;
 }
 
-enum outcome notes_edit_step(struct notes *notes, struct notes *fresh, const char *id, json_t *edit,
-                             struct error *err)
+enum outcome notes_edit_step(struct notes *notes, struct notes *fresh, const char *id, const struct run *run,
+                             json_t *edit, struct error *err)
 {
     if (!fresh->runs || fresh->edits != notes->edits) {
         notes_close(fresh);
@@ -80,7 +124,7 @@ enum outcome notes_edit_step(struct notes *notes, struct notes *fresh, const cha
         return AGAIN;
     if (outcome == FAILED)
         return error_set(err, &INTERNAL_FAULT, "%s: mend it or move it away", why.message);
-    if (!save(fresh, id, edit, &why))
+    if (!save(fresh, id, run, edit, &why))
         return error_set(err, &INTERNAL_FAULT, "%s", why.message);
     json_decref(notes->runs);
     notes->runs = json_incref(fresh->runs);

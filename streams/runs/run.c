@@ -1,9 +1,12 @@
 #include "streams/runs/run.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "streams/explainer/explanation.h"
 #include "streams/runs/graph_load.h"
+
+enum { MOST_SKIPPED = 50, LONGEST_SKIPPED = 200 };
 
 struct run *run_new(const char *id, const char *path)
 {
@@ -22,6 +25,9 @@ static void forget_samples(struct run *run)
         map_free(&index->by_name);
     }
     map_free(&run->plugins);
+    map_free(&run->trainer_entries);
+    VECTOR_FREE(&run->skipped);
+    run->trainer_track = NULL;
     arena_release(&run->arena);
     run->last_tag = NULL;
     run->was_loaded = false;
@@ -124,7 +130,8 @@ bool run_update_file(struct run *run, struct log_file *file, const struct stat *
     bool can_be_read_now = file->is_unreadable && access(file->path, R_OK) == 0;
     if (status->st_ino == file->inode && size == file->size && modified == file->modified && !can_be_read_now)
         return false;
-    if (file->inode && (status->st_ino != file->inode || size < file->size || file->kind == LOG_MODEL))
+    if (file->inode &&
+        (status->st_ino != file->inode || size < file->size || LOG_FORMATS[file->kind].is_read_whole))
         run_rewind_file(run, file);
     file->inode = status->st_ino;
     file->size = size;
@@ -144,8 +151,35 @@ size_t run_count_files(const struct run *run, enum log_kind kind)
 
 bool run_is_listed(const struct run *run)
 {
-    return run->extras.dumps.count || run->extras.profile ||
-           run->files.count > run_count_files(run, LOG_EXPLAIN);
+    VECTOR_FOREACH (file, &run->files)
+        if ((*file)->kind != LOG_EXPLAIN && !LOG_FORMATS[(*file)->kind].is_accessory && !(*file)->passed_over)
+            return true;
+    return run->extras.dumps.count || run->extras.profile;
+}
+
+const char *run_title(const struct run *run)
+{
+    VECTOR_FOREACH (file, &run->files)
+        if ((*file)->title)
+            return (*file)->title;
+    return NULL;
+}
+
+void run_skip(struct run *run, const char *format, ...)
+{
+    char text[LONGEST_SKIPPED];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    VECTOR_FOREACH (known, &run->skipped) {
+        if (span_is(known->what, text) || known == run->skipped.items + MOST_SKIPPED) {
+            known->count++;
+            return;
+        }
+    }
+    struct span what = run->skipped.count < MOST_SKIPPED ? span_of(text) : SPAN("values of further kinds");
+    VECTOR_PUSH(&run->skipped, (struct skipped){ arena_copy(&run->arena, what), 1 });
 }
 
 bool run_has_summaries(const struct run *run)

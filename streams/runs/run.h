@@ -23,6 +23,12 @@ struct run_extras {
     unsigned profile_marks;
 };
 
+/* Something that was logged and is not shown. */
+struct skipped {
+    struct span what;
+    size_t count;
+};
+
 struct run {
     char *id;
     char *path;
@@ -38,6 +44,9 @@ struct run {
     struct tag_index tags[TAG_KINDS];
     struct tag *last_tag;
     struct map plugins; /* a tensor's tag to the plugin it is for, which some writers say only once */
+    VECTOR(struct skipped) skipped;
+    struct map trainer_entries;           /* see ingest_trainer.c */
+    const struct log_file *trainer_track; /* the file that stands for all of Trainer's states */
 
     struct explanation *explanation; /* NULL until it is asked for */
 
@@ -53,7 +62,8 @@ struct run *run_new(const char *id, const char *path);
 void run_free(struct run *run);
 void run_extras_free(struct run_extras *extras);
 
-/* The scan's: note each log file of the folder, then end the listing. True if any came or went. */
+/* The scan's: note each log file by its path below the folder, then end the listing. True if any came or
+ * went. */
 void run_note_file(struct run *run, const char *name);
 bool run_end_listing(struct run *run);
 
@@ -67,6 +77,11 @@ size_t run_count_files(const struct run *run, enum log_kind kind);
 bool run_is_listed(const struct run *run);                /* an explainer's folder is not */
 bool run_has_summaries(const struct run *run);            /* a file with samples or a graph */
 struct log_file *run_explain_file(const struct run *run); /* the newest, or NULL */
+
+const char *run_title(const struct run *run); /* the name that its writer gave it, or NULL */
+
+/* Counts one more of what the text names. */
+PRINTF_LIKE(2, 3) void run_skip(struct run *run, const char *format, ...);
 
 /* Whether the loader has yet to read some of the file. */
 bool run_must_read(const struct run *run, const struct log_file *file);

@@ -8,7 +8,7 @@ void runs_open(struct runs *runs, struct scheduler *scheduler, struct runs_setti
                const struct folder_watcher *watcher)
 {
     *runs = (struct runs){ settings, .revision = (uint64_t)(clock_wall() * 1e6) };
-    notes_open(&runs->notes, settings.workspace, settings.logdir);
+    runs->roots = roots_open(&runs->arena, settings.logdirs, settings.logdir_count, settings.workspace);
     loader_open(&runs->loader, scheduler);
     watched_open(&runs->watched, settings.history, scheduler);
     scan_open(&runs->scan, scheduler, watcher);
@@ -20,7 +20,7 @@ void runs_close(struct runs *runs)
     scan_close(&runs->scan);
     loader_close(&runs->loader);
     graph_load_expire(&runs->graphs, 0);
-    notes_close(&runs->notes);
+    roots_close(&runs->roots);
     map_free(&runs->by_id);
     map_free(&runs->pipeline_marks);
     VECTOR_FREE(&runs->sorted);
@@ -70,7 +70,30 @@ struct run *const *runs_sorted(struct runs *runs, size_t *count)
 
 struct span runs_name(const struct runs *runs)
 {
-    return span_of(basename(runs->settings.logdir));
+    return span_of(basename(runs->roots.items->path));
+}
+
+struct note runs_note_of(const struct runs *runs, const struct run *run)
+{
+    struct arena scratch = { 0 };
+    struct span id = span_of(run->id);
+    const struct root *root = roots_locate(&runs->roots, &scratch, &id);
+    struct note note = notes_of(&root->notes, id.ptr, run);
+    arena_release(&scratch);
+    return note;
+}
+
+enum outcome runs_edit_note_step(struct runs *runs, struct run *run, struct notes *fresh, json_t *edit,
+                                 struct error *err)
+{
+    struct arena scratch = { 0 };
+    struct span id = span_of(run->id);
+    struct root *root = roots_locate(&runs->roots, &scratch, &id);
+    enum outcome outcome = notes_edit_step(&root->notes, fresh, id.ptr, run, edit, err);
+    if (outcome == DONE)
+        runs_announce(runs, run);
+    arena_release(&scratch);
+    return outcome;
 }
 
 struct run *runs_add(struct runs *runs, const char *id, const char *path)

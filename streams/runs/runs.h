@@ -4,12 +4,13 @@
 #include "base/task.h"
 #include "streams/runs/graph_load.h"
 #include "streams/runs/loader.h"
-#include "streams/runs/notes.h"
+#include "streams/runs/roots.h"
 #include "streams/runs/scan.h"
 #include "streams/runs/watched.h"
 
 struct runs_settings {
-    const char *logdir; /* a real path */
+    const char *const *logdirs; /* real paths */
+    size_t logdir_count;
     const char *workspace;
     bool follow_links;
     size_t max_graph_nodes;
@@ -21,7 +22,7 @@ struct runs {
     uint64_t revision;          /* starts from the time, so that it grows across restarts too */
     struct task_line waiters;   /* woken by each change */
     void (*on_use)(void *runs); /* told when runs_tick is needed again; may be NULL */
-    bool is_listed;             /* the first scan is over */
+    bool is_listed;             /* the first scan is over, and no run is being split */
     bool has_freed;             /* a run has gone since the last tick */
 
     struct map by_id;
@@ -32,7 +33,7 @@ struct runs {
     struct watched watched;
     struct loader loader;
     struct graph_cache graphs;
-    struct notes notes;
+    root_list roots;
     struct map pipeline_marks;
     struct arena arena;
 };
@@ -53,8 +54,13 @@ void runs_note_use(struct runs *runs);
 /* For one who waits for a change. */
 struct task_line *runs_waiters(struct runs *runs);
 
-/* The base folder's last component. */
+/* The first log folder's last component. */
 struct span runs_name(const struct runs *runs);
+
+/* The run's tag and remark, and a step of an edit to them: see notes.h. */
+struct note runs_note_of(const struct runs *runs, const struct run *run);
+enum outcome runs_edit_note_step(struct runs *runs, struct run *run, struct notes *fresh, json_t *edit,
+                                 struct error *err);
 
 /* NULL if the id is taken. */
 struct run *runs_add(struct runs *runs, const char *id, const char *path);

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "streams/profiler/detect.h"
-#include "streams/runs/folder.h"
+#include "streams/runs/joining.h"
 #include "streams/runs/runs.h"
 
 #define SECONDS_PER_FOLDER 0.0005 /* between scans, so that they take under 1% of a core */
@@ -50,7 +50,8 @@ static struct span watch_key(const int *watch)
 
 static void try_watching(struct scan *scan, struct folder *folder)
 {
-    if (!scan->watcher || scan->by_watch.count >= (folder->run ? MAX_WATCHES : MAX_WATCHES_WITHOUT_RUN))
+    if (!scan->watcher ||
+        scan->by_watch.count >= (folder->run || folder->logs.count ? MAX_WATCHES : MAX_WATCHES_WITHOUT_RUN))
         return;
     int number = scan->watcher->add(scan->watcher->subject, folder->path);
     if (number < 0 || map_find(&scan->by_watch, watch_key(&number)))
@@ -80,13 +81,26 @@ static void unwatch(struct scan *scan, struct folder *folder)
     folder->watch = -1;
 }
 
-static struct folder *add_folder(struct scan *scan, struct folder *parent, const char *name)
+static struct folder *add_folder(struct scan *scan, struct folder *folder)
 {
-    struct folder *folder = folder_new(parent, name);
+    folder->part = joining_part_of(folder);
     map_insert(&scan->by_path, span_of(folder->path), NULL)->pointer = folder;
-    if (parent)
-        VECTOR_PUSH(&parent->children, folder);
+    if (folder->parent)
+        VECTOR_PUSH(&folder->parent->children, folder);
     return folder;
+}
+
+static void set_left_out(struct scan *scan, struct folder *folder, const char *reason)
+{
+    if (reason == folder->left_out)
+        return;
+    folder->left_out = reason;
+    for (size_t i = scan->left_out.count; i--;)
+        if (scan->left_out.items[i] == folder)
+            VECTOR_REMOVE(&scan->left_out, i);
+    if (reason && scan->left_out.count < SCAN_MAX_LEFT_OUT)
+        VECTOR_PUSH(&scan->left_out, folder);
+    runs_announce(store_of(scan), NULL);
 }
 
 static void drop_folder(struct scan *scan, struct folder *folder)
@@ -97,6 +111,7 @@ static void drop_folder(struct scan *scan, struct folder *folder)
         runs_remove(store_of(scan), folder->run);
     dequeue(scan, folder);
     unwatch(scan, folder);
+    set_left_out(scan, folder, NULL);
     map_remove(&scan->by_path, span_of(folder->path));
     folder_free(folder);
 }
@@ -120,20 +135,25 @@ static void note_subfolder(struct scan *scan, const char *path, const char *name
         return;
     struct folder *child = map_get(&scan->by_path, span_of(path));
     if (!child && scan->by_path.count < SCAN_MAX_FOLDERS) {
-        child = add_folder(scan, scan->current, name);
+        child = add_folder(scan, folder_new(scan->current, name));
     } else if (!child && !scan->has_told_of_limit) {
         log_warning("there are over %d folders: %s and others are left out", SCAN_MAX_FOLDERS, path);
         scan->has_told_of_limit = true;
     }
     if (child)
         child->is_listed = true;
+    else
+        scan->leaves_out = "there are too many folders to read those in it";
 }
 
 static void note_entry(struct scan *scan, const struct dirent *entry)
 {
     struct folder *folder = scan->current;
     struct span name = span_of(entry->d_name);
-    bool is_log = folder_takes(folder, log_format_of(name));
+    enum log_kind kind = log_format_of(name);
+    bool is_log = folder_lists(folder, name);
+    if (!is_log && (kind == LOG_SUMMARY || kind == LOG_LINEAGE || kind == LOG_EXPLAIN) && *name.ptr != '.')
+        scan->leaves_out = "MindSpore's summaries are read only in the log folder and its children";
     scan->marks |= detect_profile_marks(name);
     scan->has_dump_metadata |= span_is(name, DUMP_METADATA);
     if ((entry->d_type == DT_REG && !is_log) || span_is(name, ".") || span_is(name, ".."))
@@ -146,8 +166,10 @@ static void note_entry(struct scan *scan, const struct dirent *entry)
         return;
     if (S_ISDIR(status.st_mode) && folder->depth < SCAN_MAX_DEPTH) {
         note_subfolder(scan, path, entry->d_name);
-    } else if (S_ISREG(status.st_mode) && is_log && run_of(scan, folder)) {
-        run_note_file(folder->run, entry->d_name);
+    } else if (S_ISDIR(status.st_mode)) {
+        scan->leaves_out = "the folders in it lie too deep";
+    } else if (S_ISREG(status.st_mode) && is_log) {
+        VECTOR_PUSH(&scan->logs, xstrdup(entry->d_name));
     } else if (S_ISLNK(status.st_mode) && !scan->has_told_of_links) {
         log_info("symbolic links such as %s are skipped; --follow-links makes them count", path);
         scan->has_told_of_links = true;
@@ -176,7 +198,58 @@ static void end_listing(struct scan *scan)
         enqueue(scan, folder->parent, false);
     folder->profile_marks = scan->marks;
     folder->has_dump_metadata = is_rank;
-    scan->has_changed = folder->run && run_end_listing(folder->run);
+    folder_set_logs(folder, &scan->logs);
+    set_left_out(scan, folder, scan->leaves_out);
+    folder->must_gather = true;
+}
+
+static void gather_later(struct scan *scan, struct folder *folder)
+{
+    folder->must_gather = true;
+    enqueue(scan, folder, false);
+}
+
+static void note_logs(struct scan *scan, struct folder *host, const struct folder *folder)
+{
+    const char *below = folder == host ? "" : folder->path + strlen(host->path) + 1;
+    VECTOR_FOREACH (name, &folder->logs) {
+        char *path = xformat("%s%s%s", below, *below ? "/" : "", *name);
+        if ((folder != host || folder_takes(folder, log_format_of(span_of(*name)))) && run_of(scan, host))
+            run_note_file(host->run, path);
+        free(path);
+    }
+}
+
+/* Goes through the folders below that may be parts of a run. */
+static void gather_parts(struct scan *scan, struct folder *top, const struct folder *folder)
+{
+    VECTOR_FOREACH (each, &folder->children) {
+        struct folder *child = *each;
+        if (child->part == PART_NONE)
+            continue;
+        const struct folder *host = joining_host_of(child);
+        if (host == top)
+            note_logs(scan, top, child);
+        if (child->host && child->host != host)
+            gather_later(scan, child);
+        gather_parts(scan, top, child);
+    }
+}
+
+/* Gives the folder's run its files: the folder's own, and those of the folders that join it. */
+static void gather(struct scan *scan, struct folder *folder)
+{
+    folder->must_gather = false;
+    folder->holds_trials &= folder->children.count > 1;
+    folder->host = joining_host_of(folder);
+    if (folder->host == folder)
+        note_logs(scan, folder, folder);
+    gather_parts(scan, folder, folder);
+    scan->has_changed |= folder->run && run_end_listing(folder->run);
+    if (folder->logs.count)
+        watch(scan, folder);
+    if (folder->part != PART_NONE)
+        gather_later(scan, folder->parent);
 }
 
 static bool is_its_own_ancestor(const struct folder *folder)
@@ -198,6 +271,7 @@ static void begin_visit(struct scan *scan, struct folder *folder)
     scan->current = folder;
     scan->is_deep = folder->wants_deep_visit;
     scan->marks = scan->next_file = 0;
+    scan->leaves_out = NULL;
     scan->has_dump_metadata = scan->has_changed = folder->wants_deep_visit = false;
 
     struct stat status;
@@ -278,6 +352,8 @@ static void continue_visit(struct scan *scan)
         closedir(scan->listing);
         scan->listing = NULL;
         end_listing(scan);
+    } else if (scan->current->must_gather && !scan->next_file) {
+        gather(scan, scan->current);
     } else if (run && scan->next_file < run->files.count) {
         struct log_file *file = run->files.items[scan->next_file++];
         if (look_at(scan, file->path, &status) && S_ISREG(status.st_mode))
@@ -315,8 +391,10 @@ void scan_open(struct scan *scan, struct scheduler *scheduler, const struct fold
     scan->task = (struct task){ "scanning for runs", take_turn, scheduler };
     scan->watcher = watcher;
     TAILQ_INIT(&scan->queue);
-    scan->root = add_folder(scan, NULL, store_of(scan)->settings.logdir);
-    enqueue(scan, scan->root, false);
+    VECTOR_FOREACH (root, &store_of(scan)->roots) {
+        VECTOR_PUSH(&scan->roots, add_folder(scan, folder_new_root(root->path, root->id)));
+        enqueue(scan, *VECTOR_LAST(&scan->roots), false);
+    }
 }
 
 void scan_close(struct scan *scan)
@@ -324,7 +402,13 @@ void scan_close(struct scan *scan)
     task_cancel(&scan->task);
     if (scan->listing)
         closedir(scan->listing);
-    drop_folder(scan, scan->root);
+    VECTOR_FOREACH (name, &scan->logs)
+        free(*name);
+    VECTOR_FOREACH (root, &scan->roots)
+        drop_folder(scan, *root);
+    VECTOR_FREE(&scan->logs);
+    VECTOR_FREE(&scan->roots);
+    VECTOR_FREE(&scan->left_out);
     map_free(&scan->by_path);
     map_free(&scan->by_watch);
 }
@@ -334,7 +418,8 @@ void scan_everything(struct scan *scan, bool is_urgent)
     if (!is_urgent && (!store_of(scan)->is_listed || clock_steady() < scan->rest_until))
         return;
     scan->rest_until = clock_steady() + SECONDS_PER_FOLDER * (double)scan->by_path.count;
-    enqueue(scan, scan->root, true);
+    VECTOR_FOREACH (root, &scan->roots)
+        enqueue(scan, *root, true);
 }
 
 void scan_folder(struct scan *scan, const char *path)
@@ -344,14 +429,27 @@ void scan_folder(struct scan *scan, const char *path)
         enqueue(scan, folder, false);
 }
 
+void scan_check_trials(struct scan *scan, const struct run *run)
+{
+    const struct log_file *file = joining_find_other_trial(run);
+    struct span path, name;
+    if (!file || !span_split_last(span_of(file->path), '/', &path, &name))
+        return;
+    struct folder *trial = map_get(&scan->by_path, path);
+    if (!trial || trial->parent->holds_trials)
+        return;
+    trial->parent->holds_trials = true;
+    gather_later(scan, trial->parent);
+    store_of(scan)->is_listed = false; /* nobody may take the list for whole until those runs are there */
+}
+
 void scan_hint(struct scan *scan, int watch_number, struct span name, bool is_folder, bool came_or_went)
 {
     struct folder *folder = map_get(&scan->by_watch, watch_key(&watch_number));
     if (!folder)
         return;
-    if (folder_takes(folder, log_format_of(name)) ||
-        (came_or_went && (is_folder || detect_profile_marks(name)))) {
+    if (folder_lists(folder, name) || (came_or_went && (is_folder || detect_profile_marks(name)))) {
         folder->must_list |= came_or_went;
-        enqueue(scan, folder, false);
+        enqueue(scan, came_or_went || !folder->host ? folder : folder->host, false);
     }
 }

@@ -7,6 +7,7 @@ enum { COLUMNS = 3 };
  * steps, and 3 to 5 for a time or a float. */
 struct packed_block {
     uint64_t stride; /* of the steps; the other columns have none */
+    struct value_range range;
     uint64_t base[COLUMNS];
     uint8_t shift[COLUMNS];
     uint8_t width[COLUMNS];
@@ -40,17 +41,30 @@ static void measure_column(struct packed_block *block, size_t column, const stru
     block->width[column] = range ? (uint8_t)(8 - __builtin_clzll(range) / 8) : 0;
 }
 
+static struct value_range widened(struct value_range range, const struct sample *samples, size_t count)
+{
+    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+        if (isfinite(sample->value)) {
+            range.least = MIN(range.least, sample->value);
+            range.greatest = MAX(range.greatest, sample->value);
+        }
+    }
+    return range;
+}
+
+static size_t packed_size(const struct packed_block *block, size_t count)
+{
+    return sizeof *block + count * (block->width[0] + block->width[1] + block->width[2]) + sizeof(uint64_t);
+}
+
 static struct packed_block *pack(const struct sample *samples, size_t count)
 {
-    struct packed_block head = { 0 };
+    struct packed_block head = { .range = widened(VALUE_RANGE_EMPTY, samples, count) };
     if (count > 1)
         head.stride = (number_of(&samples[count - 1], 0) - number_of(samples, 0)) / (count - 1);
-    size_t size = sizeof head + sizeof(uint64_t);
-    for (size_t column = 0; column < COLUMNS; column++) {
+    for (size_t column = 0; column < COLUMNS; column++)
         measure_column(&head, column, samples, count);
-        size += count * head.width[column];
-    }
-    struct packed_block *block = xcalloc(1, size);
+    struct packed_block *block = xcalloc(1, packed_size(&head, count));
     *block = head;
     char *at = block->bytes;
     for (size_t column = 0; column < COLUMNS; column++) {
@@ -244,6 +258,21 @@ void series_pack(struct series *series)
     VECTOR_FREE(&series->open);
 }
 
+struct series series_copy(const struct series *series)
+{
+    struct series copy = { .open_at = series->open_at, .count = series->count };
+    VECTOR_FOREACH (sample, &series->open)
+        VECTOR_PUSH(&copy.open, *sample);
+    VECTOR_FOREACH (block, &series->blocks) {
+        VECTOR_PUSH(&copy.blocks, *block);
+        if (block->packed) {
+            size_t size = packed_size(block->packed, block->count);
+            VECTOR_LAST(&copy.blocks)->packed = memcpy(xmalloc(size), block->packed, size);
+        }
+    }
+    return copy;
+}
+
 void series_free(struct series *series)
 {
     VECTOR_FOREACH (block, &series->blocks)
@@ -308,4 +337,56 @@ size_t series_read(const struct series *series, struct series_cursor *cursor,
     else if (!cursor->is_done)
         cursor->next = samples[count - 1].step + 1;
     return count;
+}
+
+void series_append(struct series *series, struct sample sample)
+{
+    if (series->count)
+        open_block(series, series->blocks.count - 1);
+    append(series, sample);
+}
+
+/* Appending leaves every block but the last one full. */
+static size_t count_in_block(size_t first, size_t end)
+{
+    return MIN(end - first, SERIES_BLOCK - first % SERIES_BLOCK);
+}
+
+size_t series_slice(const struct series *series, size_t first, size_t end, struct sample *samples)
+{
+    size_t count = count_in_block(first, end), at = first % SERIES_BLOCK;
+    unpack(series, &series->blocks.items[first / SERIES_BLOCK], at, at + count, samples);
+    return count;
+}
+
+void series_widen_range(const struct series *series, size_t first, size_t end, struct value_range *range)
+{
+    struct sample samples[SERIES_BLOCK];
+    for (; first < end; first += count_in_block(first, end)) {
+        const struct series_block *block = &series->blocks.items[first / SERIES_BLOCK];
+        if (block->packed && count_in_block(first, end) == block->count) {
+            range->least = MIN(range->least, block->packed->range.least);
+            range->greatest = MAX(range->greatest, block->packed->range.greatest);
+        } else {
+            *range = widened(*range, samples, series_slice(series, first, end, samples));
+        }
+    }
+}
+
+bool series_find_value(const struct series *series, size_t first, size_t end, double value,
+                       struct sample *sample)
+{
+    struct sample samples[SERIES_BLOCK];
+    for (; first < end; first += count_in_block(first, end)) {
+        const struct packed_block *packed = series->blocks.items[first / SERIES_BLOCK].packed;
+        if (packed && (value < packed->range.least || value > packed->range.greatest))
+            continue;
+        for (size_t i = 0, count = series_slice(series, first, end, samples); i < count; i++) {
+            if (samples[i].value == value) {
+                *sample = samples[i];
+                return true;
+            }
+        }
+    }
+    return false;
 }

@@ -1,10 +1,14 @@
-/* Samples in step order, one for each step, packed without loss: a scalar takes about 8 bytes.
+/* Samples packed without loss: a scalar takes about 8 bytes.
  *
  * They lie in blocks. The one that was last written is open, as a plain array. In the others each
- * column keeps only the bytes in which its numbers differ. A reader that takes several turns remembers
- * a step, so the series may change under it. */
+ * column keeps only the bytes in which its numbers differ.
+ *
+ * A series that is filled with series_put has one sample for each step, in step order. Its reader remembers
+ * a step, so it may change between turns. One that is only appended to has any steps, and is read by index.
+ */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,6 +24,13 @@ struct sample {
         uint64_t place; /* of anything else: its index in the tag's `places` */
     };
 };
+
+/* Of finite values. With none, `least` is above `greatest`. */
+struct value_range {
+    double least, greatest;
+};
+
+#define VALUE_RANGE_EMPTY ((struct value_range){ INFINITY, -INFINITY })
 
 struct series_block {
     int64_t first_step;
@@ -55,6 +66,7 @@ static inline bool series_try_append(struct series *series, struct sample sample
 bool series_erase(struct series *series, int64_t first, int64_t last);
 
 void series_pack(struct series *series); /* closes the open block, to save memory */
+struct series series_copy(const struct series *series);
 void series_free(struct series *series);
 
 /* `index` is below the count. The first and the last take constant time. */
@@ -76,3 +88,13 @@ struct series_cursor {
 /* Gives the next samples and returns how many: 0 only at the end. */
 size_t series_read(const struct series *series, struct series_cursor *cursor,
                    struct sample samples[SERIES_BLOCK]);
+
+/* The rest are for a series that is only appended to. They take the indexes from `first` up to `end`. */
+void series_append(struct series *series, struct sample sample);
+
+/* Gives those of them that lie in the block of the first, and returns how many. */
+size_t series_slice(const struct series *series, size_t first, size_t end, struct sample *samples);
+
+void series_widen_range(const struct series *series, size_t first, size_t end, struct value_range *range);
+bool series_find_value(const struct series *series, size_t first, size_t end, double value,
+                       struct sample *sample); /* the first that has it */

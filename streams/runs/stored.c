@@ -5,7 +5,8 @@
 struct stored stored_of(const struct tag *tag, struct sample sample)
 {
     const struct place *place = &tag->places.items[sample.place];
-    return (struct stored){ sample.step, sample.time, place->form, fetch_begin(place->file, place->extent) };
+    return (struct stored){ sample.place, sample.step, sample.time, place->form,
+                            fetch_begin(place->file, place->extent) };
 }
 
 static void end_list(void *subject)

@@ -9,6 +9,7 @@
 #include "streams/tensor/tensor.h"
 
 struct stored {
+    size_t id; /* its index in the tag's `places` */
     int64_t step;
     double time;
     enum value_form form;

@@ -8,9 +8,14 @@
 struct points {
     struct pairs pairs;
     int64_t offset, limit;
-    bool has_begun; /* the current pair */
-    struct series_cursor cursor;
-    struct buffer before, after; /* a row's tag, and its run */
+    bool names_strands;
+
+    /* Of the current pair. */
+    bool has_begun;
+    size_t begins_at; /* in the reply */
+    struct strands *strands;
+    size_t at, end;
+    struct buffer before, after; /* what a row has on each side of its numbers */
 };
 
 static void end_points(void *subject)
@@ -26,30 +31,39 @@ static bool begin_points(struct request *req)
     arena_defer(&req->arena, end_points, points);
     points->offset = parameter_int(req, "offset");
     points->limit = parameter_is_given(req, "limit") ? parameter_int(req, "limit") : INT64_MAX;
+    points->names_strands = parameter_bool(req, "strands");
+    points->strands = lookup_new_strands(req);
     if (!lookup_pairs(req, "run", &points->pairs))
         return false;
     const struct names *tags = &points->pairs.tags;
     struct span name = tags->count == 1 ? tags->items[0] : SPAN("scalar");
     reply_as_download(req, arena_format(&req->arena, "%.*s.csv", SPAN_ARGS(name)));
-    buffer_add(reply_body(req, "text/csv; charset=utf-8"),
-               parameter_bool(req, "header") ? SPAN("tag,step,wall_time,value,run\r\n") : SPAN(""));
+    struct buffer *out = reply_body(req, "text/csv; charset=utf-8");
+    if (parameter_bool(req, "header"))
+        buffer_format(out, "tag,step,wall_time,value,run%s\r\n",
+                      points->names_strands ? ",strand,superseded" : "");
     return true;
 }
 
 static void begin_curve(struct points *points, const struct tag *tag)
 {
-    size_t count = tag->samples.count, first = MIN((size_t)points->offset, count);
-    size_t end = first + MIN((size_t)points->limit, count - first);
-    points->cursor.is_done = true;
-    if (first < end)
-        points->cursor = (struct series_cursor){ series_at(&tag->samples, first).step,
-                                                 series_at(&tag->samples, end - 1).step };
-    points->before.len = points->after.len = 0;
+    strands_arrange(points->strands, tag);
+    points->at = MIN((size_t)points->offset, points->strands->count);
+    points->end = points->at + MIN((size_t)points->limit, points->strands->count - points->at);
+    points->before.len = 0;
     csv_add_text(&points->before, tag->name);
-    buffer_add_byte(&points->after, ',');
-    csv_add_text(&points->after, lookup_pair_run(&points->pairs));
-    buffer_add(&points->after, SPAN("\r\n"));
     points->has_begun = true;
+}
+
+/* For the rows of the strand that comes next. */
+static void set_ending(struct points *points)
+{
+    size_t strand = strands_which(points->strands, points->at);
+    buffer_set(&points->after, SPAN(","));
+    csv_add_text(&points->after, lookup_pair_run(&points->pairs));
+    if (points->names_strands)
+        buffer_format(&points->after, ",%zu,%d", strand, strands_get(points->strands, strand).is_superseded);
+    buffer_add(&points->after, SPAN("\r\n"));
 }
 
 static void write_row(struct buffer *out, const struct points *points, struct sample sample)
@@ -76,13 +90,22 @@ static enum outcome send_points(struct request *req)
         return DONE;
     const struct tag *tag =
         lookup_tag_if_any(req->context, lookup_pair_run(pairs), TAG_SCALAR, lookup_pair_tag(pairs));
-    if (tag && !points->has_begun)
-        begin_curve(points, tag);
     struct buffer *out = reply_body(req, "text/csv; charset=utf-8");
+    if (points->has_begun && !strands_follow(points->strands, tag)) { /* its run is being read afresh */
+        out->len = points->begins_at;
+        points->has_begun = false;
+    }
+    if (tag && !points->has_begun) {
+        points->begins_at = out->len;
+        begin_curve(points, tag);
+    }
     struct sample samples[SERIES_BLOCK];
-    for (size_t enough = out->len + BYTES_PER_TURN; tag && !points->cursor.is_done;) {
-        for (size_t i = 0, count = series_read(&tag->samples, &points->cursor, samples); i < count; i++)
+    for (size_t enough = out->len + BYTES_PER_TURN; tag && points->at < points->end;) {
+        size_t count = strands_read(points->strands, points->at, points->end, samples);
+        set_ending(points);
+        for (size_t i = 0; i < count; i++)
             write_row(out, points, samples[i]);
+        points->at += count;
         if (out->len > enough)
             return long_reply_again(req);
     }
@@ -95,7 +118,8 @@ static enum outcome send_points(struct request *req)
 static const struct route routes[] = {
     { HTTP_GET, "/csv", send_points, "Gives every point of some curves.", "text/csv",
       PARAMETERS(PAIR_ROWS, OFFSET_ROW, { "limit", TAKES_INTEGER, NULL, "The most points of each curve.", 1 },
-                 { "header", TAKES_BOOL, "true", "Begin with the columns' names." }) },
+                 { "header", TAKES_BOOL, "true", "Begin with the columns' names." },
+                 { "strands", TAKES_BOOL, "false", "Add the columns `strand` and `superseded`." }) },
 };
 /* clang-format on */
 

@@ -4,7 +4,7 @@
 #include "handlers/api/runs/tags.h"
 #include "streams/runs/curve.h"
 
-enum { MAX_WIDTH = 10000 };
+enum { MAX_WIDTH = 10000, MOST_STRANDS = 32 };
 
 #define AT(member) offsetof(struct curve_bucket, member)
 
@@ -29,16 +29,21 @@ struct curves {
     struct pairs pairs;
     struct curve_query query;
     struct curve_bucket *buckets;
+    struct span axis_tag;
+
+    /* Of the current pair. */
     enum { BEGINNING, REDUCING, WRITING } phase;
+    size_t begins_at; /* in the reply */
+    struct strands *strands, *axis;
+    size_t strand;
     struct curve curve;
-    uint64_t edition;
     size_t next_list;
 };
 
 static bool read_query(struct request *req, struct curve_query *query)
 {
     *query = (struct curve_query){
-        .axis = parameter_int(req, "x"),
+        .axis = parameter_is_given(req, "x_tag") ? AXIS_TAG : parameter_int(req, "x"),
         .from = parameter_is_given(req, "from") ? parameter_number(req, "from") : -INFINITY,
         .to = parameter_is_given(req, "to") ? parameter_number(req, "to") : INFINITY,
         .smoothing = parameter_number(req, "smooth"),
@@ -67,35 +72,105 @@ static void write_list(struct request *req, size_t index)
     emit_array_end(out);
 }
 
+static void emit_faults(struct buffer *out, const struct curve *curve)
+{
+    emit_array(out, "faults");
+    for (size_t i = 0; i < curve->count; i++) {
+        if (!curve->buckets[i].nonfinite)
+            continue;
+        emit_array(out, NULL);
+        emit_uint(out, NULL, i);
+        emit_double(out, NULL, curve->buckets[i].fault_x);
+        emit_double(out, NULL, curve->buckets[i].fault);
+        emit_array_end(out);
+    }
+    emit_array_end(out);
+}
+
+/* How many strands the current one stands for: the last to be drawn takes in all that are left. */
+static size_t strands_covered(const struct curves *curves)
+{
+    return curves->strand + 1 < MOST_STRANDS ? 1 : curves->strands->list.count - curves->strand;
+}
+
+static void begin_strand(struct curves *curves)
+{
+    struct strand strand = strands_get(curves->strands, curves->strand);
+    if (strands_covered(curves) > 1)
+        strand = (struct strand){ 0, strand.end, strand.is_superseded };
+    curve_begin(&curves->curve, curves->strands, strand, curves->axis, curves->query, curves->buckets);
+    curves->phase = REDUCING;
+}
+
+static void write_head(struct buffer *out, const struct curves *curves)
+{
+    emit_object(out, NULL);
+    if (curves->strand) {
+        emit_uint(out, "strand", curves->strand);
+        emit_uint(out, "strands", strands_covered(curves));
+        emit_bool(out, "superseded", curves->curve.strand.is_superseded);
+    } else {
+        emit_span(out, "run", lookup_pair_run(&curves->pairs));
+        emit_span(out, "tag", lookup_pair_tag(&curves->pairs));
+        emit_uint(out, "edition", curves->strands->edition);
+    }
+    emit_uint(out, "total", curves->curve.total);
+    emit_bool(out, "exact", curve_is_exact(&curves->curve));
+    emit_faults(out, &curves->curve);
+}
+
+/* Finds the pair's tags again. False if either does not exist. */
+static bool follow_pair(struct request *req, struct curves *curves)
+{
+    struct buffer *out = reply_json(req);
+    struct span run = lookup_pair_run(&curves->pairs);
+    const struct tag *tag = lookup_tag_if_any(req->context, run, TAG_SCALAR, lookup_pair_tag(&curves->pairs));
+    const struct tag *axis = curves->query.axis == AXIS_TAG
+                                 ? lookup_tag_if_any(req->context, run, TAG_SCALAR, curves->axis_tag)
+                                 : NULL;
+    bool needs_axis = curves->query.axis == AXIS_TAG;
+    if (curves->phase != BEGINNING) {
+        if (strands_follow(curves->strands, tag) && (!needs_axis || strands_follow(curves->axis, axis)))
+            return true;
+        out->len = curves->begins_at; /* the run is being read afresh */
+    }
+    if (!tag || (needs_axis && !axis))
+        return false;
+    strands_arrange(curves->strands, tag);
+    if (axis)
+        strands_arrange(curves->axis, axis);
+    curves->begins_at = out->len;
+    curves->strand = 0;
+    begin_strand(curves);
+    return true;
+}
+
 /* True once the pair's curve is written, or has turned out not to exist. */
 static bool take_curve(struct request *req, struct curves *curves)
 {
     struct buffer *out = reply_json(req);
-    const struct pairs *pairs = &curves->pairs;
-    if (curves->phase != WRITING) {
-        const struct tag *tag =
-            lookup_tag_if_any(req->context, lookup_pair_run(pairs), TAG_SCALAR, lookup_pair_tag(pairs));
-        if (!tag)
-            return true;
-        if (curves->phase == BEGINNING) {
-            curve_begin(&curves->curve, &tag->samples, curves->query, curves->buckets);
-            curves->edition = tag->edition;
-            curves->phase = REDUCING;
-        }
-        if (curve_step(&curves->curve, &tag->samples) == AGAIN)
+    if (!follow_pair(req, curves))
+        return true;
+    if (curves->phase == REDUCING) {
+        if (curve_step(&curves->curve) == AGAIN)
             return false;
-        emit_object(out, NULL);
-        emit_span(out, "run", lookup_pair_run(pairs));
-        emit_span(out, "tag", lookup_pair_tag(pairs));
-        emit_uint(out, "edition", curves->edition);
-        emit_uint(out, "total", curves->curve.total);
-        emit_bool(out, "exact", curve_is_exact(&curves->curve));
+        write_head(out, curves);
         curves->phase = WRITING;
         curves->next_list = 0;
     }
     if (long_reply_each(req, &curves->next_list, COUNT_OF(lists) - (curves->query.smoothing == 0),
                         write_list) == AGAIN)
         return false;
+    if (curves->strand)
+        emit_object_end(out);
+    else
+        emit_array(out, "others");
+    curves->strand += strands_covered(curves);
+    if (curves->strand < curves->strands->list.count) {
+        begin_strand(curves);
+        return false;
+    }
+    emit_array_end(out);
     emit_object_end(out);
     return true;
 }
@@ -108,6 +183,9 @@ static enum outcome list_curves(struct request *req)
         if (!read_query(req, &curves->query) || !lookup_pairs(req, "run", &curves->pairs))
             return FAILED;
         curves->buckets = arena_alloc(&req->arena, curves->query.width, sizeof *curves->buckets);
+        curves->axis_tag = parameter_text(req, "x_tag");
+        curves->strands = lookup_new_strands(req);
+        curves->axis = lookup_new_strands(req);
         long_reply_begin(req, "curves");
     }
     if (curves->pairs.at == curves->pairs.count)
@@ -123,7 +201,9 @@ static enum outcome list_curves(struct request *req)
 static const struct route routes[] = {
     { HTTP_GET, "/curves", list_curves, "Gives scalars in buckets, for each pair of a run and a tag.", "curves",
       PARAMETERS(PAIR_ROWS,
-                 { "x", TAKES_CHOICE, "step|time|relative", "The axis. The last is seconds since the first point." },
+                 { "x", TAKES_CHOICE, "step|time|relative|index",
+                   "The axis. `relative` is seconds since the first point, and `index` counts the points." },
+                 { "x_tag", TAKES_TEXT, NULL, "Instead of `x`, a scalar of the same run, such as `epoch`." },
                  { "from", TAKES_NUMBER, NULL, "The least `x`." }, { "to", TAKES_NUMBER, NULL, "The greatest `x`." },
                  { "width", TAKES_INTEGER, "500", "The most buckets.", 1, MAX_WIDTH },
                  { "smooth", TAKES_NUMBER, "0", "The weight of a moving average, from 0 to below 1." }) },

@@ -1,6 +1,6 @@
 /* Logged histograms, with the counts that were logged. */
+#include "handlers/api/runs/samples.h"
 #include "handlers/api/runs/tags.h"
-#include "streams/runs/stored.h"
 
 enum { MOST_STEPS = 1000, MOST_PARTS = 1000 };
 
@@ -31,15 +31,31 @@ static void emit_buckets(struct buffer *out, const struct histogram *histogram, 
     emit_array_end(out);
 }
 
+/* The one that is asked for, or else evenly spaced ones of the leading strand. */
+static struct stored_list *choose(struct request *req)
+{
+    if (parameter_is_given(req, "step") || parameter_is_given(req, "sample"))
+        return samples_asked_for(req, TAG_HISTOGRAM);
+    const struct strands *strands = lookup_asked_strands(req, TAG_HISTOGRAM);
+    if (!strands)
+        return NULL;
+    struct strand leading = strands_get(strands, 0);
+    size_t total = leading.end - leading.first, count = MIN(total, (size_t)parameter_int(req, "limit"));
+    struct stored_list *list = stored_list_new(&req->arena, count);
+    for (; list->count < count; list->count++) {
+        size_t number = leading.first + list->count * (total - 1) / MAX(count - 1, 1);
+        list->items[list->count] = stored_of(strands->tag, strands_at(strands, number));
+    }
+    return list;
+}
+
 static enum outcome list_histograms(struct request *req)
 {
     struct histograms *state = req->state;
     if (!state) {
-        const struct tag *tag = lookup_asked_tag(req, TAG_HISTOGRAM);
-        if (!tag)
-            return FAILED;
         state = req->state = ARENA_NEW(&req->arena, struct histograms);
-        state->list = stored_list_of(&req->arena, tag, (size_t)parameter_int(req, "limit"));
+        if (!(state->list = choose(req)))
+            return FAILED;
         long_reply_begin(req, "histograms");
     }
     if (state->written == state->list->count)
@@ -48,9 +64,7 @@ static enum outcome list_histograms(struct request *req)
     struct histogram histogram = { 0 };
     enum outcome outcome = stored_histogram_step(stored, &histogram, &req->error);
     if (outcome == DONE) {
-        struct buffer *out = reply_begin(req);
-        emit_int(out, "step", stored->step);
-        emit_double(out, "time", stored->time);
+        struct buffer *out = samples_begin_reply(req, stored);
         emit_buckets(out, &histogram, parameter_int(req, "width"));
         emit_object_end(out);
         fetch_drop_bytes(&stored->fetch);
@@ -62,8 +76,10 @@ static enum outcome list_histograms(struct request *req)
 
 /* clang-format off */
 static const struct route routes[] = {
-    { HTTP_GET, "/histograms", list_histograms, "Gives logged histograms, at evenly spaced steps.", "histograms",
-      PARAMETERS(RUN_ROW, TAG_ROW, { "limit", TAKES_INTEGER, "50", "The most steps.", 2, MOST_STEPS },
+    { HTTP_GET, "/histograms", list_histograms, "Gives logged histograms: one, or some at evenly spaced steps.", "histograms",
+      PARAMETERS(RUN_ROW, TAG_ROW, { "step", TAKES_INTEGER, NULL, "Only the one at this step.", INT64_MIN },
+                 { "sample", TAKES_INTEGER, NULL, "Only this one of the tag's `samples`." },
+                 { "limit", TAKES_INTEGER, "50", "The most steps.", 2, MOST_STEPS },
                  { "width", TAKES_INTEGER, "60", "Buckets are joined up to 1/`width` of the range.", 1, MOST_PARTS }) },
 };
 /* clang-format on */

@@ -1,5 +1,7 @@
 #include "handlers/api/runs/lookup.h"
 
+#include <inttypes.h>
+
 enum { MAX_PAIRS = 10000 };
 
 const struct error_kind NO_SUCH_RUN = { 400, "50545005" };
@@ -49,6 +51,7 @@ struct tag *lookup_tag(struct request *req, struct span id, enum tag_kind kind, 
     static const struct error_kind *const errors[TAG_KINDS] = {
         [TAG_SCALAR] = &NO_SUCH_SCALAR, [TAG_IMAGE] = &NO_SUCH_IMAGE, [TAG_HISTOGRAM] = &NO_SUCH_HISTOGRAM,
         [TAG_TENSOR] = &NO_SUCH_TENSOR, [TAG_LANDSCAPE] = &BAD_VALUE, [TAG_TEXT] = &BAD_VALUE,
+        [TAG_AUDIO] = &BAD_VALUE,       [TAG_PR_CURVE] = &BAD_VALUE,
     };
     const struct run *run = lookup_summaries(req, id);
     struct tag *tag = run && name.ptr ? run_find_tag(run, kind, name) : NULL;
@@ -80,4 +83,47 @@ bool lookup_pairs(struct request *req, const char *run_key, struct pairs *pairs)
 struct tag *lookup_asked_tag(struct request *req, enum tag_kind kind)
 {
     return lookup_tag(req, parameter_text(req, "run"), kind, parameter_text(req, "tag"));
+}
+
+struct strands *lookup_new_strands(struct request *req)
+{
+    struct strands *strands = ARENA_NEW(&req->arena, struct strands);
+    arena_defer(&req->arena, strands_free, strands);
+    return strands;
+}
+
+struct strands *lookup_asked_strands(struct request *req, enum tag_kind kind)
+{
+    const struct tag *tag = lookup_asked_tag(req, kind);
+    struct strands *strands = tag ? lookup_new_strands(req) : NULL;
+    if (tag)
+        strands_arrange(strands, tag);
+    return strands;
+}
+
+const struct tag *lookup_asked_sample(struct request *req, enum tag_kind kind, struct sample *sample)
+{
+    const struct strands *strands = lookup_asked_strands(req, kind);
+    if (!strands)
+        return NULL;
+    const struct tag *tag = strands->tag;
+    const struct error_kind *absent = kind == TAG_IMAGE    ? &NO_SUCH_IMAGE
+                                      : kind == TAG_TENSOR ? &NO_SUCH_TENSOR_STEP
+                                                           : &BAD_VALUE;
+    int64_t step = parameter_int(req, "step");
+    size_t id = (size_t)parameter_int(req, "sample");
+    if (parameter_is_given(req, "sample") && id >= tag->places.count) {
+        error_set(&req->error, absent, "'%s' has no sample %zu", tag->name.ptr, id);
+        return NULL;
+    }
+    if (parameter_is_given(req, "sample")) {
+        *sample = (struct sample){ tag->places.items[id].step, tag->places.items[id].time, .place = id };
+    } else if (!parameter_is_given(req, "step")) {
+        *sample = strands->latest;
+    } else if (!strands_find(strands, step, sample)) {
+        error_set(&req->error, absent, "'%s' has no %s at step %" PRId64, tag->name.ptr, TAG_KIND_NAMES[kind],
+                  step);
+        return NULL;
+    }
+    return tag;
 }

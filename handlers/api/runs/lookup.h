@@ -3,6 +3,11 @@
 
 #include "handlers/api/routes.h"
 #include "streams/runs/runs.h"
+#include "streams/runs/strands.h"
+
+/* clang-format off */
+#define SAMPLE_ROWS STEP_ROW, { "sample", TAKES_INTEGER, NULL, "Instead of a step, one of the tag's `samples`." }
+/* clang-format on */
 
 extern const struct error_kind NO_SUCH_RUN;
 extern const struct error_kind NO_SUCH_IMAGE;
@@ -17,6 +22,13 @@ struct run *lookup_run(struct request *req, struct runs *runs, struct span id);
 struct run *lookup_summaries(struct request *req, struct span id); /* a run that has some */
 struct tag *lookup_tag(struct request *req, struct span id, enum tag_kind kind, struct span name);
 struct tag *lookup_asked_tag(struct request *req, enum tag_kind kind); /* by RUN_ROW and TAG_ROW */
+
+/* These last as long as the request. */
+struct strands *lookup_new_strands(struct request *req);
+struct strands *lookup_asked_strands(struct request *req, enum tag_kind kind);
+
+/* By SAMPLE_ROWS too. */
+const struct tag *lookup_asked_sample(struct request *req, enum tag_kind kind, struct sample *sample);
 
 struct names {
     struct span *items;

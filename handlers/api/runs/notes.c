@@ -27,15 +27,11 @@ bool notes_check_edit(json_t *edit, struct error *err)
 
 enum outcome notes_save_step(struct request *req, struct run *run, json_t *edit)
 {
-    struct runs *runs = req->context;
     if (!req->state) {
         req->state = ARENA_NEW(&req->arena, struct notes);
         arena_defer(&req->arena, notes_close, req->state);
     }
-    enum outcome outcome = notes_edit_step(&runs->notes, req->state, run->id, edit, &req->error);
-    if (outcome == DONE)
-        runs_announce(runs, run);
-    return outcome;
+    return runs_edit_note_step(req->context, run, req->state, edit, &req->error);
 }
 
 static enum outcome save_notes(struct request *req)

@@ -5,8 +5,6 @@
 
 #define POLL_SECONDS 25
 
-enum { TAGS_PER_TURN = 500 };
-
 static void emit_damage(struct buffer *out, const struct run *run)
 {
     emit_array(out, "damage");
@@ -23,19 +21,63 @@ static void emit_damage(struct buffer *out, const struct run *run)
     emit_array_end(out);
 }
 
+static void emit_skipped_item(struct buffer *out, struct span what, size_t count)
+{
+    emit_object(out, NULL);
+    emit_span(out, "what", what);
+    emit_uint(out, "count", count);
+    emit_object_end(out);
+}
+
+static void emit_skipped(struct request *req, const struct run *run)
+{
+    struct buffer *out = reply_json(req);
+    emit_array(out, "skipped");
+    VECTOR_FOREACH (skipped, &run->skipped)
+        emit_skipped_item(out, skipped->what, skipped->count);
+    VECTOR_FOREACH (file, &run->files)
+        if ((*file)->passed_over)
+            emit_skipped_item(out, arena_format(&req->arena, "%s: %s", (*file)->name, (*file)->passed_over),
+                              1);
+    emit_array_end(out);
+}
+
+static void emit_extreme(struct buffer *out, const char *key, const struct sample *sample)
+{
+    if (!sample) {
+        emit_null(out, key);
+        return;
+    }
+    emit_object(out, key);
+    emit_int(out, "step", sample->step);
+    emit_double(out, "value", sample->value);
+    emit_object_end(out);
+}
+
 static void emit_last_value(struct buffer *out, const struct tag *tag)
 {
-    struct sample last = tag_last(tag);
+    struct strands strands = { 0 };
+    struct sample least, greatest;
+    strands_arrange(&strands, tag);
+    struct strand leading = strands_get(&strands, 0);
+    bool has_finite = strands_extremes(&strands, &least, &greatest);
     emit_key(out, tag->name);
     emit_object(out, NULL);
-    emit_uint(out, "count", tag->samples.count);
-    emit_int(out, "step", last.step);
-    emit_double(out, "time", last.time);
-    emit_double(out, "value", last.value);
-    emit_uint(out, "nonfinite", tag->nonfinite.count);
-    EMIT_IF(tag->nonfinite.count, emit_int, out, "first_nonfinite", series_at(&tag->nonfinite, 0).step);
-    emit_uint(out, "edition", tag->edition);
+    emit_uint(out, "count", strands.count);
+    emit_uint(out, "strands", strands.list.count);
+    emit_uint(out, "superseded", strands.superseded);
+    emit_int(out, "first_step", strands_at(&strands, leading.first).step);
+    emit_int(out, "last_step", strands_at(&strands, leading.end - 1).step);
+    emit_int(out, "step", strands.latest.step);
+    emit_double(out, "time", strands.latest.time);
+    emit_double(out, "value", strands.latest.value);
+    emit_extreme(out, "min", has_finite ? &least : NULL);
+    emit_extreme(out, "max", has_finite ? &greatest : NULL);
+    emit_uint(out, "nonfinite", strands.nonfinite);
+    EMIT_IF(strands.nonfinite, emit_int, out, "first_nonfinite", strands.first_nonfinite);
+    emit_uint(out, "edition", strands.edition);
     emit_object_end(out);
+    strands_free(&strands);
 }
 
 /* Writes some of the tags that follow `*after`, or from the first if that is absent. True if none is left. */
@@ -50,12 +92,11 @@ static bool emit_last_values(struct request *req, struct run *run, struct span *
         else
             end = middle;
     }
-    size_t end = MIN(at + TAGS_PER_TURN, count);
-    for (; at < end; at++)
-        emit_last_value(reply_json(req), tags[at]);
-    if (end < count)
-        *after = arena_copy(&req->arena, tags[end - 1]->name);
-    return end == count;
+    for (bool has_time = true; has_time && at < count; has_time = task_has_time())
+        emit_last_value(reply_json(req), tags[at++]);
+    if (at < count)
+        *after = arena_copy(&req->arena, tags[at - 1]->name);
+    return at == count;
 }
 
 static void emit_other_tags(struct buffer *out, struct run *run)
@@ -78,9 +119,9 @@ static void emit_lineage(struct buffer *out, struct runs *runs, struct run *run)
     field_emit_object(out, "metrics", row.is_tensorboard ? NULL : row.metrics);
     lineage_row_free(&row);
 
-    const json_t *notes = notes_of(&runs->notes, run->id);
-    emit_int(out, "tag", json_integer_value(json_object_get(notes, "tag")));
-    emit_span(out, "remark", field_span(json_object_get(notes, "remark")));
+    struct note note = runs_note_of(runs, run);
+    emit_int(out, "tag", json_integer_value(note.tag));
+    emit_span(out, "remark", field_span(note.remark));
 }
 
 static void emit_extras(struct buffer *out, const struct run_extras *extras)
@@ -113,6 +154,7 @@ static void begin_run(struct request *req, struct run *run)
     struct run_status status = run_status(run);
     emit_object(out, NULL);
     emit_string(out, "id", run->id);
+    emit_string(out, "title", run_title(run));
     emit_uint(out, "revision", run->revision);
     emit_double(out, "created", status.created);
     emit_double(out, "updated", status.updated);
@@ -120,6 +162,7 @@ static void begin_run(struct request *req, struct run *run)
     emit_uint(out, "bytes_read", status.bytes_read);
     emit_uint(out, "bytes_total", status.bytes_total);
     emit_damage(out, run);
+    emit_skipped(req, run);
     emit_other_tags(out, run);
     emit_lineage(out, req->context, run);
     emit_extras(out, &run->extras);
@@ -139,6 +182,26 @@ static void write_some(struct request *req, struct overview *overview)
         buffer_add(reply_json(req), SPAN("}}"));
     overview->last_tag = (struct span){ 0 };
     overview->at++;
+}
+
+static void emit_folders(struct buffer *out, const struct runs *runs)
+{
+    emit_array(out, "folders");
+    VECTOR_FOREACH (root, &runs->roots) {
+        emit_object(out, NULL);
+        emit_string(out, "id", root->id);
+        emit_string(out, "path", root->path);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+    emit_array(out, "left_out");
+    VECTOR_FOREACH (folder, &runs->scan.left_out) {
+        emit_object(out, NULL);
+        emit_string(out, "id", (*folder)->id);
+        emit_string(out, "reason", (*folder)->left_out);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
 }
 
 static void begin_overview(struct request *req, uint64_t after)
@@ -165,6 +228,7 @@ static void begin_overview(struct request *req, uint64_t after)
     emit_array_end(out);
     emit_uint(out, "revision", runs->revision);
     emit_span(out, "name", runs_name(runs));
+    emit_folders(out, runs);
     emit_bool(out, "listed", runs->is_listed);
     emit_uint(out, "bytes_read", bytes_read);
     emit_uint(out, "bytes_total", bytes_total);
@@ -203,7 +267,7 @@ static enum outcome list_runs(struct request *req)
 /* clang-format off */
 static const struct route routes[] = {
     { HTTP_GET, "", list_runs, "Lists the runs, or with `after` those that have changed.",
-      "revision name listed bytes_read bytes_total ids runs", 
+      "revision name folders left_out listed bytes_read bytes_total ids runs", 
       PARAMETERS(AFTER_ROW, { "jobs", TAKES_BOOL, "true", "Make runs of the 20 newest jobs of the history." },
                  { "include", TAKES_TEXT, REPEATED, "The id of an older job's run, which is then made too." }) },
 };

@@ -1,4 +1,6 @@
 /* Logged images, which are sent straight from their files. */
+#include <inttypes.h>
+
 #include "handlers/api/runs/samples.h"
 #include "handlers/mindinsight/dashboard/dashboard.h"
 #include "streams/runs/stored.h"
@@ -30,7 +32,13 @@ static enum outcome send_image(struct request *req)
     if (!query_required(req, "step", &text) || !query_int(req, "step", INT64_MIN, INT64_MAX, &step))
         return FAILED;
     const struct tag *tag = dashboard_tag(req, TAG_IMAGE);
-    return tag ? samples_send_image(req, tag, step == LAST_STEP ? NULL : &step) : FAILED;
+    if (!tag)
+        return FAILED;
+    struct sample sample = tag_last(tag);
+    if (step != LAST_STEP && !series_find(&tag->samples, step, &sample))
+        return error_set(&req->error, &NO_SUCH_IMAGE, "'%s' has no image at step %" PRId64, tag->name.ptr,
+                         step);
+    return samples_send_image(req, tag, sample);
 }
 
 static const struct route routes[] = {

@@ -112,7 +112,7 @@ static enum outcome plugins(struct request *req)
         return request_park(req, runs_waiters(runs), FIRST_LOAD_SECONDS);
     run = lookup_run(req, runs, id);
     if (wants_update)
-        scan_folder(&runs->scan, run ? run->path : runs->settings.logdir);
+        scan_folder(&runs->scan, run ? run->path : runs->roots.items->path);
     if (!run)
         return FAILED;
     emit_plugins(reply_begin(req), run);

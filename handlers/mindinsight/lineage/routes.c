@@ -50,10 +50,16 @@ static void write_row(struct request *req, size_t index)
     note_types(page->types, LINEAGE_USER_PREFIX, row->user);
 
     struct buffer *out = reply_json(req);
-    const json_t *notes = notes_of(&((struct runs *)req->context)->notes, match->id.ptr);
+    const struct run *run = runs_find(req->context, match->id);
+    struct note note = run ? runs_note_of(req->context, run) : (struct note){ 0 };
     emit_object(out, NULL);
     emit_span(out, "summary_dir", match->id);
-    field_emit_object(out, "added_info", notes);
+    emit_object(out, "added_info");
+    if (note.tag)
+        field_emit(out, "tag", note.tag);
+    if (note.remark)
+        field_emit(out, "remark", note.remark);
+    emit_object_end(out);
     if (search->wants_model) {
         emit_object(out, "model_lineage");
         for (size_t i = 0; i < LINEAGE_COLUMN_COUNT; i++)

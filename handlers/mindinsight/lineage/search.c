@@ -158,7 +158,8 @@ static struct cell cell_in(struct request *req, const struct lineage_match *matc
         return cell_of_text(match->id);
     if (strcmp(column, TAG_COLUMN) != 0)
         return cell_from_jansson(&req->arena, lineage_row_get(&match->row, column));
-    const json_t *tag = json_object_get(notes_of(&runs->notes, match->id.ptr), TAG_COLUMN);
+    const struct run *run = runs_find(runs, match->id);
+    const json_t *tag = run ? runs_note_of(runs, run).tag : NULL;
     return json_is_integer(tag) ? cell_of_int(json_integer_value(tag)) : (struct cell){ 0 };
 }
 

@@ -105,7 +105,7 @@ def test_csv_has_every_point(server):
 def test_text_comes_newest_first(server):
     texts = server.get(RUNS + "/texts", run="./tb", tag="notes", offset=1, limit=2)
     expected = [
-        {"step": step, "time": EPOCH + step, "shape": [2], "strings": [f"<b>{step}</b>", "第二"]}
+        {"sample": step, "step": step, "time": EPOCH + step, "shape": [2], "strings": [f"<b>{step}</b>", "第二"]}
         for step in (3, 2)
     ]
     assert texts == {"total": 5, "texts": expected}
@@ -113,7 +113,7 @@ def test_text_comes_newest_first(server):
 
 def test_samples_name_the_steps_that_a_list_leaves_out(server):
     samples = server.get(RUNS + "/samples", run="./tb", tag="input", kind="image")
-    assert samples == {"steps": list(range(25)), "times": list(range(EPOCH, EPOCH + 25))}
+    assert (samples["steps"], samples["times"]) == (list(range(25)), list(range(EPOCH, EPOCH + 25)))
     assert (
         len(server.get(DASHBOARD + "image/metadata", train_id="./tb", tag="input/image")["metadatas"]) == 10
     )
@@ -150,7 +150,7 @@ def test_a_tensor_larger_than_a_slice_of_its_file(server):
         ("curves", {"from": 2, "to": 1}, "50540002"),
         ("curves", {"from": "early"}, "50540001"),
         ("curves", {"run": ["./ms"] * 101, "tag": ["loss"] * 100}, "5054000C"),
-        ("samples", {"run": "./tb", "tag": "input", "kind": "audio"}, "50540002"),
+        ("samples", {"run": "./tb", "tag": "input", "kind": "video"}, "50540002"),
         ("texts", {"run": "./tb"}, "50540003"),
         ("texts", {"run": "./gone", "tag": "notes"}, "50545005"),
     ],

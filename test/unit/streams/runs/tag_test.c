@@ -49,7 +49,6 @@ TEST(restarts_give_one_result_in_whatever_order_the_files_grow)
         for (int64_t step = 0; step < STEPS; step++) {
             struct sample sample;
             assert_int_equal(series_find(&tag.samples, step, &sample) ? (int)sample.time : -1, owners[step]);
-            assert_int_equal(series_find(&tag.nonfinite, step, &sample), owners[step] % 2 == 1);
         }
         tag_clear(&tag);
     }

@@ -1,0 +1,198 @@
+/* Lightning's metrics.csv and Ultralytics' results.csv, as they write them or as a spreadsheet saves them. */
+#include "base/file.h"
+#include "base/log.h"
+#include "base/task.h"
+#include "proto/crc32c.h"
+#include "proto/csv.h"
+#include "streams/runs/ingest.h"
+
+#define SLICE_BYTES (32 * KIB)
+#define LONGEST_ROW (8 * MIB)
+
+enum { LONGEST_NUMBER = 64 };
+
+struct table_state {
+    char separator;
+    struct span heading; /* the file's bytes up to the first row */
+    struct span *names;
+    size_t count, step_column;
+    bool has_open_row; /* the last row that was taken has no line end */
+};
+
+static bool read_number(const struct table_state *table, struct span cell, double *value)
+{
+    char text[LONGEST_NUMBER];
+    const char *comma = table->separator == ',' ? NULL : span_find(cell, SPAN(","));
+    if (!comma || cell.len > sizeof text)
+        return span_to_double(cell, value);
+    memcpy(text, cell.ptr, cell.len);
+    text[comma - cell.ptr] = '.';
+    return span_to_double((struct span){ text, cell.len }, value);
+}
+
+/* A spreadsheet may write a step as 1E+06. */
+static bool read_step(const struct table_state *table, struct span cell, int64_t *step)
+{
+    double value;
+    if (span_to_int(cell, step))
+        return true;
+    if (!read_number(table, cell, &value) || !(fabs(value) < 0x1p63))
+        return false;
+    *step = (int64_t)value;
+    return true;
+}
+
+static size_t find_column(const struct table_state *table, struct span name)
+{
+    size_t at = 0;
+    while (at < table->count && !span_equal_nocase(table->names[at], name))
+        at++;
+    return at;
+}
+
+static void take_heading(struct log_file *file, const struct csv *csv, struct span bytes)
+{
+    struct table_state *table = file->state;
+    table->separator = csv->separator;
+    table->heading = arena_copy(&file->arena, bytes);
+    table->names = arena_alloc(&file->arena, csv->cells.count, sizeof *table->names);
+    VECTOR_FOREACH (cell, &csv->cells)
+        table->names[table->count++] = arena_copy(&file->arena, span_trim(*cell));
+    table->step_column = find_column(table, SPAN("step"));
+    if (table->step_column == table->count)
+        table->step_column = find_column(table, SPAN("epoch"));
+    if (table->step_column == table->count) {
+        file->passed_over = "it has no column named step or epoch";
+        log_info("%s is not read: %s", file->path, file->passed_over);
+    }
+}
+
+/* An empty row, or the heading again. */
+static bool is_filler(const struct table_state *table, const struct csv *csv)
+{
+    for (size_t i = 0; i < csv->cells.count; i++) {
+        struct span cell = span_trim(csv->cells.items[i]);
+        if (cell.len && (i >= table->count || !span_equal(cell, table->names[i])))
+            return false;
+    }
+    return true;
+}
+
+static bool take_row(struct ingest *ingest, const struct csv *csv)
+{
+    const struct table_state *table = ingest->file->state;
+    size_t count = csv->cells.count;
+    while (count > table->count && !span_trim(csv->cells.items[count - 1]).len)
+        count--;
+    if (count > table->count || count <= table->step_column ||
+        !read_step(table, span_trim(csv->cells.items[table->step_column]), &ingest->event.step))
+        return is_filler(table, csv);
+    /* A sum, since Lightning reorders the columns when it adds one. */
+    uint32_t fingerprint = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct span name = table->names[i], cell = span_trim(csv->cells.items[i]);
+        double value;
+        if (i == table->step_column || !cell.len || !name.len)
+            continue;
+        if (!read_number(table, cell, &value)) {
+            run_skip(ingest->run, "text in the column %.*s", SPAN_ARGS(name));
+            continue;
+        }
+        ingest_scalar(ingest, name, value);
+        float rounded = (float)value;
+        if (!ingest->file->fingerprint)
+            fingerprint += crc32c_extend(0, (struct span){ (const char *)&rounded, sizeof rounded });
+    }
+    if (!ingest->file->fingerprint)
+        ingest->file->fingerprint = fingerprint | 1;
+    return true;
+}
+
+static bool is_line_end(char byte)
+{
+    return byte == '\n' || byte == '\r';
+}
+
+/* Takes the rows that are whole, and returns their bytes. A file's last row needs no line end if it has every
+ * column; should the file grow after all, it is read afresh. */
+static size_t take_rows(struct ingest *ingest, struct span text, bool ends_file)
+{
+    struct log_file *file = ingest->file;
+    struct table_state *table = file->state;
+    while (!ends_file && text.len && !is_line_end(text.ptr[text.len - 1]))
+        text.len--;
+    struct span unread = file->reader.offset ? text : span_without_mark(text);
+    struct csv csv = { { file->name, unread, .ended = true }, table->separator };
+    struct error ignored;
+    size_t taken = 0;
+    while (!file->passed_over && csv_next(&csv, &ignored)) {
+        size_t end = text.len - csv.input.unread.len;
+        bool is_open = csv.cells.count && !is_line_end(text.ptr[end - 1]);
+        if (!table->count && (is_open || !csv.cells.count))
+            break;
+        if (is_open && csv.cells.count < table->count)
+            break;
+        table->has_open_row = is_open || (!csv.cells.count && table->has_open_row);
+        if (!table->count)
+            take_heading(file, &csv, (struct span){ text.ptr, end });
+        else if (csv.cells.count && !take_row(ingest, &csv))
+            record_note_damage(&file->reader.lost, "a row does not fit its heading",
+                               file->reader.offset + taken);
+        taken = end;
+        if (!csv.cells.count)
+            break;
+    }
+    csv_close(&csv);
+    return taken;
+}
+
+static struct span read_bytes(struct ingest *ingest, int fd, uint64_t offset, size_t count)
+{
+    ingest->scratch->len = 0;
+    char *bytes = buffer_reserve(ingest->scratch, count);
+    ssize_t got = file_read_at(fd, bytes, count, offset);
+    return (struct span){ bytes, (size_t)MAX(got, 0) };
+}
+
+/* A change that added nothing was an edit. Lightning rewrites the file in place when it adds a column. */
+static bool is_current(struct ingest *ingest, int fd)
+{
+    const struct log_file *file = ingest->file;
+    const struct table_state *table = file->state;
+    return !file->reader.offset ||
+           (file->reader.offset < file->size && !table->has_open_row &&
+            record_reader_is_current(&file->reader, fd) &&
+            span_equal(read_bytes(ingest, fd, 0, table->heading.len), table->heading));
+}
+
+enum outcome ingest_table(struct ingest *ingest, int fd)
+{
+    struct log_file *file = ingest->file;
+    struct record_reader *reader = &file->reader;
+    if (!file->state)
+        file->state = ARENA_NEW(&file->arena, struct table_state);
+    if (!is_current(ingest, fd))
+        return FAILED;
+    ingest->event.wall_time = file->modified;
+    reader->unfinished = (struct damage){ 0 };
+    for (size_t size = SLICE_BYTES; !file->passed_over && reader->offset < file->size;) {
+        uint64_t left = file->size - reader->offset;
+        struct span text = read_bytes(ingest, fd, reader->offset, MIN(size, left));
+        if (!reader->offset && span_starts_with(text, SPAN("\xff\xfe"))) {
+            record_note_damage(&reader->lost, "the file is UTF-16: save it as UTF-8", 0);
+            break;
+        }
+        size_t taken = take_rows(ingest, text, text.len == left);
+        record_reader_move(reader, fd, reader->offset + taken);
+        if (taken && reader->offset < file->size && !task_has_time())
+            return AGAIN;
+        if (!taken && (text.len < size || size >= LONGEST_ROW)) {
+            const char *reason =
+                text.len < size ? "the last row is cut" : "a row is too long, or a quote is never closed";
+            reader->unfinished = (struct damage){ reason, reader->offset };
+            break;
+        }
+        size = taken ? SLICE_BYTES : 2 * size;
+    }
+    return DONE;
+}

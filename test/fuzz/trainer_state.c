@@ -1,0 +1,8 @@
+/* Trainer's state. */
+#include "test/fuzz/fuzz.h"
+#include "test/fuzz/log_file.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    return fuzz_log_file("trainer_state.json", data, size);
+}
