@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "base/map.h"
 #include "base/options.h"
 #include "clients/terminal/member.h"
 #include "clients/terminal/service.h"
@@ -123,7 +122,8 @@ static void add_stem(struct buffer *out, struct span tag)
 struct media {
     const char *run, *kind, *tag;
     long long sample, step;
-    bool shares_step; /* with one that has the plain name */
+    double time;
+    bool shares_step; /* with a later one, which has the plain name */
 };
 
 static bool export_file(struct export *export, const struct media *media, const char *folder,
@@ -151,24 +151,36 @@ static bool export_file(struct export *export, const struct media *media, const 
     return ok;
 }
 
-/* From the end, where the leading strand is, so that it gets the plain names. */
+/* By step, and then as they were written. */
+static int compare_media(const void *a, const void *b)
+{
+    const struct media *first = a, *second = b;
+    if (first->step != second->step)
+        return first->step < second->step ? -1 : 1;
+    if (first->time != second->time)
+        return first->time < second->time ? -1 : 1;
+    return first->sample < second->sample ? -1 : 1;
+}
+
 static bool export_media_tag(struct export *export, struct media media, const char *folder, struct error *err)
 {
     json_t *list = api_get(&export->service.api, err, "/api/v1/runs/samples?kind=%s&run=%s&tag=%s",
                            media.kind, media.run, media.tag);
-    const json_t *steps = json_object_get(list, "steps"), *samples = json_object_get(list, "samples");
-    long long *seen = xcalloc(json_array_size(steps) + 1, sizeof *seen);
-    struct map named = { 0 };
-    bool ok = list != NULL, is_new;
-    for (size_t i = json_array_size(steps); ok && i--;) {
-        media.step = seen[i] = member_as_int(json_array_get(steps, i));
-        media.sample = member_as_int(json_array_get(samples, i));
-        map_insert(&named, (struct span){ (const char *)&seen[i], sizeof *seen }, &is_new);
-        media.shares_step = !is_new;
-        ok = export_file(export, &media, folder, err);
+    VECTOR(struct media) all = { 0 };
+    MEMBER_FOREACH (step, list, "steps") {
+        media.step = member_as_int(step);
+        media.time = json_number_value(json_array_get(json_object_get(list, "times"), step_at));
+        media.sample = member_as_int(json_array_get(json_object_get(list, "samples"), step_at));
+        VECTOR_PUSH(&all, media);
     }
-    map_free(&named);
-    free(seen);
+    if (all.count)
+        qsort(all.items, all.count, sizeof *all.items, compare_media);
+    bool ok = list != NULL;
+    VECTOR_FOREACH (each, &all) {
+        each->shares_step = each != VECTOR_LAST(&all) && each[1].step == each->step;
+        ok = ok && export_file(export, each, folder, err);
+    }
+    VECTOR_FREE(&all);
     json_decref(list);
     return ok;
 }

@@ -65,12 +65,16 @@ static void fill_from_tensorboard(struct lineage_row *row, struct run *run, json
 }
 
 /* Of each format the newest file counts, but MLflow has a file for each. YAML goes over TensorBoard's, where
- * PyTorch writes a boolean as a number. NULL if no file has any. */
-static json_t *hparams_of(const struct run *run)
+ * PyTorch writes a boolean as a number. */
+json_t *lineage_row_hparams(const struct run *run)
 {
     static const enum log_kind weakest_first[] = { LOG_TRAINER, LOG_TENSORBOARD, LOG_SETTINGS,
                                                    LOG_MLFLOW_PARAMETER };
-    json_t *hparams = json_copy(run->job_setup);
+    json_t *hparams = run->job_setup;
+    VECTOR_FOREACH (file, &run->files)
+        if ((*file)->kind == LOG_TENSORBOARD && (*file)->lineage.train) /* Trainer's arguments */
+            hparams = (*file)->lineage.train;
+    hparams = json_copy(hparams);
     for (const enum log_kind *kind = weakest_first; kind < weakest_first + COUNT_OF(weakest_first); kind++) {
         const struct log_file *newest = NULL;
         VECTOR_FOREACH (each, &run->files) {
@@ -91,10 +95,14 @@ static json_t *hparams_of(const struct run *run)
 bool lineage_row_build(struct lineage_row *row, struct run *run)
 {
     *row = (struct lineage_row){ 0 };
-    VECTOR_FOREACH (file, &run->files)
+    bool has_hparams = run->job_setup;
+    VECTOR_FOREACH (file, &run->files) {
         if ((*file)->kind == LOG_LINEAGE)
             apply(row, &(*file)->lineage);
-    json_t *hparams = row->columns ? NULL : hparams_of(run);
+        else
+            has_hparams |= (*file)->lineage.user != NULL;
+    }
+    json_t *hparams = has_hparams && !row->columns ? lineage_row_hparams(run) : NULL;
     if (hparams)
         fill_from_tensorboard(row, run, hparams);
     json_decref(hparams);

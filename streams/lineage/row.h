@@ -31,6 +31,9 @@ struct lineage_row {
 bool lineage_row_build(struct lineage_row *row, struct run *run);
 void lineage_row_free(struct lineage_row *row);
 
+/* Its settings from files other than MindSpore's, which the caller owns; or NULL. */
+json_t *lineage_row_hparams(const struct run *run);
+
 /* Sets `dataset_mark`, which rows share exactly when their pipelines are equal. */
 void lineage_row_mark(struct lineage_row *row, struct runs *runs);
 

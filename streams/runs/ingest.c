@@ -35,11 +35,6 @@ static inline struct tag *predict_tag(const struct run *run, enum tag_kind kind,
 static struct tag *find_tag(struct ingest *ingest, enum tag_kind kind, struct span name)
 {
     struct run *run = ingest->run;
-    if (ingest->file->prefix.len) {
-        buffer_set(&ingest->prefixed, ingest->file->prefix);
-        buffer_add(&ingest->prefixed, name);
-        name = buffer_span(&ingest->prefixed);
-    }
     struct tag *tag = predict_tag(run, kind, name);
     if (!tag)
         tag = run_make_tag(run, kind, name.ptr ? name : SPAN(""));
@@ -70,7 +65,7 @@ bool ingest_scalar(struct ingest *ingest, struct span name, double value)
 static inline bool try_append_scalar(struct ingest *ingest, struct span name, struct sample sample)
 {
     struct tag *tag = predict_tag(ingest->run, TAG_SCALAR, name);
-    if (!tag || ingest->file->prefix.len || !tag_try_append(tag, ingest->file, sample))
+    if (!tag || !tag_try_append(tag, ingest->file, sample))
         return false;
     ingest->run->last_tag = tag;
     return true;
@@ -224,8 +219,8 @@ static void take_trainer_arguments(struct ingest *ingest, const struct event_val
     struct wire_reader strings = { .rest = value->body };
     struct span text;
     json_t *arguments = tf_tensor_next_string(&strings, &text) ? hparams_from_json(text) : NULL;
-    if (json_object_get(arguments, "output_dir") && !ingest->file->lineage.user)
-        ingest->file->lineage.user = json_incref(arguments);
+    if (json_object_get(arguments, "output_dir") && !ingest->file->lineage.train)
+        ingest->file->lineage.train = json_incref(arguments);
     json_decref(arguments);
 }
 
@@ -358,7 +353,6 @@ void ingest_end(struct ingest *ingest)
     VECTOR_FREE(&ingest->event.values);
     VECTOR_FREE(&ingest->histogram.buckets);
     buffer_free(&ingest->name);
-    buffer_free(&ingest->prefixed);
 }
 
 enum outcome ingest_records(struct ingest *ingest, int fd)
@@ -383,6 +377,6 @@ enum outcome ingest_model(struct ingest *ingest, int fd)
 enum outcome ingest_embeddings(struct ingest *ingest, int fd)
 {
     (void)fd;
-    ingest->file->passed_over = "embeddings are not shown";
+    ingest->file->passed_over = "lists embeddings";
     return DONE;
 }

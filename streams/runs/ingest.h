@@ -15,7 +15,7 @@ struct ingest {
     struct span payload;
     uint64_t offset;
     struct histogram histogram;
-    struct buffer name, prefixed;
+    struct buffer name;
 };
 
 /* For struct log_format. Each is in ingest.c, or in the file of its name. */

@@ -1,6 +1,5 @@
 /* Lightning's metrics.csv and Ultralytics' results.csv, as they write them or as a spreadsheet saves them. */
 #include "base/file.h"
-#include "base/log.h"
 #include "base/task.h"
 #include "proto/crc32c.h"
 #include "proto/csv.h"
@@ -9,7 +8,7 @@
 #define SLICE_BYTES (32 * KIB)
 #define LONGEST_ROW (8 * MIB)
 
-enum { LONGEST_NUMBER = 64 };
+enum { LONGEST_NUMBER = 64, MOST_TITLE_ROWS = 10 };
 
 struct table_state {
     char separator;
@@ -42,29 +41,32 @@ static bool read_step(const struct table_state *table, struct span cell, int64_t
     return true;
 }
 
-static size_t find_column(const struct table_state *table, struct span name)
+static size_t find_column(const struct csv *csv, struct span name)
 {
     size_t at = 0;
-    while (at < table->count && !span_equal_nocase(table->names[at], name))
+    while (at < csv->cells.count && !span_equal_nocase(span_trim(csv->cells.items[at]), name))
         at++;
     return at;
 }
 
-static void take_heading(struct log_file *file, const struct csv *csv, struct span bytes)
+/* False for a row that is no heading, such as a title above it. */
+static bool take_heading(struct log_file *file, const struct csv *csv, struct span bytes)
 {
     struct table_state *table = file->state;
+    size_t count = csv->cells.count;
+    double number;
+    table->step_column = find_column(csv, SPAN("step"));
+    if (table->step_column == count)
+        table->step_column = find_column(csv, SPAN("epoch"));
+    if (table->step_column == count ||
+        (count == 2 && span_to_double(span_trim(csv->cells.items[1]), &number)))
+        return false;
     table->separator = csv->separator;
     table->heading = arena_copy(&file->arena, bytes);
-    table->names = arena_alloc(&file->arena, csv->cells.count, sizeof *table->names);
+    table->names = arena_alloc(&file->arena, count, sizeof *table->names);
     VECTOR_FOREACH (cell, &csv->cells)
         table->names[table->count++] = arena_copy(&file->arena, span_trim(*cell));
-    table->step_column = find_column(table, SPAN("step"));
-    if (table->step_column == table->count)
-        table->step_column = find_column(table, SPAN("epoch"));
-    if (table->step_column == table->count) {
-        file->passed_over = "it has no column named step or epoch";
-        log_info("%s is not read: %s", file->path, file->passed_over);
-    }
+    return true;
 }
 
 /* An empty row, or the heading again. */
@@ -113,35 +115,59 @@ static bool is_line_end(char byte)
     return byte == '\n' || byte == '\r';
 }
 
+/* Whether the row that was just read lacks a line end. */
+static bool is_open(const struct csv *csv, struct span text)
+{
+    return !csv->input.unread.len && !is_line_end(text.ptr[text.len - 1]);
+}
+
+/* Reads up to the end of the heading. False if the text has none. */
+static bool find_heading(struct log_file *file, struct csv *csv, struct span text)
+{
+    struct error ignored;
+    size_t rows = 0;
+    for (; rows <= MOST_TITLE_ROWS && csv_next(csv, &ignored) && csv->cells.count && !is_open(csv, text);
+         rows++) {
+        if (take_heading(file, csv, (struct span){ text.ptr, text.len - csv->input.unread.len }))
+            return true;
+        csv->separator = 0;
+    }
+    if (rows)
+        file->passed_over = "has no column named step or epoch";
+    return false;
+}
+
 /* Takes the rows that are whole, and returns their bytes. A file's last row needs no line end if it has every
  * column; should the file grow after all, it is read afresh. */
-static size_t take_rows(struct ingest *ingest, struct span text, bool ends_file)
+static size_t take_rows(struct ingest *ingest, struct csv *csv, struct span text)
 {
     struct log_file *file = ingest->file;
     struct table_state *table = file->state;
+    struct error ignored;
+    size_t taken = text.len - csv->input.unread.len;
+    while (csv_next(csv, &ignored)) {
+        if (!csv->cells.count)
+            return text.len;
+        if (is_open(csv, text) && csv->cells.count < table->count)
+            break;
+        table->has_open_row = is_open(csv, text);
+        if (!take_row(ingest, csv))
+            record_note_damage(&file->reader.lost, "a row does not fit its heading",
+                               file->reader.offset + taken);
+        taken = text.len - csv->input.unread.len;
+    }
+    return taken;
+}
+
+static size_t take_text(struct ingest *ingest, struct span text, bool ends_file)
+{
+    struct log_file *file = ingest->file;
+    const struct table_state *table = file->state;
     while (!ends_file && text.len && !is_line_end(text.ptr[text.len - 1]))
         text.len--;
     struct span unread = file->reader.offset ? text : span_without_mark(text);
     struct csv csv = { { file->name, unread, .ended = true }, table->separator };
-    struct error ignored;
-    size_t taken = 0;
-    while (!file->passed_over && csv_next(&csv, &ignored)) {
-        size_t end = text.len - csv.input.unread.len;
-        bool is_open = csv.cells.count && !is_line_end(text.ptr[end - 1]);
-        if (!table->count && (is_open || !csv.cells.count))
-            break;
-        if (is_open && csv.cells.count < table->count)
-            break;
-        table->has_open_row = is_open || (!csv.cells.count && table->has_open_row);
-        if (!table->count)
-            take_heading(file, &csv, (struct span){ text.ptr, end });
-        else if (csv.cells.count && !take_row(ingest, &csv))
-            record_note_damage(&file->reader.lost, "a row does not fit its heading",
-                               file->reader.offset + taken);
-        taken = end;
-        if (!csv.cells.count)
-            break;
-    }
+    size_t taken = table->count || find_heading(file, &csv, text) ? take_rows(ingest, &csv, text) : 0;
     csv_close(&csv);
     return taken;
 }
@@ -175,6 +201,7 @@ enum outcome ingest_table(struct ingest *ingest, int fd)
         return FAILED;
     ingest->event.wall_time = file->modified;
     reader->unfinished = (struct damage){ 0 };
+    file->passed_over = NULL;
     for (size_t size = SLICE_BYTES; !file->passed_over && reader->offset < file->size;) {
         uint64_t left = file->size - reader->offset;
         struct span text = read_bytes(ingest, fd, reader->offset, MIN(size, left));
@@ -182,11 +209,11 @@ enum outcome ingest_table(struct ingest *ingest, int fd)
             record_note_damage(&reader->lost, "the file is UTF-16: save it as UTF-8", 0);
             break;
         }
-        size_t taken = take_rows(ingest, text, text.len == left);
+        size_t taken = take_text(ingest, text, text.len == left);
         record_reader_move(reader, fd, reader->offset + taken);
         if (taken && reader->offset < file->size && !task_has_time())
             return AGAIN;
-        if (!taken && (text.len < size || size >= LONGEST_ROW)) {
+        if (!taken && !file->passed_over && (text.len < size || size >= LONGEST_ROW)) {
             const char *reason =
                 text.len < size ? "the last row is cut" : "a row is too long, or a quote is never closed";
             reader->unfinished = (struct damage){ reason, reader->offset };

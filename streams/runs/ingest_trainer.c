@@ -49,8 +49,9 @@ static bool is_new(struct run *run, uint64_t hash)
 static bool take_entry(struct ingest *ingest, const struct json_node *entry)
 {
     const struct json_node *step = json_index_is_object(entry) ? json_index_get(entry, "step") : NULL;
-    if (!step || !span_to_int(json_index_word(step), &ingest->event.step))
+    if (!json_index_is_number(step) || fabs(json_index_number(step)) >= 0x1p63)
         return false;
+    ingest->event.step = (int64_t)json_index_number(step);
     struct arena scratch = { 0 };
     JSON_INDEX_FOREACH (member, entry) {
         double value;
@@ -96,7 +97,7 @@ static enum outcome parse_step(struct log_file *file, struct trainer_state *stat
         state->history = json_index_is_array(history) ? history : NULL;
         state->next = json_index_first(state->history);
         if (!state->history)
-            file->passed_over = "it has no log_history";
+            file->passed_over = "has no log_history";
         take_settings(file, root);
     }
     return outcome;

@@ -58,12 +58,18 @@ static bool holds(const struct folder *folder, enum log_kind kind)
     return folder->kinds & 1u << kind;
 }
 
-static bool has_keras_pair(const struct folder *folder)
+bool joining_find_halves(const struct folder *folder, struct run *halves[RUN_HALVES])
 {
     size_t count = 0;
-    VECTOR_FOREACH (child, &folder->children)
-        count += (*child)->part == PART_KERAS && holds(*child, LOG_TENSORBOARD) && !holds(*child, LOG_TABLE);
-    return count == 2;
+    VECTOR_FOREACH (each, &folder->children) {
+        const struct folder *child = *each;
+        if (child->part == PART_KERAS && child->run && holds(child, LOG_TENSORBOARD) &&
+            !holds(child, LOG_TABLE)) {
+            halves[strcmp(child->name, "train") != 0] = child->run;
+            count++;
+        }
+    }
+    return count == RUN_HALVES && folder->part != PART_KERAS;
 }
 
 static bool is_trainer_output(const struct folder *folder)
@@ -87,10 +93,9 @@ static struct folder *joined_to(const struct folder *folder)
         return holds(above, LOG_TENSORBOARD) && !above->holds_trials ? above : NULL;
     case PART_CHECKPOINT:
         return holds(folder, LOG_TRAINER) ? above : NULL;
-    case PART_KERAS:
-        return has_keras_pair(above) ? above : NULL;
     case PART_TRAINER_EVENTS: /* several may be trials that share an output folder */
         return above->children.count == 1 && is_trainer_output(above->parent) ? above->parent : NULL;
+    case PART_KERAS:
     case PART_TRAINER_RUNS:
     case PART_NONE:
         break;

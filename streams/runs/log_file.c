@@ -12,9 +12,6 @@ struct log_file *log_file_new(const char *folder, const char *name)
     file->kind = log_format_of(span_of(name));
     file->reader.may_lack_checksums = file->kind != LOG_TENSORBOARD;
     file->timestamp = log_format_start_time(file->kind, span_of(basename(name)));
-    if (span_starts_with(span_of(name), SPAN("train/")) ||
-        span_starts_with(span_of(name), SPAN("validation/")))
-        file->prefix = (struct span){ file->name, strcspn(name, "/") + 1 };
     return file;
 }
 

@@ -26,8 +26,7 @@ struct file_graph {
 
 struct log_file {
     char *path;
-    const char *name;   /* the end of `path`, from the run's folder on */
-    struct span prefix; /* of its tags: "train/" or "validation/" in Keras's folders, and else empty */
+    const char *name; /* the end of `path`, from the run's folder on */
     enum log_kind kind;
     int64_t timestamp; /* in its name; 0 for none */
 
@@ -42,7 +41,7 @@ struct log_file {
     struct record_reader reader;
     struct file_graph graph;
     struct lineage_events lineage;
-    const char *passed_over; /* a literal that says why it is not read, or NULL */
+    const char *passed_over; /* why it is not read, as a literal that follows its name; or NULL */
     const char *title;       /* the name that it gives its run, or NULL */
     uint32_t fingerprint;    /* of its first record or row, by which a run is known again; 0 until then */
 

@@ -51,32 +51,49 @@ void notes_close(void *notes)
 }
 
 /* While a file is unread, it may be one of them. */
-static bool is_about(const json_t *note, const struct run *run)
+static bool has_any_of(const struct run *run, const json_t *fingerprints)
 {
-    const json_t *known = json_object_get(note, "files");
     VECTOR_FOREACH (file, &run->files) {
         if (!(*file)->fingerprint && ((*file)->is_behind || !(*file)->inode))
             return true;
-        for (size_t i = 0; i < json_array_size(known); i++)
-            if (json_integer_value(json_array_get(known, i)) == (*file)->fingerprint)
+        for (size_t i = 0; i < json_array_size(fingerprints); i++)
+            if (json_integer_value(json_array_get(fingerprints, i)) == (*file)->fingerprint)
                 return true;
     }
-    return !json_array_size(known);
+    return false;
+}
+
+static bool is_about(const json_t *note, const struct run *run)
+{
+    const json_t *fingerprints = json_object_get(note, "files");
+    struct run_members members = run_members(run);
+    for (size_t i = 0; i < members.count; i++)
+        if (has_any_of(members.runs[i], fingerprints))
+            return true;
+    return !json_array_size(fingerprints);
+}
+
+/* The note of the folder that `path` lies in, below the run. */
+static json_t *note_below(const struct notes *notes, const char *id, const char *path)
+{
+    struct span folder, name;
+    if (!json_object_size(notes->runs) || !span_split_last(span_of(path), '/', &folder, &name))
+        return NULL;
+    char *part = xformat("%s/%.*s", strcmp(id, "./") ? id : ".", SPAN_ARGS(folder));
+    json_t *note = json_object_get(notes->runs, part);
+    free(part);
+    return note;
 }
 
 /* A folder that has joined the run may have been given a note while it was a run itself. */
 static json_t *find_note(const struct notes *notes, const char *id, const struct run *run)
 {
     json_t *note = json_object_get(notes->runs, id);
-    for (size_t i = 0; !note && json_object_size(notes->runs) && i < run->files.count; i++) {
-        struct span folder, name;
-        if (run->files.items[i]->kind != LOG_TENSORBOARD ||
-            !span_split_last(span_of(run->files.items[i]->name), '/', &folder, &name))
-            continue;
-        char *part = xformat("%s/%.*s", strcmp(id, "./") ? id : ".", SPAN_ARGS(folder));
-        note = json_object_get(notes->runs, part);
-        free(part);
-    }
+    for (size_t i = 0; !note && run_shows_halves(run) && i < RUN_HALVES; i++)
+        note = note_below(notes, id, RUN_HALF_PREFIXES[i]);
+    VECTOR_FOREACH (file, &run->files)
+        if (!note && (*file)->kind == LOG_TENSORBOARD)
+            note = note_below(notes, id, (*file)->name);
     return json_is_object(note) && is_about(note, run) ? note : NULL;
 }
 
@@ -90,9 +107,11 @@ struct note notes_of(const struct notes *notes, const char *id, const struct run
 static json_t *fingerprints_of(const struct run *run)
 {
     json_t *list = json_array();
-    for (size_t i = run->files.count; i-- && json_array_size(list) < MOST_FINGERPRINTS;)
-        if (run->files.items[i]->fingerprint)
-            json_array_append_new(list, json_integer(run->files.items[i]->fingerprint));
+    struct run_members members = run_members(run);
+    for (struct run **member = members.runs; member < members.runs + members.count; member++)
+        for (size_t i = (*member)->files.count; i-- && json_array_size(list) < MOST_FINGERPRINTS;)
+            if ((*member)->files.items[i]->fingerprint)
+                json_array_append_new(list, json_integer((*member)->files.items[i]->fingerprint));
     return list;
 }
 

@@ -8,6 +8,8 @@
 
 enum { MOST_SKIPPED = 50, LONGEST_SKIPPED = 200 };
 
+const char *const RUN_HALF_PREFIXES[RUN_HALVES] = { "train/", "validation/" };
+
 struct run *run_new(const char *id, const char *path)
 {
     struct run *run = xcalloc(1, sizeof *run);
@@ -28,6 +30,7 @@ static void forget_samples(struct run *run)
     map_free(&run->trainer_entries);
     VECTOR_FREE(&run->skipped);
     run->trainer_track = NULL;
+    run->has_prefixed_tag = false;
     arena_release(&run->arena);
     run->last_tag = NULL;
     run->was_loaded = false;
@@ -50,8 +53,33 @@ void run_extras_free(struct run_extras *extras)
     free(extras->profile);
 }
 
+bool run_set_halves(struct run *run, struct run *const *halves)
+{
+    bool has_changed = false;
+    for (size_t i = 0; i < RUN_HALVES; i++) {
+        has_changed |= run->halves[i] != (halves ? halves[i] : NULL);
+        if (run->halves[i])
+            run->halves[i]->whole = NULL;
+        run->halves[i] = halves ? halves[i] : NULL;
+        if (run->halves[i])
+            run->halves[i]->whole = run;
+    }
+    return has_changed;
+}
+
+struct run_members run_members(const struct run *run)
+{
+    struct run_members members = { { (struct run *)run }, { "" }, 1 };
+    for (size_t i = 0; run_shows_halves(run) && i < RUN_HALVES; i++, members.count++) {
+        members.runs[members.count] = run->halves[i];
+        members.prefixes[members.count] = RUN_HALF_PREFIXES[i];
+    }
+    return members;
+}
+
 void run_free(struct run *run)
 {
+    run_set_halves(run->whole ? run->whole : run, NULL);
     forget_samples(run);
     explanation_release(run->explanation);
     graph_load_free(run->graph_trial);
@@ -187,7 +215,7 @@ bool run_has_summaries(const struct run *run)
     VECTOR_FOREACH (file, &run->files)
         if (holds_samples(*file) || (*file)->kind == LOG_MODEL)
             return true;
-    return false;
+    return run_shows_halves(run);
 }
 
 struct log_file *run_explain_file(const struct run *run)
@@ -257,6 +285,14 @@ struct tag *run_find_tag(const struct run *run, enum tag_kind kind, struct span 
     return tag;
 }
 
+struct tag *run_find_shown_tag(const struct run *run, enum tag_kind kind, struct span name)
+{
+    for (size_t i = 0; run_shows_halves(run) && i < RUN_HALVES; i++)
+        if (span_skip(&name, span_of(RUN_HALF_PREFIXES[i])))
+            return run_find_tag(run->halves[i], kind, name);
+    return run_find_tag(run, kind, name);
+}
+
 struct tag *run_make_tag(struct run *run, enum tag_kind kind, struct span name)
 {
     struct tag *tag = run_find_tag(run, kind, name);
@@ -266,6 +302,8 @@ struct tag *run_make_tag(struct run *run, enum tag_kind kind, struct span name)
     tag = ARENA_NEW(&run->arena, struct tag);
     tag->name = arena_copy(&run->arena, run_show_name(name, &room));
     tag->kind = kind;
+    for (size_t i = 0; i < RUN_HALVES; i++)
+        run->has_prefixed_tag |= span_starts_with(name, span_of(RUN_HALF_PREFIXES[i]));
     buffer_free(&room);
     struct tag_index *index = &run->tags[kind];
     map_insert(&index->by_name, tag->name, NULL)->pointer = tag;

@@ -29,6 +29,11 @@ struct skipped {
     size_t count;
 };
 
+/* Keras logs into the folders `train` and `validation`. Each is a run, as MindInsight's routes have it. Ours
+ * show them as the halves of the run above, which has their tags after these prefixes. */
+enum { RUN_HALVES = 2 };
+extern const char *const RUN_HALF_PREFIXES[RUN_HALVES];
+
 struct run {
     char *id;
     char *path;
@@ -36,6 +41,9 @@ struct run {
     double folder_changed;
     struct run_extras extras;
     json_t *job, *job_setup; /* if it is a watched job's: see watched.h */
+
+    struct run *whole, *halves[RUN_HALVES]; /* NULL for none */
+    bool has_prefixed_tag;                  /* of its own, so that the halves stay apart */
 
     VECTOR(struct log_file *) files; /* in the order of reading */
     struct map files_by_name;
@@ -61,6 +69,23 @@ struct run {
 struct run *run_new(const char *id, const char *path);
 void run_free(struct run *run);
 void run_extras_free(struct run_extras *extras);
+
+/* Gives it both halves, or with NULL none. True if that is a change. */
+bool run_set_halves(struct run *run, struct run *const *halves);
+
+static inline bool run_shows_halves(const struct run *run)
+{
+    return run && run->halves[0] && !run->has_prefixed_tag;
+}
+
+/* The run itself, and then the halves that it shows. */
+struct run_members {
+    struct run *runs[1 + RUN_HALVES];
+    const char *prefixes[1 + RUN_HALVES];
+    size_t count;
+};
+
+struct run_members run_members(const struct run *run);
 
 /* The scan's: note each log file by its path below the folder, then end the listing. True if any came or
  * went. */
@@ -96,6 +121,8 @@ struct run_status run_status(const struct run *run);
 
 /* `name` may be as it was logged, or as it is shown. A tag is never empty. */
 struct tag *run_find_tag(const struct run *run, enum tag_kind kind, struct span name);
+struct tag *run_find_shown_tag(const struct run *run, enum tag_kind kind,
+                               struct span name); /* of any member */
 struct tag *run_make_tag(struct run *run, enum tag_kind kind, struct span name);
 
 /* In the byte order of NAME, or of NAME/KIND. It lasts until the next call. */

@@ -108,19 +108,22 @@ struct run *runs_add(struct runs *runs, const char *id, const char *path)
 
 void runs_remove(struct runs *runs, struct run *run)
 {
+    runs_announce(runs, run); /* its whole, or its halves */
     loader_forget(run);
     map_remove(&runs->by_id, span_of(run->id));
     runs->is_sorted = false;
     run_free(run);
     runs->has_freed = true;
-    runs_announce(runs, NULL);
 }
 
 void runs_announce(struct runs *runs, struct run *run)
 {
     runs->revision++;
-    if (run)
-        run->revision = runs->revision;
+    struct run *whole = run && run->whole ? run->whole : run;
+    if (whole)
+        whole->revision = runs->revision;
+    for (size_t i = 0; whole && whole->halves[0] && i < RUN_HALVES; i++)
+        whole->halves[i]->revision = runs->revision;
     task_wake_all(&runs->waiters);
 }
 

@@ -246,6 +246,11 @@ static void gather(struct scan *scan, struct folder *folder)
         note_logs(scan, folder, folder);
     gather_parts(scan, folder, folder);
     scan->has_changed |= folder->run && run_end_listing(folder->run);
+    struct run *halves[RUN_HALVES];
+    bool has_halves = joining_find_halves(folder, halves) && run_of(scan, folder);
+    if (!has_halves && folder->run && folder->run->halves[0])
+        runs_announce(store_of(scan), folder->run); /* while that still reaches them */
+    scan->has_changed |= folder->run && run_set_halves(folder->run, has_halves ? halves : NULL);
     if (folder->logs.count)
         watch(scan, folder);
     if (folder->part != PART_NONE)
@@ -323,7 +328,7 @@ static void end_visit(struct scan *scan)
     struct folder *folder = scan->current;
     scan->current = NULL;
     update_extras(scan, folder);
-    if (folder->run && !folder->run->files.count && !run_is_listed(folder->run)) {
+    if (folder->run && !folder->run->files.count && !folder->run->halves[0] && !run_is_listed(folder->run)) {
         runs_remove(runs, folder->run);
         folder->run = NULL;
     }

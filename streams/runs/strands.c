@@ -230,15 +230,19 @@ size_t strands_first_above(const struct strands *strands, struct strand strand, 
 
 bool strands_find(const struct strands *strands, int64_t step, struct sample *sample)
 {
-    for (size_t i = strands->stretches.count; i--;) {
-        const struct stretch *stretch = &strands->stretches.items[i];
+    bool has_found = false;
+    VECTOR_FOREACH (stretch, &strands->stretches) {
         size_t above = index_above(strands->tag, stretch, step, false);
-        if (above > stretch->first && step_at(strands->tag, stretch->track, above - 1) == step) {
-            *sample = strands_at(strands, stretch->number + (above - 1 - stretch->first));
-            return true;
+        if (above == stretch->first)
+            continue;
+        struct sample last = strands_at(strands, stretch->number + (above - 1 - stretch->first));
+        if (last.step == step && (!has_found || last.time > sample->time ||
+                                  (last.time == sample->time && last.place > sample->place))) {
+            *sample = last;
+            has_found = true;
         }
     }
-    return false;
+    return has_found;
 }
 
 bool strands_extremes(const struct strands *strands, struct sample *least, struct sample *greatest)

@@ -52,7 +52,7 @@ struct sample strands_at(const struct strands *strands, size_t number);
 /* In an ordered strand: the number of the first sample whose step is above this one, or the strand's end. */
 size_t strands_first_above(const struct strands *strands, struct strand strand, int64_t step);
 
-/* The last sample at the step, in the first strand that has one. */
+/* Of the samples at the step, the one that was written last. It is not for scalars. */
 bool strands_find(const struct strands *strands, int64_t step, struct sample *sample);
 
 /* Of the finite scalars that are not superseded. False if there is none. */

@@ -52,23 +52,38 @@ static bool are_alike(double a, double b, double within)
     return a == b || (isnan(a) && isnan(b)) || fabs(a - b) <= within * MIN(fabs(a), fabs(b));
 }
 
-/* Ranks may well log the same numbers, so only a copied file or a second format can repeat a writer. */
+static bool have_same_range(const struct writer *part, const struct writer *whole, double within)
+{
+    struct value_range own = VALUE_RANGE_EMPTY, other = VALUE_RANGE_EMPTY;
+    series_widen_range(part->samples, 0, part->samples->count, &own);
+    series_widen_range(whole->samples, 0, part->samples->count, &other);
+    return are_alike(own.least, other.least, within) && are_alike(own.greatest, other.greatest, within);
+}
+
+/* Ranks may well log the same numbers, so only a copied file, or a table beside events, can repeat a writer.
+ */
+static bool may_repeat(const struct log_file *a, const struct log_file *b)
+{
+    if (a->kind != b->kind)
+        return a->kind == LOG_TABLE || b->kind == LOG_TABLE;
+    return is_named_after(a, b) || is_named_after(b, a);
+}
+
 static bool repeats(const struct tag *tag, const struct writer *part, const struct writer *whole)
 {
     bool is_same_format = part->file->kind == whole->file->kind;
-    if (part->samples->count > whole->samples->count ||
-        tag->tracks[part->track].nonfinite > tag->tracks[whole->track].nonfinite ||
-        (is_same_format && !is_named_after(part->file, whole->file) &&
-         !is_named_after(whole->file, part->file)))
+    double within = is_same_format ? 0 : SAME_WITHIN;
+    if (part->samples->count > whole->samples->count || !may_repeat(part->file, whole->file) ||
+        tag->tracks[part->track].nonfinite > tag->tracks[whole->track].nonfinite)
         return false;
     for (size_t i = 0; i < COMPARED_SAMPLES; i++) {
         size_t index = i * (part->samples->count - 1) / (COMPARED_SAMPLES - 1);
         struct sample own = sample_at(part->samples, index), other = sample_at(whole->samples, index);
         if (own.step != other.step || (is_same_format && own.time != other.time) ||
-            (tag->kind == TAG_SCALAR && !are_alike(own.value, other.value, is_same_format ? 0 : SAME_WITHIN)))
+            (tag->kind == TAG_SCALAR && !are_alike(own.value, other.value, within)))
             return false;
     }
-    return true;
+    return tag->kind != TAG_SCALAR || have_same_range(part, whole, within);
 }
 
 /* Of two that are equal, the one that began first stays: a table's times are only those of its file. */

@@ -1,5 +1,6 @@
 """Writes training logs record by record, so that a test decides every byte."""
 
+import csv
 import io
 import json
 import struct
@@ -62,8 +63,8 @@ class Log:
     NAME = "events.out.events.summary.{}.0.host_MS"
     SCALAR = 3
 
-    def __init__(self, folder, start=EPOCH):
-        self.path = Path(folder, self.NAME.format(start))
+    def __init__(self, folder, start=EPOCH, process=""):
+        self.path, self.clock = Path(folder, self.NAME.format(start) + process), start
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.path.touch()
 
@@ -78,9 +79,16 @@ class Log:
     def value(self, tag, step, content):
         return self.event(nested(5, nested(1, _name(1, tag) + content)), step)
 
-    def scalar_record(self, tag, step, value):
+    def scalar_record(self, tag, step, value, time=None):
         summary = nested(5, nested(1, _name(1, tag) + single(self.SCALAR, value)))
-        return record(double(1, EPOCH + step) + integer(2, step) + summary)
+        return record(double(1, time or EPOCH + step) + integer(2, step) + summary)
+
+    def points(self, tag, steps, values):
+        """In the order given, a second apart from the file's start on. One value stands for all."""
+        steps = list(steps)
+        pairs = enumerate(zip(steps, np.broadcast_to(values, len(steps)).tolist()), self.clock)
+        self.clock += len(steps)
+        return self.append(b"".join(self.scalar_record(tag, *point, time) for time, point in pairs))
 
     def scalars(self, tag, points):
         """`points` maps steps to values."""
@@ -138,6 +146,10 @@ class TensorBoardLog(Log):
         tensor = integer(1, 7) + nested(2, nested(2, integer(1, len(strings))))
         tensor += b"".join(text(8, string) for string in strings)
         return self.value(tag, step, nested(9, nested(1, text(1, "text"))) + nested(8, tensor))
+
+    def tensor(self, tag, step, plugin, tensor):
+        """`tensor` is the bytes of a TensorProto."""
+        return self.value(tag, step, nested(9, nested(1, text(1, plugin))) + nested(8, tensor))
 
     def hparams(self, **values):
         def entry(key, value):
@@ -261,6 +273,18 @@ def points_of(server, run, tag):
     """Every step of a curve of up to 10,000, with its value."""
     curves = server.get(RUNS + "/curves", run=run, tag=tag, width=10_000)["curves"]
     return {step: float(value) for curve in curves for step, value in zip(curve["step"], curve["last"])}
+
+
+def rows_of(server, run, tag):
+    """Every point as (step, value, strand, superseded), in the order of the CSV."""
+    reply = server.request("GET", RUNS + "/csv", run=run, tag=tag, strands="true")
+    rows = csv.DictReader(reply.body.decode().splitlines())
+    return [(int(r["step"]), float(r["value"]), int(r["strand"]), r["superseded"] == "1") for r in rows]
+
+
+def await_values(server, run, tag, expected):
+    """Every point of every strand, as (step, value)."""
+    until(lambda: [row[:2] for row in rows_of(server, run, tag)] == list(expected), f"the values of {tag}")
 
 
 def await_points(server, run, tag, expected):

@@ -51,7 +51,9 @@ static void begin_curve(struct points *points, const struct tag *tag)
     points->at = MIN((size_t)points->offset, points->strands->count);
     points->end = points->at + MIN((size_t)points->limit, points->strands->count - points->at);
     points->before.len = 0;
-    csv_add_text(&points->before, tag->name);
+    struct buffer room = { 0 };
+    csv_add_text(&points->before, run_show_name(lookup_pair_tag(&points->pairs), &room));
+    buffer_free(&room);
     points->has_begun = true;
 }
 

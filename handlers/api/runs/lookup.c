@@ -15,16 +15,18 @@ static const struct error_kind NO_SUCH_TENSOR = { 400, "50545012" };
 struct run *lookup_run_if_any(struct runs *runs, struct span id)
 {
     struct run *run = runs_find(runs, id);
-    if (!run || !run_is_listed(run))
+    if (!run || (!run_is_listed(run) && !run_shows_halves(run)))
         return NULL;
-    loader_hurry(&runs->loader, run);
+    struct run_members members = run_members(run);
+    for (size_t i = 0; i < members.count; i++)
+        loader_hurry(&runs->loader, members.runs[i]);
     return run;
 }
 
 struct tag *lookup_tag_if_any(struct runs *runs, struct span id, enum tag_kind kind, struct span name)
 {
     const struct run *run = lookup_run_if_any(runs, id);
-    return run && name.ptr ? run_find_tag(run, kind, name) : NULL;
+    return run && name.ptr ? run_find_shown_tag(run, kind, name) : NULL;
 }
 
 struct run *lookup_run(struct request *req, struct runs *runs, struct span id)
@@ -54,7 +56,7 @@ struct tag *lookup_tag(struct request *req, struct span id, enum tag_kind kind, 
         [TAG_AUDIO] = &BAD_VALUE,       [TAG_PR_CURVE] = &BAD_VALUE,
     };
     const struct run *run = lookup_summaries(req, id);
-    struct tag *tag = run && name.ptr ? run_find_tag(run, kind, name) : NULL;
+    struct tag *tag = run && name.ptr ? run_find_shown_tag(run, kind, name) : NULL;
     if (run && !name.ptr)
         error_set(&req->error, errors[kind], "the tag must end in '/%s'", TAG_KIND_NAMES[kind]);
     else if (run && !tag)

@@ -2,18 +2,16 @@
 
 const char *const GRAPH_KIND_NAMES[GRAPH_MODES] = { "graph", "optimized_graph" };
 
-void tags_emit(struct buffer *out, const char *key, struct run *run, enum tag_kind kind, bool with_kind)
+void tags_emit(struct buffer *out, const char *key, struct run *run, enum tag_kind kind)
 {
     size_t count;
-    struct tag *const *tags = run_sorted_tags(run, kind, with_kind, &count);
+    struct tag *const *tags = run_sorted_tags(run, kind, true, &count);
     emit_array(out, key);
     for (size_t i = 0; i < count; i++) {
         emit_string_begin(out, NULL);
         emit_string_part(out, tags[i]->name);
-        if (with_kind) {
-            emit_string_part(out, SPAN("/"));
-            emit_string_part(out, span_of(TAG_KIND_NAMES[kind]));
-        }
+        emit_string_part(out, SPAN("/"));
+        emit_string_part(out, span_of(TAG_KIND_NAMES[kind]));
         emit_string_end(out);
     }
     emit_array_end(out);

@@ -14,7 +14,7 @@ static void emit_plugins(struct buffer *out, struct run *run)
 {
     emit_object(out, "plugins");
     for (enum tag_kind kind = 0; kind < TAG_TEXT; kind++)
-        tags_emit(out, TAG_KIND_NAMES[kind], run, kind, true);
+        tags_emit(out, TAG_KIND_NAMES[kind], run, kind);
     for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
         tags_emit_graphs(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_MINDSPORE, FINAL_GRAPH);
     emit_object_end(out);
@@ -140,7 +140,7 @@ static enum outcome single_job(struct request *req)
     if (is_graph)
         tags_emit_graphs(out, "tags", run, mode, OFFER_MINDSPORE, NULL);
     else
-        tags_emit(out, "tags", run, kind, true);
+        tags_emit(out, "tags", run, kind);
     emit_object_end(out);
     return long_reply_end(req);
 }

@@ -20,6 +20,7 @@ struct samples {
     struct span id;
     struct map labels, explainers; /* sets of names; an empty one is no filter */
     unsigned predictions;          /* a bit for each that is wanted; 0 for all */
+    bool needs_both;               /* our page's: one inference must have both the label and the prediction */
     enum { UNSORTED, BY_CONFIDENCE, BY_UNCERTAINTY } order;
     bool is_ascending;
     struct table_query query;
@@ -95,7 +96,7 @@ static bool read_query(struct request *req, struct samples *samples)
     samples->query.limit = (size_t)limit;
     samples->query.skip = (size_t)(MIN(page, INT32_MAX) * limit);
     return read_names(body, "labels", &samples->labels) && read_predictions(body, &samples->predictions) &&
-           read_order(body, samples) &&
+           read_order(body, samples) && field_bool(body, "same_inference", &samples->needs_both) &&
            (samples->shows_occlusions ? field_bool(body, "drop_empty", &samples->drops_empty)
                                       : read_names(body, "explainers", &samples->explainers));
 }
@@ -114,9 +115,11 @@ static void examine(struct request *req, size_t index)
     bool has_label = !samples->labels.count, has_prediction = !samples->predictions, has_layers = false;
     double key = NAN;
     VECTOR_FOREACH (inference, &sample->inferences) {
-        has_prediction |= samples->predictions >> inference->prediction & 1;
+        bool is_labelled = admits(&samples->labels, explanation->labels.names.items[inference->label]);
+        has_prediction |=
+            (is_labelled || !samples->needs_both) && samples->predictions >> inference->prediction & 1;
         has_layers |= explanation_occlusion(sample, inference->label) != NULL;
-        if (!admits(&samples->labels, explanation->labels.names.items[inference->label]))
+        if (!is_labelled)
             continue;
         has_label = true;
         double value = samples->order == BY_CONFIDENCE ? inference->confidence

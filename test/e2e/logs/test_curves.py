@@ -105,7 +105,13 @@ def test_csv_has_every_point(server):
 def test_text_comes_newest_first(server):
     texts = server.get(RUNS + "/texts", run="./tb", tag="notes", offset=1, limit=2)
     expected = [
-        {"sample": step, "step": step, "time": EPOCH + step, "shape": [2], "strings": [f"<b>{step}</b>", "第二"]}
+        {
+            "sample": step,
+            "step": step,
+            "time": EPOCH + step,
+            "shape": [2],
+            "strings": [f"<b>{step}</b>", "第二"],
+        }
         for step in (3, 2)
     ]
     assert texts == {"total": 5, "texts": expected}

@@ -1,5 +1,7 @@
 """The GraphDef of an event file, as PyTorch and TensorFlow write it and as nobody should."""
 
+import json
+
 import pytest
 from tensorboard.compat.proto import types_pb2 as types
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue, NameAttrList
@@ -9,7 +11,7 @@ from tensorboard.compat.proto.tensor_pb2 import TensorProto
 from tensorboard.compat.proto.tensor_shape_pb2 import TensorShapeProto
 
 from harness.graph_defs import graph_def, listed, log_event, log_model, node, shape
-from harness.logs import DASHBOARD, EPOCH, RUNS, SummaryLog, loaded_runs, points_of
+from harness.logs import DASHBOARD, EPOCH, RUNS, SummaryLog, TensorBoardLog, loaded_runs, points_of
 from stepscope.transport.protobuf import integer, nested, text
 
 
@@ -290,3 +292,41 @@ def test_a_graph_past_a_limit_is_refused(serve, logdir, nodes, cause):
     log_event(logdir / "run", graph_def=graph_def(*nodes))
     server, run = serve("--max-graph-node-size", "100")
     assert run["tags"]["graph"] == [] and cause in server.log
+
+
+def test_the_layers_of_a_keras_model(serve, logdir):
+    def layer(kind, name, *inputs, **config):
+        tensors = [
+            {"class_name": "__keras_tensor__", "config": {"keras_history": [each, 0, 0]}} for each in inputs
+        ]
+        return {
+            "class_name": kind,
+            "name": name,
+            "config": {"name": name, **config},
+            "inbound_nodes": [{"args": [tensors]}],
+        }
+
+    stack = [
+        layer("Dense", "wide", units=8, kernel_initializer={"class_name": "Zeros"}),
+        layer("Dropout", "drop"),
+    ]
+    layers = [
+        layer("InputLayer", "x"),
+        layer("Sequential", "encoder", "x", layers=stack),
+        layer("Add", "sum", "x", "encoder"),
+    ]
+    model = {"class_name": "Functional", "config": {"layers": layers, "output_layers": ["sum", 0, 0]}}
+    TensorBoardLog(logdir / "run/train").tensor(
+        "keras", 0, "graph_keras_model", integer(1, 7) + text(8, json.dumps(model))
+    )
+    TensorBoardLog(logdir / "run/validation")
+    server, _ = serve()
+    nodes = leaves(server)
+    assert {name: sorted(each["input"]) for name, each in nodes.items()} == {
+        "x": [],
+        "encoder/wide": ["x"],
+        "encoder/drop": ["encoder/wide"],
+        "encoder/(encoder)": ["encoder/drop"],
+        "sum": ["encoder/(encoder)", "x"],
+    }
+    assert all(word in json.dumps(only(nodes, "Dense")["attr"]) for word in ("units", "Zeros"))

@@ -61,3 +61,21 @@ def test_saliency_occlusion_and_scores(start_server, logdir, browser):
     tab.role("combobox", "Label").select_option(label="dog")
     expect(tab.role("row", "GradCAM")).to_contain_text("0.7")
     tab.audit("explanations-scores")
+
+
+def test_label_and_outcome_combine_and_jobs_come_and_go(start_server, logdir, browser):
+    write_explanations(logdir / "pets")
+    tab = browser.open(start_server(), "#/explanations?label=cat&outcome=FN")
+    expect(tab.text("No sample matches")).to_be_visible()
+    tab.role("combobox", "Outcome").select_option(label="false positive")
+    expect(tab.text("1–5 of 5")).to_be_visible()
+    tab.click(tab.page.get_by_title("Enlarge GradCAM").first)
+    assert tab.role("dialog").get_by_role("img", name="GradCAM").bounding_box()["height"] > 400
+    tab.audit("explanations-enlarged")
+    tab.press("Escape")
+
+    tab.page.goto(f"{tab.base}#/explanations?job=./more")
+    expect(tab.text("There is no job more")).to_be_visible()
+    write_explanations(logdir.parent / "more")
+    (logdir.parent / "more").rename(logdir / "more")
+    expect(tab.role("combobox", "Job").locator("option")).to_have_count(2)

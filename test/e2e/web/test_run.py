@@ -1,10 +1,16 @@
 """The page of one run."""
 
+import io
+import wave
+
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from harness.logs import Log, TensorBoardLog, loaded_runs
+from harness.logs import Log, SummaryLog, TensorBoardLog, loaded_runs
+from harness.server import until
 from harness.sweep import write_everything
+from stepscope.transport.protobuf import integer, nested
 
 pytestmark = pytest.mark.client
 
@@ -33,6 +39,51 @@ def test_histograms(server, browser):
     expect(lowest.locator("td").last).to_have_text("1")  # the bins are the step's own, from its least value
 
 
+def test_each_step_of_a_histogram_can_be_reached_and_keeps_its_shape(server, logdir, browser):
+    log, values = SummaryLog(logdir / "a"), np.random.default_rng(0).normal(size=1000)
+    for step in range(200):
+        log.histogram("w", step, values * (10_000 if step == 101 else 1))
+    tab = browser.open(server, "#/run?id=./a&step=100")
+    filled = """(canvas) => {
+        const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        return data.filter((blue, at) => at % 4 === 2 && blue - data[at - 2] > 30).length / (data.length / 4);
+    }"""
+    usual = until(lambda: tab.role("img", "w at step 100").evaluate(filled))
+    tab.role("slider", "Step of w").press("ArrowRight")
+    assert until(lambda: tab.role("img", "w at step 101").evaluate(filled)) == pytest.approx(usual, rel=0.1)
+    assert tab.role("img", "Histograms of w").evaluate(filled) > 0.1
+    expect(tab.text("1,000 values")).to_be_visible()
+    tab.audit("run-wide-histogram")
+
+
+def test_sounds_pr_curves_tables_and_what_is_skipped(server, logdir, browser):
+    with wave.open(sound := io.BytesIO(), "w") as writer:
+        writer.setparams((1, 2, 8000, 0, "NONE", ""))
+        writer.writeframes(bytes(8000))
+    rows = np.array([[2, 1, 0], [2, 0, 0], [0, 2, 2], [0, 1, 2], [0.5, 1, 0], [1, 0.5, 0]], "<f4")
+    shape = nested(2, b"".join(nested(2, integer(1, size)) for size in rows.shape))
+    log = TensorBoardLog(logdir / "a").value("beep", 1, nested(6, nested(4, sound.getvalue())))
+    log.tensor("cat", 1, "pr_curves", integer(1, 1) + shape + nested(4, rows.tobytes())).tensor(
+        "x", 0, "mesh", b""
+    )
+    log.text("config", 0, "|key|value|\n|-|-|\n|lr|<b>0.1</b>|")
+    tab = browser.open(server, "#/run?id=./a&tab=audio")
+    expect(tab.page.get_by_label("beep at step 1")).to_have_js_property("duration", 0.5)
+    expect(tab.text("Not shown: values for the plugin mesh.")).to_be_visible()
+    tab.audit("run-audio")
+    tab.click(tab.role("tab", "PR curves"))
+    tab.click("Thresholds of cat")
+    expect(tab.role("table", "Thresholds of cat").locator("tbody tr").nth(1).locator("td")).to_have_text(
+        ["0.5", "1", "0.5", "1", "0", "2", "1"]
+    )
+    tab.audit("run-pr")
+    tab.click(tab.role("tab", "Text"))
+    expect(tab.role("cell")).to_have_text(["lr", "<b>0.1</b>"])
+    log.text("config", 0, "again")
+    expect(tab.role("group", "config at step 0")).to_contain_text(["again", "lr"])
+    tab.audit("run-table")
+
+
 def test_images_follow_the_run_until_a_step_is_chosen(visit, logdir):
     tab = visit("images")
     expect(tab.role("img", "input at step 300")).to_have_js_property("naturalWidth", 64)
@@ -41,6 +92,12 @@ def test_images_follow_the_run_until_a_step_is_chosen(visit, logdir):
     expect(tab.role("img", "input at step 400")).to_have_js_property("naturalWidth", 2)
     tab.role("slider", "Step of input").press("Home")
     expect(tab.role("img", "input at step 100")).to_be_visible()
+    until(lambda: "at=100:input" in tab.address)
+    Log(logdir / "lenet").image("input", 100, [[0, 255, 0]])
+    tab.page.reload()
+    expect(tab.role("img", "input at step 100")).to_have_js_property("naturalWidth", 3)
+    Log(logdir / "lenet").image("input", 100, [[0, 255, 0, 255]])
+    expect(tab.role("img", "input at step 100")).to_have_js_property("naturalWidth", 4)
 
 
 def test_a_tensor_and_its_nan(visit):
@@ -114,6 +171,16 @@ def test_a_remark_is_saved(visit, server):
     tab.click("Save")
     expect(tab.text("<b>best</b> so far")).to_be_visible()
     assert loaded_runs(server)["./lenet"]["tag"] == 3
+
+
+def test_any_run_takes_a_remark_and_a_save_leaves_the_rest(server, logdir, browser):
+    Log(logdir / "plain").scalars("loss", {1: 1})
+    tab = browser.open(server, "#/run?id=./plain")
+    tab.click("Details")
+    tab.role("textbox", "Remark").fill("mine")
+    server.request("PUT", "/api/v1/runs/notes", {"run": "./plain", "tag": 7})
+    tab.click("Save")
+    assert loaded_runs(server, lambda runs: runs["./plain"]["remark"])["./plain"]["tag"] == 7
 
 
 def test_what_a_run_lacks_is_explained(server, logdir, browser):

@@ -84,7 +84,7 @@ def test_the_address_restores_the_view(start_server, logdir, browser):
     expect(other.role("columnheader", "seed")).to_be_attached()
     expect(other.role("columnheader", "optimizer")).to_have_attribute("aria-sort", "descending")
     expect(other.role("columnheader", "Smoothed")).to_be_visible()
-    expect(values_of(other, "lr")).to_have_count(len(TRIALS) - 1)
+    expect(values_of(other, "lr")).to_have_count(3)  # one for each optimizer
     assert "2000" not in values_of(other, "lr").first.inner_text()
 
 

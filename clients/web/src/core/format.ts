@@ -15,6 +15,28 @@ export function formatNumber(wire: WireNumber | null | undefined, digits = 4): s
   return value.toExponential(digits - 1).replace(/\.?0*e\+?/, "e");
 }
 
+const SINGLE_DIGITS = 9;
+
+/** Every digit that was logged, and no more: a float32 gets the fewest that give it back. */
+export function formatExact(wire: WireNumber | null | undefined): string {
+  const value = Number(wire);
+  if (wire == null || !Number.isFinite(value)) return formatNumber(wire);
+  if (Number.isSafeInteger(value)) return `${value}`;
+  let shortest = value;
+  for (let digits = SINGLE_DIGITS; digits && Math.fround(value) === value; digits--) {
+    const rounded = Number(value.toPrecision(digits));
+    if (Math.fround(rounded) === value) shortest = rounded;
+  }
+  const size = Math.abs(shortest);
+  return size >= 1e-4 && size < 1e15 ? `${shortest}` : shortest.toExponential().replace("e+", "e");
+}
+
+/** Six digits, or all of them where six would make a whole number of what is none, or cut one short. */
+export function formatResult(wire: WireNumber | null | undefined): string {
+  const text = formatNumber(wire, 6);
+  return Number.isInteger(Number(text)) && Math.abs(Number(wire)) < 1e10 ? formatExact(wire) : text;
+}
+
 export const formatCount = (count: number): string => count.toLocaleString("en-US");
 
 export function formatBytes(bytes: number): string {

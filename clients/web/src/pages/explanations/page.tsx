@@ -1,5 +1,6 @@
 /** `#/explanations?job=&tab=&label=&outcome=&order=&bare=&page=` */
 import "./explanations.css";
+import { useState } from "preact/hooks";
 import { getJson } from "@/core/api";
 import { useResource } from "@/core/resource";
 import { href, navigate, param } from "@/core/router";
@@ -56,14 +57,26 @@ function JobView({ ids, job }: { ids: string[]; job: Job }) {
   );
 }
 
-function Jobs({ ids }: { ids: string[] }) {
-  const train_id = ids.find((id) => id === param("job")) ?? ids[0];
+function JobOf({ ids, train_id }: { ids: string[]; train_id: string }) {
   const job = useResource(
     (abort) => getJson<Job>(`${EXPLAINER}/explain-job`, { train_id }, abort),
     [train_id],
     ({ status }) => (status === "LOADED" ? 0 : LOADING_MS),
   );
   return <Async of={job}>{(loaded) => <JobView ids={ids} job={loaded} />}</Async>;
+}
+
+/** With no job in the address it is the one that was newest, which a newer one does not replace. */
+function Jobs({ ids }: { ids: string[] }) {
+  const [first = ""] = useState(ids[0]);
+  const id = param("job") || (ids.includes(first) ? first : (ids[0] ?? ""));
+  if (ids.includes(id)) return <JobOf key={id} ids={ids} train_id={id} />;
+  return (
+    <Empty icon="folder" title={t.noSuchJob(nameOf(id))}>
+      {t.noSuchJobHint}
+      <a href={href(["explanations"])}>{t.otherJobs}</a>
+    </Empty>
+  );
 }
 
 export default function ExplanationsPage() {
@@ -75,7 +88,7 @@ export default function ExplanationsPage() {
         abort,
       ),
     [],
-    ({ explain_jobs }) => (explain_jobs.length ? 0 : LISTING_MS),
+    () => LISTING_MS,
   );
   return (
     <Async of={jobs}>

@@ -5,6 +5,7 @@ import { formatNumber, type WireNumber } from "@/core/format";
 import { useResource } from "@/core/resource";
 import { numberParam, type Params, param, setParams } from "@/core/router";
 import { Badge, Button, Checkbox, Select } from "@/ui/controls";
+import { Dialog } from "@/ui/overlays";
 import { Async, Empty } from "@/ui/states";
 import { EXPLAINER, type Job } from "./job";
 import { t } from "./strings";
@@ -47,13 +48,24 @@ function Picture({
   url: string;
   under?: string | false;
 }) {
+  const [isEnlarged, enlarge] = useState(false);
+  const layers = (
+    <>
+      {under && <img src={relative(under)} alt="" loading="lazy" />}
+      <img src={relative(url)} alt={alt} loading="lazy" />
+    </>
+  );
   return (
     <figure class="explanations-picture">
-      <div>
-        {under && <img src={relative(under)} alt="" loading="lazy" />}
-        <img src={relative(url)} alt={alt} loading="lazy" />
-      </div>
+      <button type="button" title={t.enlarge(caption)} onClick={() => enlarge(true)}>
+        {layers}
+      </button>
       <figcaption class="clip muted">{caption}</figcaption>
+      {isEnlarged && (
+        <Dialog title={alt || caption} width={760} onClose={() => enlarge(false)}>
+          <div class="explanations-enlarged">{layers}</div>
+        </Dialog>
+      )}
     </figure>
   );
 }
@@ -148,6 +160,7 @@ export function Samples({ job, kind }: { job: Job; kind: Kind }) {
     offset: page,
     labels: label ? [label] : [],
     prediction_types: outcome ? [outcome] : [],
+    same_inference: true,
     sorted_name,
     sorted_type,
   };

@@ -2,6 +2,10 @@ export const t = {
   noJobs: "No explanations yet",
   noJobsHint:
     "MindSpore XAI's ImageClassificationRunner writes them, in a file whose name ends in _explain. Put its folder in the log folder.",
+  noSuchJob: (name: string) => `There is no job ${name}`,
+  noSuchJobHint: "Its folder may have been moved or removed.",
+  otherJobs: "The other jobs",
+  enlarge: (caption: string) => `Enlarge ${caption}`,
   job: "Job",
   views: "Kinds of explanation",
   tabs: { saliency: "Saliency", hoc: "Occlusion", scores: "Scores" },

@@ -20,7 +20,7 @@ function Lineage({ runs }: { runs: readonly Run[] }) {
   // Causes stand to the left of results.
   const fields = useMemo(
     () =>
-      ["hparam", "metric", "scalar"].flatMap((wanted) =>
+      ["hparam", "metric", "scalar", "best"].flatMap((wanted) =>
         choice.columns.filter(({ kind }) => kind === wanted),
       ),
     [choice],

@@ -1,5 +1,6 @@
 /** A logged tensor. It is fetched whole, and sliced here. */
 import { getBytes } from "@/core/api";
+import type { Params } from "@/core/router";
 import type { Slice } from "@/views/tensor/plane";
 import type { TensorSource } from "@/views/tensor/source";
 
@@ -44,13 +45,8 @@ function reduce(values: Float32Array, shape: readonly number[], slice: Slice, bl
   return tile;
 }
 
-export async function loadTensor(
-  run: string,
-  tag: string,
-  step: number,
-  abort: AbortSignal,
-): Promise<LoggedTensor> {
-  const { headers, bytes } = await getBytes("api/v1/runs/tensor", { run, tag, step }, abort);
+export async function loadTensor(query: Params, abort: AbortSignal): Promise<LoggedTensor> {
+  const { headers, bytes } = await getBytes("api/v1/runs/tensor", query, abort);
   const shape: number[] = JSON.parse(headers.get("Stepscope-Dims") ?? "[]");
   const values = new Float32Array(bytes);
   let [min, max, sum, finite] = [Infinity, -Infinity, 0, 0];

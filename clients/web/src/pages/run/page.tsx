@@ -14,9 +14,10 @@ import { Tabs } from "@/ui/tabs";
 import { Details } from "./details";
 import { Graph } from "./graph";
 import { Histograms } from "./histograms";
-import { Images } from "./images";
 import { Landscape } from "./landscape";
+import { Images, Sounds } from "./media";
 import { Pipeline } from "./pipeline";
+import { PrCurves } from "./precision";
 import { t } from "./strings";
 import { Tensors } from "./tensors";
 import { Texts } from "./texts";
@@ -26,6 +27,8 @@ interface Tab {
   icon: IconName;
   View: ComponentType<{ run: Run }>;
   has(run: Run): unknown;
+  /** It has a tab only where there is something to see. */
+  isRare?: boolean;
 }
 
 const Scalars = ({ run }: { run: Run }) => <Charts runs={[run]} styleOf={({ id }) => styleOf(id)} />;
@@ -34,6 +37,8 @@ const TABS: [Tab, ...Tab[]] = [
   { key: "scalars", icon: "chart", View: Scalars, has: (run) => Object.keys(run.scalars).length },
   { key: "histograms", icon: "chart", View: Histograms, has: ({ tags }) => tags.histogram.length },
   { key: "images", icon: "image", View: Images, has: ({ tags }) => tags.image.length },
+  { key: "audio", icon: "play", View: Sounds, has: ({ tags }) => tags.audio.length, isRare: true },
+  { key: "pr", icon: "chart", View: PrCurves, has: ({ tags }) => tags.pr_curve.length, isRare: true },
   { key: "tensors", icon: "grid", View: Tensors, has: ({ tags }) => tags.tensor.length },
   { key: "text", icon: "info", View: Texts, has: ({ tags }) => tags.text.length },
   { key: "graph", icon: "graph", View: Graph, has: ({ tags }) => tags.graph.length },
@@ -90,11 +95,13 @@ function RunView({ runs }: { runs: readonly Run[] }) {
         <Tabs
           label={t.views}
           value={tab.key}
-          options={TABS.map(({ key, has }) => ({
-            value: key,
-            label: t.tabs[key][0],
-            disabled: !has(run) && t.nothingLogged,
-          }))}
+          options={TABS.filter((each) => !each.isRare || each === tab || each.has(run)).map(
+            ({ key, has }) => ({
+              value: key,
+              label: t.tabs[key][0],
+              disabled: !has(run) && t.nothingLogged,
+            }),
+          )}
           onChange={(key) => navigate(href(["run"], { id: run.id, tab: key }))}
         />
       </Heading>
@@ -105,11 +112,16 @@ function RunView({ runs }: { runs: readonly Run[] }) {
           {t.tabs[tab.key][1]}
         </Empty>
       )}
+      {run.skipped.length > 0 && (
+        <Banner tone="accent">
+          {t.skipped(run.skipped.map(({ what, count }) => (count > 1 ? `${what} (${count})` : what)))}
+        </Banner>
+      )}
       {fault && <Banner tone="warning">{runsWords.damage(fault.file, fault.offset, fault.reason)}</Banner>}
     </>
   );
 }
 
 export default function RunPage() {
-  return <WithRuns>{(runs) => <RunView runs={runs} />}</WithRuns>;
+  return <WithRuns within={param("id")}>{(runs) => <RunView runs={runs} />}</WithRuns>;
 }

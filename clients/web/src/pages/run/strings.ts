@@ -13,17 +13,20 @@ export const t = {
   noTag: "none",
   remark: "Remark",
   save: "Save",
-  needsLineage: "Only a run with lineage or hparams can have a tag or a remark.",
+  folder: "Folder",
+  skipped: (items: string[]) => `Not shown: ${items.join("; ")}.`,
 
   tabs: {
     scalars: ["Scalars", "Log some with add_scalar, or MindSpore's SummaryCollector."],
     histograms: ["Histograms", "Log some with add_histogram, or MindSpore's SummaryCollector."],
     images: ["Images", "Log some with add_image, or MindSpore's SummaryRecord."],
+    audio: ["Audio", "Log some with add_audio."],
+    pr: ["PR curves", "Log some with add_pr_curve."],
     tensors: ["Tensors", "Log some with MindSpore's SummaryRecord or TensorSummary."],
     text: ["Text", "Log some with add_text."],
     graph: [
       "Graph",
-      "PyTorch logs it with SummaryWriter.add_graph, and MindSpore's SummaryCollector in graph mode.",
+      "PyTorch logs it with SummaryWriter.add_graph, Keras with its TensorBoard callback, and MindSpore's SummaryCollector in graph mode.",
     ],
     pipeline: ["Data pipeline", "MindSpore's SummaryCollector logs it when training begins."],
     landscape: ["Loss landscape", "MindSpore's SummaryLandscape makes one after training."],
@@ -32,13 +35,19 @@ export const t = {
 
   step: "Step",
   stepOf: (tag: string) => `Step of ${tag}`,
-  textsOf: (tag: string) => `${tag}, newest step first`,
+  textsOf: (tag: string) => `${tag}, the newest first`,
   atStep: (tag: string, step: number) => `${tag} at step ${step}`,
   ridges: (tag: string) => `Histograms of ${tag}, from the first step at the back to the last in front`,
   bins: (tag: string) => `Bins of ${tag}`,
   from: "From",
   to: "To",
   count: "Count",
+  values: (count: string) => (count === "1" ? "1 value" : `${count} values`),
+
+  precisionByRecall: "Precision by recall",
+  thresholds: (tag: string) => `Thresholds of ${tag}`,
+  threshold: "Threshold",
+  pr: { precision: "Precision", recall: "Recall", tp: "TP", fp: "FP", tn: "TN", fn: "FN" },
 
   tensor: "Tensor",
   shape: "Shape",

@@ -1,13 +1,14 @@
 import { useCommands } from "@/core/commands";
 import { formatCount, formatShape } from "@/core/format";
 import { useResource } from "@/core/resource";
-import { numberParam, param, setParams } from "@/core/router";
+import { type Params, param, setParams } from "@/core/router";
 import type { Run } from "@/pages/runs/store";
 import { CommandButton, Select } from "@/ui/controls";
 import { Async, Failure } from "@/ui/states";
 import { cursorOf, type Place, placeAt, TensorView } from "@/views/tensor/view";
 import { indexAt, type LoggedTensor, loadTensor, positionOf } from "./logged";
-import { indexOfStep, Properties, StepSlider, useSteps } from "./parts";
+import { Properties } from "./parts";
+import { queryOf, StepSlider, sampleAt, useSamples } from "./samples";
 import { t } from "./strings";
 
 const setPlace = (place: Place) => setParams({ ...place }, "replace");
@@ -31,7 +32,7 @@ function Viewer({ tensor }: { tensor: LoggedTensor }) {
     [t.shape]: formatShape(shape),
     [t.min]: summary?.min,
     [t.max]: summary?.max,
-    [t.mean]: summary?.mean,
+    [t.mean]: summary && Math.fround(summary.mean),
     [t.nonfinite]: formatCount(nonfinite),
   };
   return (
@@ -44,17 +45,17 @@ function Viewer({ tensor }: { tensor: LoggedTensor }) {
   );
 }
 
-function Values({ run, tag, step }: { run: string; tag: string; step: number }) {
-  const tensor = useResource((abort) => loadTensor(run, tag, step, abort), [tag, step]);
+function Values({ query }: { query: Params }) {
+  const tensor = useResource((abort) => loadTensor(query, abort), [JSON.stringify(query)]);
   return <Async of={tensor}>{(loaded) => <Viewer tensor={loaded} />}</Async>;
 }
 
 export function Tensors({ run }: { run: Run }) {
   const tags = run.tags.tensor;
   const wanted = tags.find((name) => name === param("tag")) ?? tags[0] ?? "";
-  const listed = useSteps(run, "tensor", wanted);
-  const { tag = wanted, steps = [] } = listed.data ?? {};
-  const index = indexOfStep(steps, numberParam("step", NaN));
+  const listed = useSamples(run, "tensor", wanted);
+  const { tag = wanted, list = [] } = listed.data ?? {};
+  const sample = sampleAt(list, param("step"));
   return (
     <div class="pane">
       <div class="toolbar">
@@ -65,17 +66,12 @@ export function Tensors({ run }: { run: Run }) {
           options={tags.map((value) => ({ value, label: value }))}
           onChange={(chosen) => setParams({ tag: chosen, slice: "", cell: "" })}
         />
-        {index >= 0 && (
-          <StepSlider
-            tag={tag}
-            steps={steps}
-            index={index}
-            onStep={(step) => setParams({ step }, "replace")}
-          />
+        {sample && (
+          <StepSlider {...{ run, tag, list, sample }} onKey={(step) => setParams({ step }, "replace")} />
         )}
       </div>
       {listed.error && <Failure error={listed.error} onRetry={listed.reload} />}
-      {index >= 0 && <Values run={run.id} tag={tag} step={steps[index] ?? 0} />}
+      {sample && <Values query={queryOf(run, tag, sample)} />}
     </div>
   );
 }

@@ -1,46 +1,65 @@
-/** Logged text, as it was written: markup in it is shown and never obeyed. */
-import { useRef, useState } from "preact/hooks";
+/** Logged text, as it was written. Markdown's tables are laid out; other markup is shown and never obeyed. */
 import { getJson } from "@/core/api";
 import { type Run, useGrowing } from "@/pages/runs/store";
-import { Name } from "@/ui/controls";
-import { useInSight } from "@/ui/measure";
 import { Async } from "@/ui/states";
-import { indexOfStep, StepSlider, TagCards, useSteps } from "./parts";
+import { type Block, blocksOf } from "./markdown";
+import { type Choice, SampleCards, StepSlider, StrandBadge } from "./samples";
 import { t } from "./strings";
 
 interface Text {
+  sample: number;
   step: number;
   shape: number[];
   strings: string[];
 }
 
-const STEPS_SHOWN = 30;
+const SHOWN = 30;
+
+function TextBlock({ block }: { block: Block }) {
+  if (typeof block === "string") return <pre>{block}</pre>;
+  const [heading = [], ...rows] = block;
+  return (
+    <table class="run-table">
+      <thead>
+        <tr>{heading.map((cell, at) => (cell ? <th key={at}>{cell}</th> : <td key={at} />))}</tr>
+      </thead>
+      <tbody>
+        {rows.map((row, index) => (
+          <tr key={index}>
+            {row.map((cell, at) => (
+              <td key={at}>{cell}</td>
+            ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
 
 function Strings({ text: { shape, strings } }: { text: Text }) {
   const width = (shape.length > 1 && shape.at(-1)) || 1;
   return (
     <div class="run-text" style={{ "--columns": Math.min(width, strings.length) }}>
       {strings.map((string, index) => (
-        <pre key={index}>{string}</pre>
+        <div key={index}>
+          {blocksOf(string).map((block, at) => (
+            <TextBlock key={at} block={block} />
+          ))}
+        </div>
       ))}
     </div>
   );
 }
 
-function TextCard({ run, tag }: { run: Run; tag: string }) {
-  const card = useRef<HTMLElement>(null);
-  const [chosen, choose] = useState<number>();
-  const inSight = useInSight(card);
-  const steps = useSteps(run, "text", tag, inSight).data?.steps ?? [];
-  const index = indexOfStep(steps, chosen);
-  const query = { run: run.id, tag, offset: steps.length - 1 - index, limit: STEPS_SHOWN };
+/** The chosen text, and those that come before it. */
+function TextList(choice: Choice) {
+  const { run, tag, list, sample } = choice;
+  const query = { run: run.id, tag, offset: list.length - 1 - sample.number, limit: SHOWN };
   const load = (abort: AbortSignal) => getJson<{ texts: Text[] }>("api/v1/runs/texts", query, abort);
+  const byId = new Map(list.map((each) => [each.id, each]));
   return (
-    <section ref={card} class="card runs-card" aria-label={tag}>
-      <h2>
-        <Name text={tag} />
-      </h2>
-      <Async of={useGrowing(load, [query.offset], steps.length, inSight)}>
+    <>
+      <Async of={useGrowing(load, [query.offset], list)}>
         {(reply) => (
           <div
             key={query.offset}
@@ -49,26 +68,27 @@ function TextCard({ run, tag }: { run: Run; tag: string }) {
             role="group"
             aria-label={t.textsOf(tag)}
           >
-            {reply?.texts.map((text) => (
-              <div key={text.step} class="run-entry" role="group" aria-label={t.atStep(tag, text.step)}>
-                <span class="muted" title={t.step}>
-                  {text.step}
-                </span>
-                <Strings text={text} />
-              </div>
-            ))}
+            {reply?.texts.map((text) => {
+              const listed = byId.get(text.sample);
+              return (
+                <div key={text.sample} class="run-entry" role="group" aria-label={t.atStep(tag, text.step)}>
+                  <span class="muted" title={t.step}>
+                    {text.step} {listed && <StrandBadge sample={listed} />}
+                  </span>
+                  <Strings text={text} />
+                </div>
+              );
+            })}
           </div>
         )}
       </Async>
-      {steps.length > STEPS_SHOWN && (
+      {(list.length > SHOWN || query.offset > 0) && (
         <footer class="row">
-          <StepSlider tag={tag} steps={steps} index={index} onStep={choose} />
+          <StepSlider {...choice} />
         </footer>
       )}
-    </section>
+    </>
   );
 }
 
-export function Texts({ run }: { run: Run }) {
-  return <TagCards tags={run.tags.text}>{(tag) => <TextCard key={tag} run={run} tag={tag} />}</TagCards>;
-}
+export const Texts = ({ run }: { run: Run }) => <SampleCards run={run} kind="text" View={TextList} />;

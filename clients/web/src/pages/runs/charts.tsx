@@ -1,143 +1,38 @@
 /** A chart for each scalar tag of some runs. They share a cursor and a zoom. */
-import { type ReadonlySignal, type Signal, useSignal } from "@preact/signals";
-import { useEffect, useMemo, useRef } from "preact/hooks";
-import { serverEpoch, urlOf } from "@/core/api";
+import { type Signal, useSignal } from "@preact/signals";
+import { useMemo } from "preact/hooks";
+import { urlOf } from "@/core/api";
 import { useCommands } from "@/core/commands";
 import { download } from "@/core/download";
-import { clamp } from "@/core/format";
-import { listParam, numberParam, param, setParams } from "@/core/router";
-import { Button, Checkbox, CommandButton, Select } from "@/ui/controls";
-import { useInSight, useSize } from "@/ui/measure";
+import { listParam, param, setParams } from "@/core/router";
+import { Checkbox, CommandButton, Select } from "@/ui/controls";
 import { Pane, Split } from "@/ui/panes";
-import { Banner, Empty, Failure, Progress } from "@/ui/states";
-import { Chart, type Mark } from "@/views/chart/chart";
-import type { Curve } from "@/views/chart/curve";
-import type { Range } from "@/views/chart/scale";
+import { Banner, Empty } from "@/ui/states";
 import { ChartValues } from "@/views/chart/values";
+import { type ChartsProps, type Chosen, CurveCard } from "./card";
 import { Cards, matchingTags, TagFilter } from "./cards";
-import { type Axis, CurveCache } from "./curves";
 import { namesIn } from "./fields";
 import { downloadChart } from "./picture";
-import { isLive, nameOf, own, type Run, useGrowing } from "./store";
+import { isLive, own } from "./store";
 import { t } from "./strings";
+import { AXES, chartsOf, smoothParam, TAG_AXIS } from "./view";
 
 const MOST_RUNS = 100;
-const MOST_BUCKETS = 30_000; // of all the curves in a chart
-const WIDTH_STEP = 100;
-const MOST_SMOOTHING = 0.999;
-const AXES: Axis[] = ["step", "relative", "time"];
 
-const axisParam = (): Axis => AXES.find((axis) => axis === param("x")) ?? "step";
-const smoothParam = (): number => clamp(numberParam("smooth", 0), 0, MOST_SMOOTHING);
-
-function rangeParam(): Range | undefined {
-  const [low = NaN, high = NaN] = param("range").split(",").map(Number.parseFloat);
-  return low < high && Number.isFinite(high - low) ? [low, high] : undefined;
-}
-
-const marksOf = ({ id, job }: Run): Mark[] =>
-  (job?.findings ?? []).map(({ step, level, headline }) => ({
-    step,
-    tone: level === "error" ? "danger" : "warning",
-    text: t.mark(nameOf(id), step, headline),
-  }));
-
-/** The chart that the table of values is about. */
-interface Active {
-  tag: string;
-  curves: readonly Curve[];
-  ids: string[];
-  card: HTMLElement | null;
-}
-
-interface ChartsProps {
-  runs: readonly Run[];
-  styleOf(run: Run): number;
-  hovered?: ReadonlySignal<string | undefined>;
-}
-
-interface CardProps extends ChartsProps {
-  tag: string;
-  isActive: boolean;
-  onActivate(): void;
-  active: Signal<Active | undefined>;
-  cursor: Signal<number | undefined>;
-}
-
-function CurveCard({ tag, styleOf, hovered, isActive, onActivate, active, cursor, ...props }: CardProps) {
-  const card = useRef<HTMLDivElement>(null);
-  const runs = props.runs.filter((run) => own(run.scalars, tag));
-  const ids = runs.map(({ id }) => id);
-  const pixels = WIDTH_STEP * Math.ceil(useSize(card).width / WIDTH_STEP);
-  const width = Math.min(pixels, Math.ceil(MOST_BUCKETS / runs.length));
-  const query = { tag, x: axisParam(), range: rangeParam(), smooth: smoothParam(), width };
-  const cache = useMemo(() => new CurveCache(query), [JSON.stringify(query), serverEpoch.value]);
-  const revision = runs.map(({ scalars }) => `${scalars[tag]?.edition}:${scalars[tag]?.count}`).join();
-  const wanted = useInSight(card) && width > 0;
-  const loaded = useGrowing((abort) => cache.load(runs, abort), [cache, ids.join("\n")], revision, wanted);
-  const curves = useMemo(
-    () =>
-      runs.flatMap((run) => {
-        const buckets = loaded.data?.get(run.id);
-        return buckets ? { ...buckets, label: nameOf(run.id), style: styleOf(run) } : [];
-      }),
-    [loaded.data, runs.map((run) => run.id + styleOf(run)).join("\n")],
-  );
-  useEffect(() => {
-    if (isActive) active.value = { tag, curves, ids, card: card.current };
-  }, [isActive, curves]);
-
-  const pins = listParam("pins");
-  const togglePin = () =>
-    setParams({ pins: pins.includes(tag) ? pins.filter((pin) => pin !== tag) : [...pins, tag] });
-  return (
-    <div
-      ref={card}
-      class="card runs-card"
-      aria-busy={loaded.loading}
-      onPointerEnter={onActivate}
-      onFocusIn={onActivate}
-    >
-      {loaded.error ? (
-        <Failure error={loaded.error} onRetry={loaded.reload} />
-      ) : (
-        <Chart
-          label={tag}
-          curves={curves}
-          axis={query.x}
-          log={!!param("log")}
-          range={query.range}
-          onRange={(range) => setParams({ range: range?.join() }, "replace")}
-          outliers={{ shown: !!param("outliers"), onShow: (outliers) => setParams({ outliers }) }}
-          cursor={cursor}
-          marks={runs.flatMap(marksOf)}
-          highlight={hovered?.value}
-          actions={
-            <Button
-              kind="quiet"
-              icon="pin"
-              title={t.pin(tag)}
-              pressed={pins.includes(tag)}
-              onClick={togglePin}
-            />
-          }
-        />
-      )}
-      {loaded.loading && <Progress />}
-    </div>
-  );
-}
-
-function Options({ isPrimary }: { isPrimary: boolean }) {
+function Options({ isPrimary, tags }: { isPrimary: boolean; tags: readonly string[] }) {
   const smooth = smoothParam();
   return (
     <div class="toolbar">
       <TagFilter primary={isPrimary} />
       <Select
+        ofNames
         label={t.axis}
-        value={axisParam()}
-        options={AXES.map((value) => ({ value, label: t.axes[value] }))}
-        onChange={(x) => setParams({ x, range: "" })}
+        value={param("x") || "step"}
+        options={[
+          ...AXES.map((value) => ({ value, label: t.axes[value] })),
+          ...tags.map((tag) => ({ value: TAG_AXIS + tag, label: tag })),
+        ]}
+        onChange={(x) => setParams({ x, range: "", zoomed: "" })}
       />
       <label class="field">
         <span class="muted">{t.smooth}</span>
@@ -168,14 +63,20 @@ function Options({ isPrimary }: { isPrimary: boolean }) {
   );
 }
 
-function Values({ active: { value: active }, cursor }: Pick<CardProps, "active" | "cursor">) {
-  const { tag = "", curves = [], ids, card } = active ?? {};
-  const csv = { title: t.csvHint, run: () => download(urlOf("api/v1/runs/csv", { run: ids, tag })) };
+function Values({ chosen: { value: chosen } }: { chosen: Signal<Chosen | undefined> }) {
+  const { label = "", tags = [], runs = [], curves = [], card } = chosen ?? {};
+  const csv = {
+    title: t.csvHint,
+    run() {
+      const strands = runs.some((run) => tags.some((tag) => (own(run.scalars, tag)?.strands ?? 0) > 1));
+      download(urlOf("api/v1/runs/csv", { run: runs.map(({ id }) => id), tag: tags, strands }));
+    },
+  };
   const png = {
     title: t.pngHint,
     run() {
       const plot = card?.querySelector("canvas");
-      if (plot) downloadChart(plot, tag, curves);
+      if (plot) downloadChart(plot, label, curves);
     },
   };
   useCommands(t.charts, [csv, png]);
@@ -192,18 +93,21 @@ function Values({ active: { value: active }, cursor }: Pick<CardProps, "active" 
   return (
     <Pane
       label={t.values}
-      heading={<span class="clip">{t.valuesOf(tag)}</span>}
+      heading={<span class="clip">{t.valuesOf(label)}</span>}
       actions={actions}
       collapsible
     >
-      <ChartValues label={tag} curves={curves} axis={axisParam()} cursor={cursor} />
+      {chosen && <ChartValues {...chosen} />}
     </Pane>
   );
 }
 
 export function Charts(props: ChartsProps) {
-  const cursor = useSignal<number | undefined>(undefined);
-  const active = useSignal<Active | undefined>(undefined);
+  const cursors = [
+    useSignal<number | undefined>(undefined),
+    useSignal<number | undefined>(undefined),
+  ] as const;
+  const chosen = useSignal<Chosen | undefined>(undefined);
   const touched = useSignal<string | undefined>(undefined);
   const runs = useMemo(() => {
     const charted = props.runs.filter(({ scalars }) => Object.keys(scalars).length);
@@ -214,18 +118,21 @@ export function Charts(props: ChartsProps) {
   const pins = listParam("pins").filter((pin) => all.includes(pin));
   const matching = matchingTags(all);
   const leading = runs.drawn.some(({ job }) => job) ? matching.filter((tag) => tag === "loss") : [];
-  const tags = [...new Set([...pins, ...leading, ...matching])];
-  const activeTag = tags.find((tag) => tag === touched.value) ?? tags[0];
+  const charts = useMemo(() => chartsOf(all), [all, listParam("chart").join()]);
+  const tags = [...new Set([...pins, ...leading, ...matching].map((tag) => charts.get(tag)?.[0] ?? tag))];
+  const chosenTag = tags.find((tag) => tag === touched.value) ?? tags[0];
   const cards = (
     <Cards tags={tags}>
       {(tag) => (
         <CurveCard
           key={tag}
           {...props}
-          {...{ tag, cursor, active }}
+          {...{ cursors, chosen }}
+          tags={charts.get(tag) ?? [tag]}
+          allTags={all}
           runs={runs.drawn}
-          isActive={tag === activeTag}
-          onActivate={() => {
+          isChosen={tag === chosenTag}
+          onChoose={() => {
             touched.value = tag;
           }}
         />
@@ -234,7 +141,7 @@ export function Charts(props: ChartsProps) {
   );
   return (
     <div class="fill">
-      <Options isPrimary={!props.hovered} />
+      <Options isPrimary={!props.hovered} tags={all} />
       {runs.isCut && <Banner tone="accent">{t.mostShown(MOST_RUNS)}</Banner>}
       {!all.length ? (
         <Empty icon="chart" title={t.noCurves}>
@@ -248,7 +155,7 @@ export function Charts(props: ChartsProps) {
           percent={props.hovered ? 30 : 16}
         >
           {cards}
-          <Values active={active} cursor={cursor} />
+          <Values chosen={chosen} />
         </Split>
       ) : (
         cards

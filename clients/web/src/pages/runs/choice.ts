@@ -1,7 +1,8 @@
 /** Which runs the user is looking at. It lives in the address, and follows from Runs to Lineage and back. */
 import { useLayoutEffect, useMemo } from "preact/hooks";
 import { listParam, param, route, setParams } from "@/core/router";
-import { chosenFields, type Field, fieldsOf, formatValue, hasWords, type Value } from "./fields";
+import { chosenFields, type Field, fieldsOf, formatValue, type Value } from "./fields";
+import { filterOf } from "./filter";
 import { type Run, styleOf } from "./store";
 
 /** Keeps the runs whose value lies between the two ends, which are both numbers or both text. */
@@ -13,7 +14,7 @@ export interface Choice {
   columns: Field[];
   group: Field | undefined;
   brushes: Brush[];
-  /** Those that the filter's words let through; those that the brushes do too; and the ticked ones of these. */
+  /** Those that the filter lets through; those that the brushes do too; and the ticked ones of these. */
   named: Run[];
   matching: Run[];
   shown: Run[];
@@ -67,9 +68,7 @@ function choose(runs: readonly Run[]): Choice {
   const group = fieldAt(param("group"));
   const groups = [...new Set(runs.map((run) => group?.of(run)))];
   const brushes = listParam("brush").flatMap(parseBrush);
-  const named = runs.filter((run) =>
-    hasWords(`${run.id} ${run.job?.name ?? ""} ${run.remark}`, param("filter")),
-  );
+  const named = runs.filter(filterOf(param("filter"), fields));
   const columns = chosenFields(fields, named.length > 1 ? named : runs);
   const matching = brushes.reduce((left, brush) => {
     const field = fieldAt(brush[0]);

@@ -1,5 +1,5 @@
 /** What can be said of each run: the table's columns, and the axes of the lineage plots. */
-import { byName, formatNumber } from "@/core/format";
+import { byName, formatExact } from "@/core/format";
 import { listParam } from "@/core/router";
 import { own, type Run } from "./store";
 import { t } from "./strings";
@@ -10,11 +10,11 @@ export interface Field {
   /** As the address has it. */
   key: string;
   title: string;
-  kind: "scalar" | "metric" | "hparam" | "note";
+  kind: "scalar" | "best" | "metric" | "hparam" | "note";
   of(run: Run): Value;
 }
 
-const MOST_DEFAULTS = { scalar: 2, metric: 2, hparam: 6, note: 2 };
+const MOST_DEFAULTS = { scalar: 2, best: 0, metric: 2, hparam: 6, note: 2 };
 
 function plain(value: unknown): Value {
   if (value == null) return undefined;
@@ -22,8 +22,7 @@ function plain(value: unknown): Value {
   return typeof value === "number" ? value : JSON.stringify(value);
 }
 
-export const formatValue = (value: Value): string =>
-  typeof value === "string" ? value : formatNumber(value);
+export const formatValue = (value: Value): string => (typeof value === "string" ? value : formatExact(value));
 
 const rank = (name: string) => [/loss/i, /acc/i, /(?:)/].findIndex((pattern) => pattern.test(name));
 
@@ -40,13 +39,30 @@ export function namesIn(runs: readonly Run[], part: "scalars" | "metrics" | "hpa
   return names.sort((a, b) => Number(curves.has(b)) - Number(curves.has(a)) || byInterest(a, b));
 }
 
+const RISES =
+  /acc|auc|f1|(?<![a-z])m?ap(?![a-z])|precision|recall|reward|return|score|bleu|rouge|iou|dice|psnr|ssim|r2/i;
+
+/** Which end is the best is known by the name, so the other end is offered too. */
+function extremesOf(tag: string): Field[] {
+  const rises = RISES.test(tag) && !/loss|err/i.test(tag);
+  const ends = rises ? (["max", "min"] as const) : (["min", "max"] as const);
+  return ends.flatMap((end, index) =>
+    (["value", "step"] as const).map((part): Field => {
+      const title = `${index ? end : "best"}${part === "step" ? "_step" : ""}(${tag})`;
+      return { key: `best:${title}`, title, kind: "best", of: (run) => own(run.scalars, tag)?.[end]?.[part] };
+    }),
+  );
+}
+
 export function fieldsOf(runs: readonly Run[]): Field[] {
   const group = (kind: Field["kind"], names: string[], read: (run: Run, name: string) => unknown) =>
     names.map(
       (title): Field => ({ key: `${kind}:${title}`, title, kind, of: (run) => plain(read(run, title)) }),
     );
   return [
-    ...group("scalar", namesIn(runs, "scalars"), (run, name) => own(run.scalars, name)?.value),
+    ...group("scalar", namesIn(runs, "scalars"), (run, name) => own(run.scalars, name)?.value).flatMap(
+      (field) => [field, ...extremesOf(field.title)],
+    ),
     ...group("metric", namesIn(runs, "metrics"), (run, name) => own(run.metrics, name)),
     ...group("hparam", namesIn(runs, "hparams"), (run, name) => own(run.hparams, name)),
     { key: "note:tag", title: t.tag, kind: "note", of: (run) => run.tag || undefined },
@@ -65,10 +81,11 @@ export function chosenFields(fields: readonly Field[], runs: readonly Run[]): Fi
   const keys = listParam("cols");
   if (keys.length) return fields.filter(({ key }) => keys.includes(key));
   const room = { ...MOST_DEFAULTS };
+  const offered = fields.filter(({ kind }) => room[kind]);
   const holders = new Map(
-    fields.map((field) => [field, runs.filter((run) => field.of(run) !== undefined).length]),
+    offered.map((field) => [field, runs.filter((run) => field.of(run) !== undefined).length]),
   );
-  const widest = [...fields].sort((a, b) => (holders.get(b) ?? 0) - (holders.get(a) ?? 0));
+  const widest = offered.sort((a, b) => (holders.get(b) ?? 0) - (holders.get(a) ?? 0));
   // An accuracy beside a loss says more than a second loss.
   const leading = ["scalar", "metric"].flatMap((kind) =>
     [0, 1].flatMap(

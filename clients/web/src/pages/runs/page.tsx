@@ -1,4 +1,4 @@
-/** `#/runs?sel=&hide=&filter=&brush=&cols=&group=&sort=&desc=&tags=&pins=&x=&range=&smooth=&log=&outliers=&still=` */
+/** `#/runs?sel=&hide=&filter=&brush=&cols=&group=&sort=&desc=&tags=&pins=&chart=&x=&range=&zoomed=&smooth=&log=&outliers=&still=` */
 import { useSignal } from "@preact/signals";
 import { Split } from "@/ui/panes";
 import { Charts } from "./charts";
@@ -14,7 +14,7 @@ function Comparison({ runs }: { runs: readonly Run[] }) {
   return (
     <Split id="runs.table" side="left" label={t.runs} percent={40}>
       <RunsTable choice={choice} hovered={hovered} />
-      <Charts runs={choice.shown} styleOf={choice.styleOf} hovered={hovered} />
+      <Charts runs={choice.shown} styleOf={choice.styleOf} group={choice.group} hovered={hovered} />
     </Split>
   );
 }

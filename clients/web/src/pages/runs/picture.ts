@@ -1,6 +1,7 @@
 import { download } from "@/core/download";
-import { cssValue, seriesStyle } from "@/core/theme";
+import { cssValue } from "@/core/theme";
 import type { Curve } from "@/views/chart/curve";
+import { strokeOf } from "@/views/chart/draw";
 
 const LINE = 18;
 const MARGIN = 10;
@@ -22,13 +23,15 @@ export function downloadChart(plot: HTMLCanvasElement, title: string, curves: re
   context.fillStyle = cssValue("text");
   context.fillText(title, MARGIN, LINE);
   context.lineWidth = 2;
-  for (const [index, { label, style }] of curves.entries()) {
-    const { variable, dash } = seriesStyle(style);
+  for (const [index, curve] of curves.entries()) {
+    const { variable, dash } = strokeOf(curve);
     const y = height + LINE * (index + 2.5);
     context.strokeStyle = cssValue(variable);
     context.setLineDash(dash);
+    context.globalAlpha = curve.strength ?? 1;
     context.stroke(new Path2D(`M${MARGIN} ${y - 4}h20`));
-    context.fillText(label, MARGIN + 28, y);
+    context.globalAlpha = 1;
+    context.fillText(curve.label, MARGIN + 28, y);
   }
   sheet.toBlob((blob) => blob && download(blob, `${title}.png`));
 }

@@ -4,12 +4,24 @@ import { getJson } from "@/core/api";
 import { formatTime, type WireNumber } from "@/core/format";
 import { type Resource, useResource } from "@/core/resource";
 import { href, listParam, type Params, param } from "@/core/router";
+import { shortNames } from "./names";
 import { t } from "./strings";
 
 export const DASHBOARD = "v1/mindinsight/datavisual";
 
+export interface Extreme {
+  step: number;
+  value: number;
+}
+
 export interface LastValue {
   count: number;
+  strands: number;
+  superseded: number;
+  first_step: number;
+  last_step: number;
+  min: Extreme | null;
+  max: Extreme | null;
   step: number;
   value: WireNumber;
   nonfinite: number;
@@ -18,7 +30,15 @@ export interface LastValue {
 }
 
 export type TagKind =
-  "image" | "histogram" | "tensor" | "text" | "loss_landscape" | "graph" | "optimized_graph";
+  | "image"
+  | "audio"
+  | "pr_curve"
+  | "histogram"
+  | "tensor"
+  | "text"
+  | "loss_landscape"
+  | "graph"
+  | "optimized_graph";
 
 /** Of a run that is one attempt of a watched job. */
 export interface WatchedJob {
@@ -33,11 +53,13 @@ export interface WatchedJob {
 
 export interface Run {
   id: string;
+  title: string | null;
   revision: number;
   created: number;
   updated: number;
   loaded: boolean;
   damage: { file: string; offset: number; reason: string }[];
+  skipped: { what: string; count: number }[];
   scalars: Record<string, LastValue>;
   tags: Record<TagKind, string[]>;
   hparams: Record<string, unknown>;
@@ -54,6 +76,8 @@ export interface Run {
 export interface RunList {
   revision: number;
   name: string;
+  folders: { id: string; path: string }[];
+  left_out: { id: string; reason: string }[];
   listed: boolean;
   bytes_read: number;
   bytes_total: number;
@@ -69,12 +93,15 @@ export const own = <T>(record: Record<string, T>, key: string): T | undefined =>
   Object.hasOwn(record, key) ? record[key] : undefined;
 
 const JOB_PREFIX = "job:";
-const jobNames = new Map<string, string>();
+const givenNames = new Map<string, string>();
+let labels = new Map<string, string>();
 
 export const runOfJob = (id: string, attempt: number, norms = false): string =>
   `${JOB_PREFIX}${id}:${attempt}${norms ? ":norms" : ""}`;
 
-export const nameOf = (id: string): string => jobNames.get(id) ?? (id.slice(2) || "./");
+export const nameOf = (id: string): string => givenNames.get(id) ?? (id.slice(2) || "./");
+/** For a table or a legend, where a long name keeps only what tells it from the others. */
+export const labelOf = (id: string): string => labels.get(nameOf(id)) ?? nameOf(id);
 export const linkTo = (id: string): string => href(["run"], { id });
 export const isLoaded = (list: RunList): boolean => list.listed && list.bytes_read >= list.bytes_total;
 
@@ -100,17 +127,33 @@ async function nextChange(abort: AbortSignal, asked: Params, after: number): Pro
   return getJson("api/v1/runs", { ...asked, after: after - 1 }, abort);
 }
 
+const ID_LETTERS = 6;
+
+function nameRuns(runs: readonly Run[]): void {
+  const holders = new Map<string | null, number>();
+  for (const { title } of runs) holders.set(title, (holders.get(title) ?? 0) + 1);
+  for (const { id, job, title } of runs) {
+    const own = id.slice(id.lastIndexOf("/") + 1).slice(0, ID_LETTERS);
+    if (job)
+      givenNames.set(
+        id,
+        t.jobRun(job.name ?? job.id, formatTime(job.began), job.attempts > 1 && job.attempt),
+      );
+    else if (title) givenNames.set(id, holders.get(title) === 1 ? title : `${title} ${own}`);
+  }
+  labels = shortNames(runs.filter(({ job }) => !job).map(({ id }) => nameOf(id)));
+}
+
 async function loadRuns(asked: Params, abort: AbortSignal, previous: RunList | undefined): Promise<RunList> {
   const list = await (previous
     ? nextChange(abort, asked, previous.revision)
     : getJson<RunList>("api/v1/runs", asked, abort));
   if (list.revision === previous?.revision) return previous;
   const known = new Map([...(previous?.runs ?? []), ...list.runs].map((run) => [run.id, run]));
-  for (const { id, job } of list.runs)
-    if (job)
-      jobNames.set(id, t.jobRun(job.name ?? job.id, formatTime(job.began), job.attempts > 1 && job.attempt));
+  const runs = list.ids.flatMap((id) => known.get(id) ?? []);
+  nameRuns(runs);
   for (const id of list.ids) if (!styles.has(id)) styles.set(id, styles.size);
-  return { ...list, runs: list.ids.flatMap((id) => known.get(id) ?? []) };
+  return { ...list, runs };
 }
 
 export const isLive = (): boolean => !param("still");

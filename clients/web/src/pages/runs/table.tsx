@@ -1,7 +1,7 @@
 /** One table for the selection, the legend, the last values and the lineage. */
 import type { Signal } from "@preact/signals";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { formatDuration, formatTime } from "@/core/format";
+import { formatDuration, formatResult, formatTime } from "@/core/format";
 import { href, param, setParams } from "@/core/router";
 import { cssValue } from "@/core/theme";
 import { Badge, Button, Checkbox, Name, SearchField, Select } from "@/ui/controls";
@@ -13,7 +13,7 @@ import { type Column, FADE, Table } from "@/ui/table";
 import { Swatch } from "@/views/chart/values";
 import { type Brush, type Choice, isTicked, setBrush, setTicked } from "./choice";
 import { type Field, formatValue, hasWords } from "./fields";
-import { linkTo, nameOf, own, type Run } from "./store";
+import { labelOf, linkTo, nameOf, own, type Run } from "./store";
 import { t } from "./strings";
 
 const MOST_LISTED_COLUMNS = 200;
@@ -35,7 +35,9 @@ function Age({ time }: { time: number }) {
 
 /** A curve that met a NaN says where, even if it recovered. */
 function cellOf(field: Field, run: Run): { text: string; fault?: string } {
-  const text = formatValue(field.of(run));
+  const value = field.of(run);
+  const text =
+    field.kind === "hparam" || typeof value === "string" ? formatValue(value) : formatResult(value);
   const last = field.kind === "scalar" ? own(run.scalars, field.title) : undefined;
   if (last?.first_nonfinite == null) return { text };
   return {
@@ -65,7 +67,7 @@ function fieldColumn(field: Field, runs: readonly Run[]): Column<Run> {
     cell(run) {
       const { text, fault } = cellOf(field, run);
       return (
-        <span class={fault && "danger"} title={fault ?? text}>
+        <span class={fault && "danger"} title={fault ?? formatValue(field.of(run))}>
           {text}
         </span>
       );
@@ -104,7 +106,7 @@ function NameCell({ run, style }: { run: Run; style: number }) {
     <span class="row">
       {hasCurves(run) ? <Swatch style={style} /> : <span class="chart-swatch" />}
       <a class="runs-link" href={linkTo(run.id)}>
-        <Name text={nameOf(run.id)} />
+        <Name text={labelOf(run.id)} title={nameOf(run.id)} />
       </a>
       {shortcutsOf(run).map(([label, address]) => (
         <a key={label} class="badge runs-shortcut" href={address}>
@@ -137,7 +139,7 @@ function Tick(props: { label: string; choice: Choice; runs: readonly Run[] }) {
 function columnsOf(choice: Choice, room: number): Column<Run>[] {
   const names = choice.matching.map((run) =>
     [
-      nameOf(run.id),
+      labelOf(run.id),
       ...shortcutsOf(run).map(([label]) => label),
       ...(run.damage.length ? [t.damaged] : []),
     ].join("      "),
@@ -154,7 +156,7 @@ function columnsOf(choice: Choice, room: number): Column<Run>[] {
       key: "run",
       title: t.run,
       width: widthFor([t.run, ...names], 50, Math.max(LEAST_NAME_WIDTH, MOST_NAME_SHARE * room)),
-      value: (run) => run.id,
+      value: (run) => (run.title ? nameOf(run.id) : run.id),
       cell: (run) => <NameCell run={run} style={choice.styleOf(run)} />,
     },
     ...choice.columns.map((field) => fieldColumn(field, choice.matching)),
@@ -181,6 +183,7 @@ function ColumnPicker({ choice: { fields, columns } }: { choice: Choice }) {
       <div>
         {fields
           .filter(({ key }) => hasWords(key, words))
+          .sort((a, b) => Number(a.kind === "best") - Number(b.kind === "best"))
           .slice(0, MOST_LISTED_COLUMNS)
           .map((field) => (
             <Checkbox
@@ -189,7 +192,7 @@ function ColumnPicker({ choice: { fields, columns } }: { choice: Choice }) {
               onChange={(checked) => toggle(field, checked)}
             >
               <span class="clip grow">{field.title}</span>
-              <span class="muted">{field.kind}</span>
+              <span class="muted">{t.kinds[field.kind]}</span>
             </Checkbox>
           ))}
       </div>
@@ -198,9 +201,15 @@ function ColumnPicker({ choice: { fields, columns } }: { choice: Choice }) {
   );
 }
 
-function BrushChip({ brush: [key, low, high] }: { brush: Brush }) {
-  const range = low === high ? formatValue(low) : `${formatValue(low)} – ${formatValue(high)}`;
-  const text = `${`${key}`.replace(/^\w+:/, "")}: ${range}`;
+function formatRange([, low, high]: Brush): string {
+  if (low === -Number.MAX_VALUE) return `≤ ${formatValue(high)}`;
+  if (high === Number.MAX_VALUE) return `≥ ${formatValue(low)}`;
+  return low === high ? formatValue(low) : `${formatValue(low)} – ${formatValue(high)}`;
+}
+
+function BrushChip({ brush }: { brush: Brush }) {
+  const [key] = brush;
+  const text = `${`${key}`.replace(/^\w+:/, "")}: ${formatRange(brush)}`;
   return (
     <Button icon="close" title={t.dropFilter(text)} pressed onClick={() => setBrush(key)}>
       {text}

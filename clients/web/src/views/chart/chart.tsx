@@ -3,16 +3,16 @@ import { type Signal, useSignal } from "@preact/signals";
 import type { ComponentChildren, RefObject } from "preact";
 import { useMemo, useRef, useState } from "preact/hooks";
 import { announce } from "@/core/announce";
-import { clamp, formatNumber } from "@/core/format";
+import { clamp, formatExact, formatNumber } from "@/core/format";
 import { Button, Name } from "@/ui/controls";
 import { useCanvas, useInSight } from "@/ui/measure";
 import { type Point, pointOf, useGestures, ViewControls, wheelFactor } from "@/ui/viewer";
-import { type Curve, heightsOf, nearestIndex, numberAt } from "./curve";
+import { type Curve, heightsOf, nearestIndex, numberAt, readingsNear } from "./curve";
 import { drawAxes, drawCurves, type Frame, frameOf } from "./draw";
 import { rangeWithoutOutliers } from "./outliers";
 import { type AxisKind, extentOf, formatAxisValue, isWhole, panned, type Range, zoomed } from "./scale";
 import { t } from "./strings";
-import { readingsAt, Swatch } from "./values";
+import { Swatch } from "./values";
 
 /** Something that happened at a step. */
 export interface Mark {
@@ -26,6 +26,8 @@ export interface ChartProps {
   /** Keep the list the same object while it is the same: a new one is drawn again. */
   curves: readonly Curve[];
   axis?: AxisKind;
+  /** What x is, where its kind does not say. */
+  axisName?: string;
   log?: boolean;
   /** The range of x in sight; undefined is all. With `onRange` the caller keeps it, and may fetch finer buckets. */
   range?: Range;
@@ -36,7 +38,7 @@ export interface ChartProps {
   marker?: number;
   /** They are shown along the top, if x is the step. */
   marks?: readonly Mark[];
-  /** The label of a curve to bring forward. */
+  /** The label or owner of the curves to bring forward. */
   highlight?: string;
   /** With it, values far from the rest run off the scale unless they are `shown`. */
   outliers?: { shown: boolean; onShow(shown: boolean): void };
@@ -45,6 +47,8 @@ export interface ChartProps {
 }
 
 const LISTED = 6;
+/** A curve is listed this many pixels beyond its ends. */
+const REACH = 8;
 /** The list would hide a plot that is lower than this, so it goes under it. */
 const LOW_PLOT = 150;
 const CURSOR_MOVES: Record<string, number> = {
@@ -86,20 +90,25 @@ interface CursorProps {
   frame: Frame;
   curves: readonly Curve[];
   axis: AxisKind;
+  axisName: string;
   cursor: Signal<number | undefined>;
   /** Set while this chart is the one in use, which lists the curves nearest to that height. */
   height: Signal<number | undefined>;
 }
 
 /** Apart from the chart, so that a moving pointer draws no curve. */
-function Cursor({ area, frame, curves, axis, cursor: { value: x }, height: { value: height } }: CursorProps) {
+function Cursor({ area, frame, curves, axis, axisName, ...props }: CursorProps) {
+  const [x, height] = [props.cursor.value, props.height.value];
   const rule = <Rule frame={frame} at={x} kind="chart-cursor" />;
   if (x === undefined || height === undefined) return rule;
   const distance = (value: number) => Math.abs(frame.y.toPixel(value) - height) || 0;
-  const listed = readingsAt(curves, x)
+  const readings = readingsNear(curves, x, frame.x.fromPixel(REACH) - frame.x.fromPixel(0));
+  const listed = readings
     .sort((a, b) => distance(a.value) - distance(b.value))
     .slice(0, LISTED)
     .sort((a, b) => b.value - a.value);
+  const [nearest] = listed.map((reading) => reading.x).sort((a, b) => Math.abs(a - x) - Math.abs(b - x));
+  if (nearest === undefined) return rule;
   const outer = frame.bottom < LOW_PLOT && area.current?.getBoundingClientRect();
   const beside =
     frame.x.toPixel(x) > (frame.left + frame.right) / 2 ? { left: `${frame.left + 4}px` } : { right: "10px" };
@@ -110,16 +119,17 @@ function Cursor({ area, frame, curves, axis, cursor: { value: x }, height: { val
     <>
       {rule}
       <div class="tooltip" style={place}>
-        <div class="muted">{`${t.axes[axis]} ${formatAxisValue(x, axis)}`}</div>
-        {listed.map(({ curve, value }) => (
-          <div key={curve.label} class="row">
-            <Swatch style={curve.style} />
+        <div class="muted">{`${axisName} ${formatAxisValue(nearest, axis)}`}</div>
+        {listed.map(({ curve, index, value, x: at }) => (
+          <div key={`${index} ${curve.label}`} class="row">
+            <Swatch {...curve} />
             <Name text={curve.label} />
             <span class="grow" />
-            <b>{formatNumber(value)}</b>
+            {at !== nearest && <span class="muted chart-at">{t.at(formatAxisValue(at, axis))}</span>}
+            <b>{formatExact(value)}</b>
           </div>
         ))}
-        {curves.length > LISTED && <div class="muted">{t.more(curves.length - LISTED)}</div>}
+        {readings.length > LISTED && <div class="muted">{t.more(readings.length - LISTED)}</div>}
       </div>
     </>
   );
@@ -127,7 +137,7 @@ function Cursor({ area, frame, curves, axis, cursor: { value: x }, height: { val
 
 /** Curves with their extremes and their NaN. It fills a flex column. Drag or Ctrl+wheel zooms. */
 export function Chart(props: ChartProps) {
-  const { label, curves, axis = "step", log, highlight, outliers } = props;
+  const { label, curves, axis = "step", axisName = t.axes[axis], log, highlight, outliers } = props;
   const area = useRef<HTMLElement>(null);
   const inSight = useInSight(area);
   const [ownRange, setOwnRange] = useState<Range>();
@@ -137,12 +147,19 @@ export function Chart(props: ChartProps) {
   const height = useSignal<number | undefined>(undefined);
   const [brush, setBrush] = useState<Range>();
 
-  const [xRange, whole, usual] = useMemo((): [Range, Range, Range | undefined] => {
+  const [xRange, whole, usual, logFrom] = useMemo((): [Range, Range, Range | undefined, number] => {
     const heights = curves.map((curve) => heightsOf(curve, range));
+    const isPositive = log && !heights.some((values) => values.some((value) => value < 0));
     return [
       range ?? extentOf(curves.flatMap(({ x, x_last = [] }) => [x, x_last])) ?? [0, 1],
-      extentOf(heights, log) ?? [log ? 0.1 : 0, 1],
+      extentOf(heights, isPositive) ?? [log ? 0.1 : 0, 1],
       outliers && !log ? rangeWithoutOutliers(heights) : undefined,
+      log
+        ? (extentOf(
+            heights.map((values) => values.map(Math.abs)),
+            true,
+          )?.[0] ?? 1)
+        : 0,
     ];
   }, [curves, range?.[0], range?.[1], log]);
   const yRange = (!outliers?.shown && usual) || whole;
@@ -155,7 +172,7 @@ export function Chart(props: ChartProps) {
     },
     [xRange, yRange, axis, highlight, inSight],
   );
-  const frame = frameOf(size, xRange, yRange, axis, log);
+  const frame = frameOf(size, xRange, yRange, axis, logFrom);
 
   function show([low, high]: Range) {
     if (high - low >= (isWhole(axis) ? 1 : Math.abs(high) * 1e-12) && Number.isFinite(high - low))
@@ -193,15 +210,18 @@ export function Chart(props: ChartProps) {
     if (!move || !longest?.x.length) return;
     event.preventDefault();
     const x = numberAt(
-      longest.x,
+      longest.x_last ?? longest.x,
       clamp(nearestIndex(longest, cursor.value ?? Infinity) + move, 0, longest.x.length - 1),
     );
     cursor.value = x;
     height.value = frame.top;
-    const values = readingsAt(curves.slice(0, LISTED), x).map(
-      ({ curve, value }) => `${curve.label} ${formatNumber(value)}`,
-    );
-    announce(`${t.axes[axis]} ${formatAxisValue(x, axis)}: ${values.join(", ")}`);
+    const values = readingsNear(curves, x, 0)
+      .slice(0, LISTED)
+      .map(
+        ({ curve, value, x: at }) =>
+          `${curve.label} ${formatExact(value)} ${t.at(formatAxisValue(at, axis))}`,
+      );
+    announce(`${axisName} ${formatAxisValue(x, axis)}: ${values.join(", ")}`);
   }
 
   return (
@@ -253,7 +273,7 @@ export function Chart(props: ChartProps) {
         )}
         <Rule frame={frame} at={props.marker} kind="chart-marker" />
         {axis === "step" && props.marks && <Marks frame={frame} marks={props.marks} />}
-        <Cursor area={area} frame={frame} curves={curves} axis={axis} cursor={cursor} height={height} />
+        <Cursor {...{ area, frame, curves, axis, axisName, cursor, height }} />
       </div>
     </figure>
   );

@@ -2,8 +2,16 @@ import { clamp } from "@/core/format";
 import { cssValue, seriesStyle } from "@/core/theme";
 import { drawMark, MARK_SIZE } from "@/ui/marks";
 import type { Size } from "@/ui/measure";
-import { type Curve, faultAt, numberAt } from "./curve";
-import { type AxisKind, linearScale, logScale, type Range, type Scale, type Tick } from "./scale";
+import { type Curve, faultAt, hasBand, type Look, numberAt } from "./curve";
+import {
+  type AxisKind,
+  linearScale,
+  logScale,
+  type Range,
+  type Scale,
+  signedLogScale,
+  type Tick,
+} from "./scale";
 
 /** Where a plot lies in its canvas. */
 export interface Frame {
@@ -16,12 +24,22 @@ export interface Frame {
   bottom: number;
 }
 
+export const strokeOf = ({ style, pattern = style }: Look) => ({
+  variable: seriesStyle(style).variable,
+  dash: seriesStyle(pattern).dash,
+});
+
 const DIGIT_WIDTH = 6.6;
 const INSET = 4;
 
-export function frameOf(size: Size, xRange: Range, yRange: Range, kind: AxisKind, log = false): Frame {
+/** With `logFrom`, the least size of a value other than zero, y is logarithmic. */
+export function frameOf(size: Size, xRange: Range, yRange: Range, kind: AxisKind, logFrom = 0): Frame {
   const [top, bottom, right] = [4, size.height - 20, size.width - 10];
-  const y = (log ? logScale : linearScale)(yRange, [bottom - INSET, top + INSET]);
+  const pixels: Range = [bottom - INSET, top + INSET];
+  const y =
+    logFrom && yRange[0] <= 0
+      ? signedLogScale(yRange, pixels, logFrom)
+      : (logFrom ? logScale : linearScale)(yRange, pixels);
   const roomy = y.ticks((bottom - top) / 28);
   const yTicks = roomy.length > 1 ? roomy : y.ticks(5);
   const left = 10 + DIGIT_WIDTH * Math.max(3, ...yTicks.map(({ text }) => text.length));
@@ -43,10 +61,14 @@ export function drawAxes(context: CanvasRenderingContext2D, { x, y, yTicks, ...e
     context.fillText(text, edge.left - 6, y.toPixel(value) + 1);
   }
   context.textAlign = "center";
+  let taken = -Infinity;
   for (const { value, text } of x.ticks((edge.right - edge.left) / 64)) {
     rule(x.toPixel(value), edge.bottom, 1, 4);
-    const room = edge.right + 9 - context.measureText(text).width / 2;
-    context.fillText(text, Math.min(x.toPixel(value), room), edge.bottom + 12);
+    const half = context.measureText(text).width / 2;
+    const middle = clamp(x.toPixel(value), half, edge.right + 9 - half);
+    if (middle - half < taken) continue;
+    context.fillText(text, middle, edge.bottom + 12);
+    taken = middle + half + DIGIT_WIDTH;
   }
   rule(edge.left, edge.bottom, edge.right - edge.left, 1);
 }
@@ -91,41 +113,43 @@ function drawFaults(context: CanvasRenderingContext2D, frame: Frame, curve: Curv
   for (const index of curve.x.keys()) {
     const fault = faultAt(curve, index);
     if (fault === undefined) continue;
-    const left = frame.x.toPixel(middleOf(curve, index));
+    const left = frame.x.toPixel(Number(curve.fault_x?.[index] ?? middleOf(curve, index)));
     if (left < taken + MARK_SIZE + 3) continue;
     drawMark(context, fault, left, frame.bottom, color);
     taken = left;
   }
 }
 
-/** With `highlight`, the curves of other labels fade. A mark has its curve's colour, unless every curve has one. */
+/** With `highlight`, the other curves fade. A mark has its curve's colour, unless every curve has one. */
 export function drawCurves(
   context: CanvasRenderingContext2D,
   frame: Frame,
   curves: readonly Curve[],
   highlight?: string,
 ) {
-  const anyHighlight = curves.some(({ label }) => label === highlight);
+  const isForward = ({ label, owners = [label] }: Curve) => !!highlight && owners.includes(highlight);
+  const anyHighlight = curves.some(isForward);
   const allFail = curves.every((curve) => curve.x.some((_, index) => faultAt(curve, index) !== undefined));
   context.save();
   context.beginPath();
   context.rect(frame.left, 0, frame.right - frame.left + 1, frame.bottom + MARK_SIZE);
   context.clip();
   context.lineJoin = "bevel";
-  for (const curve of curves) {
-    const { variable, dash } = seriesStyle(curve.style);
+  for (const curve of curves.toSorted((a, b) => (a.strength ?? 1) - (b.strength ?? 1))) {
+    const { variable, dash } = strokeOf(curve);
     const color = cssValue(variable);
-    const strength = anyHighlight && curve.label !== highlight ? 0.2 : 1;
+    const attention = anyHighlight && !isForward(curve) ? 0.2 : 1;
+    const strength = attention * (curve.strength ?? 1);
     context.fillStyle = context.strokeStyle = color;
     context.globalAlpha = 0.35 * strength;
-    if (curve.smoothed || curve.min?.some((low, index) => low !== curve.max?.[index]))
-      drawBand(context, frame, curve);
+    if (curve.smoothed || hasBand(curve)) drawBand(context, frame, curve);
     context.globalAlpha = strength;
     // A dense, jagged line is clearer when thin, and one of a single pixel is drawn ten times faster.
     context.lineWidth = !curve.smoothed && 3 * curve.x.length > frame.right - frame.left ? 1 : 1.5;
     context.setLineDash(dash);
     drawLine(context, frame, curve);
     context.setLineDash([]);
+    context.globalAlpha = attention;
     drawFaults(context, frame, curve, allFail ? undefined : color);
   }
   context.restore();

@@ -1,5 +1,5 @@
 /** From values to pixels and back, with round numbers for an axis. */
-import { formatDuration, formatNumber, formatTime } from "@/core/format";
+import { formatDuration, formatExact, formatNumber, formatTime } from "@/core/format";
 
 export type Range = readonly [low: number, high: number];
 
@@ -23,6 +23,13 @@ export interface Scale {
 
 const TIME_GAPS = [1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, 43200, 86400];
 const DAY = 86400;
+/** Each with the least gap between ticks for which it is used. */
+const STEP_UNITS = [
+  [1e11, 1e12, "T"],
+  [1e8, 1e9, "B"],
+  [1e5, 1e6, "M"],
+  [1e3, 1e3, "k"],
+] as const;
 
 function roundGap(least: number): number {
   const power = 10 ** Math.floor(Math.log10(least));
@@ -43,7 +50,8 @@ function tickText(value: number, gap: number, kind: AxisKind): string {
   }
   const digits = Math.min(15, Math.max(4, Math.ceil(Math.log10(Math.abs(value) / gap || 1)) + 1));
   if (kind === "relative") return formatDuration(value, digits);
-  if (kind === "step" && value && gap >= 1e3) return gap >= 1e5 ? `${value / 1e6}M` : `${value / 1e3}k`;
+  const [, size, unit] = STEP_UNITS.find(([least]) => gap >= least) ?? [0, 1, ""];
+  if (kind === "step" && value) return `${Number((value / size).toPrecision(15))}${unit}`;
   return formatNumber(value, digits);
 }
 
@@ -91,6 +99,33 @@ export function logScale(range: Range, pixels: Range): Scale {
   };
 }
 
+/** For a range with negative values: logarithmic to each side of zero, from the size `least` outwards. */
+export function signedLogScale(range: Range, pixels: Range, least: number): Scale {
+  const unit = Math.max(least, 1e-12 * Math.max(-range[0], range[1])) / 2;
+  const bend = (value: number) => Math.sign(value) * (Math.log10(unit + Math.abs(value)) - Math.log10(unit));
+  const inner = linearScale([bend(range[0]), bend(range[1])], pixels);
+  const toPixel = (value: number) => inner.toPixel(bend(value));
+  return {
+    range,
+    toPixel,
+    fromPixel(pixel) {
+      const bent = inner.fromPixel(pixel);
+      return Math.sign(bent) * unit * (10 ** Math.abs(bent) - 1);
+    },
+    ticks(count) {
+      const decades = inner.range[1] - inner.range[0];
+      const every = Math.ceil(decades / count);
+      const first = Math.ceil(Math.log10(unit) + (range[1] > 0 ? every / 2 : 0));
+      const sizes = Array.from({ length: 14 }, (_, index) => 10 ** (first + index * every));
+      const values = [...sizes.map((size) => -size), 0, ...sizes].filter(
+        (value) => value >= range[0] && value <= range[1],
+      );
+      if (values.length < 2) return linearTicks(range, Math.max(count / 2, 2), "number");
+      return values.map((value) => ({ value, text: formatNumber(value) }));
+    },
+  };
+}
+
 /** The range of the values that a scale can show, never of zero width. */
 export function extentOf(lists: Iterable<Iterable<unknown>>, log = false): Range | undefined {
   let [low, high] = [Infinity, -Infinity];
@@ -119,5 +154,7 @@ export const panned = ([low, high]: Range, share: number): Range => [
 
 export function formatAxisValue(value: number, kind: AxisKind): string {
   if (kind === "time") return formatTime(value);
-  return kind === "relative" ? formatDuration(value) : formatNumber(value, isWhole(kind) ? 15 : 4);
+  return kind === "relative"
+    ? formatDuration(value)
+    : formatExact(isWhole(kind) ? value : Number(value.toPrecision(7)));
 }

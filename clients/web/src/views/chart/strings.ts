@@ -4,6 +4,7 @@ export const t = {
   noPoints: "No points in this range",
   reaches: (value: string) => `reaches ${value}`,
   outliers: (value: string) => `Stretch the scale to the outliers, which reach ${value}`,
+  at: (x: string) => `at ${x}`,
   more: (count: number) => `and ${count} more`,
   curve: "Curve",
   axes: { step: "Step", time: "Time", relative: "After", index: "At", number: "At" },

@@ -1,54 +1,56 @@
 /** A chart's numbers as text: its twin for the keyboard and for screen readers. */
 import type { ReadonlySignal } from "@preact/signals";
-import { formatNumber } from "@/core/format";
-import { seriesStyle } from "@/core/theme";
+import { formatExact, formatResult } from "@/core/format";
 import { Name } from "@/ui/controls";
 import { type Column, Table } from "@/ui/table";
-import { type Curve, faultAt, nearestIndex, numberAt } from "./curve";
+import { type Curve, hasBand, type Look, numberAt, type Reading, readingsAt } from "./curve";
+import { strokeOf } from "./draw";
 import { type AxisKind, formatAxisValue } from "./scale";
 import { t } from "./strings";
 
-/** A sample of the line that curves of this style have. */
-export function Swatch({ style }: { style: number }) {
-  const { variable, dash } = seriesStyle(style);
+const DIGIT_WIDTH = 8;
+const CELL_PADDING = 20;
+
+/** A sample of the line that curves of this look have. */
+export function Swatch(look: Look) {
+  const { variable, dash } = strokeOf(look);
   return (
     <svg class="chart-swatch" viewBox="0 0 20 4" aria-hidden="true">
-      <path d="M0 2h20" stroke={`var(--${variable})`} stroke-dasharray={dash.join(" ")} />
+      <path
+        d="M0 2h20"
+        stroke={`var(--${variable})`}
+        stroke-dasharray={dash.join(" ")}
+        stroke-opacity={look.strength}
+      />
     </svg>
   );
 }
 
-export interface Reading {
-  curve: Curve;
-  index: number;
-  value: number;
+/** Wide enough for any of the numbers, so that the columns stand still under a moving cursor. */
+function widthFor(curves: readonly Curve[], textOf: (reading: Reading) => string): number {
+  const ends = [-Infinity, Infinity].flatMap((x) => readingsAt(curves, x));
+  return CELL_PADDING + DIGIT_WIDTH * Math.max(8, ...ends.map((reading) => textOf(reading).length + 2));
 }
-
-/** Each curve's bucket nearest to `x`. One that holds a NaN or an infinity reads as that. */
-export const readingsAt = (curves: readonly Curve[], x: number): Reading[] =>
-  curves
-    .filter((curve) => curve.x.length)
-    .map((curve) => {
-      const index = nearestIndex(curve, x);
-      return { curve, index, value: faultAt(curve, index) ?? numberAt(curve.last, index) };
-    });
 
 interface ValuesProps {
   label: string;
   curves: readonly Curve[];
   axis?: AxisKind;
+  axisName?: string;
   /** With no value, the table shows each curve's end. */
   cursor: ReadonlySignal<number | undefined>;
 }
 
-export function ChartValues({ label, curves, axis = "step", cursor }: ValuesProps) {
+export function ChartValues({ label, curves, axis = "step", axisName = t.axes[axis], cursor }: ValuesProps) {
+  const xText = ({ x }: Reading) => formatAxisValue(x, axis);
+  const valueText = ({ value }: Reading) => formatExact(value);
   const list = (key: "smoothed" | "min" | "max"): Column<Reading> => ({
     key,
     title: t[key],
     numeric: true,
-    width: 92,
+    width: 104,
     value: ({ curve, index }) => numberAt(curve[key], index),
-    cell: ({ curve, index }) => formatNumber(curve[key]?.[index]),
+    cell: ({ curve, index }) => formatResult(curve[key]?.[index]),
   });
   const columns: Column<Reading>[] = [
     {
@@ -57,28 +59,29 @@ export function ChartValues({ label, curves, axis = "step", cursor }: ValuesProp
       value: ({ curve }) => curve.label,
       cell: ({ curve }) => (
         <span class="row">
-          <Swatch style={curve.style} />
+          <Swatch {...curve} />
           <Name text={curve.label} />
         </span>
       ),
     },
     {
       key: "x",
-      title: t.axes[axis],
+      title: axisName,
       numeric: true,
-      width: axis === "time" ? 170 : 84,
-      value: ({ curve, index }) => numberAt(curve.x_last ?? curve.x, index),
-      cell: ({ curve, index }) => formatAxisValue(numberAt(curve.x_last ?? curve.x, index), axis),
+      width: widthFor(curves, xText),
+      value: ({ x }) => x,
+      cell: xText,
     },
     {
       key: "value",
       title: t.value,
       numeric: true,
-      width: 84,
+      width: widthFor(curves, valueText),
       value: ({ value }) => value,
-      cell: ({ value }) => formatNumber(value),
+      cell: valueText,
     },
-    ...(["smoothed", "min", "max"] as const).filter((key) => curves.some((curve) => curve[key])).map(list),
+    ...(curves.some(({ smoothed }) => smoothed) ? [list("smoothed")] : []),
+    ...(curves.some(hasBand) ? [list("min"), list("max")] : []),
   ];
   return (
     <Table
