@@ -95,8 +95,10 @@ static size_t drop_copies(const struct tag *tag, struct writer *writers, size_t 
     size_t kept = 0;
     for (struct writer *one = writers; one < writers + count; one++) {
         for (struct writer *later = one + 1; !one->is_copy && later < writers + count; later++) {
-            if (has_one_format && later->start != one->start)
+            if (later->start != one->start && has_one_format)
                 break;
+            if (later->start != one->start && later->file->kind == one->file->kind)
+                continue;
             later->is_copy = later->is_copy || repeats(tag, later, one);
             one->is_copy = !later->is_copy && repeats(tag, one, later);
         }

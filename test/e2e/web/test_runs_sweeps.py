@@ -14,8 +14,10 @@ pytestmark = pytest.mark.client
 
 # The rows of pixels, as shares of the height, that the first run's colour is in at a share of the width.
 BLUE_AT = """(canvas, share) => {
-    const { data } = canvas.getContext("2d").getImageData(Math.floor(share * canvas.width), 0, 8, canvas.height);
-    const blue = [...Array(data.length / 4).keys()].filter((at) => data[4 * at + 3] > 100 && data[4 * at + 2] - data[4 * at] > 100);
+    const left = Math.floor(share * canvas.width);
+    const { data } = canvas.getContext("2d").getImageData(left, 0, 8, canvas.height);
+    const isBlue = (at) => data[4 * at + 3] > 100 && data[4 * at + 2] - data[4 * at] > 100;
+    const blue = [...Array(data.length / 4).keys()].filter(isBlue);
     return blue.map((at) => at / 8 / canvas.height);
 }"""
 
