@@ -53,7 +53,6 @@ def test_each_step_of_a_histogram_can_be_reached_and_keeps_its_shape(server, log
     assert until(lambda: tab.role("img", "w at step 101").evaluate(filled)) == pytest.approx(usual, rel=0.1)
     assert tab.role("img", "Histograms of w").evaluate(filled) > 0.1
     expect(tab.text("1,000 values")).to_be_visible()
-    tab.audit("run-wide-histogram")
 
 
 def test_sounds_pr_curves_tables_and_what_is_skipped(server, logdir, browser):

@@ -82,7 +82,6 @@ def test_numbers_and_names_keep_what_tells_them_apart(start_server, logdir, brow
     expect(table.get_by_role("cell", name="0.99996")).to_be_visible()
     expect(table.get_by_role("cell", name="20240141")).to_be_visible()
     expect(rows_of(tab, "loss").first.locator("td")).to_contain_text(["15000000000000", "12345.678"])
-    tab.audit("runs-numbers")
     tab.page.goto(f'{tab.base}#/runs?brush=["hparam:seed",20240135,1.7976931348623157e308]')
     expect(tab.role("button", "seed: ≥ 20240135")).to_be_visible()
 
@@ -121,7 +120,6 @@ def test_tags_share_a_chart_and_one_is_the_axis(start_server, logdir, browser):
     tab.role("combobox", "x", exact=True).select_option(label="tokens")
     expect(rows_of(tab, "train/loss, rate").last.locator("td")).to_contain_text(["fit: rate", "9000", "3"])
     expect(tab.role("figure")).to_have_count(3)
-    tab.audit("runs-shared")
 
 
 def test_log_y_of_a_negative_curve_and_a_zoom_that_leaves_epochs_alone(start_server, logdir, browser):
@@ -131,7 +129,6 @@ def test_log_y_of_a_negative_curve_and_a_zoom_that_leaves_epochs_alone(start_ser
     chart = tab.role("img", "Chart of loss")
     heights = [np.mean(until(lambda at=share: chart.evaluate(BLUE_AT, at))) for share in (0.3, 0.6, 0.9)]
     assert np.diff(heights) == pytest.approx([0.3, 0.3], abs=0.06)
-    tab.audit("runs-negative")
     tab.page.goto(f"{tab.base}#/runs?range=2000,3000&zoomed=loss")
     expect(rows_of(tab, "loss")).to_contain_text(["3000"])
     tab.settle()

@@ -85,7 +85,9 @@ export function drawRidges(
   drawAxes(context, frame);
   for (const [index, histogram] of histograms.entries()) {
     trace(histogram);
-    context.strokeStyle = cssValue(fits(histogram) ? "surface" : "warning");
+    const [low, high] = rangeOf(histogram);
+    const isThin = pixelOf(high) - pixelOf(low) < PARTS; // an outline in the background's colour would hide it
+    context.strokeStyle = cssValue(fits(histogram) ? (isThin ? "series-0" : "surface") : "warning");
     if (fits(histogram)) {
       context.fillStyle = cssValue("surface");
       context.fill();
