@@ -74,6 +74,17 @@ static bool parse(struct parameter_value *value, struct error *err)
                                   types[row->type].words, SPAN_ARGS(text));
 }
 
+/* The first value counts, but a bad one after it is still refused. */
+static bool check_repeats(struct request *req, const struct parameter *row)
+{
+    for (size_t i = 0; !parameter_is_in_body(req->method) && i < req->query.count; i++) {
+        struct parameter_value repeat = { row, .text = req->query.items[i].value };
+        if (repeat.text.len && span_is(req->query.items[i].name, row->name) && !parse(&repeat, &req->error))
+            return false;
+    }
+    return true;
+}
+
 static bool check(struct request *req, const struct parameter *row)
 {
     struct parameter_value *value = ARENA_NEW(&req->arena, struct parameter_value);
@@ -108,7 +119,7 @@ bool parameter_check_all(struct request *req)
         return false;
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         for (const struct parameter *row = lists[i]; row && row->name; row++)
-            if (!check(req, row))
+            if (!check(req, row) || !check_repeats(req, row))
                 return false;
     const char *name;
     json_object_foreach (body, name, member)

@@ -10,9 +10,10 @@
 
 #define INDEX "index.html"
 
-static const char OWN_POLICY[] = "default-src 'none'; script-src 'self'; style-src 'self'; "
-                                 "img-src 'self' blob:; connect-src 'self'; worker-src 'self'; "
-                                 "base-uri 'none'; form-action 'none'; frame-ancestors 'self'";
+static const char OWN_POLICY[] =
+    "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' blob:; media-src 'self'; connect-src 'self'; worker-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'self'";
 
 /* MindInsight's UI does not start without eval. */
 static const char FOLDER_POLICY[] = "default-src 'self'; script-src 'self' 'unsafe-eval'; "

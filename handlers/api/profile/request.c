@@ -1,6 +1,7 @@
 #include "handlers/api/profile/request.h"
 
 #include "handlers/app.h"
+#include "streams/runs/runs.h"
 
 bool profile_request_is_relative(struct span path)
 {
@@ -27,4 +28,11 @@ enum outcome profile_request_serve(struct request *req, profile_reply *reply)
     if (reply(self))
         return DONE;
     return self->turn->is_over ? AGAIN : FAILED;
+}
+
+bool profile_request_open(struct profile_request *self, struct span run, struct span subfolder)
+{
+    const struct app *app = self->req->context;
+    self->profile.base = roots_locate(&app->runs->roots, &self->req->arena, &run)->path;
+    return profile_open(&self->profile, run, subfolder);
 }

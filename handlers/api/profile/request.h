@@ -22,6 +22,9 @@ typedef bool profile_reply(struct profile_request *);
 
 enum outcome profile_request_serve(struct request *req, profile_reply *reply);
 
+/* profile_open, in the log folder that the run lies in. */
+bool profile_request_open(struct profile_request *self, struct span run, struct span subfolder);
+
 /* Whether a run's path stays inside the base folder. */
 bool profile_request_is_relative(struct span path);
 

@@ -320,7 +320,7 @@ static bool open_and_reply(struct profile_request *self)
     struct span run = parameter_text(self->req, "run");
     if (!profile_request_is_relative(run))
         return profile_request_fail(self, &BAD_VALUE, "'run' must be a path inside the base folder");
-    return profile_open(&self->profile, run, (struct span){ 0 }) &&
+    return profile_request_open(self, run, (struct span){ 0 }) &&
            (*(profile_reply *const *)self->req->route->data)(self);
 }
 

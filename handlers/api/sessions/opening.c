@@ -3,6 +3,7 @@
 #include "streams/debugger/watchlist.h"
 #include "streams/dumps/player.h"
 #include "streams/jobs/mirror.h"
+#include "streams/runs/runs.h"
 
 /* What is known of a dump that has changed is void, so it gets another id. Only the watchpoints go along. */
 static struct session *renew(struct debugger *debugger, struct session *old, struct span folder,
@@ -27,8 +28,10 @@ static struct dump *begin_dump(struct request *req, struct span folder)
 {
     const struct app *app = req->context;
     struct span id = folder;
-    if (!span_skip(&id, SPAN(JOB_PREFIX)) || !history_is_id(id))
-        return dump_new((struct dump_fence){ app->logdir, app->follow_links }, folder, &req->error);
+    if (!span_skip(&id, SPAN(JOB_PREFIX)) || !history_is_id(id)) {
+        const char *base = roots_locate(&app->runs->roots, &req->arena, &folder)->path;
+        return dump_new((struct dump_fence){ base, app->follow_links }, folder, &req->error);
+    }
     /* The history is its owner's alone, and may itself be reached through a link. */
     struct dump *dump =
         dump_new((struct dump_fence){ app->mirror->history.folder, true },

@@ -66,7 +66,7 @@ static bool read_device(struct profile_request *self)
 
 bool naming_open(struct profile_request *self)
 {
-    return profile_open(&self->profile, self->run, self->subfolder);
+    return profile_request_open(self, self->run, self->subfolder);
 }
 
 /* MindInsight's clients see which fault is found first. */

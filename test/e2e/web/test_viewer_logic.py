@@ -1,27 +1,14 @@
 """The viewers' arithmetic, run under Node on random input."""
 
 import itertools
-import json
 import random
-import subprocess
 
 import numpy as np
 import pytest
 
-from harness.server import ROOT
+from harness.web_logic import evaluate
 
 pytestmark = pytest.mark.client
-WEB = ROOT / "clients/web"
-
-
-def evaluate(module, function, cases):
-    """The results of a JavaScript function, to which the module is `m`; null where it throws."""
-    program = f"""import * as m from "./src/{module}";
-        const attempt = (each) => {{ try {{ return ({function})(...each); }} catch {{ return null; }} }};
-        console.log(JSON.stringify({json.dumps(cases)}.map(attempt)));"""
-    esbuild = [WEB / "node_modules/.bin/esbuild", "--bundle", "--tsconfig=tsconfig.json"]
-    bundled = subprocess.check_output(esbuild, input=program, text=True, cwd=WEB)
-    return json.loads(subprocess.check_output(["node"], input=bundled, text=True))
 
 
 def pick(array, text):
