@@ -14,7 +14,7 @@ static void emit_plugins(struct buffer *out, struct run *run)
 {
     emit_object(out, "plugins");
     for (enum tag_kind kind = 0; kind < TAG_TEXT; kind++)
-        tags_emit(out, TAG_KIND_NAMES[kind], run, kind, true);
+        tags_emit(out, TAG_KIND_NAMES[kind], run, kind);
     for (enum graph_mode mode = 0; mode < GRAPH_MODES; mode++)
         tags_emit_graphs(out, GRAPH_KIND_NAMES[mode], run, mode, OFFER_MINDSPORE, FINAL_GRAPH);
     emit_object_end(out);
@@ -112,7 +112,7 @@ static enum outcome plugins(struct request *req)
         return request_park(req, runs_waiters(runs), FIRST_LOAD_SECONDS);
     run = lookup_run(req, runs, id);
     if (wants_update)
-        scan_folder(&runs->scan, run ? run->path : runs->settings.logdir);
+        scan_folder(&runs->scan, run ? run->path : runs->roots.items->path);
     if (!run)
         return FAILED;
     emit_plugins(reply_begin(req), run);
@@ -140,7 +140,7 @@ static enum outcome single_job(struct request *req)
     if (is_graph)
         tags_emit_graphs(out, "tags", run, mode, OFFER_MINDSPORE, NULL);
     else
-        tags_emit(out, "tags", run, kind, true);
+        tags_emit(out, "tags", run, kind);
     emit_object_end(out);
     return long_reply_end(req);
 }
