@@ -25,6 +25,7 @@ static const struct command {
     { "diff", diff_command, "find where two dumps part" },
     { "explain", explain_command, "say what a kind of finding means, and how to fix or silence it" },
     { "export", export_command, "write logged scalars to CSV and images to files" },
+    { "mcp", mcp_command, "let a coding agent read your jobs" },
 };
 
 static void print_usage(FILE *out)

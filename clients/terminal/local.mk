@@ -8,8 +8,7 @@ libstepscope_a_SOURCES += \
 	clients/terminal/response.c clients/terminal/response.h \
 	clients/terminal/service.c clients/terminal/service.h \
 	clients/terminal/signals.c clients/terminal/signals.h \
-	clients/terminal/stacks.c \
-	clients/terminal/stacks.h \
+	clients/terminal/stacks.c clients/terminal/stacks.h \
 	clients/terminal/summary.c clients/terminal/summary.h \
 	clients/terminal/text.c clients/terminal/text.h \
 	clients/terminal/tools.h
@@ -17,8 +16,7 @@ libstepscope_a_SOURCES += \
 # run
 libstepscope_a_SOURCES += \
 	clients/terminal/run/child.c clients/terminal/run/child.h \
-	clients/terminal/run/crashes.c \
-	clients/terminal/run/crashes.h \
+	clients/terminal/run/crashes.c clients/terminal/run/crashes.h \
 	clients/terminal/run/environment.c clients/terminal/run/environment.h \
 	clients/terminal/run/follow.c clients/terminal/run/follow.h \
 	clients/terminal/run/mailbox.c clients/terminal/run/mailbox.h \
@@ -63,6 +61,7 @@ libstepscope_a_SOURCES += \
 	clients/terminal/debug/listing.c \
 	clients/terminal/debug/status.c clients/terminal/debug/status.h \
 	clients/terminal/debug/nodes.c \
+	clients/terminal/debug/opening.c clients/terminal/debug/opening.h \
 	clients/terminal/debug/places.c \
 	clients/terminal/debug/plots.c clients/terminal/debug/plots.h \
 	clients/terminal/debug/printing.c clients/terminal/debug/printing.h \
@@ -83,6 +82,8 @@ libstepscope_a_SOURCES += \
 # export
 libstepscope_a_SOURCES += clients/terminal/export.c
 
+# mcp
+libstepscope_a_SOURCES += clients/terminal/mcp/mcp.c clients/terminal/mcp/toolbox.c clients/terminal/mcp/toolbox.h
 
 # explain, whose text is the detectors' docstrings
 libstepscope_a_SOURCES += clients/terminal/explain.c

@@ -7,5 +7,6 @@ int show_command(int argc, char **argv);
 int debug_command(int argc, char **argv);
 int explain_command(int argc, char **argv);
 int export_command(int argc, char **argv);
+int mcp_command(int argc, char **argv);
 int check_command(int argc, char **argv);
 int diff_command(int argc, char **argv);

@@ -5,12 +5,12 @@
 
 #include "base/log.h"
 #include "clients/terminal/debug/commands.h"
+#include "clients/terminal/debug/opening.h"
 #include "clients/terminal/debug/prompt.h"
 #include "clients/terminal/debug/status.h"
 #include "clients/terminal/jobs/choice.h"
 #include "clients/terminal/signals.h"
 #include "clients/terminal/tools.h"
-#include "streams/jobs/history.h"
 
 #define LONGEST_LINE MIB
 
@@ -47,14 +47,9 @@ static const struct option_table OPTIONS = {
     .count = COUNT_OF(rows),
 };
 
-static bool await_dump(struct console *console, const char *session, struct error *err)
+static bool adopt_session(struct console *console)
 {
-    struct remote *remote = console->remote;
-    if (!remote_refresh(remote, err) || !console_choose_named(console, session, err))
-        return false;
-    while (remote_is(remote, "pending") && remote_is_active(remote->session))
-        if (!remote_begin_wait(remote, remote->api, err) || !remote_finish_wait(remote, remote->api, err))
-            return false;
+    console_choose(console, console->remote->session);
     return true;
 }
 
@@ -62,45 +57,19 @@ static bool open_dump(struct service *service, struct console *console, const ch
 {
     char ids[1][SESSION_ID_SIZE];
     console->dump_folder = folder;
-    return service_start_with_dumps(service, &folder, 1, ids, err) && await_dump(console, ids[0], err);
-}
-
-static bool open_saved_step(struct console *console, const json_t *job, struct error *err)
-{
-    const json_t *saved = json_object_get(job, "saved_step");
-    const char *id = member_text(job, "id");
-    if (member_is(saved, "where", "host"))
-        return error_set(err, &NO_SUCH_PATH, "the step of job %s is saved on %s; there, add --server private",
-                         id, member_text(saved, "host"));
-    if (!member_is(saved, "where", "here"))
-        return error_set(err, &NO_SUCH_PATH, "job %s has no saved step: %s", id,
-                         member_exists(job, "saved_step")
-                             ? "it has made room for newer jobs"
-                             : "only that of a PyTorch job's first error is kept");
-    struct remote *remote = console->remote;
-    json_t *session =
-        api_post(remote->api, json_pack("{ss+}", "dump", JOB_PREFIX, id), err, "/api/v1/sessions");
-    bool ok = session && await_dump(console, member_text(session, "id"), err);
-    json_decref(session);
-    /* Another person may be looking at it, at a step of their choice. */
-    return ok && (member_int(remote->session, "step") ||
-                  (remote_post(remote, "jump", json_pack("{sO}", "step", json_object_get(saved, "step")),
-                               NULL, err) &&
-                   remote_refresh(remote, err)));
+    return service_start_with_dumps(service, &folder, 1, ids, err) &&
+           opening_await_dump(console->remote, ids[0], err) && adopt_session(console);
 }
 
 /* Its live session, if the server has that, and else its saved step. */
 static bool open_job(struct console *console, const char *id_or_name, struct error *err)
 {
     struct remote *remote = console->remote;
-    json_t *job = remote_refresh(remote, err) ? choice_fetch_job(remote->api, id_or_name, err) : NULL;
-    MEMBER_FOREACH (session, remote->sessions, "sessions")
-        if (job && !remote->session && member_is(session, "job_id", member_text(job, "id")) &&
-            remote_is_active(session))
-            console_choose(console, session);
-    bool ok = job && (remote->session || open_saved_step(console, job, err));
+    json_t *job = choice_fetch_job(remote->api, id_or_name, err);
+    bool ok = job && opening_find_live(remote, job, err) &&
+              (remote->session || opening_of_saved_step(remote, job, err));
     json_decref(job);
-    return ok;
+    return ok && adopt_session(console);
 }
 
 static bool reach_job(struct service *service, struct console *console, const char *url,
