@@ -207,7 +207,9 @@ static void judge_progress(struct session *session)
     hangs_judge(world);
     stragglers_judge(world);
     if (world->hang.cause && session->is_ending)
-        world_instruct_all(world, "exit");
+        world_instruct_all(world, "exit",
+                           session->job.is_ending_for_hit ? SPAN("{\"by\":\"hit\"}")
+                                                          : SPAN("{\"by\":\"person\"}"));
     if (world->hang.cause != before)
         session_touch(session);
 }

@@ -76,7 +76,7 @@ struct job_metadata {
     struct buffer device_name, backend, version, node_name, graph_name;
     double replaced_at; /* when it took the place of a job that had not ended; else 0 */
     bool has_greeted;
-    bool has_had_hit;
+    bool has_had_hit, is_ending_for_hit;
     bool is_mismatched;
     bool recommendation_confirmed;
     bool enable_recheck;

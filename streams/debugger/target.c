@@ -424,6 +424,7 @@ void target_add_hits(struct session *session, struct rank *rank, struct hits *hi
 void target_pause(struct session *session, bool ends_job)
 {
     session->is_ending |= ends_job;
+    session->job.is_ending_for_hit |= ends_job;
     interrupt(session);
 }
 

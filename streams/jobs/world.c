@@ -174,13 +174,13 @@ void world_instruct(struct rank_progress *rank, const char *name, struct blob *j
     *place = (struct instruction){ name, blob_pin(json) };
 }
 
-void world_instruct_all(struct world *world, const char *name)
+void world_instruct_all(struct world *world, const char *name, struct span json)
 {
-    struct blob *nothing = blob_copy(SPAN("{}"));
+    struct blob *shared = blob_copy(json);
     for (size_t id = 0; id < world->ranks.count; id++)
         if (world_is_heard(&world->ranks.items[id]))
-            world_instruct(&world->ranks.items[id], name, nothing);
-    blob_release(nothing);
+            world_instruct(&world->ranks.items[id], name, shared);
+    blob_release(shared);
 }
 
 void world_drop_instructions(struct rank_progress *rank)
@@ -193,7 +193,7 @@ void world_drop_instructions(struct rank_progress *rank)
 void world_ask_for_stacks(struct world *world)
 {
     world_note_silence(world);
-    world_instruct_all(world, "stack");
+    world_instruct_all(world, "stack", SPAN("{}"));
     world->stacks_asked_at = clock_steady();
     world->stacks_owed = 0;
     for (size_t id = 0; id < world->ranks.count; id++)

@@ -116,7 +116,7 @@ void world_judge_soon(struct world *world);
 
 /* `name` is a literal. It takes the place of one of that name that the rank has not heard yet. */
 void world_instruct(struct rank_progress *rank, const char *name, struct blob *json);
-void world_instruct_all(struct world *world, const char *name);
+void world_instruct_all(struct world *world, const char *name, struct span json);
 void world_drop_instructions(struct rank_progress *rank);
 
 /* `stack_waiters` is woken when `stacks_owed` has come down to 0. */

@@ -85,10 +85,10 @@ class Monitor:
             self.sender.is_ending = self.sender.is_urgent = True
         self.status.post_if_due()
 
-    def _exit_while_stuck(self, _: object) -> None:
+    def _exit_while_stuck(self, instruction: Mapping[str, str]) -> None:
         if is_in_notebook():  # whose kernel is worth more than this cell
             return
-        self.status.fields.update(ended_by="hit" if self.sender.is_ending else "person", status=FOUND_STATUS)
+        self.status.fields.update(ended_by=instruction["by"], status=FOUND_STATUS)
         if not self.status.end():
             warn(f"the job was stuck after step {self.status.steps}, and has been ended.")
         self.sender.leave_at_once()

@@ -147,7 +147,7 @@ class Sender:
     def leave_at_once(self) -> None:
         """On the sending thread, as the process is about to exit."""
         with contextlib.suppress(ServerError):
-            self.flush(BRIEF_PATIENCE_SECONDS, terminate=True)
+            self.flush(BRIEF_PATIENCE_SECONDS)
             self._mirror(is_last=True)
 
     def leave_to_parent(self) -> None:
