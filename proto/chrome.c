@@ -172,6 +172,27 @@ bool chrome_next(struct chrome_reader *reader, struct chrome_item *item, struct 
            error_set(err, &BAD_VALUE, "%s has no traceEvents", reader->input->name);
 }
 
+bool chrome_begins(struct input *input)
+{
+    struct error err = { 0 };
+    if (!input->ended)
+        input_refill(input, &err); /* a cut gzip stream still gives its start */
+    struct input start = { .name = input->name, .unread = input->unread, .ended = true };
+    struct chrome_reader reader = { &start };
+    struct chrome_item item;
+    bool is_trace = false, goes_on = true;
+    while (goes_on && !is_trace) {
+        goes_on = chrome_next(&reader, &item, &err) && item.key.ptr;
+        const struct json_node *phase = chrome_event_of(item.value).ph;
+        if (reader.is_bare)
+            is_trace = json_index_is_string(phase) && json_index_word(phase).len == 1;
+        else /* on a large cluster, what torch puts before the events is longer than a piece */
+            is_trace = reader.has_events || span_is(buffer_span(&reader.key), "distributedInfo");
+    }
+    chrome_reader_free(&reader);
+    return is_trace;
+}
+
 void chrome_reader_free(struct chrome_reader *reader)
 {
     json_index_free(&reader->json);

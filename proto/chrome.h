@@ -33,6 +33,9 @@ struct chrome_item {
     const struct json_node *value; /* NULL at the end */
 };
 
+/* Whether the first piece of an input, which this reads, is the start of a trace. */
+bool chrome_begins(struct input *input);
+
 /* Bad text is BAD_VALUE, with the input's name and the line. */
 bool chrome_next(struct chrome_reader *reader, struct chrome_item *item, struct error *err);
 void chrome_reader_free(struct chrome_reader *reader);

@@ -26,7 +26,27 @@ static const struct rule SLOW_UPDATE = {
     "%",
     25,
     "Split the gradients' AllReduce with all_reduce_fusion_config, so that it overlaps the backward pass.",
-    "Pass fused=True or foreach=True to the optimizer, or take larger batches.",
+    "Pass fused=True to the optimizer if it has that option, or take larger batches.",
+};
+static const struct rule SLOW_FUSED_UPDATE = {
+    "slow_update",
+    "%",
+    25,
+    "The optimizer is fused already. Take larger batches, or accumulate gradients over several.",
+};
+static const struct rule STALLS = {
+    "unexplained_time",
+    "%",
+    20,
+    "Python code ran or waited there: data that comes from no DataLoader, logging and saving are usual. To "
+    "see "
+    "which, wrap it in torch.profiler.record_function, or record with with_stack=True.",
+};
+static const struct rule PYTHON_OVERHEAD = {
+    "python_overhead",
+    "%",
+    50,
+    "Take larger batches, or use torch.compile. Recording stacks adds to this time.",
 };
 static const struct rule UNEVEN_STEPS = {
     "uneven_steps",
@@ -112,6 +132,20 @@ static const struct rule COMMUNICATION = {
     "Accumulate gradients over several batches, or choose a parallel strategy that redistributes less.",
     "Accumulate gradients under no_sync(), or compress them with a communication hook.",
 };
+static const struct rule COMMUNICATION_ALONE = {
+    "communication",
+    "%",
+    100 * CLUSTER_SHARE_LIMIT,
+    "One rank's profile cannot tell a slow transfer from waiting for a slower rank. Record every rank into "
+    "one "
+    "folder.",
+};
+static const struct rule UNEVEN_RANKS = {
+    "uneven_ranks",
+    "%",
+    100 * CLUSTER_SHARE_LIMIT,
+    "Compare the ranks' steps. Batches of unequal size or cost make a different rank late each time.",
+};
 static const struct rule SLOW_LINK = {
     "slow_link",
     "%",
@@ -125,9 +159,11 @@ static const struct rule HEAVY_STAGE = {
     "Move layers from it to a neighbouring stage.",
 };
 
+enum { WORTH_TUNING_PERCENT = 25 }; /* of a step */
+
 struct adviser {
     struct profile *profile;
-    struct span device;
+    const struct device *device;
     struct sheet *pieces;
 };
 
@@ -158,21 +194,29 @@ static double percent(double part, double whole)
     return 100 * figure_ratio(part, whole);
 }
 
+static double of_step(const struct adviser *self, double ms)
+{
+    return percent(ms, self->device->mean.total);
+}
+
+/* While an accelerator still has work, what the host does meanwhile costs nothing. */
+static double cost_of(const struct device *device, enum phase phase)
+{
+    return device->figures ? device->figures->unhidden[phase] : device->mean.in[phase];
+}
+
 static bool look_at_means(struct adviser *self)
 {
-    const struct device *device = device_load(self->profile, self->device);
-    if (!device)
-        return false;
-    struct step_times mean = device->mean;
-    double input = percent(mean.input, mean.total), update = percent(mean.update, mean.total);
-    double talk = percent(device->communication_ms, mean.total),
-           full = percent(device->peak_bytes, device->capacity_bytes);
-    advise(self, &INPUT_BOUND, input, input, "A step waits %.2f ms for its data, %.1f%% of its time.",
-           mean.input, input);
-    advise(self, &SLOW_UPDATE, update, update / 2, "Updating the weights takes %.2f ms, %.1f%% of a step.",
-           mean.update, update);
-    advise(self, &COMMUNICATION, talk, talk / 2, "Communication takes %.2f ms, %.1f%% of a step.",
-           device->communication_ms, talk);
+    const struct device *device = self->device;
+    double input_ms = cost_of(device, PHASE_INPUT), input = of_step(self, input_ms);
+    double update_ms = cost_of(device, PHASE_UPDATE), update = of_step(self, update_ms);
+    double full = percent(device->peak_bytes, device->capacity_bytes);
+    const char *meanwhile = device->figures && device->figures->has_kernels ? " with the device idle" : "";
+    advise(self, &INPUT_BOUND, input, input, "A step waits %.2f ms for its data%s, %.1f%% of its time.",
+           input_ms, meanwhile, input);
+    advise(self, device->figures && device->figures->has_fused_update ? &SLOW_FUSED_UPDATE : &SLOW_UPDATE,
+           update, update / 2, "Updating the weights takes %.2f ms%s, %.1f%% of a step.", update_ms,
+           meanwhile, update);
     advise(self, &MEMORY_FULL, full, 20, "Memory peaks at %.2f GiB, %.1f%% of the device's.",
            device->peak_bytes / GIB, full);
     return true;
@@ -181,14 +225,11 @@ static bool look_at_means(struct adviser *self)
 static bool look_at_steps(struct adviser *self)
 {
     struct turn *turn = &self->profile->turn;
-    const struct parsed_file *file = steps_load(self->profile, self->device, NULL);
-    if (!file)
-        return false;
     struct sheet *steps = sheet_for_turn(turn, 2);
-    TURN_FOR (turn, i, steps_count(file), return false) {
+    TURN_FOR (turn, i, self->device->step_count, return false) {
         struct cell *step = table_add_row(&steps->table);
-        step[0] = cell_of_real(steps_ms(file, parsed_file_row(file, i), "total"));
-        step[1] = cell_of_int(steps_number(file, i));
+        step[0] = cell_of_real(self->device->steps[i].total);
+        step[1] = cell_of_int(self->device->steps[i].number);
     }
     const struct table_selection *sorted = sheet_sort(turn, steps, 0);
     if (!sorted || sorted->count < 3)
@@ -201,32 +242,70 @@ static bool look_at_steps(struct adviser *self)
     return true;
 }
 
+static void look_at_gaps(struct adviser *self, const struct trace_figures *figures)
+{
+    /* A stall in one step of many is a hiccup, or else makes the steps uneven. */
+    bool is_usual = 2 * figures->stalling_steps >= figures->step_count;
+    double stalled = is_usual ? of_step(self, figures->stalled) : 0;
+    double overhead_ms = figures->mean.in[PHASE_OTHER] - figures->stalled,
+           overhead = of_step(self, overhead_ms);
+    advise(
+        self, &STALLS, stalled, stalled,
+        "No operator runs for %.2f ms, %.1f%% of a step, in long stretches. The longest lasts %.2f ms%s%.*s.",
+        figures->stalled, stalled, figures->longest_stall, figures->stall_place.len ? ", in " : "",
+        SPAN_ARGS(figures->stall_place));
+    advise(self, &PYTHON_OVERHEAD, overhead, overhead / 2,
+           "Short gaps between operators add up to %.2f ms, %.1f%% of a step.", overhead_ms, overhead);
+}
+
+/* Waiting for data and long stalls have advice of their own. */
+static void look_at_accelerator(struct adviser *self, const struct trace_figures *figures)
+{
+    const double *idle_in = figures->unhidden;
+    double idle_ms = idle_in[PHASE_COMPUTE] + idle_in[PHASE_UPDATE] + idle_in[PHASE_OTHER] - figures->stalled;
+    double idle = percent(idle_ms, figures->mean.total);
+    advise(self, &IDLE_DEVICE, idle, idle / 2,
+           "The device waits for the host to queue work for %.1f%% of %s.", idle,
+           figures->step_count ? "a step" : "the trace");
+    advise(self, &SYNCS, figures->syncs, 15, "A step stops %.1f times to read a number back from the device.",
+           figures->syncs);
+}
+
+static void advise_on_top_operator(struct adviser *self, struct span name, double share)
+{
+    advise(self, &DOMINANT_OPERATOR, share, share / 3, "%.*s takes %.1f%% of all the operators' time.",
+           SPAN_ARGS(name), share);
+}
+
 static bool look_at_trace(struct adviser *self)
 {
-    const struct parsed_file *figures = profile_load(self->profile, &TRACE_FIGURES_FILE, self->device, NULL);
-    if (!figures || figures->is_absent)
-        return figures != NULL;
-#define FIGURE(name) json_index_number(json_index_get(figures->root, name))
-    double duration = FIGURE("duration_ms"), busy = FIGURE("device_busy_ms"),
-           call_us = FIGURE("mean_call_us");
-    double calls = FIGURE("calls"), syncs = FIGURE("syncs"), growth = FIGURE("growth_bytes") / MIB,
-           steps = FIGURE("steps");
-#undef FIGURE
-    double idle = busy ? percent(duration - busy, duration) : 0;
-    advise(self, &IDLE_DEVICE, idle, idle / 2, "The device is idle for %.1f%% of the trace.", idle);
-    if (!steps) {
-        advise(self, &NO_STEPS, duration, 0, "The trace marks no steps in its %.1f ms.", duration);
+    const struct trace_figures *figures = self->device->figures;
+    if (!figures)
+        return true;
+    if (figures->has_kernels)
+        look_at_accelerator(self, figures);
+    if (percent(figures->top_ms, figures->mean.total) > WORTH_TUNING_PERCENT)
+        advise_on_top_operator(self, figures->top_operator, 100 * figures->top_share);
+    if (!figures->step_count) {
+        advise(self, &NO_STEPS, figures->mean.total, 0, "The trace marks no steps in its %.1f ms.",
+               figures->mean.total);
         return true;
     }
-    advise(self, &SMALL_OPERATORS, call_us < 10 ? calls : 0, 25,
-           "A step makes %.1f operator calls, of only %.1f µs each.", calls, call_us);
-    advise(self, &SYNCS, syncs, 15, "A step stops %.1f times to read a number back from the device.", syncs);
-    advise(self, &MEMORY_GROWTH, growth, 50, "Each step leaves %.1f MiB more allocated than the one before.",
-           growth);
+    look_at_gaps(self, figures);
+    bool are_small = figures->call_us < 10 &&
+                     of_step(self, cost_of(self->device, PHASE_COMPUTE) +
+                                       cost_of(self->device, PHASE_UPDATE)) > WORTH_TUNING_PERCENT;
+    advise(self, &SMALL_OPERATORS, are_small ? figures->calls : 0, 25,
+           "A step makes %.1f operator calls, of only %.1f µs each.", figures->calls, figures->call_us);
+    double growth = figures->growth_bytes / MIB;
+    advise(self, &MEMORY_GROWTH, growth, 50,
+           "Each step leaves %.1f MiB more allocated than the one before%s%.*s.", growth,
+           figures->growth_holder.len ? ". The largest part comes from " : "",
+           SPAN_ARGS(figures->growth_holder));
     return true;
 }
 
-/* Of the first table that has times. Named ranges are not operators. */
+/* Of the first of MindSpore's tables that has times. */
 static bool look_at_operators(struct adviser *self)
 {
     struct turn *turn = &self->profile->turn;
@@ -235,11 +314,11 @@ static bool look_at_operators(struct adviser *self)
         struct span name;
         double whole;
     } *top = TURN_STATE(turn, struct top);
-    TURN_WHILE (turn, i, OPERATOR_TABLES[i].name && !top->whole, return false) {
+    TURN_WHILE (turn, i, !self->device->figures && OPERATOR_TABLES[i].name && !top->whole, return false) {
         const struct operator_table *table = &OPERATOR_TABLES[i];
         if (!table->is_flat)
             continue;
-        const struct parsed_file *file = profile_load(self->profile, table->file, self->device, NULL);
+        const struct parsed_file *file = profile_load(self->profile, table->file, self->device->id, NULL);
         if (!file)
             return false;
         size_t column =
@@ -247,25 +326,24 @@ static bool look_at_operators(struct adviser *self)
         double *sum = TURN_STATE(turn, double);
         TURN_FOR (turn, k, parsed_file_height(file), return false) {
             const struct cell *row = parsed_file_row(file, k);
-            bool is_range = self->profile->traces && !span_find(cell_span(row[0]), SPAN("::"));
             *sum += cell_number(row[column]);
-            if (!is_range && figure_peak_note(&top->peak, cell_number(row[column]), k))
+            if (figure_peak_note(&top->peak, cell_number(row[column]), k))
                 top->name = cell_span(row[0]);
         }
         top->whole = *sum;
     }
-    double share = percent(top->peak.value, top->whole);
-    advise(self, &DOMINANT_OPERATOR, share, share / 3, "%.*s takes %.1f%% of all the operators' time.",
-           SPAN_ARGS(top->name), share);
+    advise_on_top_operator(self, top->name, percent(top->peak.value, top->whole));
     return true;
 }
 
 static bool look_at_pipeline(struct adviser *self)
 {
-    const struct parsed_file *host = pipeline_host_queue(self->profile, self->device);
-    const struct sheet *slow = host ? pipeline_slow_operators(self->profile, self->device) : NULL;
+    if (self->device->figures)
+        return true;
+    const struct parsed_file *host = pipeline_host_queue(self->profile, self->device->id);
+    const struct sheet *slow = host ? pipeline_slow_operators(self->profile, self->device->id) : NULL;
     double busy;
-    if (!slow || !cpu_use_busy(self->profile, self->device, &busy))
+    if (!slow || !cpu_use_busy(self->profile, self->device->id, &busy))
         return false;
     double empty = percent(parsed_file_sum(host, HOST_IS_EMPTY), parsed_file_sum(host, HOST_IS_SAMPLE));
     advise(self, &EMPTY_QUEUE, empty, empty / 4, "The host's queue is empty for %.1f%% of the batches.",
@@ -283,19 +361,73 @@ static bool look_at_pipeline(struct adviser *self)
     return true;
 }
 
+/* A collective ends for all ranks at once, so the least that any of them waits is the cost of the transfer,
+ * and the rest is waiting for the last to arrive. Traces tell that for each step. NAN with only one rank. */
+static bool measure_transfer(struct adviser *self, const struct ranks *ranks, double *ms)
+{
+    struct turn *turn = &self->profile->turn;
+    const struct device *own = self->device;
+    struct least {
+        struct figure_peak of_means; /* negated */
+        double sum;
+        size_t others, unaligned;
+    } *least = TURN_STATE(turn, struct least);
+    TURN_FOR (turn, i, ranks->count, return false) {
+        const struct device *device = ranks->devices[i];
+        if (!device->step_count)
+            continue;
+        figure_peak_note(&least->of_means, -device_waiting_ms(device), i);
+        least->others += !span_equal(device->id, own->id);
+        least->unaligned += !own->figures || device->step_count != own->step_count;
+    }
+    TURN_FOR (turn, step, least->unaligned ? 0 : own->step_count, return false) {
+        double wait = INFINITY;
+        for (size_t i = 0; i < ranks->count; i++)
+            if (ranks->devices[i]->step_count)
+                wait = MIN(wait, ranks->devices[i]->steps[step].in[PHASE_WAIT]);
+        least->sum += wait;
+    }
+    *ms = least->unaligned ? -least->of_means.value : figure_ratio(least->sum, (double)own->step_count);
+    *ms = least->others ? *ms : NAN;
+    return true;
+}
+
 static bool look_at_ranks(struct adviser *self)
 {
     const struct ranks *ranks = device_compare(self->profile);
-    const struct cluster_findings *found = ranks ? cluster_examine(self->profile) : NULL;
-    if (!found)
+    double transfer_ms, waiting_ms = device_waiting_ms(self->device);
+    if (!ranks || !measure_transfer(self, ranks, &transfer_ms))
         return false;
-    double lag = percent(ranks->slowest_ms - ranks->others_ms, ranks->others_ms),
-           heavy = 100 * found->stage_flops.share;
-    if (ranks->slowest)
-        advise(self, &STRAGGLER, lag,
-               percent(ranks->slowest_ms - ranks->others_ms, ranks->slowest->mean.total),
+    if (isnan(transfer_ms)) {
+        double waiting = of_step(self, waiting_ms);
+        advise(self, &COMMUNICATION_ALONE, waiting, waiting / 2,
+               "A step waits %.2f ms for collectives, %.1f%% of its time.", waiting_ms, waiting);
+        return true;
+    }
+    double transfer = of_step(self, transfer_ms), late = of_step(self, waiting_ms - transfer_ms);
+    double lead_ms = ranks->slowest_ms - ranks->others_ms, lag = percent(lead_ms, ranks->others_ms);
+    advise(self, &COMMUNICATION, transfer, transfer / 2,
+           "Even the rank that waits least spends %.2f ms on communication alone, %.1f%% of a step.",
+           transfer_ms, transfer);
+    /* Ranks whose traces have no collective were not seen to wait for each other. */
+    if (ranks->slowest && (!self->device->figures || !isnan(self->device->communication_ms)))
+        advise(self, &STRAGGLER, lag, percent(lead_ms, ranks->slowest->mean.total),
                "Rank %.*s works %.2f ms a step, %.1f%% longer than the others.",
                SPAN_ARGS(ranks->slowest->id), ranks->slowest_ms, lag);
+    if (!sheet_find(self->pieces, span_of(STRAGGLER.kind)))
+        advise(self, &UNEVEN_RANKS, late, late / 2,
+               "A step waits %.2f ms for slower ranks, %.1f%% of its time.", waiting_ms - transfer_ms, late);
+    return true;
+}
+
+static bool look_at_cluster(struct adviser *self)
+{
+    if (self->device->figures)
+        return true;
+    const struct cluster_findings *found = cluster_examine(self->profile);
+    if (!found)
+        return false;
+    double heavy = 100 * found->stage_flops.share;
     advise(self, &HEAVY_STAGE, heavy, heavy / 2,
            "Stage %" PRId64 " has %.1f%% more arithmetic than the mean stage.", found->stage_flops.who,
            heavy);
@@ -314,9 +446,13 @@ static bool look_at_ranks(struct adviser *self)
 const struct table_selection *advice_for(struct profile *profile, struct span device)
 {
     static bool (*const looks[])(struct adviser *) = { look_at_means,     look_at_steps,    look_at_trace,
-                                                       look_at_operators, look_at_pipeline, look_at_ranks };
+                                                       look_at_operators, look_at_pipeline, look_at_ranks,
+                                                       look_at_cluster };
     struct turn *turn = &profile->turn;
-    struct adviser adviser = { profile, device, sheet_for_turn(turn, ADVICE_WIDTH) };
+    struct adviser adviser = { profile, device_load(profile, device) };
+    if (!adviser.device)
+        return NULL;
+    adviser.pieces = sheet_for_turn(turn, ADVICE_WIDTH);
     TURN_FOR (turn, i, COUNT_OF(looks), return NULL)
         if (!looks[i](&adviser))
             return NULL;

@@ -9,7 +9,8 @@ const struct names *device_ids(struct profile *profile)
     struct turn *turn = &profile->turn;
     const struct file_kind *kinds[32] = { &INFO_FILE, &STEP_TRACE_FILE, &PIPELINE_FILE }, **kind = kinds + 3;
     for (const struct operator_table *table = OPERATOR_TABLES; table->name; table++)
-        *kind++ = table->file;
+        if (!table->is_ours)
+            *kind++ = table->file;
     for (const struct file_kind *const *timeline = TIMELINE_FILES; *timeline; timeline++)
         *kind++ = *timeline;
     const struct names *found = profile_devices(profile, kinds);
@@ -24,32 +25,48 @@ const struct names *device_ids(struct profile *profile)
     return ids;
 }
 
-struct step_times device_step_times(const struct parsed_file *steps, const struct cell *row)
-{
-    struct step_times times = { .total = steps_ms(steps, row, "total"),
-                                .input = steps_ms(steps, row, "iteration_interval"),
-                                .update = steps_ms(steps, row, "tail") };
-    times.compute = figure_round(MAX(times.total - times.input - times.update, 0), 4);
-    return times;
-}
-
 static double recorded(const struct parsed_file *file, const char *key, double scale)
 {
     double value = json_index_number(json_index_get(file->root, key)) * scale;
     return value ? value : NAN;
 }
 
+static const struct step NO_STEP = { 0, NAN, NAN, { NAN, NAN, NAN, NAN, NAN } };
+
+static const struct device *load_from_trace(struct profile *profile, struct span id)
+{
+    struct device *device = TURN_STATE(&profile->turn, struct device);
+    const struct parsed_file *file = profile_load(profile, &TRACE_FIGURES_FILE, id, &PROFILE_NO_FILE);
+    if (!file)
+        return NULL;
+    const struct trace_figures *figures = file->figures;
+    *device = (struct device){ id,
+                               figures->steps,
+                               figures->step_count,
+                               figures->step_count ? figures->mean : NO_STEP,
+                               figures->communication,
+                               figures->peak_bytes,
+                               figures->capacity_bytes,
+                               figures };
+    return device;
+}
+
 const struct device *device_load(struct profile *profile, struct span id)
 {
+    if (profile->traces)
+        return load_from_trace(profile, id);
     struct turn *turn = &profile->turn;
     const struct cluster *cluster = cluster_of(profile);
-    const struct parsed_file *steps, *analysis, *memory, *figures, *records;
+    const struct parsed_file *steps, *analysis, *memory, *records;
     if (!cluster || !(steps = steps_load(profile, id, NULL)) ||
         !(analysis = cluster_analysis(profile, cluster, id, NULL)) ||
         !(memory = profile_load(profile, &MEMORY_SUMMARY_FILE, id, NULL)) ||
-        !(figures = profile_load(profile, &TRACE_FIGURES_FILE, id, NULL)) ||
         !(records = profile_load(profile, &HOST_MEMORY_FILE, id, NULL)))
         return NULL;
+    size_t count = steps_count(steps);
+    struct step *list = turn_state(turn, count, sizeof *list);
+    TURN_FOR (turn, i, count, return NULL)
+        list[i] = steps_read(steps, i);
     const struct table_selection *fullest = sheet_select(
         turn, &records->sheet,
         (struct table_query){ .order = TABLE_DESCENDING, .sort_column = HOST_MEMORY_BYTES, .limit = 1 });
@@ -57,18 +74,24 @@ const struct device *device_load(struct profile *profile, struct span id)
         return NULL;
     struct device *device = TURN_STATE(turn, struct device);
     *device = (struct device){ id,
-                               steps_count(steps),
-                               { NAN, NAN, NAN, NAN },
-                               .communication_ms = recorded(figures, "communication_ms", 1),
+                               list,
+                               count,
+                               count ? steps_read(steps, count) : NO_STEP,
+                               NAN,
                                .peak_bytes = rint(recorded(memory, "peak_mem", GIB)),
                                .capacity_bytes = rint(recorded(memory, "capacity", GIB)) };
     if (fullest->count && isnan(device->peak_bytes))
         device->peak_bytes = cell_number(sheet_selected_row(fullest, 0)[HOST_MEMORY_BYTES]);
-    if (device->steps)
-        device->mean = device_step_times(steps, steps_row(steps, 0, turn->err));
     if (parsed_file_height(analysis))
         device->communication_ms = cell_number(steps_row(analysis, 0, turn->err)[CLUSTER_ALONE]);
     return device;
+}
+
+double device_waiting_ms(const struct device *device)
+{
+    /* MindSpore's figure is of communication that nothing overlaps. */
+    double ms = device->figures ? device->mean.in[PHASE_WAIT] : device->communication_ms;
+    return isnan(ms) ? 0 : ms;
 }
 
 const struct ranks *device_compare(struct profile *profile)
@@ -86,8 +109,8 @@ const struct ranks *device_compare(struct profile *profile)
     double sum = 0, timed = 0;
     for (size_t i = 0; i < ranks->count; i++) {
         const struct device *device = ranks->devices[i];
-        double own_ms = device->mean.total - (isnan(device->communication_ms) ? 0 : device->communication_ms);
-        if (!device->steps)
+        double own_ms = device->mean.total - device_waiting_ms(device);
+        if (!device->step_count)
             continue;
         figure_peak_note(&most, own_ms, i);
         sum += own_ms;
@@ -97,6 +120,22 @@ const struct ranks *device_compare(struct profile *profile)
         *ranks = (struct ranks){ ranks->devices, ranks->count, ranks->devices[most.at], most.value,
                                  (sum - most.value) / (timed - 1) };
     return ranks;
+}
+
+const struct operator_table *device_table(const struct profile *profile, struct span id, struct span name)
+{
+    for (const struct operator_table *table = OPERATOR_TABLES; table->name; table++)
+        if (table->is_ours == (profile->traces != NULL) && (!name.len || span_is(name, table->name)) &&
+            profile_has(profile, table->file, id))
+            return table;
+    return NULL;
+}
+
+struct span device_main_time(const struct operator_table *table, const struct parsed_file *file)
+{
+    size_t column = parsed_file_column(table->file->columns, table->file->width, SPAN("self_device_us"));
+    return column < table->file->width && parsed_file_sum(file, column) ? SPAN("self_device_us")
+                                                                        : span_of(table->main_time);
 }
 
 static void add_trace(struct timeline *timeline, const struct trace *trace)
@@ -160,9 +199,10 @@ static bool add_trace_pools(struct profile *profile, struct span id, struct memo
     if (!timeline)
         return false;
     TURN_FOR (&profile->turn, i, timeline->count ? timeline->traces[0]->pools.count : 0, return false) {
-        const struct trace_pool *pool = &timeline->traces[0]->pools.items[i];
-        VECTOR_PUSH(&pools->list, (struct memory_pool){ trace_pool_title(profile->turn.arena, pool),
-                                                        .curve = &pool->curve, .origin = timeline->first });
+        const struct pool *pool = &timeline->traces[0]->pools.items[i];
+        VECTOR_PUSH(&pools->list,
+                    (struct memory_pool){ allocations_title(profile->turn.arena, pool), .curve = &pool->curve,
+                                          timeline->traces[0], pool, timeline->first });
     }
     return true;
 }

@@ -1,28 +1,27 @@
 /* What a profile says of its devices, whichever tool recorded it. The functions follow turn.h. */
 #pragma once
 
+#include "streams/profiler/files.h"
 #include "streams/profiler/profile.h"
-#include "streams/profiler/trace.h"
+#include "streams/profiler/trace_figures.h"
 
 /* Every device of which there is any file, in numeric order. */
 const struct names *device_ids(struct profile *profile);
 
-/* In ms. The last three add up to the first. */
-struct step_times {
-    double total, input, compute, update;
-};
-
-struct step_times device_step_times(const struct parsed_file *steps, const struct cell *row);
-
 /* What was not recorded is NAN. */
 struct device {
     struct span id;
-    size_t steps;
-    struct step_times mean;
+    const struct step *steps;
+    size_t step_count;
+    struct step mean;
     double communication_ms, peak_bytes, capacity_bytes;
+    const struct trace_figures *figures; /* NULL for MindSpore's */
 };
 
 const struct device *device_load(struct profile *profile, struct span id);
+
+/* How long the mean step waits for other ranks; 0 if that was not recorded. */
+double device_waiting_ms(const struct device *device);
 
 struct ranks {
     const struct device **devices;
@@ -33,6 +32,12 @@ struct ranks {
 };
 
 const struct ranks *device_compare(struct profile *profile);
+
+/* The device's table of this name, or for an empty name its first; NULL if there is none. */
+const struct operator_table *device_table(const struct profile *profile, struct span id, struct span name);
+
+/* The column that ranks a table's rows. Where there is an accelerator, its time is the one that counts. */
+struct span device_main_time(const struct operator_table *table, const struct parsed_file *file);
 
 /* The traces that together are the device's timeline, on one clock. */
 struct timeline {
@@ -48,6 +53,8 @@ struct memory_pool {
     struct span name;
     struct span graph; /* its id; absent for a curve by time */
     const struct events *curve;
+    const struct trace *trace; /* these two only where it comes from one */
+    const struct pool *pool;
     int64_t origin; /* the time that counts as 0 */
 };
 

@@ -52,6 +52,13 @@ enum outcome events_sort_step(struct events *events)
     return DONE;
 }
 
+bool events_sort(struct turn *turn, struct events *events)
+{
+    TURN_WHILE (turn, step, events->breaks.count, return false)
+        events_sort_step(events);
+    return true;
+}
+
 size_t events_find(const struct events *events, int64_t time)
 {
     size_t low = 0, high = events->list.count;

@@ -5,13 +5,20 @@
 #include <stdint.h>
 
 #include "base/vector.h"
+#include "streams/profiler/turn.h"
 
 struct trace_event {
     int64_t start, length; /* ns */
     union {
         struct {
             uint32_t name;
-            uint32_t correlation;
+            union {
+                uint32_t correlation; /* of a kernel and its launch, from 1 */
+                uint32_t place;       /* of a call: a name that is a line of source, or 0 */
+            };
+        };
+        struct {
+            uint32_t pool, change; /* of a change of memory */
         };
         int64_t bytes;
     };
@@ -26,10 +33,16 @@ struct events {
     } merge;
 };
 
+static inline int64_t events_end(const struct trace_event *event)
+{
+    return event->start + event->length;
+}
+
 void events_add(struct events *events, struct trace_event event);
 
 /* By start, the longer first, and otherwise as they were added. */
 enum outcome events_sort_step(struct events *events);
+bool events_sort(struct turn *turn, struct events *events); /* the same, as a function of turn.h */
 
 /* Of sorted events, the first that starts at or after `time`. */
 size_t events_find(const struct events *events, int64_t time);

@@ -1,6 +1,8 @@
 #include "streams/profiler/files.h"
 
-#include "streams/profiler/trace_files.h"
+#include "streams/profiler/trace_documents.h"
+#include "streams/profiler/trace_figures.h"
+#include "streams/profiler/trace_tables.h"
 
 #define RECORDS(name, rule) ROWS(name), .by_header = (rule)
 #define JSON(name, error) .pattern = (name), .read = parsed_file_read_json, .malformed = &(error)
@@ -8,9 +10,9 @@
 
 const struct file_kind STEP_TRACE_FILE = { RECORDS("step_trace_raw_*_detail_time.csv", AS_NUMBER),
                                            COLUMNS({ "step_num", AS_TEXT }),
-                                           .from_trace = trace_files_steps };
+                                           .from_trace = trace_tables_steps };
 const struct file_kind STEP_RECORDS_FILE = { RECORDS("step_trace_raw_*_detail_time.csv", AS_FOUND),
-                                             .from_trace = trace_files_steps };
+                                             .from_trace = trace_tables_steps };
 const struct file_kind HCCL_RECORDS_FILE = {
     RECORDS("hccl_raw_*.csv", AS_FOUND),
     COLUMNS({ "link_info", AS_JSON }, { "communication_operator_cost", AS_JSON }),
@@ -91,7 +93,7 @@ const struct file_kind HOST_MEMORY_FILE = {
 };
 
 const struct file_kind INFO_FILE = { JSON("profiler_info_*.json", PROFILE_BAD_JSON),
-                                     .from_trace = trace_files_info };
+                                     .write_json = trace_documents_info };
 const struct file_kind DYNAMIC_SHAPE_FILE = { JSON("dynamic_shape_info_*.json", PROFILE_BAD_JSON) };
 const struct file_kind POINT_INFO_FILE = { JSON("step_trace_point_info_*.json", PROFILE_BAD_TEXT) };
 const struct file_kind SHARED_POINT_INFO_FILE = { JSON("step_trace_point_info.json", PROFILE_BAD_TEXT) };
@@ -102,26 +104,28 @@ const struct file_kind FLOPS_SCOPE_FILE = { JSON("flops_scope_*.json", PROFILE_B
 const struct file_kind STRATEGY_FILE = { JSON("parallel_strategy_*.json", STRATEGY_BAD_FILE) };
 const struct file_kind ANY_JSON_FILE = { JSON("*", PROFILE_BAD_JSON) };
 
-#define JSON_OR_TRACE(name, writer) JSON(name, PROFILE_BAD_JSON), .from_trace = (writer)
+#define JSON_OR_TRACE(name, writer) JSON(name, PROFILE_BAD_JSON), .write_json = (writer)
 
 const struct file_kind ASCEND_TIMELINE_FILE = { JSON_OR_TRACE("ascend_timeline_display_*.json",
-                                                              trace_files_timeline) };
+                                                              trace_documents_timeline) };
 const struct file_kind GPU_TIMELINE_FILE = { JSON_OR_TRACE("gpu_timeline_display_*.json",
-                                                           trace_files_timeline) };
+                                                           trace_documents_timeline) };
 const struct file_kind ASCEND_TIMELINE_SUMMARY_FILE = { JSON_OR_TRACE("ascend_timeline_summary_*.json",
-                                                                      trace_files_timeline_summary) };
+                                                                      trace_documents_timeline_summary) };
 const struct file_kind GPU_TIMELINE_SUMMARY_FILE = { JSON_OR_TRACE("gpu_timeline_summary_*.json",
-                                                                   trace_files_timeline_summary) };
+                                                                   trace_documents_timeline_summary) };
 const struct file_kind MEMORY_SUMMARY_FILE = { JSON_OR_TRACE("memory_usage_summary_*.json",
-                                                             trace_files_memory_summary) };
+                                                             trace_documents_memory_summary) };
 const struct file_kind MEMORY_DETAILS_FILE = { JSON_OR_TRACE("memory_usage_details_*.json",
-                                                             trace_files_memory_details) };
-const struct file_kind TRACE_FIGURES_FILE = { JSON_OR_TRACE("trace_facts_*.json", trace_files_figures) };
+                                                             trace_documents_memory_details) };
 
 const struct file_kind TRACE_FILE = { TRACE("*") };
-const struct file_kind TRACE_RANK = { .pattern = "*",
-                                      .read = trace_read_rank,
-                                      .malformed = &PROFILE_BAD_JSON };
+
+#define OF_TRACE .pattern = "*", .malformed = &PROFILE_BAD_JSON, .keeps_failure = true
+
+const struct file_kind TRACE_START_FILE = { OF_TRACE, .read = trace_read_start };
+const struct file_kind TRACE_HEADING_FILE = { OF_TRACE, .read = trace_read_heading };
+const struct file_kind TRACE_FIGURES_FILE = { OF_TRACE, .from_trace = trace_figures_take };
 
 const struct file_kind *const TIMELINE_FILES[] = {
     &(const struct file_kind){ TRACE("ascend_timeline_display_*.json"), .is_trace = true },

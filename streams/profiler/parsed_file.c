@@ -30,9 +30,9 @@ bool parsed_file_read_json(struct parsed_file *parsed)
     return true;
 }
 
-static bool read_from_trace(struct parsed_file *parsed)
+static bool write_json(struct parsed_file *parsed)
 {
-    if (!parsed->kind->from_trace(&parsed->turn, parsed->origin->trace))
+    if (!parsed->kind->write_json(&parsed->turn, parsed->origin->trace))
         return false;
     /* The text is whole: from now on the runs begin at the reader, and write nowhere. */
     parsed->input.unread = buffer_span(&parsed->json.text);
@@ -51,9 +51,12 @@ static bool run_turn(struct parsed_file *parsed)
         *turn = (struct turn){ &parsed->scratch, out, &parsed->error };
     }
     turn_begin(turn);
+    if (parsed->origin && parsed->kind->write_json)
+        return write_json(parsed) || turn->is_over;
     if (parsed->origin)
-        return read_from_trace(parsed) || turn->is_over;
-    parsed->is_ready = parsed->kind->read(parsed);
+        parsed->heading = parsed->origin->heading;
+    parsed->is_ready =
+        parsed->origin ? parsed->kind->from_trace(parsed, parsed->origin->trace) : parsed->kind->read(parsed);
     return parsed->is_ready || turn->is_over;
 }
 
@@ -77,6 +80,10 @@ enum outcome parsed_file_step(struct parsed_file *parsed)
         store_account(parsed);
     } else if (parsed->error.kind != &OVER_LIMIT) {
         parsed->error.kind = parsed->kind->malformed;
+    }
+    if (parsed->error.kind == parsed->kind->malformed && parsed->kind->keeps_failure) {
+        parsed->is_ready = true;
+        store_account(parsed);
     }
     return parsed->error.kind ? FAILED : outcome_if_done(parsed->is_ready);
 }

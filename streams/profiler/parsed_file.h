@@ -8,6 +8,7 @@
 
 struct parsed_file;
 struct trace;
+struct trace_figures;
 
 enum cell_rule {
     AS_COMPUTED, /* the kind's own functions fill it */
@@ -45,9 +46,12 @@ struct file_kind {
     /* Fills the file from its input, as a function of turn.h. Bad content is BAD_VALUE. */
     bool (*read)(struct parsed_file *);
     const struct error_kind *malformed; /* what callers see for that */
-    /* Writes to turn->out what the file would hold, had MindSpore recorded what this trace did. */
-    bool (*from_trace)(struct turn *, const struct trace *);
-    bool is_trace; /* it is read from the trace itself, where there is one */
+    /* Where a trace stands in for the file, one of these fills it from that, or writes its JSON to turn->out.
+     */
+    bool (*from_trace)(struct parsed_file *, const struct trace *);
+    bool (*write_json)(struct turn *, const struct trace *);
+    bool keeps_failure; /* so that a damaged trace is not read again for each request that passes it over */
+    bool is_trace;      /* it is read from the trace itself, where there is one */
     const struct file_kind *joins[PARSED_FILE_MAX_JOINS]; /* the device's other files that `read` needs */
 
     /* For parsed_file_read_rows: */
@@ -65,6 +69,18 @@ struct file_kind {
     .columns = (const struct column[]){ __VA_ARGS__ }, \
     .width = sizeof((const struct column[]){ __VA_ARGS__ }) / sizeof(struct column)
 
+static inline bool parsed_file_comes_from_trace(const struct file_kind *kind)
+{
+    return kind->from_trace || kind->write_json;
+}
+
+/* What tells one trace in a folder from the others. */
+struct trace_heading {
+    bool is_trace, has_work;
+    int64_t rank;
+    int64_t label; /* the traces that a watched job records for one request share it */
+};
+
 /* It does not change once it is ready. */
 struct parsed_file {
     const struct file_kind *kind;
@@ -79,7 +95,8 @@ struct parsed_file {
 
     struct trace *trace;
     size_t trace_bytes;
-    int64_t rank;
+    struct trace_heading heading;
+    struct trace_figures *figures;
 
     struct arena arena;
     struct json_file json;
@@ -91,7 +108,7 @@ struct parsed_file {
     struct arena scratch;
     struct input input;
 
-    struct parsed_file *origin; /* the trace that `from_trace` is given */
+    struct parsed_file *origin; /* the trace that it comes from */
     struct error error;
     bool is_ready;
 

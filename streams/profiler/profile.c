@@ -1,13 +1,11 @@
 #include "streams/profiler/profile.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "streams/profiler/detect.h"
 #include "streams/profiler/files.h"
 
 enum { MAX_NAMES = 100000 };
@@ -49,8 +47,10 @@ double profile_modified(struct profile *profile, struct span name)
 {
     const char *path;
     struct stat status;
-    if (!resolve(profile, name, &path, &status) || !path)
+    if (!resolve(profile, name, &path, &status) || !path) {
+        *profile->turn.err = (struct error){ 0 }; /* whoever reads the file will hear of it */
         return 0;
+    }
     return (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec * 1e-9;
 }
 
@@ -132,7 +132,7 @@ const struct names *profile_list(struct profile *profile, struct span subfolder)
     return list(profile, subfolder, NULL);
 }
 
-static bool is_listed(const struct names *names, struct span name)
+bool profile_lists(const struct names *names, struct span name)
 {
     return names->list.count &&
            bsearch(&name, names->list.items, names->list.count, sizeof name, compare_names);
@@ -142,14 +142,15 @@ static bool is_listed(const struct names *names, struct span name)
 static struct span trace_for(const struct profile *profile, const struct file_kind *kind, struct span device)
 {
     const struct cell *row = profile->traces ? sheet_find(profile->traces, device) : NULL;
-    return row && (kind->from_trace || kind->is_trace) ? cell_span(row[1]) : (struct span){ 0 };
+    return row && (parsed_file_comes_from_trace(kind) || kind->is_trace) ? cell_span(row[1])
+                                                                         : (struct span){ 0 };
 }
 
 bool profile_has(const struct profile *profile, const struct file_kind *kind, struct span device)
 {
     struct arena scratch = { 0 };
     bool found = trace_for(profile, kind, device).ptr ||
-                 is_listed(profile->files, name_of(&scratch, "", kind, device));
+                 profile_lists(profile->files, name_of(&scratch, "", kind, device));
     arena_release(&scratch);
     return found;
 }
@@ -173,7 +174,7 @@ static const struct names *devices_by(struct profile *profile, const struct file
             struct span device = i < ranks
                                      ? cell_span(*sheet_at(profile->traces, i))
                                      : profile_match((*kind)->pattern, profile->files->list.items[i - ranks]);
-            if (is_number(device) && (i >= ranks || (*kind)->from_trace))
+            if (is_number(device) && (i >= ranks || parsed_file_comes_from_trace(*kind)))
                 sheet_row(found, arena_copy(turn->arena, device))[BY_NUMBER] =
                     cell_of_int(profile_device_number(device));
         }
@@ -218,7 +219,7 @@ static bool set_up(struct profile *profile, struct parsed_file *parsed, struct s
     const struct file_kind *kind = parsed->kind;
     parsed->name = arena_copy(&parsed->arena, name).ptr;
     parsed->input = (struct input){ .name = parsed->name, .ended = true };
-    if (kind->from_trace && trace_for(profile, kind, device).ptr)
+    if (!kind->read || (parsed_file_comes_from_trace(kind) && trace_for(profile, kind, device).ptr))
         return acquire(profile, &TRACE_FILE, name, &parsed->origin) &&
                (parsed->origin ||
                 error_set(profile->turn.err, &PROFILE_NO_FILE, "%s has gone", parsed->name));
@@ -279,7 +280,7 @@ const struct parsed_file *profile_load(struct profile *profile, const struct fil
                   name_of(turn->arena, profile->inner, kind, device).ptr, SPAN_ARGS(profile->folder));
     if (!pin->parsed)
         return if_absent ? NULL : &absent;
-    while (!pin->parsed->is_ready) {
+    while (!pin->parsed->is_ready || pin->parsed->error.kind) {
         if (parsed_file_step(pin->parsed) == FAILED) {
             *turn->err = pin->parsed->error;
             return NULL;
@@ -291,82 +292,32 @@ const struct parsed_file *profile_load(struct profile *profile, const struct fil
     return pin->parsed;
 }
 
-static size_t count_marks(const struct names *names, unsigned mark)
-{
-    size_t count = 0;
-    VECTOR_FOREACH (name, &names->list)
-        count += (detect_profile_marks(*name) & mark) != 0;
-    return count;
-}
-
-/* Gives each rank its newest trace. Only the trace itself tells its rank. */
-static bool find_traces(struct profile *profile, size_t count)
-{
-    struct turn *turn = &profile->turn;
-    struct sheet *traces = sheet_for_turn(turn, 3);
-    TURN_FOR (turn, i, profile->files->list.count, return false) {
-        struct span name = profile->files->list.items[i];
-        if (!(detect_profile_marks(name) & PROFILE_MARK_TORCH))
-            continue;
-        const struct parsed_file *trace =
-            profile_load(profile, count > 1 ? &TRACE_RANK : &TRACE_FILE, name, NULL);
-        if (!trace)
-            return false;
-        double modified = profile_modified(profile, name);
-        struct cell *row = sheet_row(traces, arena_format(turn->arena, "%" PRId64, trace->rank));
-        if (modified >= cell_number(row[2])) {
-            row[1] = cell_of_text(name);
-            row[2] = cell_of_real(modified);
-        }
-    }
-    profile->traces = traces;
-    return true;
-}
-
-struct choice {
-    struct span folder, name;
-};
-
-static struct choice choose_folder(struct arena *arena, struct span run, const struct names *in_run,
-                                   struct span subfolder)
-{
-    struct span name = subfolder;
-    VECTOR_FOREACH (each, &in_run->list) {
-        struct span bare = { each->ptr, each->len - 1 };
-        if (!subfolder.ptr && detect_profile_folder(bare) && each->ptr[bare.len] == '/' &&
-            span_compare(bare, name) > 0)
-            name = bare;
-    }
-    bool is_lacking = !name.ptr || (span_is(name, "profiler") && !is_listed(in_run, SPAN("profiler/")));
-    if (is_lacking)
-        name = count_marks(in_run, PROFILE_MARK_TORCH) ? SPAN(".") : SPAN("profiler");
-    return (struct choice){ arena_format(arena, "%.*s/%.*s", SPAN_ARGS(run), SPAN_ARGS(name)), name };
-}
-
-bool profile_open(struct profile *profile, struct span run, struct span subfolder)
+bool profile_enter_run(struct profile *profile, struct span run)
 {
     profile->folder = run;
+    profile->inner = "";
     profile->traces = NULL;
-    const struct names *in_run = list(profile, SPAN("."), &PROFILE_NO_RUN);
-    if (!in_run)
-        return false;
-    struct choice *choice = TURN_STATE(&profile->turn, struct choice);
-    if (!choice->folder.ptr)
-        *choice = choose_folder(profile->turn.arena, run, in_run, subfolder);
-    profile->folder = choice->folder;
-    profile->folder_name = choice->name;
+    return (profile->files = list(profile, SPAN("."), &PROFILE_NO_RUN)) != NULL;
+}
+
+bool profile_enter_folder(struct profile *profile, struct span subfolder)
+{
+    struct span *folder = TURN_STATE(&profile->turn, struct span);
+    if (!folder->ptr)
+        *folder =
+            arena_format(profile->turn.arena, "%.*s/%.*s", SPAN_ARGS(profile->folder), SPAN_ARGS(subfolder));
+    profile->folder = *folder;
+    profile->folder_name = subfolder;
     if (!(profile->files = list(profile, SPAN("."), &PROFILE_NO_FOLDER)))
         return false;
-    profile->inner = is_listed(profile->files, SPAN("FRAMEWORK/")) ? "FRAMEWORK/" : "";
-    if (*profile->inner && !(profile->files = profile_list(profile, span_of(profile->inner))))
-        return false;
-    struct counts {
-        size_t traces, infos;
-    } *counts = TURN_STATE(&profile->turn, struct counts);
-    TURN_FOR (&profile->turn, i, profile->files->list.count, return false) {
-        unsigned marks = detect_profile_marks(profile->files->list.items[i]);
-        counts->traces += (marks & PROFILE_MARK_TORCH) != 0;
-        counts->infos += (marks & PROFILE_MARK_INFO) != 0;
-    }
-    return !counts->traces || counts->infos || find_traces(profile, counts->traces);
+    profile->inner = profile_lists(profile->files, SPAN("FRAMEWORK/")) ? "FRAMEWORK/" : "";
+    return !*profile->inner || (profile->files = profile_list(profile, span_of(profile->inner)));
+}
+
+void profile_enter_traces(struct profile *profile, struct span subfolder, struct sheet *traces)
+{
+    static const struct names none;
+    profile->folder_name = subfolder;
+    profile->files = &none;
+    profile->traces = traces;
 }

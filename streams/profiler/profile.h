@@ -24,15 +24,18 @@ struct profile {
     struct sheet *traces; /* the rank, then its file; NULL for a profile of MindSpore's */
 };
 
-/* Finds the folder: the run's `subfolder`, or if that is absent (NULL) the last one named as profiles are.
- * Failing that it is the run itself, if there are traces in it. */
-bool profile_open(struct profile *profile, struct span run, struct span subfolder);
+/* These set what follows the first four, for recordings.h: to the run's own folder, and from there to a
+ * subfolder of MindSpore's or to traces, whose paths begin at the run. */
+bool profile_enter_run(struct profile *profile, struct span run);
+bool profile_enter_folder(struct profile *profile, struct span subfolder);
+void profile_enter_traces(struct profile *profile, struct span subfolder, struct sheet *traces);
 
 /* An empty list that is the same on every run. */
 struct names *profile_names(struct turn *turn);
 
 /* What is in a subfolder; nothing if there is none. The names of folders end in a slash. */
 const struct names *profile_list(struct profile *profile, struct span subfolder);
+bool profile_lists(const struct names *names, struct span name);
 double profile_modified(struct profile *profile, struct span name); /* 0 if there is no such file */
 
 bool profile_has(const struct profile *profile, const struct file_kind *kind, struct span device);

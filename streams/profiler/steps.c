@@ -41,12 +41,6 @@ struct cell steps_cell(const struct parsed_file *file, const struct cell *row, c
     return index < file->sheet.table.width ? row[index] : (struct cell){ 0 };
 }
 
-int64_t steps_number(const struct parsed_file *file, size_t row)
-{
-    struct cell number = steps_cell(file, parsed_file_row(file, row), "profiler_step");
-    return number.type == CELL_INT ? number.integer : (int64_t)row + 1;
-}
-
 static double ms_of(struct cell ticks)
 {
     return figure_round(cell_number(ticks) / 1e5, 4);
@@ -55,6 +49,16 @@ static double ms_of(struct cell ticks)
 double steps_ms(const struct parsed_file *file, const struct cell *row, const char *column)
 {
     return ms_of(steps_cell(file, row, column));
+}
+
+struct step steps_read(const struct parsed_file *file, size_t row)
+{
+    const struct cell *cells = parsed_file_row(file, row);
+    double total = steps_ms(file, cells, "total"), input = steps_ms(file, cells, "iteration_interval");
+    double update = steps_ms(file, cells, "tail");
+    return (struct step){
+        (int64_t)row + 1, NAN, total, { input, MAX(total - input - update, 0), update, NAN, NAN }
+    };
 }
 
 const char *steps_pass_column(const struct parsed_file *file)

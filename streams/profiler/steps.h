@@ -1,7 +1,15 @@
 /* A device's step trace: a row for each step, then a row of their means. The functions follow turn.h. */
 #pragma once
 
+#include "streams/profiler/phases.h"
 #include "streams/profiler/profile.h"
+
+/* Of either kind of profile, in ms. The phases add up to the total. What is not known is NAN. */
+struct step {
+    int64_t number;
+    double start_us; /* in the timeline */
+    double total, in[PHASE_COUNT];
+};
 
 /* As profile_load. A file that has rows but lacks a step's total is malformed. */
 const struct parsed_file *steps_load(struct profile *profile, struct span device,
@@ -15,8 +23,8 @@ static inline size_t steps_count(const struct parsed_file *file)
 /* The row of a step, counted from 1; step 0 is the means. NULL, with the error set, if there is none. */
 const struct cell *steps_row(const struct parsed_file *file, int64_t step, struct error *err);
 
-/* What the job called the step in this row: torch.profiler does not count from 1. */
-int64_t steps_number(const struct parsed_file *file, size_t row);
+/* MindSpore does not say how much of the passes is waiting, or unexplained. */
+struct step steps_read(const struct parsed_file *file, size_t row);
 
 bool steps_have(const struct parsed_file *file, const char *column);
 struct cell steps_cell(const struct parsed_file *file, const struct cell *row,

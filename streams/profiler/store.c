@@ -54,7 +54,7 @@ struct parsed_file *store_acquire(struct store *store, const struct file_kind *k
         TAILQ_INIT(&store->by_age);
     char *key = xformat("%p %s", (const void *)kind, path);
     struct parsed_file *parsed = map_get(&store->files, span_of(key));
-    if (parsed && parsed->stamp == stamp && !parsed->error.kind) {
+    if (parsed && parsed->stamp == stamp && (!parsed->error.kind || parsed->is_ready)) {
         TAILQ_REMOVE(&store->by_age, parsed, by_age);
     } else {
         if (parsed)

@@ -2,34 +2,29 @@
  * add up to. Times are ns. Sums are doubles, which are exact for a hundred days and cannot overflow. */
 #pragma once
 
-#include "streams/profiler/events.h"
+#include "streams/profiler/allocations.h"
 #include "streams/profiler/parsed_file.h"
+#include "streams/profiler/phases.h"
+#include "streams/profiler/vocabulary.h"
 
 enum { TRACE_MAX_TRACKS = 10000, TRACE_MAX_LANES = 128, TRACE_MAX_POOLS = 256 };
 
-enum trace_role {
-    ROLE_OTHER,    /* it is only drawn */
-    ROLE_OPERATOR, /* or a named range */
-    ROLE_LAUNCH,   /* the host's call that queues work on a device */
-    ROLE_KERNEL,   /* that work */
-    ROLE_COUNT,
-};
-
-enum trace_meaning { MEANS_NOTHING, MEANS_STEP, MEANS_INPUT, MEANS_UPDATE, MEANS_COMMUNICATION, MEANS_SYNC };
-
-/* The `length` of a track's events that are allocations. */
-enum { HOST_ALLOCATION = -1, DEVICE_ALLOCATION = -2 };
+/* The `length` of a track's events that are changes of memory. */
+enum { TRACE_MEMORY_CHANGE = -1 };
 
 struct trace_name {
     struct span text;
-    enum trace_role role;
-    enum trace_meaning meaning;
+    struct vocabulary_entry is;
     uint32_t group; /* the name that holds its sums: itself, or ProfilerStep* */
 
     double calls, total;
-    double self, self_device, total_device, launches, self_bytes[2]; /* of an operator; bytes: host, device */
+    double self, self_device, total_device, launches, self_bytes[2]; /* on the host; bytes: host, device */
+    double self_collective;                                          /* the part of `self_device` */
     double longest, shortest;                                        /* of a kernel */
     struct span owner, stream, block, grid;                          /* of its first launch */
+    struct {
+        double calls, host, device; /* self times */
+    } in_steps;
 };
 
 struct trace_lane {
@@ -41,45 +36,49 @@ struct trace_track {
     struct span name, labels;
     const struct trace_track *process; /* NULL in a process itself, which has no events */
     size_t number;
+    bool marks_steps;
     struct events events;
     VECTOR(struct trace_lane) lanes;
 };
 
-struct trace_step {
-    int64_t number, start, length;
-    double input, update;
-    bool has_work;
-};
-
-/* The memory of one device. */
-struct trace_pool {
-    int64_t device_type, device_id;
-    struct events curve; /* `bytes` is all that is allocated */
-    int64_t peak, allocations, frees;
-};
-
 struct trace {
-    VECTOR(struct trace_name) names;
+    VECTOR(struct trace_name) names;     /* the first stands for none */
     VECTOR(struct trace_track *) tracks; /* a process's are together */
-    VECTOR(struct trace_step) steps;
-    VECTOR(struct trace_pool) pools;
+    VECTOR(struct pool) pools;
+    struct events marks; /* the ranges that mark steps, less a last one in which no step was taken */
+    struct phases phases;
     int64_t first, last;
     size_t event_count;
-    size_t by_length[64];                       /* how many events have a length of so many bits */
-    double device_busy, communication;          /* overlaps count once */
-    double self_sum, self_device_sum, capacity; /* the last in bytes */
+    size_t by_length[64]; /* how many events have a length of so many bits */
+    bool has_kernels;
+    double self_sum, self_device_sum, kernel_sum;
+    struct {
+        double calls, self, syncs; /* of operators, less those that fetch the data */
+    } in_steps;
+    double capacity; /* bytes */
 
-    /* Only until it is analysed: */
-    struct events launched; /* kernels, with their correlation for a start */
-    struct events kernels, collectives;
+    struct events launched; /* until it is analysed: kernels, with their correlation for a start */
 };
 
-/* For file_kind.read. The second finds only the rank. */
+/* For file_kind.read. The last two read only as far as they must to fill in the file's `heading`, and its
+ * `is_trace`. */
 bool trace_read(struct parsed_file *parsed);
-bool trace_read_rank(struct parsed_file *parsed);
+bool trace_read_heading(struct parsed_file *parsed);
+bool trace_read_start(struct parsed_file *parsed);
 
 /* Sorts the events, nests them and adds them up. It follows turn.h. */
 bool trace_analyse(struct turn *turn, struct trace *trace);
+
+static inline struct span trace_text(const struct trace *trace, uint32_t name)
+{
+    return trace->names.items[name].text;
+}
+
+static inline const struct trace_event *trace_lane_event(const struct trace_track *track,
+                                                         const struct trace_lane *lane, size_t index)
+{
+    return &track->events.list.items[lane->events.items[index]];
+}
 
 /* `count` events of a lane, drawn as one. */
 struct trace_bar {
@@ -96,8 +95,13 @@ struct trace_window {
 bool trace_next_bar(const struct trace *trace, const struct trace_track *track, const struct trace_lane *lane,
                     struct trace_window window, size_t *next, struct trace_bar *bar);
 
-/* What to call the track's process, and a pool. */
+/* The shortest Python call or named range that spans the time, on a thread that marks steps; 0 for none. */
+uint32_t trace_name_around(const struct trace *trace, int64_t start, int64_t end);
+
+/* The accelerator with the highest peak, or else the host. NULL if no memory was recorded. */
+const struct pool *trace_main_pool(const struct trace *trace);
+
+/* What to call the track's process. */
 struct span trace_process_title(struct arena *arena, const struct trace_track *track);
-struct span trace_pool_title(struct arena *arena, const struct trace_pool *pool);
 
 void trace_free(struct trace *trace);

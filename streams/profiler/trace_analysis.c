@@ -1,26 +1,38 @@
-/* Nests each thread's operators, and adds up their times the way torch's key_averages does. */
+/* Nests each thread's operators, and adds up their times the way torch's key_averages does. On the way it
+ * tells phases.c what was going on, and gives each allocation its holder. */
 
 #include "streams/profiler/trace.h"
 
-/* An operator that has begun and not yet ended. */
+/* An operator or a call into a runtime that has begun and not yet ended. */
 struct frame {
     const struct trace_event *event;
     double children_time, device_time; /* the second with its children's */
     size_t children;
     const struct trace_event *last_child;
     double last_child_device_time;
-    size_t step;      /* from 1; 0 outside any */
-    bool is_in_phase; /* so that an optimizer inside another counts once */
+    size_t owner;         /* the innermost frame that is an operator, from 1 */
+    struct holder holder; /* of what is allocated in it */
+    bool is_in_aten, is_in_step, is_in_input;
+};
+
+struct python_frame {
+    int64_t end;
+    uint32_t place; /* the innermost of the user's own */
 };
 
 struct walk {
     struct trace *trace;
     VECTOR(struct frame) frames;
+    VECTOR(struct python_frame) calls;
+    const struct trace_event *before_update;
+    bool has_seen_update;
 };
 
-static void release_walk(void *walk)
+static void release_walk(void *subject)
 {
-    VECTOR_FREE(&((struct walk *)walk)->frames);
+    struct walk *walk = subject;
+    VECTOR_FREE(&walk->frames);
+    VECTOR_FREE(&walk->calls);
 }
 
 static struct trace_name *group_of(const struct trace *trace, const struct trace_event *event)
@@ -33,23 +45,39 @@ static struct frame *innermost(const struct walk *walk)
     return walk->frames.count ? VECTOR_LAST(&walk->frames) : NULL;
 }
 
-static void end_operator(struct walk *walk)
+static struct frame *innermost_operator(const struct walk *walk)
+{
+    return walk->frames.count && innermost(walk)->owner ? &walk->frames.items[innermost(walk)->owner - 1]
+                                                        : NULL;
+}
+
+static bool is_in_step(const struct trace *trace, int64_t time)
+{
+    size_t begun = events_find(&trace->marks, time + 1);
+    return begun && time < events_end(&trace->marks.list.items[begun - 1]);
+}
+
+static void end_frame(struct walk *walk)
 {
     struct frame frame = walk->frames.items[--walk->frames.count], *parent = innermost(walk);
     struct trace_name *group = group_of(walk->trace, frame.event);
     double length = (double)frame.event->length;
     /* A collective on the host runs beside the job, and torch counts none of it as its own time. */
-    double self = group->meaning == MEANS_COMMUNICATION ? 0 : length - frame.children_time;
+    double self = group->is.meaning == MEANS_COMMUNICATION ? 0 : length - frame.children_time;
+    bool is_overload =
+        frame.children == 1 && frame.last_child->name == frame.event->name; /* it passed it on */
     group->self += self;
     walk->trace->self_sum += self;
-    group->calls++;
-    group->total += length;
-    group->total_device += frame.device_time;
-    if (frame.children == 1 &&
-        frame.last_child->name == frame.event->name) { /* an overload that passed it on */
-        group->calls--;
-        group->total -= (double)frame.last_child->length;
-        group->total_device -= frame.last_child_device_time;
+    group->calls += !is_overload;
+    group->total += length - (is_overload ? (double)frame.last_child->length : 0);
+    group->total_device += frame.device_time - (is_overload ? frame.last_child_device_time : 0);
+    if (frame.is_in_step) {
+        group->in_steps.calls += !is_overload;
+        group->in_steps.host += self;
+    }
+    if (frame.is_in_step && !frame.is_in_input && group->is.role == ROLE_OPERATOR && !group->is.range) {
+        walk->trace->in_steps.calls += !is_overload;
+        walk->trace->in_steps.self += self;
     }
     if (parent) {
         parent->children++;
@@ -60,34 +88,33 @@ static void end_operator(struct walk *walk)
     }
 }
 
-static void end_operators_before(struct walk *walk, int64_t time)
+static void end_frames_before(struct walk *walk, int64_t time)
 {
-    for (const struct frame *top; (top = innermost(walk)) && top->event->start + top->event->length < time;)
-        end_operator(walk);
+    while (walk->frames.count && events_end(innermost(walk)->event) < time)
+        end_frame(walk);
 }
 
-static void begin_operator(struct walk *walk, const struct trace_event *event)
+/* An allocation belongs to the operator that the user called, such as aten::ones, and not to the aten::empty
+ * inside that. */
+static void begin_frame(struct walk *walk, const struct trace_event *event)
 {
-    struct trace *trace = walk->trace;
+    const struct trace *trace = walk->trace;
     const struct trace_name *name = &trace->names.items[event->name];
-    end_operators_before(walk, event->start + MAX(event->length, 1));
+    end_frames_before(walk, event->start + MAX(event->length, 1));
     const struct frame *parent = innermost(walk);
-    struct frame frame = { event, .step = parent ? parent->step : 0,
-                           .is_in_phase = parent && parent->is_in_phase };
-    if (name->meaning == MEANS_STEP) {
-        struct trace_step step = { .start = event->start, .length = event->length };
-        struct span number = name->text;
-        span_cut(&number, '#');
-        span_to_int(number, &step.number);
-        VECTOR_PUSH(&trace->steps, step);
-        frame.step = trace->steps.count;
-    } else if (frame.step) {
-        struct trace_step *step = &trace->steps.items[frame.step - 1];
-        step->has_work = true;
-        if (!frame.is_in_phase && (name->meaning == MEANS_INPUT || name->meaning == MEANS_UPDATE)) {
-            *(name->meaning == MEANS_INPUT ? &step->input : &step->update) += (double)event->length;
-            frame.is_in_phase = true;
-        }
+    struct frame frame = { event, .is_in_step = is_in_step(trace, event->start) };
+    if (parent) {
+        frame.owner = parent->owner;
+        frame.holder = parent->holder;
+        frame.is_in_aten = parent->is_in_aten;
+        frame.is_in_input = parent->is_in_input;
+    }
+    if (name->is.role == ROLE_OPERATOR) {
+        frame.owner = walk->frames.count + 1;
+        if (!frame.is_in_aten && name->is.meaning != MEANS_STEP)
+            frame.holder = (struct holder){ event->name, frame.holder.operator, event->place };
+        frame.is_in_aten |= name->is.aten;
+        frame.is_in_input |= name->is.meaning == MEANS_INPUT;
     }
     VECTOR_PUSH(&walk->frames, frame);
 }
@@ -95,21 +122,90 @@ static void begin_operator(struct walk *walk, const struct trace_event *event)
 static void credit_launch(struct walk *walk, const struct trace_event *launch)
 {
     struct trace *trace = walk->trace;
-    end_operators_before(walk, launch->start + (launch->length > 0));
-    struct frame *owner = innermost(walk);
-    for (size_t i = events_find(&trace->launched, launch->correlation);
-         owner && i < trace->launched.list.count; i++) {
+    struct frame *owner = innermost_operator(walk);
+    bool counts_in_steps = innermost(walk)->is_in_step;
+    for (size_t i = events_find(&trace->launched, launch->correlation); i < trace->launched.list.count; i++) {
         struct trace_event *kernel = &trace->launched.list.items[i];
         if (kernel->correlation != launch->correlation)
             break;
         kernel->correlation = 0; /* a call into the driver may repeat the runtime's correlation */
-        struct trace_name *group = group_of(trace, owner->event), *name = &trace->names.items[kernel->name];
+        struct trace_name *name = &trace->names.items[kernel->name];
+        double length = (double)kernel->length;
+        name->in_steps.device += counts_in_steps ? length : 0;
+        if (!owner)
+            continue;
+        struct trace_name *group = group_of(trace, owner->event);
         group->launches++;
-        group->self_device += (double)kernel->length;
-        owner->device_time += (double)kernel->length;
-        trace->self_device_sum += (double)kernel->length;
+        group->self_device += length;
+        group->self_collective += name->is.meaning == MEANS_COMMUNICATION ? length : 0;
+        group->in_steps.device += counts_in_steps ? length : 0;
+        owner->device_time += length;
+        trace->self_device_sum += length;
+        trace->in_steps.syncs += counts_in_steps && group->is.meaning == MEANS_SYNC;
         name->owner = name->owner.ptr ? name->owner : group->text;
     }
+}
+
+/* The innermost line of the user's code, after ending the calls that ended before the time. */
+static uint32_t place_at(struct walk *walk, int64_t time)
+{
+    while (walk->calls.count && VECTOR_LAST(&walk->calls)->end < time)
+        walk->calls.count--;
+    return walk->calls.count ? VECTOR_LAST(&walk->calls)->place : 0;
+}
+
+static void begin_python_call(struct walk *walk, const struct trace_event *event)
+{
+    uint32_t outer = place_at(walk, event->start + 1);
+    VECTOR_PUSH(&walk->calls,
+                (struct python_frame){ events_end(event), event->place ? event->place : outer });
+}
+
+static void credit_memory(struct walk *walk, const struct trace_event *event)
+{
+    struct pool *pool = &walk->trace->pools.items[event->pool];
+    struct memory_change *change = &pool->changes.items[event->change];
+    end_frames_before(walk, event->start);
+    const struct frame *owner = innermost_operator(walk);
+    if (owner) {
+        group_of(walk->trace, owner->event)->self_bytes[pool->device_type != 0] += (double)change->bytes;
+        change->holder = owner->holder;
+    }
+    if (!change->holder.place)
+        change->holder.place = place_at(walk, event->start);
+}
+
+/* Lightning's profiler starts to record in the middle of Optimizer.step, so its first update has no range.
+ * The hooks on either side of it have. */
+static void note_unmarked_update(struct walk *walk, const struct trace_event *event,
+                                 enum trace_meaning meaning)
+{
+    walk->has_seen_update |= meaning == MEANS_UPDATE;
+    if (meaning == MEANS_BEFORE_UPDATE)
+        walk->before_update = event;
+    if (meaning == MEANS_AFTER_UPDATE && walk->before_update && !walk->has_seen_update) {
+        int64_t start = MIN(events_end(walk->before_update), event->start);
+        phases_note(&walk->trace->phases, DOING_UPDATE, start, event->start - start);
+        walk->before_update = NULL;
+    }
+}
+
+static void note_activity(struct walk *walk, const struct trace_event *event, struct vocabulary_entry is)
+{
+    struct phases *phases = &walk->trace->phases;
+    note_unmarked_update(walk, event, is.meaning);
+    if (is.meaning == MEANS_FORWARD || is.meaning == MEANS_BACKWARD)
+        phases_note_pass(phases, events_end(event));
+    if (is.meaning == MEANS_INPUT)
+        phases_note(phases, DOING_INPUT, event->start, event->length);
+    else if (is.meaning == MEANS_UPDATE)
+        phases_note(phases, DOING_UPDATE, event->start, event->length);
+    else if (is.meaning == MEANS_COMMUNICATION)
+        phases_note(phases, DOING_COLLECTIVE, event->start, event->length);
+    else if (is.role == ROLE_KERNEL || (is.aten && !walk->trace->has_kernels))
+        phases_note(phases, DOING_ARITHMETIC, event->start, event->length);
+    else if (!is.range)
+        phases_note(phases, DOING_OPERATOR, event->start, event->length);
 }
 
 static void place_in_lane(struct trace_track *track, uint32_t index)
@@ -123,45 +219,81 @@ static void place_in_lane(struct trace_track *track, uint32_t index)
     struct trace_lane *lane =
         depth < track->lanes.count ? &track->lanes.items[depth] : VECTOR_ADD(&track->lanes);
     VECTOR_PUSH(&lane->events, index);
-    lane->end = event->start + event->length;
+    lane->end = events_end(event);
 }
 
 static void visit(struct walk *walk, struct trace_track *track, uint32_t index)
 {
     const struct trace_event *event = &track->events.list.items[index];
-    if (event->length < 0) {
-        end_operators_before(walk, event->start);
-        if (innermost(walk))
-            group_of(walk->trace, innermost(walk)->event)->self_bytes[event->length == DEVICE_ALLOCATION] +=
-                (double)event->bytes;
+    if (event->length == TRACE_MEMORY_CHANGE) {
+        credit_memory(walk, event);
         return;
     }
     place_in_lane(track, index);
-    enum trace_role role = walk->trace->names.items[event->name].role;
-    if (role == ROLE_OPERATOR)
-        begin_operator(walk, event);
-    else if (role == ROLE_LAUNCH && event->correlation)
+    struct trace_name *name = &walk->trace->names.items[event->name];
+    if (name->is.role == ROLE_PYTHON)
+        begin_python_call(walk, event);
+    if (name->is.role == ROLE_OTHER || name->is.role == ROLE_PYTHON)
+        return;
+    note_activity(walk, event, name->is);
+    if (name->is.role != ROLE_KERNEL)
+        begin_frame(walk, event);
+    if (name->is.role == ROLE_RUNTIME && event->correlation)
         credit_launch(walk, event);
+    /* A kernel belongs to the step that launched it. Only if that is unknown does its own time decide. */
+    if (name->is.role == ROLE_KERNEL && !event->correlation && is_in_step(walk->trace, event->start))
+        name->in_steps.device += (double)event->length;
 }
 
-static bool sort(struct turn *turn, struct events *events)
+/* Adds what the step has outside its input: any work, an operator, a backward pass. */
+static bool survey_step(struct turn *turn, const struct trace *trace, const struct trace_event *step,
+                        unsigned *has)
 {
-    TURN_WHILE (turn, step, events->breaks.count, return false)
-        events_sort_step(events);
+    TURN_FOR (turn, i, trace->tracks.count, return false) {
+        const struct events *events = &trace->tracks.items[i]->events;
+        const struct trace_event **input = TURN_STATE(turn, const struct trace_event *);
+        size_t from = events_find(events, step->start), to = events_find(events, events_end(step));
+        TURN_FOR (turn, k, to - from, return false) {
+            const struct trace_event *event = &events->list.items[from + k];
+            if (event->length == TRACE_MEMORY_CHANGE || (*input && event->start < events_end(*input)))
+                continue;
+            struct vocabulary_entry is = trace->names.items[event->name].is;
+            if (is.meaning == MEANS_INPUT)
+                *input = event;
+            if (is.role == ROLE_OPERATOR && vocabulary_is_work(is))
+                *has |= 1U | !is.range << 1 | (is.meaning == MEANS_BACKWARD) << 2;
+        }
+    }
     return true;
 }
 
-/* Adds the time that the events cover. */
-static bool cover(struct turn *turn, struct events *events, double *sum)
+/* The profiler marks one more step after the last call of step(). In it the loader says that it has run out,
+ * and the job does whatever follows its loop. It is known by lacking something that the one before it has. */
+static bool drop_empty_step(struct turn *turn, struct trace *trace)
 {
-    int64_t *reached = TURN_STATE(turn, int64_t);
-    if (!sort(turn, events))
-        return false;
-    TURN_FOR (turn, i, events->list.count, return false) {
-        const struct trace_event *event = &events->list.items[i];
-        int64_t from = i ? MAX(*reached, event->start) : event->start;
-        *reached = MAX(from, event->start + event->length);
-        *sum += (double)(*reached - from);
+    struct survey {
+        size_t count;
+        unsigned has[2];
+    } *survey = TURN_STATE(turn, struct survey);
+    survey->count = MAX(survey->count, trace->marks.list.count);
+    TURN_FOR (turn, i, survey->count > 1 ? 2U : 0U, return false)
+        if (!survey_step(turn, trace, &trace->marks.list.items[survey->count - 2 + i], &survey->has[i]))
+            return false;
+    trace->marks.list.count = survey->count - ((survey->has[0] & ~survey->has[1]) != 0);
+    return true;
+}
+
+static bool walk_tracks(struct turn *turn, struct trace *trace)
+{
+    struct walk *walk = turn_resource(turn, sizeof *walk, release_walk);
+    walk->trace = trace;
+    TURN_FOR (turn, i, trace->tracks.count, return false) {
+        struct trace_track *track = trace->tracks.items[i];
+        TURN_FOR (turn, k, track->events.list.count, return false)
+            visit(walk, track, (uint32_t)k);
+        TURN_WHILE (turn, open, walk->frames.count, return false)
+            end_frame(walk);
+        walk->calls.count = 0;
     }
     return true;
 }
@@ -177,29 +309,23 @@ static int compare_tracks(const void *a, const void *b)
 
 bool trace_analyse(struct turn *turn, struct trace *trace)
 {
-    struct walk *walk = turn_resource(turn, sizeof *walk, release_walk);
-    walk->trace = trace;
-    if (!sort(turn, &trace->launched) || !cover(turn, &trace->kernels, &trace->device_busy) ||
-        !cover(turn, &trace->collectives, &trace->communication))
-        return false;
-    TURN_FOR (turn, i, trace->pools.count, return false)
-        if (!sort(turn, &trace->pools.items[i].curve))
-            return false;
-    TURN_FOR (turn, i, trace->tracks.count, return false) {
-        struct trace_track *track = trace->tracks.items[i];
-        if (!sort(turn, &track->events))
-            return false;
-        TURN_FOR (turn, k, track->events.list.count, return false)
-            visit(walk, track, (uint32_t)k);
-        TURN_WHILE (turn, open, walk->frames.count, return false)
-            end_operator(walk);
-    }
-    if (trace->tracks.count)
-        qsort(trace->tracks.items, trace->tracks.count, sizeof *trace->tracks.items, compare_tracks);
     if (trace->first > trace->last)
         trace->first = trace->last = 0;
+    TURN_FOR (turn, i, trace->tracks.count, return false)
+        if (!events_sort(turn, &trace->tracks.items[i]->events))
+            return false;
+    if (!events_sort(turn, &trace->launched) || !events_sort(turn, &trace->marks) ||
+        !drop_empty_step(turn, trace) || !walk_tracks(turn, trace))
+        return false;
+    TURN_FOR (turn, i, trace->pools.count, return false)
+        if (!allocations_replay(turn, &trace->pools.items[i]))
+            return false;
+    struct events whole = { { &(struct trace_event){ trace->first, trace->last - trace->first }, 1 } };
+    if (!phases_divide(turn, &trace->phases, trace->marks.list.count ? &trace->marks : &whole,
+                       trace->has_kernels))
+        return false;
+    if (trace->tracks.count)
+        qsort(trace->tracks.items, trace->tracks.count, sizeof *trace->tracks.items, compare_tracks);
     events_free(&trace->launched);
-    events_free(&trace->kernels);
-    events_free(&trace->collectives);
     return true;
 }

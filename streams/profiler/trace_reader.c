@@ -1,35 +1,11 @@
 /* Collects a trace's events from its file. */
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "base/map.h"
 #include "proto/chrome.h"
 #include "streams/profiler/trace.h"
-
-static const struct {
-    const char *category;
-    enum trace_role role;
-} roles[] = {
-    { "cpu_op", ROLE_OPERATOR },     { "user_annotation", ROLE_OPERATOR },
-    { "cuda_runtime", ROLE_LAUNCH }, { "cuda_driver", ROLE_LAUNCH },
-    { "kernel", ROLE_KERNEL },       { "gpu_memcpy", ROLE_KERNEL },
-    { "gpu_memset", ROLE_KERNEL },   { "Operator", ROLE_OPERATOR },
-    { "Runtime", ROLE_LAUNCH },      { "Kernel", ROLE_KERNEL },
-    { "Memcpy", ROLE_KERNEL },       { "Memset", ROLE_KERNEL },
-};
-
-static const struct {
-    enum trace_role role;
-    const char *prefix;
-    enum trace_meaning meaning;
-} meanings[] = {
-    { ROLE_OPERATOR, "ProfilerStep#", MEANS_STEP },
-    { ROLE_OPERATOR, "enumerate(DataLoader)", MEANS_INPUT },
-    { ROLE_OPERATOR, "Optimizer.step", MEANS_UPDATE },
-    { ROLE_OPERATOR, "gloo:", MEANS_COMMUNICATION },
-    { ROLE_OPERATOR, "mpi:", MEANS_COMMUNICATION },
-    { ROLE_KERNEL, "nccl", MEANS_COMMUNICATION },
-    { ROLE_KERNEL, "rccl", MEANS_COMMUNICATION },
-    { ROLE_OPERATOR, "aten::_local_scalar_dense", MEANS_SYNC },
-};
 
 struct reading {
     struct parsed_file *parsed;
@@ -61,31 +37,78 @@ static struct span keep_text(struct reading *reading, const struct json_node *no
     return arena_copy(&reading->parsed->arena, json_index_text(node, &reading->parsed->arena));
 }
 
+/* A trace that has been through a script or a data frame may have 1.0 or "1" for 1. */
+static bool read_whole(const struct json_node *node, int64_t *number)
+{
+    double real;
+    if (!node || span_to_int(json_index_word(node), number))
+        return node != NULL;
+    if (!span_to_double(json_index_word(node), &real) || real != trunc(real) || !(fabs(real) < 0x1p63))
+        return false;
+    *number = (int64_t)real;
+    return true;
+}
+
 static int64_t whole_number(const struct json_node *node)
 {
     int64_t number;
-    return span_to_int(json_index_word(node), &number) ? number : 0;
+    return read_whole(node, &number) ? number : 0;
 }
 
-static uint32_t intern(struct reading *reading, enum trace_role role, const struct json_node *node)
+/* `word` is the text as it is written, between its quotes. */
+static uint32_t intern(struct reading *reading, enum trace_role role, struct span category, struct span word)
 {
-    static const struct json_node all_steps = { "\"ProfilerStep*\"", sizeof "\"ProfilerStep*\"" - 1, 1 };
     bool is_new;
+    struct parsed_file *parsed = reading->parsed;
     struct trace *trace = reading->trace;
-    struct map_entry *entry = map_insert(&reading->names[role], json_index_word(node), &is_new);
+    struct map_entry *entry = map_insert(&reading->names[role], word, &is_new);
     if (!is_new)
         return (uint32_t)entry->index;
+    struct span quoted = arena_format(&parsed->scratch, "\"%.*s\"", SPAN_ARGS(word));
+    entry->key = arena_copy(&parsed->scratch, word).ptr;
+    struct span text = keep_text(reading, &(struct json_node){ quoted.ptr, (uint32_t)quoted.len, 1 });
+    if (role == ROLE_PLACE && !vocabulary_is_users_place(text))
+        return 0;
     uint32_t index = (uint32_t)(entry->index = trace->names.count);
-    entry->key = arena_copy(&reading->parsed->scratch, json_index_word(node)).ptr;
-    struct trace_name name = { keep_text(reading, node), role, .group = index };
-    for (size_t i = 0; i < COUNT_OF(meanings); i++)
-        if (meanings[i].role == role && span_starts_with(name.text, span_of(meanings[i].prefix)))
-            name.meaning = meanings[i].meaning;
+    struct trace_name name = { text, vocabulary_look_up(role, category, text), index };
     VECTOR_PUSH(&trace->names, name);
-    uint32_t group = name.meaning == MEANS_STEP ? intern(reading, role, &all_steps) : index;
-    trace->names.items[index].group = group;
-    reading->parsed->trace_bytes += sizeof name;
+    if (name.is.meaning == MEANS_STEP) {
+        uint32_t group = intern(reading, role, category, SPAN("ProfilerStep*"));
+        trace->names.items[index].group = group;
+    }
+    parsed->trace_bytes += sizeof name;
     return index;
+}
+
+static uint32_t intern_place(struct reading *reading, struct span word)
+{
+    return intern(reading, ROLE_PLACE, SPAN(""), word);
+}
+
+/* Recent releases say from which line a function was called. Earlier ones give the line on which it begins,
+ * and the earliest give each operator its stack, the innermost call first. */
+static uint32_t place_of(struct reading *reading, const struct chrome_event *event, enum trace_role role)
+{
+    if (role == ROLE_PYTHON) {
+        const struct json_node *caller = json_index_get(event->args, "CallFrom");
+        return intern_place(reading, json_index_word(caller ? caller : event->name));
+    }
+    const struct json_node *stack =
+        json_index_is(event->cat, "Operator") ? json_index_get(event->args, "Call stack") : NULL;
+    uint32_t place = 0;
+    for (struct span rest = json_index_word(stack); rest.len && !place;)
+        place = intern_place(reading, span_cut(&rest, ';'));
+    return place;
+}
+
+static void add_id(struct buffer *key, const struct json_node *id)
+{
+    struct span word = json_index_word(id);
+    int64_t number;
+    if (memchr(word.ptr, '.', word.len) && read_whole(id, &number))
+        buffer_format(key, "%" PRId64, number);
+    else
+        buffer_add(key, word);
 }
 
 /* The track of the event's thread, or of its whole process. NULL if there are too many. */
@@ -95,10 +118,10 @@ static struct trace_track *track_of(struct reading *reading, const struct chrome
     struct parsed_file *parsed = reading->parsed;
     struct buffer *key = &reading->track_key;
     key->len = 0;
-    buffer_add(key, json_index_word(event->pid));
+    add_id(key, event->pid);
     if (!of_process) {
         buffer_add_byte(key, '"');
-        buffer_add(key, json_index_word(event->tid));
+        add_id(key, event->tid);
     }
     struct trace_track *track = map_get(&reading->tracks, buffer_span(key));
     if (track)
@@ -151,9 +174,10 @@ static bool take_allocation(struct reading *reading, const struct chrome_event *
     struct trace_track *track = track_of(reading, event, false);
     int64_t type = whole_number(json_index_get(event->args, "Device Type"));
     int64_t id = whole_number(json_index_get(event->args, "Device Id"));
-    int64_t bytes = whole_number(json_index_get(event->args, "Bytes"));
-    int64_t total = whole_number(json_index_get(event->args, "Total Allocated"));
-    struct trace_pool *pool = NULL;
+    struct memory_change change = { MAX(whole_number(json_index_get(event->args, "Bytes")), -INT64_MAX) };
+    change.has_address = read_whole(json_index_get(event->args, "Addr"), &change.address);
+    change.has_total = read_whole(json_index_get(event->args, "Total Allocated"), &change.total);
+    struct pool *pool = NULL;
     VECTOR_FOREACH (each, &trace->pools)
         if (each->device_type == type && each->device_id == id)
             pool = each;
@@ -163,12 +187,11 @@ static bool take_allocation(struct reading *reading, const struct chrome_event *
     if (!track)
         return false;
     if (!pool)
-        *(pool = VECTOR_ADD(&trace->pools)) = (struct trace_pool){ type, id };
-    pool->peak = MAX(pool->peak, total);
-    (*(bytes < 0 ? &pool->frees : &pool->allocations))++;
-    add_event(reading, &pool->curve, (struct trace_event){ time, .bytes = total });
+        *(pool = VECTOR_ADD(&trace->pools)) = (struct pool){ type, id };
     add_event(reading, &track->events,
-              (struct trace_event){ time, type ? DEVICE_ALLOCATION : HOST_ALLOCATION, .bytes = bytes });
+              (struct trace_event){ time, TRACE_MEMORY_CHANGE, .pool = (uint32_t)(pool - trace->pools.items),
+                                    .change = allocations_add(pool, time, change) });
+    reading->parsed->trace_bytes += sizeof(struct trace_event) + sizeof change;
     widen(trace, time, 0);
     return true;
 }
@@ -187,10 +210,17 @@ static void take_kernel(struct reading *reading, const struct json_node *args, s
     name->total += length;
     name->longest = MAX(name->longest, length);
     name->shortest = MIN(name->shortest, length);
-    events_add(&trace->kernels, kernel);
+    trace->kernel_sum += length;
+    trace->has_kernels = true;
     kernel.start = kernel.correlation;
     if (kernel.correlation)
         events_add(&trace->launched, kernel);
+}
+
+static enum trace_role role_of(const struct chrome_event *event)
+{
+    return vocabulary_role(json_index_word(event->cat), json_index_word(event->pid),
+                           json_index_word(event->name));
 }
 
 static bool take_span(struct reading *reading, const struct chrome_event *event, struct trace_event span)
@@ -199,19 +229,22 @@ static bool take_span(struct reading *reading, const struct chrome_event *event,
     struct trace_track *track = track_of(reading, event, false);
     if (!track)
         return false;
-    size_t known = 0;
-    while (known < COUNT_OF(roles) && !json_index_is(event->cat, roles[known].category))
-        known++;
-    enum trace_role role = known < COUNT_OF(roles) ? roles[known].role : ROLE_OTHER;
-    const struct json_node *correlation =
-        role >= ROLE_LAUNCH ? json_index_get(event->args, "correlation") : NULL;
-    span.name = intern(reading, role, event->name);
-    span.correlation = correlation ? (uint32_t)whole_number(correlation) + 1 : 0;
+    enum trace_role role = role_of(event);
+    int64_t correlation;
+    span.name = intern(reading, role, json_index_word(event->cat), json_index_word(event->name));
+    if (role == ROLE_OPERATOR || role == ROLE_PYTHON)
+        span.place = place_of(reading, event, role);
+    else if (read_whole(json_index_get(event->args, "correlation"), &correlation))
+        span.correlation = (uint32_t)correlation + 1;
     add_event(reading, &track->events, span);
+    struct vocabulary_entry is = trace->names.items[span.name].is;
     if (role == ROLE_KERNEL)
         take_kernel(reading, event->args, span);
-    if (trace->names.items[span.name].meaning == MEANS_COMMUNICATION)
-        events_add(&trace->collectives, span);
+    if (is.meaning == MEANS_STEP) {
+        add_event(reading, &trace->marks, span);
+        track->marks_steps = true;
+    }
+    reading->parsed->heading.has_work |= vocabulary_is_work(is);
     widen(trace, span.start, span.length);
     trace->event_count++;
     trace->by_length[span.length ? 64 - __builtin_clzll((uint64_t)span.length) : 0]++;
@@ -232,22 +265,42 @@ static bool take_event(struct reading *reading, const struct json_node *node)
            take_allocation(reading, &event, span.start);
 }
 
+static bool shows_work(const struct json_node *node)
+{
+    struct chrome_event event = chrome_event_of(node);
+    return json_index_is(event.ph, "X") &&
+           vocabulary_is_work(
+               vocabulary_look_up(role_of(&event), json_index_word(event.cat), json_index_word(event.name)));
+}
+
+static void take_member(struct reading *reading, struct chrome_item member)
+{
+    struct trace_heading *heading = &reading->parsed->heading;
+    if (span_is(member.key, "distributedInfo")) {
+        heading->rank = MAX(whole_number(json_index_get(member.value, "rank")), 0);
+        reading->has_rank = true;
+    } else if (span_is(member.key, "stepscopeRecording")) {
+        heading->label = whole_number(member.value);
+    } else if (reading->trace && span_is(member.key, "deviceProperties")) {
+        reading->trace->capacity =
+            json_index_number(json_index_get(json_index_first(member.value), "totalGlobalMem"));
+    }
+}
+
 static bool read_item(struct reading *reading)
 {
+    struct trace_heading *heading = &reading->parsed->heading;
     struct chrome_item item;
     if (!chrome_next(&reading->reader, &item, &reading->parsed->error))
         return false;
-    reading->has_ended = !item.value;
-    if (span_is(item.key, "distributedInfo")) {
-        reading->parsed->rank = MAX(whole_number(json_index_get(item.value, "rank")), 0);
-        reading->has_rank = true;
-    }
-    if (!reading->trace)
-        return true;
-    if (span_is(item.key, "deviceProperties"))
-        reading->trace->capacity =
-            json_index_number(json_index_get(json_index_first(item.value), "totalGlobalMem"));
-    return item.key.ptr || take_event(reading, item.value);
+    if (item.key.ptr)
+        take_member(reading, item);
+    else if (!reading->trace)
+        heading->has_work = heading->has_work || shows_work(item.value);
+    else if (!take_event(reading, item.value))
+        return false;
+    reading->has_ended = !item.value || (!reading->trace && reading->has_rank && heading->has_work);
+    return true;
 }
 
 static bool read_items(struct parsed_file *parsed)
@@ -256,16 +309,21 @@ static bool read_items(struct parsed_file *parsed)
     reading->parsed = parsed;
     reading->trace = parsed->trace;
     reading->reader.input = &parsed->input;
-    TURN_WHILE (&parsed->turn, item, !reading->has_ended && (parsed->trace || !reading->has_rank),
-                return false)
+    TURN_WHILE (&parsed->turn, item, !reading->has_ended, return false)
         if (!read_item(reading))
             return false;
     return true;
 }
 
-bool trace_read_rank(struct parsed_file *parsed)
+bool trace_read_heading(struct parsed_file *parsed)
 {
     return read_items(parsed);
+}
+
+bool trace_read_start(struct parsed_file *parsed)
+{
+    parsed->heading.is_trace = chrome_begins(&parsed->input);
+    return true;
 }
 
 bool trace_read(struct parsed_file *parsed)
@@ -273,6 +331,7 @@ bool trace_read(struct parsed_file *parsed)
     if (!parsed->trace) {
         parsed->trace = ARENA_NEW(&parsed->arena, struct trace);
         *parsed->trace = (struct trace){ .first = INT64_MAX, .last = INT64_MIN };
+        VECTOR_PUSH(&parsed->trace->names, (struct trace_name){ SPAN("") });
         arena_defer(&parsed->arena, release_trace, parsed->trace);
     }
     return read_items(parsed) && trace_analyse(&parsed->turn, parsed->trace);

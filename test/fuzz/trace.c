@@ -14,7 +14,7 @@ static bool read_whole(struct parsed_file *parsed)
     return true;
 }
 
-/* A file that we write from a trace must be one that we can read. */
+/* What comes from a trace that could be read never fails. */
 static void derive(struct store *store, const struct file_kind *kind)
 {
     struct parsed_file *file = store_acquire(store, kind, "fuzz", 0);
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (size_t i = 0; i < COUNT_OF(kinds); i++)
             derive(&store, kinds[i]);
         for (const struct operator_table *table = OPERATOR_TABLES; table->name; table++)
-            if (table->file->from_trace)
+            if (parsed_file_comes_from_trace(table->file))
                 derive(&store, table->file);
     }
     store_release(trace);

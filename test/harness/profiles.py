@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 
 EPOCH_US = 1_700_000_000_000_000
 STEP_US = 1000
@@ -21,8 +22,10 @@ def span(name, start, length, category="cpu_op", tid=1, pid=1, **args):
     }
 
 
-def allocation(time, change, total):
-    args = {"Bytes": change, "Total Allocated": total, "Device Type": 1, "Device Id": 0}
+def allocation(time, change, total=None, address=None):
+    """The oldest traces have neither a total nor an address."""
+    args = {"Bytes": change, "Total Allocated": total, "Addr": address, "Device Type": 1, "Device Id": 0}
+    args = {key: value for key, value in args.items() if value is not None}
     return {"ph": "i", "name": "[memory]", "pid": 1, "tid": 1, "ts": EPOCH_US + time, "args": args}
 
 
@@ -30,6 +33,10 @@ def launch(kernel, time, length, correlation, stream=7):
     """The host's call, and the kernel that it queues."""
     yield span("cudaLaunchKernel", time, 2, "cuda_runtime", correlation=correlation)
     yield span(kernel, time + 5, length, "kernel", stream, 0, correlation=correlation, stream=stream)
+
+
+def named(name, start, length, tid=1):
+    return span(name, start, length, "user_annotation", tid)
 
 
 def training_events(steps=4, wait=100, leak=0):
@@ -50,13 +57,28 @@ def training_events(steps=4, wait=100, leak=0):
         yield span(f"ProfilerStep#{step + 5}", at, STEP_US, "user_annotation")
 
 
-def write_trace(path, events, rank=None):
+def write_trace(path, events, rank=None, modified=None):
     trace = {"deviceProperties": [{"totalGlobalMem": 16 * GIB}], "traceEvents": list(events)}
     if rank is not None:
         trace["distributedInfo"] = {"rank": rank}
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(trace, indent=1))
+    if modified:
+        os.utime(path, (modified, modified))
     return path
+
+
+def rows_of(server, run="run", **query):
+    """The operator table, by name and column."""
+    table = server.get("/api/v1/profile/operators", run=run, **{"limit": 10_000, **query})
+    return {row[0]: dict(zip(table["columns"], row)) for row in table["rows"]}
+
+
+def advice_of(server, run="run", **query):
+    pieces = server.get("/api/v1/profile/advice", run=run, **query)["advice"]
+    for piece in pieces:
+        assert f"{piece['figure']:.1f}" in piece["finding"]
+    return {piece["kind"]: piece for piece in pieces}
 
 
 def write_csv(path, header, rows):

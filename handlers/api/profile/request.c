@@ -11,18 +11,20 @@ bool profile_request_is_relative(struct span path)
     return path.ptr && path.len && path.ptr[0] != '/' && !climbs && !memchr(path.ptr, '\0', path.len);
 }
 
-enum outcome profile_request_serve(struct request *req, profile_reply *reply)
+struct profile profile_request_begin(struct request *req, struct buffer *out)
 {
     const struct app *app = req->context;
+    return (
+        struct profile){ { &req->arena, out, &req->error }, app->profiles, app->logdir, app->follow_links };
+}
+
+enum outcome profile_request_serve(struct request *req, profile_reply *reply)
+{
     struct profile_request *self = req->state;
     if (!self) {
         req->state = self = ARENA_NEW(&req->arena, struct profile_request);
-        *self = (struct profile_request){
-            { { &req->arena, reply_json(req), &req->error }, app->profiles, app->logdir, app->follow_links },
-            &self->profile.turn,
-            reply_json(req),
-            req
-        };
+        *self = (struct profile_request){ profile_request_begin(req, reply_json(req)), &self->profile.turn,
+                                          reply_json(req), req };
     }
     turn_begin(self->turn);
     if (reply(self))
@@ -30,9 +32,9 @@ enum outcome profile_request_serve(struct request *req, profile_reply *reply)
     return self->turn->is_over ? AGAIN : FAILED;
 }
 
-bool profile_request_open(struct profile_request *self, struct span run, struct span subfolder)
+struct span profile_request_locate(struct request *req, struct profile *profile, struct span run)
 {
-    const struct app *app = self->req->context;
-    self->profile.base = roots_locate(&app->runs->roots, &self->req->arena, &run)->path;
-    return profile_open(&self->profile, run, subfolder);
+    const struct app *app = req->context;
+    profile->base = roots_locate(&app->runs->roots, &req->arena, &run)->path;
+    return run;
 }

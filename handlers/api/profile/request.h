@@ -16,14 +16,18 @@ struct profile_request {
     struct request *req;
     json_t *body;
     struct span run, subfolder, device;
+    const struct recordings *recordings; /* on our own routes */
 };
 
 typedef bool profile_reply(struct profile_request *);
 
 enum outcome profile_request_serve(struct request *req, profile_reply *reply);
 
-/* profile_open, in the log folder that the run lies in. */
-bool profile_request_open(struct profile_request *self, struct span run, struct span subfolder);
+/* A profile that is yet to be opened, whose turn writes to `out`. */
+struct profile profile_request_begin(struct request *req, struct buffer *out);
+
+/* Makes the log folder that the run lies in the profile's base, and gives the run's path there. */
+struct span profile_request_locate(struct request *req, struct profile *profile, struct span run);
 
 /* Whether a run's path stays inside the base folder. */
 bool profile_request_is_relative(struct span path);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "streams/profiler/recordings.h"
+
 bool naming_integer(const json_t *json, int64_t *value)
 {
     *value = json_integer_value(json);
@@ -66,7 +68,12 @@ static bool read_device(struct profile_request *self)
 
 bool naming_open(struct profile_request *self)
 {
-    return profile_request_open(self, self->run, self->subfolder);
+    struct span run = profile_request_locate(self->req, &self->profile, self->run);
+    /* Our page adds this, since most of these routes have no way to name one of several recordings. */
+    struct span recording = request_query(self->req, "recording");
+    if (recording.len)
+        return recordings_open(&self->profile, run, recording) != NULL;
+    return recordings_open_folder(&self->profile, run, self->subfolder);
 }
 
 /* MindInsight's clients see which fault is found first. */

@@ -13,6 +13,7 @@ EXTRAS = {
     "queue_info": {"type": "device_queue"},
     "minddata_op": {"type": "get_next"},
     "target-time-info": {"type": "tail"},
+    "events": {"search": "m"},
     "queue": {"op_id": 1},
     "memory-breakdowns": {"graph_id": 1},
     "graphs": {"stage_id": 0},
@@ -25,7 +26,7 @@ def ask_everything(server):
     replies = {}
     for route in server.get("/api/v1/routes")["routes"]:
         verb, path = route.split()
-        if "/profile" in path:
+        if path.startswith((OURS, THEIRS)):
             body = {"op_type": "aicore_detail", **PLACE} if verb == "POST" else None
             query = {**PLACE, "device_type": "ascend", **EXTRAS.get(path.rsplit("/", 1)[1], {})}
             reply = replies[path] = server.request(verb, path, body, **query)
@@ -43,8 +44,10 @@ def test_every_route_answers_and_none_writes(server, logdir):
     write_msprof(logdir / "run")
     before = files_in(logdir)
     replies = ask_everything(server)
-    assert len(replies) == 34 + 6
-    assert {path: reply.body for path, reply in replies.items() if reply.status != 200} == {}
+    assert len(replies) == 34 + 9
+    assert [path for path, reply in replies.items() if reply.status != 200] == [
+        f"{OURS}/holders"
+    ]  # of traces
     assert files_in(logdir) == before
 
 
@@ -177,12 +180,19 @@ def test_a_trace_of_too_many_threads_is_refused(server, logdir):
         {"end": "inf"},
         {"start": "nan"},
         {"run": ""},
+        {"recording": "b.json"},
+        {"at": "noon"},
+        {"pool": "GPU 9"},
+        {"base_run": "../up"},
+        {"base_device": "7"},
+        {"by": "name"},
     ],
     ids=str,
 )
 def test_a_bad_parameter_is_named(server, logdir, query):
     write_trace(logdir / "run/a.pt.trace.json", training_events())
-    route = "timeline" if query.keys() & {"width", "start", "end"} else "operators"
+    routes = {"timeline": "width start end", "holders": "at pool", "comparison": "base_run base_device by"}
+    route = next((route for route, names in routes.items() if query.keys() & set(names.split())), "operators")
     reply = server.request("GET", f"{OURS}/{route}", **{"run": "run", **query})
     assert (reply.status, reply.code) == (400, "50540002")
     assert any(f"'{word}'" in reply.json["error_msg"] for pair in query.items() for word in pair)

@@ -30,9 +30,12 @@ def test_our_routes_give_it_the_shape_of_a_trace(server, folder):
         "input_ms": 8,
         "compute_ms": 10,
         "update_ms": 2,
+        "wait_ms": None,
+        "other_ms": None,
         "communication_ms": 4,
         "peak_bytes": 1.5 * GIB,
         "capacity_bytes": 32 * GIB,
+        "views": ["aicore_type", "aicore_detail"],
         "has": ["queues", "pipeline", "cpu", "flops", "links", "marey", "strategy"],
     }
     table = server.get(f"{OURS}/operators", run="run")
@@ -53,8 +56,8 @@ def test_advice_comes_weightiest_first(server, folder):
         ("straggler", 77.8),
         ("dominant_operator", 92.3),
         ("empty_queue", 50),
-        ("communication", 20),
         ("busy_cpu", 92),
+        ("communication", 20),
         ("slow_dataset_operator", 87.5),
         ("slow_link", 33.3),
     ]

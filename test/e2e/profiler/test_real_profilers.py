@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.profiles import advice_of
 from harness.server import PATIENCE
 
 
@@ -44,7 +45,7 @@ def test_the_operator_table_is_the_one_that_torch_prints(server, logdir):
     assert ours.keys() == theirs.keys()
     assert len(ours) > 40
     for name, row in theirs.items():
-        calls, self_us, total_us, _, _, self_bytes, _ = ours[name]
+        calls, self_us, total_us, _, _, self_bytes, *_ = ours[name]
         assert (calls, self_bytes) == (row.count, row.self_cpu_memory_usage), name
         assert [self_us, total_us] == pytest.approx(
             [row.self_cpu_time_total, row.cpu_time_total], abs=0.01
@@ -76,6 +77,8 @@ def test_the_rank_that_the_others_wait_for_is_named(server, logdir, tmp_path):
     assert [device["id"] for device in profile["devices"]] == ["0", "1"]
     assert profile["slowest"] == "1"
     assert profile["devices"][1]["input_ms"] >= 1000
+    waiting = advice_of(server, "ddp", device="0")
+    assert "straggler" in waiting and not waiting.keys() & {"communication", "unexplained_time"}
     assert profile["devices"][0]["communication_ms"] > profile["devices"][1]["communication_ms"]
 
 

@@ -1,13 +1,12 @@
 """torch.profiler's traces, with a GPU's events made by hand."""
 
 import gzip
-import itertools
-import os
+import json
 import random
 
 import pytest
 
-from harness.profiles import EPOCH_US, GIB, allocation, launch, span, training_events, write_trace
+from harness.profiles import EPOCH_US, GIB, advice_of, allocation, rows_of, span, training_events, write_trace
 
 OURS, THEIRS = "/api/v1/profile", "/v1/mindinsight/profile"
 
@@ -17,28 +16,69 @@ def trace(logdir):
     return write_trace(logdir / "run/a.pt.trace.json", training_events())
 
 
-def rows_of(server, **query):
-    return {name: rest for name, *rest in server.get(f"{OURS}/operators", run="run", **query)["rows"]}
-
-
-def advice_of(server, **query):
-    pieces = server.get(f"{OURS}/advice", run="run", **query)["advice"]
-    for piece in pieces:
-        assert f"{piece['figure']:.1f}" in piece["finding"]
-    return {piece["kind"]: piece["figure"] for piece in pieces}
+def figures_of(row):
+    return list(row.values())[1:]
 
 
 def test_time_and_memory_go_to_the_innermost_operator(server, trace):
     rows = rows_of(server)
     assert next(iter(rows)) == "ProfilerStep*"  # the most time on the device
-    assert rows["aten::addmm"] == [4, 160, 160, 1200, 1200, 0, 4 * 4096]
-    assert rows["aten::linear"] == [4, 80, 240, 0, 1200, 0, 0]
-    assert rows_of(server, view="kernels")["sgemm"] == [4, 1200, 300, 300, 300, "aten::addmm"]
+    assert figures_of(rows["aten::addmm"]) == [4, 152, 160, 1200, 1200, 0, 4 * 4096, 40, 300, 300]
+    assert figures_of(rows["aten::linear"]) == [4, 80, 240, 0, 1200, 0, 0, 0, 0, 0]
+    kernel = rows_of(server, view="kernels")["sgemm"]
+    assert figures_of(kernel) == [4, 1200, 300, 300, 300, "aten::addmm", 40, 300]
+
+
+@pytest.mark.parametrize(
+    ("runtime", "driver", "kernel"),
+    [
+        ("cuda_runtime", "cuda_driver", "kernel"),
+        ("xpu_runtime", "xpu_driver", "kernel"),
+        ("privateuse1_runtime", "privateuse1_driver", "gpu_memcpy"),
+        ("mtia_runtime", "mtia_runtime", "mtia_ccp_events"),
+        ("Runtime", "Runtime", "Kernel"),
+    ],
+)
+def test_calls_into_any_runtime_have_rows_and_their_kernels_count_once(
+    server, trace, runtime, driver, kernel
+):
+    events = [
+        span("aten::mm", 0, 100),
+        span("launch", 10, 80, runtime, correlation=1),
+        span("submit", 20, 30, driver, correlation=1),
+        span("gemm", 200, 500, kernel, pid=0, correlation=1),
+        span("event_wait", 100, 100, "mtia_ccp_events", pid=0, correlation=1),
+    ]
+    write_trace(trace, events)
+    times = {name: (row["self_host_us"], row["self_device_us"]) for name, row in rows_of(server).items()}
+    assert times == {"aten::mm": (20, 500), "launch": (50, 0), "submit": (30, 0)}
+    assert list(rows_of(server, view="kernels")) == ["gemm"]
+
+
+def test_whole_numbers_may_be_written_with_a_point(server, trace):
+    clean, dice = (rows_of(server), server.get(OURS, run="run")["devices"]), random.Random(2)
+    events = list(training_events())
+    for fields in [*events, *(event["args"] for event in events)]:
+        for key in fields.keys() - {"ts"}:
+            if isinstance(fields[key], int) and dice.random() < 0.5:
+                fields[key] = float(fields[key])
+    write_trace(trace, events)
+    assert (rows_of(server), server.get(OURS, run="run")["devices"]) == clean
+
+
+def test_the_oldest_traces_have_no_categories(server, trace):
+    calls = ("CPU functions", 600, 54), ("CPU functions", 700, 7), ("CUDA functions", 610, 20)
+    events = [
+        {"name": "aten::mul", "ph": "X", "ts": at, "dur": us, "tid": 1, "pid": on} for on, at, us in calls
+    ]
+    trace.write_text(json.dumps(events))
+    assert figures_of(rows_of(server)["aten::mul"])[:3] == [2, 61, 61]
+    assert rows_of(server, view="kernels")["aten::mul"]["total_us"] == 20
 
 
 def test_a_collective_on_the_host_has_no_self_time(server, trace):
     write_trace(trace, [span("gloo:all_reduce", 0, 50, "user_annotation")])
-    assert rows_of(server)["gloo:all_reduce"][:3] == [1, 0, 50]
+    assert figures_of(rows_of(server)["gloo:all_reduce"])[:3] == [1, 0, 50]
 
 
 def test_the_table_is_searched_sorted_and_paged(server, trace):
@@ -46,12 +86,13 @@ def test_the_table_is_searched_sorted_and_paged(server, trace):
         "aten::addmm",
         "aten::linear",
     ]
-    page = server.get(f"{OURS}/operators", run="run", sort="name", offset=1, limit=1)
-    assert (page["total"], [row[0] for row in page["rows"]]) == (5, ["aten::linear"])
+    page = server.get(f"{OURS}/operators", run="run", sort="name", offset=2, limit=1)
+    assert (page["total"], [row[0] for row in page["rows"]]) == (6, ["aten::linear"])
 
 
 def test_steps_and_memory(server, trace):
-    phases = {"total_ms": 1, "input_ms": 0.1, "compute_ms": 0.8, "update_ms": 0.1}
+    phases = {"total_ms": 1, "input_ms": 0.1, "compute_ms": 0.327, "update_ms": 0.1}
+    phases |= {"wait_ms": 0.45, "other_ms": 0.023}
     assert server.get(f"{OURS}/steps", run="run")["steps"][1] == {"step": 6, "start_us": 1000, **phases}
     [device] = server.get(OURS, run="run")["devices"]
     assert device == {
@@ -61,6 +102,7 @@ def test_steps_and_memory(server, trace):
         "communication_ms": 0.45,
         "peak_bytes": 4096,
         "capacity_bytes": 16 * GIB,
+        "views": ["operators", "kernels"],
         "has": [],
     }
     [pool] = server.get(f"{OURS}/memory", run="run")["pools"]
@@ -95,54 +137,13 @@ def test_the_slowest_rank_is_the_one_that_waits_least(server, logdir):
         write_trace(logdir / f"run/worker{20 - rank}.pt.trace.json", events, rank)
     profile = server.get(OURS, run="run")
     assert ([device["id"] for device in profile["devices"]], profile["slowest"]) == (["0", "2", "10"], "2")
-    assert advice_of(server, device="2")["straggler"] == round(100 * (0.85 / 0.55 - 1), 1)
+    assert advice_of(server, device="2")["straggler"]["figure"] == round(100 * (0.85 / 0.55 - 1), 1)
     table = server.post(
         f"{THEIRS}/cluster-step-trace-summary",
         {"sort_condition": {"name": "iteration_interval"}},
         train_id="run",
     )
     assert [row["rank_id"] for row in table["info"]] == [2, 0, 10]
-
-
-def test_a_ranks_newest_trace_is_shown(server, logdir):
-    for name, steps, age in ("a", 2, 100), ("b", 3, 300), ("c", 4, 200):
-        os.utime(write_trace(logdir / f"run/{name}.pt.trace.json", training_events(steps)), (age, age))
-    assert [device["steps"] for device in server.get(OURS, run="run")["devices"]] == [3]
-
-
-def reads_back(step):
-    for n in range(3):
-        yield span("aten::_local_scalar_dense", 1000 * step + 700 + 10 * n, 8)
-        yield from launch("Memcpy DtoH", 1000 * step + 701 + 10 * n, 1, 100 + 3 * step + n)
-
-
-@pytest.mark.parametrize(
-    ("events", "kind", "figure"),
-    [
-        (lambda: training_events(wait=400), "input_bound", 40),
-        (lambda: training_events(leak=3 << 20), "memory_growth", 3),
-        (lambda: [*training_events(), allocation(5, 1, 15 * GIB)], "memory_full", 93.8),
-        (
-            lambda: [*training_events(), span("ProfilerStep#9", 4000, 5000), span("aten::mm", 4001, 9)],
-            "uneven_steps",
-            5,
-        ),
-        (lambda: [*training_events(), span("aten::mm", 29_000, 1000, tid=2)], "idle_device", 90),
-        (lambda: itertools.chain(training_events(), *map(reads_back, range(4))), "syncs", 3),
-        (
-            lambda: [span("ProfilerStep#1", 0, 9000), *(span("aten::add", 2 * n, 1) for n in range(2999))],
-            "small_operators",
-            3000,
-        ),
-        (lambda: [span("ProfilerStep#1", 0, 10), span("Optimizer.step#Adam.step", 4, 6)], "slow_update", 60),
-        (lambda: [span("aten::mm", 0, 2500)], "no_steps", 2.5),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_advice_holds_the_figure_that_prompted_it(server, logdir, trace, events, kind, figure):
-    assert kind not in advice_of(server)
-    write_trace(trace, events())
-    assert advice_of(server)[kind] == figure
 
 
 def test_the_order_and_the_spelling_of_events_do_not_matter(server, trace):
@@ -188,6 +189,18 @@ def test_every_window_of_the_timeline_accounts_for_every_event_in_it(server, log
             assert len(bars) <= 2 * width + 2
 
 
+def test_a_search_finds_events_that_are_drawn_as_one(server, trace):
+    crowd = [span("aten::Rare" if n % 1000 == 7 else "aten::add", 10 * n, 1 + n / 1000) for n in range(5000)]
+    write_trace(trace, [span("ProfilerStep#1", 0, 50_000), *crowd, span("rarely", 5, 1, tid=2)])
+    found = server.get(f"{OURS}/events", run="run", search="rare")
+    assert found["events"] == [
+        *([10_000 * n + 70, pytest.approx(n + 1.007), "aten::Rare", 0, 1] for n in (4, 3, 2, 1, 0)),
+        [5, 1, "rarely", 1, 0],
+    ]
+    few = server.get(f"{OURS}/events", run="run", search="aten", limit=3)
+    assert (few["total"], len(few["events"])) == (5000, 3)
+
+
 def test_nanoseconds_since_1970_stay_exact(server, trace):
     times = [(f"{EPOCH_US}.001", "0.003"), (f"{EPOCH_US}.002", "0.001")]
     events = ",".join(
@@ -195,4 +208,4 @@ def test_nanoseconds_since_1970_stay_exact(server, trace):
         for n, (at, length) in enumerate(times)
     )
     trace.write_text(f"[{events}]")
-    assert rows_of(server)["n0"][:3] == [1, 0.002, 0.003]
+    assert figures_of(rows_of(server)["n0"])[:3] == [1, 0.002, 0.003]
