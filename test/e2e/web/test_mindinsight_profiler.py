@@ -74,7 +74,7 @@ def test_pytorch_on_the_cpu(logdir, open_profile):
     shows(tab, "Step Tail: 0.1ms", "aten::addmm")
     assert "ProfilerStep#5" in download(tab)
     tab.click(tab.role("button", "Details", disabled=False).last)
-    expect(tab.role("row").filter(has_text="aten::addmm").first).to_contain_text("160")
+    expect(tab.role("row").filter(has_text="aten::addmm").first).to_contain_text("152")
     tab.click(tab.text("Cluster", exact=True))
     shows(tab, "Cluster Step Trace")
     expect(tab.page.locator("canvas").first).to_be_visible()

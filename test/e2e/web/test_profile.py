@@ -7,7 +7,7 @@ from urllib.parse import parse_qs
 import pytest
 from playwright.sync_api import expect
 
-from harness.profiles import span, training_events, write_mindspore, write_trace
+from harness.profiles import allocation, span, training_events, write_mindspore, write_trace
 from harness.server import until
 
 pytestmark = pytest.mark.client
@@ -52,11 +52,11 @@ def test_one_click_shows_the_operators_and_what_to_try(traces, server, browser):
     tab.click(tab.role("tab", "Ranks"))
     tab.click(rows_of(tab, "Table of ranks").filter(has_text="slowest"))
     tab.click(tab.role("tab", "Memory"))
-    expect(tab.role("region", "GPU 0")).to_contain_text("4 KiB")
-    expect(rows_of(tab, "Table of allocations")).to_have_text([re.compile("aten::addmm.*16 KiB")])
+    expect(tab.role("region", "GPU 0", exact=True)).to_contain_text("4 KiB")
+    expect(rows_of(tab, "Table of holders")).to_have_text([re.compile("aten::linear.*4 KiB100%")])
     tab.click(tab.role("tab", "Steps"))
     tab.click(rows_of(tab, "Table of steps").nth(2))
-    expect(tab.role("region", "Step 7")).to_contain_text("Input400 µs")
+    expect(tab.role("region", "Step 7")).to_contain_text("Input waiting for data400 µs")
     tab.click("Show in the timeline")
     until(lambda: window_of(tab) == [2000, 3000])
 
@@ -92,13 +92,82 @@ def test_two_clicks_draw_the_timeline_for_mouse_and_keys(traces, server, browser
 def test_zooming_parts_the_events_that_were_drawn_as_one(logdir, server, browser):
     events = (span(f"op{n}", 10 * n, 9) for n in range(20_000))
     write_trace(logdir / "long/a.pt.trace.json", events)
-    tab = browser.open(server, "#/profile?run=./long&tab=timeline&search=op1000")
+    tab = browser.open(server, "#/profile?run=./long&tab=timeline")
     expect(tab.text("No event to list")).to_be_visible()
     box = tab.role("application").bounding_box()
     tab.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 60)
     for _ in range(14):
         tab.press("w")
-    expect(rows_of(tab, "Table of events").filter(has_text="op10000")).to_contain_text("100.000 ms")
+    expect(rows_of(tab, "Table of events").first).to_contain_text(re.compile(r"op99\d\d.*99\.\d+ ms"))
+
+
+def test_the_search_lists_every_call_however_short(logdir, server, browser):
+    events = (span("aten::rare" if n % 1000 == 7 else "aten::add", 10 * n, 9) for n in range(5000))
+    write_trace(logdir / "long/a.pt.trace.json", events)
+    tab = browser.open(server, "#/profile?run=./long&tab=timeline&search=rare")
+    expect(rows_of(tab, "Table of events")).to_have_count(5)
+    tab.audit("profile-search")
+    tab.click(rows_of(tab, "Table of events").filter(has_text="20.070 ms"))
+    until(lambda: window_of(tab) == [20068.875, 20080.125])
+
+
+def test_the_page_follows_new_recordings_but_stays_with_its_run(logdir, server, browser):
+    write_trace(logdir / "m/first.json", training_events(), modified=1000)
+    tab = browser.open(server, "#/profile")
+    step, recording = tab.role("region", "Step time"), tab.role("combobox", "Recording")
+    expect(step).to_contain_text("Mean of 4 steps")
+
+    write_trace(logdir / "a/trace.json", training_events(steps=9))
+    expect(tab.role("combobox", "Run").locator("option")).to_have_text(["a", "m"])
+    write_trace(logdir / "m/second.json", [*training_events(steps=2, wait=300), span("aten::new", 50, 9)])
+    (logdir / "m/cut.json").write_text('{"traceEvents": [{')
+    expect(step).to_contain_text("Mean of 2 steps")
+    expect(rows_of(tab, "Table of operators").filter(has_text="aten::new")).to_have_count(1)
+    expect(recording).to_have_attribute("title", re.compile("^second.json"))
+    expect(tab.role("alert")).to_contain_text("A file is left out. cut.json, line 1")
+    tab.audit("profile-recordings")
+
+    tab.press("Control+k")
+    tab.type("profile comp")
+    tab.press("Enter")
+    phases = rows_of(tab, "Table of changes in the step")
+    expect(phases.filter(has_text="Input")).to_have_text("Input100 µs300 µs+200 µs+200%")
+    tab.role("combobox", "Table").select_option(label="Device kernels")
+    expect(rows_of(tab, "Table of changes in operators").first).to_have_text(
+        "ncclAllReduce450 µs250 µs−200 µs−44.4%"
+    )
+    tab.audit("profile-compare")
+
+    tab.click(tab.role("tab", "Overview"))
+    recording.select_option(index=1)
+    expect(step).to_contain_text("Mean of 4 steps")
+    expect(rows_of(tab, "Table of operators").filter(has_text="aten::new")).to_have_count(0)
+
+
+def test_memory_says_what_holds_it_at_any_moment(logdir, server, browser):
+    calls = span("aten::ones", 0, 10), span("aten::zeros", 500, 10), span("aten::add", 990, 10)
+    changes = allocation(5, 2048, 3072, 1), allocation(505, 4096, 7168, 2), allocation(995, -2048, 5120, 1)
+    write_trace(logdir / "run/trace.json", [*calls, *changes])
+    tab = browser.open(server, "#/profile?tab=memory")
+    holders = rows_of(tab, "Table of holders")
+    expect(holders).to_contain_text(["aten::zeros", "aten::ones", "before the recording"])
+    tab.audit("profile-holders")
+    tab.click("At the end")
+    expect(holders).to_have_text(
+        [re.compile("aten::zeros4 KiB80%"), re.compile("before the recording.1 KiB")]
+    )
+    curve = tab.role("region", "GPU 0", exact=True).locator("canvas")
+    curve.click(position={"x": curve.bounding_box()["width"] / 4, "y": 50})
+    expect(holders).to_have_text([re.compile("aten::ones2 KiB"), re.compile("before the recording")])
+
+
+def test_a_rank_without_the_chosen_table_shows_one_that_it_has(logdir, server, browser):
+    folder = write_mindspore(logdir / "ascend")
+    (folder / "aicore_intermediate_1_detail.csv").unlink()
+    tab = browser.open(server, "#/profile?view=aicore_detail&sort=avg_execution_time")
+    expect(rows_of(tab, "Table of operators")).to_have_count(3)
+    tab.role("combobox", "Rank").select_option(index=1)
+    expect(rows_of(tab, "Table of operators")).to_have_count(2)
 
 
 def test_each_of_mindspores_records_has_its_tab(logdir, server, browser):
@@ -138,4 +207,4 @@ def test_it_says_how_to_record_a_profile_and_why_one_does_not_open(logdir, serve
     expect(tab.role("alert")).to_have_text("a.pt.trace.json, line 2: the file ends too soon")
     write_trace(logdir / "base/a.pt.trace.json", training_events())
     tab.click("Retry")
-    expect(rows_of(tab, "Table of operators")).to_have_count(5)
+    expect(rows_of(tab, "Table of operators")).to_have_count(6)

@@ -13,6 +13,11 @@ export interface Track {
   lanes: Bar[][];
 }
 
+export interface Placed {
+  row: number;
+  bar: Bar;
+}
+
 /** A track's heading, or one of its lanes. */
 export interface Row {
   track: number;
@@ -59,7 +64,7 @@ export function firstReaching(bars: readonly Bar[], time: number): number {
   return low;
 }
 
-export const matches = ([, , name]: Bar, search: string): boolean => name.toLowerCase().includes(search);
+const matches = ([, , name]: Bar, search: string): boolean => name.toLowerCase().includes(search);
 
 const colors = new Map<string, string>();
 
@@ -99,7 +104,9 @@ export interface Look {
   scrollTop: number;
   /** In lower case. Bars without it fade. */
   search: string;
-  selected?: { row: number; bar: Bar };
+  /** What the search found. They are drawn even where they are too short to have a bar of their own. */
+  found: readonly Placed[];
+  selected?: Placed;
 }
 
 /** A path is shortened from the left, since its end tells it from others. */
@@ -163,6 +170,11 @@ export function drawRows(
     context.fillRect(0, topOf(at) + 1, size.width, ROW_HEIGHT - 1);
     context.fillStyle = cssValue("text");
     context.fillText(`${isFolded ? "▸" : "▾"}  ${title}`, MARGIN, topOf(at) + ROW_HEIGHT / 2 + 1);
+  }
+  context.fillStyle = cssValue("text");
+  for (const { row, bar } of look.found) {
+    const left = scale.toPixel(bar[0]);
+    if (scale.toPixel(bar[0] + bar[1]) - left < 4) context.fillRect(left, topOf(row) + 1, 2, ROW_HEIGHT - 1);
   }
   if (!selected) return;
   const [start, duration] = selected.bar;

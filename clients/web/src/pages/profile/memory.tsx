@@ -1,13 +1,14 @@
-import { useSignal } from "@preact/signals";
+import { type Signal, useSignal } from "@preact/signals";
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { clamp, formatBytes } from "@/core/format";
 import { useSettled } from "@/core/resource";
+import { setParams } from "@/core/router";
 import { Name } from "@/ui/controls";
 import { Async, Empty } from "@/ui/states";
 import { type Column, Table } from "@/ui/table";
 import { Chart } from "@/views/chart/chart";
-import { type Cell, type Subject, useRoute, useView } from "./api";
-import { columnsOf } from "./operators";
+import { type Subject, useRoute, useView } from "./api";
+import { Holders, useHolders } from "./holders";
 import { Card, figures, formatShare, formatUs, Grid, greatest, Properties } from "./parts";
 import { t } from "./strings";
 
@@ -71,9 +72,23 @@ function Tensors({ subject, graph, node }: { subject: Subject; graph: string; no
   );
 }
 
-function PoolCards({ subject, pool }: { subject: Subject; pool: Pool }) {
+interface PoolProps {
+  subject: Subject;
+  pool: Pool;
+}
+
+interface CurveProps extends PoolProps {
+  cursor?: Signal<number | undefined>;
+  /** In the unit of the pool's points. By default it is at the peak. */
+  marker?: number;
+  onPick?(): void;
+}
+
+const peakOf = ({ points, peak_bytes }: Pool) => points.find(([, bytes]) => bytes === peak_bytes)?.[0] ?? 0;
+
+function Curve({ subject, pool, cursor, marker, onPick }: CurveProps) {
   const { name, graph, points, peak_bytes } = pool;
-  const peakAt = points.find(([, bytes]) => bytes === peak_bytes)?.[0] ?? 0;
+  const peakAt = peakOf(pool);
   const power = clamp(Math.floor(Math.log2(peak_bytes) / 10), 0, 3);
   const scale = graph === null ? 1e-6 : 1;
   const curves = useMemo(() => {
@@ -91,68 +106,63 @@ function PoolCards({ subject, pool }: { subject: Subject; pool: Pool }) {
       },
     ];
   }, [points]);
+  const capacity = name !== "host" && subject.device.capacity_bytes;
+  return (
+    <section
+      class="card fill profile-card wide"
+      aria-label={name}
+      onClick={({ target }) => target instanceof HTMLCanvasElement && onPick?.()}
+      onKeyDown={({ target, key }) => target instanceof HTMLCanvasElement && key === "Enter" && onPick?.()}
+    >
+      <div class="padded">
+        <Properties
+          facts={[
+            [t.peakOf(name), formatBytes(peak_bytes)],
+            [t.reachedAt, graph === null ? formatUs(peakAt) : t.operatorNumber(peakAt)],
+            ...(capacity
+              ? [[t.ofCapacity(formatBytes(capacity)), formatShare(peak_bytes / capacity)] as const]
+              : []),
+          ]}
+        />
+      </div>
+      <Chart
+        label={t.allocated(["B", "KiB", "MiB", "GiB"][power] ?? "", graph !== null)}
+        curves={curves}
+        axis={graph === null ? "relative" : "index"}
+        cursor={cursor}
+        marker={(marker ?? peakAt) * scale}
+      />
+    </section>
+  );
+}
+
+function GraphPool({ subject, pool }: PoolProps) {
+  const { graph, points } = pool;
   const cursor = useSignal<number | undefined>(undefined);
-  const [node, setNode] = useState(peakAt);
+  const [node, setNode] = useState(peakOf(pool));
   useEffect(
     () =>
       cursor.subscribe((x) => x !== undefined && setNode(clamp(Math.round(x), 0, points.at(-1)?.[0] ?? 0))),
     [points],
   );
   const settled = useSettled(node, 120);
-  const capacity = name !== "host" && subject.device.capacity_bytes;
   return (
     <>
-      <section class="card fill profile-card wide" aria-label={name}>
-        <div class="padded">
-          <Properties
-            facts={[
-              [t.peakOf(name), formatBytes(peak_bytes)],
-              [t.reachedAt, graph === null ? formatUs(peakAt) : t.operatorNumber(peakAt)],
-              ...(capacity
-                ? [[t.ofCapacity(formatBytes(capacity)), formatShare(peak_bytes / capacity)] as const]
-                : []),
-            ]}
-          />
-        </div>
-        <Chart
-          label={t.allocated(["B", "KiB", "MiB", "GiB"][power] ?? "", graph !== null)}
-          curves={curves}
-          axis={graph === null ? "relative" : "index"}
-          cursor={cursor}
-          marker={graph === null ? peakAt * scale : settled}
-        />
-      </section>
+      <Curve subject={subject} pool={pool} cursor={cursor} marker={settled} />
       {graph !== null && points.length > 0 && <Tensors subject={subject} graph={graph} node={settled} />}
     </>
   );
 }
 
-/** What each operator of a trace allocated itself, less what it freed. */
-function Allocators(subject: Subject) {
-  const sort = subject.device.capacity_bytes ? "self_device_bytes" : "self_host_bytes";
-  const table = useView<{ columns: string[]; rows: Cell[][] }>(subject, "operators", {
-    view: "operators",
-    sort,
-    limit: 50,
-  });
+function TracePool({ subject, pool }: PoolProps) {
+  const cursor = useSignal<number | undefined>(undefined);
+  const held = useHolders(subject, pool.name);
+  const pick = () => cursor.value !== undefined && setParams({ at: (1e6 * cursor.value).toFixed(3) });
   return (
-    <Card label={t.allocators} wide>
-      <Async of={table}>
-        {({ columns, rows }) => {
-          const shown = columnsOf(columns, rows, "operators", sort).filter(({ key }) => !key.endsWith("_us"));
-          const allocating = rows.filter((row) => Number(row[columns.indexOf(sort)]) > 0);
-          return (
-            <Table
-              label={t.allocatorTable}
-              columns={shown}
-              rows={allocating}
-              rowKey={([name]) => `${name}`}
-              sort={{ key: sort, descending: true }}
-            />
-          );
-        }}
-      </Async>
-    </Card>
+    <>
+      <Curve subject={subject} pool={pool} cursor={cursor} marker={held.data?.at_us} onPick={pick} />
+      <Holders pool={pool.name} held={held} />
+    </>
   );
 }
 
@@ -163,10 +173,11 @@ export function Memory(subject: Subject) {
       {({ pools }) =>
         pools.length ? (
           <Grid>
-            {pools.map((pool) => (
-              <PoolCards key={pool.name} subject={subject} pool={pool} />
-            ))}
-            {subject.profile.kind === "torch" && <Allocators {...subject} />}
+            {pools.map((pool) => {
+              const Cards =
+                subject.profile.kind === "torch" ? TracePool : pool.graph === null ? Curve : GraphPool;
+              return <Cards key={pool.name} subject={subject} pool={pool} />;
+            })}
           </Grid>
         ) : (
           <Empty title={t.notRecorded}>{t.tabs.memory[subject.profile.kind]}</Empty>

@@ -22,7 +22,7 @@ interface OperatorTable {
 const signedBytes = (bytes: number) => (bytes < 0 ? `−${formatBytes(-bytes)}` : formatBytes(bytes));
 
 /** By its name, a column's unit. */
-function formatOf(name: string, view: string): (value: number) => string {
+export function formatOf(name: string, view: string): (value: number) => string {
   if (/percent/.test(name) || (view === "cpu_op_type" && /proportion/.test(name)))
     return (n) => formatShare(n / 100);
   if (/proportion/.test(name)) return formatShare;
@@ -69,12 +69,18 @@ export function columnsOf(
   });
 }
 
+/** A trace's share and means come last in its rows, where a narrow window would hide them. */
+const FIRST_COLUMNS = ["name", "calls", "percent", "mean_us", "step_us"];
+const placeOf = ({ key }: { key: string }) => (FIRST_COLUMNS.includes(key) ? 0 : 1);
+
 export function Operators(subject: Subject) {
   const search = param("search");
-  const order = param("order");
+  // The address may name a table that only another rank or recording has.
+  const hasView = !param("view") || subject.device.views.includes(param("view"));
+  const order = hasView && param("order");
   const table = useView<OperatorTable>(subject, "operators", {
-    view: param("view"),
-    sort: param("sort"),
+    view: hasView && param("view"),
+    sort: hasView && param("sort"),
     search: useSettled(search, 120),
     order,
     limit: MOST_ROWS,
@@ -114,12 +120,16 @@ export function Operators(subject: Subject) {
           return (
             <Table
               label={t.operatorTable}
-              columns={columnsOf(columns, rows, view ?? "", sort)}
+              columns={columnsOf(columns, rows, view ?? "", sort).sort((a, b) =>
+                subject.profile.kind === "torch" ? placeOf(a) - placeOf(b) : 0,
+              )}
               rows={rows}
               rowKey={(row) => places.get(row) ?? 0}
               presorted
               sort={{ key: sort ?? "", descending: order !== "ascending" }}
-              onSort={({ key, descending }) => setParams({ sort: key, order: !descending && "ascending" })}
+              onSort={({ key, descending }) =>
+                setParams({ view, sort: key, order: !descending && "ascending" })
+              }
             />
           );
         }}

@@ -2,7 +2,7 @@ import { formatBytes } from "@/core/format";
 import { Async, Empty } from "@/ui/states";
 import { type Subject, useView } from "./api";
 import { Operators } from "./operators";
-import { Card, formatMs, formatShare, PHASES, PhaseBar, PhaseKey, Properties } from "./parts";
+import { Card, formatMs, PhaseList, Properties } from "./parts";
 import { t } from "./strings";
 
 function MeanStep({ profile, device }: Subject) {
@@ -20,19 +20,7 @@ function MeanStep({ profile, device }: Subject) {
           ...(profile.slowest === null ? [] : [[t.slowestOfAll, profile.slowest] as const]),
         ]}
       />
-      <PhaseBar times={device} of={total} />
-      <div>
-        {PHASES.map(({ key, title, color }) => (
-          <div key={key} class="row profile-phase">
-            <PhaseKey color={color} />
-            <span class="grow clip">
-              {title} <span class="muted">{t.phaseHints[key]}</span>
-            </span>
-            <b>{formatMs(device[key])}</b>
-            <span class="muted">{formatShare(total && (device[key] ?? 0) / total)}</span>
-          </div>
-        ))}
-      </div>
+      <PhaseList times={device} />
     </div>
   );
 }

@@ -1,17 +1,21 @@
 import "./profile.css";
 import type { ComponentType } from "preact";
-import { getInfo, getJson } from "@/core/api";
+import { useLayoutEffect } from "preact/hooks";
+import { getInfo } from "@/core/api";
+import { useCommands } from "@/core/commands";
 import { useResource } from "@/core/resource";
 import { href, navigate, param, setParams } from "@/core/router";
 import { nameOf, useRuns } from "@/pages/runs/store";
-import { Copyable, Select } from "@/ui/controls";
-import { Async, Empty } from "@/ui/states";
+import { Button, Copyable, Select } from "@/ui/controls";
+import { Async, Banner, Empty } from "@/ui/states";
 import { Tabs } from "@/ui/tabs";
-import type { Extra, Profile, Subject } from "./api";
+import { type Extra, type Subject, useProfile } from "./api";
 import { Arithmetic } from "./arithmetic";
+import { Compare, otherRecording } from "./compare";
 import { Input } from "./input";
 import { Memory } from "./memory";
 import { Overview } from "./overview";
+import { RecordingPicker } from "./parts";
 import { Ranks } from "./ranks";
 import { Shapes } from "./shapes";
 import { Steps } from "./steps";
@@ -38,6 +42,12 @@ const TABS: Tab[] = [
   { value: "timeline", View: Timeline },
   { value: "memory", View: Memory, isRecorded: ({ device }) => device.peak_bytes !== null },
   { value: "ranks", View: Ranks, isRecorded: ({ profile }) => profile.devices.length > 1 },
+  {
+    value: "compare",
+    View: Compare,
+    isRecorded: ({ run, runs, profile }) =>
+      !!param("base") || !!otherRecording(profile) || runs.some((id) => id !== run),
+  },
   { value: "input", View: Input, isRecorded: has("queues", "pipeline", "cpu"), onlyMindSpore: true },
   { value: "arithmetic", View: Arithmetic, isRecorded: has("flops"), onlyMindSpore: true },
   { value: "shapes", View: Shapes, isRecorded: has("shapes"), onlyMindSpore: true },
@@ -57,19 +67,30 @@ function RunPicker({ run, runs }: { run: string; runs: readonly string[] }) {
 }
 
 function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
-  const loaded = useResource((abort) => getJson<Profile>("api/v1/profile", { run }, abort), [run]);
+  const loaded = useProfile(run, param("recording"));
   const profile = loaded.error ? undefined : loaded.data;
   const device = profile?.devices.find(({ id }) => id === param("device")) ?? profile?.devices[0];
-  const subject = profile && device && { run, profile, device };
+  const subject = profile && device && { run, runs, profile, device };
   const tabs = TABS.filter(({ onlyMindSpore }) => !onlyMindSpore || profile?.kind === "mindspore");
   const { value, View } = tabs.find((tab) => tab.value === param("tab")) ?? (TABS[0] as Tab);
   const whyNot = (tab: Tab | undefined) =>
     !!subject && tab?.isRecorded?.(subject) === false && t.tabs[tab.value][subject.profile.kind];
   const missing = whyNot(tabs.find((tab) => tab.value === value));
+  const showTab = (tab: string) => setParams({ tab, search: null });
+  const showRecording = (recording: string | null) =>
+    setParams({ recording, from: null, to: null, at: null, step: null, compared: null, by: null });
+  useCommands(
+    t.profile,
+    tabs.map((tab) => ({ title: t.showTab(t.tabs[tab.value].title), run: () => showTab(tab.value) })),
+  );
   return (
     <>
       <div class="toolbar">
         <RunPicker run={run} runs={runs} />
+        {profile && <RecordingPicker label={t.recording} profile={profile} onChange={showRecording} />}
+        {loaded.error && param("recording") && (
+          <Button onClick={() => showRecording(null)}>{t.openNewest}</Button>
+        )}
         {subject && subject.profile.devices.length > 1 && (
           <Select
             label={t.rank}
@@ -78,7 +99,7 @@ function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
               value: id,
               label: id === subject.profile.slowest ? t.slowestRank(id) : id,
             }))}
-            onChange={(id) => setParams({ device: id, from: null, to: null })}
+            onChange={(id) => setParams({ device: id, from: null, to: null, compared: null, by: null })}
           />
         )}
         <Tabs
@@ -89,15 +110,18 @@ function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
             label: t.tabs[tab.value].title,
             disabled: whyNot(tab),
           }))}
-          onChange={(tab) => setParams({ tab, search: null })}
+          onChange={showTab}
         />
       </div>
+      {profile?.unread[0] && (
+        <Banner tone="warning">{t.unread(profile.unread.length, profile.unread[0].reason)}</Banner>
+      )}
       {loaded.loading && !profile && <p class="profile-reading muted">{t.reading}</p>}
       <Async of={loaded}>
         {() => {
           if (!subject) return <Empty title={t.emptyProfile}>{t.emptyProfileHint}</Empty>;
           if (missing) return <Empty title={t.notRecorded}>{missing}</Empty>;
-          return <View key={`${value} ${subject.device.id}`} {...subject} />;
+          return <View key={`${value} ${subject.profile.recording} ${subject.device.id}`} {...subject} />;
         }}
       </Async>
     </>
@@ -119,6 +143,10 @@ export default function ProfilePage() {
   const list = useRuns();
   const runs = list.data?.runs.filter(({ profile }) => profile).map(({ id }) => id) ?? [];
   const run = param("run") || runs[0];
+  // Once in the address, it stays open when a run appears that sorts before it.
+  useLayoutEffect(() => {
+    if (run && !param("run")) setParams({ run }, "replace");
+  }, [run, param("run")]);
   if (run) return <Opened key={run} run={run} runs={runs} />;
   return <Async of={list}>{({ listed }) => listed && <NoProfiles />}</Async>;
 }

@@ -1,13 +1,13 @@
 /** The small pictures that the tabs share. */
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
-import { formatDuration } from "@/core/format";
-import { classes } from "@/ui/controls";
+import { formatDuration, formatTime } from "@/core/format";
+import { classes, Select } from "@/ui/controls";
 import { Meter, percentOf } from "@/ui/meter";
 import type { Column } from "@/ui/table";
 import { Chart, type ChartProps } from "@/views/chart/chart";
 import { Swatch } from "@/views/chart/values";
-import type { Times } from "./api";
+import type { Profile, Times } from "./api";
 import { t } from "./strings";
 
 export const formatMs = (ms: number | null | undefined): string =>
@@ -67,11 +67,19 @@ export const PHASES = [
   { key: "input_ms", title: t.input, color: "series-1" },
   { key: "compute_ms", title: t.compute, color: "series-0" },
   { key: "update_ms", title: t.update, color: "series-2" },
+  { key: "wait_ms", title: t.waiting, color: "series-4" },
+  { key: "other_ms", title: t.unexplained, color: "series-9" },
 ] as const;
+
+/** MindSpore knows only three phases, and a job with one rank never waits for another. */
+export const phasesOf = (rows: readonly Times[]) =>
+  PHASES.filter(({ key }) => rows.some((row) => (key === "wait_ms" ? row[key] : row[key] !== null)));
 
 /** A step's phases from left to right, on a scale of `of` ms. */
 export function PhaseBar({ times, of }: { times: Times; of: number }) {
-  const parts = PHASES.map(({ key, title }) => `${title} ${formatMs(times[key])}`).join(", ");
+  const parts = phasesOf([times])
+    .map(({ key, title }) => `${title} ${formatMs(times[key])}`)
+    .join(", ");
   return (
     <span class="profile-phases" role="img" aria-label={parts} title={parts}>
       {PHASES.map(({ key, color }) => (
@@ -85,12 +93,33 @@ export const PhaseKey = ({ color }: { color: string }) => (
   <span class="profile-key" style={{ background: `var(--${color})` }} />
 );
 
+export function PhaseList({ times }: { times: Times }) {
+  const total = times.total_ms ?? 0;
+  return (
+    <>
+      <PhaseBar times={times} of={total} />
+      <div>
+        {phasesOf([times]).map(({ key, title, color }) => (
+          <div key={key} class="row profile-phase">
+            <PhaseKey color={color} />
+            <span class="grow clip">
+              {title} <span class="muted">{t.phaseHints[key]}</span>
+            </span>
+            <b>{formatMs(times[key])}</b>
+            <span class="muted">{formatShare(total && (times[key] ?? 0) / total)}</span>
+          </div>
+        ))}
+      </div>
+    </>
+  );
+}
+
 export const phaseColumns = <T extends Times>(rows: readonly T[]): Column<T>[] => {
   const longest = greatest(rows, ({ total_ms }) => total_ms);
   return [
     { key: "phases", title: t.phases, cell: (row) => <PhaseBar times={row} of={longest} /> },
     figures<T>(t.total, (row) => row.total_ms, formatMs),
-    ...PHASES.map(({ key, title, color }) => ({
+    ...phasesOf(rows).map(({ key, title, color }) => ({
       ...figures<T>(title, (row) => row[key], formatMs),
       width: 52 + 7 * title.length,
       header: (
@@ -113,6 +142,25 @@ export function Properties({ facts }: { facts: readonly (readonly [name: string,
       ))}
     </dl>
   );
+}
+
+interface RecordingPickerProps {
+  label: string;
+  profile: Profile;
+  onChange(recording: string): void;
+}
+
+export function RecordingPicker({
+  label,
+  profile: { recording, recordings },
+  onChange,
+}: RecordingPickerProps) {
+  if (recording === null) return null;
+  const options = recordings.map(({ id, modified, traces, empty }) => ({
+    value: id,
+    label: t.recordingName(id, formatTime(modified), traces ?? 0, empty),
+  }));
+  return <Select ofNames label={label} value={recording} options={options} onChange={onChange} />;
 }
 
 export function Legend({ curves }: Pick<ChartProps, "curves">) {

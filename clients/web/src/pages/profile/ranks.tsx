@@ -11,7 +11,8 @@ import { t } from "./strings";
 const MOST_STEPS = 1000;
 
 /** Ranks wait for each other, so their totals are alike and this is what tells the slowest. */
-const ownWork = ({ total_ms, communication_ms }: Device) => total_ms && total_ms - (communication_ms ?? 0);
+const ownWork = ({ total_ms, wait_ms, communication_ms }: Device) =>
+  total_ms && total_ms - (wait_ms ?? communication_ms ?? 0);
 
 function SideBySide({ profile: { devices, slowest }, device }: Subject) {
   const optional = (
@@ -159,7 +160,7 @@ export function Ranks(subject: Subject) {
       <Card label={t.sideBySide} wide>
         <SideBySide {...subject} />
       </Card>
-      {everyHas("marey") && subject.profile.folder === "profiler" && (
+      {everyHas("marey") && (
         <Card label={t.marey} wide actions={picker(1)}>
           <Marey subject={subject} step={step || 1} />
         </Card>

@@ -5,7 +5,7 @@ import { Async, Empty } from "@/ui/states";
 import { Table } from "@/ui/table";
 import { Chart } from "@/views/chart/chart";
 import { type Step, type Subject, useRoute, useView } from "./api";
-import { Card, figures, formatMs, Grid, Legend, PHASES, phaseColumns } from "./parts";
+import { Card, figures, formatMs, Grid, Legend, PHASES, PhaseList, phaseColumns, phasesOf } from "./parts";
 import { t } from "./strings";
 
 type Bar = { name?: string; start?: number; duration?: number };
@@ -62,12 +62,12 @@ function Loaded({ subject, steps }: { subject: Subject; steps: Step[] }) {
   const chosen = steps[place - 1];
   const curves = useMemo(() => {
     const x = steps.map(({ step }) => step);
-    const phases = PHASES.map(({ key, title, color }) => ({
+    const phases = phasesOf(steps).map(({ key, title, color }) => ({
       label: title,
       style: Number(color.at(-1)),
       key,
     }));
-    return [...phases, { label: t.total, style: 9, key: "total_ms" as const }].map(({ key, ...look }) => ({
+    return [...phases, { label: t.total, style: 6, key: "total_ms" as const }].map(({ key, ...look }) => ({
       ...look,
       x,
       last: steps.map((step) => step[key]),
@@ -93,7 +93,14 @@ function Loaded({ subject, steps }: { subject: Subject; steps: Step[] }) {
         <Legend curves={curves} />
       </div>
       <Card label={chosen ? t.oneStep(chosen.step) : t.meanStep} actions={toTimeline}>
-        <Gantt subject={subject} place={place} />
+        {subject.profile.kind === "torch" ? (
+          // A trace's phases come in many pieces, which only the timeline can place.
+          <div class="scroll padded stack" tabIndex={0}>
+            <PhaseList times={chosen ?? subject.device} />
+          </div>
+        ) : (
+          <Gantt subject={subject} place={place} />
+        )}
       </Card>
       <Card label={t.everyStep} wide>
         <Table

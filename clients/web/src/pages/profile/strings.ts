@@ -6,7 +6,15 @@ type Words = Record<string, string | undefined>;
 const tab = (title: string, mindspore = "", torch = mindspore) => ({ title, mindspore, torch });
 
 export const t = {
+  profile: "Profile",
+  showTab: (title: string) => `Profile: ${title}`,
   run: "Run",
+  recording: "Recording",
+  recordingName: (id: string, time: string, ranks: number, empty: boolean) =>
+    [id, ranks > 1 && `${ranks} ranks`, empty && "no operators", time].filter(Boolean).join(" · "),
+  openNewest: "Open the newest recording",
+  unread: (count: number, reason: string) =>
+    `${count === 1 ? "A file is" : `${formatCount(count)} files are`} left out. ${reason}`,
   rank: "Rank",
   views: "Views of the profile",
   slowestRank: (id: string) => `${id} (slowest)`,
@@ -16,7 +24,7 @@ export const t = {
   emptyProfileHint: "Its files appear when the profiler stops, or when analyse() is called.",
   noProfiles: "No run has a profile yet",
   noProfilesHint: (folder: string) =>
-    `Looking below ${folder} for *.pt.trace.json files and MindSpore's profiler folders. To record one in PyTorch:`,
+    `Looking below ${folder} for torch.profiler's traces and MindSpore's profiler folders. To record one in PyTorch:`,
   recipe: (folder: string) => `from torch.profiler import profile, schedule, tensorboard_trace_handler
 
 with profile(
@@ -41,6 +49,7 @@ with profile(
     ),
     memory: tab("Memory", "Pass profile_memory=True to the profiler."),
     ranks: tab("Ranks", "There is one rank. Have every rank write its profile into the same folder."),
+    compare: tab("Compare", "There is no other profile. Record one more, in this run or another."),
     input: tab("Input", "Pass data_process=True to the profiler."),
     arithmetic: tab("FLOPs", "MindSpore counts floating-point operations on Ascend."),
     shapes: tab("Shapes", "Only a network with dynamic shapes has times by shape."),
@@ -61,10 +70,13 @@ with profile(
   input: "Input",
   compute: "Compute",
   update: "Update",
+  unexplained: "Unexplained",
   phaseHints: {
     input_ms: "waiting for data",
     compute_ms: "forward and backward",
     update_ms: "the optimizer",
+    wait_ms: "for a collective",
+    other_ms: "no operator runs",
   },
   communication: "Communication",
   ownWork: "Own work",
@@ -120,6 +132,7 @@ with profile(
       Longest: "max_us max_duration",
       Shortest: "min_us min_duration",
       Duration: "duration",
+      "Per step": "step_us",
       Share: "percent total_percent proportion total_time_proportion",
       "Self, host": "self_host_us",
       "Total, host": "total_host_us",
@@ -154,7 +167,7 @@ with profile(
 
   timelineLabel: "Timeline. Arrow keys move between events, and Enter zooms to one.",
   timelineHint: "Drag to pan, W and S to zoom, double-click to fit",
-  highlight: "Highlight by name",
+  findEvent: "Find events by name",
   extent: (events: string, shown: string, all: string) =>
     `${events} events · ${shown === all ? all : `${shown} of ${all}`}`,
   bar: (name: string, duration: string, start: string) => `${name}: ${duration}, from ${start}`,
@@ -163,7 +176,10 @@ with profile(
   inView: "Events in view",
   eventTable: "Table of events",
   nothingInView: "No event to list",
-  nothingInViewHint: "Events too short to draw apart are left out: zoom in, or change the search.",
+  nothingInViewHint: "Events too short to draw apart are left out: zoom in, or search by name.",
+  nothingFoundHint: "No event in the whole timeline has that in its name.",
+  found: (total: number, most: number) =>
+    `Found in the whole timeline: ${total > most ? `the longest ${formatCount(most)} of ` : ""}${formatCount(total)}`,
 
   peakOf: (pool: string) => `Peak, ${pool}`,
   reachedAt: "Reached at",
@@ -173,8 +189,37 @@ with profile(
   aliveAt: (operator: string) => `Tensors alive at ${operator}`,
   aliveHint: "Point at the curve for another operator",
   tensorTable: "Table of tensors",
-  allocators: "Operators that allocate the most",
-  allocatorTable: "Table of allocations",
+  holdersOf: (pool: string) => `What holds the memory, ${pool}`,
+  holderTable: "Table of holders",
+  heldAt: (bytes: string, time: string) => `${bytes} at ${time}`,
+  moment: "Moment",
+  atPeak: "At the peak",
+  atEnd: "At the end",
+  momentHint: "Click the curve for another moment.",
+  stackHint: "Record with with_stack=True to see source lines.",
+  operator: "Operator",
+  source: "Source",
+  inside: "Inside",
+  share: "Share",
+  blocks: "Blocks",
+  earlier: "(allocated before the recording)",
+  noOperator: "(outside any operator)",
+  nothingHeld: "Nothing is allocated at this moment",
+
+  comparedWith: "Compared with",
+  baseRecording: "Its recording",
+  comparedBy: "By",
+  base: "Base",
+  thisOne: "This one",
+  difference: "Difference",
+  change: "Change",
+  added: "new",
+  gone: "gone",
+  phaseChanges: "Table of changes in the step",
+  operatorChanges: "Table of changes in operators",
+  greatestChanges: "Greatest changes",
+  noStepsToCompare: "Phases are compared only if both profiles mark steps. The times below are totals.",
+  noCommonTable: "These two profiles have no table in common",
 
   flow: "The path of a batch",
   processing: "Dataset",

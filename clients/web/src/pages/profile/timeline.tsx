@@ -15,7 +15,7 @@ import {
   type Bar,
   drawRows,
   firstReaching,
-  matches,
+  type Placed,
   ROW_HEIGHT,
   type Row,
   RULER_HEIGHT,
@@ -32,11 +32,12 @@ interface Window {
   tracks: Track[];
 }
 
-interface Placed {
-  row: number;
-  bar: Bar;
+interface Found {
+  total: number;
+  events: [start: number, duration: number, name: string, track: number, lane: number][];
 }
 
+const MOST_FOUND = 2000;
 const NARROWEST_US = 0.02;
 const HALF_NS = 0.0005;
 const ARROWS: Record<string, [along: number, across: number]> = {
@@ -77,27 +78,28 @@ function neighbour(
   return undefined;
 }
 
-function InView({
-  rows,
-  view,
-  search,
-  onPick,
-}: {
-  rows: readonly Row[];
-  view: Range;
-  search: string;
-  onPick(placed: Placed): void;
-}) {
-  const [from, to] = view;
-  const listed = useMemo(
-    () =>
-      rows.flatMap(({ bars = [] }, row) =>
-        bars.flatMap((bar) =>
-          bar[3] === 1 && bar[0] <= to && bar[0] + bar[1] >= from && matches(bar, search) ? { row, bar } : [],
-        ),
-      ),
-    [rows, from, to, search],
+const inView = (rows: readonly Row[], [from, to]: Range): Placed[] =>
+  rows.flatMap(({ bars = [] }, row) =>
+    bars.flatMap((bar) => (bar[3] === 1 && bar[0] <= to && bar[0] + bar[1] >= from ? { row, bar } : [])),
   );
+
+/** In a folded track, an event is placed in the one lane that is shown. */
+function place(rows: readonly Row[], { events }: Found): Placed[] {
+  const headings = new Map(rows.flatMap(({ track, bars }, row) => (bars ? [] : [[track, row] as const])));
+  return events.map(([start, duration, name, track, lane]) => {
+    const heading = headings.get(track) ?? 0;
+    return { row: heading + 1 + (rows[heading]?.isFolded ? 0 : lane), bar: [start, duration, name, 1] };
+  });
+}
+
+interface EventsProps {
+  rows: readonly Row[];
+  listed: readonly Placed[];
+  hint: string;
+  onPick(placed: Placed): void;
+}
+
+function Events({ rows, listed, hint, onPick }: EventsProps) {
   const columns: Column<Placed>[] = [
     { key: "name", title: t.name, value: ({ bar }) => bar[2] },
     { key: "thread", title: t.thread, width: 340, value: ({ row }) => rows[row]?.title },
@@ -109,7 +111,7 @@ function InView({
       greatest(listed, ({ bar }) => bar[1]),
     ),
   ];
-  if (!listed.length) return <Empty title={t.nothingInView}>{t.nothingInViewHint}</Empty>;
+  if (!listed.length) return <Empty title={t.nothingInView}>{hint}</Empty>;
   return (
     <Table
       label={t.eventTable}
@@ -122,7 +124,7 @@ function InView({
   );
 }
 
-function Lanes({ window: { duration, events, tracks } }: { window: Window }) {
+function Lanes({ subject, window: { duration, events, tracks } }: { subject: Subject; window: Window }) {
   const area = useRef<HTMLDivElement>(null);
   const scroller = useRef<HTMLDivElement>(null);
   const [folded, setFolded] = useState<ReadonlySet<number>>(new Set());
@@ -132,9 +134,13 @@ function Lanes({ window: { duration, events, tracks } }: { window: Window }) {
   const rows = useMemo(() => rowsOf(tracks, folded), [tracks, folded]);
   const view: Range = [numberParam("from", 0), numberParam("to", duration || 1)];
   const search = param("search").toLowerCase();
+  const sought = useSettled(param("search"), 120);
+  const answer = useView<Found>(subject, !!sought && "events", { search: sought, limit: MOST_FOUND });
+  const matches = sought ? answer.data : undefined;
+  const found = useMemo(() => (matches ? place(rows, matches) : []), [rows, matches]);
   const [canvas, size] = useCanvas(
-    (context) => drawRows(context, size, rows, { scale, scrollTop, search, selected }),
-    [rows, ...view, scrollTop, search, selected],
+    (context) => drawRows(context, size, rows, { scale, scrollTop, search, found, selected }),
+    [rows, ...view, scrollTop, search, found, selected],
   );
   const scale = scaleOf(view, size.width);
 
@@ -205,13 +211,17 @@ function Lanes({ window: { duration, events, tracks } }: { window: Window }) {
   const hovered = pointer && barAt(pointer);
   const settledFrom = useSettled(view[0], 150);
   const settledTo = useSettled(view[1], 150);
+  const listed = useMemo(
+    () => (matches ? found : inView(rows, [settledFrom, settledTo])),
+    [rows, found, settledFrom, settledTo],
+  );
   return (
     <Split id="profile-events" side="bottom" label={t.inView} percent={30} keys={["/"]}>
       <div ref={area} class="pane">
         <div class="toolbar profile-tools">
           <SearchField
             primary
-            label={t.highlight}
+            label={t.findEvent}
             value={param("search")}
             onInput={(text) => setParams({ search: text }, "replace")}
           />
@@ -255,11 +265,11 @@ function Lanes({ window: { duration, events, tracks } }: { window: Window }) {
           )}
         </div>
       </div>
-      <Pane label={t.inView} collapsible>
-        <InView
+      <Pane label={matches ? t.found(matches.total, MOST_FOUND) : t.inView} collapsible>
+        <Events
           rows={rows}
-          view={[settledFrom, settledTo]}
-          search={search}
+          listed={listed}
+          hint={matches ? t.nothingFoundHint : t.nothingInViewHint}
           onPick={(placed) => select(placed, true)}
         />
       </Pane>
@@ -282,7 +292,7 @@ export function Timeline(subject: Subject) {
     <Async of={asked}>
       {(window) =>
         window.tracks.length ? (
-          <Lanes window={window} />
+          <Lanes subject={subject} window={window} />
         ) : (
           <Empty title={t.notRecorded}>{t.tabs.timeline[subject.profile.kind]}</Empty>
         )
