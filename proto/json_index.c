@@ -12,14 +12,20 @@ struct scan {
     bool is_irregular;
 };
 
+/* One call that is not inlined would keep the scan in memory, and not in registers. */
+#define SCANNER static inline __attribute__((always_inline))
+
 /* The first byte that is no blank, or NUL at the end. */
-static inline char peek(struct scan *scan)
+SCANNER char peek(struct scan *scan)
 {
-    for (; scan->at < scan->end; scan->at++) {
+    while (scan->at < scan->end) {
         char c = *scan->at;
         if (c > ' ' || (c != ' ' && c != '\n' && c != '\r' && c != '\t'))
             return c;
+        scan->at++;
         scan->lines += c == '\n';
+        if (c == '\n' && scan->end - scan->at >= (ptrdiff_t)sizeof(byte_lanes)) /* the indentation */
+            scan->at += bytes_first(bytes_at(scan->at) != ' ');
     }
     return '\0';
 }
@@ -65,7 +71,7 @@ static size_t read_escape(struct span text, uint32_t *code)
     return 6;
 }
 
-static inline bool scan_string(struct scan *scan)
+SCANNER bool scan_string(struct scan *scan)
 {
     for (scan->at++; (scan->at = skip_plain(scan->at, scan->end)) < scan->end;) {
         if (scan_byte(scan, '"'))
@@ -79,15 +85,19 @@ static inline bool scan_string(struct scan *scan)
     return false;
 }
 
-static inline bool scan_digits(struct scan *scan)
+SCANNER bool scan_digits(struct scan *scan)
 {
     const char *start = scan->at;
+    if (scan->end - scan->at >= (ptrdiff_t)sizeof(byte_lanes)) {
+        byte_lanes bytes = bytes_at(scan->at);
+        scan->at += bytes_first((bytes < '0') | (bytes > '9'));
+    }
     while (scan->at < scan->end && *scan->at >= '0' && *scan->at <= '9')
         scan->at++;
     return scan->at > start;
 }
 
-static inline bool scan_number(struct scan *scan)
+SCANNER bool scan_number(struct scan *scan)
 {
     if (!scan_byte(scan, '0') && !scan_digits(scan))
         return false;
@@ -100,7 +110,7 @@ static inline bool scan_number(struct scan *scan)
     return scan_digits(scan);
 }
 
-static inline bool scan_scalar(struct scan *scan, char first)
+SCANNER bool scan_scalar(struct scan *scan, char first)
 {
     static const char *const words[] = { "true", "false", "null", "NaN", "Infinity" };
     if (first == '"')
@@ -118,8 +128,7 @@ static inline bool scan_scalar(struct scan *scan, char first)
     return false;
 }
 
-static inline __attribute__((always_inline)) bool add_scalar(struct json_index *json, struct scan *scan,
-                                                             char first)
+SCANNER bool add_scalar(struct json_index *json, struct scan *scan, char first)
 {
     const char *start = scan->at;
     scan->is_irregular = false;
@@ -139,7 +148,7 @@ static inline char closer(const struct json_index *json)
 }
 
 /* After a value: closes the containers that end here, and takes the comma before the next value. */
-static inline enum outcome close_containers(struct json_index *json, struct scan *scan)
+SCANNER enum outcome close_containers(struct json_index *json, struct scan *scan)
 {
     for (; json->depth; json->depth--) {
         if (peek(scan) == ',' && scan_byte(scan, ','))

@@ -2,7 +2,7 @@
 
 const char *const PHASE_NAMES[PHASE_COUNT] = { "input", "compute", "update", "wait", "other" };
 
-void phases_note(struct phases *phases, enum activity activity, int64_t start, int64_t length)
+void phases_note(struct phases *phases, enum doing activity, int64_t start, int64_t length)
 {
     struct events *events = activity == DOING_UPDATE ? &phases->updates : &phases->activities[activity];
     const struct trace_event *last = events->list.count ? VECTOR_LAST(&events->list) : NULL;
@@ -28,11 +28,11 @@ struct sweep {
     struct phases *phases;
     bool has_kernels;
     int64_t time;
-    size_t next[ACTIVITY_COUNT];
-    int64_t until[ACTIVITY_COUNT]; /* the end of what has begun so far */
+    size_t next[DOING_COUNT];
+    int64_t until[DOING_COUNT]; /* the end of what has begun so far */
 };
 
-static enum phase phase_of(const bool is_on[static ACTIVITY_COUNT])
+static enum phase phase_of(const bool is_on[static DOING_COUNT])
 {
     if (is_on[DOING_INPUT])
         return PHASE_INPUT;
@@ -44,12 +44,12 @@ static enum phase phase_of(const bool is_on[static ACTIVITY_COUNT])
 }
 
 /* Takes in one event that has begun, or else moves on to the next instant at which something changes. */
-static void advance(struct sweep *sweep, struct phases_step *step)
+static void advance(struct sweep *sweep, struct phases_step *step, int64_t end)
 {
     struct phases *phases = sweep->phases;
-    bool is_on[ACTIVITY_COUNT];
-    int64_t change = step->start + step->length;
-    for (size_t i = 0; i < ACTIVITY_COUNT; i++) {
+    bool is_on[DOING_COUNT];
+    int64_t change = end;
+    for (size_t i = 0; i < DOING_COUNT; i++) {
         const struct events *events = &phases->activities[i];
         const struct trace_event *next =
             sweep->next[i] < events->list.count ? &events->list.items[sweep->next[i]] : NULL;
@@ -63,6 +63,11 @@ static void advance(struct sweep *sweep, struct phases_step *step)
             change = MIN(change, is_on[i] ? sweep->until[i] : next->start);
     }
     struct trace_event stretch = { sweep->time, change - sweep->time };
+    sweep->time = change;
+    if (is_on[DOING_WATCHING] && !is_on[DOING_ARITHMETIC]) {
+        step->length -= stretch.length;
+        return;
+    }
     double length = (double)stretch.length;
     enum phase phase = phase_of(is_on);
     step->in[phase] += length;
@@ -75,12 +80,11 @@ static void advance(struct sweep *sweep, struct phases_step *step)
         if (stretch.length > phases->longest_stall.length)
             phases->longest_stall = stretch;
     }
-    sweep->time = change;
 }
 
 static void free_activities(struct phases *phases)
 {
-    for (size_t i = 0; i < ACTIVITY_COUNT; i++)
+    for (size_t i = 0; i < DOING_COUNT; i++)
         events_free(&phases->activities[i]);
     events_free(&phases->updates);
     events_free(&phases->pass_ends);
@@ -95,7 +99,7 @@ bool phases_divide(struct turn *turn, struct phases *phases, const struct events
         return false;
     TURN_FOR (turn, i, phases->updates.list.count, return false)
         trim_update(phases, &phases->updates.list.items[i]);
-    TURN_FOR (turn, i, ACTIVITY_COUNT, return false)
+    TURN_FOR (turn, i, DOING_COUNT, return false)
         if (!events_sort(turn, &phases->activities[i]))
             return false;
     TURN_FOR (turn, i, marks->list.count, return false) {
@@ -106,7 +110,7 @@ bool phases_divide(struct turn *turn, struct phases *phases, const struct events
                         (struct phases_step){ sweep->time, MAX(events_end(mark) - sweep->time, 0) });
         }
         TURN_WHILE (turn, stretch, sweep->time < events_end(mark), return false)
-            advance(sweep, &phases->steps.items[i]);
+            advance(sweep, &phases->steps.items[i], events_end(mark));
     }
     free_activities(phases);
     return true;

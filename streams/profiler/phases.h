@@ -7,20 +7,21 @@
 enum phase { PHASE_INPUT, PHASE_COMPUTE, PHASE_UPDATE, PHASE_WAIT, PHASE_OTHER, PHASE_COUNT };
 extern const char *const PHASE_NAMES[PHASE_COUNT];
 
-enum activity {
+enum doing {
     DOING_INPUT,
     DOING_UPDATE,
     DOING_OPERATOR,   /* or a call into a runtime */
     DOING_ARITHMETIC, /* a kernel that is no collective; with no accelerator, an operator on tensors */
     DOING_COLLECTIVE,
-    ACTIVITY_COUNT,
+    DOING_WATCHING, /* stepscope's own work in the job, or a pause */
+    DOING_COUNT,
 };
 
 enum { PHASES_STALL_NS = 1000000 }; /* Python's own overhead leaves shorter gaps between operators */
 
 /* In ns. */
 struct phases_step {
-    int64_t start, length;
+    int64_t start, length; /* the length is less what watching took */
     double in[PHASE_COUNT];
     double stalled; /* the part of PHASE_OTHER that comes in stretches of PHASES_STALL_NS */
 };
@@ -35,11 +36,11 @@ struct phases {
     struct trace_event longest_stall;
 
     /* Only until it is divided: */
-    struct events activities[ACTIVITY_COUNT];
+    struct events activities[DOING_COUNT];
     struct events updates, pass_ends;
 };
 
-void phases_note(struct phases *phases, enum activity activity, int64_t start, int64_t length);
+void phases_note(struct phases *phases, enum doing activity, int64_t start, int64_t length);
 
 /* A forward or backward pass ended. An update that encloses one, as with a closure, begins only after it. */
 void phases_note_pass(struct phases *phases, int64_t end);

@@ -100,7 +100,13 @@ static void begin_frame(struct walk *walk, const struct trace_event *event)
 {
     const struct trace *trace = walk->trace;
     const struct trace_name *name = &trace->names.items[event->name];
-    end_frames_before(walk, event->start + MAX(event->length, 1));
+    end_frames_before(walk, event->start + 1);
+    /* A step may be marked from inside Optimizer.step, and that range then reaches into the next. */
+    struct frame *step = innermost(walk);
+    if (step && trace->names.items[step->event->name].is.meaning == MEANS_STEP &&
+        events_end(step->event) < events_end(event))
+        step->children_time += (double)(events_end(step->event) - event->start);
+    end_frames_before(walk, events_end(event));
     const struct frame *parent = innermost(walk);
     struct frame frame = { event, .is_in_step = is_in_step(trace, event->start) };
     if (parent) {
@@ -192,16 +198,22 @@ static void note_unmarked_update(struct walk *walk, const struct trace_event *ev
 
 static void note_activity(struct walk *walk, const struct trace_event *event, struct vocabulary_entry is)
 {
+    static const struct {
+        enum trace_meaning meaning;
+        enum doing doing;
+    } activities[] = { { MEANS_INPUT, DOING_INPUT },
+                       { MEANS_UPDATE, DOING_UPDATE },
+                       { MEANS_COMMUNICATION, DOING_COLLECTIVE },
+                       { MEANS_WATCHING, DOING_WATCHING } };
     struct phases *phases = &walk->trace->phases;
     note_unmarked_update(walk, event, is.meaning);
     if (is.meaning == MEANS_FORWARD || is.meaning == MEANS_BACKWARD)
         phases_note_pass(phases, events_end(event));
-    if (is.meaning == MEANS_INPUT)
-        phases_note(phases, DOING_INPUT, event->start, event->length);
-    else if (is.meaning == MEANS_UPDATE)
-        phases_note(phases, DOING_UPDATE, event->start, event->length);
-    else if (is.meaning == MEANS_COMMUNICATION)
-        phases_note(phases, DOING_COLLECTIVE, event->start, event->length);
+    size_t row = 0;
+    while (row < COUNT_OF(activities) && activities[row].meaning != is.meaning)
+        row++;
+    if (row < COUNT_OF(activities))
+        phases_note(phases, activities[row].doing, event->start, event->length);
     else if (is.role == ROLE_KERNEL || (is.aten && !walk->trace->has_kernels))
         phases_note(phases, DOING_ARITHMETIC, event->start, event->length);
     else if (!is.range)

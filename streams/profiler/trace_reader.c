@@ -172,11 +172,21 @@ static bool take_allocation(struct reading *reading, const struct chrome_event *
 {
     struct trace *trace = reading->trace;
     struct trace_track *track = track_of(reading, event, false);
-    int64_t type = whole_number(json_index_get(event->args, "Device Type"));
-    int64_t id = whole_number(json_index_get(event->args, "Device Id"));
-    struct memory_change change = { MAX(whole_number(json_index_get(event->args, "Bytes")), -INT64_MAX) };
-    change.has_address = read_whole(json_index_get(event->args, "Addr"), &change.address);
-    change.has_total = read_whole(json_index_get(event->args, "Total Allocated"), &change.total);
+    int64_t type = 0, id = 0;
+    struct memory_change change = { 0 };
+    JSON_INDEX_FOREACH (value, json_index_is_object(event->args) ? event->args : NULL) {
+        if (json_index_is(value - 1, "Device Type"))
+            read_whole(value, &type);
+        else if (json_index_is(value - 1, "Device Id"))
+            read_whole(value, &id);
+        else if (json_index_is(value - 1, "Bytes"))
+            read_whole(value, &change.bytes);
+        else if (json_index_is(value - 1, "Addr"))
+            change.has_address = read_whole(value, &change.address);
+        else if (json_index_is(value - 1, "Total Allocated"))
+            change.has_total = read_whole(value, &change.total);
+    }
+    change.bytes = MAX(change.bytes, -INT64_MAX); /* so that it can be negated */
     struct pool *pool = NULL;
     VECTOR_FOREACH (each, &trace->pools)
         if (each->device_type == type && each->device_id == id)

@@ -46,6 +46,7 @@ static const struct {
     { ROLE_OPERATOR, LIGHTNING, ".training_step", MEANS_FORWARD, true },
     { ROLE_OPERATOR, LIGHTNING, ".on_before_optimizer_step", MEANS_BEFORE_UPDATE, true },
     { ROLE_OPERATOR, LIGHTNING, ".on_train_batch_end", MEANS_AFTER_UPDATE, true },
+    { ROLE_OPERATOR, "stepscope: watching", "", MEANS_WATCHING, true },
     { ROLE_OPERATOR, "gloo:", "", MEANS_COMMUNICATION, true },
     { ROLE_OPERATOR, "mpi:", "", MEANS_COMMUNICATION, true },
     { ROLE_KERNEL, "nccl", "", MEANS_COMMUNICATION },

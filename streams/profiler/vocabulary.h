@@ -25,6 +25,7 @@ enum trace_meaning {
     MEANS_COMMUNICATION,
     MEANS_SYNC,
     MEANS_FUSED_UPDATE,
+    MEANS_WATCHING,
 };
 
 struct vocabulary_entry {
@@ -42,8 +43,8 @@ struct vocabulary_entry vocabulary_look_up(enum trace_role role, struct span cat
 /* Whether the event shows that the job got beyond fetching a batch. */
 static inline bool vocabulary_is_work(struct vocabulary_entry entry)
 {
-    return entry.role == ROLE_KERNEL ||
-           (entry.role == ROLE_OPERATOR && entry.meaning != MEANS_STEP && entry.meaning != MEANS_INPUT);
+    return entry.role == ROLE_KERNEL || (entry.role == ROLE_OPERATOR && entry.meaning != MEANS_STEP &&
+                                         entry.meaning != MEANS_INPUT && entry.meaning != MEANS_WATCHING);
 }
 
 /* Whether a place, such as "train.py:18" or "train.py(12): main", is outside torch and Python themselves. */

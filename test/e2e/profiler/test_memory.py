@@ -19,7 +19,7 @@ def held(server, **query):
 
 def test_holders_are_what_a_replay_of_the_allocations_leaves(server, logdir):
     dice, events, moments = random.Random(4), [], {}
-    alive = {address: (None, 1000) for address in range(5)}  # from before the recording
+    alive = dict.fromkeys(range(5), (None, 1000))  # from before the recording
     for time in range(0, 6000, 10):
         address, operator = dice.randrange(40), f"aten::op{dice.randrange(6)}"
         if address in alive:

@@ -1,4 +1,4 @@
-"""Traces of ordinary jobs, recorded here and now. The right values are worked out from each trace's events."""
+"""Traces of ordinary jobs, recorded here and now. The right values come from each trace's own events."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""usage: torch_jobs.py FOLDER. Records ordinary jobs, each into a run of its own, in the ways that their docs give."""
+"""usage: torch_jobs.py FOLDER. Records ordinary jobs, each into a run of its own."""
 
 import sys
 import time
