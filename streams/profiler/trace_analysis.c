@@ -62,8 +62,10 @@ static void end_frame(struct walk *walk)
     struct frame frame = walk->frames.items[--walk->frames.count], *parent = innermost(walk);
     struct trace_name *group = group_of(walk->trace, frame.event);
     double length = (double)frame.event->length;
-    /* A collective on the host runs beside the job, and torch counts none of it as its own time. */
-    double self = group->is.meaning == MEANS_COMMUNICATION ? 0 : length - frame.children_time;
+    /* A collective on the host runs beside the job, and torch gives it no self time. Nor is watching the
+     * job's. */
+    bool is_aside = group->is.meaning == MEANS_COMMUNICATION || group->is.meaning == MEANS_WATCHING;
+    double self = is_aside ? 0 : length - frame.children_time;
     bool is_overload =
         frame.children == 1 && frame.last_child->name == frame.event->name; /* it passed it on */
     group->self += self;
@@ -94,6 +96,32 @@ static void end_frames_before(struct walk *walk, int64_t time)
         end_frame(walk);
 }
 
+static bool is_step(const struct trace *trace, const struct trace_event *event)
+{
+    return trace->names.items[event->name].is.meaning == MEANS_STEP;
+}
+
+/* Steps may be marked from inside a range, such as Optimizer.step, which then reaches from one into the next.
+ * The new step goes beneath it, and counts only the part of it that is left. */
+static bool begin_step_inside_range(struct walk *walk, const struct trace_event *step)
+{
+    size_t count = walk->frames.count, depth = count;
+    while (depth && count - depth < TRACE_MAX_LANES &&
+           events_end(walk->frames.items[depth - 1].event) < events_end(step))
+        depth--;
+    if (depth == count)
+        return false;
+    double before = (double)(step->start - walk->frames.items[depth].event->start);
+    VECTOR_ADD(&walk->frames);
+    for (size_t i = count; i > depth; i--) {
+        walk->frames.items[i] = walk->frames.items[i - 1];
+        walk->frames.items[i].owner += walk->frames.items[i].owner > depth;
+    }
+    walk->frames.items[depth] = (struct frame){ step, .children_time = -before, .owner = depth + 1,
+                                                .is_in_step = is_in_step(walk->trace, step->start) };
+    return true;
+}
+
 /* An allocation belongs to the operator that the user called, such as aten::ones, and not to the aten::empty
  * inside that. */
 static void begin_frame(struct walk *walk, const struct trace_event *event)
@@ -101,10 +129,10 @@ static void begin_frame(struct walk *walk, const struct trace_event *event)
     const struct trace *trace = walk->trace;
     const struct trace_name *name = &trace->names.items[event->name];
     end_frames_before(walk, event->start + 1);
-    /* A step may be marked from inside Optimizer.step, and that range then reaches into the next. */
+    if (is_step(trace, event) && begin_step_inside_range(walk, event))
+        return;
     struct frame *step = innermost(walk);
-    if (step && trace->names.items[step->event->name].is.meaning == MEANS_STEP &&
-        events_end(step->event) < events_end(event))
+    if (step && is_step(trace, step->event) && events_end(step->event) < events_end(event))
         step->children_time += (double)(events_end(step->event) - event->start);
     end_frames_before(walk, events_end(event));
     const struct frame *parent = innermost(walk);

@@ -99,5 +99,5 @@ bool vocabulary_is_users_place(struct span place)
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (span_starts_with(place, span_of(starts[i])))
             return false;
-    return place.len && !span_find(place, SPAN("-packages/"));
+    return place.len && !span_find(place, SPAN("-packages/")) && !span_find(place, SPAN("/torchinductor_"));
 }

@@ -1,8 +1,14 @@
 """Profiles with round figures: traces as torch.profiler writes them on a GPU, and MindSpore's on Ascend."""
 
+import contextlib
 import csv
 import json
 import os
+import sys
+
+from harness import runs
+from harness.jobs import Driver
+from harness.server import ROOT, until
 
 EPOCH_US = 1_700_000_000_000_000
 STEP_US = 1000
@@ -79,6 +85,25 @@ def advice_of(server, run="run", **query):
     for piece in pieces:
         assert f"{piece['figure']:.1f}" in piece["finding"]
     return {piece["kind"]: piece for piece in pieces}
+
+
+WATCHED_JOB = ROOT / "test/e2e/profiler/watched_job.py"
+
+
+@contextlib.contextmanager
+def watched_job(server, folder, *options, ranks=()):
+    """Yields its driver, and a function that ends it and gives the outcome."""
+    with runs.start(
+        folder, ["--server", server.url, *options], sys.executable, WATCHED_JOB, *ranks
+    ) as process:
+
+        def end():
+            (folder / "stop").touch()
+            return runs.finish(folder, process)
+
+        driver = Driver(server, lambda: process.poll() is None)
+        until(lambda: driver.get()["job_id"] and all(each["step"] for each in driver.get()["ranks"]))
+        yield driver, end
 
 
 def write_csv(path, header, rows):

@@ -2,13 +2,33 @@
 #include "handlers/api/routes.h"
 
 #include "handlers/api/profile/view.h"
+#include "streams/jobs/mirror.h"
 
 enum { MAX_ROWS = 10000, MAX_WIDTH = 8192 };
+
+/* A job's traces are in its own folder of the history, whichever attempt recorded them. */
+static bool enter_history(struct request *req, struct profile *profile)
+{
+    const struct app *app = req->context;
+    char **real = TURN_STATE(&profile->turn, char *);
+    if (!*real && !(*real = realpath(app->mirror->history.folder, NULL)))
+        return error_set(&req->error, &PROFILE_NO_RUN, "the history has no jobs");
+    if (profile->base != *real)
+        arena_own(&req->arena, real);
+    profile->base = *real;
+    profile->follow_links = false;
+    return true;
+}
 
 const struct recordings *view_open(struct request *req, struct profile *profile, const char *run,
                                    const char *recording)
 {
-    struct span path = parameter_text(req, run);
+    struct span path = parameter_text(req, run), rest = path;
+    if (span_skip(&rest, SPAN(JOB_PREFIX)) && history_is_id(rest = span_cut(&rest, ':'))) {
+        if (!enter_history(req, profile))
+            return NULL;
+        path = rest;
+    }
     if (profile_request_is_relative(path))
         return recordings_open(profile, path, parameter_text(req, recording));
     error_set(&req->error, &BAD_VALUE, "'%s' must be a path inside the base folder", run);

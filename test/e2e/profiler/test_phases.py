@@ -53,6 +53,17 @@ def test_passes_inside_the_optimizers_closure_are_no_update(server, record, thre
     assert "slow_update" not in advice_of(server)
 
 
+def test_a_range_that_reaches_into_the_next_step_counts_no_time_twice(server, record):
+    turns = [
+        event
+        for n in range(2)
+        for event in (named("turn", 1000 * n + 600, 700), span("aten::mm", 1000 * n + 1100, 150))
+    ]
+    record([*(named(f"ProfilerStep#{n}", 1000 * n, 1000) for n in range(3)), *turns])
+    times = {name: row["self_host_us"] for name, row in rows_of(server).items()}
+    assert times == {"ProfilerStep*": 1600, "turn": 1100, "aten::mm": 300}
+
+
 def test_waiting_for_gradients_inside_the_closure_is_no_update(record):
     copy = span("torch.distributed.ddp.reducer::copy_bucket_to_grad", 890, 10)
     device = record(

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs
 import pytest
 from playwright.sync_api import expect
 
-from harness.profiles import allocation, span, training_events, write_mindspore, write_trace
+from harness.profiles import allocation, span, training_events, watched_job, write_mindspore, write_trace
 from harness.server import until
 
 pytestmark = pytest.mark.client
@@ -208,3 +208,26 @@ def test_it_says_how_to_record_a_profile_and_why_one_does_not_open(logdir, serve
     write_trace(logdir / "base/a.pt.trace.json", training_events())
     tab.click("Retry")
     expect(rows_of(tab, "Table of operators")).to_have_count(6)
+
+
+def test_profile_now_records_a_running_job_and_opens_the_result(server, browser, tmp_path):
+    tab = browser.open(server, "#/profile")
+    with watched_job(server, tmp_path) as (driver, end):
+        tab.click("Profile now")
+        tab.role("combobox", "Steps").select_option(label="3")
+        tab.audit("profile-now")
+        tab.click(tab.role("button", "Record"))
+        expect(tab.role("region", "Step time")).to_contain_text("Mean of 3 steps")
+        expect(tab.role("dialog")).to_have_count(0)
+        tab.audit("profile-of-job")
+
+        (tmp_path / "schedule").touch()
+        tab.page.goto(f"{server.url}#/jobs/{driver.get()['job_id']}")
+        expect(tab.role("link", "Open its profile")).to_be_visible()
+        tab.click("Profile now")
+        tab.click(tab.role("button", "Record"))
+        expect(tab.role("dialog")).to_contain_text("On rank 0, the job is using a profiler of its own.")
+        end()
+    tab.press("Escape")
+    tab.click(tab.role("link", "Open its profile"))
+    expect(rows_of(tab, "Table of operators").filter(has_text="aten::addmm")).to_have_count(1)

@@ -24,6 +24,26 @@ TEST(times_are_exact_nanoseconds)
     json_index_free(&json);
 }
 
+TEST(a_trace_is_known_by_its_start)
+{
+    static const struct {
+        const char *start;
+        bool is_trace;
+    } cases[] = {
+        { "{\"schemaVersion\": 1, \"traceEvents\": [{\"p", true },
+        { " [{\"name\": \"a\", \"ph\": \"X\"}, {", true },
+        { "{\"distributedInfo\": {\"ranks\": [0, 1,", true },
+        { "{\"schemaVersion\": 1, \"inner\": {\"traceEvents\": []}}" },
+        { "[{\"ph\": 7}]" },
+        { "[]" },
+        { "traceEvents" },
+        { "" },
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(chrome_begins(&(struct input){ "t.json", span_of(cases[i].start), .ended = true }),
+                         cases[i].is_trace);
+}
+
 static void assert_items(const char *text, const char *expected)
 {
     struct input input = { "t.json", span_of(text), .ended = true };

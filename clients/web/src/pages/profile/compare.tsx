@@ -1,13 +1,12 @@
 /** The open recording beside another: what got slower, and what faster. */
 import { formatBytes } from "@/core/format";
 import { param, setParams } from "@/core/router";
-import { nameOf } from "@/pages/runs/store";
 import { Badge, Select } from "@/ui/controls";
 import { Async, Empty } from "@/ui/states";
 import { type Column, Table } from "@/ui/table";
 import { type Profile, type Subject, type Times, useProfile, useView } from "./api";
 import { formatOf } from "./operators";
-import { Card, figures, formatMs, formatShare, Grid, PHASES, RecordingPicker } from "./parts";
+import { Card, figures, formatMs, formatShare, Grid, PHASES, RecordingPicker, titleOf } from "./parts";
 import { t } from "./strings";
 
 const MOST_ROWS = 2000;
@@ -166,7 +165,7 @@ export function Compare(subject: Subject) {
           ofNames
           label={t.comparedWith}
           value={run}
-          options={[...new Set([...subject.runs, run])].map((id) => ({ value: id, label: nameOf(id) }))}
+          options={[...new Set([...subject.runs, run])].map((id) => ({ value: id, label: titleOf(id) }))}
           onChange={choose}
         />
         {base.data && !base.loading && (

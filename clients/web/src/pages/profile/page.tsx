@@ -1,11 +1,11 @@
 import "./profile.css";
-import type { ComponentType } from "preact";
+import type { ComponentChildren, ComponentType } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { getInfo } from "@/core/api";
 import { useCommands } from "@/core/commands";
 import { useResource } from "@/core/resource";
 import { href, navigate, param, setParams } from "@/core/router";
-import { nameOf, useRuns } from "@/pages/runs/store";
+import { useRuns } from "@/pages/runs/store";
 import { Button, Copyable, Select } from "@/ui/controls";
 import { Async, Banner, Empty } from "@/ui/states";
 import { Tabs } from "@/ui/tabs";
@@ -14,8 +14,9 @@ import { Arithmetic } from "./arithmetic";
 import { Compare, otherRecording } from "./compare";
 import { Input } from "./input";
 import { Memory } from "./memory";
+import { useProfileNow } from "./now";
 import { Overview } from "./overview";
-import { RecordingPicker } from "./parts";
+import { RecordingPicker, titleOf } from "./parts";
 import { Ranks } from "./ranks";
 import { Shapes } from "./shapes";
 import { Steps } from "./steps";
@@ -60,13 +61,19 @@ function RunPicker({ run, runs }: { run: string; runs: readonly string[] }) {
       ofNames
       label={t.run}
       value={run}
-      options={[...new Set([...runs, run])].map((id) => ({ value: id, label: nameOf(id) }))}
+      options={[...new Set([...runs, run])].map((id) => ({ value: id, label: titleOf(id) }))}
       onChange={(id) => navigate(href(["profile"], { run: id, tab: param("tab") }))}
     />
   );
 }
 
-function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
+interface OpenedProps {
+  run: string;
+  runs: readonly string[];
+  profileNow: ComponentChildren;
+}
+
+function Opened({ run, runs, profileNow }: OpenedProps) {
   const loaded = useProfile(run, param("recording"));
   const profile = loaded.error ? undefined : loaded.data;
   const device = profile?.devices.find(({ id }) => id === param("device")) ?? profile?.devices[0];
@@ -112,6 +119,8 @@ function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
           }))}
           onChange={showTab}
         />
+        <span class="grow" />
+        {profileNow}
       </div>
       {profile?.unread[0] && (
         <Banner tone="warning">{t.unread(profile.unread.length, profile.unread[0].reason)}</Banner>
@@ -128,12 +137,13 @@ function Opened({ run, runs }: { run: string; runs: readonly string[] }) {
   );
 }
 
-function NoProfiles() {
+function NoProfiles({ profileNow }: Pick<OpenedProps, "profileNow">) {
   const info = useResource(getInfo, []);
   const folder = info.data?.logdir ?? "LOGDIR";
   return (
     <Empty icon="chart" title={t.noProfiles}>
       <p>{t.noProfilesHint(folder)}</p>
+      {profileNow}
       <Copyable text={t.recipe(JSON.stringify(`${folder}/base`))} />
     </Empty>
   );
@@ -147,6 +157,15 @@ export default function ProfilePage() {
   useLayoutEffect(() => {
     if (run && !param("run")) setParams({ run }, "replace");
   }, [run, param("run")]);
-  if (run) return <Opened key={run} run={run} runs={runs} />;
-  return <Async of={list}>{({ listed }) => listed && <NoProfiles />}</Async>;
+  const [profileNow, dialog] = useProfileNow();
+  return (
+    <>
+      {run ? (
+        <Opened key={run} run={run} runs={runs} profileNow={profileNow} />
+      ) : (
+        <Async of={list}>{({ listed }) => listed && <NoProfiles profileNow={profileNow} />}</Async>
+      )}
+      {dialog}
+    </>
+  );
 }

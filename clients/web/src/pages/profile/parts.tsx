@@ -2,6 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { formatDuration, formatTime } from "@/core/format";
+import { nameOf } from "@/pages/runs/store";
 import { classes, Select } from "@/ui/controls";
 import { Meter, percentOf } from "@/ui/meter";
 import type { Column } from "@/ui/table";
@@ -14,6 +15,10 @@ export const formatMs = (ms: number | null | undefined): string =>
   ms == null ? "–" : formatDuration(ms / 1e3);
 export const formatUs = (us: number | null | undefined): string => formatMs(us == null ? us : us / 1e3);
 export const formatShare = (share: number): string => `${Number((100 * share).toFixed(1))}%`;
+
+/** A job that is not among the listed runs has no name here but its id. */
+export const titleOf = (run: string): string =>
+  run.startsWith("job:") && run.endsWith(nameOf(run)) ? run : nameOf(run);
 
 export const greatest = <T,>(items: readonly T[], value: (item: T) => number | null | undefined): number =>
   items.reduce((most, item) => Math.max(most, value(item) ?? 0), 0);
