@@ -13,10 +13,10 @@ struct scan {
 };
 
 /* One call that is not inlined would keep the scan in memory, and not in registers. */
-#define SCANNER static inline __attribute__((always_inline))
+#define INLINED inline __attribute__((always_inline))
 
 /* The first byte that is no blank, or NUL at the end. */
-SCANNER char peek(struct scan *scan)
+static INLINED char peek(struct scan *scan)
 {
     while (scan->at < scan->end) {
         char c = *scan->at;
@@ -71,7 +71,7 @@ static size_t read_escape(struct span text, uint32_t *code)
     return 6;
 }
 
-SCANNER bool scan_string(struct scan *scan)
+static INLINED bool scan_string(struct scan *scan)
 {
     for (scan->at++; (scan->at = skip_plain(scan->at, scan->end)) < scan->end;) {
         if (scan_byte(scan, '"'))
@@ -85,7 +85,7 @@ SCANNER bool scan_string(struct scan *scan)
     return false;
 }
 
-SCANNER bool scan_digits(struct scan *scan)
+static INLINED bool scan_digits(struct scan *scan)
 {
     const char *start = scan->at;
     if (scan->end - scan->at >= (ptrdiff_t)sizeof(byte_lanes)) {
@@ -97,7 +97,7 @@ SCANNER bool scan_digits(struct scan *scan)
     return scan->at > start;
 }
 
-SCANNER bool scan_number(struct scan *scan)
+static INLINED bool scan_number(struct scan *scan)
 {
     if (!scan_byte(scan, '0') && !scan_digits(scan))
         return false;
@@ -110,7 +110,7 @@ SCANNER bool scan_number(struct scan *scan)
     return scan_digits(scan);
 }
 
-SCANNER bool scan_scalar(struct scan *scan, char first)
+static INLINED bool scan_scalar(struct scan *scan, char first)
 {
     static const char *const words[] = { "true", "false", "null", "NaN", "Infinity" };
     if (first == '"')
@@ -128,7 +128,7 @@ SCANNER bool scan_scalar(struct scan *scan, char first)
     return false;
 }
 
-SCANNER bool add_scalar(struct json_index *json, struct scan *scan, char first)
+static INLINED bool add_scalar(struct json_index *json, struct scan *scan, char first)
 {
     const char *start = scan->at;
     scan->is_irregular = false;
@@ -148,7 +148,7 @@ static inline char closer(const struct json_index *json)
 }
 
 /* After a value: closes the containers that end here, and takes the comma before the next value. */
-SCANNER enum outcome close_containers(struct json_index *json, struct scan *scan)
+static INLINED enum outcome close_containers(struct json_index *json, struct scan *scan)
 {
     for (; json->depth; json->depth--) {
         if (peek(scan) == ',' && scan_byte(scan, ','))

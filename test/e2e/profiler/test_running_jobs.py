@@ -56,7 +56,9 @@ def test_a_job_records_on_request_and_yields_to_whatever_it_does_itself(start_se
         assert not any(name == "aten::_foreach_norm" for name in rows)  # which is how we read the gradients
         line = 1 + WATCHED_JOB.read_text().splitlines().index("    kept.insert(0, torch.ones(256))")
         holders = server.get(f"{OURS}/holders", **first, at="end")["holders"]
-        assert sum(each["bytes"] for each in holders if each["source"] == f"watched_job.py:{line}") == 3 * 1024
+        assert (
+            sum(each["bytes"] for each in holders if each["source"] == f"watched_job.py:{line}") == 3 * 1024
+        )
         gradients = [each["blocks"] for each in holders if each["operator"] == "aten::mm"]
         assert gradients == [2]  # we keep none of an earlier step's, though the job took their norms
 

@@ -1,6 +1,6 @@
 """usage: watched_job.py [RANKS]. It trains until it is told to stop, and obeys files in the current folder.
 
-It then trains as many steps again, with nobody asking for a profile, and checks that the results are the same.
+It then trains as many steps again, with nobody asking for a profile, and checks that the results agree.
 """
 
 import os

@@ -40,7 +40,7 @@ class Traces:
             size = packed.stat().st_size
             if size > room:
                 raise OSError(
-                    f"the trace takes {size / 2**20:.2f} MiB, and the history has room for {room / 2**20:.2f}; "
+                    f"the trace takes {size / 2**20:.2f} MiB, and there is room for {room / 2**20:.2f}; "
                     "record fewer steps, or raise --history-size"
                 )
             while size + sum(each.size for each in self.files) > room:

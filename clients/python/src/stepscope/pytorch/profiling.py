@@ -175,9 +175,9 @@ class Profiling:
         self._is_in_profiler = True
         try:
             yield
-        except (OSError, RuntimeError) as error:
+        except Exception as error:
             if self._recording is recording:
-                with contextlib.suppress(RuntimeError):
+                with contextlib.suppress(Exception):
                     self._stop(recording)
             self._recording, self.is_recording = None, False
             self._tell(recording.request, "failed", str(error))
