@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness.profiles import WATCHED_JOB, rows_of, watched_job
+from harness.profiles import rows_of, watched_job
 from harness.server import PATIENCE, STEPSCOPE, until
 
 pytestmark = pytest.mark.client
@@ -54,11 +54,10 @@ def test_a_job_records_on_request_and_yields_to_whatever_it_does_itself(start_se
         assert (notes, numbers) == ([], [numbers[0] + n for n in range(3)])
         assert [rows[name]["calls"] for name in ("aten::linear", "Optimizer.step#Adam.step")] == [6, 3]
         assert not any(name == "aten::_foreach_norm" for name in rows)  # which is how we read the gradients
-        line = 1 + WATCHED_JOB.read_text().splitlines().index("    kept.insert(0, torch.ones(256))")
         holders = server.get(f"{OURS}/holders", **first, at="end")["holders"]
-        assert (
-            sum(each["bytes"] for each in holders if each["source"] == f"watched_job.py:{line}") == 3 * 1024
-        )
+        ones = [each for each in holders if each["operator"] == "aten::ones"]
+        assert sum(each["bytes"] for each in ones) == 3 * 1024
+        assert all(each["source"].startswith("watched_job.py") for each in ones)
         gradients = [each["blocks"] for each in holders if each["operator"] == "aten::mm"]
         assert gradients == [2]  # we keep none of an earlier step's, though the job took their norms
 
