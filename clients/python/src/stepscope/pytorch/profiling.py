@@ -19,6 +19,7 @@ from torch.autograd.profiler import record_function
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from ..findings import counted
+from ..guard import Guard
 from ..monitor import Monitor
 from . import private
 from .observe.patches import Arguments, Function, Keywords, Patches, seen
@@ -269,4 +270,4 @@ def install(patches: Patches, current: Callable[[], Profiling]) -> None:
     ):
         patches.wrap(kind, "__enter__", stand_aside)
     os.register_at_fork(before=functools.partial(patches.run, lambda: current().before_fork()))
-    patches.undo.callback(lambda: current().abandon())
+    patches.undo.callback(Guard().run, lambda: current().abandon())  # the watcher's guard is off by then
