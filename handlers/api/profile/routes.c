@@ -24,13 +24,11 @@ const struct recordings *view_open(struct request *req, struct profile *profile,
                                    const char *recording)
 {
     struct span path = parameter_text(req, run), rest = path;
-    if (span_skip(&rest, SPAN(JOB_PREFIX)) && history_is_id(rest = span_cut(&rest, ':'))) {
-        if (!enter_history(req, profile))
-            return NULL;
-        path = rest;
-    }
+    struct span asked = parameter_text(req, recording);
+    if (span_skip(&rest, SPAN(JOB_PREFIX)) && history_is_id(rest = span_cut(&rest, ':')))
+        return enter_history(req, profile) ? recordings_open(profile, rest, asked) : NULL;
     if (profile_request_is_relative(path))
-        return recordings_open(profile, path, parameter_text(req, recording));
+        return recordings_open(profile, profile_request_locate(req, profile, path), asked);
     error_set(&req->error, &BAD_VALUE, "'%s' must be a path inside the base folder", run);
     return NULL;
 }
