@@ -39,26 +39,38 @@ static bool choose_ranks(struct request *req, const struct world *world, struct 
     return chosen->count || error_set(&req->error, &BAD_VALUE, "no rank of the job is running");
 }
 
-/* The ranks must record the same steps, or each would show the others' stops to write a trace as waiting. Our
- * news of their steps is up to a report old, and the request takes up to another to reach them. */
-static int64_t choose_first_step(const struct session *session, const struct chosen *chosen)
+/* Of the latest steps, since the first ones are slow. INFINITY if none has been timed. */
+static double fastest_step(const struct timings *timings)
 {
-    int64_t latest = 0;
-    double step_seconds = 0;
-    if (chosen->count == 1 || session->state == STATE_WAITING)
-        return 0;
-    for (size_t i = 0; i < chosen->count; i++) {
-        const struct timings *timings = &session->world.ranks.items[chosen->ranks[i]].timings;
-        const float *phases =
-            timings->windows ? timings->typical : timings->window[MAX(timings->filled, 1) - 1];
+    double fastest = INFINITY;
+    for (size_t i = 0; i < (timings->windows ? WINDOW_STEPS : timings->filled); i++) {
         double seconds = 0;
         for (size_t phase = 0; phase < PHASE_COUNT; phase++)
-            seconds += phases[phase];
-        latest = MAX(latest, timings->last_step);
-        step_seconds = MAX(step_seconds, seconds);
+            seconds += timings->window[i][phase];
+        fastest = MIN(fastest, seconds);
     }
+    return fastest;
+}
+
+/* The ranks must record the same steps, or each would show the others' stops to write a trace as waiting. Our
+ * news of their steps is up to a report old, and the request takes up to another to reach them. */
+static bool choose_first_step(struct request *req, const struct chosen *chosen, int64_t *first_step)
+{
+    const struct session *session = session_of(req);
+    int64_t latest = 0;
+    double step_seconds = INFINITY;
+    if (chosen->count == 1 || session->state == STATE_WAITING)
+        return true;
+    for (size_t i = 0; i < chosen->count; i++) {
+        const struct timings *timings = &session->world.ranks.items[chosen->ranks[i]].timings;
+        latest = MAX(latest, timings->last_step);
+        step_seconds = fmin(step_seconds, fastest_step(timings));
+    }
+    if (isinf(step_seconds))
+        return error_set(&req->error, &BAD_VALUE, "no step of the job has been timed yet; ask again soon");
     double delay = 2.5 * MAX(world_interval(&session->world), 1);
-    return latest + 2 + (step_seconds > 0 ? (int64_t)ceil(delay / MAX(step_seconds, 1e-3)) : 0);
+    *first_step = latest + 2 + (int64_t)ceil(delay / fmax(step_seconds, 1e-3));
+    return true;
 }
 
 static enum outcome ask_for_profile(struct request *req)
@@ -72,14 +84,15 @@ static enum outcome ask_for_profile(struct request *req)
     if (!session->job.id.len || !app->mirror->history.size)
         return error_set(&req->error, &BAD_VALUE,
                          "a trace is kept in the history, which --history-size 0 has turned off");
-    if (!choose_ranks(req, &session->world, &chosen))
+    int64_t first_step = 0;
+    if (!choose_ranks(req, &session->world, &chosen) || !choose_first_step(req, &chosen, &first_step))
         return FAILED;
     int64_t request = (int64_t)(clock_wall() * 1e3);
     struct buffer json = { 0 };
     emit_object(&json, NULL);
     emit_int(&json, "request", request);
     emit_int(&json, "steps", parameter_int(req, "steps"));
-    emit_int(&json, "first_step", choose_first_step(session, &chosen));
+    emit_int(&json, "first_step", first_step);
     emit_uint(&json, "rank_count", chosen.count);
     emit_bool(&json, "stacks", parameter_bool(req, "stacks"));
     emit_object_end(&json);

@@ -94,6 +94,7 @@ def test_a_job_records_on_request_and_yields_to_whatever_it_does_itself(start_se
 
 def test_ranks_record_the_same_steps_and_send_them_to_a_server_elsewhere(server, tmp_path):
     with watched_job(server, tmp_path, "--workspace", tmp_path / "elsewhere", ranks=["2"]) as (driver, end):
+        until(lambda: driver.get("/timings")["last_step"] > 20, "steps at their usual pace")
         _, both = record(server, driver, steps=20)
         assert numbers_of(server, both, device="0") == numbers_of(server, both, device="1")
         assert all(device["communication_ms"] for device in server.get(OURS, **both)["devices"])
