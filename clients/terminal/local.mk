@@ -65,6 +65,7 @@ libstepscope_a_SOURCES += \
 	clients/terminal/debug/places.c \
 	clients/terminal/debug/plots.c clients/terminal/debug/plots.h \
 	clients/terminal/debug/printing.c clients/terminal/debug/printing.h \
+	clients/terminal/debug/profiling.c \
 	clients/terminal/debug/prompt.c clients/terminal/debug/prompt.h \
 	clients/terminal/debug/screen.c clients/terminal/debug/screen.h \
 	clients/terminal/debug/sources.c \

@@ -1,5 +1,6 @@
 #include "base/emit.h"
 #include "streams/jobs/job.h"
+#include "streams/jobs/job_profile.h"
 
 static const char *const STATE_NAMES[] = {
     [JOB_RUNNING] = "running",
@@ -156,6 +157,7 @@ void job_emit(struct buffer *out, const struct job *job)
         emit_attempt(out, attempt);
     emit_array_end(out);
     emit_saved_step(out, job);
+    job_profile_emit(out, job);
     field_emit(out, "damage", job->damage);
     job_emit_report(out, job);
 }

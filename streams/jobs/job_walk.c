@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "streams/jobs/job_profile.h"
 
 const struct error_kind NO_SUCH_JOB = { 404, "50540004" };
 
@@ -30,7 +31,10 @@ static enum job_part part_of(const FTSENT *entry)
 {
     if (entry->fts_level > 1 || strcmp(entry->fts_name, JOB_STEP_FOLDER) == 0)
         return PART_STEP;
-    return span_ends_with(span_of(entry->fts_name), SPAN(JOB_CURVES_SUFFIX)) ? PART_CURVES : PART_STATUS;
+    struct span name = span_of(entry->fts_name);
+    return span_ends_with(name, SPAN(JOB_CURVES_SUFFIX)) || span_ends_with(name, SPAN(JOB_TRACE_SUFFIX))
+               ? PART_CURVES
+               : PART_STATUS;
 }
 
 static bool was_seen(const FTSENT *entry)

@@ -8,6 +8,7 @@ libstepscope_a_SOURCES += \
 	streams/jobs/job.c streams/jobs/job.h \
 	streams/jobs/job_json.c \
 	streams/jobs/job_list.c streams/jobs/job_list.h \
+	streams/jobs/job_profile.c streams/jobs/job_profile.h \
 	streams/jobs/job_walk.c streams/jobs/job_walk.h \
 	streams/jobs/mirror.c streams/jobs/mirror.h \
 	streams/jobs/stacks.c streams/jobs/stacks.h \

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "streams/jobs/job_profile.h"
 
 #define TRIM_SECONDS 60
 
@@ -78,7 +79,7 @@ static bool is_file_name(struct span name)
     bool has_stem = suffix.len < name.len && name.len - suffix.len <= LONGEST_STEM;
     return span_is(name, JOB_RUN_FILE) ||
            (has_stem && (span_is(suffix, JOB_STATUS_SUFFIX) || span_is(suffix, JOB_CURVES_SUFFIX) ||
-                         span_is(suffix, JOB_NORMS_SUFFIX)));
+                         span_is(suffix, JOB_NORMS_SUFFIX) || job_profile_is_trace_suffix(suffix)));
 }
 
 /* A part that would leave a hole is of a file that has been evicted. */

@@ -81,15 +81,20 @@ static bool is_profile_of_parent(const struct folder *folder)
            detect_profile(folder->profile_marks);
 }
 
+/* MindSpore's timelines look like traces. */
+static bool is_in_profile(const struct folder *folder)
+{
+    return folder && ((is_profile_of_parent(folder) && folder->profile_marks & PROFILE_MARK_MINDSPORE) ||
+                      is_in_profile(folder->parent));
+}
+
 struct run_extras folder_extras(const struct folder *folder)
 {
-    /* A deeper folder must be a run for another reason, or for a PyTorch trace. */
+    /* For its dumps, a deeper folder must be a run for another reason. */
     bool may_be_run = folder->depth <= 1 || (folder->run && folder->run->files.count);
     VECTOR(const struct folder *) found = { 0 };
     VECTOR_FOREACH (child, &folder->children) {
-        bool is_profile = is_profile_of_parent(*child);
-        if ((may_be_run && ((*child)->is_dump || is_profile)) ||
-            (is_profile && (*child)->profile_marks & PROFILE_MARK_TORCH))
+        if ((may_be_run && (*child)->is_dump) || is_profile_of_parent(*child))
             VECTOR_PUSH(&found, *child);
     }
     if (found.count)
@@ -106,7 +111,8 @@ struct run_extras folder_extras(const struct folder *folder)
     VECTOR_FREE(&found);
     if (!folder->parent && folder->is_dump)
         VECTOR_PUSH(&extras.dumps, xstrdup(folder->id));
-    if (!profile && folder->profile_marks & PROFILE_MARK_TORCH && !is_profile_of_parent(folder))
+    if (!profile && folder->profile_marks & PROFILE_MARK_TORCH && !is_profile_of_parent(folder) &&
+        !is_in_profile(folder))
         profile = folder;
     if (profile) {
         extras.profile = xstrdup(profile->id);

@@ -154,7 +154,7 @@ static void note_entry(struct scan *scan, const struct dirent *entry)
     bool is_log = folder_lists(folder, name);
     if (!is_log && (kind == LOG_SUMMARY || kind == LOG_LINEAGE || kind == LOG_EXPLAIN) && *name.ptr != '.')
         scan->leaves_out = "MindSpore's summaries are read only in the log folder and its children";
-    scan->marks |= detect_profile_marks(name);
+    detect_profile_file(folder->path, entry->d_name, &scan->marks, &scan->looks);
     scan->has_dump_metadata |= span_is(name, DUMP_METADATA);
     if ((entry->d_type == DT_REG && !is_log) || span_is(name, ".") || span_is(name, ".."))
         return;
@@ -275,7 +275,7 @@ static void begin_visit(struct scan *scan, struct folder *folder)
     dequeue(scan, folder);
     scan->current = folder;
     scan->is_deep = folder->wants_deep_visit;
-    scan->marks = scan->next_file = 0;
+    scan->marks = scan->next_file = scan->looks = 0;
     scan->leaves_out = NULL;
     scan->has_dump_metadata = scan->has_changed = folder->wants_deep_visit = false;
 
@@ -453,6 +453,12 @@ void scan_hint(struct scan *scan, int watch_number, struct span name, bool is_fo
     struct folder *folder = map_get(&scan->by_watch, watch_key(&watch_number));
     if (!folder)
         return;
+    /* A trace is known by its first bytes, which may come after the file. */
+    bool may_be_trace = detect_may_be_trace(name) && (came_or_went || !detect_profile(folder->profile_marks));
+    if (may_be_trace) {
+        folder->must_list = true;
+        enqueue(scan, folder, false);
+    }
     if (folder_lists(folder, name) || (came_or_went && (is_folder || detect_profile_marks(name)))) {
         folder->must_list |= came_or_went;
         enqueue(scan, came_or_went || !folder->host ? folder : folder->host, false);

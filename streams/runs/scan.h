@@ -39,6 +39,7 @@ struct scan {
     bool is_deep; /* it goes on to the folder's children */
     DIR *listing;
     unsigned marks; /* of the names listed so far */
+    size_t looks;   /* into files that might be traces */
     bool has_dump_metadata;
     file_names logs;
     const char *leaves_out;

@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "streams/jobs/job_profile.h"
+#include "streams/profiler/detect.h"
 #include "streams/runs/runs.h"
 
 #define KEEP_SECONDS 60 /* longer than a poll waits */
@@ -166,6 +168,10 @@ static void update_run(struct watched *watched, struct watched_job *entry, size_
     json_t *about = describe(job, number, is_norms), *setup = job_setup(job, attempt);
     json_object_del(setup, "command"); /* a run's settings are numbers and words */
     bool has_changed = !json_equal(about, run->job) || !json_equal(setup, run->job_setup);
+    if (!is_norms && !run->extras.profile && job_profile_has_traces(job)) {
+        run->extras = (struct run_extras){ .profile = xstrdup(id), .profile_marks = PROFILE_MARK_TORCH };
+        has_changed = true;
+    }
     json_decref(run->job);
     json_decref(run->job_setup);
     run->job = about;

@@ -12,6 +12,7 @@ extern const struct command NODE_INFO, LIST_INPUTS, LIST_OUTPUTS;               
 extern const struct command PRINT_TENSOR, PRINT_FEED, EVAL, DIFF, PRINT_ELEMENT; /* tensors.c */
 extern const struct command LIST_SOURCE, PRINT_SOURCE;                           /* sources.c */
 extern const struct command RUN_INFO, SESSION, RANK, STACKS, GRAPH;              /* places.c */
+extern const struct command PROFILE;                                             /* profiling.c */
 extern const struct command HELP, CONFIG, SEARCH, QUIT;                          /* help.c */
 
 /* In the order of the help; ends with NULL. */

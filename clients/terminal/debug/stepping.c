@@ -32,7 +32,7 @@ static const struct option_row run_rows[] = {
     { "--tensor_dtype_filter", NULL, OPTION_TEXT, FLAG(selection.dtype_regex), "REGEX", NULL,
       "the filter sees only these types of element" },
     { "--profile", "-p", OPTION_FLAG, FLAG(profile), NULL, NULL,
-      "not available: a job is profiled by its framework" },
+      "not available: use the command `profile`" },
 };
 /* clang-format on */
 
@@ -96,8 +96,7 @@ static bool run(struct call *call)
     const struct selection *selection = &flags->selection;
     if (flags->profile)
         return error_set(&call->err, &WRONG_USAGE,
-                         "a job cannot be profiled from here; save a profile with its "
-                         "framework's profiler, and open that with `stepscope serve`");
+                         "a run cannot be profiled with -p; for a live job, use the command `profile`");
     if (flags->filter && flags->no_debug)
         return error_set(&call->err, &WRONG_USAGE, "-f stops at a watchpoint, which -n forbids");
     if (!flags->filter && selection->exclude_regex)

@@ -4,6 +4,7 @@ libstepscope_a_SOURCES += \
 	handlers/api/sessions/coverage.c \
 	handlers/api/sessions/lookup.c handlers/api/sessions/lookup.h \
 	handlers/api/sessions/opening.c handlers/api/sessions/opening.h \
+	handlers/api/sessions/profiling.c \
 	handlers/api/sessions/ranks.c \
 	handlers/api/sessions/recorder.c \
 	handlers/api/sessions/sessions.c handlers/api/sessions/sessions.h \

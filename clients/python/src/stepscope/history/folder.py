@@ -17,12 +17,14 @@ from pathlib import Path
 
 from ..private_files import make_folder, open_private, replace
 from .curves import CurveFile
+from .traces import TraceFile, Traces
 
 _UNITS = {"B": 1, "K": 1 << 10, "M": 1 << 20, "": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 _CURVES_SHARE, _NORMS_SHARE, _STEP_SHARE = 1 / 8, 1 / 32, 1 / 5  # of the history's size, for one attempt
 _MOST_SAVING_RANKS = 8
 _NORMS_PER_STEP = 16  # that are formatted, on average
 _MIRRORED_BYTES = 1 << 20  # of each file, in one report
+_MOST_PARTS = 3  # of files, in one report
 
 
 def parse_size(text: str) -> int:
@@ -56,6 +58,7 @@ class Folder:
         self._path: Path | None = None
         self._undo = contextlib.ExitStack()
         self._files: dict[str, CurveFile] = {}
+        self.traces: Traces | None = None
         self._status = b""
         self._mirrored: dict[str, int] = {}
         self._mirrored_status = b""
@@ -73,6 +76,7 @@ class Folder:
                 self.job = make_id()
             (root / self.job).mkdir(0o700)
         self._path = root / self.job
+        self.traces = Traces(self._path, self._stem, self._place.size)
         lock = self._undo.enter_context(open(self._path / "lock", "a+b", opener=open_private))  # noqa: SIM115
         with contextlib.suppress(OSError):  # where there are no locks, recent writes show that we live
             fcntl.lockf(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -168,7 +172,13 @@ class Folder:
         """What is new since the last call. The status comes last, so that an ended job is whole."""
         parts: list[dict[str, object]] = []
         status, is_behind = self._status, False
-        for file in [*self._files.values()]:
+        files: list[CurveFile | TraceFile] = [
+            *self._files.values(),
+            *(self.traces.files if self.traces else ()),
+        ]
+        for file in files:
+            if len(parts) == _MOST_PARTS:
+                return parts
             offset, size = self._mirrored.get(file.path.name, 0), file.size
             if offset < size:
                 count = min(size - offset, _MIRRORED_BYTES)

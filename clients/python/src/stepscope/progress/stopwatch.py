@@ -36,6 +36,10 @@ class Stopwatch:
         """As `switch`, but whatever a replay of ours does stays ours."""
         return OURS if self.phase == OURS else self.switch(phase)
 
+    def forget_lap(self) -> None:
+        """The lap under way is no usual one."""
+        self._has_lapped = False
+
     def lap(self) -> list[float] | None:
         """The seconds of each phase since the last lap. None for the first, which has no beginning."""
         self.switch(self.phase)

@@ -43,6 +43,7 @@ from .observe.phases import Phases
 from .observe.scaling import Scaled
 from .observe.setup import describe_optimizer, measure_device
 from .observe.waits import Waits
+from .profiling import Profiling
 from .saving import Saving
 from .tensors import address_of, autograd_nodes
 
@@ -102,6 +103,7 @@ class Loop:
         self.waits, self.stopwatch = waits, monitor.reporter.stopwatch
         habits.loop = waits.loop = self
         monitor.reporter.stalls.framework = waits
+        self.profiling = Profiling(monitor)
         self._is_sharded = False
         self._logger: CallLogger | None = None  # of the thread that we follow
         self._choosing = threading.Lock()
@@ -339,6 +341,7 @@ class Loop:
         if optimizer is None:
             self.phases.note_update(update.step, update.weights)
             self._update = self._last = None
+            self.profiling.end_step(update.step)
 
     def after_update(self, optimizer: Optimizer) -> None:
         update, last, clock = self._update, self._last, self.clock
@@ -350,6 +353,7 @@ class Loop:
         waiting = [each for each in clock.active if not clock.has_had_turn(each)]
         if last is not None and all(last.fed.isdisjoint(self._model.listed_by(each)) for each in waiting):
             self._last = None  # and with it the batch and the model
+        self.profiling.end_step(update.step)
 
     def _meet(self, optimizer: Optimizer) -> None:
         """It steps, though no backward pass has been seen to reach its tensors."""
@@ -422,6 +426,7 @@ class Loop:
         try:
             monitor.stop(number, step, is_first=is_first, alone=alone)
         except Terminated:
+            self.profiling.close()
             self.tracing.stop()
             self._on_termination()
             raise
@@ -469,6 +474,7 @@ class Loop:
         self._stop(step, number, alone=True)
 
     def close(self) -> None:
+        self.profiling.close()
         bad, self._bad, self._last, self._update = self._bad, None, None, None
         self.tracing.stop()
         if bad is not None and not self.monitor.is_closed:

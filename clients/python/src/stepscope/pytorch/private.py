@@ -47,6 +47,12 @@ def push_function_modes(modes: Iterable[Any]) -> None:
         push_function_mode(mode)
 
 
+def uses_accelerator() -> bool:
+    """Asking the profiler for one that the job has not used would start it up."""
+    names = ("cuda", "xpu", "mtia", _C._get_privateuse1_backend_name())
+    return any(getattr(getattr(torch, name, None), "is_initialized", bool)() for name in names)
+
+
 def is_capturing() -> bool:
     """A CUDA graph is being captured, which a read of the device would break."""
     return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]

@@ -31,6 +31,7 @@ export interface Job extends JobSummary {
   optimizers: Record<string, unknown>[] | null;
   attempts: { number: number; steps: number; world_size: number }[];
   saved_step: { step: number; host: string; where: "here" | "host" | "evicted" } | null;
+  has_traces: boolean;
   damage: Record<string, string>;
   findings: Finding[];
   watched: { steps: number; complete: boolean; reason?: string };

@@ -6,6 +6,7 @@ import { href, navigate, param } from "@/core/router";
 import type { Finding } from "@/pages/debugger/api";
 import { FindingText } from "@/pages/debugger/finding";
 import { ConfirmStop } from "@/pages/debugger/runbar";
+import { ProfileNow, profileOfJob } from "@/pages/profile/now";
 import { Badge, Button } from "@/ui/controls";
 import { Confirm } from "@/ui/overlays";
 import { Split } from "@/ui/panes";
@@ -52,6 +53,12 @@ function Actions({ job, onError }: { job: Job; onError(error: Error): void }) {
         >
           {t.openStep(job.saved_step.step)}
         </Button>
+      )}
+      <ProfileNow job={job.id} />
+      {job.has_traces && (
+        <a class="button" href={profileOfJob(job.id, job.attempts.length)}>
+          {t.profile}
+        </a>
       )}
       {session && (
         <Button icon="stop" onClick={() => setConfirming(true)}>

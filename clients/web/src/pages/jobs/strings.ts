@@ -42,6 +42,7 @@ export const t = {
     `Step ${formatCount(step)} is saved on ${host}. There, run: stepscope debug ${id} --server private`,
   stepEvicted: (step: number) => `Step ${formatCount(step)} was saved, but has made room for newer jobs.`,
   stop: "Stop",
+  profile: "Open its profile",
   forget: "Forget",
   forgetTitle: (name: string) => `Forget ${name}?`,
   forgetWarning:

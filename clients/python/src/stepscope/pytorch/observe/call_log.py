@@ -233,8 +233,9 @@ class CallLog:
         ends = [Slot(e.serial, 0, None) for e in live if e.is_tracked or keep_recent or not e.modules]
         needed = {entry.serial for entry in self._ancestors(ends, tracked_only=True)}
         kept, count, load = [], 0, 0
+        room = 0 if private.is_profiling() else _OPTIONAL_ENTRIES  # or a profile would show a leak in the job
         for entry in reversed(self._ancestors(ends)):
-            fits = count < _OPTIONAL_ENTRIES and load + entry.load <= _OPTIONAL_BYTES // 2
+            fits = count < room and load + entry.load <= _OPTIONAL_BYTES // 2
             if fits or entry.serial in needed:
                 kept.append(entry)
                 needed.update(slot.serial for slot in entry.slots if slot.weak)

@@ -16,7 +16,7 @@ from torch.utils.data import dataloader
 from torch.utils.data._utils import fetch
 
 from ...progress.stopwatch import FORWARD, OTHER, OURS, UPDATE
-from .. import private, source
+from .. import private, profiling, source
 from ..model import Model
 from ..tensors import find_tensors, is_real
 from .call_log import CallLog, Entry
@@ -50,7 +50,7 @@ class Hooks:
         patches = self._patches
         for owner, name in _UNRECORDED:
             patches.wrap(owner, name, self._unrecorded, current)
-        patches.wrap(Module, "__call__", self._module_call, current)
+        patches.wrap_module_call(Module, self._module_call, current)
         patches.wrap(torch.autograd.Function, "apply", self._single_call, current)
         patches.replace(torch, "compile", self._compiler(torch.compile))
         patches.wrap(torch.autograd, "backward", self._backward)
@@ -69,6 +69,7 @@ class Hooks:
         patches.wrap(torch.autograd.graph.saved_tensors_hooks, "__enter__", self._packing)
         self.loop.habits.install(patches)
         self.loop.waits.install()
+        profiling.install(patches, lambda: self.loop.profiling)
         self._logger()
 
     def release(self) -> None:
@@ -80,9 +81,12 @@ class Hooks:
         """What the loop itself calls, as in a replay, is no event."""
         logger, stopwatch = self._logger(), self.loop.stopwatch
         was_muted, logger.is_muted, phase = logger.is_muted, True, stopwatch.switch(OURS)
+        end_watching = self.loop.profiling.begin_watching() if self.loop.profiling.is_recording else None
         try:
             event(*args)
         finally:
+            if end_watching is not None:
+                end_watching()
             logger.is_muted = was_muted
             stopwatch.switch(phase)
 
@@ -116,6 +120,8 @@ class Hooks:
         """It lasts until the backward pass, and so has the loss in it."""
         stopwatch = self.loop.stopwatch
         stopwatch.moves += 1
+        if self.loop.profiling.is_recording:
+            self.loop.profiling.note_call()
         if stopwatch.phase == OTHER and torch.is_grad_enabled():
             stopwatch.switch(FORWARD)
 

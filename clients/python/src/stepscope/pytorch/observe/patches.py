@@ -50,6 +50,15 @@ def _unseen(part: Callable[..., T], *args: Any) -> T:
             private.enable_record_function(was_recorded)
 
 
+def seen(part: Callable[[], T]) -> T:
+    """From inside a part of ours: runs what a profiler is to record after all."""
+    private.enable_record_function(True)
+    try:
+        return part()
+    finally:
+        private.enable_record_function(_profiler.records)
+
+
 class Patches:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
@@ -94,6 +103,19 @@ class Patches:
             self.replace(owner, name, classmethod(self.wrapped(function, begin, state)))
         else:
             self.replace(owner, name, self.wrapped(original, begin, state))
+
+    def wrap_module_call(self, module_type: Any, begin: Begin, state: Any) -> None:
+        """With stacks on, torch.profiler takes any frame that runs the code of `Module.__call__` for a
+        module's, and its `self` for that module. So this wrapper cannot share its code with the others."""
+        original, around, is_compiling = vars(module_type)["__call__"], self.around, private.is_compiling
+
+        def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
+            if is_compiling() or state.is_opaque:
+                return original(self, *args, **kwargs)
+            return around(begin, original, (self, *args), kwargs)
+
+        private.skip_frames(wrapper)
+        self.replace(module_type, "__call__", functools.wraps(original)(wrapper))
 
     def hook(self, part: Function) -> Function:
         """For those who call us back. It returns None after an error."""
