@@ -9,21 +9,6 @@
 
 enum { HELP_COLUMN = 30 };
 
-static bool parse_flag(struct span text, bool *value)
-{
-    *value = span_is(text, "1") || span_equal_nocase(text, SPAN("true"));
-    return *value || span_is(text, "0") || span_equal_nocase(text, SPAN("false"));
-}
-
-static bool parse_choice(const char *choices, struct span text, int *index)
-{
-    struct span rest = span_of(choices);
-    for (*index = 0; rest.ptr; ++*index)
-        if (span_equal(span_cut(&rest, '|'), text))
-            return true;
-    return false;
-}
-
 bool options_assign(const struct option_row *row, const char *source, const char *text, void *settings,
                     struct error *err)
 {
@@ -33,10 +18,10 @@ bool options_assign(const struct option_row *row, const char *source, const char
     bool in_range = false;
     switch (row->type) {
     case OPTION_FLAG:
-        return parse_flag(span_of(text), field) ||
+        return span_to_bool(span_of(text), field) ||
                error_set(err, &BAD_VALUE, "%s takes true or false, not '%s'", source, text);
     case OPTION_CHOICE:
-        return parse_choice(row->placeholder, span_of(text), field) ||
+        return (*(int *)field = span_choice(span_of(text), row->placeholder)) >= 0 ||
                error_set(err, &BAD_VALUE, "%s takes %s, not '%s'", source, row->placeholder, text);
     case OPTION_TEXT:
         *(const char **)field = text;
@@ -103,7 +88,7 @@ static bool parse_option(const struct option_table *table, int argc, char **argv
 
     const char *next = *at + 1 < argc ? argv[*at + 1] : NULL;
     bool ignored;
-    if (row->type == OPTION_FLAG && !(next && row->placeholder && parse_flag(span_of(next), &ignored)))
+    if (row->type == OPTION_FLAG && !(next && row->placeholder && span_to_bool(span_of(next), &ignored)))
         return options_assign(row, row->name, "true", settings, err);
     if (!next || span_starts_with(span_of(next), SPAN("--"))) /* as after an unset shell variable */
         return error_set(err, &MISSING_PARAMETER, "%s needs a value: %s", row->name, row->placeholder);
@@ -142,6 +127,26 @@ bool options_parse(const struct option_table *table, int argc, char **argv, void
     return parse(table, argc, argv, settings, operands, NULL, err);
 }
 
+static void print_help(const struct option_table *table)
+{
+    printf("usage: stepscope %s\n\n%s\n\n", table->usage, table->about);
+    for (const struct option_row *row = table->rows; row < table->rows + table->count; row++) {
+        int width = printf("  %s%s%s", row->name, row->alias ? ", " : "", row->alias ? row->alias : "");
+        if (row->placeholder)
+            width += printf(" %s", row->placeholder);
+        if (width >= HELP_COLUMN - 1) {
+            putchar('\n');
+            width = 0;
+        }
+        printf("%*s%s", HELP_COLUMN - width, "", row->help);
+        if (row->fallback && *row->fallback)
+            printf(" (default: %s)", row->fallback);
+        putchar('\n');
+    }
+    if (table->from_environment)
+        fputs("\nEach --some-option can also be set as STEPSCOPE_SOME_OPTION in the environment.\n", stdout);
+}
+
 void options_parse_or_exit(const struct option_table *table, int argc, char **argv, void *settings,
                            word_list *operands)
 {
@@ -150,29 +155,9 @@ void options_parse_or_exit(const struct option_table *table, int argc, char **ar
     if (!parse(table, argc, argv, settings, operands, &wants_help, &err))
         exit(options_usage_error(table, "%s", err.message));
     if (wants_help) {
-        options_print_help(table, stdout);
+        print_help(table);
         exit(EXIT_FINE);
     }
-}
-
-void options_print_help(const struct option_table *table, FILE *out)
-{
-    fprintf(out, "usage: stepscope %s\n\n%s\n\n", table->usage, table->about);
-    for (const struct option_row *row = table->rows; row < table->rows + table->count; row++) {
-        int width = fprintf(out, "  %s%s%s", row->name, row->alias ? ", " : "", row->alias ? row->alias : "");
-        if (row->placeholder)
-            width += fprintf(out, " %s", row->placeholder);
-        if (width >= HELP_COLUMN - 1) {
-            fputc('\n', out);
-            width = 0;
-        }
-        fprintf(out, "%*s%s", HELP_COLUMN - width, "", row->help);
-        if (row->fallback && *row->fallback)
-            fprintf(out, " (default: %s)", row->fallback);
-        fputc('\n', out);
-    }
-    if (table->from_environment)
-        fputs("\nEach --some-option can also be set as STEPSCOPE_SOME_OPTION in the environment.\n", out);
 }
 
 int options_usage_error(const struct option_table *table, const char *format, ...)

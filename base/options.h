@@ -54,7 +54,5 @@ bool options_parse(const struct option_table *table, int argc, char **argv, void
 bool options_assign(const struct option_row *row, const char *source, const char *text, void *settings,
                     struct error *err);
 
-void options_print_help(const struct option_table *table, FILE *out);
-
 /* Prints the message and how to get help. Returns EXIT_USAGE. */
 PRINTF_LIKE(2, 3) int options_usage_error(const struct option_table *table, const char *format, ...);

@@ -107,6 +107,21 @@ struct span span_trim(struct span span)
     return span;
 }
 
+int span_choice(struct span span, const char *words)
+{
+    struct span rest = span_of(words);
+    for (int index = 0; rest.ptr; index++)
+        if (span_equal(span_cut(&rest, '|'), span))
+            return index;
+    return -1;
+}
+
+bool span_to_bool(struct span span, bool *value)
+{
+    *value = span_is(span, "1") || span_equal_nocase(span, SPAN("true"));
+    return *value || span_is(span, "0") || span_equal_nocase(span, SPAN("false"));
+}
+
 bool span_to_int(struct span span, int64_t *value)
 {
     bool negative = span_skip(&span, SPAN("-"));

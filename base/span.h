@@ -78,6 +78,12 @@ bool span_split_last(struct span span, char separator, struct span *head, struct
 
 struct span span_trim(struct span span);
 
+/* Which of the words, written "a|b|c", the span is; or -1. */
+int span_choice(struct span span, const char *words);
+
+/* "1", "0", or true or false in any case. */
+bool span_to_bool(struct span span, bool *value);
+
 /* The whole span must be one decimal number. */
 bool span_to_int(struct span span, int64_t *value);
 bool span_to_double(struct span span, double *value);

@@ -4,9 +4,7 @@ enum { NAME = 1, OP, INPUT, DEVICE, ATTRIBUTE };
 enum { ENTRY_KEY = 1, ENTRY_VALUE, MOST_ENTRY_FIELDS = 16 };
 
 /* These give the types of the outputs. `T` does not: it is also what Equal or HistogramSummary takes. */
-static const char *const OUTPUT_TYPES[] = {
-    "dtype", "DstT", "out_type", "output_type", "output_types", "Tout"
-};
+#define OUTPUT_TYPES "dtype|DstT|out_type|output_type|output_types|Tout"
 
 static struct graph_input input_of(struct span text)
 {
@@ -72,9 +70,8 @@ size_t tf_node_outputs(struct span message, struct graph_slot slots[TF_MOST_ELEM
     for (struct graph_attribute attribute; tf_node_next_attribute(&reader, &attribute);) {
         if (span_is(attribute.name, "_output_shapes"))
             shapes_value = attribute.value;
-        for (size_t i = 0; i < COUNT_OF(OUTPUT_TYPES); i++)
-            if (span_is(attribute.name, OUTPUT_TYPES[i]))
-                types_value = attribute.value;
+        if (span_choice(attribute.name, OUTPUT_TYPES) >= 0)
+            types_value = attribute.value;
     }
     size_t shape_count = tf_attribute_shapes(shapes_value, shapes);
     size_t type_count = tf_attribute_types(types_value, types);

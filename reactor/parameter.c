@@ -8,7 +8,7 @@ const char REQUIRED[] = "required", REPEATED[] = "repeated";
 
 struct parameter_value {
     const struct parameter *row;
-    bool is_given;
+    bool is_given, flag;
     struct span text;
     int64_t integer;
     double number;
@@ -51,16 +51,14 @@ static bool find_text(struct request *req, const struct parameter *row, struct s
 static bool parse(struct parameter_value *value, struct error *err)
 {
     const struct parameter *row = value->row;
-    struct span text = span_trim(value->text), words = span_of(row->fallback);
+    struct span text = span_trim(value->text);
     bool is_parsed = true;
     if (row->type == TAKES_CHOICE) {
-        for (; !span_equal(span_cut(&words, '|'), text); value->integer++)
-            if (!words.ptr)
-                return error_set(err, &BAD_VALUE, "'%s' must be %s, not '%.*s'", row->name, row->fallback,
-                                 SPAN_ARGS(text));
+        if ((value->integer = span_choice(text, row->fallback)) < 0)
+            return error_set(err, &BAD_VALUE, "'%s' must be %s, not '%.*s'", row->name, row->fallback,
+                             SPAN_ARGS(text));
     } else if (row->type == TAKES_BOOL) {
-        value->integer = span_is(text, "1") || span_equal_nocase(text, SPAN("true"));
-        is_parsed = value->integer || span_is(text, "0") || span_equal_nocase(text, SPAN("false"));
+        is_parsed = span_to_bool(text, &value->flag);
     } else if (row->type == TAKES_NUMBER) {
         is_parsed = span_to_double(text, &value->number);
     } else if (row->type == TAKES_INTEGER) {
@@ -152,7 +150,7 @@ double parameter_number(const struct request *req, const char *name)
 
 bool parameter_bool(const struct request *req, const char *name)
 {
-    return value_of(req, name)->integer;
+    return value_of(req, name)->flag;
 }
 
 bool parameter_is_given(const struct request *req, const char *name)

@@ -55,32 +55,6 @@ static bool is_curves(struct span name)
     return span_ends_with(name, SPAN(JOB_CURVES_SUFFIX));
 }
 
-/* Lightning's, and Ultralytics'. */
-static bool is_table(struct span name)
-{
-    return span_is(name, "metrics.csv") || span_is(name, "results.csv");
-}
-
-static bool is_settings(struct span name)
-{
-    return span_is(name, "hparams.yaml") || span_is(name, "args.yaml");
-}
-
-static bool is_trainer_state(struct span name)
-{
-    return span_is(name, "trainer_state.json");
-}
-
-static bool is_mlflow_meta(struct span name)
-{
-    return span_is(name, "meta.yaml");
-}
-
-static bool is_embeddings(struct span name)
-{
-    return span_is(name, "projector_config.pbtxt");
-}
-
 const struct log_format LOG_FORMATS[LOG_NONE] = {
     [LOG_MLFLOW_METRIC] = { NULL, ingest_mlflow_metric, .below = MLFLOW_METRICS "/", .holds_samples = true },
     [LOG_MLFLOW_PARAMETER] = { NULL, ingest_mlflow_parameter, .below = MLFLOW_PARAMETERS "/",
@@ -92,14 +66,17 @@ const struct log_format LOG_FORMATS[LOG_NONE] = {
     [LOG_SUMMARY] = { is_summary, ingest_records, "summary.", .holds_samples = true },
     [LOG_MODEL] = { is_model, ingest_model, .is_read_whole = true },
     [LOG_CURVES] = { is_curves, ingest_rows, .holds_samples = true },
-    [LOG_TABLE] = { is_table, ingest_table, .holds_samples = true, .is_found_deep = true },
-    [LOG_TRAINER] = { is_trainer_state, ingest_trainer, .holds_samples = true, .is_found_deep = true,
-                      .is_read_whole = true },
-    [LOG_SETTINGS] = { is_settings, ingest_settings, .is_found_deep = true, .is_read_whole = true,
-                       .is_accessory = true },
-    [LOG_MLFLOW_META] = { is_mlflow_meta, ingest_mlflow_meta, .is_found_deep = true, .is_read_whole = true,
-                          .is_accessory = true },
-    [LOG_EMBEDDINGS] = { is_embeddings, ingest_embeddings, .is_found_deep = true, .is_accessory = true },
+    /* Lightning's, and Ultralytics'. */
+    [LOG_TABLE] = { NULL, ingest_table, .names = "metrics.csv|results.csv", .holds_samples = true,
+                    .is_found_deep = true },
+    [LOG_TRAINER] = { NULL, ingest_trainer, .names = "trainer_state.json", .holds_samples = true,
+                      .is_found_deep = true, .is_read_whole = true },
+    [LOG_SETTINGS] = { NULL, ingest_settings, .names = "hparams.yaml|args.yaml", .is_found_deep = true,
+                       .is_read_whole = true, .is_accessory = true },
+    [LOG_MLFLOW_META] = { NULL, ingest_mlflow_meta, .names = "meta.yaml", .is_found_deep = true,
+                          .is_read_whole = true, .is_accessory = true },
+    [LOG_EMBEDDINGS] = { NULL, ingest_embeddings, .names = "projector_config.pbtxt", .is_found_deep = true,
+                         .is_accessory = true },
 };
 
 enum log_kind log_format_of(struct span path)
@@ -108,7 +85,9 @@ enum log_kind log_format_of(struct span path)
     span_split_last(path, '/', &folder, &name);
     enum log_kind kind = 0;
     for (const struct log_format *row = LOG_FORMATS; kind < LOG_NONE; kind++, row++)
-        if (row->below ? span_starts_with(path, span_of(row->below)) : row->is_named(name))
+        if (row->below   ? span_starts_with(path, span_of(row->below))
+            : row->names ? span_choice(name, row->names) >= 0
+                         : row->is_named(name))
             break;
     return kind;
 }

@@ -32,6 +32,7 @@ struct log_format {
      * `file->size` bytes. FAILED, with no error, if what was read earlier has changed. */
     enum outcome (*read_step)(struct ingest *ingest, int fd);
     const char *time_follows; /* the word before the start time in its name, or NULL */
+    const char *names;        /* instead of `is_named`: its files have one of these, written "a|b" */
     const char *below;        /* instead of `is_named`: it is any file below this folder of the run */
     bool holds_samples;       /* which are dropped when such a file is rewritten or removed */
     bool is_found_deep;       /* else only in the base folder and its children */

@@ -1,5 +1,7 @@
 #include "clients/terminal/debug/line.h"
 
+#include <ctype.h>
+
 #include "base/buffer.h"
 
 struct nesting {
@@ -26,11 +28,6 @@ static bool nesting_feed(struct nesting *nesting, char c)
     return false;
 }
 
-static bool is_blank(char c)
-{
-    return c == ' ' || (c >= '\t' && c <= '\r');
-}
-
 struct span line_next_command(struct span *rest)
 {
     *rest = span_trim(*rest);
@@ -50,22 +47,20 @@ struct span line_next_command(struct span *rest)
 struct span line_first_word(struct span command)
 {
     size_t end = 0;
-    while (end < command.len && !is_blank(command.ptr[end]) && command.ptr[end] != '>')
+    while (end < command.len && !isspace((unsigned char)command.ptr[end]) && command.ptr[end] != '>')
         end++;
     return span_take(&command, end);
 }
 
 static bool is_operand_of_comparison(struct span text)
 {
-    static const char *const constants[] = { "nan", "inf", "pi", "e", "True", "False" };
     double number;
     struct span word = line_first_word(text);
     if (!text.len || word.len < text.len || span_to_double(word, &number) || strchr("=-+", text.ptr[0]))
         return true;
     span_skip(&word, SPAN("np."));
-    for (size_t i = 0; i < COUNT_OF(constants); i++)
-        if (span_is(word, constants[i]))
-            return true;
+    if (span_choice(word, "nan|inf|pi|e|True|False") >= 0)
+        return true;
     bool is_arithmetic = true;
     for (size_t i = 0; i < text.len; i++) {
         if (strchr("`(*", text.ptr[i]))
@@ -95,7 +90,7 @@ static bool split_words(struct span text, struct arena *arena, word_list *list, 
     struct nesting nesting = { 0 };
     struct buffer word = { 0 };
     for (text = span_trim(text); text.len; text = span_trim(text)) {
-        for (word.len = 0; text.len && (nesting_is_open(&nesting) || !is_blank(text.ptr[0]));
+        for (word.len = 0; text.len && (nesting_is_open(&nesting) || !isspace((unsigned char)text.ptr[0]));
              span_take(&text, 1))
             if (!nesting_feed(&nesting, text.ptr[0]))
                 buffer_add_byte(&word, text.ptr[0]);

@@ -13,7 +13,7 @@ enum { MAX_LISTED = 20, MAX_SLICE_VALUES = 100000 };
 
 static const struct error_kind SLICE_TOO_LARGE = { 400, "50545013" };
 
-enum detail { DETAIL_NONE, DETAIL_STATS, DETAIL_HISTOGRAM, DETAIL_DATA, DETAILS };
+enum detail { DETAIL_NONE, DETAIL_STATS, DETAIL_HISTOGRAM, DETAIL_DATA };
 
 /* What is kept of a tensor once its values are dropped. */
 struct digest {
@@ -47,14 +47,14 @@ struct tensors {
 
 static bool read_query(struct request *req, struct tensors *tensors)
 {
-    static const char *const names[DETAILS] = { "", "stats", "histogram", "data" };
     struct span text;
     if (!query_required(req, "train_id", &text) || !query_required(req, "tag", &text) ||
         !lookup_pairs(req, "train_id", &tensors->pairs))
         return false;
-    while (!span_is(request_query(req, "detail"), names[tensors->detail]))
-        if (++tensors->detail == DETAILS)
-            return error_set(&req->error, &BAD_VALUE, "'detail' must be stats, histogram or data");
+    int detail = span_choice(request_query(req, "detail"), "|stats|histogram|data");
+    if (detail < 0)
+        return error_set(&req->error, &BAD_VALUE, "'detail' must be stats, histogram or data");
+    tensors->detail = detail;
     return tensors->detail != DETAIL_DATA ||
            (query_required(req, "step", &text) && query_required(req, "dims", &text) &&
             query_int(req, "step", INT64_MIN, INT64_MAX, &tensors->step) &&

@@ -7,6 +7,7 @@ enum { MAX_LIMIT = 100, DEFAULT_LIMIT = 10, MAX_OFFSET = 100000, MAX_FILTERS = 1
 
 #define ID_COLUMN "summary_dir"
 #define TAG_COLUMN "tag"
+#define NOT_FILTERS "sorted_name|sorted_type|limit|offset|lineage_type"
 
 static const struct error_kind BAD_QUERY = { 400, "50542218" };
 
@@ -124,15 +125,6 @@ static bool read_types(struct lineage_search *search, struct fields body)
     return ok || error_set(body.err, &BAD_QUERY, "'lineage_type' takes 'eq' or 'in', with model or dataset");
 }
 
-static bool is_filter(const char *key)
-{
-    static const char *const others[] = { "sorted_name", "sorted_type", "limit", "offset", "lineage_type" };
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (strcmp(key, others[i]) == 0)
-            return false;
-    return true;
-}
-
 static bool read_query(struct request *req, struct lineage_search *search)
 {
     struct fields body = { request_json(req, &BAD_VALUE), &BAD_QUERY, &req->error };
@@ -144,7 +136,7 @@ static bool read_query(struct request *req, struct lineage_search *search)
     const char *key;
     json_t *filter;
     json_object_foreach (body.json, key, filter)
-        if (is_filter(key) && !read_filter(req, search, key, filter))
+        if (span_choice(span_of(key), NOT_FILTERS) < 0 && !read_filter(req, search, key, filter))
             return false;
     search->query.tests = search->tests.items;
     search->query.test_count = search->tests.count;
