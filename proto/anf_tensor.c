@@ -54,18 +54,15 @@ static bool decode_points(struct landscape_points *points, struct span message, 
 bool anf_tensor_decode_landscape(struct landscape *landscape, struct span bytes)
 {
     *landscape = (struct landscape){ 0 };
-    struct wire_reader metadata = { 0 };
-    if (!wire_find_bytes(bytes, 2, &landscape->loss_path) || !wire_find_bytes(bytes, 3, &metadata.rest))
+    struct span metadata;
+    struct wire_field fields[4];
+    if (!wire_find_bytes(bytes, 2, &landscape->loss_path) || !wire_find_bytes(bytes, 3, &metadata) ||
+        !wire_last_fields(metadata, fields, COUNT_OF(fields)))
         return false;
-    for (struct wire_field field; wire_next(&metadata, &field);) {
-        if (field.number == 1)
-            landscape->decomposition = field.bytes;
-        else if (field.number == 2)
-            landscape->unit = field.bytes;
-        else if (field.number == 3)
-            landscape->steps_per_epoch = (int32_t)field.value;
-    }
-    return !metadata.damaged && decode_points(&landscape->surface, bytes, 1) &&
+    landscape->decomposition = fields[1].bytes;
+    landscape->unit = fields[2].bytes;
+    landscape->steps_per_epoch = (int32_t)fields[3].value;
+    return decode_points(&landscape->surface, bytes, 1) &&
            decode_points(&landscape->path, landscape->loss_path, 2) &&
            decode_points(&landscape->convergence, bytes, 4);
 }

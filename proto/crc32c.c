@@ -23,6 +23,8 @@
 #define ADD_4_BYTES __crc32cw
 #define ADD_1_BYTE __crc32cb
 #endif
+#else
+#define HAS_INSTRUCTION() false
 #endif
 
 #define REFLECTED_POLYNOMIAL 0x82f63b78u
@@ -66,6 +68,10 @@ WITH_INSTRUCTION static uint32_t extend_by_instruction(uint32_t crc, struct span
     return ~crc;
 }
 
+#else
+#define extend_by_instruction crc32c_extend_portably
+#endif
+
 bool crc32c_is_accelerated(void)
 {
     return HAS_INSTRUCTION();
@@ -78,17 +84,3 @@ uint32_t crc32c_extend(uint32_t crc, struct span bytes)
         extend = crc32c_is_accelerated() ? extend_by_instruction : crc32c_extend_portably;
     return extend(crc, bytes);
 }
-
-#else
-
-bool crc32c_is_accelerated(void)
-{
-    return false;
-}
-
-uint32_t crc32c_extend(uint32_t crc, struct span bytes)
-{
-    return crc32c_extend_portably(crc, bytes);
-}
-
-#endif

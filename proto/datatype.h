@@ -21,20 +21,9 @@ enum datatype {
     DT_FLOAT64,
     DT_STRING,
     DT_TENSOR,
-    DT_GRAPH,
-    /* 16 to 30 are lists of the above. */
+    /* The numbers that are left out here have only a name, in DATATYPES. */
     DT_TUPLE = 31,
     DT_LIST,
-    DT_DICT,
-    DT_NONE,
-    DT_SYM_INST,
-    DT_BASE_INT,
-    DT_BASE_UINT,
-    DT_BASE_FLOAT,
-    DT_TYPE,
-    DT_ANYTHING,
-    DT_REFKEY,
-    DT_REF,
     DT_BFLOAT16 = 46,
     DATATYPE_LIMIT,
 };

@@ -44,13 +44,9 @@ static bool decode_value(struct event_value *value, enum event_dialect dialect, 
 static bool decode_summary(struct event *event, enum event_dialect dialect, struct span bytes)
 {
     struct wire_reader reader = { .rest = bytes };
-    for (struct wire_field field; wire_next(&reader, &field);) {
-        if (field.number != 1 || field.type != WIRE_BYTES)
-            continue;
-        if (event->values.count == MAX_VALUES ||
-            !decode_value(VECTOR_ADD(&event->values), dialect, field.bytes))
+    for (struct span value; wire_next_bytes(&reader, 1, &value);)
+        if (event->values.count == MAX_VALUES || !decode_value(VECTOR_ADD(&event->values), dialect, value))
             return false;
-    }
     return !reader.damaged;
 }
 

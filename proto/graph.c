@@ -3,7 +3,7 @@
 #include "proto/graph_text.h"
 
 enum { MODEL_GRAPH = 4 };
-enum { VALUE_BOOL = 2 };
+enum { VALUE_BOOL = 2, SHAPE_AXIS = 1, SEQUENCE_ELEMENT = 1 };
 
 /* Each level of quoting doubles the backslashes, so a small type can have an enormous text. */
 #define MAX_TYPE_TEXT (4 * MIB)
@@ -35,16 +35,7 @@ static inline bool read_first_fields(struct span message, struct first_fields *f
 
 bool graph_proto_of_model(struct span model, struct span *graph)
 {
-    struct wire_reader reader = { .rest = model };
-    struct wire_field field;
-    bool found = false;
-    while (wire_next(&reader, &field)) {
-        if (field.number == MODEL_GRAPH && field.type == WIRE_BYTES) {
-            *graph = field.bytes;
-            found = true;
-        }
-    }
-    return found && !reader.damaged;
+    return wire_find_bytes(model, MODEL_GRAPH, graph) && graph->ptr;
 }
 
 static bool read_input(struct span message, graph_inputs *inputs)
@@ -133,19 +124,6 @@ bool graph_attribute_next(struct wire_reader *node, struct graph_attribute *attr
     return false;
 }
 
-/* Takes the next message of a repeated field 1. */
-static bool next_element(struct wire_reader *reader, struct span *element)
-{
-    struct wire_field field;
-    while (wire_next(reader, &field)) {
-        if (field.number == 1 && field.type == WIRE_BYTES) {
-            *element = field.bytes;
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool read_tensor_type(struct span message, struct graph_slot *slot)
 {
     struct first_fields tensor, dimension;
@@ -154,7 +132,7 @@ static bool read_tensor_type(struct span message, struct graph_slot *slot)
     struct span element;
     slot->dtype = datatype_of((int64_t)tensor.numbers[1]);
     slot->shape.rank = 0;
-    while (ok && next_element(&shape, &element))
+    while (ok && wire_next_bytes(&shape, SHAPE_AXIS, &element))
         ok = read_first_fields(element, &dimension) &&
              shape_add_axis(&slot->shape, (int64_t)dimension.numbers[1]);
     return ok && !shape.damaged;
@@ -193,7 +171,7 @@ static bool describe_tuple(struct span sequence, int depth, struct buffer *text,
     struct span element;
     bool ok = depth < GRAPH_MAX_TUPLE_DEPTH;
     buffer_add_byte(text, '[');
-    for (size_t i = 0; ok && next_element(&reader, &element); i++) {
+    for (size_t i = 0; ok && wire_next_bytes(&reader, SEQUENCE_ELEMENT, &element); i++) {
         inner.len = 0;
         ok = describe(element, depth + 1, &inner, slots) && text->len + inner.len < MAX_TYPE_TEXT;
         if (i)

@@ -5,16 +5,12 @@
 
 static bool decode_bucket(struct histogram_bucket *bucket, struct span bytes)
 {
-    struct wire_reader reader = { .rest = bytes };
-    for (struct wire_field field; wire_next(&reader, &field);) {
-        if (field.number == 1)
-            bucket->left = wire_double(field.value);
-        else if (field.number == 2)
-            bucket->width = wire_double(field.value);
-        else if (field.number == 3)
-            bucket->count = (double)(int64_t)field.value;
-    }
-    return !reader.damaged;
+    struct wire_field fields[4];
+    bool ok = wire_last_fields(bytes, fields, COUNT_OF(fields));
+    bucket->left = wire_double(fields[1].value);
+    bucket->width = wire_double(fields[2].value);
+    bucket->count = (double)(int64_t)fields[3].value;
+    return ok;
 }
 
 static bool decode_mindspore(struct histogram *histogram, struct span bytes)

@@ -117,11 +117,8 @@ static json_t *value_of(struct decoding *decoding, enum value_type type, struct 
 /* Sets the member that one entry of a protobuf map describes. */
 static void add_entry(struct decoding *decoding, json_t *object, enum value_type type, struct span entry)
 {
-    struct wire_field parts[3] = { 0 };
-    struct wire_reader reader = { .rest = entry };
-    for (struct wire_field field; next(decoding, &reader, &field);)
-        if (field.number < COUNT_OF(parts))
-            parts[field.number] = field;
+    struct wire_field parts[3];
+    decoding->damaged |= !wire_last_fields(entry, parts, COUNT_OF(parts));
     json_t *key = text_of(parts[1].bytes);
     json_object_set_new(object, json_string_value(key), value_of(decoding, type, parts[2]));
     json_decref(key);

@@ -11,7 +11,7 @@ static const struct signed_format {
     { "", { "application/octet-stream", "bin" } },
 };
 
-const struct picture_format *picture_format_of(struct span bytes)
+static const struct picture_format *format_of(struct span bytes)
 {
     const struct signed_format *row = formats;
     while (!span_starts_with(bytes, span_of(row->signature)))
@@ -23,7 +23,7 @@ const struct picture_format *picture_format_at(int fd, uint64_t offset)
 {
     char signature[8];
     ssize_t got = file_read_at(fd, signature, sizeof signature, offset);
-    return picture_format_of((struct span){ signature, (size_t)MAX(got, 0) });
+    return format_of((struct span){ signature, (size_t)MAX(got, 0) });
 }
 
 bool picture_allocate(struct picture *picture, struct error *err)
@@ -39,6 +39,6 @@ bool picture_allocate(struct picture *picture, struct error *err)
 
 struct picture_task *picture_decode(struct picture *picture, struct span bytes)
 {
-    bool is_jpeg = picture_format_of(bytes) == &formats[0].format;
+    bool is_jpeg = format_of(bytes) == &formats[0].format;
     return is_jpeg ? picture_decode_jpeg(picture, bytes) : picture_decode_png(picture, bytes);
 }

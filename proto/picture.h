@@ -13,8 +13,7 @@ struct picture_format {
     bool is_known;
 };
 
-/* By the first bytes, or by those at an offset in a file. */
-const struct picture_format *picture_format_of(struct span bytes);
+/* By its first bytes, which lie at that offset in a file. */
 const struct picture_format *picture_format_at(int fd, uint64_t offset);
 
 /* Rows from the top, with 8 bits for each of 1 (grey), 3 (RGB) or 4 (RGBA) channels. */

@@ -19,12 +19,12 @@ static uint64_t load_u64(const char *at)
     return value;
 }
 
-/* Whether `crc` is the checksum that is stored at `at`. */
+/* Whether `crc` is the checksum that is stored, rotated and offset, at `at`. */
 static bool is_stored(uint32_t crc, const char *at)
 {
     uint32_t stored;
     memcpy(&stored, at, sizeof stored);
-    return record_mask(crc) == stored;
+    return (crc >> 15 | crc << 17) + 0xa282ead8u == stored;
 }
 
 static bool is_sound(const char *bytes, size_t length)
@@ -32,7 +32,7 @@ static bool is_sound(const char *bytes, size_t length)
     return is_stored(crc32c_extend(0, (struct span){ bytes, length }), bytes + length);
 }
 
-/* Notes why nothing more can be read for now. Always false. */
+/* Notes why nothing more can be read for now. Always DONE. */
 static enum outcome stop(struct record_reader *reader, const char *reason)
 {
     reader->unfinished = (struct damage){ reason, reader->offset };

@@ -59,9 +59,3 @@ bool record_reader_is_current(const struct record_reader *reader, int fd);
 
 /* Back to the start of the file, holding no memory. */
 void record_reader_reset(struct record_reader *reader);
-
-/* A checksum as it is stored. */
-static inline uint32_t record_mask(uint32_t crc)
-{
-    return (crc >> 15 | crc << 17) + 0xa282ead8u;
-}

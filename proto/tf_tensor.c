@@ -18,17 +18,10 @@ static const struct element_row {
 static bool decode_shape(struct shape *shape, struct span bytes)
 {
     struct wire_reader reader = { .rest = bytes };
-    for (struct wire_field dim; wire_next(&reader, &dim);) {
-        if (dim.number != 2)
-            continue;
-        uint64_t size = 0;
-        struct wire_reader inner = { .rest = dim.bytes };
-        for (struct wire_field field; wire_next(&inner, &field);)
-            if (field.number == 1)
-                size = field.value;
-        if (inner.damaged || !shape_add_axis(shape, (int64_t)size))
+    for (struct wire_field dim, parts[2]; wire_next(&reader, &dim);)
+        if (dim.number == 2 && !(wire_last_fields(dim.bytes, parts, COUNT_OF(parts)) &&
+                                 shape_add_axis(shape, (int64_t)parts[1].value)))
             return false;
-    }
     return !reader.damaged;
 }
 
@@ -91,11 +84,5 @@ bool tf_tensor_numbers(const struct tf_tensor *tensor, double *numbers)
 
 bool tf_tensor_next_string(struct wire_reader *reader, struct span *string)
 {
-    for (struct wire_field field; wire_next(reader, &field);) {
-        if (field.number == STRINGS && field.type == WIRE_BYTES) {
-            *string = field.bytes;
-            return true;
-        }
-    }
-    return false;
+    return wire_next_bytes(reader, STRINGS, string);
 }

@@ -29,9 +29,8 @@ bool wire_find_bytes(struct span message, uint32_t number, struct span *found)
 {
     *found = (struct span){ 0 };
     struct wire_reader reader = { .rest = message };
-    for (struct wire_field field; wire_next(&reader, &field);)
-        if (field.number == number && field.type == WIRE_BYTES)
-            *found = field.bytes;
+    while (wire_next_bytes(&reader, number, found))
+        continue;
     return !reader.damaged;
 }
 

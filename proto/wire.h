@@ -80,6 +80,18 @@ __attribute__((always_inline)) static inline bool wire_next(struct wire_reader *
     return ok;
 }
 
+/* Takes the next string or message with this number, and passes over other fields. */
+static inline bool wire_next_bytes(struct wire_reader *reader, uint32_t number, struct span *bytes)
+{
+    for (struct wire_field field; wire_next(reader, &field);) {
+        if (field.number == number && field.type == WIRE_BYTES) {
+            *bytes = field.bytes;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Takes the next number of a repeated field whose elements have the given type, packed or not. It uses
  * the field up, and marks the reader damaged if a packed list ends inside a number. */
 bool wire_next_repeated(struct wire_reader *reader, struct wire_field *field, enum wire_type element,
@@ -87,6 +99,17 @@ bool wire_next_repeated(struct wire_reader *reader, struct wire_field *field, en
 
 /* The last string or message with this number; its `ptr` is NULL if there is none. False if damaged. */
 bool wire_find_bytes(struct span message, uint32_t number, struct span *found);
+
+/* For a small message: the last field of each number below `count`, or else zeros. False if damaged. */
+static inline bool wire_last_fields(struct span message, struct wire_field *fields, size_t count)
+{
+    struct wire_reader reader = { .rest = message };
+    memset(fields, 0, count * sizeof *fields);
+    for (struct wire_field field; wire_next(&reader, &field);)
+        if (field.number < count)
+            fields[field.number] = field;
+    return !reader.damaged;
+}
 
 static inline double wire_double(uint64_t bits)
 {

@@ -7,6 +7,7 @@ enum { CHUNK_BUFFER = 1, CHUNK_FINISHED = 2 };
 
 struct upload {
     struct sender_mark mark;
+    bool has_several;
     struct splitter splitter;
     struct graph_upload arriving;
     VECTOR(struct graph_upload) arrived;
@@ -30,6 +31,7 @@ static void free_upload(void *subject)
 static struct upload *upload_of(struct call *call, struct sender *sender)
 {
     struct upload *upload = sender_state(call, sizeof *upload, free_upload);
+    upload->has_several = span_ends_with(span_of(call->rpc->path), SPAN("/SendMultiGraphs"));
     upload->splitter.field = CHUNK_BUFFER;
     return sender_follow(sender, call, &upload->mark) ? upload : NULL;
 }
@@ -52,15 +54,12 @@ static bool end_graph(struct upload *upload, struct session *session, struct err
 
 static bool is_last_chunk(struct span other_fields)
 {
-    struct wire_reader reader = { other_fields };
-    bool is_finished = false;
-    for (struct wire_field field; wire_next(&reader, &field);)
-        if (field.number == CHUNK_FINISHED)
-            is_finished = field.value;
-    return is_finished;
+    struct wire_field fields[CHUNK_FINISHED + 1];
+    wire_last_fields(other_fields, fields, COUNT_OF(fields));
+    return fields[CHUNK_FINISHED].value;
 }
 
-static bool receive(struct call *call, struct span piece, bool ends_message, bool has_several)
+bool rpc_graphs_receive(struct call *call, struct span piece, bool ends_message)
 {
     struct sender sender;
     struct upload *upload = upload_of(call, &sender);
@@ -75,17 +74,8 @@ static bool receive(struct call *call, struct span piece, bool ends_message, boo
         return true;
     if (!splitter_finish(&upload->splitter, &other_fields, &call->error))
         return false;
-    return !has_several || !is_last_chunk(other_fields) || end_graph(upload, sender.session, &call->error);
-}
-
-bool rpc_graph_receive(struct call *call, struct span piece, bool ends_message)
-{
-    return receive(call, piece, ends_message, false);
-}
-
-bool rpc_graphs_receive(struct call *call, struct span piece, bool ends_message)
-{
-    return receive(call, piece, ends_message, true);
+    return !upload->has_several || !is_last_chunk(other_fields) ||
+           end_graph(upload, sender.session, &call->error);
 }
 
 static enum outcome build_more(struct call *call, struct upload *upload, struct session *session)
@@ -99,7 +89,7 @@ static enum outcome build_more(struct call *call, struct upload *upload, struct 
     return outcome == FAILED ? FAILED : AGAIN;
 }
 
-static enum outcome finish(struct call *call, bool has_several)
+enum outcome rpc_graphs_finish(struct call *call)
 {
     struct sender sender;
     struct upload *upload = upload_of(call, &sender);
@@ -107,7 +97,7 @@ static enum outcome finish(struct call *call, bool has_several)
         return FAILED;
     if (sender.session->job.is_mismatched)
         return DONE;
-    if (!has_several && !upload->arrived.count && !end_graph(upload, sender.session, &call->error))
+    if (!upload->has_several && !upload->arrived.count && !end_graph(upload, sender.session, &call->error))
         return FAILED;
     if (upload->arriving.offset)
         return error_set(&call->error, &BAD_VALUE, "the last graph has no chunk marked finished");
@@ -119,17 +109,8 @@ static enum outcome finish(struct call *call, bool has_several)
         total += !graph_set_find(&sender.rank->graphs, graph_name(*graph));
     if (total > MAX_GRAPHS_PER_RANK)
         return too_many(&call->error);
-    target_add_graphs(sender.session, sender.rank, upload->built.items, upload->built.count, !has_several);
+    target_add_graphs(sender.session, sender.rank, upload->built.items, upload->built.count,
+                      !upload->has_several);
     upload->built.count = 0;
     return DONE;
-}
-
-enum outcome rpc_graph_finish(struct call *call)
-{
-    return finish(call, false);
-}
-
-enum outcome rpc_graphs_finish(struct call *call)
-{
-    return finish(call, true);
 }

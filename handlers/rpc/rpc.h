@@ -10,9 +10,7 @@ enum outcome rpc_send_heartbeat(struct call *call);
 enum outcome rpc_wait_command(struct call *call);
 
 /* graphs.c */
-bool rpc_graph_receive(struct call *call, struct span piece, bool ends_message);
 bool rpc_graphs_receive(struct call *call, struct span piece, bool ends_message);
-enum outcome rpc_graph_finish(struct call *call);
 enum outcome rpc_graphs_finish(struct call *call);
 
 /* values.c */

@@ -92,8 +92,7 @@ void *sender_state(struct call *call, size_t size, void (*cleanup)(void *))
 {
     if (!call->state) {
         call->state = arena_alloc(&call->arena, 1, size);
-        if (cleanup)
-            arena_defer(&call->arena, cleanup, call->state);
+        arena_defer(&call->arena, cleanup, call->state);
     }
     return call->state;
 }

@@ -41,5 +41,5 @@ bool sender_follow(struct sender *sender, struct call *call, struct sender_mark 
 void *sender_unpack(struct call *call, struct arena *arena, const ProtobufCMessageDescriptor *type,
                     struct span message);
 
-/* The call's state: zeroed at first, and given to `cleanup`, if that is not NULL, when the call ends. */
+/* The call's state: zeroed at first, and given to `cleanup` when the call ends. */
 void *sender_state(struct call *call, size_t size, void (*cleanup)(void *));

@@ -10,7 +10,7 @@ static const struct rpc rpcs[] = {
     { LISTENER "WaitCMD", rpc_wait_command },
     { LISTENER "SendMetadata", rpc_send_metadata },
     { LISTENER "SendHeartbeat", rpc_send_heartbeat },
-    { LISTENER "SendGraph", rpc_graph_finish, .receive_piece = rpc_graph_receive },
+    { LISTENER "SendGraph", rpc_graphs_finish, .receive_piece = rpc_graphs_receive },
     { LISTENER "SendMultiGraphs", rpc_graphs_finish, .receive_piece = rpc_graphs_receive },
     { LISTENER "SendTensorBase", rpc_descriptions_finish, rpc_base_receive },
     { LISTENER "SendTensorStats", rpc_descriptions_finish, rpc_statistics_receive },
