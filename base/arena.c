@@ -2,8 +2,6 @@
 
 #include <stdalign.h>
 
-#include "base/buffer.h"
-
 enum { SMALLEST_BLOCK = 480, LARGEST_BLOCK = 64 * 1024 };
 
 struct arena_block {
@@ -78,6 +76,13 @@ struct span arena_copy(struct arena *arena, struct span bytes)
     return (struct span){ copy, bytes.len };
 }
 
+struct span arena_take(struct arena *arena, struct buffer *buffer)
+{
+    struct span copy = arena_copy(arena, buffer_span(buffer));
+    buffer_free(buffer);
+    return copy;
+}
+
 struct span arena_format(struct arena *arena, const char *format, ...)
 {
     struct buffer text = { 0 };
@@ -85,9 +90,7 @@ struct span arena_format(struct arena *arena, const char *format, ...)
     va_start(arguments, format);
     buffer_vformat(&text, format, arguments);
     va_end(arguments);
-    struct span copy = arena_copy(arena, buffer_span(&text));
-    buffer_free(&text);
-    return copy;
+    return arena_take(arena, &text);
 }
 
 void arena_defer(struct arena *arena, void (*cleanup)(void *), void *subject)

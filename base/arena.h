@@ -1,8 +1,7 @@
 /* Memory with one lifetime and one release. All zeros is an empty arena with no limit. */
 #pragma once
 
-#include "base/memory.h"
-#include "base/span.h"
+#include "base/buffer.h"
 
 struct arena {
     size_t limit; /* the most that arena_try_alloc lets `used` reach; 0 for no limit */
@@ -21,6 +20,7 @@ void *arena_try_alloc(struct arena *arena, size_t count, size_t size);
 
 /* These results are followed by a NUL, so `ptr` is a C string too. */
 struct span arena_copy(struct arena *arena, struct span bytes);
+struct span arena_take(struct arena *arena, struct buffer *buffer); /* a copy; it frees the buffer */
 PRINTF_LIKE(2, 3) struct span arena_format(struct arena *arena, const char *format, ...);
 
 /* Runs `cleanup(subject)` at release, the latest first. */

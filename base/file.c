@@ -40,6 +40,12 @@ ssize_t file_read_at(int fd, void *into, size_t count, uint64_t offset)
     return (ssize_t)done;
 }
 
+struct span file_read_span(int fd, char *into, size_t count, uint64_t offset)
+{
+    ssize_t got = file_read_at(fd, into, count, offset);
+    return (struct span){ into, (size_t)MAX(got, 0) };
+}
+
 bool file_read_all(const char *path, size_t limit, struct buffer *into, struct error *err)
 {
     uint64_t size;
@@ -131,7 +137,7 @@ static bool climbs(struct span relative)
     return false;
 }
 
-static bool is_inside(const char *base, const char *path)
+bool file_is_inside(const char *base, const char *path)
 {
     struct span rest = span_of(path);
     return span_skip(&rest, span_of(base)) && (!rest.len || rest.ptr[0] == '/' || strcmp(base, "/") == 0);
@@ -150,7 +156,7 @@ const char *file_resolve_inside(struct arena *arena, const char *base, struct sp
         error_from_errno(err, "open", shown);
         return NULL;
     }
-    if (!is_plain || (!follow_links && !is_inside(base, real))) {
+    if (!is_plain || (!follow_links && !file_is_inside(base, real))) {
         error_set(err, &FORBIDDEN_PATH, "%.*s is outside the base folder", SPAN_ARGS(relative));
         return NULL;
     }

@@ -14,6 +14,9 @@ int file_open(const char *path, uint64_t *size, struct error *err);
 /* Reads `count` bytes, or fewer at the end of the file. -1 on failure, with errno set. */
 ssize_t file_read_at(int fd, void *into, size_t count, uint64_t offset);
 
+/* The same as a span, which is empty after a failure. */
+struct span file_read_span(int fd, char *into, size_t count, uint64_t offset);
+
 /* Appends a whole small file; one of more than `limit` bytes is OVER_LIMIT. */
 bool file_read_all(const char *path, size_t limit, struct buffer *into, struct error *err);
 
@@ -25,6 +28,8 @@ bool file_replace(const char *path, struct span content, struct error *err);
 bool file_replace_at_once(const char *path, struct span content, struct error *err);
 
 bool file_make_folders(const char *path, mode_t mode, struct error *err);
+
+bool file_is_inside(const char *base, const char *path); /* or is `base` itself; both are real paths */
 
 /* The path of `relative` under `base`, which must be a real path itself. NULL with NO_SUCH_PATH if it
  * does not exist, or FORBIDDEN_PATH if it leads outside. With `follow_links` a link may lead anywhere,

@@ -36,6 +36,10 @@ static inline void *vector_grown(void *items, size_t *room, size_t wanted, size_
     ((v)->count--,              \
      memmove(&(v)->items[index], &(v)->items[(index) + 1], ((v)->count - (index)) * sizeof *(v)->items))
 
+/* qsort may not be given the NULL of an empty vector. */
+#define VECTOR_SORT(v, compare) \
+    ((v)->count ? qsort((v)->items, (v)->count, sizeof *(v)->items, compare) : (void)0)
+
 #define VECTOR_LAST(v) (&(v)->items[(v)->count - 1])
 #define VECTOR_FREE(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->room = 0)
 

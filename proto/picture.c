@@ -22,8 +22,7 @@ static const struct picture_format *format_of(struct span bytes)
 const struct picture_format *picture_format_at(int fd, uint64_t offset)
 {
     char signature[8];
-    ssize_t got = file_read_at(fd, signature, sizeof signature, offset);
-    return format_of((struct span){ signature, (size_t)MAX(got, 0) });
+    return format_of(file_read_span(fd, signature, sizeof signature, offset));
 }
 
 bool picture_allocate(struct picture *picture, struct error *err)

@@ -42,9 +42,7 @@ static enum outcome stop(struct record_reader *reader, const char *reason)
 static struct span read_slice(const struct record_input *source, uint64_t offset)
 {
     size_t wanted = MIN(SLICE_BYTES, source->size - offset);
-    char *into = buffer_reserve(source->scratch, wanted);
-    ssize_t got = file_read_at(source->fd, into, wanted, offset);
-    return (struct span){ into, (size_t)MAX(got, 0) };
+    return file_read_span(source->fd, buffer_reserve(source->scratch, wanted), wanted, offset);
 }
 
 /* Hands over the whole record at `offset`, and moves past it. */

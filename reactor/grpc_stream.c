@@ -66,9 +66,7 @@ static const char *encoded_error(struct call *call)
 {
     struct buffer text = { 0 };
     url_encode(&text, span_of(call->error.message));
-    const char *kept = arena_copy(&call->arena, buffer_span(&text)).ptr;
-    buffer_free(&text);
-    return kept;
+    return arena_take(&call->arena, &text).ptr;
 }
 
 /* A status with no message. The stream is not reset, since the client would then lose the status. */

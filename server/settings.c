@@ -124,9 +124,7 @@ static bool read_token(struct settings *settings, struct error *err)
         return false;
     struct buffer content = { 0 };
     bool ok = file_read_all(path, LONGEST_TOKEN, &content, err);
-    struct span text = span_without_mark(buffer_span(&content));
-    settings->access.token = arena_copy(&settings->arena, span_trim(text));
-    buffer_free(&content);
+    settings->access.token = span_trim(span_without_mark(arena_take(&settings->arena, &content)));
 
     struct stat status;
     if (ok && stat(path, &status) == 0 && status.st_mode & S_IROTH)

@@ -173,8 +173,7 @@ static bool export_media_tag(struct export *export, struct media media, const ch
         media.sample = member_as_int(json_array_get(json_object_get(list, "samples"), step_at));
         VECTOR_PUSH(&all, media);
     }
-    if (all.count)
-        qsort(all.items, all.count, sizeof *all.items, compare_media);
+    VECTOR_SORT(&all, compare_media);
     bool ok = list != NULL;
     VECTOR_FOREACH (each, &all) {
         each->shares_step = each != VECTOR_LAST(&all) && each[1].step == each->step;

@@ -12,9 +12,7 @@ struct cell cell_from_jansson(struct arena *arena, const json_t *value)
         return cell_of_text(field_span(value));
     struct buffer text = { 0 };
     field_emit(&text, NULL, value);
-    struct cell cell = cell_of_json(arena_copy(arena, buffer_span(&text)));
-    buffer_free(&text);
-    return cell;
+    return cell_of_json(arena_take(arena, &text));
 }
 
 struct table_test cell_test_from_jansson(struct arena *arena, size_t column, enum table_operator op,

@@ -92,8 +92,7 @@ struct run_extras folder_extras(const struct folder *folder)
             (is_profile && (*child)->profile_marks & PROFILE_MARK_TORCH))
             VECTOR_PUSH(&found, *child);
     }
-    if (found.count)
-        qsort(found.items, found.count, sizeof *found.items, compare_newest_first);
+    VECTOR_SORT(&found, compare_newest_first);
 
     struct run_extras extras = { 0 };
     const struct folder *profile = NULL;

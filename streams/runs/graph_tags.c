@@ -28,7 +28,6 @@ struct graph_tags graph_tags_of(struct arena *arena, const struct run *run, enum
     buffer_free(&room);
     for (size_t i = 0; !tags.count && offer == OFFER_ALL && run_shows_halves(run) && i < RUN_HALVES; i++)
         tags = graph_tags_of(arena, run->halves[i], mode, offer);
-    if (tags.count)
-        qsort(tags.items, tags.count, sizeof *tags.items, compare_names);
+    qsort(tags.items, tags.count, sizeof *tags.items, compare_names);
     return tags;
 }

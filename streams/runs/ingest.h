@@ -37,6 +37,9 @@ bool ingest_scalar(struct ingest *ingest, struct span name, double value);
 enum outcome ingest_text_lines(struct ingest *ingest, int fd,
                                bool (*take)(struct ingest *, struct span line));
 
+/* Gives up to `count` bytes of the file, in the scratch buffer. */
+struct span ingest_text_read(struct ingest *ingest, int fd, uint64_t offset, size_t count);
+
 /* Gives all of a small file, in the scratch buffer. False, with the damage noted, for a large one. */
 bool ingest_text_whole(struct ingest *ingest, int fd, struct span *text);
 

@@ -1,5 +1,4 @@
 /* Lightning's metrics.csv and Ultralytics' results.csv, as they write them or as a spreadsheet saves them. */
-#include "base/file.h"
 #include "base/task.h"
 #include "proto/crc32c.h"
 #include "proto/csv.h"
@@ -172,14 +171,6 @@ static size_t take_text(struct ingest *ingest, struct span text, bool ends_file)
     return taken;
 }
 
-static struct span read_bytes(struct ingest *ingest, int fd, uint64_t offset, size_t count)
-{
-    ingest->scratch->len = 0;
-    char *bytes = buffer_reserve(ingest->scratch, count);
-    ssize_t got = file_read_at(fd, bytes, count, offset);
-    return (struct span){ bytes, (size_t)MAX(got, 0) };
-}
-
 /* A change that added nothing was an edit. Lightning rewrites the file in place when it adds a column. */
 static bool is_current(struct ingest *ingest, int fd)
 {
@@ -188,7 +179,7 @@ static bool is_current(struct ingest *ingest, int fd)
     return !file->reader.offset ||
            (file->reader.offset < file->size && !table->has_open_row &&
             record_reader_is_current(&file->reader, fd) &&
-            span_equal(read_bytes(ingest, fd, 0, table->heading.len), table->heading));
+            span_equal(ingest_text_read(ingest, fd, 0, table->heading.len), table->heading));
 }
 
 enum outcome ingest_table(struct ingest *ingest, int fd)
@@ -204,7 +195,7 @@ enum outcome ingest_table(struct ingest *ingest, int fd)
     file->passed_over = NULL;
     for (size_t size = SLICE_BYTES; !file->passed_over && reader->offset < file->size;) {
         uint64_t left = file->size - reader->offset;
-        struct span text = read_bytes(ingest, fd, reader->offset, MIN(size, left));
+        struct span text = ingest_text_read(ingest, fd, reader->offset, MIN(size, left));
         if (!reader->offset && span_starts_with(text, SPAN("\xff\xfe"))) {
             record_note_damage(&reader->lost, "the file is UTF-16: save it as UTF-8", 0);
             break;

@@ -7,19 +7,22 @@
 #define SLICE_BYTES (16 * KIB)
 #define LONGEST_LINE (8 * MIB)
 
+struct span ingest_text_read(struct ingest *ingest, int fd, uint64_t offset, size_t count)
+{
+    ingest->scratch->len = 0;
+    return file_read_span(fd, buffer_reserve(ingest->scratch, count), count, offset);
+}
+
 /* Whole lines from the reader's place on, or none if the file ends first. */
 static struct span read_lines(struct ingest *ingest, int fd)
 {
-    struct record_reader *reader = &ingest->file->reader;
-    ingest->scratch->len = 0;
+    uint64_t offset = ingest->file->reader.offset;
     for (size_t size = SLICE_BYTES;; size *= 2) {
-        char *bytes = buffer_reserve(ingest->scratch, size);
-        ssize_t count =
-            file_read_at(fd, bytes, MIN(size, ingest->file->size - reader->offset), reader->offset);
-        const char *end = count > 0 ? memrchr(bytes, '\n', (size_t)count) : NULL;
+        struct span text = ingest_text_read(ingest, fd, offset, MIN(size, ingest->file->size - offset));
+        const char *end = memrchr(text.ptr, '\n', text.len);
         if (end || size >= LONGEST_LINE)
-            return (struct span){ bytes, end ? (size_t)(end - bytes) + 1 : (size_t)MAX(count, 0) };
-        if (count < (ssize_t)size)
+            return end ? span_take(&text, (size_t)(end - text.ptr) + 1) : text;
+        if (text.len < size)
             return SPAN("");
     }
 }
@@ -52,9 +55,6 @@ bool ingest_text_whole(struct ingest *ingest, int fd, struct span *text)
         record_note_damage(&file->reader.lost, "the file is too large for settings", 0);
         return false;
     }
-    ingest->scratch->len = 0;
-    char *bytes = buffer_reserve(ingest->scratch, file->size);
-    ssize_t count = file_read_at(fd, bytes, file->size, 0);
-    *text = span_without_mark((struct span){ bytes, (size_t)MAX(count, 0) });
+    *text = span_without_mark(ingest_text_read(ingest, fd, 0, file->size));
     return true;
 }

@@ -1,15 +1,11 @@
 #include "streams/runs/roots.h"
 
-static bool lies_in(struct span path, struct span folder)
-{
-    return span_skip(&path, folder) && (!path.len || *path.ptr == '/' || span_is(folder, "/"));
-}
+#include "base/file.h"
 
 static bool is_covered(const char *const *paths, size_t count, size_t index)
 {
     for (size_t i = 0; i < count; i++)
-        if (lies_in(span_of(paths[index]), span_of(paths[i])) &&
-            (i < index || strcmp(paths[i], paths[index]) != 0))
+        if (file_is_inside(paths[i], paths[index]) && (i < index || strcmp(paths[i], paths[index]) != 0))
             return true;
     return false;
 }
@@ -71,8 +67,7 @@ struct root *roots_locate(const root_list *roots, struct arena *arena, struct sp
             struct buffer inner = { 0 };
             buffer_add(&inner, SPAN("./"));
             buffer_add(&inner, rest);
-            *id = arena_copy(arena, buffer_span(&inner));
-            buffer_free(&inner);
+            *id = arena_take(arena, &inner);
             return &roots->items[i];
         }
     }

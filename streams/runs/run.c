@@ -144,8 +144,7 @@ bool run_end_listing(struct run *run)
         VECTOR_PUSH(&run->files, entry->pointer);
         (*VECTOR_LAST(&run->files))->is_listed = false;
     }
-    if (run->files.count)
-        qsort(run->files.items, run->files.count, sizeof *run->files.items, log_file_compare);
+    VECTOR_SORT(&run->files, log_file_compare);
     if (run_explain_file(run) != explained)
         forget_explanation(run);
     return kept != count || kept != run->files.count;
@@ -338,9 +337,8 @@ static int compare_tags_with_kind(const void *a, const void *b)
 struct tag *const *run_sorted_tags(struct run *run, enum tag_kind kind, bool with_kind, size_t *count)
 {
     struct tag_index *index = &run->tags[kind];
-    if ((!index->is_sorted || index->is_sorted_with_kind != with_kind) && index->list.count)
-        qsort(index->list.items, index->list.count, sizeof *index->list.items,
-              with_kind ? compare_tags_with_kind : compare_tags);
+    if (!index->is_sorted || index->is_sorted_with_kind != with_kind)
+        VECTOR_SORT(&index->list, with_kind ? compare_tags_with_kind : compare_tags);
     index->is_sorted_with_kind = with_kind;
     index->is_sorted = true;
     *count = index->list.count;

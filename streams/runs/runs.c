@@ -60,8 +60,7 @@ struct run *const *runs_sorted(struct runs *runs, size_t *count)
         runs->sorted.count = 0;
         MAP_FOREACH (entry, &runs->by_id)
             VECTOR_PUSH(&runs->sorted, entry->pointer);
-        if (runs->sorted.count)
-            qsort(runs->sorted.items, runs->sorted.count, sizeof *runs->sorted.items, compare_ids);
+        VECTOR_SORT(&runs->sorted, compare_ids);
         runs->is_sorted = true;
     }
     *count = runs->sorted.count;

@@ -64,10 +64,8 @@ static struct span read_file(struct arena *arena, const char *path)
 {
     struct buffer text = { 0 };
     struct error ignored;
-    bool is_read = file_read_all(path, JOB_STATUS_MAX_BYTES, &text, &ignored);
-    struct span kept = arena_copy(arena, is_read ? buffer_span(&text) : SPAN(""));
-    buffer_free(&text);
-    return kept;
+    file_read_all(path, JOB_STATUS_MAX_BYTES, &text, &ignored);
+    return arena_take(arena, &text);
 }
 
 /* By the word of whoever started it, else of its own last words, else of a shell's exit status. */

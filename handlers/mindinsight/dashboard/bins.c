@@ -77,8 +77,7 @@ static void set_points_aside(const struct bins *bins, struct histogram *histogra
             counts[nearest_bin(bins, bucket->left)] += bucket->count;
     }
     histogram->buckets.count = kept;
-    if (kept)
-        qsort(histogram->buckets.items, kept, sizeof *histogram->buckets.items, compare_lefts);
+    VECTOR_SORT(&histogram->buckets, compare_lefts);
 }
 
 void bins_fill(const struct bins *bins, struct histogram *histogram, double counts[BINS_MAX])

@@ -10,8 +10,7 @@ bool dashboard_page(struct request *req, struct names *names)
         return false;
     size_t skipped = MIN(MIN((size_t)page, names->count) * (size_t)limit, names->count);
     names->count = MIN(names->count - skipped, (size_t)limit);
-    if (names->count)
-        names->items += skipped;
+    names->items += skipped;
     return true;
 }
 
@@ -84,8 +83,7 @@ struct names dashboard_newest_runs(struct arena *arena, struct runs *runs,
         if (!isnan(date))
             dated[count++] = (struct dated){ date, entry->key };
     }
-    if (count)
-        qsort(dated, count, sizeof *dated, compare_dated);
+    qsort(dated, count, sizeof *dated, compare_dated);
     struct names ids = { arena_alloc(arena, count, sizeof *ids.items), count };
     for (size_t i = 0; i < count; i++)
         ids.items[i] = arena_copy(arena, span_of(dated[i].id));

@@ -118,9 +118,7 @@ static void begin_reply(struct request *req, struct analysis *analysis)
     }
     emit_array_end(out);
     emit_array(out, "possible_hyper_parameters");
-    if (analysis->targets.count)
-        qsort(analysis->targets.items, analysis->targets.count, sizeof *analysis->targets.items,
-              compare_names);
+    VECTOR_SORT(&analysis->targets, compare_names);
     analysis->ranking = arena_alloc(&req->arena, analysis->parameters.count, sizeof *analysis->ranking);
 }
 
@@ -179,8 +177,7 @@ static void emit_target(struct buffer *out, struct analysis *analysis, const str
     size_t count = analysis->parameters.count;
     emit_column(out, target, analysis->height);
     emit_spread(out, target->values, analysis->height);
-    if (count)
-        qsort(analysis->ranking, count, sizeof *analysis->ranking, compare_ranked);
+    qsort(analysis->ranking, count, sizeof *analysis->ranking, compare_ranked);
     emit_array(out, "hyper_parameters");
     for (size_t i = 0; i < count; i++) {
         const struct ranked *ranked = &analysis->ranking[i];
