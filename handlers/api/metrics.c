@@ -70,10 +70,8 @@ static enum outcome serve_metrics(struct request *req)
     return DONE;
 }
 
-/* clang-format off */
 static const struct route routes[] = {
     { HTTP_GET, "/metrics", serve_metrics, "Gives metrics in Prometheus's text format.", "text/plain" },
 };
-/* clang-format on */
 
 const struct route_table METRICS_ROUTES = { "", ROUTES(routes), "The server" };

@@ -69,11 +69,9 @@ static enum outcome logout(struct request *req)
     return DONE;
 }
 
-/* clang-format off */
 static const struct route guarded_routes[] = {
     { HTTP_GET, "/api/v1/info", info, "Describes the server.", "version logdir has_token history debugger" },
 };
-/* clang-format on */
 
 const struct route_table STATUS_ROUTES = { "", ROUTES(guarded_routes), "The server" };
 

@@ -6,8 +6,9 @@
 
 enum { VALUES_PER_TURN = 4096 };
 
-void value_emit(struct buffer *out, const char *key, enum datatype type, long double value,
-                enum nonfinite_spelling spelling)
+/* A boolean, an integer in full, or a float, as `type` says. */
+static void value_emit(struct buffer *out, const char *key, enum datatype type, long double value,
+                       enum nonfinite_spelling spelling)
 {
     /* A job's statistics are floats, whatever the type, and need not be whole. */
     uint64_t magnitude = !datatype_is_float(type) && fabsl(value) < 0x1p64L ? (uint64_t)fabsl(value) : 0;

@@ -5,10 +5,6 @@
 #include "streams/tensor/comparison.h"
 #include "streams/tensor/view.h"
 
-/* A boolean, an integer in full, or a float, as `type` says. */
-void value_emit(struct buffer *out, const char *key, enum datatype type, long double value,
-                enum nonfinite_spelling spelling);
-
 /* A list of sizes or indices. */
 void values_emit_dims(struct buffer *out, const char *key, const int64_t *dims, size_t rank);
 

@@ -17,15 +17,10 @@ struct explanation *explanation_new(void)
     return explanation;
 }
 
-static void release(void *explanation)
-{
-    explanation_release(explanation);
-}
-
 struct explanation *explanation_pin_in(struct arena *arena, struct explanation *explanation)
 {
     explanation->references++;
-    arena_defer(arena, release, explanation);
+    arena_defer(arena, explanation_release, explanation);
     return explanation;
 }
 
@@ -35,8 +30,9 @@ static void free_names(struct name_list *list)
     map_free(&list->index);
 }
 
-void explanation_release(struct explanation *explanation)
+void explanation_release(void *subject)
 {
+    struct explanation *explanation = subject;
     if (!explanation || --explanation->references)
         return;
     VECTOR_FOREACH (sample, &explanation->samples) {

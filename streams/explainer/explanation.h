@@ -76,7 +76,7 @@ struct explanation {
 
 struct explanation *explanation_new(void);
 struct explanation *explanation_pin_in(struct arena *arena, struct explanation *explanation);
-void explanation_release(struct explanation *explanation); /* accepts NULL */
+void explanation_release(void *subject); /* a struct explanation or NULL, so that an arena can defer it */
 
 /* Takes in one Explain message. Returns NULL, or why it was skipped. */
 const char *explanation_add(struct explanation *explanation, struct span bytes);

@@ -64,8 +64,9 @@ enum outcome graph_load_step(struct graph_load *load, struct error *err)
     return load->graph ? DONE : FAILED;
 }
 
-void graph_load_free(struct graph_load *load)
+void graph_load_free(void *subject)
 {
+    struct graph_load *load = subject;
     if (!load)
         return;
     graph_builder_free(load->builder);

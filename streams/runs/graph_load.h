@@ -18,7 +18,7 @@ struct graph_load {
 
 struct graph_load *graph_load_new(const struct log_file *file, enum graph_mode mode, size_t max_nodes);
 enum outcome graph_load_step(struct graph_load *load, struct error *err);
-void graph_load_free(struct graph_load *load); /* accepts NULL */
+void graph_load_free(void *subject); /* a struct graph_load or NULL, so that an arena can defer it */
 
 /* All zeros is empty. */
 struct graph_cache {

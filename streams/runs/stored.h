@@ -18,7 +18,7 @@ struct stored {
 
 struct stored_list {
     struct stored *items;
-    size_t count;
+    size_t count, at; /* `at` is for whoever goes through them */
 };
 
 struct stored stored_of(const struct tag *tag, struct sample sample);

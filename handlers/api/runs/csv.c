@@ -18,17 +18,11 @@ struct points {
     struct buffer before, after; /* what a row has on each side of its numbers */
 };
 
-static void end_points(void *subject)
-{
-    struct points *points = subject;
-    buffer_free(&points->before);
-    buffer_free(&points->after);
-}
-
 static bool begin_points(struct request *req)
 {
     struct points *points = req->state = ARENA_NEW(&req->arena, struct points);
-    arena_defer(&req->arena, end_points, points);
+    arena_own(&req->arena, &points->before.data);
+    arena_own(&req->arena, &points->after.data);
     points->offset = parameter_int(req, "offset");
     points->limit = parameter_is_given(req, "limit") ? parameter_int(req, "limit") : INT64_MAX;
     points->names_strands = parameter_bool(req, "strands");

@@ -39,11 +39,6 @@ struct graph_json *graphs_search(struct request *req, const struct graph_view *v
     return graph_json_search(&req->arena, "nodes", view, query, NULL);
 }
 
-static void end_request(void *subject)
-{
-    graph_load_free(((struct graph_request *)subject)->load);
-}
-
 /* Finds the graph in the cache, or else begins to load it. */
 static bool begin_request(struct request *req, struct graph_request *state)
 {
@@ -67,6 +62,7 @@ static bool begin_request(struct request *req, struct graph_request *state)
             state->view = graph_set_view_of(&req->arena, graph);
         else
             state->load = graph_load_new(tag->file, mode, runs->settings.max_graph_nodes);
+        arena_defer(&req->arena, graph_load_free, state->load);
         return true;
     }
     return error_set(&req->error, &NO_SUCH_GRAPH, "the run '%s' has no such graph", run->id);
@@ -78,7 +74,6 @@ enum outcome graphs_serve(struct request *req)
     struct graph_request *state = req->state;
     if (!state) {
         state = req->state = ARENA_NEW(&req->arena, struct graph_request);
-        arena_defer(&req->arena, end_request, state);
         if (!begin_request(req, state))
             return FAILED;
     }

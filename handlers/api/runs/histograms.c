@@ -4,11 +4,6 @@
 
 enum { MOST_STEPS = 1000, MOST_PARTS = 1000 };
 
-struct histograms {
-    struct stored_list *list;
-    size_t written;
-};
-
 /* Neighbours are joined until they are as wide as one of so many equal parts. Counts are only added up. */
 static void emit_buckets(struct buffer *out, const struct histogram *histogram, int64_t parts)
 {
@@ -51,16 +46,15 @@ static struct stored_list *choose(struct request *req)
 
 static enum outcome list_histograms(struct request *req)
 {
-    struct histograms *state = req->state;
-    if (!state) {
-        state = req->state = ARENA_NEW(&req->arena, struct histograms);
-        if (!(state->list = choose(req)))
+    struct stored_list *list = req->state;
+    if (!list) {
+        if (!(req->state = list = choose(req)))
             return FAILED;
         long_reply_begin(req, "histograms");
     }
-    if (state->written == state->list->count)
+    if (list->at == list->count)
         return long_reply_end(req);
-    struct stored *stored = &state->list->items[state->written];
+    struct stored *stored = &list->items[list->at];
     struct histogram histogram = { 0 };
     enum outcome outcome = stored_histogram_step(stored, &histogram, &req->error);
     if (outcome == DONE) {
@@ -68,7 +62,7 @@ static enum outcome list_histograms(struct request *req)
         emit_buckets(out, &histogram, parameter_int(req, "width"));
         emit_object_end(out);
         fetch_drop_bytes(&stored->fetch);
-        state->written++;
+        list->at++;
     }
     VECTOR_FREE(&histogram.buckets);
     return outcome == FAILED ? FAILED : long_reply_again(req);

@@ -32,7 +32,7 @@ const struct tag *lookup_asked_sample(struct request *req, enum tag_kind kind, s
 
 struct names {
     struct span *items;
-    size_t count;
+    size_t count, at; /* `at` is for whoever goes through them */
 };
 
 struct names lookup_all(struct request *req, const char *name);

@@ -6,7 +6,6 @@
 
 struct overview {
     struct names changed;
-    size_t at;
     struct run_json place;
 };
 
@@ -102,10 +101,11 @@ static enum outcome list_runs(struct request *req)
         begin_overview(req, (uint64_t)after);
     }
     struct overview *overview = req->state;
-    if (overview->at == overview->changed.count)
+    if (overview->changed.at == overview->changed.count)
         return long_reply_end(req);
-    if (run_json_step(req, &overview->place, runs_find(runs, overview->changed.items[overview->at])) == DONE)
-        overview->at++;
+    if (run_json_step(req, &overview->place,
+                      runs_find(runs, overview->changed.items[overview->changed.at])) == DONE)
+        overview->changed.at++;
     return long_reply_again(req);
 }
 

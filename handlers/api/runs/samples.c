@@ -88,7 +88,6 @@ static enum outcome list_samples(struct request *req)
 
 struct texts {
     struct stored_list *list;
-    size_t at;
     bool is_open; /* the current sample's head has been written */
     struct wire_reader strings;
 };
@@ -132,9 +131,9 @@ static enum outcome list_texts(struct request *req)
     if (!req->state && !begin_texts(req))
         return FAILED;
     struct texts *texts = req->state;
-    if (texts->at == texts->list->count)
+    if (texts->list->at == texts->list->count)
         return long_reply_end(req);
-    struct stored *stored = &texts->list->items[texts->at];
+    struct stored *stored = &texts->list->items[texts->list->at];
     if (!texts->is_open)
         return open_text(req, texts, stored);
     struct buffer *out = reply_json(req);
@@ -147,7 +146,7 @@ static enum outcome list_texts(struct request *req)
     long_reply_end(req);
     fetch_drop_bytes(&stored->fetch);
     texts->is_open = false;
-    texts->at++;
+    texts->list->at++;
     return long_reply_again(req);
 }
 
@@ -156,27 +155,22 @@ struct download {
     struct tensor_load load;
 };
 
-static bool begin_download(struct request *req)
-{
-    struct download *download = req->state = ARENA_NEW(&req->arena, struct download);
-    arena_defer(&req->arena, stored_tensor_clear, &download->load);
-    download->list = samples_asked_for(req, TAG_TENSOR);
-    return download->list;
-}
-
 static enum outcome send_tensor(struct request *req)
 {
-    if (!req->state && !begin_download(req))
-        return FAILED;
     struct download *download = req->state;
+    if (!download) {
+        download = req->state = ARENA_NEW(&req->arena, struct download);
+        arena_defer(&req->arena, stored_tensor_clear, &download->load);
+        if (!(download->list = samples_asked_for(req, TAG_TENSOR)))
+            return FAILED;
+    }
     enum outcome state = stored_tensor_fetch(&download->load, &download->list->items->fetch, &req->error);
     if (state != DONE)
         return state;
     const struct tensor *tensor = download->load.tensor;
     struct buffer shape = { 0 };
     shape_format(&shape, tensor->shape.dims, tensor->shape.rank);
-    reply_header(req, "Stepscope-Dims", "%s", buffer_string(&shape));
-    buffer_free(&shape);
+    reply_header(req, "Stepscope-Dims", "%s", arena_take(&req->arena, &shape).ptr);
     reply_body(req, "application/octet-stream");
     reply_attach_blob(req, tensor->data);
     return DONE;

@@ -6,7 +6,7 @@ enum { MAX_LISTED = 50 };
 
 struct histograms {
     struct stored_list *list;
-    size_t measured, written;
+    size_t measured;
     struct histogram_span span;
     struct histogram decoded;
 };
@@ -31,11 +31,11 @@ static enum outcome list_histograms(struct request *req)
     if (!req->state && !begin(req))
         return FAILED;
     struct histograms *histograms = req->state;
-    if (histograms->written == histograms->list->count)
+    if (histograms->list->at == histograms->list->count)
         return long_reply_end(req);
     bool is_measuring = histograms->measured < histograms->list->count;
     struct stored *stored =
-        &histograms->list->items[is_measuring ? histograms->measured : histograms->written];
+        &histograms->list->items[is_measuring ? histograms->measured : histograms->list->at];
     enum outcome state = stored_histogram_step(stored, &histograms->decoded, &req->error);
     if (state != DONE)
         return state;
@@ -51,7 +51,7 @@ static enum outcome list_histograms(struct request *req)
     dashboard_begin_sample(out, stored->step, stored->time);
     dashboard_emit_bins(out, "buckets", &bins, counts);
     emit_object_end(out);
-    histograms->written++;
+    histograms->list->at++;
     return AGAIN;
 }
 

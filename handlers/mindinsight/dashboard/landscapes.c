@@ -14,7 +14,6 @@ static const struct error_kind NO_SUCH_LANDSCAPE = { 400, "50545017" };
 /* A walk over one run's landscapes, by tag and then by step. */
 struct reader {
     struct stored_list *list;
-    size_t next;
     struct landscape landscape; /* the one reached; it points into the list */
     struct buffer epochs;       /* its intervals, as int32_t */
 };
@@ -29,26 +28,19 @@ struct landscapes {
     VECTOR(struct interval) intervals;
 
     struct names ids;
-    size_t at;
     bool is_found;
     size_t axes_written; /* of the surface, and then of the path */
     struct tensor_load load;
     struct values_writer writer;
 };
 
-static void end_landscapes(void *subject)
-{
-    struct landscapes *state = subject;
-    buffer_free(&state->reader.epochs);
-    VECTOR_FREE(&state->intervals);
-    stored_tensor_clear(&state->load);
-}
-
 static struct landscapes *new_state(struct request *req)
 {
-    req->state = ARENA_NEW(&req->arena, struct landscapes);
-    arena_defer(&req->arena, end_landscapes, req->state);
-    return req->state;
+    struct landscapes *state = req->state = ARENA_NEW(&req->arena, struct landscapes);
+    arena_own(&req->arena, &state->reader.epochs.data);
+    arena_own(&req->arena, &state->intervals.items);
+    arena_defer(&req->arena, stored_tensor_clear, &state->load);
+    return state;
 }
 
 static void reader_begin(struct reader *reader, struct arena *arena, struct run *run)
@@ -61,19 +53,18 @@ static void reader_begin(struct reader *reader, struct arena *arena, struct run 
     for (size_t i = 0; i < tag_count; i++)
         for (size_t k = 0; k < MIN(tags[i]->samples.count, MAX_PER_TAG); k++)
             list->items[list->count++] = stored_of(tags[i], stored_pick(tags[i], MAX_PER_TAG, k));
-    reader->next = 0;
 }
 
 /* DONE once it has reached the next landscape, which there must be. */
 static enum outcome reader_step(struct reader *reader, struct error *err)
 {
-    struct fetch *fetch = &reader->list->items[reader->next].fetch;
-    if (reader->next)
-        fetch_drop_bytes(&reader->list->items[reader->next - 1].fetch);
+    struct fetch *fetch = &reader->list->items[reader->list->at].fetch;
+    if (reader->list->at)
+        fetch_drop_bytes(&reader->list->items[reader->list->at - 1].fetch);
     enum outcome state = fetch_step(fetch, err);
     if (state != DONE)
         return state;
-    reader->next++;
+    reader->list->at++;
     reader->epochs.len = 0;
     return (anf_tensor_decode_landscape(&reader->landscape, blob_span(fetch->bytes)) &&
             anf_tensor_intervals(&reader->landscape, &reader->epochs)) ||
@@ -104,7 +95,7 @@ static enum outcome list_intervals(struct request *req)
         state = new_state(req);
         reader_begin(&state->reader, &req->arena, run);
     }
-    if (state->reader.next < state->reader.list->count) {
+    if (state->reader.list->at < state->reader.list->count) {
         enum outcome outcome = reader_step(&state->reader, &req->error);
         if (outcome != DONE || !state->reader.epochs.len)
             return outcome ? AGAIN : FAILED;
@@ -226,7 +217,7 @@ static enum outcome find_landscape(struct request *req, struct reader *reader, s
             return FAILED;
         reader_begin(reader, &req->arena, run);
     }
-    if (reader->next == reader->list->count)
+    if (reader->list->at == reader->list->count)
         return error_set(&req->error, &NO_SUCH_LANDSCAPE, "the run has no such landscape");
     enum outcome outcome = reader_step(reader, &req->error);
     return outcome == DONE && !is_wanted(req, reader) ? AGAIN : outcome;
@@ -241,9 +232,9 @@ static enum outcome list_landscapes(struct request *req)
         state->ids = lookup_all(req, "train_id");
         long_reply_begin(req, "landscapes");
     }
-    if (state->at == state->ids.count)
+    if (state->ids.at == state->ids.count)
         return long_reply_end(req);
-    struct span id = state->ids.items[state->at];
+    struct span id = state->ids.items[state->ids.at];
     if (!state->is_found) {
         enum outcome outcome = find_landscape(req, &state->reader, id);
         if (outcome == AGAIN)
@@ -265,7 +256,7 @@ static enum outcome list_landscapes(struct request *req)
     state->reader.list = NULL;
     state->is_found = false;
     state->axes_written = 0;
-    state->at++;
+    state->ids.at++;
     return AGAIN;
 }
 

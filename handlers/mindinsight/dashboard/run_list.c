@@ -40,14 +40,9 @@ static void emit_profile(struct buffer *out, const struct run *run)
         emit_string(out, "graph_mode", detect_graph_mode(extras->profile_marks));
 }
 
-struct listing {
-    struct names ids;
-    size_t at;
-};
-
 static void write_job(struct request *req, size_t index)
 {
-    struct run *run = runs_find(req->context, ((struct listing *)req->state)->ids.items[index]);
+    struct run *run = runs_find(req->context, ((struct names *)req->state)->items[index]);
     if (!run)
         return;
     struct buffer *out = reply_json(req);
@@ -72,17 +67,17 @@ static void write_job(struct request *req, size_t index)
 static enum outcome train_jobs(struct request *req)
 {
     struct runs *runs = req->context;
-    struct listing *listing = req->state;
-    if (!listing) {
-        listing = req->state = ARENA_NEW(&req->arena, struct listing);
+    struct names *ids = req->state;
+    if (!ids) {
+        ids = req->state = ARENA_NEW(&req->arena, struct names);
         struct span id = request_query(req, "train_id");
-        listing->ids = dashboard_newest_runs(&req->arena, runs, dashboard_date_of);
-        size_t total = listing->ids.count;
-        if (!dashboard_page(req, &listing->ids))
+        *ids = dashboard_newest_runs(&req->arena, runs, dashboard_date_of);
+        size_t total = ids->count;
+        if (!dashboard_page(req, ids))
             return FAILED;
         if (id.len) {
-            listing->ids = lookup_all(req, "train_id");
-            listing->ids.count = total = lookup_run_if_any(runs, id) != NULL;
+            *ids = lookup_all(req, "train_id");
+            ids->count = total = lookup_run_if_any(runs, id) != NULL;
         }
         struct buffer *out = reply_begin(req);
         emit_span(out, "name", runs_name(runs));
@@ -91,8 +86,8 @@ static enum outcome train_jobs(struct request *req)
         emit_string(out, "load_status", is_loading ? "loading" : "loaded");
         emit_array(out, "train_jobs");
     }
-    return long_reply_each(req, &listing->at, listing->ids.count, write_job) == DONE ? long_reply_end(req)
-                                                                                     : long_reply_again(req);
+    return long_reply_each(req, &ids->at, ids->count, write_job) == DONE ? long_reply_end(req)
+                                                                         : long_reply_again(req);
 }
 
 static enum outcome plugins(struct request *req)

@@ -27,7 +27,6 @@ struct digest {
 /* The work on one tag. */
 struct tag_work {
     struct stored_list *list;
-    size_t at;
     struct digest digests[MAX_LISTED];
     enum { BINDING, MEASURING, WRITING } slicing;
     struct view view;
@@ -105,7 +104,7 @@ static bool begin_tag(struct request *req, struct tensors *tensors)
         for (size_t axis = 0; axis < outline->rank; axis++)
             shape_add_axis(&work->digests[i].shape, outline->dims[axis]);
     }
-    work->at = tensors->detail == DETAIL_NONE ? count : 0;
+    work->list->at = tensors->detail == DETAIL_NONE ? count : 0;
     struct buffer *out = reply_begin(req);
     emit_span(out, "train_id", lookup_pair_run(pairs));
     emit_span(out, "tag", lookup_pair_tag(pairs));
@@ -194,8 +193,8 @@ static enum outcome write_slice(struct request *req, struct tensors *tensors)
 /* DONE once the tag's current tensor has been dealt with. */
 static enum outcome take_tensor(struct request *req, struct tensors *tensors)
 {
-    struct fetch *fetch = &tensors->work.list->items[tensors->work.at].fetch;
-    struct digest *digest = &tensors->work.digests[tensors->work.at];
+    struct fetch *fetch = &tensors->work.list->items[tensors->work.list->at].fetch;
+    struct digest *digest = &tensors->work.digests[tensors->work.list->at];
     enum outcome state = stored_tensor_fetch(&tensors->load, fetch, &req->error);
     if (state != DONE)
         return state;
@@ -218,12 +217,12 @@ static enum outcome list_tensors(struct request *req)
     struct tag_work *work = &tensors->work;
     if (!work->list && !begin_tag(req, tensors))
         return FAILED;
-    if (work->at < work->list->count) {
+    if (work->list->at < work->list->count) {
         enum outcome outcome = take_tensor(req, tensors);
         if (outcome != DONE)
             return outcome;
         stored_tensor_clear(&tensors->load);
-        work->at++;
+        work->list->at++;
         return AGAIN;
     }
     if (tensors->detail != DETAIL_DATA)

@@ -21,6 +21,5 @@ enum outcome explainer_job_open(struct request *req, struct span id, struct expl
 /* The same for the query's `train_id`. */
 enum outcome explainer_job_of_query(struct request *req, struct explainer_job *job);
 
-enum outcome explainer_list_saliency(struct request *req);
-enum outcome explainer_list_occlusions(struct request *req);
+enum outcome explainer_list_samples(struct request *req); /* its row's `data` says whether with occlusions */
 enum outcome explainer_send_picture(struct request *req);

@@ -33,15 +33,10 @@ static json_t *read_manifest(const struct app *app, const struct run *run, const
     return manifest;
 }
 
-struct listing {
-    struct names ids;
-    size_t at;
-};
-
 static void write_job(struct request *req, size_t index)
 {
     const struct app *app = req->context;
-    const struct run *run = runs_find(app->runs, ((struct listing *)req->state)->ids.items[index]);
+    const struct run *run = runs_find(app->runs, ((struct names *)req->state)->items[index]);
     const struct log_file *file = run ? run_explain_file(run) : NULL;
     if (!file)
         return;
@@ -60,19 +55,19 @@ static void write_job(struct request *req, size_t index)
 static enum outcome list_jobs(struct request *req)
 {
     struct runs *runs = ((struct app *)req->context)->runs;
-    struct listing *listing = req->state;
-    if (!listing) {
-        listing = req->state = ARENA_NEW(&req->arena, struct listing);
-        listing->ids = dashboard_newest_runs(&req->arena, runs, date_of_job);
+    struct names *ids = req->state;
+    if (!ids) {
+        ids = req->state = ARENA_NEW(&req->arena, struct names);
+        *ids = dashboard_newest_runs(&req->arena, runs, date_of_job);
         struct buffer *out = reply_begin(req);
         emit_span(out, "name", runs_name(runs));
-        emit_uint(out, "total", listing->ids.count);
+        emit_uint(out, "total", ids->count);
         emit_array(out, "explain_jobs");
-        if (!dashboard_page(req, &listing->ids))
+        if (!dashboard_page(req, ids))
             return FAILED;
     }
-    return long_reply_each(req, &listing->at, listing->ids.count, write_job) == DONE ? long_reply_end(req)
-                                                                                     : long_reply_again(req);
+    return long_reply_each(req, &ids->at, ids->count, write_job) == DONE ? long_reply_end(req)
+                                                                         : long_reply_again(req);
 }
 
 struct class_counts {
@@ -239,8 +234,10 @@ static const struct route routes[] = {
     { HTTP_GET, "/explain-jobs", list_jobs, "The runs with explanations." },
     { HTTP_GET, "/explain-job", describe_job, "One of them." },
     { HTTP_GET, "/evaluation", list_scores, "Its explainers' scores." },
-    { HTTP_POST, "/saliency", explainer_list_saliency, "Samples with saliency maps." },
-    { HTTP_POST, "/hoc", explainer_list_occlusions, "Samples with occlusion layers." },
+    { HTTP_POST, "/saliency", explainer_list_samples, "Samples with saliency maps.",
+      .data = &(const bool){ false } },
+    { HTTP_POST, "/hoc", explainer_list_samples, "Samples with occlusion layers.",
+      .data = &(const bool){ true } },
     { HTTP_GET, "/image", explainer_send_picture, "A sample or an overlay." },
 };
 

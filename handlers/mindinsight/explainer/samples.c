@@ -249,12 +249,12 @@ static void end_samples(void *subject)
     buffer_free(&samples->url);
 }
 
-static enum outcome list_samples(struct request *req, bool shows_occlusions)
+enum outcome explainer_list_samples(struct request *req)
 {
     struct samples *samples = req->state;
     if (!samples) {
         samples = req->state = ARENA_NEW(&req->arena, struct samples);
-        *samples = (struct samples){ shows_occlusions, .table.width = COLUMNS };
+        *samples = (struct samples){ *(const bool *)req->route->data, .table.width = COLUMNS };
         arena_defer(&req->arena, end_samples, samples);
         if (!read_query(req, samples))
             return FAILED;
@@ -281,14 +281,4 @@ static enum outcome list_samples(struct request *req, bool shows_occlusions)
     return long_reply_each(req, &samples->written, samples->selection->count, write_sample) == DONE
                ? long_reply_end(req)
                : long_reply_again(req);
-}
-
-enum outcome explainer_list_saliency(struct request *req)
-{
-    return list_samples(req, false);
-}
-
-enum outcome explainer_list_occlusions(struct request *req)
-{
-    return list_samples(req, true);
 }
