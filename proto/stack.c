@@ -80,8 +80,7 @@ bool stack_frame_holds(const struct stack_frame *frame, struct span word, struct
     if (!frame->path.len || !word.len)
         return span_find_nocase(frame->code, word) != NULL;
     char line[DECIMAL_MAX_LENGTH];
-    scratch->len = 0;
-    buffer_add(scratch, frame->has_substack ? SPAN("# - ") : SPAN("#   "));
+    buffer_set(scratch, frame->has_substack ? SPAN("# - ") : SPAN("#   "));
     buffer_add(scratch, frame->path);
     buffer_add_byte(scratch, ':');
     buffer_add(scratch, (struct span){ line, decimal_from_uint(line, frame->line) });

@@ -7,8 +7,8 @@
 #include "reactor/peer.h"
 
 const struct error_kind NOT_AUTHORISED = { 401, "50545401" };
-const struct error_kind FOREIGN_SITE = { 403, "50545403" };
-const struct error_kind OTHER_USER = { 403, "50545407" };
+static const struct error_kind FOREIGN_SITE = { 403, "50545403" };
+static const struct error_kind OTHER_USER = { 403, "50545407" };
 
 void access_free(struct access *access)
 {

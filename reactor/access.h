@@ -16,8 +16,6 @@ struct access {
 };
 
 extern const struct error_kind NOT_AUTHORISED;
-extern const struct error_kind FOREIGN_SITE;
-extern const struct error_kind OTHER_USER;
 
 void access_free(struct access *access);
 

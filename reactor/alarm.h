@@ -13,6 +13,10 @@ void alarm_clear(struct alarm *alarm);
 bool alarm_is_set(const struct alarm *alarm);
 void alarm_free(struct alarm *alarm); /* accepts NULL */
 
+/* Rings again and again, until it is freed. */
+struct alarm *alarm_every(struct loop *loop, const char *name, double seconds, alarm_callback *callback,
+                          void *subject);
+
 enum readiness { READABLE, WRITABLE };
 
 /* Rings whenever the descriptor is ready, between alarm_arm and alarm_clear. */

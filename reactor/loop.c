@@ -69,6 +69,14 @@ struct alarm *alarm_for_descriptor(struct loop *loop, const char *name, int fd, 
                       subject);
 }
 
+struct alarm *alarm_every(struct loop *loop, const char *name, double seconds, alarm_callback *callback,
+                          void *subject)
+{
+    struct alarm *alarm = make_alarm(loop, name, -1, EV_PERSIST, callback, subject);
+    alarm_set(alarm, seconds);
+    return alarm;
+}
+
 void alarm_set(struct alarm *alarm, double seconds)
 {
     int64_t microseconds = (int64_t)(MAX(seconds, 0) * 1e6);

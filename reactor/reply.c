@@ -21,9 +21,6 @@ static const struct {
     const char *reason;
 } reasons[] = {
     { 200, "OK" },
-    { 204, "No Content" },
-    { 302, "Found" },
-    { 304, "Not Modified" },
     { 308, "Permanent Redirect" },
     { 400, "Bad Request" },
     { 401, "Unauthorized" },

@@ -6,7 +6,7 @@
 enum { MAX_CAPTURES = 4 };
 
 const struct error_kind NO_SUCH_ROUTE = { 404, "50545001" };
-const struct error_kind WRONG_METHOD = { 405, "50545002" };
+static const struct error_kind WRONG_METHOD = { 405, "50545002" };
 
 struct match {
     struct span rest; /* of the path */

@@ -35,7 +35,6 @@ struct route_table {
 #define ROUTES(rows) rows, COUNT_OF(rows)
 
 extern const struct error_kind NO_SUCH_ROUTE;
-extern const struct error_kind WRONG_METHOD;
 
 struct mounted_table {
     const struct route_table *table;

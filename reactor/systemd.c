@@ -9,11 +9,6 @@
 
 enum { FIRST_ACTIVATED_FD = 3 };
 
-struct watchdog {
-    struct alarm *alarm;
-    double period;
-};
-
 static int64_t number_from_environment(const char *name, int64_t fallback)
 {
     span_to_int(span_of(getenv(name)), &fallback);
@@ -60,26 +55,14 @@ void systemd_notify(const char *state)
 
 static void report_alive(void *subject)
 {
-    struct watchdog *watchdog = subject;
+    (void)subject;
     systemd_notify("WATCHDOG=1");
-    alarm_set(watchdog->alarm, watchdog->period);
 }
 
-struct watchdog *systemd_watchdog_start(struct loop *loop)
+struct alarm *systemd_watchdog_start(struct loop *loop)
 {
     int64_t microseconds = number_from_environment("WATCHDOG_USEC", 0);
     if (microseconds <= 0 || number_from_environment("WATCHDOG_PID", getpid()) != getpid())
         return NULL;
-    struct watchdog *watchdog = xmalloc(sizeof *watchdog);
-    *watchdog = (struct watchdog){ alarm_new(loop, "the watchdog", report_alive, watchdog),
-                                   (double)microseconds / 3e6 };
-    alarm_set(watchdog->alarm, watchdog->period);
-    return watchdog;
-}
-
-void systemd_watchdog_stop(struct watchdog *watchdog)
-{
-    if (watchdog)
-        alarm_free(watchdog->alarm);
-    free(watchdog);
+    return alarm_every(loop, "the watchdog", (double)microseconds / 3e6, report_alive, NULL);
 }

@@ -10,5 +10,4 @@ int systemd_socket(const char *name, int position);
 void systemd_notify(const char *state);
 
 /* Reports the loop alive for as long as it turns. NULL if no watchdog was asked for. */
-struct watchdog *systemd_watchdog_start(struct loop *loop);
-void systemd_watchdog_stop(struct watchdog *watchdog);
+struct alarm *systemd_watchdog_start(struct loop *loop);

@@ -47,16 +47,6 @@ static void follow_jobs(void *subject)
         keep_following_jobs(subject);
 }
 
-static int add_watch(void *watcher, const char *path)
-{
-    return watcher_add(watcher, path);
-}
-
-static void remove_watch(void *watcher, int watch)
-{
-    watcher_remove(watcher, watch);
-}
-
 static void hear(void *subject, const struct folder_change *change)
 {
     struct scan *scan = &((struct following *)subject)->runs.scan;
@@ -74,7 +64,7 @@ void logs_open(struct app *app, const struct settings *settings)
     if (settings->reload_interval) {
         following->watcher = watcher_new(app->loop, hear, following);
         following->hints =
-            (struct folder_watcher){ add_watch, remove_watch, watcher_hears_all_of, following->watcher };
+            (struct folder_watcher){ following->watcher, watcher_add, watcher_remove, watcher_hears_all_of };
         following->rescan = alarm_new(app->loop, "looking for new logs", rescan, following);
         following->last_rescan = clock_steady();
     }

@@ -24,8 +24,6 @@ struct server {
     struct grpc_settings grpc;
     struct store profiles;
     struct mirror mirror;
-    struct watchdog *watchdog;
-    struct alarm *stdin_closed;
 };
 
 /* Takes the socket from systemd if it passed one. -1 on failure. */
@@ -127,17 +125,17 @@ static void read_stdin(void *loop)
 static void run(struct server *server)
 {
     struct loop *loop = server->app.loop;
+    struct alarm *stdin_closed = NULL;
     if (server->settings.exit_with_stdin) {
-        server->stdin_closed =
-            alarm_for_descriptor(loop, "standard input", STDIN_FILENO, READABLE, read_stdin, loop);
-        alarm_arm(server->stdin_closed);
+        stdin_closed = alarm_for_descriptor(loop, "standard input", STDIN_FILENO, READABLE, read_stdin, loop);
+        alarm_arm(stdin_closed);
     }
-    server->watchdog = systemd_watchdog_start(loop);
+    struct alarm *watchdog = systemd_watchdog_start(loop);
     systemd_notify("READY=1");
     loop_run(loop);
     systemd_notify("STOPPING=1");
-    systemd_watchdog_stop(server->watchdog);
-    alarm_free(server->stdin_closed);
+    alarm_free(watchdog);
+    alarm_free(stdin_closed);
 }
 
 static int serve(int argc, char **argv, bool in_background)

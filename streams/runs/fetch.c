@@ -18,19 +18,15 @@ enum outcome fetch_step(struct fetch *fetch, struct error *err)
     if (!wanted)
         return DONE;
     const char *name = basename(fetch->path);
-    if (fetch->extent.length > RECORD_MAX_BYTES || !blob_reserve(bytes, fetch->extent.length)) {
-        error_set(err, &OVER_LIMIT, "there is too much to read from %s", name);
-        return FAILED;
-    }
+    if (fetch->extent.length > RECORD_MAX_BYTES || !blob_reserve(bytes, fetch->extent.length))
+        return error_set(err, &OVER_LIMIT, "there is too much to read from %s", name);
     int fd = log_file_open(fetch->path, fetch->inode);
     ssize_t got =
         fd < 0 ? -1 : file_read_at(fd, bytes->data + bytes->len, wanted, fetch->extent.offset + bytes->len);
     if (fd >= 0)
         close(fd);
-    if (got != (ssize_t)wanted) {
-        error_set(err, &NO_SUCH_PATH, "%s has changed or cannot be read; ask again", name);
-        return FAILED;
-    }
+    if (got != (ssize_t)wanted)
+        return error_set(err, &NO_SUCH_PATH, "%s has changed or cannot be read; ask again", name);
     bytes->len += wanted;
     return bytes->len < fetch->extent.length ? AGAIN : DONE;
 }

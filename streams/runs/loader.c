@@ -34,12 +34,6 @@ static struct log_file *next_file(const struct run *run)
     return first;
 }
 
-static void report_damage(const struct log_file *file)
-{
-    log_warning("%s is damaged at byte %ju: %s", file->path, (uintmax_t)file->reader.lost.offset,
-                file->reader.lost.reason);
-}
-
 static void read_file(struct loader *loader, struct run *run, struct log_file *file)
 {
     int fd = log_file_open(file->path, file->inode);
@@ -155,7 +149,8 @@ static void take_turn(struct task *task)
         bool was_sound = !file->reader.lost.reason;
         read_file(loader, run, file);
         if (was_sound && file->reader.lost.reason)
-            report_damage(file);
+            log_warning("%s is damaged at byte %ju: %s", file->path, (uintmax_t)file->reader.lost.offset,
+                        file->reader.lost.reason);
     } else if (file) {
         try_graph(loader, run, file);
     }

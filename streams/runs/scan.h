@@ -16,10 +16,10 @@ enum { SCAN_MAX_DEPTH = 8, SCAN_MAX_FOLDERS = 100000, SCAN_MAX_LEFT_OUT = 100 };
 
 /* Whoever can tell of changes sooner than the next scan. It answers with scan_hint. */
 struct folder_watcher {
-    int (*add)(void *subject, const char *path); /* a number for the folder, or -1 */
-    void (*remove)(void *subject, int watch);
+    struct watcher *subject;                        /* the reactor's */
+    int (*add)(struct watcher *, const char *path); /* a number for the folder, or -1 */
+    void (*remove)(struct watcher *, int watch);
     bool (*hears_all_of)(const char *path);
-    void *subject;
 };
 
 struct scan {

@@ -295,19 +295,6 @@ struct sample series_at(const struct series *series, size_t index)
     return sample;
 }
 
-size_t series_count_up_to(const struct series *series, int64_t step)
-{
-    if (!series->count)
-        return 0;
-    const struct series_block *last = &series->blocks.items[find_block(series, step)];
-    struct sample samples[SERIES_BLOCK];
-    unpack(series, last, 0, last->count, samples);
-    size_t count = count_up_to(samples, last->count, step);
-    for (const struct series_block *block = series->blocks.items; block < last; block++)
-        count += block->count;
-    return count;
-}
-
 bool series_find(const struct series *series, int64_t step, struct sample *sample)
 {
     struct sample samples[SERIES_BLOCK];

@@ -72,9 +72,6 @@ void series_free(struct series *series);
 /* `index` is below the count. The first and the last take constant time. */
 struct sample series_at(const struct series *series, size_t index);
 
-/* How many samples have a step of at most this. */
-size_t series_count_up_to(const struct series *series, int64_t step);
-
 bool series_find(const struct series *series, int64_t step, struct sample *sample);
 
 /* A walk over the steps from `next` to `last`, a block at a time. */

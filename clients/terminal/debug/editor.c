@@ -94,16 +94,15 @@ static unsigned char recall(EditLine *line, int direction)
     const LineInfo *info = libedit.el_line(line);
     struct span shown = { info->buffer, (size_t)(info->lastchar - info->buffer) };
     if (!editor->recall_depth || !span_equal(shown, buffer_span(&editor->recalled))) {
-        editor->recall_depth = editor->typed.len = 0;
-        buffer_add(&editor->typed, shown);
+        editor->recall_depth = 0;
+        buffer_set(&editor->typed, shown);
     }
     size_t depth = editor->recall_depth + (size_t)direction;
     const char *found = depth ? find_in_history(editor, depth) : buffer_string(&editor->typed);
     if (!found)
         return CC_REFRESH_BEEP;
     editor->recall_depth = depth;
-    editor->recalled.len = 0;
-    buffer_add(&editor->recalled, span_of(found));
+    buffer_set(&editor->recalled, span_of(found));
     libedit.el_deletestr(line, libedit.el_cursor(line, (int)shown.len));
     libedit.el_insertstr(line, found);
     return CC_REFRESH;

@@ -13,17 +13,12 @@ enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128 };
 /* Schedulers warn a job of its time limit with the last two. */
 static const int PASSED_ON[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 };
 
-static void catch_signals(void)
-{
-    for (size_t i = 0; i < COUNT_OF(PASSED_ON); i++)
-        signals_catch_unless_ignored(PASSED_ON[i]);
-    signals_catch(SIGCHLD);
-}
-
 bool child_start(struct child *child, char *const *argv, bool shares_terminal, struct error *err)
 {
     *child = (struct child){ .has_own_group = shares_terminal };
-    catch_signals();
+    for (size_t i = 0; i < COUNT_OF(PASSED_ON); i++)
+        signals_catch_unless_ignored(PASSED_ON[i]);
+    signals_catch(SIGCHLD);
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, shares_terminal ? POSIX_SPAWN_SETPGROUP : 0);

@@ -104,8 +104,8 @@ static bool examine(struct arena *arena, const struct crashes *crashes, const st
 
 static bool is_installed(struct span file, const json_t *status)
 {
-    return memmem(file.ptr, file.len, "-packages/", strlen("-packages/")) ||
-           span_starts_with(file, SPAN("<")) || span_starts_with(file, field_text_of(status, "library"));
+    return span_find(file, SPAN("-packages/")) || span_starts_with(file, SPAN("<")) ||
+           span_starts_with(file, field_text_of(status, "library"));
 }
 
 static json_t *line_of(struct arena *arena, const char *path, long long number)
@@ -141,8 +141,7 @@ static json_t *read_frames(json_t *frames, struct span dump, const json_t *statu
         struct span file = span_cut(&line, '"');
         int64_t number;
         if (!span_skip(&line, SPAN(", line ")) || !span_to_int(span_cut(&line, ' '), &number) ||
-            !span_skip(&line, SPAN("in ")) ||
-            memmem(file.ptr, file.len, "/stepscope/pytorch/", strlen("/stepscope/pytorch/")))
+            !span_skip(&line, SPAN("in ")) || span_find(file, SPAN("/stepscope/pytorch/")))
             continue;
         bool is_first_own = !own && !is_installed(file, status);
         if (!is_first_own && json_array_size(frames) >= MOST_FRAMES)

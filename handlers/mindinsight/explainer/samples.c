@@ -146,8 +146,7 @@ static void emit_url(struct request *req, const char *key, struct span path, con
 {
     struct samples *samples = req->state;
     struct buffer *url = &samples->url;
-    url->len = 0;
-    buffer_add(url, span_of(((const struct app *)req->context)->url_path_prefix));
+    buffer_set(url, span_of(((const struct app *)req->context)->url_path_prefix));
     add_parameter(url, EXPLAINER_PREFIX "/image?train_id=", samples->job.id);
     add_parameter(url, "&path=", path);
     add_parameter(url, "&type=", span_of(type));

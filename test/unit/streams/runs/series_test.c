@@ -25,7 +25,6 @@ static void check_series(const struct series *series, const struct model *model)
         assert_true(at < count);
         assert_memory_equal(&block[at++], &model->samples[i], sizeof found);
         found = series_at(series, seen++);
-        assert_int_equal(series_count_up_to(series, found.step), seen);
         assert_memory_equal(&found, &model->samples[i], sizeof found);
     }
     assert_int_equal(at, count);
