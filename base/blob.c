@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "base/memory.h"
-
 #define HUGE_PAGE (2 * MIB)
 
 static bool is_mapped(size_t room)

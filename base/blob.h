@@ -4,7 +4,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/span.h"
 
 struct blob {
     char *data; /* aligned for any element type */

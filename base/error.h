@@ -1,8 +1,6 @@
 /* An error is a value: described once where it happens, and rendered once at the edge. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/memory.h"
 
 struct error_kind {

@@ -1,7 +1,6 @@
 /* Gives back numbers in order, one at a time: a sort that can stop half way. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/vector.h"

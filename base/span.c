@@ -1,7 +1,5 @@
 #include "base/span.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
 
 static char lower(char c)

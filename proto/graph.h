@@ -1,7 +1,6 @@
 /* MindSpore's GraphProto, read where it lies. Every span points into the message that was given. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/vector.h"
 #include "proto/shape.h"
 #include "proto/wire.h"

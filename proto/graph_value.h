@@ -1,7 +1,6 @@
 /* A constant's ValueProto. */
 #pragma once
 
-#include "base/arena.h"
 #include "proto/graph.h"
 
 enum graph_value_kind {

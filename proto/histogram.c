@@ -1,7 +1,6 @@
 #include "proto/histogram.h"
 
 #include "proto/tf_tensor.h"
-#include "proto/wire.h"
 
 static bool decode_bucket(struct histogram_bucket *bucket, struct span bytes)
 {

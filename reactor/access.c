@@ -1,7 +1,6 @@
 #include "reactor/access.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "reactor/peer.h"

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "reactor/grpc_internal.h"
-#include "reactor/listener.h"
 
 /* With HTTP/2's 64 KiB defaults a tensor arrives at a third of the speed. */
 enum { WINDOW_BYTES = 8 << 20, FRAME_BYTES = 1 << 20, MAX_STREAMS = 100 };

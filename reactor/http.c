@@ -10,7 +10,6 @@
 
 #include "base/log.h"
 #include "reactor/http_parser.h"
-#include "reactor/listener.h"
 #include "reactor/reply.h"
 
 #define IDLE_SECONDS 120   /* between requests */

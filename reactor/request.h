@@ -1,9 +1,7 @@
 /* One HTTP request, as its handler sees it. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/blob.h"
-#include "base/buffer.h"
 #include "base/field.h"
 #include "base/task.h"
 

@@ -4,11 +4,9 @@
 
 #include "base/log.h"
 #include "handlers/api/page.h"
-#include "handlers/api/routes.h"
 #include "handlers/mindinsight/routes.h"
 #include "handlers/rpc/service.h"
 #include "reactor/grpc.h"
-#include "reactor/listener.h"
 #include "reactor/systemd.h"
 #include "server/background.h"
 #include "server/logs.h"

@@ -1,7 +1,6 @@
 /* The flags of `stepscope serve`. */
 #pragma once
 
-#include "base/arena.h"
 #include "base/options.h"
 #include "reactor/access.h"
 #include "streams/jobs/history.h"

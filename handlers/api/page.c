@@ -1,6 +1,5 @@
 #include "handlers/api/page.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>

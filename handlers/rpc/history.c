@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "handlers/rpc/rpc.h"
-#include "proto/stepscope.pb-c.h"
 #include "streams/jobs/mirror.h"
 
 enum { MOST_PARTS = 8 };

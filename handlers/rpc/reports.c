@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "handlers/rpc/rpc.h"
-#include "proto/stepscope.pb-c.h"
 #include "streams/debugger/control.h"
 #include "streams/debugger/saved.h"
 #include "streams/debugger/target.h"

@@ -1,7 +1,6 @@
 #include "streams/lineage/importance.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 #include "base/memory.h"
 

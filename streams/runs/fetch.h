@@ -1,7 +1,6 @@
 /* Reads bytes that were left on disk, a slice at a time. It does not depend on the run, which may go. */
 #pragma once
 
-#include "base/error.h"
 #include "streams/runs/log_file.h"
 
 struct fetch {

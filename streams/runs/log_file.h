@@ -3,7 +3,6 @@
 
 #include <sys/stat.h>
 
-#include "base/arena.h"
 #include "proto/lineage.h"
 #include "proto/record.h"
 #include "streams/runs/log_format.h"

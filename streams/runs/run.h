@@ -6,7 +6,6 @@
 
 #include <sys/queue.h>
 
-#include "base/arena.h"
 #include "base/map.h"
 #include "streams/runs/tag.h"
 

@@ -1,7 +1,6 @@
 /* The store of runs. The scan (scan.h) says which there are, and the loader (loader.h) reads them. */
 #pragma once
 
-#include "base/task.h"
 #include "streams/runs/graph_load.h"
 #include "streams/runs/loader.h"
 #include "streams/runs/roots.h"

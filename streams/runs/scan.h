@@ -8,7 +8,6 @@
 #include <dirent.h>
 #include <sys/queue.h>
 
-#include "base/map.h"
 #include "base/task.h"
 #include "streams/runs/folder.h"
 

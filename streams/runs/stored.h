@@ -1,7 +1,6 @@
 /* Samples whose content is on disk, copied out of their tag for a reader that takes several turns. */
 #pragma once
 
-#include "base/arena.h"
 #include "proto/anf_tensor.h"
 #include "proto/histogram.h"
 #include "streams/runs/fetch.h"

@@ -3,7 +3,6 @@
 
 #include "handlers/api/runs/samples.h"
 #include "handlers/mindinsight/dashboard/dashboard.h"
-#include "streams/runs/stored.h"
 
 enum { MAX_LISTED = 10, LAST_STEP = -1 };
 

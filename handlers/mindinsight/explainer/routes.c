@@ -1,5 +1,4 @@
 /* What MindSpore XAI has recorded: jobs, their samples, their scores and their pictures. */
-#include "handlers/mindinsight/routes.h"
 
 #include <inttypes.h>
 #include <math.h>

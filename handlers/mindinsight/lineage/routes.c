@@ -1,5 +1,4 @@
 /* The table of runs, their tags and remarks, data pipelines, and the importance of parameters. */
-#include "handlers/mindinsight/routes.h"
 
 #include "handlers/api/runs/notes.h"
 #include "handlers/mindinsight/dashboard/dashboard.h"
