@@ -6,7 +6,7 @@
 
 struct call {
     const struct rpc *rpc;
-    void *context;               /* as given to grpc_serve */
+    void *context;               /* as in the server's settings */
     struct name_values metadata; /* the headers that are not gRPC's own, as sent */
     uint64_t connection;         /* a number that no other connection has had */
     const struct address *peer;

@@ -24,7 +24,7 @@ static void close_connection(struct grpc_connection *connection)
     TAILQ_REMOVE(&grpc->connections, connection, in_server);
     grpc->stats.connections--;
     if (connection->has_called)
-        grpc->service->disconnected(grpc->context, connection->number);
+        grpc->settings->service->disconnected(grpc->settings->context, connection->number);
     free(connection);
     loop_trim_soon(grpc->loop);
 }
@@ -212,12 +212,6 @@ void grpc_free(struct grpc *grpc)
     }
     nghttp2_session_callbacks_del(grpc->callbacks);
     free(grpc);
-}
-
-void grpc_serve(struct grpc *grpc, const struct service *service, void *context)
-{
-    grpc->service = service;
-    grpc->context = context;
 }
 
 const struct grpc_stats *grpc_stats(const struct grpc *grpc)

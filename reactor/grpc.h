@@ -17,6 +17,8 @@ struct grpc_stats {
 struct grpc_settings {
     struct connection_limit limit;
     const struct access *access;
+    const struct service *service;
+    void *context;
 };
 
 /* Serves the listening socket, which it takes over. The settings must outlive the server. */
@@ -25,5 +27,4 @@ struct grpc *grpc_new(struct loop *loop, int listener, const struct grpc_setting
 /* Ends the open calls with UNAVAILABLE, closes every connection and frees the server. */
 void grpc_free(struct grpc *grpc);
 
-void grpc_serve(struct grpc *grpc, const struct service *service, void *context);
 const struct grpc_stats *grpc_stats(const struct grpc *grpc);

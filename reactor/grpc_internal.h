@@ -27,8 +27,6 @@ struct grpc_connection {
 struct grpc {
     struct loop *loop;
     const struct grpc_settings *settings;
-    const struct service *service;
-    void *context;
     struct listener *listener;
     nghttp2_session_callbacks *callbacks;
     TAILQ_HEAD(, grpc_connection) connections; /* the oldest first */

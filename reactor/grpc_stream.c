@@ -124,7 +124,7 @@ static void answer(struct grpc_stream *stream)
 static void answer_failure(struct grpc_stream *stream)
 {
     stream->call.reply.len = PREFIX_BYTES;
-    stream->connection->grpc->service->refuse(&stream->call);
+    stream->connection->grpc->settings->service->refuse(&stream->call);
     answer(stream);
 }
 
@@ -249,7 +249,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     if (frame->hd.type != NGHTTP2_HEADERS || frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
     struct grpc_stream *stream = xcalloc(1, sizeof *stream);
-    stream->call.context = connection->grpc->context;
+    stream->call.context = connection->grpc->settings->context;
     stream->call.connection = connection->number;
     stream->call.peer = &connection->peer;
     stream->connection = connection;
@@ -262,7 +262,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
 
 static const struct rpc *find_rpc(const struct service *service, struct span path)
 {
-    for (size_t i = 0; service && i < service->count; i++)
+    for (size_t i = 0; i < service->count; i++)
         if (span_is(path, service->rpcs[i].path))
             return &service->rpcs[i];
     return NULL;
@@ -287,7 +287,7 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     struct span name = { (const char *)name_bytes, name_len },
                 value = { (const char *)value_bytes, value_len };
     if (span_is(name, ":path")) {
-        call->rpc = find_rpc(connection->grpc->service, value);
+        call->rpc = find_rpc(connection->grpc->settings->service, value);
     } else if (span_is(name, "grpc-encoding")) {
         connection->compresses = !span_is(value, "identity");
     } else if (is_metadata(name) && call->metadata.count < MAX_METADATA &&

@@ -49,7 +49,9 @@ static bool open_ports(struct server *server, struct error *err)
     size_t descriptors = listener_raise_descriptor_limit(), together = descriptors / 8 * 7;
     size_t for_http = MIN((size_t)settings->max_connections, descriptors / 8 * 5);
     server->grpc = (struct grpc_settings){ { MIN(MAX_RANKS_OF_ALL_JOBS, descriptors / 32 * 27), together },
-                                           &settings->access };
+                                           &settings->access,
+                                           &DEBUGGER_SERVICE,
+                                           app };
     server->http =
         (struct http_settings){ settings->url_path_prefix, { for_http, together }, &settings->access };
 
@@ -88,8 +90,6 @@ static bool open_app(struct server *server, struct error *err)
     logs_open(app, settings);
     mindinsight_routes_add(app);
     api_routes_add(app);
-    if (app->grpc)
-        grpc_serve(app->grpc, &DEBUGGER_SERVICE, app);
     return true;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/error.h"
 
 enum response_stage {
     RESPONSE_STATUS,

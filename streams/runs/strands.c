@@ -195,24 +195,20 @@ static const struct stretch *stretch_of(const struct strands *strands, size_t nu
     return &strands->stretches.items[low];
 }
 
-static size_t read_into(const struct strands *strands, size_t first, size_t end, struct sample *samples)
+size_t strands_read(const struct strands *strands, size_t first, size_t end, struct sample *samples)
 {
+    if (first >= end)
+        return 0;
     const struct stretch *stretch = stretch_of(strands, first);
     size_t index = stretch->first + (first - stretch->number);
     return series_slice(tag_track_samples(strands->tag, stretch->track), index,
                         MIN(stretch->end, index + (end - first)), samples);
 }
 
-size_t strands_read(const struct strands *strands, size_t first, size_t end,
-                    struct sample samples[SERIES_BLOCK])
-{
-    return first < end ? read_into(strands, first, end, samples) : 0;
-}
-
 struct sample strands_at(const struct strands *strands, size_t number)
 {
     struct sample sample;
-    read_into(strands, number, number + 1, &sample);
+    strands_read(strands, number, number + 1, &sample);
     return sample;
 }
 

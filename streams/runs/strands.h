@@ -44,9 +44,8 @@ static inline struct strand strands_get(const struct strands *strands, size_t st
 
 size_t strands_which(const struct strands *strands, size_t number); /* the strand that has the sample */
 
-/* Gives the first few of the samples from `first` up to `end`, all of one strand, and returns how many. */
-size_t strands_read(const struct strands *strands, size_t first, size_t end,
-                    struct sample samples[SERIES_BLOCK]);
+/* Gives up to SERIES_BLOCK of the samples from `first` up to `end`, all of one strand, and says how many. */
+size_t strands_read(const struct strands *strands, size_t first, size_t end, struct sample *samples);
 struct sample strands_at(const struct strands *strands, size_t number);
 
 /* In an ordered strand: the number of the first sample whose step is above this one, or the strand's end. */

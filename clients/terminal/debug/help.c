@@ -2,7 +2,6 @@
 #include "base/pattern.h"
 #include "clients/terminal/debug/commands.h"
 #include "clients/terminal/debug/filter.h"
-#include "clients/terminal/debug/status.h"
 
 static void describe_flag(struct buffer *out, const struct option_row *row)
 {
