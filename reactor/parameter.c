@@ -8,7 +8,7 @@ const char REQUIRED[] = "required", REPEATED[] = "repeated";
 
 struct parameter_value {
     const struct parameter *row;
-    bool is_given, flag;
+    bool is_given;
     struct span text;
     int64_t integer;
     double number;
@@ -58,7 +58,9 @@ static bool parse(struct parameter_value *value, struct error *err)
             return error_set(err, &BAD_VALUE, "'%s' must be %s, not '%.*s'", row->name, row->fallback,
                              SPAN_ARGS(text));
     } else if (row->type == TAKES_BOOL) {
-        is_parsed = span_to_bool(text, &value->flag);
+        bool flag;
+        is_parsed = span_to_bool(text, &flag);
+        value->integer = flag;
     } else if (row->type == TAKES_NUMBER) {
         is_parsed = span_to_double(text, &value->number);
     } else if (row->type == TAKES_INTEGER) {
@@ -150,7 +152,7 @@ double parameter_number(const struct request *req, const char *name)
 
 bool parameter_bool(const struct request *req, const char *name)
 {
-    return value_of(req, name)->flag;
+    return value_of(req, name)->integer;
 }
 
 bool parameter_is_given(const struct request *req, const char *name)
