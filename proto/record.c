@@ -19,12 +19,12 @@ static uint64_t load_u64(const char *at)
     return value;
 }
 
-/* Whether `crc` is the checksum that is stored at `at`. */
+/* Whether `crc` is the checksum that is stored, rotated and offset, at `at`. */
 static bool is_stored(uint32_t crc, const char *at)
 {
     uint32_t stored;
     memcpy(&stored, at, sizeof stored);
-    return record_mask(crc) == stored;
+    return (crc >> 15 | crc << 17) + 0xa282ead8u == stored;
 }
 
 static bool is_sound(const char *bytes, size_t length)
@@ -32,7 +32,7 @@ static bool is_sound(const char *bytes, size_t length)
     return is_stored(crc32c_extend(0, (struct span){ bytes, length }), bytes + length);
 }
 
-/* Notes why nothing more can be read for now. Always false. */
+/* Notes why nothing more can be read for now. Always DONE. */
 static enum outcome stop(struct record_reader *reader, const char *reason)
 {
     reader->unfinished = (struct damage){ reason, reader->offset };
@@ -42,9 +42,7 @@ static enum outcome stop(struct record_reader *reader, const char *reason)
 static struct span read_slice(const struct record_input *source, uint64_t offset)
 {
     size_t wanted = MIN(SLICE_BYTES, source->size - offset);
-    char *into = buffer_reserve(source->scratch, wanted);
-    ssize_t got = file_read_at(source->fd, into, wanted, offset);
-    return (struct span){ into, (size_t)MAX(got, 0) };
+    return file_read_span(source->fd, buffer_reserve(source->scratch, wanted), wanted, offset);
 }
 
 /* Hands over the whole record at `offset`, and moves past it. */

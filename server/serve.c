@@ -4,11 +4,9 @@
 
 #include "base/log.h"
 #include "handlers/api/page.h"
-#include "handlers/api/routes.h"
 #include "handlers/mindinsight/routes.h"
 #include "handlers/rpc/service.h"
 #include "reactor/grpc.h"
-#include "reactor/listener.h"
 #include "reactor/systemd.h"
 #include "server/background.h"
 #include "server/logs.h"
@@ -24,8 +22,6 @@ struct server {
     struct grpc_settings grpc;
     struct store profiles;
     struct mirror mirror;
-    struct watchdog *watchdog;
-    struct alarm *stdin_closed;
 };
 
 /* Takes the socket from systemd if it passed one. -1 on failure. */
@@ -53,7 +49,9 @@ static bool open_ports(struct server *server, struct error *err)
     size_t descriptors = listener_raise_descriptor_limit(), together = descriptors / 8 * 7;
     size_t for_http = MIN((size_t)settings->max_connections, descriptors / 8 * 5);
     server->grpc = (struct grpc_settings){ { MIN(MAX_RANKS_OF_ALL_JOBS, descriptors / 32 * 27), together },
-                                           &settings->access };
+                                           &settings->access,
+                                           &DEBUGGER_SERVICE,
+                                           app };
     server->http =
         (struct http_settings){ settings->url_path_prefix, { for_http, together }, &settings->access };
 
@@ -92,8 +90,6 @@ static bool open_app(struct server *server, struct error *err)
     logs_open(app, settings);
     mindinsight_routes_add(app);
     api_routes_add(app);
-    if (app->grpc)
-        grpc_serve(app->grpc, &DEBUGGER_SERVICE, app);
     return true;
 }
 
@@ -127,17 +123,17 @@ static void read_stdin(void *loop)
 static void run(struct server *server)
 {
     struct loop *loop = server->app.loop;
+    struct alarm *stdin_closed = NULL;
     if (server->settings.exit_with_stdin) {
-        server->stdin_closed =
-            alarm_for_descriptor(loop, "standard input", STDIN_FILENO, READABLE, read_stdin, loop);
-        alarm_arm(server->stdin_closed);
+        stdin_closed = alarm_for_descriptor(loop, "standard input", STDIN_FILENO, READABLE, read_stdin, loop);
+        alarm_arm(stdin_closed);
     }
-    server->watchdog = systemd_watchdog_start(loop);
+    struct alarm *watchdog = systemd_watchdog_start(loop);
     systemd_notify("READY=1");
     loop_run(loop);
     systemd_notify("STOPPING=1");
-    systemd_watchdog_stop(server->watchdog);
-    alarm_free(server->stdin_closed);
+    alarm_free(watchdog);
+    alarm_free(stdin_closed);
 }
 
 static int serve(int argc, char **argv, bool in_background)

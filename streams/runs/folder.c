@@ -97,8 +97,7 @@ struct run_extras folder_extras(const struct folder *folder)
         if ((may_be_run && (*child)->is_dump) || is_profile_of_parent(*child))
             VECTOR_PUSH(&found, *child);
     }
-    if (found.count)
-        qsort(found.items, found.count, sizeof *found.items, compare_newest_first);
+    VECTOR_SORT(&found, compare_newest_first);
 
     struct run_extras extras = { 0 };
     const struct folder *profile = NULL;

@@ -1,7 +1,6 @@
 /* Samples whose content is on disk, copied out of their tag for a reader that takes several turns. */
 #pragma once
 
-#include "base/arena.h"
 #include "proto/anf_tensor.h"
 #include "proto/histogram.h"
 #include "streams/runs/fetch.h"
@@ -18,7 +17,7 @@ struct stored {
 
 struct stored_list {
     struct stored *items;
-    size_t count;
+    size_t count, at; /* `at` is for whoever goes through them */
 };
 
 struct stored stored_of(const struct tag *tag, struct sample sample);
