@@ -35,6 +35,10 @@ static const struct catalogue_parameter not_changed[] = {
     { "equal_nan", PARAMETER_HIDDEN,    ANY_NUMBER,   true, 0 },
     { NULL },
 };
+static const struct catalogue_parameter unmasked[] = {
+    { SKIPS_MASKS, PARAMETER_HIDDEN, ANY_NUMBER, true, 1 },
+    { NULL },
+};
 static const struct catalogue_parameter range[] = {
     { RANGE_START,           PARAMETER_RANGE_END },
     { RANGE_END,             PARAMETER_RANGE_END },
@@ -53,6 +57,7 @@ const struct catalogue_entry CATALOGUE[] = {
     { "operator_overflow",       "OO",  CATEGORY_TENSOR,     CONDITION_OPERATOR_OVERFLOW, none },
     { "tensor_all_zero",         "TZ",  CATEGORY_TENSOR,     CONDITION_ALL_ZERO,          all_zero },
     { "tensor_overflow",         "TO",  CATEGORY_TENSOR,     CONDITION_OVERFLOW,          none },
+    { "tensor_overflow_unmasked", "TU", CATEGORY_TENSOR,     CONDITION_OVERFLOW,          unmasked, true },
     { "tensor_range",            "TR",  CATEGORY_TENSOR,     CONDITION_RANGE,             range },
     { "tensor_too_large",        "TL",  CATEGORY_TENSOR,     CONDITION_TOO_LARGE,         too_large },
     { "tensor_too_small",        "TS",  CATEGORY_TENSOR,     CONDITION_TOO_SMALL,         too_small },
@@ -70,21 +75,22 @@ const struct catalogue_entry CATALOGUE[] = {
 #define SIGMOID_SATURATED 9.21359998566181e-08
 
 const struct recommendation RECOMMENDATIONS[] = {
-    { "recommend_weight_initialization_watchpoint", "weight_initialization",
+    { FOR_MINDSPORE, "recommend_weight_initialization_watchpoint", "weight_initialization",
       { { "zero_percentage_ge", 100 } }, true },
-    { "recommend_weight_change_too_large_watchpoint", "weight_change_too_large",
+    { FOR_MINDSPORE, "recommend_weight_change_too_large_watchpoint", "weight_change_too_large",
       { { "abs_mean_update_ratio_gt", 1 } }, true },
-    { "recommend_gradient_vanishing_watchpoint", "gradient_vanishing", { { "abs_mean_lt", 1e-9 } } },
-    { "recommend_operator_overflow_watchpoint", "operator_overflow" },
-    { "recommend_tensor_overflow_watchpoint", "tensor_overflow" },
-    { "recommend_tensor_all_zero_watchpoint", "tensor_all_zero", { { "zero_percentage_ge", 100 } } },
-    { "recommend_tanh_activation_range_watchpoint", "activation_range",
+    { FOR_MINDSPORE, "recommend_gradient_vanishing_watchpoint", "gradient_vanishing", { { "abs_mean_lt", 1e-9 } } },
+    { FOR_MINDSPORE, "recommend_operator_overflow_watchpoint", "operator_overflow" },
+    { FOR_MINDSPORE, "recommend_tensor_overflow_watchpoint", "tensor_overflow" },
+    { FOR_OUR_LIBRARY, "recommend_tensor_overflow_unmasked_watchpoint", "tensor_overflow_unmasked" },
+    { FOR_MINDSPORE, "recommend_tensor_all_zero_watchpoint", "tensor_all_zero", { { "zero_percentage_ge", 100 } } },
+    { FOR_ALL_JOBS, "recommend_tanh_activation_range_watchpoint", "activation_range",
       { { "range_percentage_lt", 0.1 }, { RANGE_START, -TANH_SATURATED }, { RANGE_END, TANH_SATURATED } },
       true, { "tanh" } },
-    { "recommend_sigmoid_activation_range_watchpoint", "activation_range",
+    { FOR_ALL_JOBS, "recommend_sigmoid_activation_range_watchpoint", "activation_range",
       { { "range_percentage_lt", 0.1 }, { RANGE_START, SIGMOID_SATURATED }, { RANGE_END, 1 - SIGMOID_SATURATED } },
       true, { "sigmoid" } },
-    { "recommend_relu_activation_range_watchpoint", "activation_range",
+    { FOR_ALL_JOBS, "recommend_relu_activation_range_watchpoint", "activation_range",
       { { "range_percentage_gt", 99.9 }, { RANGE_START, -1 }, { RANGE_END, 0 } },
       true, { "relu", "reluv2" } },
 };

@@ -28,6 +28,7 @@ struct catalogue_entry {
     enum node_category target;
     enum condition_kind kind;
     const struct catalogue_parameter *parameters;
+    bool is_ours; /* neither MindSpore nor MindInsight knows it */
 };
 
 /* Sorted by id. */
@@ -41,7 +42,12 @@ const struct catalogue_entry *catalogue_find(struct span id);
 
 enum { SPEC_MAX_PARAMETERS = 3 }; /* a threshold and a range */
 
+/* Our library's jobs get fewer. A healthy one is full of zeros and masks, and its own checks find a dead or
+ * runaway weight by watching many steps, which a watchpoint cannot. */
+enum audience { FOR_ALL_JOBS, FOR_MINDSPORE, FOR_OUR_LIBRARY };
+
 struct recommendation {
+    enum audience audience;
     const char *name;
     const char *condition;
     struct {

@@ -29,16 +29,33 @@ static struct state_file file_of(const char *workspace, struct span name)
                                                  crc32(0, (const Bytef *)name.ptr, (uInt)name.len)) };
 }
 
+/* Three numbers for each way. Anything else is no landmark, and the edit goes by its name. */
+static struct landmark read_landmark(const struct json_node *list)
+{
+    struct landmark landmark;
+    const struct json_node *item = json_index_is_array(list) ? json_index_first(list) : NULL;
+    for (struct landmark_place *place = landmark.places; place < landmark.places + LANDMARK_WAYS; place++) {
+        uint32_t *const fields[] = { &place->checksum, &place->index, &place->count };
+        for (size_t i = 0; i < COUNT_OF(fields); i++, item = json_index_next(list, item)) {
+            double number = item ? json_index_number(item) : -1;
+            if (!(number >= 0 && number <= UINT32_MAX))
+                return (struct landmark){ 0 };
+            *fields[i] = (uint32_t)number;
+        }
+    }
+    return landmark;
+}
+
 static bool take_edit(struct watchpoint *watchpoint, const struct json_node *edit, struct error *err)
 {
     const struct json_node *graph = json_index_get(edit, "graph"), *node = json_index_get(edit, "node");
     if (!json_index_is_string(graph) || !json_index_is_string(node))
         return error_set(err, &BAD_VALUE, "an edit names no node");
     struct arena scratch = { 0 };
-    watchpoint_edit(watchpoint,
-                    (struct watch_edit){ EVERY_RANK, json_index_text(graph, &scratch),
-                                         json_index_text(node, &scratch),
-                                         json_index_is(json_index_get(edit, "watched"), "true") });
+    watchpoint_edit(watchpoint, (struct watch_edit){ EVERY_RANK, json_index_text(graph, &scratch),
+                                                     json_index_text(node, &scratch),
+                                                     json_index_is(json_index_get(edit, "watched"), "true"),
+                                                     read_landmark(json_index_get(edit, "landmark")) });
     arena_release(&scratch);
     return true;
 }
@@ -133,6 +150,17 @@ bool saved_forget(const char *workspace, struct span name, struct error *err)
     return ok;
 }
 
+static void emit_landmark(struct buffer *out, const struct landmark *landmark)
+{
+    emit_array(out, "landmark");
+    for (size_t way = 0; way < LANDMARK_WAYS; way++) {
+        emit_uint(out, NULL, landmark->places[way].checksum);
+        emit_uint(out, NULL, landmark->places[way].index);
+        emit_uint(out, NULL, landmark->places[way].count);
+    }
+    emit_array_end(out);
+}
+
 static void emit_saved(struct buffer *out, const struct watchpoint *watchpoint)
 {
     emit_object(out, NULL);
@@ -144,6 +172,8 @@ static void emit_saved(struct buffer *out, const struct watchpoint *watchpoint)
         emit_span(out, "graph", edit->graph_name);
         emit_span(out, "node", edit->node);
         emit_bool(out, "watched", edit->is_watched);
+        if (landmark_exists(&edit->landmark))
+            emit_landmark(out, &edit->landmark);
         emit_object_end(out);
     }
     emit_array_end(out);
@@ -159,7 +189,7 @@ bool saved_write(const char *workspace, struct session *session, int64_t except,
     emit_string(&out, "job", session->name);
     emit_array(&out, "watchpoints");
     VECTOR_FOREACH (watchpoint, &session->watchpoints)
-        if (except != SAVE_NONE && (*watchpoint)->spec->id != except)
+        if (except != SAVE_NONE && (*watchpoint)->spec->id != except && !(*watchpoint)->is_temporary)
             emit_saved(&out, *watchpoint);
     emit_array_end(&out);
     session->saved_watchpoints_unreadable &= access(file.path, F_OK) == 0;

@@ -227,8 +227,10 @@ static void halt(struct session *session)
 {
     session->has_run = false;
     leave_pending(session);
-    if (session->state != STATE_WAITING)
+    if (session->state != STATE_WAITING) {
+        watchlist_drop_temporary(session, true);
         session_apply(session, ON_HALT);
+    }
     announce_metadata(session);
 }
 

@@ -1,9 +1,17 @@
 #include "streams/debugger/watchlist.h"
 
+static bool uses_our_library(const struct session *session)
+{
+    const struct rank *rank = session->ranks.items[0];
+    return rank->process || (rank->graphs.graphs.count && graph_is_ours(rank->graphs.graphs.items[0]));
+}
+
 bool watchlist_is_available(const struct session *session, const struct catalogue_entry *entry)
 {
     struct span backend = buffer_span(&session->job.backend);
     bool is_ascend = span_is(backend, "Ascend");
+    if (entry->is_ours)
+        return session->traits->is_recorded || uses_our_library(session);
     if (entry->kind == CONDITION_OPERATOR_OVERFLOW)
         return is_ascend;
     if (entry->kind == CONDITION_INITIALIZATION && session->job.step != 0)
@@ -65,6 +73,15 @@ void watchlist_delete(struct session *session, struct watchpoint *watchpoint)
     watchpoint_free(watchpoint);
 }
 
+void watchlist_drop_temporary(struct session *session, bool only_if_sent)
+{
+    for (size_t i = session->watchpoints.count; i--;) {
+        struct watchpoint *watchpoint = session->watchpoints.items[i];
+        if (watchpoint->is_temporary && (watchpoint->job_knows || !only_if_sent))
+            watchlist_delete(session, watchpoint);
+    }
+}
+
 void watchlist_enable_recheck(struct session *session)
 {
     session->job.watchpoints_outdated = session->job.enable_recheck = true;
@@ -85,9 +102,10 @@ bool watchlist_recommend(struct session *session, bool is_accepted, struct error
         return error_set(err, &ALREADY_RECOMMENDED,
                          "the recommended watchpoints were already accepted or declined");
     session->job.recommendation_confirmed = true;
+    enum audience others = uses_our_library(session) ? FOR_MINDSPORE : FOR_OUR_LIBRARY;
     for (size_t i = 0; is_accepted && i < RECOMMENDATION_COUNT; i++) {
         struct watch_spec spec = spec_recommended(&RECOMMENDATIONS[i]);
-        if (!watchlist_is_available(session, spec.entry))
+        if (RECOMMENDATIONS[i].audience == others || !watchlist_is_available(session, spec.entry))
             continue;
         struct watchpoint *watchpoint = watchlist_add(session, spec, err);
         if (!watchpoint)
@@ -186,6 +204,7 @@ void watchlist_resend(struct session *session, struct rank *rank)
 
 void watchlist_await_next_job(struct session *session)
 {
+    watchlist_drop_temporary(session, false);
     forget_changes(session);
     VECTOR_FOREACH (watchpoint, &session->watchpoints) {
         watchpoint_uncover_all(*watchpoint);

@@ -28,5 +28,6 @@ void watchlist_hand_over(struct session *from, struct session *to);
 void watchlist_send_changes(struct session *session);
 void watchlist_reach_graph(struct session *session, const struct rank *rank, struct graph *graph);
 void watchlist_resend(struct session *session, struct rank *rank); /* ahead of whatever is queued */
+void watchlist_drop_temporary(struct session *session, bool only_if_sent);
 void watchlist_await_next_job(struct session *session);
 void watchlist_clear(struct session *session);

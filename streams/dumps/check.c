@@ -35,8 +35,8 @@ static void end_rank(struct dump_check *check)
     diagnosis_free(check->diagnosis);
     check->diagnosis = NULL;
     if (check->progress.tensors == check->tensors_before_rank)
-        progress_add_faults(&check->progress, 1, "%s has no output tensors or statistics under %s/",
-                            check->rank->folder, check->dump->net_name);
+        progress_add_missing(&check->progress, 1, "%s has no output tensors or statistics under %s/",
+                             check->rank->folder, check->dump->net_name);
     check->rank++;
     check->stage = begin_rank;
 }

@@ -419,9 +419,9 @@ enum outcome diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *pr
         const struct track *track = diagnosis->tracks.items[diagnosis->cursor++];
         size_t expected = track->may_be_absent ? 0 : count_steps_of_roots(diagnosis->rank, track->roots);
         if (track->steps_listed < expected)
-            progress_add_faults(progress, expected - track->steps_listed,
-                                "%s: %.*s is missing from %zu of %zu steps", diagnosis->rank->folder,
-                                SPAN_ARGS(track->first.name), expected - track->steps_listed, expected);
+            progress_add_missing(progress, expected - track->steps_listed,
+                                 "%s: %.*s is missing from %zu of %zu steps", diagnosis->rank->folder,
+                                 SPAN_ARGS(track->first.name), expected - track->steps_listed, expected);
         if (track->role == ROLE_WEIGHT && track->steps_read > 1 && !track->changed_at && track->was_finite &&
             diagnosis->unchanged_findings++ < MOST_OF_A_KIND)
             accuse_of_standing_still(diagnosis, track);

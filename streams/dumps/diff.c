@@ -1,5 +1,6 @@
 #include "streams/dumps/diff.h"
 
+#include "streams/dumps/alignment.h"
 #include "streams/dumps/flow.h"
 
 enum { TENSORS_PER_TURN = 1024 };
@@ -8,6 +9,7 @@ static const char *const side_names[] = { "A: ", "B: " };
 
 struct pair {
     const struct dump_rank *ranks[2]; /* one may be NULL */
+    struct alignment *alignment;
 };
 
 struct diff {
@@ -16,7 +18,7 @@ struct diff {
     VECTOR(struct pair) pairs;
     void (*stage)(struct diff *);
     struct arena texts;
-    struct map unmatched_names[2];
+    struct map unmatched_names[2], edited_names[2];
 
     int64_t iteration;
     struct step_count count;
@@ -42,6 +44,41 @@ static void note_unmatched(struct diff *diff, int side, const struct dump_rank *
     name = arena_copy(&diff->texts, name);
     map_insert(&diff->unmatched_names[side], name, NULL);
     VECTOR_PUSH(&result->unmatched[side], (struct unmatched){ rank->id, diff->iteration + 1, name });
+}
+
+static const struct alignment *alignment_of(const struct diff *diff)
+{
+    return diff->pairs.items[diff->pair].alignment;
+}
+
+static void note_edited(struct diff *diff, int side, size_t order)
+{
+    struct diff_result *result = &diff->result;
+    struct sighting where = merge_sighting_of(diff->listings[side], order);
+    if (map_find(&diff->edited_names[side], where.name))
+        return;
+    struct span name = arena_copy(&diff->texts, where.name);
+    map_insert(&diff->edited_names[side], name, NULL);
+    if (result->edited_count[side]++ >= DIFF_MAX_UNMATCHED)
+        return;
+    /* The texts are copied, since dump B may be closed before they are read. */
+    struct finding place = merge_finding_at(&diff->texts, "", &where, "", "");
+    bool is_backward = node_kind(where.leaf.graph, where.leaf.node) == NODE_OPERATOR &&
+                       node_is_backward(where.leaf.graph, where.leaf.node);
+    VECTOR_PUSH(&result->edited[side],
+                (struct edited){ where.rank, where.step, name, arena_copy(&diff->texts, where.type),
+                                 arena_copy(&diff->texts, place.file), arena_copy(&diff->texts, place.code),
+                                 place.line, is_backward });
+}
+
+static void note_unpaired(struct diff *diff, int side, size_t order)
+{
+    const struct listing *listing = diff->listings[side];
+    const struct dumped_node *node = listing->tensors.items[order]->node;
+    if (alignment_is_alone(alignment_of(diff), side, node))
+        note_edited(diff, side, order);
+    else
+        note_unmatched(diff, side, listing->rank, listing_node_name(node));
 }
 
 static int in_order_made(const void *left, const void *right)
@@ -77,10 +114,21 @@ static void find_unmatched_in_b(struct diff *diff)
 {
     const struct listing *b = diff->listings[1];
     for (size_t end = MIN(b->tensors.count, diff->next + TENSORS_PER_TURN); diff->next < end; diff->next++)
-        if (!listing_find_like(diff->listings[0], b->tensors.items[diff->next]))
-            note_unmatched(diff, 1, b->rank, listing_node_name(b->tensors.items[diff->next]->node));
+        if (!alignment_find_partner(alignment_of(diff), 1, b->tensors.items[diff->next], diff->listings[0]))
+            note_unpaired(diff, 1, diff->next);
     if (diff->next == b->tensors.count)
         diff->stage = end_pair;
+}
+
+static void describe_edits(struct buffer *out, const struct diff *diff)
+{
+    for (int side = 0; side < 2; side++) {
+        struct span input =
+            alignment_find_lone_input(alignment_of(diff), side, diff->mismatch.tensors[side]->node);
+        if (input.len)
+            buffer_format(out, " In the %s dump it reads %.*s, which the other lacks.",
+                          side ? "second" : "first", SPAN_ARGS(input));
+    }
 }
 
 static void keep_difference(struct diff *diff)
@@ -92,12 +140,14 @@ static void keep_difference(struct diff *diff)
     if (mismatch->tensors[0]->slot)
         buffer_format(&headline, ":%zu", mismatch->tensors[0]->slot);
     mismatch_describe(&detail, mismatch);
+    describe_edits(&detail, diff);
     struct difference *difference = VECTOR_ADD(&diff->result.differences);
     *difference = (struct difference){
         merge_finding_at(&diff->texts, "difference", &where, buffer_string(&headline),
                          buffer_string(&detail)),
         .slot = mismatch->tensors[0]->slot,
         .order = where.order,
+        .other_name = arena_copy(&diff->texts, listing_node_name(mismatch->tensors[1]->node)),
         .has_error = mismatch->kind != MISMATCH_OF_SHAPES,
         .has_index = mismatch->kind == MISMATCH_OF_VALUES,
         .largest_error = mismatch->distance.largest_error,
@@ -131,10 +181,13 @@ static void take_verdict(struct diff *diff)
     }
     if (mismatch->kind == MISMATCH_INCOMPARABLE) {
         side = mismatch->tensors[0]->file ? 0 : 1;
-        note_unmatched(diff, side, diff->listings[side]->rank, listing_node_name(node));
+        note_unmatched(diff, side, diff->listings[side]->rank,
+                       listing_node_name(mismatch->tensors[side]->node));
         return;
     }
     bool differs = mismatch->kind != MISMATCH_NONE;
+    if (differs && alignment_is_passive(alignment_of(diff), node))
+        return;
     result->progress.tensors++;
     diff->count.compared++;
     diff->count.different += differs;
@@ -156,10 +209,11 @@ static void compare_tensors(struct diff *diff)
         }
         const struct dumped_tensor *tensor = a->tensors.items[diff->next];
         if (!diff->mismatch.tensors[0])
-            diff->mismatch = (struct mismatch){ { tensor, listing_find_like(diff->listings[1], tensor) },
+            diff->mismatch = (struct mismatch){ { tensor, alignment_find_partner(alignment_of(diff), 0,
+                                                                                 tensor, diff->listings[1]) },
                                                 diff->result.tolerance };
         if (!diff->mismatch.tensors[1])
-            note_unmatched(diff, 0, a->rank, listing_node_name(tensor->node));
+            note_unpaired(diff, 0, diff->next);
         else if (mismatch_step(&diff->mismatch, &diff->result.progress.bytes) == AGAIN)
             continue;
         else
@@ -169,6 +223,23 @@ static void compare_tensors(struct diff *diff)
     }
 }
 
+static void align(struct diff *diff)
+{
+    if (alignment_step(diff->pairs.items[diff->pair].alignment) == DONE)
+        diff->stage = compare_tensors;
+}
+
+/* Equal values help to pair operators, so each step is aligned afresh until one has differed. */
+static void begin_aligning(struct diff *diff)
+{
+    struct pair *pair = &diff->pairs.items[diff->pair];
+    if (!pair->alignment || (alignment_found_edit(pair->alignment) && !diff->result.steps.count)) {
+        alignment_free(pair->alignment);
+        pair->alignment = alignment_new(diff->listings[0], diff->listings[1]);
+    }
+    diff->stage = align;
+}
+
 static void list_folders(struct diff *diff)
 {
     if (listing_step(diff->listings[0]) == AGAIN || listing_step(diff->listings[1]) == AGAIN)
@@ -176,7 +247,7 @@ static void list_folders(struct diff *diff)
     for (int side = 0; side < 2; side++)
         progress_add_listing(&diff->result.progress, side_names[side], diff->listings[side]);
     diff->next = 0;
-    diff->stage = compare_tensors;
+    begin_aligning(diff);
 }
 
 static void next_step(struct diff *diff)
@@ -266,8 +337,12 @@ void diff_free(struct diff *diff)
     for (int side = 0; side < 2; side++) {
         listing_release(diff->listings[side]);
         map_free(&diff->unmatched_names[side]);
+        map_free(&diff->edited_names[side]);
         VECTOR_FREE(&diff->result.unmatched[side]);
+        VECTOR_FREE(&diff->result.edited[side]);
     }
+    VECTOR_FOREACH (pair, &diff->pairs)
+        alignment_free(pair->alignment);
     VECTOR_FREE(&diff->result.differences);
     VECTOR_FREE(&diff->result.steps);
     VECTOR_FREE(&diff->pairs);

@@ -10,7 +10,8 @@ enum { DIFF_MAX_DIFFERENCES = 200, DIFF_MAX_STEPS = 10000, DIFF_MAX_UNMATCHED = 
 struct difference {
     struct finding finding;
     size_t slot, order;
-    bool follows; /* an input of it differs too */
+    struct span other_name; /* what dump B calls it */
+    bool follows;           /* an input of it differs too */
     bool has_error, has_index;
     double largest_error, cosine;
     struct shape index;
@@ -27,6 +28,14 @@ struct unmatched {
     struct span name;
 };
 
+/* An operator or parameter that one side's program has, and the other's has not. */
+struct edited {
+    int64_t rank, step; /* where it was first seen */
+    struct span name, type, file, code;
+    int64_t line;
+    bool is_backward;
+};
+
 struct diff_result {
     struct tolerance tolerance;
     struct progress progress;
@@ -34,6 +43,8 @@ struct diff_result {
     VECTOR(struct step_count) steps;       /* those that have any */
     VECTOR(struct unmatched) unmatched[2];
     uint64_t unmatched_tensors[2], unmatched_steps[2];
+    VECTOR(struct edited) edited[2]; /* the first DIFF_MAX_UNMATCHED that ran */
+    uint64_t edited_count[2];
 };
 
 struct diff;

@@ -212,6 +212,16 @@ void dump_free(struct dump *dump)
     free(dump);
 }
 
+bool dump_is_there(const struct dump *dump, struct error *err)
+{
+    struct arena scratch = { 0 };
+    struct error why;
+    bool is_there =
+        dump_path(dump, &scratch, &why, "%s", dump->ranks.items[0].folder) || why.kind != &NO_SUCH_PATH;
+    arena_release(&scratch);
+    return is_there || error_set(err, &NOT_A_DUMP, "the dump %s has been deleted or moved", dump->folder);
+}
+
 const char *dump_device_target(const struct dump *dump)
 {
     const char *target = json_string_value(json_object_get(dump->config, "device_target"));

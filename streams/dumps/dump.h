@@ -72,6 +72,9 @@ struct dump *dump_new(struct dump_fence fence, struct span folder, struct error 
 enum outcome dump_open_step(struct dump *dump, struct error *err);
 void dump_free(struct dump *dump); /* accepts NULL */
 
+/* False, with NOT_A_DUMP, if its folder has gone since it was opened. */
+bool dump_is_there(const struct dump *dump, struct error *err);
+
 const char *dump_device_target(const struct dump *dump);
 const char *dump_version(const struct dump *dump); /* MindSpore's, or NULL */
 

@@ -1,4 +1,5 @@
 libstepscope_a_SOURCES += \
+	streams/dumps/alignment.c streams/dumps/alignment.h \
 	streams/dumps/check.c streams/dumps/check.h \
 	streams/dumps/detect.c streams/dumps/detect.h \
 	streams/dumps/diagnosis.c streams/dumps/diagnosis.h \

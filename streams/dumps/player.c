@@ -1,5 +1,6 @@
 #include "streams/dumps/player.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "streams/debugger/target.h"
 #include "streams/dumps/check.h"
@@ -27,6 +28,7 @@ struct player {
     size_t seated;             /* see seat_step */
     struct listing_cache listings;
     struct analyses analyses;
+    double used_at;
 };
 
 static void stop_at(struct rank_player *played, int64_t step)
@@ -210,6 +212,17 @@ const struct dump *player_dump(const struct session *session)
 {
     const struct player *player = session->player;
     return player && player->seated == 2 * player->dump->ranks.count ? player->dump : NULL;
+}
+
+void player_note_use(const struct session *session)
+{
+    if (session->player)
+        ((struct player *)session->player)->used_at = clock_steady();
+}
+
+double player_last_use(const struct session *session)
+{
+    return session->player ? ((const struct player *)session->player)->used_at : 0;
 }
 
 bool player_is_of(const struct session *session, const struct dump *dump)

@@ -25,5 +25,9 @@ struct analyses {
 
 struct analyses *player_analyses(const struct session *session);
 
+/* Someone has asked about the session, which may be of any kind. */
+void player_note_use(const struct session *session);
+double player_last_use(const struct session *session); /* on the steady clock; 0 if it has no dump */
+
 /* Whether the session shows the folder as it was when `dump` was opened. */
 bool player_is_of(const struct session *session, const struct dump *dump);

@@ -4,18 +4,33 @@
 
 enum { FAULTS_SHOWN = 10 };
 
-void progress_add_faults(struct progress *progress, uint64_t count, const char *format, ...)
+PRINTF_LIKE(2, 0) static void add_reason(struct progress *progress, const char *format, va_list arguments)
 {
-    progress->unreadable += count;
-    if (!count || progress->faults.count == FAULTS_SHOWN)
+    if (progress->faults.count == FAULTS_SHOWN)
         return;
     struct buffer text = { 0 };
-    va_list arguments;
-    va_start(arguments, format);
     buffer_vformat(&text, format, arguments);
-    va_end(arguments);
     VECTOR_PUSH(&progress->faults, xstrdup(buffer_string(&text)));
     buffer_free(&text);
+}
+
+void progress_add_faults(struct progress *progress, uint64_t count, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    progress->unreadable += count;
+    if (count)
+        add_reason(progress, format, arguments);
+    va_end(arguments);
+}
+
+void progress_add_missing(struct progress *progress, uint64_t count, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    progress->missing += count;
+    add_reason(progress, format, arguments);
+    va_end(arguments);
 }
 
 void progress_add_listing(struct progress *progress, const char *side, const struct listing *listing)

@@ -9,11 +9,15 @@ struct progress {
     size_t folders, folders_done; /* one for each rank and step */
     uint64_t tensors, bytes;
     uint64_t unreadable;
+    uint64_t missing;      /* they were not dumped, where others like them were */
     VECTOR(char *) faults; /* the first few, in words */
 };
 
 PRINTF_LIKE(3, 4)
 void progress_add_faults(struct progress *progress, uint64_t count, const char *format, ...);
+
+PRINTF_LIKE(3, 4)
+void progress_add_missing(struct progress *progress, uint64_t count, const char *format, ...);
 
 /* `side` tells two dumps apart, and may be empty. */
 void progress_add_listing(struct progress *progress, const char *side, const struct listing *listing);

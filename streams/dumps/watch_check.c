@@ -73,6 +73,8 @@ static void begin_tensor(struct watch_check *watch, const struct dumped_tensor *
     watch->check = check_new(watch->current.layout.type, past, watch->previous.layout.type);
     VECTOR_FOREACH (set, &watch->applied) {
         struct condition condition = spec_condition((*set)->spec);
+        if (condition.kind == CONDITION_OVERFLOW && listing_is_in_category(tensor->node, CATEGORY_GRADIENT))
+            condition.count = 0; /* a gradient is never a mask */
         check_add_condition(watch->check, &condition);
     }
     if (!any_kind(watch, needs_values))

@@ -214,7 +214,7 @@ static void add_group_scope(struct graph_builder *builder, size_t id)
 {
     struct graph *graph = builder->graph;
     struct group *group = &builder->groups.items[id];
-    if (group->count < builder->options.group_from) {
+    if (group->count < builder->options.group_from || graph->is_ours) {
         builder->ungrouped += group->count;
         return;
     }

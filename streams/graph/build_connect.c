@@ -83,19 +83,29 @@ static bool ends_with_nocase(struct span text, struct span ending)
     return span_equal_nocase(text, ending);
 }
 
+/* MindSpore's parameters include the step's inputs and the optimizer's state. */
+static bool is_named_as_weight(struct span name)
+{
+    return (ends_with_nocase(name, SPAN(".weight")) || ends_with_nocase(name, SPAN(".bias"))) &&
+           !span_find_nocase(name, SPAN("optimizer-"));
+}
+
+/* What only leads to a gradient: masks, transposed weights and the seed as much as gradients. */
+static bool is_part_of_autograd(const struct graph *graph, node_id leaf)
+{
+    return graph->is_ours && (node_is_numbered(graph, leaf) || span_is(node_type(graph, leaf), "Seed"));
+}
+
 static void categorise(struct graph *graph, node_id leaf)
 {
-    struct span name = node_full_name(graph, leaf), rest = name;
-    bool backward = span_equal_nocase(span_take(&rest, strlen("gradients/")), SPAN("gradients/"));
+    bool backward = node_is_backward(graph, leaf);
     bool is_parameter = node_kind(graph, leaf) == NODE_PARAMETER;
     const bool belongs[CATEGORY_COUNT] = {
         [CATEGORY_TENSOR] = true,
         [CATEGORY_PARAMETER] = is_parameter,
         [CATEGORY_WEIGHT] =
-            is_parameter && !backward &&
-            (ends_with_nocase(name, SPAN(".weight")) || ends_with_nocase(name, SPAN(".bias"))) &&
-            !span_find_nocase(name, SPAN("optimizer-")),
-        [CATEGORY_GRADIENT] = backward && !is_parameter,
+            is_parameter && !backward && (graph->is_ours || is_named_as_weight(node_full_name(graph, leaf))),
+        [CATEGORY_GRADIENT] = backward && !is_parameter && !is_part_of_autograd(graph, leaf),
         [CATEGORY_ACTIVATION] =
             !backward && graph->op_types.items[table_leaf(graph, leaf)->op_type].is_activation,
     };

@@ -91,6 +91,7 @@ static uint32_t intern_op_type(struct graph_builder *builder, struct span name)
     struct op_type type = { .name = name.ptr ? name : SPAN("") };
     for (size_t i = 0; i < COUNT_OF(ACTIVATIONS); i++)
         type.is_activation |= span_equal_nocase(name, span_of(ACTIVATIONS[i]));
+    graph->is_ours |= graph->dialect == DIALECT_DEBUGGER && span_is(name, "Gradient");
     index_add(&builder->by_op_type, (uint32_t)graph->op_types.count, hash);
     return (uint32_t)VECTOR_PUSH(&graph->op_types, type);
 }

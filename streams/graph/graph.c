@@ -53,6 +53,11 @@ enum graph_dialect graph_dialect(const struct graph *graph)
     return graph->dialect;
 }
 
+bool graph_is_ours(const struct graph *graph)
+{
+    return graph->is_ours;
+}
+
 size_t graph_node_count(const struct graph *graph)
 {
     return graph->nodes.count;

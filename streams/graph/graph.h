@@ -54,6 +54,10 @@ graph_source_count(const struct graph *graph); /* the operators, parameters and 
 struct span graph_proto(const struct graph *graph);
 size_t graph_memory(const struct graph *graph); /* bytes held, the pinned ones included */
 
+/* Whether stepscope's own library drew it, which shows in a node of the type Gradient. Such a graph has no
+ * groups, all its parameters are weights, and its gradients are those of the parameters. */
+bool graph_is_ours(const struct graph *graph);
+
 /* NO_NODE if there is none. The empty name is GRAPH_TOP. Of leaves that share a full name, the last. */
 node_id graph_find(const struct graph *graph, struct span name);
 node_id graph_find_full_name(const struct graph *graph, struct span full_name);
@@ -76,6 +80,13 @@ struct span node_full_name(const struct graph *graph, node_id node); /* what the
 struct span node_type(const struct graph *graph, node_id node);      /* "MatMul", "Parameter", "name_scope" */
 node_id node_parent(const struct graph *graph, node_id node);        /* NO_NODE for GRAPH_TOP */
 struct node_list node_children(const struct graph *graph, node_id node);
+
+/* A full name less the `-opN` that numbers an operator. Of a parameter or constant, its key. */
+struct span node_stem(const struct graph *graph, node_id node);
+struct span node_stem_of(struct span full_name);
+bool node_is_numbered(const struct graph *graph, node_id node);
+
+bool node_is_backward(const struct graph *graph, node_id node); /* it lies in the scope Gradients */
 
 /* The leaves at or below a node, constants included, depth first. */
 struct node_list node_leaves(const struct graph *graph, node_id node);

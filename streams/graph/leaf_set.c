@@ -59,6 +59,13 @@ void leaf_set_put(struct leaf_set *set, node_id node, bool member)
     }
 }
 
+static enum coverage coverage_from(bool any_in, bool any_out)
+{
+    if (any_in)
+        return any_out ? COVERS_SOME : COVERS_ALL;
+    return any_out ? COVERS_NONE : COVERS_NO_CANDIDATE;
+}
+
 enum coverage leaf_set_coverage_in(const struct leaf_set *set, const struct graph *graph, node_id node)
 {
     bool any_in = false, any_out = false;
@@ -68,9 +75,71 @@ enum coverage leaf_set_coverage_in(const struct leaf_set *set, const struct grap
         any_in |= members != 0;
         any_out |= members != mask;
     }
-    if (any_in)
-        return any_out ? COVERS_SOME : COVERS_ALL;
-    return any_out ? COVERS_NONE : COVERS_NO_CANDIDATE;
+    return coverage_from(any_in, any_out);
+}
+
+void leaf_set_put_all(struct leaf_set *set, const struct leaf_set *other, bool member)
+{
+    for (size_t word = 0; word < table_bit_words(set->graph); word++)
+        set->bits[word] = member ? set->bits[word] | other->bits[word] : set->bits[word] & ~other->bits[word];
+}
+
+enum coverage leaf_set_coverage_of(const struct leaf_set *set, const struct leaf_set *other)
+{
+    uint64_t in = 0, out = 0;
+    for (size_t word = 0; word < table_bit_words(set->graph); word++) {
+        in |= other->bits[word] & set->bits[word];
+        out |= other->bits[word] & ~set->bits[word];
+    }
+    return coverage_from(in, out);
+}
+
+/* Puts in what has the name, if anything does, and empties the buffer. */
+static void put_named(struct leaf_set *set, struct buffer *name)
+{
+    node_id node = graph_find(set->graph, buffer_span(name));
+    if (node != NO_NODE)
+        leaf_set_put(set, node, true);
+    name->len = 0;
+}
+
+/* Our library calls the gradient of `a.b.weight` Gradients/Default/a/b/a.b.weight.grad. */
+static void name_gradient(struct buffer *name, struct span parameter)
+{
+    buffer_add(name, SPAN("Gradients/Default/"));
+    struct span rest = parameter;
+    for (struct span part = span_cut(&rest, '.'); rest.ptr; part = span_cut(&rest, '.'))
+        if (part.len)
+            buffer_format(name, "%.*s/", SPAN_ARGS(part));
+    buffer_format(name, "%.*s.grad", SPAN_ARGS(parameter));
+}
+
+/* A layer may read a parameter that has its name from another, as with tied weights. */
+static void put_gradients(struct leaf_set *set, node_id node)
+{
+    const struct graph *graph = set->graph;
+    struct node_list leaves = node_leaves(graph, node);
+    struct buffer name = { 0 };
+    buffer_format(&name, "Gradients/%.*s", SPAN_ARGS(node_name(graph, node)));
+    put_named(set, &name);
+    for (size_t i = 0; graph->is_ours && i < leaves.count; i++) {
+        if (node_is_in_category(graph, leaves.items[i], CATEGORY_WEIGHT)) {
+            name_gradient(&name, node_key(graph, leaves.items[i]));
+            put_named(set, &name);
+        }
+    }
+    buffer_free(&name);
+}
+
+struct leaf_set *leaf_set_belonging_to(struct graph *graph, node_id node, enum node_category category)
+{
+    struct leaf_set *set = leaf_set_new(graph);
+    leaf_set_put(set, node, true);
+    if (category == CATEGORY_GRADIENT)
+        put_gradients(set, node);
+    for (size_t word = 0; word < table_bit_words(graph); word++)
+        set->bits[word] &= graph->categories[category][word];
+    return set;
 }
 
 size_t leaf_set_count(const struct leaf_set *set)

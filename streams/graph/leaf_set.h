@@ -13,6 +13,11 @@ struct leaf_set {
 
 struct leaf_set *leaf_set_new(struct graph *graph); /* empty */
 struct leaf_set *leaf_set_of_category(struct graph *graph, enum node_category category);
+
+/* The members of a category that belong to a node: those at or below it, and a layer's gradients, though
+ * they lie in the scope Gradients. */
+struct leaf_set *leaf_set_belonging_to(struct graph *graph, node_id node, enum node_category category);
+
 struct leaf_set *leaf_set_copy(const struct leaf_set *set);
 void leaf_set_free(struct leaf_set *set); /* accepts NULL */
 
@@ -25,6 +30,10 @@ static inline enum coverage leaf_set_coverage(const struct leaf_set *set, node_i
 {
     return leaf_set_coverage_in(set, set->graph, node);
 }
+
+/* These take the members of another set of the same graph. */
+void leaf_set_put_all(struct leaf_set *set, const struct leaf_set *other, bool member);
+enum coverage leaf_set_coverage_of(const struct leaf_set *set, const struct leaf_set *other);
 
 size_t leaf_set_count(const struct leaf_set *set);
 bool leaf_set_equal(const struct leaf_set *a, const struct leaf_set *b); /* of one graph */

@@ -11,6 +11,7 @@ libstepscope_a_SOURCES += \
 	streams/graph/builder.c streams/graph/builder.h \
 	streams/graph/graph.c streams/graph/graph.h \
 	streams/graph/import.h \
+	streams/graph/landmark.c streams/graph/landmark.h \
 	streams/graph/leaf_set.c streams/graph/leaf_set.h \
 	streams/graph/node.c \
 	streams/graph/search.c streams/graph/search.h \

@@ -1,4 +1,6 @@
 /* The functions of graph.h that are about one node. */
+#include <ctype.h>
+
 #include "proto/graph_value.h"
 #include "streams/graph/tables.h"
 
@@ -27,6 +29,33 @@ struct span node_full_name(const struct graph *graph, node_id node)
     if (node_is_scope(graph, node) || !table_leaf(graph, node)->full_name.count)
         return node_name(graph, node);
     return bytes_of(graph, table_leaf(graph, node)->full_name);
+}
+
+struct span node_stem_of(struct span full_name)
+{
+    struct span head = full_name;
+    while (head.len && isdigit((unsigned char)head.ptr[head.len - 1]))
+        head.len--;
+    bool is_numbered = head.len < full_name.len && span_ends_with(head, SPAN("-op"));
+    return is_numbered ? span_take(&head, head.len - strlen("-op")) : full_name;
+}
+
+struct span node_stem(const struct graph *graph, node_id node)
+{
+    bool has_key = node_kind(graph, node) == NODE_PARAMETER || node_kind(graph, node) == NODE_CONSTANT;
+    return has_key ? node_key(graph, node) : node_stem_of(node_full_name(graph, node));
+}
+
+bool node_is_numbered(const struct graph *graph, node_id node)
+{
+    struct span name = node_full_name(graph, node);
+    return node_kind(graph, node) == NODE_OPERATOR && node_stem_of(name).len < name.len;
+}
+
+bool node_is_backward(const struct graph *graph, node_id node)
+{
+    struct span name = node_full_name(graph, node);
+    return span_equal_nocase(span_take(&name, strlen("gradients/")), SPAN("gradients/"));
 }
 
 struct span node_type(const struct graph *graph, node_id node)

@@ -66,6 +66,7 @@ struct graph {
     unsigned references;
     size_t budgeted;
     enum graph_dialect dialect;
+    bool is_ours;
     struct blob *bytes;
     struct span proto;
     struct span name, root_name;

@@ -18,8 +18,14 @@ static bool has_dtype(struct leaf_tests *tests, struct graph_ref leaf)
     return false;
 }
 
-static bool is_within(struct graph_ref leaf, struct graph_ref scope)
+static bool belongs_to_scope(struct selection *selection, struct graph_ref leaf)
 {
+    struct graph_ref scope = selection->tests->scope;
+    if (selection->tests->category == CATEGORY_GRADIENT && leaf.graph == scope.graph) {
+        if (!selection->gradients)
+            selection->gradients = leaf_set_belonging_to(scope.graph, scope.node, CATEGORY_GRADIENT);
+        return leaf_set_has(selection->gradients, leaf.node);
+    }
     while (leaf.node != NO_NODE && leaf.node != scope.node)
         leaf.node = node_parent(leaf.graph, leaf.node);
     return leaf.graph == scope.graph && leaf.node == scope.node;
@@ -43,11 +49,12 @@ static bool has_hit(const struct leaf_tests *tests, const struct hits *hits, str
 }
 
 /* The cheap tests come first. */
-static bool passes(struct leaf_tests *tests, const struct hits *hits, struct graph_ref leaf)
+static bool passes(struct selection *selection, const struct hits *hits, struct graph_ref leaf)
 {
+    struct leaf_tests *tests = selection->tests;
     struct span path = node_name(leaf.graph, leaf.node);
     return node_is_in_category(leaf.graph, leaf.node, tests->category) &&
-           (!tests->scope.graph || is_within(leaf, tests->scope)) &&
+           (!tests->scope.graph || belongs_to_scope(selection, leaf)) &&
            (!(tests->needs_hit || tests->watchpoint) || has_hit(tests, hits, leaf)) &&
            (!tests->text.len || span_find_nocase(path, tests->text)) &&
            selection_matches(tests, tests->name, path) &&
@@ -61,6 +68,7 @@ static void free_selection(void *subject)
 {
     struct selection *selection = subject;
     map_free(&selection->parameters);
+    leaf_set_free(selection->gradients);
     for (size_t i = 0; i < selection->view->count; i++)
         map_free(&selection->constants[i]);
 }
@@ -98,7 +106,7 @@ enum selection_result selection_next(struct selection *selection, const struct h
     bool is_input;
     if (!cursor_next_use(&selection->cursor, selection->view, leaf, &is_input))
         return NO_MORE_LEAVES;
-    bool passed = (!is_input || is_first_use(selection, *leaf)) && passes(selection->tests, hits, *leaf) &&
+    bool passed = (!is_input || is_first_use(selection, *leaf)) && passes(selection, hits, *leaf) &&
                   (!is_input || !selection->tests->distinct || is_first_copy(selection, *leaf));
     return passed ? LEAF_PASSED : LEAF_SKIPPED;
 }

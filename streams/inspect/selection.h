@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/pattern.h"
 #include "streams/debugger/hits.h"
+#include "streams/graph/leaf_set.h"
 #include "streams/inspect/cursors.h"
 
 /* All zeros passes every leaf. */
@@ -31,6 +32,7 @@ struct selection {
     struct cursor cursor;
     struct marks *met; /* for each graph */
     struct map parameters, *constants;
+    struct leaf_set *gradients; /* of the scope, once they are asked for */
 };
 
 struct selection *selection_new(struct arena *arena, const struct graph_view *view, struct leaf_tests *tests);

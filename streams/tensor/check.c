@@ -164,7 +164,8 @@ struct verdict check_verdict(const struct check *check, size_t number)
     if (!check->stats.count || condition->kind == CONDITION_OPERATOR_OVERFLOW)
         return verdict;
     if (condition->kind == CONDITION_OVERFLOW) {
-        verdict.hit = stats_nonfinite(&check->stats) > 0;
+        uint64_t masked = condition_setting(condition, SKIPS_MASKS, 0) > 0 ? check->stats.neg_inf : 0;
+        verdict.hit = stats_nonfinite(&check->stats) > masked;
         return verdict;
     }
     if ((verdict.error_code = error_code(check, condition->kind)))

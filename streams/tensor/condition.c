@@ -24,6 +24,7 @@ static const struct parameter_row PARAMETERS[] = {
     { "atol" },
     { "epsilon" },
     { "equal_nan" },
+    { SKIPS_MASKS },
 };
 
 bool condition_add(struct condition *condition, struct span name, double value)

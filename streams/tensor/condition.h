@@ -44,6 +44,9 @@ struct parameter_row {
     enum { HOLDS_ABOVE, HOLDS_BELOW, HOLDS_FROM } holds;
 };
 
+/* A setting of CONDITION_OVERFLOW: -inf does not hit it. */
+#define SKIPS_MASKS "skips_masks"
+
 enum { CONDITION_MAX_PARAMETERS = 8 };
 
 /* Begin with `(struct condition){ .kind = KIND }`. It is hit if any parameter holds. */

@@ -17,11 +17,29 @@ static const struct option_row watch_rows[] = {
 };
 /* clang-format on */
 
+static void warn_of_unmatched(struct buffer *out, const json_t *coverage)
+{
+    if (!member_int(coverage, "leaves"))
+        text_styled(out, STYLE_NOTABLE, "    It matches no node, so it watches nothing.\n");
+    MEMBER_FOREACH (node, coverage, "missing")
+        text_styled(out, STYLE_NOTABLE, "    The graph has nothing that stands for %s.\n",
+                    member_text(node, "name"));
+}
+
 static bool list_watchpoints(struct call *call)
 {
     json_t *watchpoints = json_object_get(call->remote->session, "watchpoints");
-    ITEMS_FOREACH (watchpoint, watchpoints)
+    json_t *coverages = call_get(call, "watchpoints", "%s", "");
+    if (!coverages)
+        return false;
+    const json_t *first_rank = json_array_get(json_object_get(call->remote->session, "ranks"), 0);
+    ITEMS_FOREACH (watchpoint, watchpoints) {
         describe_watchpoint(&call->out, watchpoint);
+        MEMBER_FOREACH (coverage, coverages, "watchpoints")
+            if (member_int(coverage, "id") == member_int(watchpoint, "id") &&
+                json_array_size(json_object_get(first_rank, "graph_names")))
+                warn_of_unmatched(&call->out, coverage);
+    }
     if (!json_array_size(watchpoints))
         text_add(&call->out, "No watchpoints. `help watch` lists the filters.\n");
     return call_answer(call, call_keep(call, json_pack("{sO?}", "watchpoints", watchpoints)));

@@ -59,15 +59,21 @@ void analysis_describe_progress(struct buffer *out, const json_t *reply, const c
     if (member_int(reply, "bytes"))
         text_add(out, " (%s)", text_of_bytes(size, member_number(reply, "bytes")));
     text_add(out, ".\n");
+    long long missing = member_int(reply, "missing");
     if (unreadable)
-        text_styled(out, STYLE_NOTABLE, "%lld could not be read:\n", unreadable);
+        text_styled(out, STYLE_NOTABLE, "%lld could not be read%s", unreadable, missing ? ", and " : "");
+    if (missing)
+        text_styled(out, STYLE_NOTABLE, "%lld %s not dumped", missing, missing == 1 ? "was" : "were");
+    if (unreadable || missing)
+        text_add(out, ":\n");
     MEMBER_FOREACH (fault, reply, "faults")
         text_add(out, "    %s\n", member_as_text(fault));
 }
 
 int analysis_finish(json_t *reply, struct buffer *text, bool as_json)
 {
-    bool is_whole = member_int(reply, "tensors") && !member_int(reply, "unreadable");
+    bool is_whole =
+        member_int(reply, "tensors") && !member_int(reply, "unreadable") && !member_int(reply, "missing");
     int status = json_array_size(json_object_get(reply, "findings")) ? EXIT_FOUND
                  : is_whole                                          ? EXIT_FINE
                                                                      : EXIT_FAILED;

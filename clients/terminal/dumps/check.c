@@ -28,7 +28,7 @@ static void describe(struct buffer *out, const json_t *reply)
     findings_describe(out, findings, FINDING_SHOW_STEP | FINDING_SHOW_RANK);
     if (json_array_size(findings))
         text_add(out, "\n");
-    else if (member_int(reply, "unreadable"))
+    else if (member_int(reply, "unreadable") || member_int(reply, "missing"))
         text_styled(out, STYLE_NOTABLE,
                     "The dump is incomplete. Nothing was found in the part that could be read.\n");
     else

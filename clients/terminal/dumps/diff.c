@@ -28,6 +28,8 @@ static const struct option_table options = {
     COUNT_OF(rows),
 };
 
+#define ADD_HEADING(out, ...) (text_add(out, "\n"), text_styled(out, STYLE_STRONG, __VA_ARGS__))
+
 static void add_rest(struct buffer *out, const json_t *list, size_t shown)
 {
     if (json_array_size(list) > shown)
@@ -37,7 +39,7 @@ static void add_rest(struct buffer *out, const json_t *list, size_t shown)
 static void describe_later_ones(struct buffer *out, const json_t *findings)
 {
     if (json_array_size(findings) > 1)
-        text_styled(out, STYLE_STRONG, "\nAfter it, in the same step:\n");
+        ADD_HEADING(out, "After it, in the same step:\n");
     for (size_t i = 1; i <= LINES_SHOWN && i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
         text_styled(out, STYLE_NAME, "    %s:%lld", member_text(finding, "name"),
@@ -56,7 +58,7 @@ static void describe_later_ones(struct buffer *out, const json_t *findings)
 
 static void describe_steps(struct buffer *out, const json_t *steps)
 {
-    text_styled(out, STYLE_STRONG, "\nTensors that differ:\n");
+    ADD_HEADING(out, "Tensors that differ:\n");
     ITEMS_FOREACH (step, steps)
         if (step_at < LINES_SHOWN)
             text_add(out, "    step %lld: %lld of %lld\n", member_int(step, "step"),
@@ -68,7 +70,7 @@ static void describe_unmatched(struct buffer *out, const json_t *unmatched, cons
 {
     const json_t *items = json_object_get(unmatched, "items");
     if (json_array_size(items))
-        text_styled(out, STYLE_STRONG, "\nOnly in %s:\n", dump);
+        ADD_HEADING(out, "Only in %s:\n", dump);
     for (size_t i = 0; i < LINES_SHOWN && i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
         if (member_exists(item, "name"))
@@ -77,6 +79,29 @@ static void describe_unmatched(struct buffer *out, const json_t *unmatched, cons
             text_add(out, "    step %lld of rank %lld\n", member_int(item, "step"), member_int(item, "rank"));
     }
     add_rest(out, items, LINES_SHOWN);
+}
+
+/* The backward operators follow from the forward ones, so they are only counted. */
+static void describe_edited(struct buffer *out, const json_t *edited, const char *heading, const char *dump)
+{
+    long long rest = member_int(edited, "count"), backward = 0, shown = 0;
+    if (rest)
+        ADD_HEADING(out, "%s %s:\n", heading, dump);
+    MEMBER_FOREACH (item, edited, "items") {
+        backward += member_is_true(item, "backward");
+        if (member_is_true(item, "backward") || shown == LINES_SHOWN)
+            continue;
+        shown++;
+        text_styled(out, STYLE_NAME, "    %s", member_text(item, "name"));
+        if (member_exists(item, "file")) {
+            text_add(out, ", ");
+            finding_describe_source(out, member_text(item, "file"), member_int(item, "line"));
+        }
+        text_add(out, "\n");
+    }
+    if ((rest -= shown))
+        text_styled(out, STYLE_FAINT, "    %s%lld %s; --json lists them\n", shown ? "and " : "", rest,
+                    rest == backward ? "in the backward pass" : "more");
 }
 
 static void describe(struct buffer *out, const json_t *reply, const char *const dumps[2])
@@ -93,6 +118,8 @@ static void describe(struct buffer *out, const json_t *reply, const char *const 
     } else {
         text_styled(out, STYLE_GOOD, "The tensors that were compared agree.\n");
     }
+    describe_edited(out, json_object_get(reply, "removed"), "Removed from", dumps[0]);
+    describe_edited(out, json_object_get(reply, "added"), "Added in", dumps[1]);
     describe_unmatched(out, json_object_get(reply, "only_in_a"), dumps[0]);
     describe_unmatched(out, json_object_get(reply, "only_in_b"), dumps[1]);
     text_add(out, "\n");

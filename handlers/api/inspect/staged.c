@@ -1,6 +1,7 @@
 #include "handlers/api/inspect/staged.h"
 
 #include "reactor/query.h"
+#include "streams/dumps/player.h"
 
 enum { JOB_PATIENCE_SECONDS = 120 };
 
@@ -80,6 +81,9 @@ enum outcome staged_find_node(struct staged_request *staged)
 bool staged_hold_step(struct staged_request *staged)
 {
     if (!staged->has_fetched) {
+        const struct dump *dump = player_dump(staged->session);
+        if (dump && !dump_is_there(dump, staged->err))
+            return false;
         staged->has_fetched = true;
         staged->step = staged->rank->cache.step;
         staged->job_serial = staged->session->job_serial;

@@ -35,6 +35,7 @@ static void emit_progress(struct buffer *out, const struct progress *progress)
     emit_uint(out, "tensors", progress->tensors);
     emit_uint(out, "bytes", progress->bytes);
     emit_uint(out, "unreadable", progress->unreadable);
+    emit_uint(out, "missing", progress->missing);
     emit_array(out, "faults");
     VECTOR_FOREACH (fault, &progress->faults)
         emit_string(out, NULL, *fault);
@@ -60,9 +61,16 @@ static enum outcome await_dump(struct request *req, struct session *session)
                               : reply_progress(req, &(struct progress){ 0 });
 }
 
+static bool is_still_there(struct request *req, const struct session *session)
+{
+    return !player_dump(session) || dump_is_there(player_dump(session), &req->error);
+}
+
 static enum outcome check(struct request *req)
 {
     struct session *session = session_of(req);
+    if (!req->state && !is_still_there(req, session))
+        return FAILED;
     read_deadline(req);
     if (!player_dump(session))
         return await_dump(req, session);
@@ -87,6 +95,7 @@ static void emit_difference(struct buffer *out, const struct difference *differe
     emit_object(out, NULL);
     session_emit_finding(out, &difference->finding, session);
     emit_uint(out, "slot", difference->slot);
+    emit_span(out, "other_name", difference->other_name);
     emit_bool(out, "follows", difference->follows);
     EMIT_IF(difference->has_error, emit_double, out, "max_error", difference->largest_error);
     if (difference->has_index) {
@@ -116,6 +125,27 @@ static void emit_unmatched(struct buffer *out, const char *key, const struct dif
     emit_object_end(out);
 }
 
+static void emit_edited(struct buffer *out, const char *key, const struct diff_result *result, int side)
+{
+    emit_object(out, key);
+    emit_uint(out, "count", result->edited_count[side]);
+    emit_array(out, "items");
+    VECTOR_FOREACH (item, &result->edited[side]) {
+        emit_object(out, NULL);
+        emit_int(out, "rank", item->rank);
+        emit_int(out, "step", item->step);
+        emit_span(out, "name", item->name);
+        emit_span(out, "type", item->type);
+        emit_bool(out, "backward", item->is_backward);
+        EMIT_IF(item->file.len, emit_span, out, "file", item->file);
+        EMIT_IF(item->file.len, emit_int, out, "line", item->line);
+        EMIT_IF(item->code.len, emit_span, out, "code", item->code);
+        emit_object_end(out);
+    }
+    emit_array_end(out);
+    emit_object_end(out);
+}
+
 static void emit_diff(struct buffer *out, const struct diff_result *result, const struct session *session)
 {
     emit_progress(out, &result->progress);
@@ -132,6 +162,8 @@ static void emit_diff(struct buffer *out, const struct diff_result *result, cons
         emit_object_end(out);
     }
     emit_array_end(out);
+    emit_edited(out, "removed", result, 0);
+    emit_edited(out, "added", result, 1);
     emit_unmatched(out, "only_in_a", result, 0);
     emit_unmatched(out, "only_in_b", result, 1);
     emit_object_end(out);
@@ -181,11 +213,13 @@ static enum outcome diff(struct request *req)
 {
     struct session *session = session_of(req), *partner;
     struct tolerance tolerance;
-    read_deadline(req);
-    if (!(partner = read_diff_query(req, &tolerance)))
+    if (!(partner = read_diff_query(req, &tolerance)) ||
+        (!req->state && !(is_still_there(req, session) && is_still_there(req, partner))))
         return FAILED;
+    read_deadline(req);
     if (!player_dump(session) || !player_dump(partner))
         return await_dump(req, player_dump(session) ? partner : session);
+    player_note_use(partner);
     struct diff *work = diff_for(session, partner, tolerance);
     const struct diff_result *result = diff_result(work);
     if (diff_step(work) == AGAIN)
@@ -215,7 +249,7 @@ static enum outcome list_steps(struct request *req)
     return long_reply_end(req);
 }
 
-#define PROGRESS_MEMBERS "done progress tensors bytes unreadable faults"
+#define PROGRESS_MEMBERS "done progress tensors bytes unreadable missing faults"
 /* clang-format off */
 #define WAIT_ROW { "wait", TAKES_NUMBER, "25", "Seconds to work before replying, at most 25. Ask until `done`." }
 

@@ -7,21 +7,29 @@ struct coverage_listing {
     size_t next;
 };
 
-/* The nodes that were added to it by name, and that it still covers. */
-static void emit_named(struct buffer *out, const struct watchpoint *watchpoint, const struct rank *rank)
+static struct watch_cover *cover_for(const struct watchpoint *watchpoint, const struct rank *rank,
+                                     const struct watch_edit *edit)
 {
-    emit_array(out, "named");
+    const struct graph *graph = edit->is_watched ? graph_set_find(&rank->graphs, edit->graph_name) : NULL;
+    return graph ? watchpoint_find_cover(watchpoint, rank->id, graph) : NULL;
+}
+
+/* The nodes that were added to it by name: those that it still covers, or those that the graph lacks. */
+static void emit_named(struct buffer *out, const struct watchpoint *watchpoint, const struct rank *rank,
+                       bool wants_missing)
+{
+    emit_array(out, wants_missing ? "missing" : "named");
     size_t count = watchpoint->edits.count;
     for (size_t i = count - MIN(count, MOST_NAMED); i < count; i++) {
         const struct watch_edit *edit = &watchpoint->edits.items[i];
-        const struct graph *graph = graph_set_find(&rank->graphs, edit->graph_name);
-        const struct watch_cover *cover = graph ? watchpoint_find_cover(watchpoint, rank->id, graph) : NULL;
-        node_id node = cover && edit->is_watched ? watchpoint_edit_node(edit, graph) : NO_NODE;
-        if (node == NO_NODE || leaf_set_coverage(cover->leaves, node) != COVERS_ALL)
+        struct watch_cover *cover = cover_for(watchpoint, rank, edit);
+        node_id node = cover ? watchpoint_edit_node(edit, cover) : NO_NODE;
+        if (!cover || (node == NO_NODE) != wants_missing ||
+            (node != NO_NODE && watchpoint_coverage(watchpoint, cover, node) != COVERS_ALL))
             continue;
         emit_object(out, NULL);
         emit_span(out, "graph_name", edit->graph_name);
-        emit_span(out, "name", node_name(graph, node));
+        emit_span(out, "name", wants_missing ? edit->node : node_name(cover->leaves->graph, node));
         emit_object_end(out);
     }
     emit_array_end(out);
@@ -42,13 +50,14 @@ static void emit_coverage(struct buffer *out, const struct watchpoint *watchpoin
         leaves += leaf_set_count(cover->leaves);
         is_whole = is_whole && leaf_set_equal(cover->leaves, cover->at_creation);
         if (cover->leaves->graph == at.graph)
-            share = shares[MAX(leaf_set_coverage(cover->leaves, at.node), COVERS_NONE)];
+            share = shares[MAX(watchpoint_coverage(watchpoint, cover, at.node), COVERS_NONE)];
     }
     emit_object(out, NULL);
     emit_int(out, "id", watchpoint->spec->id);
     emit_uint(out, "leaves", leaves);
     emit_bool(out, "whole", is_whole);
-    emit_named(out, watchpoint, rank);
+    emit_named(out, watchpoint, rank, false);
+    emit_named(out, watchpoint, rank, true);
     emit_string(out, "at_node", share);
     emit_object_end(out);
 }

@@ -38,11 +38,21 @@ static struct dump *begin_dump(struct request *req, struct span folder)
     return dump;
 }
 
-enum outcome opening_step(struct request *req, struct span folder)
+static void close_least_recently_used(struct debugger *debugger)
+{
+    struct session *oldest = NULL;
+    VECTOR_FOREACH (each, &debugger->sessions)
+        if ((*each)->traits == &SESSION_DUMP && (!oldest || player_last_use(*each) < player_last_use(oldest)))
+            oldest = *each;
+    debugger_remove(debugger, oldest);
+}
+
+enum outcome opening_step(struct request *req, struct span folder, bool makes_room)
 {
     const struct app *app = req->context;
     struct session *session = debugger_find_named(app->debugger, &SESSION_DUMP, folder);
-    if (!session && debugger_count(app->debugger, &SESSION_DUMP) >= app->max_dumps)
+    bool is_full = !session && debugger_count(app->debugger, &SESSION_DUMP) >= app->max_dumps;
+    if (is_full && !(makes_room && app->max_dumps))
         return error_set(&req->error, &TOO_MANY_SESSIONS,
                          "%zu dumps are open already; see --max-offline-debugger-session-num",
                          app->max_dumps);
@@ -54,18 +64,22 @@ enum outcome opening_step(struct request *req, struct span folder)
             return FAILED;
     }
     enum outcome outcome = dump_open_step(*dump, &req->error);
+    if (outcome == DONE && is_full) /* only now, so that a folder which is no dump closes none */
+        close_least_recently_used(app->debugger);
     if (outcome == DONE && !(session && player_is_of(session, *dump))) {
         session = renew(app->debugger, session, folder, &req->error);
         player_start(session, *dump, app->max_graph_nodes, loop_scheduler(app->loop));
         *dump = NULL;
     }
+    if (outcome == DONE)
+        player_note_use(session);
     req->subject = session;
     return outcome;
 }
 
 static enum outcome open_dump(struct request *req)
 {
-    enum outcome outcome = opening_step(req, parameter_text(req, "dump"));
+    enum outcome outcome = opening_step(req, parameter_text(req, "dump"), true);
     if (outcome == DONE)
         session_emit(reply_json(req), session_of(req));
     return outcome;

@@ -4,4 +4,4 @@
 #include "handlers/api/sessions/lookup.h"
 
 /* It uses the request's state. Once it is DONE, the request's session is the dump's. */
-enum outcome opening_step(struct request *req, struct span folder);
+enum outcome opening_step(struct request *req, struct span folder, bool makes_room);

@@ -47,7 +47,9 @@ bool watchpoints_create(struct request *req, int64_t *id)
     }
     size_t before = session->watchpoints.count;
     struct watchpoint *watchpoint = watchlist_add(session, spec, &req->error);
-    if (!watchpoint || !save(req, SAVE_ALL))
+    if (watchpoint)
+        watchpoint->is_temporary = json_is_true(json_object_get(req->parsed_body, "temporary"));
+    if (!watchpoint || (!watchpoint->is_temporary && !save(req, SAVE_ALL)))
         return take_back(session, before);
     note_change(session, watchpoint);
     *id = watchpoint->spec->id;
@@ -260,7 +262,8 @@ static const struct route routes[] = {
     { HTTP_GET, "/conditions", list_conditions, "Lists the conditions that a watchpoint can have now.",
       "conditions" },
     { HTTP_POST, "/watchpoints", create, "Adds a watchpoint on all the nodes that its condition suits.", "id",
-      PARAMETERS({ "condition", TAKES_OBJECT, REQUIRED, "The condition's `id` and its `params`." }) },
+      PARAMETERS({ "condition", TAKES_OBJECT, REQUIRED, "The condition's `id` and its `params`." },
+                 { "temporary", TAKES_BOOL, "false", "It is not saved, and goes when the job next stops." }) },
     { HTTP_POST, "/recommended-watchpoints", create_recommended, "Adds the recommended ones, once for a job.",
       "ids" },
     { HTTP_POST, "/watchpoints/:id/nodes", change_nodes, "Adds nodes to a watchpoint, or removes them.", NULL,

@@ -91,7 +91,8 @@ void conditions_emit_collections(struct buffer *out, const char *key, const stru
     for (size_t i = 0; i < COUNT_OF(collections); i++) {
         size_t listed = 0;
         for (const struct catalogue_entry *entry = CATALOGUE; entry < CATALOGUE + CATALOGUE_LENGTH; entry++) {
-            if (entry->target != collections[i].category || !watchlist_is_available(session, entry))
+            if (entry->target != collections[i].category || entry->is_ours ||
+                !watchlist_is_available(session, entry))
                 continue;
             if (!listed++) {
                 emit_object(out, NULL);

@@ -8,7 +8,7 @@ static enum outcome open_dump(struct request *req)
     const json_t *given = json_object_get(req->parsed_body, "dump_dir");
     if (!json_is_string(given))
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'dump_dir' must be a folder below the server's");
-    enum outcome outcome = opening_step(req, field_span(given));
+    enum outcome outcome = opening_step(req, field_span(given), false);
     if (outcome == DONE)
         session_emit_id(reply_json(req), NULL, session_of(req));
     return outcome;

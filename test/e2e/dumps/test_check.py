@@ -139,7 +139,8 @@ def test_a_damaged_file_costs_only_itself(tmp_path, tool, damage):
     write(dump, lambda step: {})
     DAMAGE[damage](dump.file_of(2, RELU))
     status, reply = tool("check", tmp_path)
-    assert (status, reply["findings"], reply["tensors"], reply["unreadable"]) == (1, [], 29, 1)
+    assert (status, reply["findings"], reply["tensors"]) == (1, [], 29)
+    assert (reply["unreadable"], reply["missing"]) == ((0, 1) if damage == "missing" else (1, 0))
     assert "ReLU-op2" in reply["faults"][0]
 
 

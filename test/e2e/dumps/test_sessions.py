@@ -1,6 +1,7 @@
 """A dump answers the routes of a live job."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -197,3 +198,32 @@ def test_a_real_mindspore_dump(server, logdir, tool, mindspore_python):
             file for name in names for file in logdir.glob(f"dump/rank_0/Net/0/2/*.{name}.*.output.0.*")
         )
         np.testing.assert_array_equal(np.float32(session.tensor(hit["node_name"])["value"]), np.load(file))
+
+
+def test_one_dump_too_many_closes_the_least_recently_used(logdir, start_server):
+    server = start_server("--max-offline-debugger-session-num", "2")
+    for name in "abc":
+        Dump(logdir / name).save(1, {RELU: [1]})
+
+    def open_dumps():
+        return [
+            each["name"] for each in server.get("/api/v1/sessions")["sessions"] if each["source"] == "dump"
+        ]
+
+    first, _ = (server.post("/api/v1/sessions", {"dump": name})["id"] for name in "ab")
+    server.get(f"/api/v1/sessions/{first}")
+    assert server.request("POST", "/api/v1/sessions", {"dump": "nothing"}).status == 400
+    assert open_dumps() == ["a", "b"]
+    server.post("/api/v1/sessions", {"dump": "c"})
+    assert open_dumps() == ["a", "c"]
+
+
+def test_a_deleted_dump_says_so(logdir, server):
+    for name in "ab":
+        Dump(logdir / name).save(1, {RELU: [1]})
+    a, b = (Session.of_dump(server, name) for name in "ab")
+    shutil.rmtree(logdir / "a")
+    questions = [(a, "/tensor", {"tensor": RELU}), (a, "/check", {}), (b, "/diff", {"other": a.id})]
+    for session, route, query in questions:
+        reply = server.request("GET", session.api + route, **query)
+        assert reply.json["error_msg"] == "the dump ./a has been deleted or moved"
