@@ -1,6 +1,5 @@
 """The debugger's commands on a live PyTorch job, checked against what the job itself computed."""
 
-import contextlib
 import io
 
 import numpy as np
@@ -10,8 +9,7 @@ import torch.nn.functional as F
 from torch import nn
 
 import stepscope
-from harness.jobs import address_of, beside
-from harness.paused import Paused
+from harness.attached import attached
 from training import nonfinite
 from training.parts import CLASSES, FEATURES, WIDTH, batch
 
@@ -48,23 +46,6 @@ def train(seen, steps=8):
         }
         seen[step] = {name: tensor.detach().clone().numpy() for name, tensor in tensors.items()}
         optimizer.step()
-
-
-@contextlib.contextmanager
-def attached(server, job, wait=True):
-    def run():
-        with (
-            contextlib.suppress(stepscope.Terminated),
-            stepscope.attach(address=address_of(server), wait=wait, on_hit="pause"),
-        ):
-            job()
-
-    with beside(server, run) as (driver, future):
-        driver.stopped()
-        yield Paused(server, driver)
-        if not future.done() and not driver.get()["ended"]:
-            driver.post("control", mode="terminate")
-        future.result()
 
 
 @pytest.fixture
@@ -197,8 +178,10 @@ def test_pause_at_an_exception(server, seeded):
             seeded(wrong_view_in_the_first_step)
 
     with attached(server, failing, wait=False) as job:
-        assert job.driver.findings()[0]["headline"] == "RuntimeError in view"
-        (linear,) = nodes(job, type_regex="addmm")
+        (finding,) = job.driver.findings()
+        assert finding["headline"] == "RuntimeError in view"
+        (linear,) = job.get("/node", node=finding["node_name"])["inputs"]
+        assert linear["type"] == "addmm"
         assert job.array(tensor=linear["name"]).shape == (8, WIDTH)
 
 
@@ -235,3 +218,16 @@ def test_a_tensor_written_in_parts_is_shown_whole(server):
         (product,) = nodes(job, name_regex="^Default/mul")
         read = job.get("/node", node=product["name"])["inputs"][0]
         assert job.array(tensor=read["name"]).tolist() == [[1, 1, 1], [1, 1, 5]]
+
+
+def test_an_input_is_named_with_the_module_that_read_it(server):
+    x = torch.full((2, 3), torch.nan)
+
+    def one_step():
+        model = nn.Sequential(nn.Identity(), nn.Linear(3, 3))
+        model[0].forward = torch.nan_to_num
+        F.mse_loss(model(x), x).backward()
+        torch.optim.SGD(model.parameters()).step()
+
+    with attached(server, one_step, wait=False) as job:
+        assert job.driver.findings()[0]["headline"] == "NaN comes in with an input of mse_loss"

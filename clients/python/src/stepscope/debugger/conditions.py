@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -32,7 +32,11 @@ class Condition(IntEnum):
 CHANGES = (Condition.CHANGE_TOO_LARGE, Condition.CHANGE_TOO_SMALL, Condition.NOT_CHANGED)
 HAS_NAN, HAS_INF, NO_PREVIOUS = 1, 2, 4  # the bits of an error code
 
-Limits = Mapping[str, float]
+
+class Threshold(NamedTuple):
+    measure: str
+    holds: Callable[[float, float], bool]
+    limit: float
 
 
 @dataclass
@@ -43,6 +47,34 @@ class Watchpoint:
     operators: set[str] = field(default_factory=set)
     # A parameter is drawn in each scope that reads it: its own name gives the names of its watched copies.
     parameters: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.operators and not self.parameters
+
+    @property
+    def skips_masks(self) -> bool:
+        """-inf does not hit it, but in a gradient."""
+        return bool(self.params.get("skips_masks"))
+
+    @property
+    def range(self) -> tuple[float, float]:
+        start, end = self.params.get("range_start_inclusive"), self.params.get("range_end_inclusive")
+        return -math.inf if start is None else start, math.inf if end is None else end
+
+    @cached_property
+    def thresholds(self) -> list[Threshold]:
+        given = [
+            (*name.rpartition("_")[::2], limit) for name, limit in self.params.items() if limit is not None
+        ]
+        return [
+            Threshold(measure, _COMPARISONS[comparison], limit)
+            for measure, comparison, limit in given
+            if measure in _MEASURES and comparison in _COMPARISONS
+        ]
+
+    def covers(self, operators: Collection[str]) -> bool:
+        return len(self.operators) >= len(operators) > 0 and self.operators.issuperset(operators)
 
 
 @dataclass
@@ -77,26 +109,27 @@ class Subject:
         return sum(share(np.abs(term), self.values.size) for term in terms)
 
 
-def _range_percentage(subject: Subject, limits: Limits) -> float:
-    start, end = limits.get("range_start_inclusive", -math.inf), limits.get("range_end_inclusive", math.inf)
+def _range_percentage(subject: Subject, watchpoint: Watchpoint) -> float:
+    start, end = watchpoint.range
     inside = sum(int(np.count_nonzero((start <= x) & (x <= end))) for x in pieces(subject.values))
     return 100 * inside / subject.values.size
 
 
-def _update_ratio(subject: Subject, _: Limits) -> float:
+def _update_ratio(subject: Subject, _: Watchpoint) -> float:
     if subject.previous is None:
         return math.nan
     change = subject.abs_mean(x - p for x, p in subject.pairs())
     return change / (subject.abs_mean(pieces(subject.previous)) + 1e-9)
 
 
-def _is_unchanged(subject: Subject, limits: Limits) -> bool:
+def _is_unchanged(subject: Subject, watchpoint: Watchpoint) -> bool:
+    limits = {name: limit for name, limit in watchpoint.params.items() if limit is not None}
     rtol, atol = limits.get("rtol", 1e-5), limits.get("atol", 1e-8)
     return all((np.abs(x - p) <= atol + rtol * np.abs(p)).all() for x, p in subject.pairs())
 
 
 # A parameter's name is a measure and a comparison, as in max_gt.
-_MEASURES: dict[str, Callable[[Subject, Limits], float]] = {
+_MEASURES: dict[str, Callable[[Subject, Watchpoint], float]] = {
     "max": lambda subject, _: subject.statistics.max_value,
     "min": lambda subject, _: subject.statistics.min_value,
     "max_min": lambda subject, _: subject.statistics.max_value - subject.statistics.min_value,
@@ -118,26 +151,31 @@ def _error_code(watchpoint: Watchpoint, subject: Subject) -> int:
     )
 
 
-def evaluate(watchpoint: Watchpoint, subject: Subject) -> Verdict:
+def overflows(watchpoint: Watchpoint, name: str, low: float, high: float) -> bool:
+    """For a tensor with these extremes, which are NaN if any element is."""
+    may_be_mask = watchpoint.skips_masks and not name.endswith(".grad")
+    return not high < math.inf or (low == -math.inf and not may_be_mask)
+
+
+def evaluate(watchpoint: Watchpoint, subject: Subject, name: str = "") -> Verdict:
     """A tensor is to be reported if the verdict is a hit or has an error code."""
     if not subject.values.size or watchpoint.condition == Condition.OPERATOR_OVERFLOW:
         return Verdict()  # only Ascend devices flag an operator
     if watchpoint.condition == Condition.OVERFLOW:
-        return Verdict(hit=not np.isfinite(subject.values).all())
+        return Verdict(
+            hit=overflows(watchpoint, name, float(subject.values.min()), float(subject.values.max()))
+        )
     verdict = Verdict(error_code=_error_code(watchpoint, subject))
     resized = subject.previous is not None and subject.previous.size != subject.values.size
     if verdict.error_code or (resized and watchpoint.condition in CHANGES):
         return verdict
-    limits = {name: limit for name, limit in watchpoint.params.items() if limit is not None}
     with np.errstate(all="ignore"):
         if watchpoint.condition == Condition.NOT_CHANGED:
-            return Verdict(hit=_is_unchanged(subject, limits))
-        for name, limit in limits.items():
-            measure, _, comparison = name.rpartition("_")
-            if measure in _MEASURES and comparison in _COMPARISONS:
-                actual = _MEASURES[measure](subject, limits)
-                if not math.isnan(actual):
-                    verdict.measures[name] = (_COMPARISONS[comparison](actual, limit), actual)
+            return Verdict(hit=_is_unchanged(subject, watchpoint))
+        for measure, holds, limit in watchpoint.thresholds:
+            actual = _MEASURES[measure](subject, watchpoint)
+            if not math.isnan(actual):
+                verdict.measures[f"{measure}_{holds.__name__}"] = (holds(actual, limit), actual)
     verdict.hit = any(held for held, _ in verdict.measures.values())
     return verdict
 
@@ -150,15 +188,21 @@ def check(watchpoints: Iterable[Watchpoint], name: str, slot: int, subject: Subj
         else:
             nodes = watchpoint.parameters.get(name, [])
         if nodes:
-            verdict = evaluate(watchpoint, subject)
+            verdict = evaluate(watchpoint, subject, name)
             if verdict.hit or verdict.error_code:
                 yield from (Hit(watchpoint, node, slot, verdict) for node in nodes)
+
+
+def _compare(limit: float, actual: float) -> str:
+    """With as many digits as tell the two apart."""
+    digits = next((count for count in range(6, 18) if f"{limit:.{count}g}" != f"{actual:.{count}g}"), 6)
+    return f"{limit:.{digits}g} (was {actual:.{digits}g})"
 
 
 def describe_hit(hit: Hit) -> str:
     params, name = hit.watchpoint.params, Condition(hit.watchpoint.condition).name.lower()
     limits = [
-        f"{key} {params[key]:g} (was {actual:g})"
+        f"{key} {_compare(params[key] or 0.0, actual)}"
         for key, (held, actual) in hit.verdict.measures.items()
         if held
     ]

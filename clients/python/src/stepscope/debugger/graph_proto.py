@@ -39,6 +39,7 @@ class Graph:
 
     def __init__(self) -> None:
         self.revision = 0
+        self.operators: dict[str, str] = {}  # their types, by name
         self._ids: dict[str, str] = {}
         self._encoded: dict[str, bytes] = {}
 
@@ -47,6 +48,7 @@ class Graph:
 
     def clear(self) -> None:
         self._encoded.clear()
+        self.operators.clear()
         self.revision += 1
 
     def update(self, nodes: Iterable[Node]) -> None:
@@ -56,6 +58,8 @@ class Graph:
                 encoded = self._encode_node(node)
                 self.revision += encoded != self._encoded.get(node.name)
                 self._encoded[node.name] = encoded
+                if node.op != PARAMETER:
+                    self.operators[node.name] = node.op
 
     def encode(self) -> bytes:
         return text(2, GRAPH_NAME) + b"".join(self._encoded.values())

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from ..graph.arrays import Array
 from ..places import Stack
+from ..stderr import warn
 from ..transport.channel import ServerError
 from ..transport.sender import BRIEF_PATIENCE_SECONDS, PATIENCE_SECONDS, PENDING, Sender, metadata
 from . import messages
@@ -58,6 +59,7 @@ class Session:
         self._graph_sent = self._hellos = 0
         self._by_node: Run | None = None  # the command to go on, if it was to the next node
         self._patience: float = PATIENCE_SECONDS
+        self._warned_of: set[int] = set()  # watchpoints
         self._is_stepping = False  # someone is there, who needs no word of each pause
 
     def send_graph(self) -> None:
@@ -148,8 +150,7 @@ class Session:
                     self._on_pause(number)
             elif isinstance(command, Watchpoint):
                 self.watchpoints[command.id] = command
-                if command.operators:
-                    step.operators()  # so that it comes again with the nodes that a draft lacks
+                step.operators()  # so that it comes again with the nodes that a draft lacks
             elif isinstance(command, Unwatch):
                 self.watchpoints.pop(command.id, None)
             elif isinstance(command, View):
@@ -160,7 +161,14 @@ class Session:
                 self._send_hits(self.check(number, step))
             elif isinstance(command, Run):
                 self._by_node = command if command.level == "node" else None
+                self._warn_of_empty_watchpoints()
                 return
+
+    def _warn_of_empty_watchpoints(self) -> None:
+        for watchpoint in self.watchpoints.values():
+            if watchpoint.is_empty and watchpoint.id not in self._warned_of and not self._sender.rank:
+                self._warned_of.add(watchpoint.id)
+                warn(f"watchpoint {watchpoint.id} matches no node of this job so far, so it watches nothing.")
 
     def _show(self, view: View, number: int, step: Step) -> None:
         def find(name: TensorName) -> Array | None:

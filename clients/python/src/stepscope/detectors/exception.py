@@ -27,7 +27,7 @@ class UncaughtException(Detector):
         finding.stack, finding.evidence = failure.stack, {"type": failure.name}
         call = failure.probe.replay().failed_call if failure.is_in_call else None
         if call is not None:
-            finding.name, finding.headline = call.name, f"{failure.name} in {call.name}"
+            finding.name, finding.headline = call.node or call.name, f"{failure.name} in {call.name}"
             finding.stack = call.stack or failure.stack
             finding.evidence["inputs"] = list(call.operands)
         if call is not None and call.operands:

@@ -19,7 +19,7 @@ WORDS = {"nan": "NaN", "inf": "Inf"}
 
 class Origin(NamedTuple):
     value: Value
-    reader: Node | None  # the next node on the trail
+    reader: Node | None  # the first node on the trail that read it
 
     @property
     def kind(self) -> str:
@@ -47,20 +47,24 @@ def is_deliberate(value: Value) -> bool:
 def find_origin(harmed: Iterable[Value], order: Sequence[Node]) -> Origin | None:
     """`order` lists the step's nodes as they ran. Returns None if all the harmed values are finite."""
     position = {node: index for index, node in enumerate(order)}
-    trail = [Origin(value, None) for value in map(tainted, harmed) if not value.finite]
-    seen = {origin.value for origin in trail}
-    ranked: list[tuple[int, int, Origin]] = []
+    trail = [value for value in map(tainted, harmed) if not value.finite]
+    readers: dict[Value, list[Node]] = {value: [] for value in trail}
+    ranked: list[tuple[int, int, Value]] = []
     while trail:
-        origin = trail.pop()
-        value, causes = origin.value, _causes(origin.value)
+        value = trail.pop()
+        causes = _causes(value)
         # A fault comes first; failing that, the operator that turned a mask into NaN; and last, the mask.
         if not causes:
-            ranked.append((2 if is_deliberate(value) else 0, position.get(value.node, -1), origin))
+            ranked.append((2 if is_deliberate(value) else 0, position.get(value.node, -1), value))
         elif value.has_nan and not causes[0].has_nan:
-            ranked.append((1, position.get(value.node, -1), origin))
-        trail += [Origin(cause, value.node) for cause in causes if cause not in seen]
-        seen.update(causes)
-    return min(ranked, key=lambda item: item[:2])[2] if ranked else None
+            ranked.append((1, position.get(value.node, -1), value))
+        trail += [cause for cause in causes if cause not in readers]
+        for cause in causes:
+            readers.setdefault(cause, []).append(value.node)
+    if not ranked:
+        return None
+    value = min(ranked, key=lambda item: item[:2])[2]
+    return Origin(value, min(readers.get(value, ()), key=lambda node: position.get(node, -1), default=None))
 
 
 def explain(origin: Origin, step: int) -> Finding:
@@ -71,10 +75,14 @@ def explain(origin: Origin, step: int) -> Finding:
     elif node.op == INPUT and node.word != INPUT:
         headline = f"{what} is already in {node.word}{node.place}"
     elif node.op == INPUT:
-        headline = f"{what} comes in with an input of {reader.title if reader else 'the step'}{node.place}"
+        headline = f"{what} comes in with an input of {reader.title if reader else 'the step'}{(reader or node).place}"
     else:
         headline = f"{what} first appears in {node.title}{node.place}"
-    stack = node.stack or (reader.stack if reader else ())
+    stack = (
+        (reader.stack if reader and node.word == INPUT else ())
+        or node.stack
+        or (reader.stack if reader else ())
+    )
     evidence = {"operator": node.title, "dtype": value.dtype, "shape": list(value.shape)}
     advice = advise(node, value.dtype)
     return Finding(origin.kind, Level.ERROR, step, node.name, headline, node.detail, stack, advice, evidence)

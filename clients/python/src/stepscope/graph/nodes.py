@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..places import Stack
 
 PARAMETER, INPUT = "Parameter", "Input"  # the kinds of node that nothing in the step computes
+GRADIENT = "Gradient"  # of a parameter
 MAX_NODES = 200_000
 
 
@@ -87,6 +88,7 @@ class Call(NamedTuple):
     name: str
     stack: Stack
     operands: Sequence[str]  # as in "float32 [8, 16]"
+    node: str = ""  # that stands for it in the graph
 
 
 class Cut(NamedTuple):

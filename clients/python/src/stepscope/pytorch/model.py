@@ -300,6 +300,13 @@ class Model:
         place = self._places.get(module)
         return None if place is None else place[1]
 
+    def path_of(self, module: Module, outer: str) -> str:
+        """The scope of its operators, when it is called from the scope `outer`."""
+        scope = self.scope_of(module)
+        if scope is None:
+            return f"{outer}/{clean_name(type(module).__name__)}"
+        return f"Default/{scope}" if scope else "Default"
+
     def weights_of(self, module: Module) -> Iterable[Weight]:
         return self._weights.get(module, {}).values()
 

@@ -26,8 +26,10 @@ class FailedCall(TorchFunctionMode):
         try:
             return func(*args, **(kwargs or {}))
         except Exception:
-            operands = [*map(_signature, find_tensors((args, kwargs), []))]
-            self.call = Call(traits_of(func).name.strip("_"), source.stack() + self._tracer.site, operands)
+            name, stack = traits_of(func).name.strip("_"), source.stack() + self._tracer.site
+            operands = find_tensors((args, kwargs), [])
+            node = self._tracer.add_failed_call(name, operands, stack)
+            self.call = Call(name, stack, [*map(_signature, operands)], node)
             raise
 
 

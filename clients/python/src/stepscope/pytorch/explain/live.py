@@ -16,7 +16,18 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...graph import describe
-from ...graph.nodes import INPUT, PARAMETER, Cut, Node, Trace, Value, ancestors, clean_name, gradient_name
+from ...graph.nodes import (
+    GRADIENT,
+    INPUT,
+    PARAMETER,
+    Cut,
+    Node,
+    Trace,
+    Value,
+    ancestors,
+    clean_name,
+    gradient_name,
+)
 from ...readings import Inspection
 from .. import private, source
 from ..model import Model, Weight, unwrapped
@@ -218,7 +229,7 @@ class _Tracer:
             if value := self._parameters.get(id(tensor)):
                 value.node.name, trace.parameters[weight.name] = weight.name, value
             if parts := gradients.get(id(tensor)):
-                node = trace.gradients[weight.name] = Node(gradient_name(weight.name), "Gradient")
+                node = trace.gradients[weight.name] = Node(gradient_name(weight.name), GRADIENT)
                 span = min(part.low for part in parts), max(part.high for part in parts)
                 node.inputs, node.outputs = parts, [Value(node, parts[0].dtype, parts[0].shape, *span)]
                 trace.ends += parts

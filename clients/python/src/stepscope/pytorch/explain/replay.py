@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import Module
 from torch.utils._device import DeviceContext
 
-from ...graph.nodes import Call, Node, Trace, gradient_name
+from ...graph.nodes import GRADIENT, Call, Node, Trace, gradient_name
 from .. import private
 from ..model import Model, Weight, unwrapped
 from ..observe.call_log import Entry, LoggedCalls, Slot, results_of
@@ -253,7 +253,7 @@ class Replay:
     def _noting(self, autograd_node: Any) -> Callable[[Any], None]:
         forward = self._tracer.forward_of(autograd_node)
         shapes = [f"{value.dtype} {list(value.shape)}" for value in forward.inputs]
-        call = Call(f"the backward of {forward.word}", forward.stack, shapes)
+        call = Call(f"the backward of {forward.word}", forward.stack, shapes, forward.name)
         return lambda _: setattr(self._failed, "call", call)
 
     def _differentiate(
@@ -279,7 +279,7 @@ class Replay:
 
     def _add_gradient(self, weight: Weight, unscaled: Tensor, gradient: Tensor) -> None:
         tracer, tensor = self._tracer, self._weights[weight]
-        node = self._trace.gradients[weight.name] = Node(gradient_name(weight.name), "Gradient")
+        node = self._trace.gradients[weight.name] = Node(gradient_name(weight.name), GRADIENT)
         node.inputs = [tracer.parameter(weight, local(tensor))]
         if not self._meeting:
             node.inputs.insert(0, tracer.value_of(gradient))

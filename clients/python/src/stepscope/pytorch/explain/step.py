@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,16 +19,18 @@ from ...debugger.graph_proto import Graph
 from ...debugger.recorder import Recorder
 from ...findings import Finding
 from ...graph.arrays import Array
-from ...graph.nodes import INPUT, PARAMETER, Node, Trace, Value, gradient_name
+from ...graph.nodes import GRADIENT, INPUT, PARAMETER, Node, Trace, Value, gradient_name
 from ...places import Stack
 from ...stderr import warn
 from .. import private
 from ..model import Model, Weight
 from ..observe.call_log import LoggedCalls
 from ..tensors import local, shape_of, size_of, to_array, type_name
+from .figures import Figures
 from .operators import Names
 from .ranks import Shards, place
 from .replay import Meeting, Replay
+from .screen import Screening
 from .tracer import Observer
 
 KEPT_BYTES = 256 << 20  # of values from one replay, on the host
@@ -43,6 +46,7 @@ class Context:
     names: Names = field(default_factory=Names)
     shards: Shards = field(default_factory=Shards)
     recorder: Recorder = field(default_factory=Recorder)
+    screening: Screening = field(default_factory=Screening)
     previous: dict[str, Tensor] = field(default_factory=dict)  # parameters, as the last step used them
     is_draft: bool = True  # the graph has only the parameters and their gradients
     has_warned: bool = False
@@ -70,6 +74,7 @@ class Step:
         self._trace: Trace | None = None
         self._values: dict[tuple[str, int], Array] = {}
         self._replays = 0
+        self._is_screened = False  # the next step is to be
 
     @property
     def has_peers(self) -> bool:
@@ -155,7 +160,7 @@ class Step:
                 reader = "/".join(filter(None, ["Default", weight.scope, f"{weight.name}.read"]))
                 graph.update([parameter, _bare_node(reader, "Load", tensor, [parameter])] if is_new else [])
                 if tensor.requires_grad:
-                    graph.update([_bare_node(gradient_name(weight.name), "Gradient", tensor, [parameter])])
+                    graph.update([_bare_node(gradient_name(weight.name), GRADIENT, tensor, [parameter])])
 
     def _keep_values(self, wanted: tuple[str, int] | None) -> Trace:
         """Keeps the wanted value, and as many as fit from there on: a reader goes from node to node."""
@@ -193,35 +198,71 @@ class Step:
         return None if tensor is None else to_array(tensor)
 
     def check(self, watchpoints: Sequence[Watchpoint], parameters_only: bool) -> list[Hit]:
-        hits: list[Hit] = []
+        hits = self._check_parameters(watchpoints)
+        # One that is empty may be meant for a branch that the job has yet to take.
+        due = [each for each in watchpoints if each.operators or (each.is_empty and not self.is_sharded)]
+        if parameters_only or not due:
+            return hits
+        context, screening = self.context, self.context.screening
+        # Sharded ranks can only replay together, so none may decide by its own values.
+        self._is_screened = not self.is_sharded
+        is_cleared = not screening.is_new(self.logged) and screening.has_cleared(due, self.logged, self.scale)
+        if not is_cleared:
+            self._check_operators(due, hits)
+        if self._is_screened:
+            screening.watch(due, context.graph, context.model, list(self.weights))
+            if not is_cleared and not hits:
+                screening.clear(self.logged)
+        return hits
+
+    @torch.no_grad()
+    def _check_parameters(self, watchpoints: Sequence[Watchpoint]) -> list[Hit]:
+        watched, figures = [], Figures()
         for weight, tensor in self.weights.items():
             before = self.context.previous.get(weight.name)
             due = [w for w in watchpoints if weight.name in w.parameters]
-            due = [w for w in due if before is not None or w.condition not in conditions.CHANGES]
-            if due:
+            changes = [w for w in due if w.condition in conditions.CHANGES and before is not None]
+            others = [w for w in due if w.condition not in conditions.CHANGES]
+            watched.append((weight.name, tensor, before if changes else None, changes, others))
+            if others:
+                figures.add(tensor, others)
+        hits: list[Hit] = []
+        may_hit = figures.may_hit()
+        for name, tensor, before, changes, others in watched:
+            if due := changes + others * may_hit:
                 subject = Subject(
                     to_array(tensor).values, None if before is None else to_array(before).values
                 )
-                hits += conditions.check(due, weight.name, 0, subject)
+                hits += conditions.check(due, name, 0, subject)
+        return hits
+
+    def _check_operators(self, watchpoints: Sequence[Watchpoint], hits: list[Hit]) -> None:
+        graph = self.context.graph
+        whole = [each for each in watchpoints if each.covers(graph.operators) and not self.is_sharded]
 
         def inspect(node: Node, slot: int, tensor: Tensor) -> None:
             due = [w for w in watchpoints if node.name in w.operators]
+            if (
+                node.name not in graph and node.op != PARAMETER
+            ):  # on a branch that is taken for the first time
+                due = [dataclasses.replace(each, operators={node.name}) for each in whole]
+            value = node.outputs[slot]
             if all(watchpoint.condition == Condition.OVERFLOW for watchpoint in due):  # known already
-                hits.extend(
-                    Hit(w, node.name, slot, Verdict(hit=True)) for w in due if not node.outputs[slot].finite
-                )
+                due = [w for w in due if conditions.overflows(w, node.name, value.low, value.high)]
+                hits.extend(Hit(w, node.name, slot, Verdict(hit=True)) for w in due)
             else:
                 hits.extend(conditions.check(due, node.name, slot, Subject(to_array(tensor).values)))
 
-        if not parameters_only and any(watchpoint.operators for watchpoint in watchpoints):
-            trace = self.replay(inspect)
-            if self._trace is None and not self.is_sharded:
-                self._adopt(trace, only_new=not hits)
-        return hits
+        trace = self.replay(inspect)
+        self._is_screened &= not trace.failure
+        if self._trace is None and not self.is_sharded:
+            self._adopt(trace, only_new=not hits)
 
     @torch.no_grad()
     def remember_parameters(self, watchpoints: Iterable[Watchpoint], is_inspected: bool) -> None:
         """For the next step to compare with: those under watch, and all of a small or inspected model's."""
+        if not self._is_screened:
+            self.context.screening.stop()
         tensors = {
             weight.name: local(tensor) for weight, tensor in self.weights.items() if tensor.requires_grad
         }

@@ -109,12 +109,7 @@ class Tracer(TorchDispatchMode):
     def begin_call(self, function: Any, *_: object) -> End | None:
         if not isinstance(function, Module):
             return None
-        scope = self._model.scope_of(function)
-        if scope is None:
-            path = f"{self._scopes[-1].path}/{clean_name(type(function).__name__)}"
-        else:
-            path = f"Default/{scope}" if scope else "Default"
-        self._scopes.append(_Scope(path, function))
+        self._scopes.append(_Scope(self._model.path_of(function, self._scopes[-1].path), function))
         return self._leave_module
 
     def _leave_module(self, *_: object) -> None:
@@ -186,6 +181,20 @@ class Tracer(TorchDispatchMode):
             if self._observe is not None:
                 self._observe(node, slot, tensor)
         return are_finite
+
+    def add_failed_call(self, name: str, operands: Sequence[Tensor], stack: Stack) -> str:
+        """A node with no outputs, from which the call's inputs can be reached. Returns its name."""
+
+        def add() -> str:
+            kind = clean_name(name)
+            inputs = [self.value_of(tensor) for tensor in operands]
+            node = Node(self._name(f"{self._scopes[-1].path}/{kind}", kind, stack), kind, stack)
+            node.inputs = inputs
+            self.add(node, [])
+            return node.name
+
+        with private.without_dispatch_modes():
+            return Guard().run(add) or ""
 
     def __torch_dispatch__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None

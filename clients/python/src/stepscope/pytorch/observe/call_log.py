@@ -49,6 +49,7 @@ class Entry:
     __slots__ = (
         *("_function", "arguments", "autocast", "born", "grad_enabled", "is_random", "is_tracked", "load"),
         *("modules", "randomness", "redone", "results", "sequence", "serial", "site", "slots", "writes"),
+        "cleared_by",
     )
 
     def __init__(self, function: Callable[..., Any], serial: int, born: int) -> None:
@@ -66,6 +67,7 @@ class Entry:
         self.writes = False  # to its first argument
         self.is_random = False
         self.is_tracked = False  # a result carries a gradient
+        self.cleared_by: object = None  # the screen that saw all of it, and nothing that may be a hit
         self.load = 0  # bytes held
         self.redone = 0  # if its results are not to be held: the entries that it takes to make them again
 

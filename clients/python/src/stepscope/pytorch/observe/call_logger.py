@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -106,6 +106,19 @@ class Follower(Protocol):
     def note_write(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None: ...
 
 
+class Screen(Protocol):
+    """One who looks at what the outermost calls and the backward pass compute."""
+
+    def begin_call(self, is_wrapped: bool) -> None:
+        """`is_wrapped` is for a module, and for what comes to `call_function`."""
+
+    def call_function(self, function: Any, /, *args: Any, **kwargs: Any) -> Any: ...
+
+    def end_call(self, entry: Entry) -> None: ...
+
+    def expect_backward(self, logged: LoggedCalls) -> None: ...
+
+
 class _Current(threading.local):
     logger: CallLogger | None = None
     is_opaque = True  # nobody wants to know of the calls that this thread makes just now
@@ -121,6 +134,7 @@ class CallLogger(TorchFunctionMode):
         super().__init__()
         self.patches, self.log, self.scaling = patches, CallLog(), Scaling()
         self.listener: Listener | None = None
+        self.screen: Screen | None = None
         self.is_busy = False  # inside an outermost call
         self.is_muted = False  # backward passes and updates are not the job's steps just now
         self.is_replaying = False
@@ -144,13 +158,19 @@ class CallLogger(TorchFunctionMode):
     def stop(self) -> None:
         current.logger, current.is_opaque = None, True
         self.log, self.listener, self.derived, self._failed = CallLog(), None, None, None
+        self.screen = None
 
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
         if private.is_compiling() or current.is_opaque or id(func) in self._passed_on:
             return func(*args, **(kwargs or {}))
-        return self.patches.around(self._begin_function, func, args, kwargs or {})
+        if self.screen is None or self.is_busy:
+            return self.patches.around(self._begin_function, func, args, kwargs or {})
+        screened = partial(self.screen.call_function, func)
+        return self.patches.around(
+            lambda _, *call: self._begin_function(func, *call), screened, args, kwargs or {}
+        )
 
     def _hide(self) -> bool:
         count = private.count_function_modes()
@@ -197,7 +217,9 @@ class CallLogger(TorchFunctionMode):
         entry = self._begin_entry(function, args, kwargs, traits) if is_outermost else None
         end_listening = None if listener is None else listener.begin_call(function, args, kwargs)
         come_back = self.stand_aside(listener is not None and listener.looks_inside(function))
-        first_node = private.next_sequence_number()
+        first_node, screen = private.next_sequence_number(), self.screen if entry else None
+        if screen is not None:
+            screen.begin_call(traits is not None or isinstance(function, Module))
 
         def end(returned: Any, error: BaseException | None) -> None:
             come_back(None, None)
@@ -206,6 +228,8 @@ class CallLogger(TorchFunctionMode):
             if not is_outermost:
                 return
             self._open = None
+            if screen is not None and entry is not None:
+                screen.end_call(entry)
             if error is not None:
                 self.note_outcome(error, self.log.leading_to(entry) if entry else LoggedCalls(()))
             elif entry is not None:
@@ -251,6 +275,8 @@ class CallLogger(TorchFunctionMode):
         entry, self._open = self._open, None
         logged = self.log.take(roots, gradients, retained)
         if entry is None:
+            if self.screen is not None:
+                self.screen.expect_backward(logged)
             return logged
         return self.log.leading_to(entry)._replace(root_gradients=gradients, site=logged.site, is_inside=True)
 
