@@ -304,7 +304,8 @@ def test_a_job_that_replaces_another_is_offered_its_watchpoints(attach, start_jo
 
 def test_a_lost_job_is_told_and_its_next_run_takes_over_in_place(attach, start_job):
     page = attach("finding")
-    page.tab.click("Run until NaN/Inf")
+    page.tab.click("Add watchpoints")
+    page.tab.click("Continue")
     page.expect_tensor("fc1.weight:0")
     page.job.kill()
     banner = page.tab.text(re.compile(r"The job was lost at \d"))
@@ -317,7 +318,7 @@ def test_a_lost_job_is_told_and_its_next_run_takes_over_in_place(attach, start_j
     page.expect_status("Paused at step 0")
     expect(banner).to_be_hidden()
     expect(page.finding).to_be_hidden()
-    expect(page.watchpoints).to_contain_text("NaN or Inf all nodes")
+    expect(page.watchpoints).to_contain_text("NaN or Inf, but no mask all nodes")
 
 
 def test_the_view_outlasts_the_server(attach, server):
@@ -343,7 +344,7 @@ def test_ranks_and_suggested_watchpoints(server, browser, start_job):
     page = DebuggerPage(browser.open(server, "#/debug?node=images"))
     page.expect_status("Paused at step 0")
     page.tab.click("Add watchpoints")
-    expect(page.watchpoints).to_contain_text("NaN or Inf all nodes")
+    expect(page.watchpoints).to_contain_text("NaN or Inf, but no mask all nodes")
     page.step_to(1)
     page.find("images")
     page.tab.role("combobox", "Rank").select_option(index=1)
@@ -427,3 +428,50 @@ def test_a_silent_fault_shows_its_related_lines_and_a_picture(server, browser):
     page.tab.click(page.tab.text("Figures"))
     expect(page.finding.get_by_role("definition")).to_have_text(["5"])
     page.tab.audit("debugger-evidence")
+
+
+def test_a_run_until_nan_leaves_no_watchpoint(attach, server):
+    page = attach("side")
+    page.tab.click("Run until NaN/Inf")
+    page.expect_status("Paused at step 5, 2 hits")
+    expect(page.watchpoints.get_by_role("listitem")).to_have_count(0)
+    assert not list(server.workspace.glob("watchpoints/*"))
+
+
+def test_one_ranks_values_never_show_under_another(server, browser, start_job):
+    start_job("none", 0, 2)
+    start_job("none", 1, 2)
+    page = DebuggerPage(browser.open(server, "#/debug?node=images&rank=1"))
+    page.expect_status("Paused at step 0")
+    page.step_to(1)
+    page.expect_tensor("data/images:0")
+    page.tab.click("Continue")
+    expect(page.tensor).to_contain_text("from step 1")
+    page.tab.role("combobox", "Rank").select_option(index=0)
+    expect(page.tensor).to_contain_text("No values for now")
+    expect(page.cursor).to_have_count(0)
+    expect(page.node).not_to_contain_text("finite")
+
+
+def test_a_threshold_hit_opens_at_the_element_that_passed_it(attach, server):
+    page = attach("none")
+    images = tensors(1)["images"]
+    limit = float(images.max()) - 1e-5
+    Driver(server).watch("tensor_too_large", ["data/images"], max_gt=limit)
+    page.tab.click("Continue")
+    page.expect_tensor("data/images:0")
+    index = np.unravel_index(images.argmax(), images.shape)
+    expect(page.index).to_have_value(f"[{','.join(map(str, index))}]")
+    shown_limit, shown_value = re.search(r"max > (\S+), was (\S+)", page.hits.first.inner_text()).groups()
+    assert float(shown_limit) < float(shown_value)
+
+
+def test_the_step_box_takes_a_count_as_people_write_it(attach, server):
+    page = attach("none")
+    box = page.tab.role("textbox", "Steps at a time")
+    box.fill("many")
+    expect(page.tab.role("button", "Step", exact=True)).to_have_attribute("title", re.compile("whole number"))
+    box.fill("1,000")
+    with page.tab.page.expect_request(re.compile("/run$")) as request:
+        page.tab.press("Enter")
+    assert request.value.post_data_json == {"steps": 1000}

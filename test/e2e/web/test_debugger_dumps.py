@@ -163,3 +163,25 @@ def test_a_folder_that_is_no_dump_is_refused_in_place(server, browser):
     tab.allow("400")
     expect(tab.role("alert")).to_contain_text("nothing")
     expect(tab.text("Error 5054B285")).to_be_visible()
+
+
+def test_hits_are_those_of_the_step_in_view(dump, server, browser):
+    page = DebuggerPage(browser.open(server, "#/debug?dump=./night/dump&step=6"))
+    page.expect_status("Step 6 of 7")
+    Session.of_dump(server, "night/dump").watch()
+    page.tab.press(".")
+    expect(page.hits.first).to_contain_text("sqrt")
+    page.expect_status("Step 7 of 7")
+    page.tab.press(",")
+    page.expect_status("Step 6 of 7")
+    expect(page.hits).to_have_count(0)
+    assert not any(node["hits"] for node in Session.of_dump(server, "night/dump").status("/nodes")["nodes"])
+
+
+def test_a_dump_that_is_deleted_under_the_page_says_so(dump, server, browser):
+    page = DebuggerPage(browser.open(server, "#/debug?dump=./night/dump"))
+    page.expect_tensor("sqrt")
+    shutil.rmtree(dump)
+    page.tab.allow("status of 400")
+    page.find("weight.grad")
+    expect(page.tensor).to_contain_text("has been deleted or moved")

@@ -73,6 +73,8 @@ export interface Finding extends Frame {
   /** Of a difference between dumps: the output, and where in it the largest is. */
   slot?: number;
   index?: number[] | null;
+  /** What the other dump calls it. */
+  other_name?: string;
 }
 
 export interface Hit {
@@ -111,6 +113,8 @@ export interface Coverage {
   /** Whether it covers all of its condition's category. */
   whole: boolean;
   named: NodeName[];
+  /** Nodes that were added to it by name, and that the graph lacks. */
+  missing: NodeName[];
   at_node: "all" | "some" | "none" | null;
 }
 

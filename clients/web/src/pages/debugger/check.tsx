@@ -11,7 +11,14 @@ export interface Progress {
   progress: number;
   tensors: number;
   unreadable: number;
+  missing: number;
   faults: string[];
+}
+
+/** What had to be left out, or "". */
+export function gapsOf({ unreadable, missing, faults }: Progress): string {
+  const counts = [unreadable && t.unreadable(unreadable), missing && t.notDumped(missing)];
+  return [...counts, faults[0]].filter(Boolean).join(" ");
 }
 
 export const SECONDS_A_TURN = 0.5;
@@ -44,13 +51,13 @@ export function DumpCheck() {
       </Banner>
     );
   }
-  if (!data || (data.done && session.finding_count && !data.unreadable)) return null;
+  if (!data || (data.done && session.finding_count && !gapsOf(data))) return null;
   return (
-    <Banner tone={data.unreadable ? "warning" : data.done ? "good" : "accent"} onClose={close}>
+    <Banner tone={gapsOf(data) ? "warning" : data.done ? "good" : "accent"} onClose={close}>
       {!data.done
         ? t.checking(Math.floor(100 * data.progress))
         : !session.finding_count && t.checked(data.tensors)}{" "}
-      {data.unreadable > 0 && `${t.unreadable(data.unreadable)} ${data.faults[0] ?? ""}`}
+      {gapsOf(data)}
     </Banner>
   );
 }

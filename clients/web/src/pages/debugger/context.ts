@@ -4,7 +4,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { getJson, postJson } from "@/core/api";
 import { type HistoryMode, numberParam, type Params, param, setParams } from "@/core/router";
-import { refreshSessions, type Session } from "@/core/sessions";
+import { refreshSessions, type Session, sessions } from "@/core/sessions";
 import { type NodeDetail, nonFinite, type Slot, sessionPath } from "./api";
 import { t } from "./strings";
 
@@ -69,22 +69,32 @@ export interface Selection {
   rank?: number;
   slot?: number | string;
   slots?: Slot[];
+  at?: Start;
 }
 
-const NO_PLACE: Params = { slice: "", cell: "", swap: "", view: "" };
+/** The element that a tensor opens at, as the address has it. Without one, it is the first NaN or infinity. */
+export type Start = "max" | "min" | "largest" | "zero";
+
+const NO_PLACE: Params = { slice: "", cell: "", swap: "", view: "", at: "" };
 
 /** Where the tensor viewer looks, which the address leaves out until the user has moved it. */
-export const viewed = signal<{ shape: readonly number[]; place: Params } | undefined>(undefined);
+export const viewed = signal<{ shape: readonly number[]; place: Params; isFaulty: boolean } | undefined>(
+  undefined,
+);
 
-/** A finite tensor of the shape in view opens at the same element, which is often the cause of a NaN. */
+/**
+ * A finite tensor of the shape in view opens at the same element, which is often the cause of a NaN. One of
+ * another shape, such as a divisor that was broadcast, opens at its zero.
+ */
 export function placeFor(slot: Slot | undefined): Params {
-  const { shape, place } = viewed.peek() ?? {};
-  const isAlike = slot?.statistics && !nonFinite(slot.statistics) && `${slot.shape}` === `${shape}`;
-  return { ...NO_PLACE, ...(isAlike && place) };
+  const { shape, place, isFaulty } = viewed.peek() ?? {};
+  if (!slot?.statistics || nonFinite(slot.statistics)) return NO_PLACE;
+  if (`${slot.shape}` === `${shape}`) return { ...NO_PLACE, ...place };
+  return { ...NO_PLACE, at: isFaulty && slot.statistics.zero ? "zero" : "" };
 }
 
 /** Selects a node and shows its tensor. The place in that tensor stays if it is shown already. */
-export function select({ name, graph_name, rank, slot, slots }: Selection, mode?: HistoryMode): void {
+export function select({ name, graph_name, rank, slot, slots, at }: Selection, mode?: HistoryMode): void {
   const tensor = Number(slot) ? `${name}:${slot}` : "";
   setParams(
     {
@@ -93,6 +103,7 @@ export function select({ name, graph_name, rank, slot, slots }: Selection, mode?
       node: name,
       tensor,
       ...((name !== param("node") || tensor !== param("tensor")) && placeFor(slots?.[0])),
+      ...(at && { ...NO_PLACE, at }),
     },
     mode,
   );
@@ -119,14 +130,28 @@ export async function change<T>(session: Session, route: string, body: object = 
   }
 }
 
-/** As `change`, for what makes the session go on. Requests for the values that it leaves are dropped first. */
-export async function leave(session: Session, route: string, body: object = {}): Promise<void> {
+async function whileLeaving(session: Session, action: () => Promise<unknown>): Promise<void> {
   leaving.value = session.id;
   try {
-    await change(session, route, body);
+    await action();
   } finally {
     leaving.value = "";
   }
 }
 
-export const jumpTo = (session: Session, step: number): Promise<void> => leave(session, "jump", { step });
+/** As `change`, for what makes the session go on. Requests for the values that it leaves are dropped first. */
+export const leave = (session: Session, route: string, body: object = {}): Promise<void> =>
+  whileLeaving(session, () => change(session, route, body));
+
+/** Whether this tab has jumped since the selection last followed a stop. A jump leaves the selection alone. */
+export const hasJumped = signal(false);
+
+/** A jump drops the hits of the step that it leaves, and the new step is then checked. */
+export const jumpTo = (session: Session, step: number): Promise<void> =>
+  whileLeaving(session, async () => {
+    await change(session, "jump", { step });
+    hasJumped.value = true;
+    const now = sessions.peek()?.find(({ id }) => id === session.id);
+    if (now?.enable_recheck && now.watchpoints.some(({ enabled }) => enabled))
+      await change(session, "recheck");
+  });

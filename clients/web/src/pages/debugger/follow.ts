@@ -4,7 +4,7 @@ import { announce } from "@/core/announce";
 import { type Params, param, setParams } from "@/core/router";
 import type { Session } from "@/core/sessions";
 import type { Finding, Hit, Hits, NodeName } from "./api";
-import { act, type Debugged, jumpTo, select } from "./context";
+import { act, type Debugged, hasJumped, jumpTo, type Start, select } from "./context";
 
 let wantsHit = false;
 
@@ -20,8 +20,23 @@ export function expectFinding(): void {
   wantsFinding = true;
 }
 
-export const selectHit = ({ node_name, graph_name, rank, slot }: Hit): void =>
-  select({ name: node_name, graph_name, rank, slot });
+/** The element that decides each measure. */
+const STARTS: Record<string, Start | undefined> = {
+  max_gt: "max",
+  max_lt: "max",
+  mean_gt: "max",
+  min_gt: "min",
+  min_lt: "min",
+  mean_lt: "min",
+  abs_mean_gt: "largest",
+  max_min_gt: "largest",
+  zero_percentage_ge: "zero",
+};
+
+export function selectHit({ node_name, graph_name, rank, slot, watchpoint }: Hit): void {
+  const passed = watchpoint.watch_condition.params.find(({ actual_value }) => actual_value != null);
+  select({ name: node_name, graph_name, rank, slot, at: STARTS[passed?.name ?? ""] });
+}
 
 /** A dump goes to the finding's step. A live job has stopped at it, or left it for good. */
 function showStep(session: Session, { step }: Finding): void {
@@ -105,9 +120,10 @@ export function useFollowing(
         );
       Object.assign(memory, { hit: key, moment });
       wantsHit = false;
+      hasJumped.value = false;
     }
     // A failure here only leaves the selection where it was; the panes show their own.
-    if (isNewStop) follow(keepsAddress || !!unseen).catch(() => {});
+    if (isNewStop) follow(keepsAddress || !!unseen || (hasJumped.peek() && !wantsHit)).catch(() => {});
     return () => controller.abort();
   }, [settled, moment, findings]);
 }

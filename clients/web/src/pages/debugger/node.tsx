@@ -81,10 +81,13 @@ export function NodePane({ trace, onTrace }: { trace: Trace | undefined; onTrace
   const shown = useRef("");
   const subject = JSON.stringify([rank, graph, path]);
   // While the job runs, the figures of its last stop stay.
-  const detail = useResource(
-    !!path && (!busy || shown.current !== subject) && ((abort) => describeNode(debugged, path, abort)),
+  const loaded = useResource(
+    !!path &&
+      (!busy || shown.current !== subject) &&
+      (async (abort) => ({ rank, ...(await describeNode(debugged, path, abort)) })),
     [subject, moment, busy],
   );
+  const detail = { ...loaded, data: loaded.data?.rank === rank ? loaded.data : undefined };
   const node = path && !detail.loading ? detail.data : undefined;
   useEffect(() => {
     if (!node) return;

@@ -2,7 +2,6 @@ import { useEffect, useState } from "preact/hooks";
 import { announce } from "@/core/announce";
 import { deleteAt } from "@/core/api";
 import { type Command, perform, useCommands } from "@/core/commands";
-import { clamp } from "@/core/format";
 import { href, navigate, setParams } from "@/core/router";
 import { refreshSessions, type Session } from "@/core/sessions";
 import { CommandButton, Select } from "@/ui/controls";
@@ -13,10 +12,17 @@ import { act, change, type Debugged, leave, useDebugged } from "./context";
 import { expectHit } from "./follow";
 import { StepSlider } from "./slider";
 import { t } from "./strings";
-import { watchAllForOverflow } from "./watching";
+import { watchUntilNaN } from "./watching";
 import { SessionPicker, savedStepOf } from "./welcome";
 
 const MOST_STEPS = 2 ** 31 - 1;
+
+/** A count as people type it: 1000, 1,000, 1 000 or 1e3. Anything else gives undefined. */
+function readSteps(text: string): number | undefined {
+  const isGrouped = /^\d{1,3}([,.'_\s]\d{3})+$/.test(text.trim());
+  const steps = Number(isGrouped ? text.replace(/\D/g, "") : text.trim() || 1);
+  return Number.isInteger(steps) && steps > 0 ? Math.min(steps, MOST_STEPS) : undefined;
+}
 
 function statusOf({ session, busy }: Debugged): { text: string; state: string } {
   const { step, total_steps, node_name, hit_count } = session;
@@ -70,7 +76,7 @@ export function RunBar() {
   const debugged = useDebugged();
   const { session, busy } = debugged;
   const [typed, setTyped] = useState("1");
-  const steps = clamp(Math.round(Number(typed)) || 1, 1, MOST_STEPS);
+  const steps = readSteps(typed);
   const [confirming, setConfirming] = useState(false);
   const isDump = session.source === "dump";
   const status = statusOf(debugged);
@@ -93,7 +99,7 @@ export function RunBar() {
   const step = {
     title: t.step,
     keys: ["n", "F10"],
-    disabled,
+    disabled: disabled || (!steps && t.badStepCount),
     run: () => act(() => leave(session, "run", { steps })),
   };
   const nextNode = {
@@ -105,7 +111,7 @@ export function RunBar() {
   const untilNaN = {
     title: t.untilNaN,
     disabled,
-    run: () => act(() => watchAllForOverflow(debugged).then(runOn)),
+    run: () => act(() => watchUntilNaN(debugged).then(runOn)),
   };
   const removable = isDump || (session.name !== null && session.state === "pending");
   const end: Command = removable
@@ -134,10 +140,11 @@ export function RunBar() {
         <input
           inputMode="numeric"
           aria-label={t.stepCount}
-          title={t.stepCount}
+          title={steps ? t.stepCount : t.badStepCount}
           value={typed}
           onInput={({ currentTarget }) => setTyped(currentTarget.value)}
-          onBlur={() => setTyped(`${steps}`)}
+          aria-invalid={!steps}
+          onBlur={() => steps && setTyped(`${steps}`)}
           onKeyDown={({ key, currentTarget }) => {
             if (key !== "Enter") return;
             currentTarget.blur();

@@ -35,6 +35,7 @@ export const t = {
   pause: "Pause",
   step: "Step",
   stepCount: "Steps at a time",
+  badStepCount: "Give a whole number of steps, such as 1,000.",
   nextNode: "Next node",
   runToNode: "Run to this node",
   untilNaN: "Run until NaN/Inf",
@@ -77,8 +78,7 @@ export const t = {
     mismatch: "This job's MindSpore is older than 1.5, and speaks another protocol.",
     node_too_large: "The graph has more nodes than --max-graph-node-size allows.",
   } as Record<string, string | undefined>,
-  suggestion:
-    "Watch for the usual faults? NaN/Inf, vanishing gradients, zeros, saturation and weights that jump.",
+  suggestion: "Watch for the usual faults, such as NaN/Inf and activations that die or saturate?",
   acceptSuggestion: "Add watchpoints",
   hadWatchpoints: (count: number) => `The job before had ${plural(count, "watchpoint")}.`,
   restore: "Restore",
@@ -86,6 +86,7 @@ export const t = {
   checked: (tensors: number) =>
     tensors ? `No fault was found in ${plural(tensors, "tensor")}.` : "This dump holds no values to check.",
   unreadable: (count: number) => `${plural(count, "file")} could not be read.`,
+  notDumped: (count: number) => `${plural(count, "tensor")} ${count === 1 ? "was" : "were"} not dumped.`,
   checkAgain: "Check again",
   compare: "Compare",
   compareWith: "Compare with another dump",
@@ -100,6 +101,13 @@ export const t = {
       : `No tensor of this dump pairs up with one of ${other}.`,
   onlyIn: (tensors: number, steps: number, dump: string) =>
     `${dump} has ${[steps && plural(steps, "more step"), tensors && plural(tensors, "more tensor")].filter(Boolean).join(" and ")}.`,
+  tolerances: { rtol: "Relative tolerance", atol: "Absolute tolerance" },
+  toleranceHint: "Values a and b differ if |a − b| > absolute + relative × |b|.",
+  badTolerance: "Give a number, 0 or more.",
+  edits: (here: number, there: number) =>
+    `Operators: ${formatCount(here)} only here, ${formatCount(there)} only there`,
+  operatorsOf: (dump: string) => `Only in ${dump}`,
+  here: "this dump",
   thisDump: "This one",
   thatDump: "The other",
   otherSide: "See the other dump here",
@@ -169,6 +177,9 @@ export const t = {
   noConditions: "This job's backend checks no watchpoints.",
   useWatchpoint: (id: number) => `Stop at watchpoint ${id}`,
   deleteWatchpoint: (id: number) => `Delete watchpoint ${id}`,
+  matchesNothing: "matches nothing",
+  someUnmatched: (count: number) => `${formatCount(count)} not found`,
+  notInGraph: (names: string[]) => `The graph has nothing that stands for ${names.slice(0, 5).join(", ")}.`,
   onlyItsHits: "Show only its hits",
   recheck: "Check this step again",
   nothingToRecheck: "No watchpoint has changed.",
@@ -181,6 +192,7 @@ export const t = {
   } as Record<string, string | undefined>,
   conditions: {
     tensor_overflow: "NaN or Inf",
+    tensor_overflow_unmasked: "NaN or Inf, but no mask",
     tensor_too_large: "Too large",
     tensor_too_small: "Too small",
     tensor_all_zero: "All zero",

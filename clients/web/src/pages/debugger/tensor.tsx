@@ -10,20 +10,18 @@ import { Badge, Button, CommandButton, Name, Segmented } from "@/ui/controls";
 import { Pane } from "@/ui/panes";
 import { Async, Empty } from "@/ui/states";
 import { cursorOf, type Place, placeAt, TensorView } from "@/views/tensor/view";
-import { nonFinite, sessionPath, type TensorSummary } from "./api";
+import { nonFinite, sessionPath } from "./api";
 import { act, useDebugged, viewed } from "./context";
 import { shownTensor } from "./slots";
 import { type Find, StatisticsPanel } from "./statistics";
 import { t } from "./strings";
-import { lookUp, sourceOf, type View } from "./values";
+import { lookUp, type Shown, sourceOf, type View } from "./values";
 
 const VIEWS = Object.keys(t.viewNames) as View[];
 
-/** Until the user moves it, the cursor is on the first NaN or infinity. */
-function placeIn({ first, shape }: TensorSummary): Place {
+function placeIn({ start, summary }: Shown): Place {
   const place = { slice: param("slice"), cell: param("cell"), transposed: !!param("swap") };
-  const fault = first.nan[0] ?? first.pos_inf[0] ?? first.neg_inf[0];
-  return fault && !place.cell && !place.slice ? placeAt(place, fault, shape) : place;
+  return start && !place.cell && !place.slice ? placeAt(place, start, summary.shape) : place;
 }
 
 const paramsOf = ({ slice, cell, transposed }: Place) => ({ slice, cell, swap: transposed });
@@ -35,20 +33,31 @@ export function TensorPane() {
   const name = shownTensor(debugged.node);
   const wanted = VIEWS.find((view) => view === param("view")) ?? "";
   const [insisted, setInsisted] = useState("");
-  const lookup = useResource(
+  const [owner, at] = [`${rank}/${graph}`, param("at")];
+  const loaded = useResource(
     !!name &&
       !busy &&
-      (async (abort) => ({ moment, ...(await lookUp(debugged, name, wanted, insisted === name, abort)) })),
-    [rank, graph, name, wanted, moment, insisted],
+      (async (abort) => ({
+        moment,
+        owner,
+        ...(await lookUp(debugged, name, wanted, at, insisted === name, abort)),
+      })),
+    [owner, name, wanted, at, moment, insisted],
   );
   const isLongBusy = useSettled(!!busy, 200);
-  const { data } = lookup;
+  // Ranks have the same names, so one's values would pass for another's.
+  const data = loaded.data?.owner === owner ? loaded.data : undefined;
+  const lookup = { ...loaded, data };
   const shown = name && (!busy || data?.shown?.name === name) ? data?.shown : undefined;
   const isCurrent = data?.moment === moment;
   const source = useMemo(() => shown && sourceOf(debugged, shown, isCurrent), [shown, busy, isCurrent]);
 
   useEffect(() => {
-    viewed.value = shown && { shape: shown.summary.shape, place: paramsOf(placeIn(shown.summary)) };
+    viewed.value = shown && {
+      shape: shown.summary.shape,
+      place: paramsOf(placeIn(shown)),
+      isFaulty: !!nonFinite(shown.summary.statistics),
+    };
   });
 
   const finding = useRef(Promise.resolve());
@@ -57,7 +66,7 @@ export function TensorPane() {
     async function search() {
       if (!shown) return;
       const { shape } = shown.summary;
-      const from = cursorOf(placeIn(shown.summary), shape).join();
+      const from = cursorOf(placeIn(shown), shape).join();
       const { index, value } = await get<{ index: number[] | null; value: string }>("tensor/find", {
         ...shown.operand,
         kind,
@@ -65,7 +74,7 @@ export function TensorPane() {
         from,
       });
       if (!index) return;
-      setPlace(placeAt(placeIn(shown.summary), index, shape));
+      setPlace(placeAt(placeIn(shown), index, shape));
       announce(t.foundAt(formatNumber(value), index));
     }
     finding.current = finding.current.then(() => act(search));
@@ -111,7 +120,7 @@ export function TensorPane() {
         {(found) =>
           found.shown ? (
             source && (
-              <TensorView source={source} place={placeIn(found.shown.summary)} onPlace={setPlace}>
+              <TensorView source={source} place={placeIn(found.shown)} onPlace={setPlace}>
                 <StatisticsPanel summary={found.shown.summary} busy={busy} onFind={find} />
               </TensorView>
             )

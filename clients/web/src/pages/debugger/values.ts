@@ -4,7 +4,7 @@ import type { Params } from "@/core/router";
 import { formatSlice } from "@/views/tensor/plane";
 import type { TensorSource } from "@/views/tensor/source";
 import { sessionPath, type TensorSummary } from "./api";
-import { type Debugged, describeNode } from "./context";
+import { type Debugged, describeNode, type Start } from "./context";
 import { t } from "./strings";
 
 /** As in the address. */
@@ -22,6 +22,8 @@ export interface Shown {
   view: View;
   hasPrevious: boolean;
   summary: TensorSummary;
+  /** Where the cursor is until the user moves it. */
+  start: number[] | undefined;
   /** What names these values to the tensor routes. */
   operand: Params;
 }
@@ -39,10 +41,25 @@ const unless = (code: string) => (error: unknown) => {
   throw error;
 };
 
+/** For each start, an expression of the tensor `x` that is zero there. */
+const ZERO_AT: Record<Start, string> = {
+  max: "x != x.max()",
+  min: "x != x.min()",
+  largest: "abs(x) != abs(x).max()",
+  zero: "x",
+};
+
+async function findStart({ get }: Debugged, name: string, at: string, abort: AbortSignal) {
+  const expr = ZERO_AT[at as Start]?.replace(/\bx\b/g, () => `\`${name}\``);
+  const found = expr && (await get<{ index: number[] | null }>("tensor/find", { expr, kind: "zero" }, abort));
+  return (found && found.index) || undefined;
+}
+
 export async function lookUp(
   debugged: Debugged,
   name: string,
   wanted: View,
+  at: string,
   insists: boolean,
   abort: AbortSignal,
 ): Promise<Lookup> {
@@ -64,12 +81,15 @@ export async function lookUp(
   // Only asking tells whether the job has kept the step before.
   const other = wanted && now.has_previous && (await summaryOf(wanted).catch(unless("NO_PREVIOUS")));
   const view = other ? wanted : "";
+  const summary = other || now;
+  const fault = summary.first.nan[0] ?? summary.first.pos_inf[0] ?? summary.first.neg_inf[0];
   return {
     shown: {
       name,
       view,
       hasPrevious: wanted ? !!other : now.has_previous,
-      summary: other || now,
+      summary,
+      start: fault ?? (now.statistics.count ? await findStart(debugged, name, at, abort) : undefined),
       operand: operandOf(view),
     },
   };

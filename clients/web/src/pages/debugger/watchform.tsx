@@ -53,6 +53,7 @@ function useMeasure(node: Node | undefined, parameter: string | undefined): stri
 
 function suits({ node }: Subject, condition: string): boolean {
   if (!node || node.kind === "scope" || ["tensor", "operator"].includes(targetOf(condition))) return true;
+  if (node.type === "Gradient") return targetOf(condition) === "gradient";
   return node.kind === "parameter" && /^weight_(change|not|init)/.test(condition);
 }
 

@@ -1,6 +1,6 @@
 /** Watchpoints: how they read, and how they are made. */
-import { deleteAt, postJson } from "@/core/api";
-import { formatNumber } from "@/core/format";
+import { deleteAt, getJson, postJson } from "@/core/api";
+import { formatNumber, type WireNumber } from "@/core/format";
 import type { Params } from "@/core/router";
 import { refreshSessions, type Session, type WatchCondition } from "@/core/sessions";
 import { type Coverage, type NodeName, sessionPath } from "./api";
@@ -23,11 +23,18 @@ export const conditionName = (id: string): string => t.conditions[id] ?? id;
 /** "tensor", "operator", "weight", "gradient" or "activation". */
 export const targetOf = (id: string): string => id.split("_", 1)[0] ?? "";
 
+/** As many as tell the two apart. */
+function digitsFor(limit: WireNumber, actual: WireNumber | null | undefined): number {
+  const all = Array.from({ length: 14 }, (_, more) => 4 + more);
+  return all.find((digits) => formatNumber(limit, digits) !== formatNumber(actual, digits)) ?? 4;
+}
+
 /** Its thresholds, each with the value that met it if there is one; or else its name. */
 export function describe({ id, params }: Condition): string {
   const parts = params.map(({ name, value, actual_value }) => {
-    const threshold = `${splitParameter(name).label} ${formatNumber(value)}`;
-    return actual_value == null ? threshold : `${threshold}, ${t.was(formatNumber(actual_value))}`;
+    const digits = digitsFor(value, actual_value);
+    const threshold = `${splitParameter(name).label} ${formatNumber(value, digits)}`;
+    return actual_value == null ? threshold : `${threshold}, ${t.was(formatNumber(actual_value, digits))}`;
   });
   return params.some(({ name }) => name !== "rtol") ? parts.join(" ") : conditionName(id);
 }
@@ -112,12 +119,11 @@ export async function leavesFor({ get }: Debugged, condition: string, tests: Par
   return nodes;
 }
 
-export async function watchAllForOverflow(debugged: Debugged): Promise<void> {
-  const condition = { id: "tensor_overflow", params: [] };
-  const whole = (await getCoverage(debugged)).filter((each) => each.whole).map(({ id }) => id);
-  const exists = debugged.session.watchpoints.some(
-    ({ id, enabled, watch_condition }) =>
-      enabled && watch_condition.id === condition.id && whole.includes(id),
+/** For the next run only. MindSpore's devices cannot tell a mask from a fault. */
+export async function watchUntilNaN({ session }: Debugged): Promise<void> {
+  const { conditions } = await getJson<{ conditions: { id: string }[] }>(
+    sessionPath(session.id, "conditions"),
   );
-  if (!exists) await createWatchpoint(debugged, condition);
+  const id = conditions.find((each) => each.id === "tensor_overflow_unmasked")?.id ?? "tensor_overflow";
+  await postJson(sessionPath(session.id, "watchpoints"), { condition: { id, params: [] }, temporary: true });
 }

@@ -3,7 +3,7 @@ import { useCommands } from "@/core/commands";
 import { type Resource, useResource } from "@/core/resource";
 import { numberParam, setParams } from "@/core/router";
 import { refreshSessions } from "@/core/sessions";
-import { Button, CommandButton } from "@/ui/controls";
+import { Badge, Button, CommandButton } from "@/ui/controls";
 import { Pane } from "@/ui/panes";
 import { lastSegment } from "@/views/graph/source";
 import { type Coverage, type Node, sessionPath } from "./api";
@@ -24,10 +24,21 @@ export function useCoverage(node = ""): Resource<Coverage[]> {
 }
 
 function reach(condition: string, coverage: Coverage | undefined): string {
-  if (!coverage) return "";
+  if (!coverage?.leaves) return "";
   if (coverage.whole) return t.covers[targetOf(condition)] ?? "";
   const [only, other] = coverage.named;
   return only && !other ? lastSegment(only.name) : t.matchCount(coverage.leaves);
+}
+
+function Unmatched({ coverage }: { coverage: Coverage | undefined }) {
+  const { graph } = useDebugged();
+  if (!coverage || !graph || (coverage.leaves && !coverage.missing.length)) return null;
+  const names = coverage.missing.map(({ name }) => name);
+  return (
+    <Badge tone="warning" title={names.length ? t.notInGraph(names) : undefined}>
+      {coverage.leaves ? t.someUnmatched(names.length) : t.matchesNothing}
+    </Badge>
+  );
 }
 
 export function Watchpoints() {
@@ -94,6 +105,7 @@ export function Watchpoints() {
                 </span>
               </span>
             </button>
+            <Unmatched coverage={coverage?.find((each) => each.id === id)} />
             <Button
               kind="quiet"
               icon="trash"
