@@ -403,6 +403,13 @@ void target_add_hits(struct session *session, struct rank *rank, struct hits *hi
     interrupt(session);
 }
 
+void target_drop_hits(struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        hits_clear(&(*rank)->hits);
+    session_touch(session);
+}
+
 void target_pause(struct session *session, bool ends_job)
 {
     session->is_ending |= ends_job;

@@ -45,6 +45,7 @@ void target_replace_findings(struct session *session, const struct findings *fin
 
 /* Every rank stays at this step, with hits or none. It takes them all, to show when the rank next stops. */
 void target_add_hits(struct session *session, struct rank *rank, struct hits *hits);
+void target_drop_hits(struct session *session); /* as those of a step that a dump has left */
 
 /* Every rank stops, at a step that all can reach. With `ends_job` they are then told to exit. */
 void target_pause(struct session *session, bool ends_job);

@@ -194,11 +194,16 @@ static bool pair_item(struct alignment *alignment)
     return true;
 }
 
-/* It changes nothing, or it adds up some of a tensor's gradients, in an order that any edit may change. */
+/* Autograd adds up a tensor's gradients in an order that any edit may change. */
+static bool is_gradient_sum(const struct item *item)
+{
+    return item->is_backward && item->is_numbered &&
+           span_is(node_type(item->ref.graph, item->ref.node), "add");
+}
+
 static bool is_passive(const struct item *item)
 {
-    return item->passes_on != NO_ITEM || (item->is_backward && item->is_numbered &&
-                                          span_is(node_type(item->ref.graph, item->ref.node), "add"));
+    return item->passes_on != NO_ITEM || is_gradient_sum(item);
 }
 
 static bool takes_part(const struct alignment *alignment, const struct side *side, const struct item *item)
@@ -493,11 +498,44 @@ bool alignment_is_alone(const struct alignment *alignment, int side, const struc
     return item && item->partner == NO_ITEM;
 }
 
-bool alignment_is_passive(const struct alignment *alignment, const struct dumped_node *node)
+bool alignment_is_gradient_sum(const struct alignment *alignment, int side, const struct dumped_node *node)
 {
+    const struct item *item = find_item(alignment, side, node);
+    return item && is_gradient_sum(item);
+}
+
+/* Whether all that read this item of side A have the values of their partners. */
+static bool has_no_effect(const struct side sides[2], const struct item *item)
+{
+    size_t users = 0;
+    for (size_t i = 0; i < count_neighbours(item, EDGE_OUTPUT); i++) {
+        const struct item *user = neighbour(&sides[0], item, EDGE_OUTPUT, i);
+        if (!user || user->is_backward)
+            continue;
+        if (user->partner == NO_ITEM || !user->value ||
+            sides[1].items.items[user->partner].value != user->value)
+            return false;
+        users++;
+    }
+    return users;
+}
+
+enum alignment_doubt alignment_doubt_of(const struct alignment *alignment, const struct dumped_node *node)
+{
+    const struct side *sides = alignment->sides;
     const struct item *item = find_item(alignment, 0, node);
-    return item && item->partner != NO_ITEM && is_passive(item) &&
-           is_passive(&alignment->sides[1].items.items[item->partner]);
+    if (!item || item->partner == NO_ITEM || !item->is_numbered)
+        return DOUBT_NONE;
+    if (is_passive(item) && is_passive(&sides[1].items.items[item->partner]))
+        return DOUBT_PASSIVE;
+    /* Views are no nodes, so an operator on one part of a tensor looks like the same on another part. */
+    const struct item *forward =
+        item->is_backward && item->site != NO_ITEM ? &sides[0].items.items[item->site] : item;
+    const struct item *partner = forward->partner == NO_ITEM ? NULL : &sides[1].items.items[forward->partner];
+    if (partner && partner->code != forward->code && partner->value != forward->value &&
+        has_no_effect(sides, forward))
+        return DOUBT_STRANGERS;
+    return item->is_backward ? DOUBT_LAYOUT : DOUBT_NONE;
 }
 
 struct span alignment_find_lone_input(const struct alignment *alignment, int side,

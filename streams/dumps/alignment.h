@@ -27,9 +27,19 @@ const struct dumped_tensor *alignment_find_partner(const struct alignment *align
 /* Whether the other side's graphs have nothing that stands for it. */
 bool alignment_is_alone(const struct alignment *alignment, int side, const struct dumped_node *node);
 
-/* Whether a node of side A and its partner only pass on or add up what they get. No difference begins in such
- * a pair, though it may show one where the edit has moved them. */
-bool alignment_is_passive(const struct alignment *alignment, const struct dumped_node *node);
+/* Such a node is autograd's own, so one that is alone is no edit. */
+bool alignment_is_gradient_sum(const struct alignment *alignment, int side, const struct dumped_node *node);
+
+/* Why a pair may differ though the programs compute the same. */
+enum alignment_doubt {
+    DOUBT_NONE,
+    DOUBT_PASSIVE,   /* both only pass on or add up what they get, wherever the edit has put them */
+    DOUBT_STRANGERS, /* their code differs, and nothing that reads them does: they are two operators */
+    DOUBT_LAYOUT,    /* autograd may compute a result transposed, if an edit changes its operands' strides */
+};
+
+enum alignment_doubt alignment_doubt_of(const struct alignment *alignment,
+                                        const struct dumped_node *node); /* of A */
 
 /* The name of an input that is alone, and that does not merely pass a value on. Empty if there is none. */
 struct span alignment_find_lone_input(const struct alignment *alignment, int side,

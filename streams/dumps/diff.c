@@ -51,10 +51,11 @@ static const struct alignment *alignment_of(const struct diff *diff)
     return diff->pairs.items[diff->pair].alignment;
 }
 
-static void note_edited(struct diff *diff, int side, size_t order)
+static void note_edited(struct diff *diff, int side, const struct dumped_node *node)
 {
     struct diff_result *result = &diff->result;
-    struct sighting where = merge_sighting_of(diff->listings[side], order);
+    struct sighting where = { diff->listings[side]->rank->id, diff->iteration + 1,
+                              .name = listing_node_name(node), node->type, node->leaves->ref };
     if (map_find(&diff->edited_names[side], where.name))
         return;
     struct span name = arena_copy(&diff->texts, where.name);
@@ -75,10 +76,10 @@ static void note_unpaired(struct diff *diff, int side, size_t order)
 {
     const struct listing *listing = diff->listings[side];
     const struct dumped_node *node = listing->tensors.items[order]->node;
-    if (alignment_is_alone(alignment_of(diff), side, node))
-        note_edited(diff, side, order);
-    else
+    if (!alignment_is_alone(alignment_of(diff), side, node))
         note_unmatched(diff, side, listing->rank, listing_node_name(node));
+    else if (!alignment_is_gradient_sum(alignment_of(diff), side, node))
+        note_edited(diff, side, node);
 }
 
 static int in_order_made(const void *left, const void *right)
@@ -168,6 +169,17 @@ static bool is_updated_weight(const struct listing *listing, const struct dumped
     return listing_is_in_category(node, CATEGORY_WEIGHT) && !listing->rank->was_watched;
 }
 
+/* Whether the difference at hand comes only of how an edited program's operators were paired. */
+static bool is_due_to_pairing(struct diff *diff)
+{
+    const struct mismatch *mismatch = &diff->mismatch;
+    enum alignment_doubt doubt = alignment_doubt_of(alignment_of(diff), mismatch->tensors[0]->node);
+    if (doubt == DOUBT_STRANGERS)
+        for (int side = 0; side < 2; side++)
+            note_edited(diff, side, mismatch->tensors[side]->node);
+    return doubt == DOUBT_LAYOUT ? mismatch_may_be_of_layout(mismatch) : doubt != DOUBT_NONE;
+}
+
 static void take_verdict(struct diff *diff)
 {
     const struct mismatch *mismatch = &diff->mismatch;
@@ -186,7 +198,7 @@ static void take_verdict(struct diff *diff)
         return;
     }
     bool differs = mismatch->kind != MISMATCH_NONE;
-    if (differs && alignment_is_passive(alignment_of(diff), node))
+    if (differs && is_due_to_pairing(diff))
         return;
     result->progress.tensors++;
     diff->count.compared++;

@@ -84,6 +84,20 @@ enum outcome mismatch_step(struct mismatch *mismatch, uint64_t *bytes)
                : conclude(mismatch, mismatch->distance.beyond ? MISMATCH_OF_VALUES : MISMATCH_NONE);
 }
 
+bool mismatch_may_be_of_layout(const struct mismatch *mismatch)
+{
+    const struct digest *a = mismatch->tensors[0]->row, *b = mismatch->tensors[1]->row;
+    if (!a || !b || a->count != b->count || !digest_is_finite(a) || !digest_is_finite(b))
+        return false;
+    double most = mismatch->tolerance.atol + mismatch->tolerance.rtol * digest_magnitude(b);
+    const struct shape *shape = &mismatch->readings[0].layout.shape;
+    bool could_be_transposed = mismatch->kind == MISMATCH_OF_SHAPES ||
+                               (mismatch->kind == MISMATCH_OF_VALUES &&
+                                distance_cosine(&mismatch->distance) < 0.99 && shape->rank > 1);
+    return could_be_transposed && fabs(a->max - b->max) <= most && fabs(a->min - b->min) <= most &&
+           fabs(a->mean - b->mean) <= most;
+}
+
 void mismatch_describe(struct buffer *out, const struct mismatch *mismatch)
 {
     const struct distance *distance = &mismatch->distance;

@@ -30,5 +30,8 @@ struct mismatch {
 enum outcome mismatch_step(struct mismatch *mismatch, uint64_t *bytes);
 void mismatch_close(struct mismatch *mismatch);
 
+/* Whether both have rows, and those are as close as the rows of one tensor in two layouts would be. */
+bool mismatch_may_be_of_layout(const struct mismatch *mismatch);
+
 /* A sentence that says how they differ. */
 void mismatch_describe(struct buffer *out, const struct mismatch *mismatch);

@@ -18,7 +18,7 @@ from bench.pytorch import MODELS, Trainer
 from harness.jobs import address_of, beside
 from harness.server import Server
 
-ROUNDS, WARM_STEPS, TIMED_STEPS = 3, 14, 10
+ROUNDS, WARM_STEPS, TIMED_STEPS = 5, 14, 10
 MODULES = {"ResNet-18": "Default/layer2/0/conv1", "transformer": "Default/0/layers/1/linear1"}
 GOALS = {"none": None, "a module": 1.25, "all gradients": 1.25, "all operators": 2, "until NaN/Inf": 2}
 

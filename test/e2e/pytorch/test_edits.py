@@ -159,6 +159,14 @@ def test_an_added_clamp_is_listed_apart_and_is_no_difference(dump, logdir, tmp_p
     assert "in the backward pass" in added[1] and "Only in" not in done.stdout
 
 
+def test_a_clamp_that_moves_to_another_part_of_a_tensor_is_no_difference(server, dump, tmp_path):
+    for name, half in ("a", "q"), ("b", "k"):
+        lines = ["q, k = self.layers[0](v0).chunk(2, 1)", f"{half} = {half}.clamp(-9, 9)", "return q @ k.T"]
+        dump(name, program(tmp_path / f"{name}.py", lines))
+    reply = compare(server)
+    assert (reply["findings"], reply["removed"]["items"][0]["code"]) == ([], "q = q.clamp(-9, 9)")
+
+
 def test_a_difference_names_the_added_operator_that_caused_it(server, dump, tmp_path):
     dump("a", program(tmp_path / "a.py", LINES))
     dump("b", program(tmp_path / "b.py", [LINES[0], "v1 = v1.clamp(min=0)", *LINES[1:]]))

@@ -111,15 +111,7 @@ function Tolerance({ name }: { name: keyof typeof TOLERANCES }) {
     setParams({ [name]: value, finding: "" });
   }
   const value = param(name) || TOLERANCES[name];
-  return (
-    <Entry
-      label={t.tolerances[name]}
-      hint={t.toleranceHint}
-      value={value}
-      onEnter={enter}
-      onDone={() => {}}
-    />
-  );
+  return <Entry label={name} hint={t.toleranceHint} value={value} onEnter={enter} onDone={() => {}} />;
 }
 
 /** The backward operators follow from the forward ones, so they are only counted. */
@@ -136,7 +128,9 @@ function EditList({ edits: { count, items }, dump }: { edits: Edits; dump: strin
           </li>
         ))}
       </ul>
-      {count > listed.length && <p class="muted">{t.more(count - listed.length)}</p>}
+      {count > listed.length && (
+        <p class="muted">{(count > items.length ? t.more : t.inBackward)(count - listed.length)}</p>
+      )}
     </section>
   );
 }
@@ -144,7 +138,7 @@ function EditList({ edits: { count, items }, dump }: { edits: Edits; dump: strin
 function EditsButton({ comparison: { removed, added }, other }: { comparison: Comparison; other: string }) {
   if (!removed || !added || !(removed.count + added.count)) return null;
   return (
-    <Popover button={{ children: t.edits(removed.count, added.count) }}>
+    <Popover button={{ children: t.edits(removed.count + added.count) }}>
       {() => (
         <div class="debug-dumps">
           <EditList edits={removed} dump={t.here} />

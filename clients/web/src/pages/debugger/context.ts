@@ -146,12 +146,12 @@ export const leave = (session: Session, route: string, body: object = {}): Promi
 /** Whether this tab has jumped since the selection last followed a stop. A jump leaves the selection alone. */
 export const hasJumped = signal(false);
 
-/** A jump drops the hits of the step that it leaves, and the new step is then checked. */
+/** The new step is checked, so that the hits in view are its own. */
 export const jumpTo = (session: Session, step: number): Promise<void> =>
   whileLeaving(session, async () => {
     await change(session, "jump", { step });
     hasJumped.value = true;
     const now = sessions.peek()?.find(({ id }) => id === session.id);
-    if (now?.enable_recheck && now.watchpoints.some(({ enabled }) => enabled))
+    if (now?.enable_recheck && (now.hit_count || now.watchpoints.some(({ enabled }) => enabled)))
       await change(session, "recheck");
   });

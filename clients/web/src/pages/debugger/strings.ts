@@ -101,12 +101,11 @@ export const t = {
       : `No tensor of this dump pairs up with one of ${other}.`,
   onlyIn: (tensors: number, steps: number, dump: string) =>
     `${dump} has ${[steps && plural(steps, "more step"), tensors && plural(tensors, "more tensor")].filter(Boolean).join(" and ")}.`,
-  tolerances: { rtol: "Relative tolerance", atol: "Absolute tolerance" },
-  toleranceHint: "Values a and b differ if |a − b| > absolute + relative × |b|.",
+  toleranceHint: "Values a and b differ if |a − b| > atol + rtol × |b|.",
   badTolerance: "Give a number, 0 or more.",
-  edits: (here: number, there: number) =>
-    `Operators: ${formatCount(here)} only here, ${formatCount(there)} only there`,
+  edits: (count: number) => `${plural(count, "operator")} unpaired`,
   operatorsOf: (dump: string) => `Only in ${dump}`,
+  inBackward: (count: number) => `and ${formatCount(count)} in the backward pass`,
   here: "this dump",
   thisDump: "This one",
   thatDump: "The other",
