@@ -234,7 +234,7 @@ def test_a_saved_watchpoint_follows_its_operator(start_server, tmp_path, lines, 
 def test_a_watchpoint_that_matches_nothing_is_warned_of(server, tmp_path, capsys):
     watch_saved(server, program(tmp_path / "a.py", CHAIN), ["Default/tanh-op6"])
     with stepscope.attach(address=address_of(server), on_hit="exit") as attachment:
-        program(tmp_path / "b.py", LINES[:1] + ["return v1"])()
+        program(tmp_path / "b.py", [LINES[0], "return v1"])()
     assert not attachment.findings
     assert capsys.readouterr().err.count("watchpoint 1 matches no node of this job") == 1
     driver = Driver(server)

@@ -1,8 +1,13 @@
 from __future__ import annotations
 
 from ..findings import Finding, Level, listing
+from ..graph.causes import Cause
+from ..graph.nodes import PARAMETER, Trace
 from ..readings import Failure
 from . import Detector
+
+_IN_PLACE = "modified by an inplace operation"
+_RECENT_NODES = 6
 
 
 class UncaughtException(Detector):
@@ -25,12 +30,63 @@ class UncaughtException(Detector):
         headline = f"{failure.name} is raised"
         finding = Finding("exception", Level.ERROR, failure.step, failure.name, headline, failure.text)
         finding.stack, finding.evidence = failure.stack, {"type": failure.name}
-        call = failure.probe.replay().failed_call if failure.is_in_call else None
-        if call is not None:
+        trace = failure.probe.replay() if failure.is_in_call else Trace()
+        if (call := trace.failed_call) is not None:
             finding.name, finding.headline = call.node or call.name, f"{failure.name} in {call.name}"
             finding.stack = call.stack or failure.stack
             finding.evidence["inputs"] = list(call.operands)
         if call is not None and call.operands:
             subject = "Its inputs are" if len(call.operands) > 1 else "Its input is"
             finding.detail = f"{subject} {listing(call.operands, 6)}. {failure.text}"
+        cause = (call and call.cause) or next(filter(None, (each(finding, trace) for each in _CHECKS)), None)
+        if cause is not None:
+            finding.detail, finding.advice = f"{cause.sentence} {finding.detail}", cause.advice
         self.log.add(finding)
+
+
+# Each of these moves the finding to the line at fault, if it finds its cause.
+
+
+def _undetached_state(finding: Finding, trace: Trace) -> Cause | None:
+    is_about_graph = "through the graph a second time" in finding.detail or _IN_PLACE in finding.detail
+    if trace.carried is None or not is_about_graph:
+        return None
+    finding.elsewhere["where it is raised"], finding.stack = finding.stack, trace.carried.stack
+    return Cause(
+        f"{trace.carried.name} is given a {trace.carried.operands[0]} that has an earlier step's graph.",
+        "Call detach() on a hidden state or a running total before the next step uses it.",
+    )
+
+
+def _write_in_place(finding: Finding, trace: Trace) -> Cause | None:
+    saver = next((node for node in trace.nodes if node.name == finding.name), None)
+    if saver is None or _IN_PLACE not in finding.detail:
+        return None
+    order = {node: at for at, node in enumerate(trace.nodes)}
+    makers = [saver, *(value.node for value in saver.inputs)]
+    writers = [maker.written_by for maker in makers if maker.written_by]
+    writer = next((each for each in writers if order.get(each, -1) > order[saver]), None)
+    if writer is None:
+        return None
+    finding.elsewhere["where the tensor was saved"] = finding.stack
+    finding.name, finding.stack = writer.name, writer.stack
+    return Cause(
+        f"{writer.word}{writer.place} writes in place to a tensor that {saver.word} had saved.",
+        "Make a new tensor here, as with x = x + y for x += y, or inplace=False.",
+    )
+
+
+def _negative_parameter(finding: Finding, trace: Trace) -> Cause | None:
+    """A distribution checks its arguments with a comparison, which is among the last things that ran."""
+    comparisons = [node for node in trace.nodes[-_RECENT_NODES:] if node.op in ("gt", "ge")]
+    checked = [value for node in comparisons for value in node.inputs if value.node.op == PARAMETER]
+    if "to satisfy the constraint" not in finding.detail or not checked or not checked[-1].low <= 0:
+        return None
+    finding.name = checked[-1].node.name
+    return Cause(
+        f"The parameter {finding.name} has gone down to {checked[-1].low:.4g}.",
+        "Nothing keeps a parameter positive: train its logarithm, or pass it through softplus.",
+    )
+
+
+_CHECKS = (_undetached_state, _write_in_place, _negative_parameter)

@@ -166,7 +166,10 @@ class NonFinite(Detector):
             what = blame.WORDS[finding.kind]
             finding.headline = f"{what} enters the parameter {node.name} with the update by {last.author}"
             finding.detail += " The last backward pass had given it a finite gradient."
-            finding.advice = "Look at the optimizer's settings, and at what else writes to this parameter."
+            if node.cause is None:
+                finding.advice = (
+                    "Look at the optimizer's settings, and at what else writes to this parameter."
+                )
             finding.step, finding.stack = last.step, last.stack
         return finding
 

@@ -75,7 +75,8 @@ def explain(origin: Origin, step: int) -> Finding:
     elif node.op == INPUT and node.word != INPUT:
         headline = f"{what} is already in {node.word}{node.place}"
     elif node.op == INPUT:
-        headline = f"{what} comes in with an input of {reader.title if reader else 'the step'}{(reader or node).place}"
+        taker = f"{reader.title}{reader.place}" if reader else "the step"
+        headline = f"{what} comes in with an input of {taker}"
     else:
         headline = f"{what} first appears in {node.title}{node.place}"
     stack = (
@@ -84,5 +85,6 @@ def explain(origin: Origin, step: int) -> Finding:
         or (reader.stack if reader else ())
     )
     evidence = {"operator": node.title, "dtype": value.dtype, "shape": list(value.shape)}
-    advice = advise(node, value.dtype)
-    return Finding(origin.kind, Level.ERROR, step, node.name, headline, node.detail, stack, advice, evidence)
+    advice = node.cause.advice if node.cause else advise(node, value.dtype)
+    detail = f"{node.detail} {node.cause.sentence}".lstrip() if node.cause else node.detail
+    return Finding(origin.kind, Level.ERROR, step, node.name, headline, detail, stack, advice, evidence)

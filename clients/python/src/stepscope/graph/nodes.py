@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ..places import Stack
+from .causes import Cause
 
 PARAMETER, INPUT = "Parameter", "Input"  # the kinds of node that nothing in the step computes
 GRADIENT = "Gradient"  # of a parameter
@@ -54,8 +55,8 @@ class Node:
     """An operator, a parameter, or a tensor that came from outside the step."""
 
     __slots__ = (
-        *("culprits", "detail", "forward", "inputs", "literal", "name"),
-        *("op", "options", "outputs", "stack", "word"),
+        *("cause", "culprits", "detail", "forward", "inputs", "literal", "name"),
+        *("op", "options", "outputs", "stack", "word", "written_by"),
     )
 
     def __init__(self, name: str, op: str, stack: Stack = ()) -> None:
@@ -66,10 +67,12 @@ class Node:
         self.outputs: list[Value] = []
         self.options: Mapping[str, Any] = {}  # such as a loss's reduction
         self.forward: Node | None = None  # the operator that this is the backward of
+        self.written_by: Node | None = None  # the first that changed its result in place
         # Set only where an output is not finite:
         self.culprits: Sequence[Value] = ()  # the inputs that were not finite either
         self.literal = False  # the program spelled out an infinity, as for a mask
         self.detail = ""  # what it made, and what its inputs were like
+        self.cause: Cause | None = None  # if the values show one
 
     @property
     def title(self) -> str:
@@ -89,6 +92,7 @@ class Call(NamedTuple):
     stack: Stack
     operands: Sequence[str]  # as in "float32 [8, 16]"
     node: str = ""  # that stands for it in the graph
+    cause: Cause | None = None
 
 
 class Cut(NamedTuple):
@@ -113,6 +117,7 @@ class Trace:
     is_whole: bool = True  # no operator was hidden from it
     failure: str = ""  # why a replay did not reach its end
     failed_call: Call | None = None
+    carried: Call | None = None  # the first that was given a result of an earlier step, with its graph
     doubt: str = ""  # a sentence, if it may not show what the job did
 
 

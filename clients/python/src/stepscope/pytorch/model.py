@@ -300,6 +300,14 @@ class Model:
         place = self._places.get(module)
         return None if place is None else place[1]
 
+    def epsilon_of(self, tensor: Tensor | None) -> tuple[str, float] | None:
+        """The name of the optimizer that updates it, and what that adds to its divisor."""
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                if isinstance(group.get("eps"), float) and any(each is tensor for each in group["params"]):
+                    return type(optimizer).__name__, group["eps"]
+        return None
+
     def path_of(self, module: Module, outer: str) -> str:
         """The scope of its operators, when it is called from the scope `outer`."""
         scope = self.scope_of(module)

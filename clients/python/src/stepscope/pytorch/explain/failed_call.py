@@ -8,9 +8,11 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ...graph.nodes import Call
-from .. import source
+from ...guard import Guard
+from .. import private, source
 from ..observe.call_logger import traits_of
 from ..tensors import find_tensors, type_name
+from .failures import index_out_of_range
 from .tracer import Tracer
 
 
@@ -29,10 +31,12 @@ class FailedCall(TorchFunctionMode):
             name, stack = traits_of(func).name.strip("_"), source.stack() + self._tracer.site
             operands = find_tensors((args, kwargs), [])
             node = self._tracer.add_failed_call(name, operands, stack)
-            self.call = Call(name, stack, [*map(_signature, operands)], node)
+            with private.without_dispatch_modes():
+                cause = Guard().run(index_out_of_range, name, operands, kwargs or {})
+            self.call = Call(name, stack, [*map(signature, operands)], node, cause)
             raise
 
 
-def _signature(tensor: Tensor) -> str:
+def signature(tensor: Tensor) -> str:
     device = "" if tensor.device.type == "cpu" else f" on {tensor.device}"
     return f"{type_name(tensor)} {list(tensor.shape)}{device}"

@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode, _pop_mode, _push_mode
 
 from ..observe.state import Randomness
 
@@ -42,6 +43,28 @@ def silence(undo: contextlib.ExitStack) -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is not None:
             _replace_here(undo, sys, name, io.StringIO())
+
+
+def follow_threads(undo: contextlib.ExitStack, mode: TorchDispatchMode) -> None:
+    """The threads that this one starts, as nn.DataParallel does, run under the mode too."""
+    original, starter = threading.Thread.start, threading.get_ident()
+
+    def start(thread: threading.Thread) -> None:
+        run = thread.run
+
+        def run_followed() -> None:
+            _push_mode(mode)
+            try:
+                run()
+            finally:
+                _pop_mode()
+
+        if threading.get_ident() == starter:
+            vars(thread)["run"] = run_followed
+        original(thread)
+
+    undo.callback(setattr, threading.Thread, "start", original)
+    threading.Thread.start = start  # type: ignore[method-assign, assignment]
 
 
 @functools.cache

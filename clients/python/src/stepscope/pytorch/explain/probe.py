@@ -20,6 +20,7 @@ from ..model import Weight
 from ..observe import reader
 from ..observe.sightings import find_outlier, first_sighting, may_be_cause
 from ..tensors import extremes, is_readable, local
+from .failures import ignored_labels
 from .live import Tracing
 from .step import Step
 
@@ -41,7 +42,8 @@ class StepProbe(Probe):
         self._tracing.request(self.optimizer)
 
     def first_sighting(self) -> Sighting | None:
-        return first_sighting(self._step.logged.entries)
+        entries = self._step.logged.entries
+        return ignored_labels(entries) or first_sighting(entries)
 
     def outlier(self) -> Outlier | None:
         return find_outlier(self._step.logged)

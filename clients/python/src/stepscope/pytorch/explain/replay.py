@@ -17,11 +17,11 @@ from ...graph.nodes import GRADIENT, Call, Node, Trace, gradient_name
 from .. import private
 from ..model import Model, Weight, unwrapped
 from ..observe.call_log import Entry, LoggedCalls, Slot, results_of
-from ..observe.call_logger import current
+from ..observe.call_logger import current, name_of
 from ..observe.state import autocast_as
 from ..tensors import address_of, autograd_nodes, elements, local, substitute
 from . import isolation
-from .failed_call import FailedCall
+from .failed_call import FailedCall, signature
 from .memory import Memory
 from .operators import Names
 from .ranks import Shards
@@ -127,6 +127,8 @@ class Replay:
                 hook = current.logger.patches.hook(self._expect_whole)
                 undo.enter_context(module.register_forward_pre_hook(hook))
         isolation.silence(undo)
+        isolation.follow_threads(undo, self._tracer)
+        undo.callback(setattr, self._tracer, "is_over", True)
         if gc.isenabled():  # the nodes would set off collections, each of which walks the job's whole heap
             undo.callback(gc.enable)
             gc.disable()
@@ -185,6 +187,9 @@ class Replay:
         if function is None:
             raise _NotRecorded
         args, kwargs = substitute(entry.arguments, Slot, self._resolve, 8)
+        carried = [slot.held for slot in entry.slots if slot.serial not in self._shifts and slot.is_tracked]
+        if carried and carried[0] is not None and self._trace.carried is None:
+            self._trace.carried = Call(name_of(function), entry.site, [signature(carried[0])])
         written = args[0] if entry.writes else None
         if written is not None and not self._tracer.memory.is_ours(written):
             if not entry.is_tracked:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from torch.autograd.function import BackwardCFunction
 from torch.nn import Module
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ...graph import blame, describe
+from ...graph import blame, causes, describe
 from ...graph.nodes import INPUT, PARAMETER, Node, Value, clean_name
 from ...guard import Guard
 from ...places import Frame, Stack
@@ -37,6 +38,8 @@ from .operators import COLLECTIVES, Names, Operator, operator, protocol_type
 
 Observer = Callable[[Node, int, Tensor], None]
 _MAX_DESCRIBED = 64
+_MAX_BRANCH = 4  # operators from one with poles to the `where` that hides its result
+_KERNEL = "kernel"  # what wrote to a tensor through its address, as Triton and C++ extensions do
 _MAX_COPIED_BYTES, _MAX_KEPT_BYTES = 1 << 20, 64 << 20  # of inputs, in case they must be described
 
 
@@ -98,6 +101,9 @@ class Tracer(TorchDispatchMode):
         self._kept_inputs: dict[Node | None, Sequence[Tensor]] = {}
         self._patches: set[Value] = set()  # forward writes to a part of a tensor
         self._described = self._kept_bytes = 0
+        self._kept_settings: dict[Node | None, Sequence[Any]] = {}
+        self.is_over = False  # a thread that the step began may outlive the replay
+        self._turn = threading.RLock()
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -106,7 +112,9 @@ class Tracer(TorchDispatchMode):
     def looks_inside(self, function: Any) -> bool:
         return True
 
-    def begin_call(self, function: Any, *_: object) -> End | None:
+    def begin_call(self, function: Any, args: tuple[Any, ...], _: object) -> End | None:
+        if args and isinstance(args[0], type) and issubclass(args[0], torch.autograd.Function):
+            return functools.partial(self._leave_function, args)
         if not isinstance(function, Module):
             return None
         self._scopes.append(_Scope(self._model.path_of(function, self._scopes[-1].path), function))
@@ -114,6 +122,36 @@ class Tracer(TorchDispatchMode):
 
     def _leave_module(self, *_: object) -> None:
         self._scopes.pop()
+
+    def _leave_function(self, args: tuple[Any, ...], returned: Any, _: object) -> None:
+        for tensor in find_tensors(returned, []):
+            if self._was_written_unseen(tensor):
+                inputs = [self.memory.values.get(address_of(each)) for each in find_tensors(args, [])]
+                self._add_kernel(clean_name(args[0].__name__), tensor, [*filter(None, inputs)])
+
+    def _was_written_unseen(self, tensor: Tensor) -> bool:
+        value = self.memory.values.get(address_of(tensor))
+        if value is None:
+            return self.memory.is_ours(tensor) and tensor.numel() > 0
+        return value.finite and value.overwrote is None and is_whole(tensor) and not is_finite(tensor)
+
+    def _add_kernel(self, word: str, tensor: Tensor, inputs: Sequence[Value]) -> Value:
+        stack, autograd_node = source.stack() + self.site, private.current_autograd_node()
+        scope = self._scopes[-1].path if autograd_node is None else f"Gradients/{self._scopes[-1].path}"
+        node = Node(self._name(f"{scope}/{word}", word, stack), word, stack)
+        node.inputs = [*inputs]
+        if word == _KERNEL:
+            node.word = "a kernel that PyTorch does not see, before this line"
+        if not self.add(node, [tensor]):
+            node.culprits = [value for value in inputs if not value.finite]
+            node.detail = f"It has {describe.nonfinite(to_array(tensor))}."
+        self.memory.values[address_of(tensor)] = node.outputs[0]
+        return node.outputs[0]
+
+    def _guess_kernel(self, tensor: Tensor) -> Value:
+        """Its inputs are not known. The last result that held a NaN stands for them, or else the last."""
+        values = [value for node in self.nodes[-_MAX_DESCRIBED:] for value in node.outputs]
+        return self._add_kernel(_KERNEL, tensor, ([each for each in values if each.has_nan] or values)[-1:])
 
     def begin_backward(self, roots: Sequence[Tensor]) -> None:
         if self.stops_at_backward:
@@ -138,6 +176,8 @@ class Tracer(TorchDispatchMode):
         value = self.memory.values.get(address)
         if value is not None:
             return self._merge(value, tensor) if value in self._patches and is_whole(tensor) else value
+        if self._was_written_unseen(tensor):
+            return self._guess_kernel(tensor)
         key = (address, offset_of(tensor), shape_of(tensor))
         if key not in self._inputs:
             stack = source.stack() + self.site
@@ -163,6 +203,13 @@ class Tracer(TorchDispatchMode):
     def parameter(self, weight: Weight, tensor: Tensor) -> Value:
         if weight.name not in self.parameters:
             self.parameters[weight.name] = self._add_source(Node(weight.name, PARAMETER), tensor)
+            value = self.parameters[weight.name]
+            if (
+                not value.finite
+                and value.dtype == "float16"
+                and (found := self._model.epsilon_of(weight.tensor()))
+            ):
+                value.node.cause = causes.vanishing_epsilon(*found)
         return self.parameters[weight.name]
 
     def _add_source(self, node: Node, tensor: Tensor) -> Value:
@@ -199,7 +246,12 @@ class Tracer(TorchDispatchMode):
     def __torch_dispatch__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
-        kwargs = kwargs or {}
+        if self.is_over:
+            return func(*args, **(kwargs or {}))
+        with self._turn:
+            return self._trace_operator(func, args, kwargs or {})
+
+    def _trace_operator(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if func.namespace in COLLECTIVES and not self._is_joint:
             raise Unrepeatable(f"it calls {func._opname.strip('_')}, which needs the other ranks")
         call = self._protecting.run(self._protect, func, args, kwargs) or func
@@ -240,17 +292,39 @@ class Tracer(TorchDispatchMode):
             outputs = [returned] if isinstance(returned, Tensor) else find_tensors(returned, []) or written
             if outputs:
                 node.inputs = inputs
+                settings = [each for each in args if isinstance(each, (int, float))]
                 if not self.add(node, outputs):
+                    if not (culprits or written):
+                        self._find_unseen_writes(node, operands, culprits)
                     node.culprits, node.literal = culprits, _spells_infinity((*args, *kwargs.values()))
-                    self._describe(node, outputs, operands)
+                    self._describe(node, outputs, operands, settings)
                 self._place(node, outputs, written)
+                if op.name == "where" and not node.forward and node.outputs[0].finite:
+                    self._note_hidden(node)
                 if op.is_singular and not node.forward and self._kept_bytes < _MAX_KEPT_BYTES:
-                    self._kept_inputs[node] = operands
+                    self._kept_inputs[node], self._kept_settings[node] = operands, settings
                     self._kept_bytes += sum(map(size_of, operands))
             if number in self.wanted:
                 find_tensors(returned, self.caught)
 
         return finish
+
+    def _find_unseen_writes(self, node: Node, operands: Sequence[Tensor], culprits: list[Value]) -> None:
+        """Before an operator is blamed: its inputs were finite when made, but may not have stayed so."""
+        self.nodes.pop()  # it comes after the kernels
+        for at, tensor in enumerate(operands):
+            if self.memory.is_ours(tensor) and self._was_written_unseen(tensor):
+                node.inputs[at] = self._guess_kernel(tensor)
+                culprits.append(node.inputs[at])
+        self.nodes.append(node)
+
+    def _note_hidden(self, where: Node) -> None:
+        nodes = {value.node for value in where.inputs if value.dtype != "bool"}
+        for _ in range(_MAX_BRANCH):
+            for node in nodes:
+                if not node.literal and node.inputs and not all(value.finite for value in node.outputs):
+                    node.cause = causes.HIDDEN_BRANCH
+            nodes = {value.node for node in nodes for value in node.inputs}
 
     def _finish_other(self, op: Operator, number: int, returned: Any) -> None:
         if op.name == "lift_fresh":  # of data from outside PyTorch, which may be NumPy's own memory
@@ -304,6 +378,8 @@ class Tracer(TorchDispatchMode):
         memory = self.memory
         for tensor, value in zip(outputs, node.outputs):
             address = address_of(tensor)
+            if written and not node.forward and (old := memory.values.get(address)):
+                old.node.written_by = old.node.written_by or node
             if not (written and address in map(address_of, written)):
                 memory.ours.add(address)
             elif is_part(tensor):
@@ -313,7 +389,9 @@ class Tracer(TorchDispatchMode):
                     self._patches.add(value)
             memory.values[address] = value
 
-    def _describe(self, node: Node, outputs: Sequence[Tensor], operands: Sequence[Tensor]) -> None:
+    def _describe(
+        self, node: Node, outputs: Sequence[Tensor], operands: Sequence[Tensor], settings: Sequence[Any]
+    ) -> None:
         """Only where a fault could have begun, and while the tensors are at hand."""
         if node.literal or self._described == _MAX_DESCRIBED or any(v.has_nan for v in node.culprits):
             return
@@ -324,4 +402,16 @@ class Tracer(TorchDispatchMode):
             if node.forward and shown is operands:
                 roles = [f"The {ordinal} input of its {node.op}" for ordinal in describe.ORDINALS]
             output = to_array(outputs[node.outputs.index(worst)])
-            node.detail = describe.outcome(output, [*map(to_array, shown[:4])], roles)
+            arrays = [*map(to_array, shown[:4])]
+            node.detail = describe.outcome(output, arrays, roles)
+            evidence = causes.Evidence(
+                [each.values for each in arrays],
+                self._kept_settings.get(node.forward, settings),
+                output.values.size,
+            )
+            if node.forward and node.forward.cause is causes.HIDDEN_BRANCH:
+                node.cause = causes.HIDDEN_BRANCH
+            elif not roles:
+                node.cause = causes.find_cause(
+                    (node.forward or node).word, node.forward is not None, evidence
+                )
