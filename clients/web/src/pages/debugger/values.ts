@@ -51,8 +51,9 @@ const ZERO_AT: Record<Start, string> = {
 
 async function findStart({ get }: Debugged, name: string, at: string, abort: AbortSignal) {
   const expr = ZERO_AT[at as Start]?.replace(/\bx\b/g, () => `\`${name}\``);
-  const found = expr && (await get<{ index: number[] | null }>("tensor/find", { expr, kind: "zero" }, abort));
-  return (found && found.index) || undefined;
+  if (!expr) return undefined;
+  const { index } = await get<{ index: number[] | null }>("tensor/find", { expr, kind: "zero" }, abort);
+  return index ?? undefined;
 }
 
 export async function lookUp(

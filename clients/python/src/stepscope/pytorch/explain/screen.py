@@ -10,7 +10,7 @@ import contextlib
 import functools
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -120,10 +120,10 @@ class Screen:
     def start(self, logger: CallLogger) -> None:
         if logger.patches not in _patched:
             _patched.add(logger.patches)
-            logger.patches.replace(Module, "_call_impl", _wrap(Module._call_impl, Screen._call_module))
+            logger.patches.replace(Module, "_call_impl", _wrap(Module._call_impl, Screen._enter_module))
             run_backward = vars(torch.autograd)["_engine_run_backward"]
             logger.patches.replace(
-                torch.autograd, "_engine_run_backward", _wrap(run_backward, Screen._run_backward)
+                torch.autograd, "_engine_run_backward", _wrap(run_backward, Screen._enter_backward)
             )
         logger.screen = self
 
@@ -157,34 +157,23 @@ class Screen:
         is_cleared = all(entry.cleared_by is self for entry in logged.entries)
         self._coming, self._backward = logged.entries[-1] if logged.entries and is_cleared else None, None
 
-    # Wrappers. They run in the job's own state, outside the guard
-
     def call_function(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if self._figures is None or not self._sees_operators:
-            return function(*args, **kwargs)
-        with self._inside("Default"):
-            return function(*args, **kwargs)
-
-    def _call_module(
-        self, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
-        if self._figures is None or not self._sees_operators:
-            return original(*args, **kwargs)
-        with self._inside(self.guard.run(self._model.path_of, args[0], self._scope) or ""):
-            return original(*args, **kwargs)
-
-    def _run_backward(
-        self, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
-        coming, self._coming = self._coming, None
-        if coming is None and self._figures is None:
-            return original(*args, **kwargs)
         with contextlib.ExitStack() as undo:
-            if coming is not None and current.logger is not None:
-                patches = current.logger.patches
-                patches.run(self.guard.run, self._begin_backward, undo, patches, coming, args[1])
-            with self._inside(_BACKWARD):
-                return original(*args, **kwargs)
+            self.guard.run(self._enter, undo, "Default")
+            return function(*args, **kwargs)
+
+    # Before a call. All that these put on `undo` is Python's or PyTorch's, so no error of ours can stop it
+
+    def _enter_module(self, undo: contextlib.ExitStack, args: tuple[Any, ...]) -> None:
+        if self._figures is not None and self._sees_operators:
+            self._enter(undo, self._model.path_of(args[0], self._scope))
+
+    def _enter_backward(self, undo: contextlib.ExitStack, args: tuple[Any, ...]) -> None:
+        coming, self._coming = self._coming, None
+        if coming is not None and current.logger is not None:
+            patches = current.logger.patches
+            patches.run(self.guard.run, self._begin_backward, undo, patches, coming, args[1])
+        self._enter(undo, _BACKWARD)
 
     def _begin_backward(self, undo: contextlib.ExitStack, patches: Patches, last: Entry, seeds: Any) -> None:
         figures = self._figures = Figures()
@@ -199,24 +188,19 @@ class Screen:
                 hook = patches.hook(functools.partial(self.guard.run, _add_gradient, figures, due))
                 undo.callback(tensor.register_hook(hook).remove)  # type: ignore[no-untyped-call]
 
-    @contextlib.contextmanager
-    def _inside(self, scope: str) -> Iterator[None]:
+    def _enter(self, undo: contextlib.ExitStack, scope: str) -> None:
         """The mode is on only where something is watched, since it slows every operator down."""
-        outer = self._scope, self._region, self._is_pushed
+        if self._figures is None or not self._sees_operators:
+            return
+        undo.callback(vars(self).update, _scope=self._scope, _region=self._region, _is_pushed=self._is_pushed)
         self._scope, self._region = scope, self._regions.get(scope, self._elsewhere)
-        self._switch(self._region is not None)
-        try:
-            yield
-        finally:
-            self._scope, self._region = outer[:2]
-            self._switch(outer[2])
-
-    def _switch(self, is_wanted: bool) -> None:
-        if is_wanted and not self._is_pushed:
+        if self._region is not None and not self._is_pushed:
             _push_mode(self._mode)
+            undo.callback(_pop_mode)
             self._is_pushed = True
-        elif self._is_pushed and not is_wanted and _get_current_dispatch_mode() is self._mode:
+        elif self._region is None and self._is_pushed and _get_current_dispatch_mode() is self._mode:
             _pop_mode()
+            undo.callback(_push_mode, self._mode)
             self._is_pushed = False
 
     # Operators
@@ -247,11 +231,14 @@ def _add_gradient(figures: Figures, due: Sequence[Watchpoint], gradient: Tensor 
         figures.add(gradient.detach(), due, is_gradient=True)
 
 
-def _wrap(original: Callable[..., Any], screened: Callable[..., Any]) -> Callable[..., Any]:
+def _wrap(original: Callable[..., Any], enter: Callable[..., None]) -> Callable[..., Any]:
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if private.is_compiling() or current.logger is None or current.logger.screen is None:
             return original(*args, **kwargs)
-        return screened(current.logger.screen, original, args, kwargs)
+        screen: Any = current.logger.screen
+        with contextlib.ExitStack() as undo:
+            screen.guard.run(enter, screen, undo, args)
+            return original(*args, **kwargs)
 
     private.skip_frames(wrapper)
     return functools.wraps(original)(wrapper)
