@@ -182,10 +182,11 @@ class Screen:
         region = self._regions.get(_BACKWARD, self._elsewhere)
         for seed in find_tensors(seeds, []) if region and region.of("Seed") else ():
             figures.add(seed.detach(), region.of("Seed") if region else ())
+        add = patches.hook(functools.partial(self.guard.run, _add_gradient, figures))
         for weight, due in self._gradients:
             tensor = weight.tensor()
             if tensor is not None and tensor.requires_grad:
-                hook = patches.hook(functools.partial(self.guard.run, _add_gradient, figures, due))
+                hook = functools.partial(add, due)
                 undo.callback(tensor.register_hook(hook).remove)  # type: ignore[no-untyped-call]
 
     def _enter(self, undo: contextlib.ExitStack, scope: str) -> None:
