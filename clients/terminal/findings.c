@@ -1,6 +1,8 @@
 #include "clients/terminal/findings.h"
 
+#include <float.h>
 #include <limits.h>
+#include <math.h>
 #include <unistd.h>
 
 #include "clients/terminal/member.h"
@@ -108,10 +110,15 @@ void finding_describe_watchpoint(struct buffer *plain, const json_t *watchpoint)
     const json_t *condition = json_object_get(watchpoint, "watch_condition");
     buffer_format(plain, "%s", member_text(condition, "id"));
     MEMBER_FOREACH (parameter, condition, "params") {
-        buffer_format(plain, "%s %s %g", parameter_at ? "," : ":", member_text(parameter, "name"),
-                      member_number(parameter, "value"));
+        double value = member_number(parameter, "value"), actual = member_number(parameter, "actual_value");
+        int digits = 6; /* or as many more as tell the two apart */
+        while (value != actual && digits < DBL_DECIMAL_DIG &&
+               fabs(actual - value) < fabs(value) * pow(10, 1 - digits))
+            digits++;
+        buffer_format(plain, "%s %s %.*g", parameter_at ? "," : ":", member_text(parameter, "name"), digits,
+                      value);
         if (member_exists(parameter, "actual_value"))
-            buffer_format(plain, " (was %g)", member_number(parameter, "actual_value"));
+            buffer_format(plain, " (was %.*g)", digits, actual);
     }
     MEMBER_FOREACH (reason, watchpoint, "error_list")
         buffer_format(plain, "%s %s", reason_at ? "," : "; not checked because of", member_as_text(reason));

@@ -39,10 +39,12 @@ static void add_formatted(struct buffer *out, enum style style, const char *form
 {
     struct buffer raw = { 0 };
     buffer_vformat(&raw, format, arguments);
-    size_t newlines = 0;
-    for (size_t end = strlen(format); end && format[end - 1] == '\n'; end--)
+    size_t leading = strspn(format, "\n"), newlines = 0;
+    for (size_t end = strlen(format); end > leading && format[end - 1] == '\n'; end--)
         newlines++;
-    struct span rest = buffer_span(&raw), text = span_take(&rest, rest.len - newlines);
+    struct span rest = buffer_span(&raw);
+    buffer_add(out, span_take(&rest, leading));
+    struct span text = span_take(&rest, rest.len - newlines);
     if (style)
         buffer_format(out, "\033[%sm", STYLE_CODES[style]);
     add_escaped(out, text);

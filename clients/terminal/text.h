@@ -19,7 +19,7 @@ enum style {
     STYLE_MARKED
 };
 
-/* Like printf. Control characters come out as \xNN, but for newlines that end the format itself. */
+/* Like printf. Control characters come out as \xNN, but for newlines that begin or end the format itself. */
 PRINTF_LIKE(2, 3) void text_add(struct buffer *out, const char *format, ...);
 PRINTF_LIKE(3, 4) void text_styled(struct buffer *out, enum style style, const char *format, ...);
 

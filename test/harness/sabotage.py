@@ -17,6 +17,7 @@ _SHELLS = {
     "guard.py": {"__init__", "run"},
     "patches.py": {"run", "around", "wrapper", "callback"},
     "call_logger.py": {"__torch_function__"},
+    "screen.py": {"wrapper", "call_function", "__torch_dispatch__"},
     "hooks.py": {"compile"},
     "exits.py": {"exit"},
     "sender.py": {"run"},

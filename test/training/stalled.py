@@ -200,8 +200,8 @@ def label_out_of_range():
 @fault("exception", 1, "backward of sigmoid", "inplace")
 def saved_tensor_changed_in_place():
     def gate(x):
-        odds = x.sigmoid()  # fault
-        return odds.mul_(2)
+        odds = x.sigmoid()
+        return odds.mul_(2)  # fault
 
     return train(mlp(Apply(gate)))
 

@@ -2,6 +2,7 @@
 #include "streams/debugger/control.h"
 
 #include "handlers/api/sessions/lookup.h"
+#include "streams/debugger/target.h"
 
 static enum outcome run(struct request *req)
 {
@@ -32,7 +33,10 @@ static enum outcome jump(struct request *req)
 {
     if (!session_of(req)->traits->is_recorded)
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "only a dump can jump to a step");
-    return control_jump(session_of(req), parameter_int(req, "step"), &req->error);
+    if (!control_jump(session_of(req), parameter_int(req, "step"), &req->error))
+        return FAILED;
+    target_drop_hits(session_of(req)); /* MindInsight's route keeps them */
+    return DONE;
 }
 
 static enum outcome recheck(struct request *req)

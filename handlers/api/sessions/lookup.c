@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "streams/debugger/watchlist.h"
+#include "streams/dumps/player.h"
 
 bool lookup_session(struct request *req)
 {
@@ -13,6 +14,7 @@ bool lookup_session(struct request *req)
         span_to_int(text, &id) && (id || app->grpc) ? debugger_find(app->debugger, id) : NULL;
     if (!(req->subject = session))
         return error_set(&req->error, &NO_SUCH_SESSION, "there is no session '%.*s'", SPAN_ARGS(text));
+    player_note_use(session);
     return true;
 }
 
