@@ -241,8 +241,10 @@ static void halt(struct session *session)
 {
     session->has_run = false;
     leave_pending(session);
-    if (session->state != STATE_WAITING)
+    if (session->state != STATE_WAITING) {
+        watchlist_drop_temporary(session, true);
         session_apply(session, ON_HALT);
+    }
     announce_metadata(session);
 }
 
@@ -419,6 +421,13 @@ void target_add_hits(struct session *session, struct rank *rank, struct hits *hi
     rank->is_in_step = rank->is_pinned = session->job.has_had_hit = true;
     hits_take_all(&rank->held_hits, hits);
     interrupt(session);
+}
+
+void target_drop_hits(struct session *session)
+{
+    VECTOR_FOREACH (rank, &session->ranks)
+        hits_clear(&(*rank)->hits);
+    session_touch(session);
 }
 
 void target_pause(struct session *session, bool ends_job)

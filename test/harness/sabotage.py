@@ -19,6 +19,7 @@ _SHELLS = {
     "faults.py": {"_hand_over", "remove"},
     "patches.py": {"run", "around", "wrapper", "callback"},
     "call_logger.py": {"__torch_function__"},
+    "screen.py": {"wrapper", "call_function", "__torch_dispatch__"},
     "hooks.py": {"compile"},
     "exits.py": {"exit"},
     "attachment.py": {"__init__", "__enter__", "__exit__", "detach"},
