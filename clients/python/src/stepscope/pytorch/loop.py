@@ -128,7 +128,7 @@ class Loop:
     # Threads
 
     def count_calls(self) -> int:
-        return self._logger.log._serial if self._logger else 0
+        return self._logger.log.serial if self._logger else 0
 
     def is_followed(self, logger: CallLogger) -> bool:
         return self._logger in (logger, None)

@@ -6,6 +6,7 @@ import { Banner, Empty, Failure, Progress } from "@/ui/states";
 import { useAddressedSession, useDumpStep } from "./address";
 import { DebuggedContext, debuggedOf } from "./context";
 import { Notices } from "./notices";
+import { useWantedRank } from "./ranks/pane";
 import { RunBar } from "./runbar";
 import { t } from "./strings";
 import { WatchOffers } from "./watchform";
@@ -13,7 +14,7 @@ import { Welcome } from "./welcome";
 import { Workbench } from "./workbench";
 
 function Debugger({ session, error }: { session: Session; error: Error | undefined }) {
-  const debugged = debuggedOf(session);
+  const debugged = debuggedOf(useWantedRank(session));
   useDumpStep(debugged);
   return (
     <DebuggedContext.Provider value={debugged}>

@@ -10,6 +10,7 @@ import { lastSegment } from "@/views/graph/source";
 import { CompareButton } from "./compare";
 import { act, change, type Debugged, leave, useDebugged } from "./context";
 import { expectHit } from "./follow";
+import { RanksButton } from "./ranks/pane";
 import { StepSlider } from "./slider";
 import { t } from "./strings";
 import { watchUntilNaN } from "./watching";
@@ -159,6 +160,7 @@ export function RunBar() {
       )}
       <CommandButton command={untilNaN}>{t.untilNaN}</CommandButton>
       {isDump && <CompareButton />}
+      <RanksButton session={session} />
       <CommandButton icon={removable ? "close" : "stop"} command={end}>
         {removable ? undefined : t.stop}
       </CommandButton>

@@ -122,12 +122,12 @@ class CallLog:
     def __init__(self) -> None:
         self._entries: dict[int, Entry] = {}
         self._made: dict[int, tuple[weakref.ref[Tensor], int, int]] = {}
-        self._serial = self._pruned_at = self._passes = self._load = 0
+        self.serial = self._pruned_at = self._passes = self._load = 0
         self._max_count, self._max_load = 2 * _OPTIONAL_ENTRIES, _OPTIONAL_BYTES
 
     def begin(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Entry:
-        self._serial += 1
-        entry = Entry(function, self._serial, self._passes)
+        self.serial += 1
+        entry = Entry(function, self.serial, self._passes)
 
         def take(tensor: Tensor) -> Slot:
             slot = self.slot(tensor)
@@ -168,7 +168,7 @@ class CallLog:
             entry.redone = redone if redone <= _MAX_REDONE else 0
 
     def tidy(self) -> None:
-        if self._pruned_at != self._serial:
+        if self._pruned_at != self.serial:
             self._prune()
 
     def slot(self, tensor: Tensor) -> Slot:
@@ -245,6 +245,6 @@ class CallLog:
                     count, load = count + 1, load + entry.load
         self._entries = {entry.serial: entry for entry in reversed(kept)}
         self._made = {key: made for key, made in self._made.items() if made[1] in self._entries}
-        self._load, self._pruned_at = sum(entry.load for entry in kept), self._serial
+        self._load, self._pruned_at = sum(entry.load for entry in kept), self.serial
         self._max_count = 2 * max(len(kept), _OPTIONAL_ENTRIES)
         self._max_load = max(2 * self._load, _OPTIONAL_BYTES)
