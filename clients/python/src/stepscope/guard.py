@@ -28,13 +28,16 @@ class Guard:
         try:
             return part(*args)
         except Exception as error:
-            was_on, self.is_on = self.is_on, False
-            for handler in self._on_error if was_on else ():
-                with contextlib.suppress(Exception):
-                    handler(f"stepscope met an error of its own ({type(error).__name__}: {error})")
-            if os.environ.get("STEPSCOPE_TRACEBACK"):
-                traceback.print_exc()
+            self.fail(error)
             return None
+
+    def fail(self, error: Exception) -> None:
+        was_on, self.is_on = self.is_on, False
+        for handler in self._on_error if was_on else ():
+            with contextlib.suppress(Exception):
+                handler(f"stepscope met an error of its own ({type(error).__name__}: {error})")
+        if os.environ.get("STEPSCOPE_TRACEBACK"):
+            traceback.print_exception(type(error), error, error.__traceback__)
 
 
 def start_thread(guard: Guard, work: Callable[[], None]) -> threading.Event:

@@ -115,7 +115,9 @@ class Status:
         if self.folder is None:
             return
         now, gauges = time.perf_counter(), self._gauges
-        gauges.update({name: round(it, 6) for name, it in zip(_TIME_CURVES, seconds) if it or name in gauges})
+        for name, spent in zip(_TIME_CURVES, seconds):
+            if spent or name in gauges:
+                gauges[name] = int(spent * 1e6) / 1e6  # as round(), which is slow
         if step != self.steps:
             if self._stepped_at:
                 gauges["step_time"] = now - self._stepped_at

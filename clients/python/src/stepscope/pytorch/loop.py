@@ -56,6 +56,7 @@ class _Pass:
     step: Step
     probe: StepProbe
     backward: Backward
+    trainable: list[Weight]
     fed: set[Weight]
     was_updated: bool = False
     was_cleared: bool = False
@@ -80,8 +81,8 @@ def _tensors_of(optimizer: Optimizer) -> list[Tensor]:
 
 
 def _highest_rate(optimizer: Optimizer) -> float | None:
-    rates = [group.get("lr") for group in optimizer.param_groups]
-    return max((rate for rate in rates if isinstance(rate, (int, float))), default=None)
+    rates = [rate for group in optimizer.param_groups if isinstance(rate := group.get("lr"), (int, float))]
+    return max(rates) if rates else None
 
 
 class Loop:
@@ -148,6 +149,15 @@ class Loop:
 
     # Backward passes
 
+    @property
+    def has_work_before_backward(self) -> bool:
+        return not self.monitor.has_begun or self._bad is not None or self.phases.is_early or self.tracing.is_on
+
+    @property
+    def has_open_pass(self) -> bool:
+        """One whose gradients await their update."""
+        return self._last is not None or self._bad is not None
+
     def before_backward(self) -> None:
         self.begin()
         self._settle(is_step_over=True)
@@ -166,13 +176,15 @@ class Loop:
         self._passes += 1
         clock.wake(lambda: _reached(logged, roots))
         step = self._make_step(logged)
-        weights = {weight: tensor for weight, tensor in step.weights.items() if tensor.requires_grad}
+        weights = {weight: tensor for weight, tensor in step.weights.items() if weight.is_trainable}
         if not weights:
             return
-        uses_float16 = logged.uses_float16 or any(weight.dtype == "float16" for weight in weights)
-        self.stopwatch.switch(OURS if roots[0].is_cpu else DEVICE)  # the read waits until that has caught up
+        uses_float16 = logged.uses_float16 or "float16" in [weight.dtype for weight in weights]
+        if not roots[0].is_cpu:
+            self.stopwatch.switch(DEVICE)  # the read waits until that has caught up
         reading, step.root, loss, scale = self._read(weights, roots, scaled, uses_float16)
-        self.stopwatch.switch(OURS)
+        if self.stopwatch.phase != OURS:
+            self.stopwatch.switch(OURS)
         step.scale = scale or 1.0
         fed, has_moved = reader.take_in(weights, reading, step.scale)
         if clock.note_pass(lambda optimizer: not fed.isdisjoint(self._model.listed_by(optimizer)), has_moved):
@@ -181,8 +193,9 @@ class Loop:
         self._losses[series] = self._losses.get(series, 0.0) + loss
 
         probe = StepProbe(step, self.monitor, self.tracing)
-        backward = Backward(clock.step, loss, list(weights), probe, scale=scale, stack=logged.loss_site)
-        backward.may_overflow, backward.has_peers = bool(scale) or uses_float16, step.has_peers
+        trainable = list(weights)
+        backward = Backward(clock.step, loss, trainable, probe, scale=scale, stack=logged.loss_site)
+        backward.may_overflow, backward.has_peers = bool(scale) or uses_float16, self.monitor.sender.world_size > 1
         backward.discarded, backward.trace = (
             clock.clearings * (not clock.has_updated),
             self.tracing.take(weights),
@@ -190,8 +203,8 @@ class Loop:
         if not math.isfinite(sum(filter(None, reading.norms))):
             backward.harmed = self._find_harmed(weights, _reached(logged, roots))
             backward.may_overflow = backward.may_overflow or _computes_in_float16(roots)
-        self._last, self._is_sharded = _Pass(step, probe, backward, fed), step.is_sharded
-        self.phases.note_pass(next(iter(weights)), logged.site)
+        self._last, self._is_sharded = _Pass(step, probe, backward, trainable, fed), step.is_sharded
+        self.phases.note_pass(trainable[0], logged.site)
         self.habits.note_pass(clock.step, logged, fed, probe)
         backward.phase, backward.epoch_length = self.phases.current, self.habits.loaders.latest.length
         if self._bad is None and not backward.is_finite:
@@ -207,20 +220,22 @@ class Loop:
         self.clock.engage(optimizer)
         self.after_backward(logged, roots, None)
 
-    @staticmethod
     def _read(
-        weights: dict[Weight, Tensor], roots: Sequence[Tensor], scaled: Scaled | None, uses_float16: bool
+        self, weights: dict[Weight, Tensor], roots: Sequence[Tensor], scaled: Scaled | None, uses_float16: bool
     ) -> tuple[reader.Reading, float, float, float | None]:
         """The reading, the sum of the roots, the loss, and the loss scale."""
-        extras = [each for each in scaled or () if isinstance(each, Tensor)]
-        reading = reader.read(weights, [*roots, *extras])
+        extras = [each for each in scaled if isinstance(each, Tensor)] if scaled else ()
+        step, every = self.clock.step, reader.SAMPLE_ALL_EVERY  # this pass may be of that step or the next
+        samples_all = step < every or (step + 1) % every < 2 or self.phases.is_early
+        reading = reader.read(weights, [*roots, *extras], samples_all)
         root, more = sum(reading.scalars[: len(roots)]), reading.scalars[len(roots) :]
         if scaled is not None:
             factor = more[-1] if isinstance(scaled.factor, Tensor) else float(scaled.factor)
             if scaled.is_loss_scale(factor, uses_float16):
                 return reading, root, root / factor if scaled.loss is None else more[0], factor
-        is_loss = all(each.numel() == 1 for each in roots)  # activations may hold the -inf of a mask
-        return reading, root, root if is_loss or math.isfinite(root) else 0.0, None
+        # Roots that are activations may hold the -inf of a mask.
+        is_loss = math.isfinite(root) or all(each.numel() == 1 for each in roots)
+        return reading, root, root if is_loss else 0.0, None
 
     def _make_step(self, logged: LoggedCalls) -> Step:
         # Other leaves are inputs whose gradient the job wants, unless it updates plain tensors by hand.
@@ -350,8 +365,7 @@ class Loop:
         self.monitor.tell(Updated(update))
         self.phases.note_update(update.step, update.weights)
         self._update = None
-        waiting = [each for each in clock.active if not clock.has_had_turn(each)]
-        if last is not None and all(last.fed.isdisjoint(self._model.listed_by(each)) for each in waiting):
+        if last is not None and all(map(last.fed.isdisjoint, map(self._model.listed_by, clock.waiting))):
             self._last = None  # and with it the batch and the model
         self.profiling.end_step(update.step)
 
@@ -374,36 +388,33 @@ class Loop:
         return not (self._bad or is_unseen) or math.isfinite(reader.gradient_norm(_tensors_of(optimizer)))
 
     def _describe_update(self, optimizer: Optimizer | None, made: _Pass, is_finite: bool) -> Update:
-        step, present = self.clock.step, [each for each in made.step.weights if each.is_trainable]
-        update = Update(step, made.backward, present, is_finite=is_finite)
-        own, others = present, []
+        step, own = self.clock.step, made.trainable
+        update = Update(step, made.backward, own, is_finite=is_finite)
         if optimizer is not None:
             about = update.optimizer = self._model.optimizers[optimizer]
             about.updates += 1
             update.rate, update.stack = _highest_rate(optimizer), source.stack()
             self._note_settings(optimizer, update)
             if about.holds_copies:
-                own = [each for each in present if each.optimizer in (None, about)]
-            else:
-                own = [
-                    each
-                    for each in self._model.listed_by(optimizer)
-                    if each.is_trainable and each in made.step.weights
-                ]
+                own = [each for each in own if each.optimizer in (None, about)]
+            elif (listed := self._model.listed_by(optimizer)) != own:
+                own = [each for each in listed if each.is_trainable and each in made.step.weights]
             for weight in own:
                 weight.optimizer = about
-            if self._stopped_at < step:
-                others = [each for each in present if not (each.optimizer and each.optimizer.updates)]
-        update.weights, update.left_out = own, others
-        for weight in (*own, *others):
+            if self._stopped_at < step and len(own) != len(made.trainable):
+                update.left_out = others = [it for it in made.trainable if not (it.optimizer and it.optimizer.updates)]
+                for weight in others:
+                    weight.updated_at = step
+        update.weights = own
+        for weight in own:
             weight.updated_at = step
         return update
 
     def _note_settings(self, optimizer: Optimizer, update: Update) -> None:
         """For the history: those of the first few optimizers, and the rates of this step's."""
-        known = self.monitor.status.fields.get("optimizers", [])
-        if update.optimizer and update.optimizer.updates == 1 and len(known) < _MOST_OPTIMIZERS:
-            self.monitor.status.fields["optimizers"] = [*known, describe_optimizer(optimizer)]
+        if update.optimizer and update.optimizer.updates == 1:
+            if len(known := self.monitor.status.fields.get("optimizers", [])) < _MOST_OPTIMIZERS:
+                self.monitor.status.fields["optimizers"] = [*known, describe_optimizer(optimizer)]
         if update.rate is not None and self._turns < _MOST_OPTIMIZERS:
             self._rates[f"learning_rate_{self._turns + 1}" if self._turns else "learning_rate"] = update.rate
 

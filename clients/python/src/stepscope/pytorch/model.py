@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import sys
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,12 +13,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import Module
+from torch.nn import Module, Parameter
 from torch.optim import Optimizer
 
 from .. import readings
 from ..graph.nodes import clean_name
 from ..places import Stack
+from .observe.state import Parts
 from .tensors import elements, is_readable, local, shape_of, type_name
 
 _WRAPPERS = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
@@ -51,7 +53,7 @@ class Weight(readings.Weight):
     """A parameter, known by where it is kept, since PyTorch may swap the tensor."""
 
     __slots__ = (
-        *("earlier_sample", "first_sample", "holder", "is_trainable", "key"),
+        *("earlier_sample", "first_sample", "holder", "is_sample_fresh", "is_sentinel", "is_trainable", "key"),
         *("sample", "sampler", "scope", "series", "updated_at"),
     )
 
@@ -67,7 +69,8 @@ class Weight(readings.Weight):
         )
         self.sample = self.earlier_sample = self.first_sample = b""  # now; before the last update; at first
         self.updated_at = 0  # the step of an update since the sample was taken
-        self.is_trainable = False
+        self.is_sample_fresh = False  # the latest backward pass took it
+        self.is_sentinel = self.is_trainable = False
 
     def measure(self, tensor: Tensor) -> None:
         self.dtype, self.size = type_name(tensor), local(tensor).numel()
@@ -193,8 +196,7 @@ class Model:
     def __init__(self) -> None:
         self._places: weakref.WeakKeyDictionary[Module, tuple[Family, str]] = weakref.WeakKeyDictionary()
         self._weights: weakref.WeakKeyDictionary[Module, dict[str, Weight]] = weakref.WeakKeyDictionary()
-        self._insides: weakref.WeakKeyDictionary[Module, tuple[list[weakref.ref[Module]], dict[int, int]]]
-        self._insides = weakref.WeakKeyDictionary()
+        self._insides: weakref.WeakKeyDictionary[Module, Parts] = weakref.WeakKeyDictionary()
         self._inside_another: weakref.WeakSet[Module] = weakref.WeakSet()
         self._optimized: weakref.WeakKeyDictionary[Optimizer, tuple[int, list[Weight], set[Family]]]
         self._optimized = weakref.WeakKeyDictionary()
@@ -238,19 +240,18 @@ class Model:
         for weight in self.weights_of(module):
             weight.sampler = None
 
-    def inside(self, root: Module) -> tuple[list[weakref.ref[Module]], dict[int, int]]:
-        """The module and its descendants, and a dictionary that lasts from call to call."""
+    def inside(self, root: Module) -> Parts:
         known = self._insides.get(root)
         if known is None:
             modules = descendants(root)
             self._inside_another.update(modules)
-            known = self._insides[root] = ([weakref.ref(module) for module in modules], {})
+            known = self._insides[root] = Parts(list(modules))
         return known
 
     def is_untrained(self, weight: Weight) -> bool:
         holder = weight.holder()
         if not isinstance(holder, Module):
-            return isinstance(holder, torch.nn.Parameter)
+            return isinstance(holder, Parameter)
         return holder in self._untrained and holder.training
 
     def birth_of(self, weight: Weight) -> tuple[Stack, int]:
@@ -319,36 +320,45 @@ class Model:
         return self._weights.get(module, {}).values()
 
     def listed_by(self, optimizer: Optimizer) -> list[Weight]:
-        return self._optimized[optimizer][1] if optimizer in self._optimized else []
+        known = self._optimized.get(optimizer)
+        return known[1] if known else []
 
     def weights(
         self, called: Iterable[Module], leaves: Sequence[Tensor], optimizers: Sequence[Optimizer]
     ) -> dict[Weight, Tensor]:
         """Of the families that ran, since a forgotten weight is in no optimizer; then of the optimizers."""
         called = list(dict.fromkeys(called))
-        unlisted = [o for o in optimizers if self._optimized.get(o, (-1,))[0] != _count(o)]
-        strangers = [
-            m for m in called if m not in self._places and _parameters(each() for each in self.inside(m)[0])
-        ]
-        loose = [tensor for o in unlisted for group in o.param_groups for tensor in group["params"]]
-        if strangers or loose or any(self._bare_weight(leaf) is None for leaf in leaves):
+        unlisted = list(itertools.filterfalse(self._is_listed, optimizers))
+        strangers = list(itertools.filterfalse(self._is_met, called))
+        if unlisted or strangers or not all(map(self._bare_weight, leaves)):
+            loose = [tensor for each in unlisted for group in each.param_groups for tensor in group["params"]]
             self._meet(strangers, [*loose, *leaves], unlisted)
-        families = dict.fromkeys(self._places[module][0] for module in called if module in self._places)
+        families = [place[0] for module in called if (place := self._places.get(module))]
+        listed: list[Weight] = []
+        for optimizer in optimizers:
+            _, own, held_by = self._optimized[optimizer]
+            listed += own
+            families += held_by
         weights: list[Weight] = []
-        for optimizer in optimizers:
-            families.update(dict.fromkeys(self._optimized[optimizer][2]))
-        for family in families:
+        for family in dict.fromkeys(families):
             weights += self._refresh(family).weights
-        for optimizer in optimizers:
-            weights += self._optimized[optimizer][1]
         present = {}
-        for weight in (*weights, *filter(None, map(self._bare_weight, leaves))):
+        for weight in dict.fromkeys((*weights, *listed, *filter(None, map(self._bare_weight, leaves)))):
             tensor = weight.tensor()
-            if tensor is not None and not torch.nn.parameter.is_lazy(tensor):
+            if type(tensor) is Parameter or (tensor is not None and not torch.nn.parameter.is_lazy(tensor)):
                 present[weight], weight.is_trainable = tensor, tensor.requires_grad
                 if weight.sampler is None and weight.is_trainable:
                     weight.measure(tensor)
         return present
+
+    def _is_listed(self, optimizer: Optimizer) -> bool:
+        known, count = self._optimized.get(optimizer), 0
+        for group in optimizer.param_groups:
+            count += len(group["params"])
+        return known is not None and known[0] == count
+
+    def _is_met(self, module: Module) -> bool:
+        return module in self._places or not _parameters(each() for each in self.inside(module).modules)
 
     def _bare_weight(self, tensor: Tensor) -> Weight | None:
         weight = self._bare.get(id(tensor))
@@ -411,8 +421,7 @@ class Model:
                 self._bare[key].optimizer = self.optimizers[optimizer]
 
     def _refresh(self, family: Family) -> Family:
-        root = family.root()
-        if family.is_stale and root is not None:
+        if family.is_stale and (root := family.root()) is not None:
             family.is_stale, family.weights = False, []
             seen: set[int] = set()
             for module, path in descendants(root).items():
@@ -428,10 +437,6 @@ class Model:
                             )
                         family.weights.append(held[key])
         return family
-
-
-def _count(optimizer: Optimizer) -> int:
-    return sum(len(group["params"]) for group in optimizer.param_groups)
 
 
 def _unused(name: str, taken: set[str]) -> str:

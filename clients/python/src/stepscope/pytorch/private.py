@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import sys
 from collections.abc import Callable, Iterable
+from types import CodeType
 from typing import Any
 
 import torch
@@ -21,6 +22,7 @@ without_dispatch_modes: Any = _disable_current_modes
 with_function_modes = _C._EnableTorchFunction
 count_dispatch_modes = _C._len_torch_dispatch_stack
 is_profiling = _C._autograd._profiler_enabled
+profiler: Any = torch.autograd.profiler  # its flag is of any thread, and far quicker to read
 enable_record_function = _C._autograd._enable_record_function
 is_tracing = _C._is_tracing
 inside_functorch = _C._are_functorch_transforms_active
@@ -30,6 +32,7 @@ next_sequence_number = _C._autograd._get_sequence_nr  # autograd numbers its nod
 _set_versions = _C._autograd._unsafe_set_version_counter
 is_any_autocast_enabled = _C._is_any_autocast_enabled
 storage_address: Callable[[torch.Tensor], int] = _C._storage_address
+set_grad_enabled = _C._set_grad_enabled
 foreach_norm = torch._foreach_norm
 foreach_copy = torch._foreach_copy_
 set_frame_evaluator = _C._dynamo.eval_frame.set_eval_frame
@@ -55,7 +58,7 @@ def uses_accelerator() -> bool:
 
 def is_capturing() -> bool:
     """A CUDA graph is being captured, which a read of the device would break."""
-    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()  # type: ignore[no-untyped-call]
+    return torch.cuda._initialized and torch.cuda.is_current_stream_capturing()
 
 
 def is_autograd_compiled() -> bool:
@@ -73,9 +76,14 @@ def version_restorer(tensor: torch.Tensor) -> Callable[[], None]:
 
 def skip_frames(function: Any) -> None:
     """Keeps torch.compile from compiling this function by itself. What it calls is still compiled."""
+    _skip_code(function.__code__)
+
+
+@functools.cache
+def _skip_code(code: CodeType) -> None:
     frames = _C._dynamo.eval_frame
     if hasattr(frames, "skip_code"):
-        frames.skip_code(function.__code__)
+        frames.skip_code(code)
     else:
         strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
-        frames.set_code_exec_strategy(function.__code__, strategy)
+        frames.set_code_exec_strategy(code, strategy)

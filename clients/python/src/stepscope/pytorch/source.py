@@ -6,9 +6,7 @@ import contextlib
 import os
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
-from functools import cache
-from types import FrameType, TracebackType
+from types import CodeType, FrameType, TracebackType
 
 import torch
 
@@ -21,11 +19,19 @@ _EDGES = (
     os.path.join(_TORCH, "autograd", "graph.py"),
 )
 _MAX_FRAMES = 4
-_PROGRAM, _PACKAGE, _HIDDEN, _SHARDING, _EDGE = range(5)
+_PROGRAM, _PACKAGE, _HIDDEN, _SHARDING, _EDGE = range(1, 6)
+_MAX_KNOWN_LINES = 1 << 14
+
+_roles: dict[str, int] = {}
+# By the code's id and the instruction, since Python finds a line number by decoding all before it.
+_lines: dict[tuple[int, int], tuple[Frame, CodeType]] = {}
 
 
-@cache
 def _role(file: str) -> int:
+    return _roles[file] if file in _roles else _roles.setdefault(file, _find_role(file))
+
+
+def _find_role(file: str) -> int:
     if file in _EDGES:
         return _EDGE  # what called the replay, or the backward pass, is no part of an operator's stack
     if file.startswith(os.path.join(_TORCH, "distributed", "fsdp", "")):
@@ -35,32 +41,38 @@ def _role(file: str) -> int:
     return _PACKAGE if is_installed(file) else _PROGRAM
 
 
-def _choose(frames: Iterable[tuple[FrameType, int | None]]) -> Stack:
+def _learn_line(frame: FrameType) -> tuple[Frame, CodeType]:
+    if len(_lines) == _MAX_KNOWN_LINES:
+        _lines.clear()
+    code = frame.f_code
+    return _lines.setdefault((id(code), frame.f_lasti), ((code.co_filename, frame.f_lineno or 0), code))
+
+
+def stack(frame: FrameType | None = None) -> Stack:
     """The innermost few. The last place is kept for the user's own code, however far out that is."""
-    chosen: list[Frame] = []
-    room_for_packages = _MAX_FRAMES - 1
-    for frame, line in frames:
-        role = _role(frame.f_code.co_filename)
-        if role == _PROGRAM or (role == _PACKAGE and len(chosen) < room_for_packages):
-            chosen.append((frame.f_code.co_filename, line or frame.f_lineno or 0))
-        if role == _EDGE or len(chosen) == _MAX_FRAMES:
-            break
-    return tuple(chosen)
-
-
-def _outwards(frame: FrameType | None) -> Iterator[tuple[FrameType, None]]:
+    chosen: Stack = ()
+    frame, room = frame or sys._getframe(2), _MAX_FRAMES
     while frame is not None:
-        yield frame, None
+        code = frame.f_code
+        role = _roles.get(code.co_filename) or _role(code.co_filename)
+        if role != _HIDDEN:
+            if role == _PROGRAM or (role == _PACKAGE and room > 1):
+                chosen += ((_lines.get((id(code), frame.f_lasti)) or _learn_line(frame))[0],)
+                room -= 1
+            if role == _EDGE or not room:
+                break
         frame = frame.f_back
-
-
-def stack() -> Stack:
-    return _choose(_outwards(sys._getframe(2)))
+    return chosen
 
 
 def raised_at(trace: TracebackType | None) -> Stack:
-    frames = [pair for pair in traceback.walk_tb(trace) if _role(pair[0].f_code.co_filename) != _EDGE]
-    return _choose(reversed(frames))
+    """Chosen as by `stack`."""
+    chosen: Stack = ()
+    for frame, line in reversed(list(traceback.walk_tb(trace))):
+        role = _role(frame.f_code.co_filename)
+        if role == _PROGRAM or (role == _PACKAGE and len(chosen) < _MAX_FRAMES - 1):
+            chosen += ((frame.f_code.co_filename, line or frame.f_lineno or 0),)
+    return chosen[:_MAX_FRAMES]
 
 
 def is_sharding() -> bool:

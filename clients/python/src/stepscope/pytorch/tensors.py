@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import dataclasses
 import enum
 import math
 from collections import UserDict
@@ -11,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,7 +18,9 @@ from ..graph.arrays import DATA_TYPES, Array
 from . import private
 
 _PLAIN = (Tensor, torch.nn.Parameter)
-_ATOMS = frozenset((int, float, bool, str, type(None), slice, torch.dtype, torch.device, torch.Size))
+ATOMS = frozenset(
+    (int, float, bool, str, type(None), type(...), slice, np.ndarray, torch.dtype, torch.device, torch.Size)
+)
 _MAX_DEPTH = 6
 _LONG = 256  # a longer list that does not start with a tensor is data, and is not searched
 
@@ -79,7 +81,12 @@ def is_finite(tensor: Tensor) -> bool:
 
 def is_real(tensor: Tensor) -> bool:
     """It has values, unlike those with which a job only plans its memory."""
-    return not local(tensor).is_meta and not hasattr(local(tensor), "fake_mode")
+    tensor = local(tensor)
+    return not tensor.is_meta and not hasattr(tensor, "fake_mode")
+
+
+def is_parameter(tensor: Tensor) -> bool:
+    return type(tensor) is not Tensor and isinstance(tensor, torch.nn.Parameter)  # which alone is slow
 
 
 def is_plain(tensor: Tensor) -> bool:
@@ -139,7 +146,7 @@ def _fields(value: Any) -> Any:
     """The dictionary that holds the parts of a mapping or a dataclass, or None."""
     if isinstance(value, (dict, UserDict)):
         return value
-    return getattr(value, "__dict__", None) if dataclasses.is_dataclass(type(value)) else None
+    return getattr(value, "__dict__", None) if hasattr(type(value), "__dataclass_fields__") else None
 
 
 def _is_searched(value: Any) -> bool:
@@ -149,7 +156,7 @@ def _is_searched(value: Any) -> bool:
 def has_opaque_object(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """One that may hold tensors where we do not look."""
     return any(
-        type(value) not in _ATOMS
+        type(value) not in ATOMS
         and not isinstance(value, (Tensor, enum.Enum))
         and not callable(value)
         and hasattr(type(value), "__weakref__")
@@ -162,11 +169,11 @@ def find_tensors(value: Any, found: list[Tensor], depth: int = _MAX_DEPTH) -> li
     """Appends to `found`, and returns it."""
     if isinstance(value, Tensor):
         found.append(value)
-    elif type(value) not in _ATOMS and depth:
+    elif type(value) not in ATOMS and depth:
         for item in value if _is_searched(value) else (_fields(value) or {}).values():
             if isinstance(item, Tensor):
                 found.append(item)
-            elif type(item) not in _ATOMS:
+            elif type(item) not in ATOMS:
                 find_tensors(item, found, depth - 1)
     return found
 
@@ -175,7 +182,7 @@ def substitute(value: Any, kind: type, replace: Callable[[Any], Any], depth: int
     """A copy of nested containers, with each object of one kind replaced."""
     if isinstance(value, kind):
         return replace(value)
-    if type(value) in _ATOMS or not depth:
+    if type(value) in ATOMS or not depth:
         return value
     if _is_searched(value):
         items = [substitute(item, kind, replace, depth - 1) for item in value]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from array import array
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -21,11 +22,10 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 def _narrow(values: array[float]) -> bytes:
     """A finite value stays finite."""
-    exact = np.frombuffer(values)
-    with np.errstate(all="ignore"):
-        return bytes(
-            np.where(np.isfinite(exact), exact.clip(-_LARGEST, _LARGEST), exact).astype("<f4").tobytes()
-        )
+    narrowed = array("f", values)
+    if not math.isfinite(sum(narrowed)):
+        narrowed = array("f", (max(-_LARGEST, min(it, _LARGEST)) if math.isfinite(it) else it for it in values))
+    return narrowed.tobytes()
 
 
 def _encode_finding(fields: Mapping[str, Any]) -> bytes:

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from ...graph.nodes import Call
 from ...guard import Guard
 from .. import private, source
-from ..observe.call_logger import traits_of
+from ..observe.traits import traits_of
 from ..tensors import find_tensors, type_name
 from .failures import index_out_of_range
 from .tracer import Tracer

@@ -31,7 +31,8 @@ from ...graph.nodes import (
 from ...readings import Inspection
 from .. import private, source
 from ..model import Model, Weight, unwrapped
-from ..observe.call_logger import CallLogger, current, name_of, traits_of
+from ..observe.call_logger import CallLogger, current
+from ..observe.traits import name_of, traits_of
 from ..observe.patches import End, Patches
 from ..tensors import autograd_nodes, extremes, find_tensors, is_readable, shape_of, to_array, type_name
 from .experiments import Edge, GraphExperiments
@@ -246,6 +247,10 @@ class Tracing:
         self._until = 0  # the id of an optimizer
         self._phases = self._most_passes = 0
         self._count = self._turns = self._next_turn = self._passes = self._traced = 0
+
+    @property
+    def is_on(self) -> bool:
+        return self._tracer is not None
 
     def request(self, optimizer: object) -> None:
         if self._tracer is None and self._turns >= self._next_turn:

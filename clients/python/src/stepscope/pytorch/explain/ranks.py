@@ -35,6 +35,8 @@ def shard_count(modules: Iterable[Module], weights: Iterable[Tensor]) -> int:
     """Over how many ranks PyTorch has spread the weights, or 0 if it has not."""
     if "torch.distributed.tensor" not in sys.modules and "torch.distributed.fsdp" not in sys.modules:
         return 0
+    if not _is_distributed():
+        return 0
     for weight in weights:
         if type(weight) is not torch.nn.Parameter and hasattr(weight, "device_mesh"):
             return int(weight.device_mesh.size())

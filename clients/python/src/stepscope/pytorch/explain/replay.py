@@ -17,7 +17,8 @@ from ...graph.nodes import GRADIENT, Call, Node, Trace, gradient_name
 from .. import private
 from ..model import Model, Weight, unwrapped
 from ..observe.call_log import Entry, LoggedCalls, Slot, results_of
-from ..observe.call_logger import current, name_of
+from ..observe.call_logger import current
+from ..observe.traits import name_of
 from ..observe.state import autocast_as
 from ..tensors import address_of, autograd_nodes, elements, local, substitute
 from . import isolation

@@ -7,8 +7,10 @@ that carry no gradient are held, so the entries that made those are needed only 
 
 from __future__ import annotations
 
+import functools
+import itertools
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -17,53 +19,57 @@ from torch.nn import Module
 
 from ...places import Stack
 from .. import private, source
-from ..tensors import find_tensors, size_of, substitute
+from ..tensors import ATOMS, find_tensors, is_parameter, size_of, substitute
 from .state import ModuleState, Randomness, current_autocast
 
 MAX_ENTRIES = 20_000
 _OPTIONAL_ENTRIES, _OPTIONAL_BYTES = 256, 64 << 20
 _MAX_AGE = 16  # backward passes that an entry may sit out
+_LIGHT_BYTES, _LIGHT_PASSES = 1 << 20, 8  # a log that holds less is pruned only this often
 _MAX_REDONE = 64  # entries to be run again for one tensor that is not held
+_NO_NODES = range(0)
 
 
 class Slot:
     """A tensor in an entry's arguments."""
 
-    __slots__ = ("held", "index", "serial", "version", "weak")
+    __slots__ = ("held", "index", "is_tracked", "serial", "version", "weak")
 
     def __init__(self, serial: int, index: int, tensor: Tensor | None, is_weak: bool = False) -> None:
         self.serial, self.index = serial, index  # which result of which entry; the serial may be -1
         self.held = None if is_weak else tensor
         self.weak = weakref.ref(tensor) if is_weak and tensor is not None else None
-        self.version = -1 if tensor is None or tensor.is_inference() else tensor._version
+        if tensor is None:
+            self.is_tracked, self.version = True, -1
+        else:
+            self.is_tracked = not is_weak and not tensor.is_leaf
+            self.version = -1 if tensor.is_inference() else tensor._version
 
     def tensor(self) -> Tensor | None:
         return self.held if self.weak is None else self.weak()
-
-    @property
-    def is_tracked(self) -> bool:
-        return self.weak is None and (self.held is None or self.held.grad_fn is not None)
 
 
 class Entry:
     __slots__ = (
         *("_function", "arguments", "autocast", "born", "grad_enabled", "is_random", "is_tracked", "load"),
         *("modules", "randomness", "redone", "results", "sequence", "serial", "site", "slots", "writes"),
-        "cleared_by",
+        *("cleared_by", "leaves", "makers"),
     )
 
-    def __init__(self, function: Callable[..., Any], serial: int, born: int) -> None:
+    def __init__(self, function: Callable[..., Any], serial: int, born: int, site: Stack) -> None:
         self._function: Any = function
         self.serial, self.born = serial, born
-        self.site = source.stack()
+        self.site = site
         self.grad_enabled = torch.is_grad_enabled()
         self.autocast = current_autocast()
         self.arguments: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})  # with a Slot for each tensor
         self.slots: list[Slot] = []
+        self.makers: list[int] = []  # the slots' serials
+        self.leaves: tuple[Tensor, ...] = ()  # among the slots, those that want a gradient
         self.results: list[weakref.ref[Tensor]] = []
         self.modules: ModuleState | None = None
         self.randomness: Randomness | None = None
-        self.sequence = range(0)  # the numbers of the autograd nodes that it made
+        self.sequence = _NO_NODES  # the numbers of the autograd nodes that it made
         self.writes = False  # to its first argument
         self.is_random = False
         self.is_tracked = False  # a result carries a gradient
@@ -97,25 +103,23 @@ class LoggedCalls(NamedTuple):
 
     @property
     def module_calls(self) -> list[tuple[Module, Entry]]:
-        calls = [(entry.function, entry) for entry in self.entries if entry.modules]
-        return [call for call in calls if call[0] is not None]
+        return [(it, each) for each in self.entries if each.modules and (it := each.function) is not None]
 
     @property
     def uses_float16(self) -> bool:
-        return any(dtype is torch.float16 for entry in self.entries for _, dtype in entry.autocast)
+        return torch.float16 in [dtype for each in self.entries if each.autocast for _, dtype in each.autocast]
 
     @property
     def loss_site(self) -> Stack:
         """Of the last call before the backward pass that did more than scale the loss."""
-        calls = [
-            entry for entry in self.entries if entry.is_tracked and (len(entry.slots) > 1 or entry.modules)
-        ]
-        return calls[-1].site if calls else self.site
+        for entry in reversed(self.entries):
+            if entry.is_tracked and (len(entry.slots) > 1 or entry.modules):
+                return entry.site
+        return self.site
 
     @property
     def leaves(self) -> list[Tensor]:
-        held = [slot.held for entry in self.entries for slot in entry.slots]
-        return [tensor for tensor in held if tensor is not None and tensor.requires_grad and tensor.is_leaf]
+        return [leaf for entry in self.entries if entry.leaves for leaf in entry.leaves]
 
 
 class CallLog:
@@ -124,33 +128,58 @@ class CallLog:
         self._made: dict[int, tuple[weakref.ref[Tensor], int, int]] = {}
         self.serial = self._pruned_at = self._passes = self._load = 0
         self._max_count, self._max_load = 2 * _OPTIONAL_ENTRIES, _OPTIONAL_BYTES
+        self._module_calls = 0  # that are new since it was pruned, or await a backward pass
+        self._is_heavy = False  # it holds a tensor with its graph
 
-    def begin(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Entry:
+    def begin(
+        self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], site: Stack
+    ) -> Entry:
         self.serial += 1
-        entry = Entry(function, self.serial, self._passes)
-
-        def take(tensor: Tensor) -> Slot:
-            slot = self.slot(tensor)
-            entry.slots.append(slot)
-            if slot.held is not None and not isinstance(tensor, torch.nn.Parameter):
-                entry.load += size_of(tensor)
-            return slot
-
-        entry.arguments = (substitute(args, Tensor, take), substitute(kwargs, Tensor, take))
+        entry = Entry(function, self.serial, self._passes, site)
+        given = []
+        for each in args:
+            if type(each) is Tensor:
+                each = self._add_slot(entry, each)
+            elif type(each) not in ATOMS:
+                each = substitute(each, Tensor, functools.partial(self._add_slot, entry))
+            given.append(each)
+        if kwargs and not ATOMS.issuperset(map(type, kwargs.values())):
+            kwargs = substitute(kwargs, Tensor, functools.partial(self._add_slot, entry))
+        entry.arguments = (tuple(given), kwargs)
         return entry
 
+    def _add_slot(self, entry: Entry, tensor: Tensor) -> Slot:
+        slot = self.slot(tensor)
+        entry.slots.append(slot)
+        entry.makers.append(slot.serial)
+        if slot.held is not None:
+            if slot.is_tracked:
+                self._is_heavy = True
+            elif tensor.requires_grad:
+                entry.leaves += (tensor,)
+            if not is_parameter(tensor):
+                entry.load += size_of(tensor)
+        return slot
+
     def finish(self, entry: Entry, results: Sequence[Tensor], first_sequence: int) -> None:
-        entry.is_tracked = any(tensor.grad_fn is not None for tensor in results)
-        if not entry.is_tracked and any(slot.serial < 0 and slot.is_tracked for slot in entry.slots):
-            return  # it reads a past step's result, whose graph it would keep alive
-        if not entry.is_tracked and not any(slot.is_tracked for slot in entry.slots):
-            self._weigh(entry)
+        for tensor in results:
+            if not tensor.is_leaf:
+                entry.is_tracked = True
+        if not entry.is_tracked:
+            reads_graph = reads_teacher = False
+            for slot in entry.slots:
+                if slot.is_tracked and slot.serial < 0:
+                    return  # it reads a past step's result, whose graph it would keep alive
+                reads_graph, reads_teacher = reads_graph or slot.is_tracked, reads_teacher or bool(slot.weak)
+            if not reads_graph and (reads_teacher or entry.modules):
+                self._weigh(entry)
         entry.sequence = range(first_sequence, private.next_sequence_number())
         for index, tensor in enumerate(results):
-            if not isinstance(tensor, torch.nn.Parameter):
-                entry.results.append(weakref.ref(tensor))
-                self._made[id(tensor)] = (entry.results[-1], entry.serial, index)
+            if not is_parameter(tensor):
+                entry.results.append(result := weakref.ref(tensor))
+                self._made[id(tensor)] = (result, entry.serial, index)
         self._entries[entry.serial] = entry
+        self._module_calls += entry.modules is not None
         self._load += entry.load
         if len(self._entries) > self._max_count or self._load > self._max_load:
             self._prune()
@@ -175,9 +204,9 @@ class CallLog:
         made = self._made.get(id(tensor))
         if made is not None and made[0]() is tensor and made[1] in self._entries:
             is_weak = self._entries[made[1]].redone > 0
-            return Slot(made[1], made[2], tensor if tensor.grad_fn is None else None, is_weak)
+            return Slot(made[1], made[2], tensor if tensor.is_leaf else None, is_weak)
         slot = Slot(-1, 0, tensor)
-        if tensor.grad_fn is not None:  # it left a module by a side door: an attribute, or a hook
+        if slot.is_tracked and tensor.grad_fn is not None:  # it left a module by a side door: an attribute, or a hook
             number = tensor.grad_fn._sequence_nr()
             maker = next((e for e in reversed(self._entries.values()) if e.sequence.start <= number), None)
             if maker is not None and number in maker.sequence:
@@ -195,7 +224,7 @@ class CallLog:
 
     def peek(self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None]) -> LoggedCalls:
         slots = [self.slot(root) for root in roots]
-        return LoggedCalls(self._ancestors(slots), slots, gradients, source.stack())
+        return LoggedCalls(self._ancestors({slot.serial for slot in slots}), slots, gradients, source.stack())
 
     def take(
         self, roots: Sequence[Tensor], gradients: Sequence[Tensor | None], retained: bool
@@ -204,47 +233,68 @@ class CallLog:
         logged = self.peek(roots, gradients)
         self._passes += 1
         if not retained:
-            for entry in self._ancestors(logged.roots, tracked_only=True):
-                del self._entries[entry.serial]
-        self._prune(keep_recent=False)
+            used = {slot.serial for slot in logged.roots}
+            for entry in reversed(logged.entries):
+                if entry.is_tracked and entry.serial in used:
+                    used.update(entry.makers)
+                    del self._entries[entry.serial]
+                    self._module_calls -= entry.modules is not None
+        has_grown = self._is_heavy or self._module_calls or self._load > _LIGHT_BYTES
+        if has_grown or self._passes % _LIGHT_PASSES == 0 or private.is_profiling():
+            self._prune(keep_recent=False)
         return logged
 
     def leading_to(self, entry: Entry) -> LoggedCalls:
-        return LoggedCalls([*self._ancestors(entry.slots), entry])
+        return LoggedCalls([*self._ancestors(set(entry.makers)), entry])
 
     def latest(self) -> LoggedCalls:
         """What leads to the last result that carries a gradient."""
         last = next((entry for entry in reversed(self._entries.values()) if entry.is_tracked), None)
         return self.leading_to(last) if last else LoggedCalls(())
 
-    def _ancestors(self, slots: Iterable[Slot], tracked_only: bool = False) -> list[Entry]:
-        found: dict[int, Entry] = {}
-        pending = [slot.serial for slot in slots]
-        while pending:
-            entry = self._entries.get(pending.pop())
-            if entry is not None and entry.serial not in found and (entry.is_tracked or not tracked_only):
-                found[entry.serial] = entry
-                pending += [slot.serial for slot in entry.slots]
-        return [found[serial] for serial in sorted(found)]
+    def _ancestors(self, serials: set[int], tracked_only: bool = False) -> list[Entry]:
+        """With the entries of those serials themselves, oldest first. It adds to the set."""
+        found = []
+        for serial in reversed(self._entries):
+            if serial in serials and ((entry := self._entries[serial]).is_tracked or not tracked_only):
+                found.append(entry)
+                serials.update(entry.makers)
+        return found[::-1]
 
     def _prune(self, keep_recent: bool = True) -> None:
         """Keeps what a backward pass may yet need and, within a budget, what would explain its inputs."""
-        young = [entry for entry in self._entries.values() if self._passes - entry.born <= _MAX_AGE]
-        self._entries = {entry.serial: entry for entry in young[-MAX_ENTRIES:]}
-        live = [e for e in self._entries.values() if any(result() is not None for result in e.results)]
-        ends = [Slot(e.serial, 0, None) for e in live if e.is_tracked or keep_recent or not e.modules]
-        needed = {entry.serial for entry in self._ancestors(ends, tracked_only=True)}
-        kept, count, load = [], 0, 0
+        kept, count, load, oldest = [], 0, 0, self._passes - _MAX_AGE
         room = 0 if private.is_profiling() else _OPTIONAL_ENTRIES  # or a profile would show a leak in the job
-        for entry in reversed(self._ancestors(ends)):
-            fits = count < room and load + entry.load <= _OPTIONAL_BYTES // 2
-            if fits or entry.serial in needed:
+        wanted: set[int] = set()  # all that leads to a result that is alive
+        tracked: set[int] = set()  # what leads to one by gradients
+        redone: set[int] = set()  # what makes a tensor that a kept entry does not hold
+        self._is_heavy = False
+        for entry in itertools.islice(reversed(self._entries.values()), MAX_ENTRIES):
+            if entry.born < oldest:
+                break
+            serial, is_end = entry.serial, False
+            if entry.is_tracked or keep_recent or not entry.modules:
+                for result in entry.results:
+                    is_end = is_end or result() is not None
+            if not is_end and serial not in wanted:
+                continue
+            wanted.update(entry.makers)
+            is_needed = entry.is_tracked and (is_end or serial in tracked)
+            if is_needed:
+                tracked.update(entry.makers)
+            if is_needed or serial in redone or (count < room and load + entry.load <= _OPTIONAL_BYTES // 2):
                 kept.append(entry)
-                needed.update(slot.serial for slot in entry.slots if slot.weak)
+                for slot in entry.slots:
+                    if slot.weak:
+                        redone.add(slot.serial)
+                    elif slot.is_tracked and slot.held is not None:
+                        self._is_heavy = True
                 if not entry.is_tracked:
                     count, load = count + 1, load + entry.load
-        self._entries = {entry.serial: entry for entry in reversed(kept)}
-        self._made = {key: made for key, made in self._made.items() if made[1] in self._entries}
-        self._load, self._pruned_at = sum(entry.load for entry in kept), self.serial
+        entries = self._entries = {entry.serial: entry for entry in reversed(kept)}
+        self._made = {key: made for key, made in self._made.items() if made[1] in entries}
+        self._load = sum([entry.load for entry in kept])
+        self._module_calls = sum([entry.is_tracked for entry in kept if entry.modules])
+        self._pruned_at = self.serial
         self._max_count = 2 * max(len(kept), _OPTIONAL_ENTRIES)
         self._max_load = max(2 * self._load, _OPTIONAL_BYTES)

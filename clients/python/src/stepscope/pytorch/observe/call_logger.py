@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import sys
 import threading
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import partial
+from types import FrameType
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -22,54 +22,13 @@ from ..model import Model
 from ..tensors import find_tensors, has_opaque_object, is_plain
 from .call_log import CallLog, Entry, LoggedCalls, results_of
 from .patches import End, Patches
-from .scaling import Scaling
+from .rollouts import Rollouts
+from .scaling import WORDS, Scaling
 from .state import ModuleState, Randomness
+from .traits import Traits, known, traits_of
 
-_RANDOM = re.compile(
-    r"rand|drop|bernoulli|nomial|normal_?$|gumbel|poisson|rrelu|uniform|exponential|attention|gamma|dirichlet|cauchy|geometric|fractional"
-)
-_IN_PLACE = re.compile(
-    r"__(setitem|i(add|sub|mul|matmul|truediv|floordiv|div|mod|pow|and|or|xor))__|[a-z].*[^_]_"
-)
-_UNRECORDED = {
-    *("backward", "register_hook", "retain_grad", "size", "dim"),
-    *("__len__", "__deepcopy__"),
-}
-_READS = {"item", "__float__", "__bool__", "__repr__", "__format__"}
-_RECORDED_PROPERTIES = {"T", "mT", "H", "mH", "data", "real", "imag"}
 _MAX_ERROR_TEXT = 600
-_MAX_PASSED_FUNCTIONS = 4096
-
-
-class Traits(NamedTuple):
-    name: str
-    is_seen: bool  # it can bear on a gradient or a weight
-    is_recorded: bool = False
-    is_random: bool = False
-    writes: bool = False  # to its first argument
-    reads: bool = False  # it brings a tensor's value into Python
-
-
-@lru_cache(maxsize=4096)
-def traits_of(function: Any) -> Traits:
-    name = getattr(function, "__name__", "")
-    if name == "__get__":
-        name = getattr(function.__self__, "__name__", "")
-        return Traits(name, name in _RECORDED_PROPERTIES, True)
-    if name == "__set__":
-        return Traits(name, getattr(function.__self__, "__name__", "") == "data", writes=True)
-    if name in _READS:
-        return Traits(name, True, reads=True)
-    if name.startswith("_foreach_") and name.endswith("_"):
-        return Traits(name, True, writes=True)
-    is_seen = name not in _UNRECORDED and not str(getattr(function, "__module__", "")).startswith(
-        "torch.distributed"
-    )
-    return Traits(name, is_seen, True, bool(_RANDOM.search(name)), bool(_IN_PLACE.fullmatch(name)))
-
-
-def name_of(function: Any) -> str:
-    return type(function).__name__ if isinstance(function, Module) else traits_of(function).name.strip("_")
+_CALLS_AFTER_ROLLOUT, _NO_LIMIT = 256, sys.maxsize  # the log would keep no more of them
 
 
 class Raised(NamedTuple):
@@ -86,6 +45,10 @@ def _name_and_text(error: BaseException) -> tuple[str, str]:
     return type(error).__name__, " ".join(str(error).split())[:_MAX_ERROR_TEXT]
 
 
+def _is_score(tensor: Tensor) -> bool:
+    return not tensor.ndim and tensor.is_floating_point()
+
+
 class Listener(Protocol):
     """One who wants to know of the calls inside the outermost ones too."""
 
@@ -98,6 +61,10 @@ class Listener(Protocol):
 
 class Follower(Protocol):
     """One who wants to know of the outermost calls."""
+
+    @property
+    def wants_functions(self) -> bool:
+        """Or else `note_call` is only for modules."""
 
     def note_call(self, log: CallLog, entry: Entry, args: tuple[Any, ...], returned: Any) -> None: ...
 
@@ -145,15 +112,20 @@ class CallLogger(TorchFunctionMode):
         self._update: tuple[Optimizer, bool] | None = (
             None  # whose step() runs, and whether the mode was hidden
         )
-        self._passed_on: set[int] = set()  # the ids of functions of no interest
-        self._kept: list[Any] = []  # so that those ids stay theirs
+        self.rollouts = Rollouts()
+        self._is_resting = False  # off the stack of modes, in a rollout
+        self._last_logged = _NO_LIMIT  # the serial past which what follows a rollout needs a gradient
 
     def start(self) -> None:
-        """On the calling thread. It goes below the job's own modes, which each pop the top one."""
+        """On the calling thread."""
+        self._push_below()
+        current.logger, current.is_opaque = self, False
+
+    def _push_below(self) -> None:
+        """The job's own modes each pop the top one."""
         modes = private.take_function_modes()
         modes.insert(bool(modes) and isinstance(modes[0], DeviceContext), self)
         private.push_function_modes(modes)
-        current.logger, current.is_opaque = self, False
 
     def stop(self) -> None:
         current.logger, current.is_opaque = None, True
@@ -163,14 +135,30 @@ class CallLogger(TorchFunctionMode):
     def __torch_function__(
         self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
-        if private.is_compiling() or current.is_opaque or id(func) in self._passed_on:
+        if private.is_compiling() or current.is_opaque or type(func).__hash__ is None:
             return func(*args, **(kwargs or {}))
-        if self.screen is None or self.is_busy:
-            return self.patches.around(self._begin_function, func, args, kwargs or {})
-        screened = partial(self.screen.call_function, func)
-        return self.patches.around(
-            lambda _, *call: self._begin_function(func, *call), screened, args, kwargs or {}
-        )
+        traits, kwargs = known.get(func), kwargs or {}
+        is_excess = self.log.serial > self._last_logged and not torch.is_grad_enabled()
+        if is_excess or (traits is not None and not traits.is_seen):
+            return func(*args, **kwargs)
+        if self.screen is not None and not self.is_busy:
+            screened = partial(self.screen.call_function, func)
+            return self.patches.around(lambda _, *call: self._begin_function(func, *call), screened, args, kwargs)
+        is_pure = traits is not None and traits.is_pure and not (kwargs.get("inplace") or "out" in kwargs)
+        if not is_pure or self.is_busy or self.listener is not None:
+            return self.patches.around(self._begin_function, func, args, kwargs)
+        # Most calls come here, and take one turn in the guard instead of two.
+        current.is_opaque, first_node = True, private.next_sequence_number()
+        try:
+            returned = func(*args, **kwargs)
+        except Exception as error:
+            self.patches.run(self._log_failure, func, args, kwargs, error)
+            raise
+        finally:
+            current.is_opaque = current.logger is None
+        if not args or returned is not args[0]:
+            self.patches.run(self._log_pure, func, traits, args, kwargs, returned, first_node, sys._getframe(1))
+        return returned
 
     def _hide(self) -> bool:
         count = private.count_function_modes()
@@ -196,9 +184,6 @@ class CallLogger(TorchFunctionMode):
     def _begin_function(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> End | None:
         traits = traits_of(function)
         if not traits.is_seen:
-            if traits.name not in ("", "__set__") and len(self._kept) < _MAX_PASSED_FUNCTIONS:
-                self._passed_on.add(id(function))
-                self._kept.append(function)
             return None
         if traits.writes and args and not self.is_busy:
             self._follower.note_write(traits.name, args, kwargs)
@@ -206,14 +191,64 @@ class CallLogger(TorchFunctionMode):
             return lambda read, error: None if error else self._follower.note_read(self.log, args[0], read)
         return self.begin_call(function, args, kwargs, traits) if traits.is_recorded else None
 
+    def _log_pure(
+        self,
+        function: Any,
+        traits: Traits,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        returned: Any,
+        first_node: int,
+        caller: FrameType,
+    ) -> None:
+        if not (private.inside_functorch() or private.is_tracing() or private.is_capturing()):
+            entry = self.log.begin(function, args, kwargs, source.stack(caller))
+            self._finish(entry, traits, args, returned, first_node)
+
+    def _log_failure(
+        self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], error: Exception
+    ) -> None:
+        if end := self._begin_function(function, args, kwargs):
+            end(None, error)
+
+    def _finish(
+        self, entry: Entry, traits: Traits | None, args: tuple[Any, ...], returned: Any, first_node: int
+    ) -> None:
+        is_tensor = type(returned) is Tensor and not entry.writes
+        results = [returned] if is_tensor else results_of(returned, args[0] if entry.writes else None)
+        if not results and private.next_sequence_number() == first_node:
+            return
+        self.log.finish(entry, results, first_node)
+        if traits is None or self._follower.wants_functions:
+            self._follower.note_call(self.log, entry, args, returned)
+        if entry.is_tracked or ((traits is None or traits.may_score) and any(map(_is_score, results))):
+            self.rollouts.note_other_work()
+        if entry.is_tracked and traits is not None and traits.name in WORDS:
+            self.scaling.note(traits.name, args, returned)
+
+    def _rests_for(self, module: Module) -> bool:
+        """An outermost call of a module says whether the torch calls after it are logged."""
+        is_skipped = not torch.is_grad_enabled() and self.rollouts.may_skip(module)
+        if is_skipped and self.listener is None and self.screen is None:
+            self._is_resting = self._is_resting or self._hide()
+            return self._is_resting
+        if self._is_resting or self._last_logged != _NO_LIMIT:
+            self._last_logged = self.log.serial + _CALLS_AFTER_ROLLOUT
+        if self._is_resting:
+            self._is_resting = False
+            self._push_below()
+        return False
+
     def begin_call(
         self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], traits: Traits | None = None
     ) -> End | None:
         """Of a module, a compiled function or an autograd.Function; with `traits`, of a torch function."""
-        self._recover()
-        if private.is_capturing() or private.is_tracing():
-            return self.stand_aside()
+        if self._update is not None:
+            self._recover()
         listener, is_outermost = self.listener, not self.is_busy
+        is_skipped = is_outermost and traits is None and isinstance(function, Module) and self._rests_for(function)
+        if is_skipped or private.is_capturing() or private.is_tracing():
+            return self.stand_aside()
         entry = self._begin_entry(function, args, kwargs, traits) if is_outermost else None
         end_listening = None if listener is None else listener.begin_call(function, args, kwargs)
         come_back = self.stand_aside(listener is not None and listener.looks_inside(function))
@@ -233,12 +268,7 @@ class CallLogger(TorchFunctionMode):
             if error is not None:
                 self.note_outcome(error, self.log.leading_to(entry) if entry else LoggedCalls(()))
             elif entry is not None:
-                results = results_of(returned, args[0] if entry.writes else None)
-                if results or private.next_sequence_number() > first_node:
-                    self.log.finish(entry, results, first_node)
-                    self._follower.note_call(self.log, entry, args, returned)
-                if traits is not None and entry.is_tracked:
-                    self.scaling.note(traits.name, args, returned)
+                self._finish(entry, traits, args, returned, first_node)
 
         return end
 
@@ -253,7 +283,7 @@ class CallLogger(TorchFunctionMode):
                 return None  # an update, or an initialisation
             if traits is None and has_opaque_object(args, kwargs):
                 return None  # such as a cache of keys and values, which we could neither weigh nor rewind
-        entry = self._open = self.log.begin(function, args, kwargs)
+        entry = self._open = self.log.begin(function, args, kwargs, source.stack())
         entry.writes, entry.is_random = writes, traits is not None and traits.is_random
         if function is torch.autograd.grad and not kwargs.get("create_graph"):
             roots = find_tensors(args[0] if args else kwargs["outputs"], [])
@@ -261,7 +291,7 @@ class CallLogger(TorchFunctionMode):
             self.derived = (logged, [root.detach() for root in roots])
         if isinstance(function, Module):
             self._failed = None
-            entry.modules = ModuleState(*self._model.inside(function))
+            entry.modules = ModuleState(self._model.inside(function))
             entry.randomness = entry.modules.randomness
         elif traits is None or traits.is_random:
             entry.randomness = Randomness(filter(None, [kwargs.get("generator")]))
@@ -272,6 +302,8 @@ class CallLogger(TorchFunctionMode):
     ) -> LoggedCalls:
         """For a backward pass. Of those inside a call, as in a compiled step, the first is replayed."""
         self._recover()
+        self.rollouts.end(self._is_resting)
+        self._last_logged = _NO_LIMIT
         entry, self._open = self._open, None
         logged = self.log.take(roots, gradients, retained)
         if entry is None:

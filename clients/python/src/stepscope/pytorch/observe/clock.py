@@ -28,24 +28,27 @@ class Clock:
         self.clearings = 0  # of those, the ones whose gradients were thrown away
         self.has_updated = False
         # The step of each one's last update. A dormant one, perhaps another model's, has had no gradient yet.
-        self._optimizers: weakref.WeakKeyDictionary[Optimizer, int] = weakref.WeakKeyDictionary()
+        self._optimizers: dict[weakref.ref[Optimizer], int] = {}  # a WeakKeyDictionary is slow to go through
         self._dormant: weakref.WeakSet[Optimizer] = weakref.WeakSet()
-        self._newcomers: weakref.WeakSet[Optimizer] = weakref.WeakSet()  # made since this step's update
+        self._newcomers: set[int] = set()  # the ids of those made since this step's update
         self._dormant_passes = 0
         self._is_over = False  # the step has had an update
         self._bypassed = False  # the weights change, though no optimizer steps
 
     def add(self, optimizer: Optimizer) -> None:
-        if optimizer not in self._optimizers:
+        if not self.is_engaged(optimizer):
             self._dormant.add(optimizer)
             self._dormant_passes = 0
             if self._is_over:
-                self._newcomers.add(optimizer)
+                self._newcomers.add(id(optimizer))
 
     def wake(self, find_leaves: Callable[[], set[int]]) -> None:
         """Engages the optimizers of a pass's tensors. Finding those costs, so it is done ever more seldom."""
+        for reference in list(self._optimizers):
+            if reference() is None:
+                del self._optimizers[reference]
         count = self._dormant_passes = self._dormant_passes + 1
-        if self._dormant and (count <= _EAGER_PASSES or count & (count - 1) == 0):
+        if (count <= _EAGER_PASSES or count & (count - 1) == 0) and self._dormant:
             leaves = find_leaves()
             for optimizer in list(self._dormant):
                 if any(
@@ -55,17 +58,28 @@ class Clock:
 
     def engage(self, optimizer: Optimizer) -> None:
         self._dormant.discard(optimizer)
-        self._optimizers.setdefault(optimizer, 0)
+        self._optimizers.setdefault(weakref.ref(optimizer), 0)
 
     @property
     def active(self) -> list[Optimizer]:
         """An earlier model's optimizer may live on, and its gradients with it."""
-        return [
-            each for each, last in self._optimizers.items() if not last or self.step - last <= _RECENT_STEPS
-        ]
+        return self._updated_before(self.step + 1)
+
+    @property
+    def waiting(self) -> list[Optimizer]:
+        """The active ones that have not had their turn."""
+        return self._updated_before(self.step + (self.passes > 0))
+
+    def _updated_before(self, step: int) -> list[Optimizer]:
+        found = []
+        for reference, last in self._optimizers.items():
+            is_active = not last or self.step - last <= _RECENT_STEPS
+            if is_active and last < step and (optimizer := reference()) is not None:
+                found.append(optimizer)
+        return found
 
     def is_engaged(self, optimizer: Optimizer) -> bool:
-        return optimizer in self._optimizers
+        return weakref.ref(optimizer) in self._optimizers
 
     @property
     def is_by_hand(self) -> bool:
@@ -83,18 +97,17 @@ class Clock:
         self.passes += 1
         if not self._is_over or self.passes > 1:
             return False
-        waiting = [
-            each for each in self.active if self._optimizers[each] < self.step and each not in self._newcomers
-        ]
+        waiting = [each for each in self._updated_before(self.step) if id(each) not in self._newcomers]
         return (self.is_by_hand or not any(map(is_fed, waiting))) and self._advance()
 
     def note_update(self, optimizer: Optimizer | None) -> bool:
         """Whether it shows that a step has begun unnoticed."""
         begins = False
         if optimizer is not None:
-            self.engage(optimizer)
-            begins = self.passes > 0 and self._optimizers[optimizer] == self.step and self._advance()
-            self._optimizers[optimizer], self._bypassed = self.step, False
+            if (reference := weakref.ref(optimizer)) not in self._optimizers:
+                self.engage(optimizer)
+            begins = self.passes > 0 and self._optimizers[reference] == self.step and self._advance()
+            self._optimizers[reference], self._bypassed = self.step, False
         self.passes = self.clearings = 0
         self._is_over = self.has_updated = True
         return begins
@@ -105,12 +118,14 @@ class Clock:
 
     def has_had_turn(self, optimizer: Optimizer) -> bool:
         """With no backward pass since, as when one optimizer wraps another."""
-        return not self.passes and self._optimizers.get(optimizer) == self.step
+        return not self.passes and self._optimizers.get(weakref.ref(optimizer)) == self.step
 
     @property
     def upcoming(self) -> int:
         """The step that a forward pass would now belong to."""
-        is_awaited = self.step - 1 in self._optimizers.values()
+        is_awaited = False
+        for reference, last in self._optimizers.items():
+            is_awaited = is_awaited or (last == self.step - 1 and reference() is not None)
         return self.step + (self._is_over and not self.passes and not is_awaited)
 
     def _advance(self) -> bool:

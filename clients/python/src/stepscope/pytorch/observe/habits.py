@@ -58,6 +58,7 @@ class Habits:
         self.loaders, self.replicas = Loaders(self._tell), Replicas(model, self._tell)
         self._modes, self._numbers = Modes(model, self._tell), Numbers(self._tell)
         self._retentions, self._model = Retentions(self._tell), model
+        self.wants_functions = True  # or only the calls of modules
         self._seeding: tuple[int, Stack] | None = None
 
     def _tell(self, reading: object) -> None:
@@ -140,12 +141,15 @@ class Habits:
     # From the call logger
 
     def note_call(self, log: CallLog, entry: Entry, args: Arguments, returned: Any) -> None:
-        if entry.is_tracked:
+        if entry.is_tracked and self._retentions.is_looking:
             self._retentions.note_call(entry, args)
         self._modes.note_call(log, entry, args, returned)
+        if self._modes.is_evaluating and current.logger is not None:
+            current.logger.rollouts.note_other_work()
+            self.wants_functions = True
 
     def note_read(self, log: CallLog, tensor: Tensor, read: Any) -> None:
-        self._numbers.note_read(log, tensor, read, self.loop.clock.upcoming, self.loop.tracing.trace_to)
+        self._numbers.note_read(log, tensor, read, self.loop.clock, self.loop.tracing.trace_to)
 
     def note_write(self, name: str, written: Sequence[Tensor], args: Arguments, kwargs: Keywords) -> None:
         if name in ("clamp_", "clip_") and self.loop.is_gradient(written):
@@ -158,6 +162,7 @@ class Habits:
         self._numbers.flush(step, logged, probe)
         self._modes.note_pass(step, logged, fed)
         self._retentions.note_pass(step)
+        self.wants_functions = self._retentions.is_looking
         self.loaders.note_pass(step)
         if self._seeding is not None:
             (seed, stack), self._seeding = self._seeding, None

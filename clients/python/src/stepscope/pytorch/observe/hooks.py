@@ -77,8 +77,8 @@ class Hooks:
             current.logger.stop()
         remove_from_stack()
 
-    def muted(self, event: Callable[..., None], *args: Any) -> None:
-        """What the loop itself calls, as in a replay, is no event."""
+    def muted(self, event: Callable[..., None], *args: Any, then: int | None = None) -> None:
+        """What the loop itself calls, as in a replay, is no event. `then` is the phase that follows."""
         logger, stopwatch = self._logger(), self.loop.stopwatch
         was_muted, logger.is_muted, phase = logger.is_muted, True, stopwatch.switch(OURS)
         end_watching = self.loop.profiling.begin_watching() if self.loop.profiling.is_recording else None
@@ -88,7 +88,7 @@ class Hooks:
             if end_watching is not None:
                 end_watching()
             logger.is_muted = was_muted
-            stopwatch.switch(phase)
+            stopwatch.switch(phase if then is None else then)
 
     def _logger(self) -> CallLogger:
         """A thread gets one when it first trains."""
@@ -144,6 +144,10 @@ class Hooks:
     def _packing(self, *_: object) -> None:
         self.loop.tracing.note_obstacle("the model recomputes or offloads its activations")
 
+    @property
+    def wants_functions(self) -> bool:
+        return self.loop.habits.wants_functions
+
     def note_call(self, log: CallLog, entry: Entry, args: Arguments, returned: Any) -> None:
         if self._is_event():
             self.loop.habits.note_call(log, entry, args, returned)
@@ -193,8 +197,9 @@ class Hooks:
         seeds = list(given) if isinstance(given, (tuple, list)) else [given]
         retains = argument(args, kwargs, 2, "retain_graph") or argument(args, kwargs, 3, "create_graph")
         self.loop.stopwatch.follow()
-        self.muted(self.loop.before_backward)
-        self.muted(self.loop.look_closely, roots)
+        if self.loop.has_work_before_backward:
+            self.muted(self.loop.before_backward)
+            self.muted(self.loop.look_closely, roots)
         scaled = logger.scaling.take(roots, seeds)
         logged = logger.take(roots, seeds, bool(retains))
         end_trace = logger.listener.begin_backward(roots) if logger.listener else None
@@ -203,14 +208,15 @@ class Hooks:
 
         def end(_: object, error: BaseException | None) -> None:
             end_waits()
-            self.loop.stopwatch.switch(OTHER)
             logger.is_muted, logger.derived = False, None
             come_back(None, None)
             logger.note_outcome(error, logged)
             if end_trace is not None:
                 end_trace(None, error)
             if error is None:
-                self.muted(self.loop.after_backward, logged, roots, scaled)
+                self.muted(self.loop.after_backward, logged, roots, scaled, then=OTHER)
+            else:
+                self.loop.stopwatch.switch(OTHER)
 
         return end
 
@@ -220,7 +226,7 @@ class Hooks:
         def end(_: object, error: BaseException | None) -> None:
             if come_back is not None:
                 come_back(None, None)
-            if error is None and self._is_event():
+            if error is None and self.loop.has_open_pass and self._is_event():
                 self.muted(self.loop.after_clearing)
 
         return end
@@ -269,12 +275,10 @@ class Hooks:
         derived, logger.derived = logger.derived, None
         if derived is not None and not self.loop.clock.passes:  # the job set the gradients itself
             self.muted(self.loop.after_derived, optimizer, *derived)
-        self.muted(self.loop.before_update, optimizer)
-        self.loop.stopwatch.switch(UPDATE)
+        self.muted(self.loop.before_update, optimizer, then=UPDATE)
         return logger.begin_update(optimizer)
 
     def _after_step(self, optimizer: Optimizer, *_: object) -> None:
         if current.logger is not None and self._is_event():
             current.logger.end_update(optimizer)
-            self.loop.stopwatch.switch(OTHER)
-            self.muted(self.loop.after_update, optimizer)
+            self.muted(self.loop.after_update, optimizer, then=OTHER)

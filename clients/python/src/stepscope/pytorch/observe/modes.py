@@ -19,7 +19,7 @@ from ...readings import Evaluation, Mode, Training
 from ..model import Model, Weight, descendants, unwrapped
 from ..tensors import find_tensors, is_plain
 from .call_log import CallLog, Entry, LoggedCalls
-from .call_logger import name_of
+from .traits import name_of
 
 _SCORES = {*FAMILIES, "eq", "ne", "sub", "rsub", "ctc_loss"}
 _DECISIONS = {
@@ -67,11 +67,16 @@ class Modes:
         self._stretches: dict[Mode, _Stretch] = {}
         self._candidates: dict[int, _Stretch] = {}  # by the serial of their entries
 
+    @property
+    def is_evaluating(self) -> bool:
+        """Since the last backward pass, a model that its mode changes has run in training mode, untracked."""
+        return bool(self._stretches)
+
     def note_switch(self, module: Module, stack: Stack) -> None:
         self._switches.append((weakref.ref(module), stack))
         self._calls_in_eval = 0
         for each, mode in self._modes.items():
-            if weakref.ref(each) in self._model.inside(module)[0]:
+            if weakref.ref(each) in self._model.inside(module).modules:
                 mode.set_at, mode.was_evaluated = stack, False
 
     def _mode_of(self, called: Module) -> Mode:
@@ -139,21 +144,26 @@ class Modes:
             stretch.scored_at = stretch.scored_at or entry.site
 
     def note_pass(self, step: int, logged: LoggedCalls, fed: Collection[Weight]) -> None:
-        self.flush(step)
-        calls = [(module, entry) for module, entry in logged.module_calls if entry.grad_enabled]
-        own_calls = sum(not unwrapped(module).training for module, _ in logged.module_calls)
+        if self._stretches:
+            self.flush(step)
+        own_calls, calls = 0, []
+        for called, entry in logged.module_calls:
+            module = unwrapped(called)
+            own_calls += not module.training
+            if entry.grad_enabled:
+                calls.append((module, entry))
         was_evaluated, self._calls_in_eval = self._calls_in_eval > own_calls, 0
         modes = []
         for module, entry in calls:
-            mode = self._modes.get(unwrapped(module))
+            mode = self._modes.get(module)
             if mode is None or not mode.affected:
                 continue
-            mode.is_training = entry.modules is not None and entry.modules.was_training(unwrapped(module))
+            mode.is_training = entry.modules is not None and entry.modules.was_training(module)
             self._passes_in_eval[mode] = 0 if mode.is_training else self._passes_in_eval.get(mode, 0) + 1
             if self._passes_in_eval[mode] > _MAX_PASSES_IN_EVAL:
                 continue
             if not mode.is_training:
-                inside = descendants(unwrapped(module))
+                inside = descendants(module)
                 if not any(weight in fed for each in inside for weight in self._model.weights_of(each)):
                     continue
                 mode.was_evaluated |= was_evaluated

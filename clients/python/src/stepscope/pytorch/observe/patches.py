@@ -36,18 +36,15 @@ _profiler = _Profiler()
 
 
 def _unseen(part: Callable[..., T], *args: Any) -> T:
-    """The job's own modes and its profiler are not to count our operators."""
-    with private.without_function_modes():
-        if not private.count_dispatch_modes() and not private.is_profiling():
+    """The job's dispatch modes and its profiler are not to count our operators."""
+    was_recorded, _profiler.records = _profiler.records, False
+    private.enable_record_function(False)
+    try:
+        with private.without_dispatch_modes():
             return part(*args)
-        was_recorded, _profiler.records = _profiler.records, False
-        private.enable_record_function(False)
-        try:
-            with private.without_dispatch_modes():
-                return part(*args)
-        finally:
-            _profiler.records = was_recorded
-            private.enable_record_function(was_recorded)
+    finally:
+        _profiler.records = was_recorded
+        private.enable_record_function(was_recorded)
 
 
 def seen(part: Callable[[], T]) -> T:
@@ -66,9 +63,17 @@ class Patches:
 
     def run(self, part: Callable[..., T], *args: Any) -> T | None:
         """Runs our part: guarded, unseen, and never compiled."""
+        if not self._guard.is_on:
+            return None
         evaluator = private.set_frame_evaluator(None)
         try:
-            return self._guard.run(_unseen, part, *args)
+            with private.without_function_modes():
+                if private.count_dispatch_modes() or private.profiler._is_profiler_enabled:
+                    return _unseen(part, *args)
+                return part(*args)
+        except Exception as error:
+            self._guard.fail(error)
+            return None
         finally:
             private.set_frame_evaluator(evaluator)
 

@@ -1,11 +1,11 @@
-"""The one look that every backward pass gets: the loss, each gradient's norm, and a sample of each weight."""
+"""The one look that every backward pass gets: the loss, each gradient's norm, and samples of the weights."""
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import torch
@@ -16,12 +16,15 @@ from ..model import Sampler, Weight
 from ..tensors import elements, extremes
 
 _PIECE = 1 << 20  # elements
+SAMPLE_ALL_EVERY = 16  # steps
+_SENTINELS = 16  # weights that are sampled in the other steps too
+_TRAITS = [attrgetter(name) for name in ("__class__", "dtype", "layout", "is_nested", "device")]
 
 
 class Reading(NamedTuple):
     scalars: list[float]
-    norms: list[float | None]  # None where there is no gradient
-    samples: list[bytes]
+    norms: Sequence[float | None]  # None where there is no gradient
+    samples: dict[Weight, bytes]
 
 
 def _exact_norm(gradient: Tensor) -> float:
@@ -33,33 +36,54 @@ def _exact_norm(gradient: Tensor) -> float:
     return min(largest * (gradient / largest).float().norm().item(), torch.finfo(torch.float64).max)
 
 
-@torch.no_grad()
-def _read(scalars: Sequence[Tensor], measured: Sequence[Tensor | None], samples: Sequence[Tensor]) -> Reading:
-    """It waits for the device once."""
+def _group(tensors: list[Tensor]) -> list[tuple[Sequence[int], list[Tensor]]]:
+    """Their elements, by device and type, each with its index. Mostly all are alike, and dense."""
+    is_alike = all([len(set(map(trait, tensors))) == 1 for trait in _TRAITS])
+    if is_alike and elements(tensors[0]) is tensors[0]:
+        return [(range(len(tensors)), tensors)]
     groups: dict[tuple[torch.device, torch.dtype], dict[int, Tensor]] = defaultdict(dict)
-    for index, tensor in enumerate(measured):
-        if tensor is not None:
-            values = elements(tensor)
-            groups[values.device, values.dtype][index] = values
-    parts = [elements(scalar) for scalar in scalars]
-    parts = [part.reshape(1) if part.numel() == 1 else part.float().sum().reshape(1) for part in parts]
-    for (_, dtype), group in groups.items():
-        widened = torch.float32 if dtype.itemsize < 4 else None  # a float16 norm overflows on ordinary values
-        parts.append(torch.stack(private.foreach_norm(list(group.values()), 2, dtype=widened)))
-    parts += samples
-    if len({part.device for part in parts}) > 1:
-        parts = [part.to(parts[0].device) for part in parts]
-    host = (torch.cat(parts) if parts else torch.zeros(0, device="cpu")).cpu().double().numpy()
+    for index, values in enumerate(map(elements, tensors)):
+        groups[values.device, values.dtype][index] = values
+    return [(list(group), list(group.values())) for group in groups.values()]
 
-    numbers: list[float] = host[: len(scalars) + sum(map(len, groups.values()))].tolist()
-    norms: list[float | None] = [None] * len(measured)
-    in_order = itertools.chain.from_iterable(group.items() for group in groups.values())
-    for (index, values), norm in zip(in_order, numbers[len(scalars) :]):
-        norms[index] = _exact_norm(values) if norm == math.inf else norm
-    raw, end, sampled = host.tobytes(), 8 * len(numbers), []
-    for sample in samples:
-        start, end = end, end + 8 * sample.shape[0]
-        sampled.append(raw[start:end])
+
+def _gather(scalars: Sequence[Tensor], groups: Iterable[list[Tensor]], samples: Iterable[Tensor]) -> Tensor:
+    parts = []
+    for scalar in map(elements, scalars):
+        parts.append(scalar.view(1) if scalar.numel() == 1 else scalar.float().sum().view(1))
+    for group in groups:
+        widened = torch.float32 if group[0].itemsize < 4 else None  # a float16 norm overflows easily
+        parts.append(torch.stack(private.foreach_norm(group, 2, dtype=widened)))
+    parts += samples
+    if len(set(map(_TRAITS[-1], parts))) > 1:
+        parts = [part.to(parts[0].device) for part in parts]
+    return torch.cat(parts) if parts else torch.zeros(0, device="cpu")
+
+
+def _read(scalars: Sequence[Tensor], measured: Sequence[Tensor | None], samples: dict[Weight, Tensor]) -> Reading:
+    """It waits for the device once."""
+    present = [tensor for tensor in measured if tensor is not None]
+    was_enabled = torch.is_grad_enabled()
+    private.set_grad_enabled(False)
+    try:
+        groups = _group(present)
+        host = _gather(scalars, [group for _, group in groups], samples.values()).cpu().double().numpy()
+        end = len(scalars) + len(present)
+        numbers: list[float] = host[:end].tolist()
+        found = numbers[len(scalars) :]
+        if len(groups) > 1:
+            order = [index for indices, _ in groups for index in indices]
+            found = [norm for _, norm in sorted(zip(order, found))]
+        if math.inf in found:
+            found = [_exact_norm(elements(it)) if norm == math.inf else norm for it, norm in zip(present, found)]
+    finally:
+        private.set_grad_enabled(was_enabled)
+    rest = iter(found)
+    norms = found if len(present) == len(measured) else [None if it is None else next(rest) for it in measured]
+    raw, end, sampled = host.tobytes(), 8 * end, {}
+    for weight, sample in samples.items():
+        start, end = end, end + 8 * sample.numel()
+        sampled[weight] = raw[start:end]
     return Reading(numbers[: len(scalars)], norms, sampled)
 
 
@@ -71,13 +95,28 @@ def _sample(weight: Weight, tensor: Tensor) -> Tensor:
     return sampler.sample
 
 
-def read(weights: dict[Weight, Tensor], scalars: Sequence[Tensor]) -> Reading:
-    samples = [_sample(weight, tensor) for weight, tensor in weights.items()]
+def _choose_sentinels(weights: Iterable[Weight]) -> None:
+    """Matrices from all over the model, since it is by them that an update's size is judged."""
+    ranked = [each for each in weights if each.is_matrix] or list(weights)
+    chosen = set(ranked[:: -(-len(ranked) // _SENTINELS)])
+    for weight in weights:
+        weight.is_sentinel = weight in chosen
+
+
+def read(weights: dict[Weight, Tensor], scalars: Sequence[Tensor], samples_all: bool) -> Reading:
+    """Without `samples_all`, a large model's weights are sampled if they are sentinels, new or standing still."""
+    sampled: Iterable[Weight] = weights
+    if len(weights) > 2 * _SENTINELS:
+        if samples_all:
+            _choose_sentinels(weights)
+        else:
+            sampled = [each for each in weights if each.is_sentinel or each.still_updates or not each.sample]
+    samples = {weight: _sample(weight, weights[weight]) for weight in sampled}
     return _read(scalars, [tensor.grad for tensor in weights.values()], samples)
 
 
-def norms_of(tensors: Iterable[Tensor | None]) -> list[float | None]:
-    return _read((), list(tensors), ()).norms
+def norms_of(tensors: Iterable[Tensor | None]) -> Sequence[float | None]:
+    return _read((), list(tensors), {}).norms
 
 
 def gradient_norm(tensors: Iterable[Tensor]) -> float:
@@ -87,12 +126,16 @@ def gradient_norm(tensors: Iterable[Tensor]) -> float:
 
 def take_in(weights: Iterable[Weight], reading: Reading, scale: float) -> tuple[set[Weight], bool]:
     """The weights whose gradient this pass changed, and whether most have moved with no update."""
-    fed, moved = set(), 0
-    for weight, norm, sample in zip(weights, reading.norms, reading.samples):
+    fed, moved, samples = set(), 0, reading.samples
+    for weight, norm in zip(weights, reading.norms):
         if norm:
             norm /= scale
             if norm != weight.norm:
                 fed.add(weight)
+        weight.norm = norm
+        if weight.is_sample_fresh and weight not in samples:
+            weight.is_sample_fresh, weight.earlier_sample = False, b""
+    for weight, sample in samples.items():
         if sample != weight.sample and weight.sample:
             moved += not weight.updated_at
             weight.has_moved, weight.still_updates = True, 0
@@ -100,9 +143,10 @@ def take_in(weights: Iterable[Weight], reading: Reading, scale: float) -> tuple[
             weight.still_since = weight.still_since if weight.still_updates else weight.updated_at
             weight.still_updates += 1
         if weight.updated_at or not weight.sample:
-            weight.earlier_sample, weight.first_sample = weight.sample, weight.first_sample or sample
-        weight.norm, weight.sample, weight.updated_at = norm, sample, 0
-    return fed, 2 * moved > len(fed) > 0
+            weight.earlier_sample = weight.sample if weight.is_sample_fresh else b""
+            weight.first_sample = weight.first_sample or sample
+        weight.sample, weight.updated_at, weight.is_sample_fresh = sample, 0, True
+    return fed, moved > 0 and 2 * moved > len(fed.intersection(samples)) > 0
 
 
 @torch.no_grad()

@@ -15,9 +15,10 @@ from ...places import Stack
 from ...readings import Replica
 from ..model import Model, Weight, descendants
 from .call_log import LoggedCalls
+from .reader import SAMPLE_ALL_EVERY
 from .sightings import batch_of, digest
 
-_FIRST_STEPS, _INTERVAL = 16, 16
+_FIRST_STEPS = _INTERVAL = SAMPLE_ALL_EVERY
 _SHARDERS = {"FullyShardedDataParallel", "FSDPModule"}
 
 

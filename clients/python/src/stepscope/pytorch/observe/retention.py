@@ -21,6 +21,7 @@ Results = Sequence["weakref.ref[Tensor]"]
 
 _MAX_SITES, _MAX_RESULTS = 128, 4
 _TOLD_EVERY = 50  # steps
+_LOOK_EVERY, _LOOK_STEPS = 32, 5  # while nothing is seen to be kept
 
 
 class _Site:
@@ -60,6 +61,7 @@ class Retentions:
         self._tell = tell
         self._sites: dict[Stack, _Site] = {}
         self._step = 0
+        self.is_looking = True
 
     def note_call(self, entry: Entry, args: tuple[Any, ...]) -> None:
         """Of one whose result carries a gradient."""
@@ -75,12 +77,12 @@ class Retentions:
     def note_pass(self, step: int) -> None:
         if step == self._step:
             return
-        self._step = step
+        self._step, is_kept = step, False
         for stack, site in list(self._sites.items()):
             kept = _alive(site.results[2])
             if site.is_chained or (kept and (not site.steps or _alive(site.first))):
                 site.first = site.first if site.steps else site.results[2]
-                site.steps += 1
+                site.steps, is_kept = site.steps + 1, True
                 if site.steps % _TOLD_EVERY == 0:
                     is_named = not site.is_chained and site.steps == _TOLD_EVERY
                     self._tell(
@@ -93,3 +95,6 @@ class Retentions:
             site.results, site.is_chained = [(), *site.results[:2]], False
             if not any(site.results):
                 del self._sites[stack]
+        self.is_looking = is_kept or step < _LOOK_EVERY or step % _LOOK_EVERY < _LOOK_STEPS
+        if not self.is_looking:
+            self._sites.clear()

@@ -11,6 +11,7 @@ from torch import Tensor
 
 _PRODUCTS = {"mul", "multiply", "__mul__", "__rmul__", "mul_", "__imul__"}
 _CASTS = {"to", "type", "type_as", "float", "half", "bfloat16", "double", "contiguous", "squeeze"}
+WORDS = _PRODUCTS | _CASTS  # of the functions that matter here
 _LARGE, _LARGE_FOR_FLOAT16 = 1024, 100
 
 

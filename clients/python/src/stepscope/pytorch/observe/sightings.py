@@ -14,7 +14,7 @@ from ...graph import describe
 from ...readings import Outlier, Sighting
 from ..tensors import elements, extremes, is_plain, is_readable, to_array, type_name
 from .call_log import Entry, LoggedCalls
-from .call_logger import name_of
+from .traits import name_of
 
 _FEWEST_SAMPLES = 4
 _DIGESTED_TENSORS, _DIGESTED_ELEMENTS = 8, 4096

@@ -6,7 +6,6 @@ import contextlib
 import random
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -21,7 +20,8 @@ from ..tensors import size_of
 _MAX_BUFFER_BYTES = 1 << 20
 _MAX_ITEMS = 1024
 _MODULE_FIELDS = frozenset(vars(Module()))
-_CONTAINERS = (list, dict, set)
+_CONTAINERS = frozenset((list, dict, set))
+_NOTABLE = _CONTAINERS | {torch.Generator}
 
 Autocast = tuple[tuple[str, torch.dtype], ...]
 
@@ -56,25 +56,18 @@ class Randomness:
         self.host = (random.getstate(), np.random.get_state()) if host else None
 
 
-@lru_cache(maxsize=1024)
 def _is_stock(kind: Any) -> bool:
     """PyTorch's own layers keep nothing from call to call that their output depends on."""
     return next(base for base in kind.__mro__ if "forward" in vars(base)).__module__.startswith("torch.")  # type: ignore[no-any-return]
 
 
-@lru_cache(maxsize=1024)
 def _draws_on_host(kind: Any) -> bool:
     methods = [item for base in kind.__mro__ for item in vars(base).values() if type(item) is FunctionType]
     return any("random" in method.__code__.co_names for method in methods)
 
 
-def _copy_fields(fields: dict[str, Any]) -> dict[str, Any]:
-    """Without the children and the parameters, which it would keep alive."""
-    copied = {"_buffers": fields["_buffers"].copy()}
-    for name in fields.keys() - _MODULE_FIELDS:
-        value = fields[name]
-        copied[name] = value.copy() if type(value) in _CONTAINERS and len(value) <= _MAX_ITEMS else value
-    return copied
+def _copied(values: Iterable[Any]) -> list[Any]:
+    return [each.copy() if type(each) in _CONTAINERS and len(each) <= _MAX_ITEMS else each for each in values]
 
 
 def _changing_buffers(module: Module, versions: dict[int, int]) -> dict[str, Tensor]:
@@ -88,43 +81,66 @@ def _changing_buffers(module: Module, versions: dict[int, int]) -> dict[str, Ten
     return copies
 
 
+class Parts:
+    """A module and those inside it, with what is known of them from call to call. It keeps none alive."""
+
+    def __init__(self, modules: Sequence[Module]) -> None:
+        self.modules = [weakref.ref(module) for module in modules]
+        kinds = {kind for kind in set(map(type, modules)) if not _is_stock(kind)}
+        self.draws_on_host = any(map(_draws_on_host, kinds))
+        # For each that is not PyTorch's, by its index: the names of all its attributes, and of its own.
+        self.names: dict[int, tuple[list[str], list[str]]] = {
+            index: ([], []) for index, module in enumerate(modules) if type(module) in kinds
+        }
+        self.versions: dict[int, int] = {}  # of buffers
+
+
 class ModuleState:
-    """The attributes of a module and of those inside it, as a call found them. It keeps none alive."""
+    """The attributes of a module and of those inside it, as a call found them.
+
+    It leaves out their children and parameters, which it would keep alive.
+    """
 
     __slots__ = ("_fields", "_modules", "_training", "randomness")
 
-    def __init__(self, modules: Sequence[weakref.ref[Module]], versions: dict[int, int]) -> None:
-        """`versions` is kept by the caller from one call of the module to the next."""
-        self._modules = modules
-        self._training: list[bool] = []
-        self._fields: dict[int, dict[str, Any]] = {}
+    def __init__(self, parts: Parts) -> None:
+        self._modules = parts.modules
+        modules = [reference() for reference in parts.modules]
+        self._training = [module is not None and module.training for module in modules]
+        self._fields: list[tuple[int, list[str], list[Any], dict[str, Any]]] = []
         generators: list[torch.Generator] = []
-        host = False
-        if len(versions) > _MAX_ITEMS + len(modules):
-            versions.clear()
-        for index, reference in enumerate(modules):
-            module = reference()
-            self._training.append(module is not None and module.training)
-            kind: Any = type(module)
-            if module is not None and not _is_stock(kind):
-                fields = self._fields[index] = _copy_fields(vars(module))
-                fields["_buffers"].update(_changing_buffers(module, versions))
-                generators += [item for item in fields.values() if type(item) is torch.Generator]
-                host = host or _draws_on_host(kind)
-        self.randomness = Randomness(generators, host)
+        if len(parts.versions) > _MAX_ITEMS + len(modules):
+            parts.versions.clear()
+        for index, (names, own) in parts.names.items():
+            if (module := modules[index]) is None:
+                continue
+            fields = module.__dict__
+            if list(fields) != names:
+                names, own = parts.names[index] = list(fields), list(fields.keys() - _MODULE_FIELDS)
+            values, buffers = list(map(fields.get, own)), fields["_buffers"].copy()
+            if not _NOTABLE.isdisjoint(map(type, values)):
+                generators += [each for each in values if type(each) is torch.Generator]
+                values = _copied(values)
+            if buffers:
+                buffers.update(_changing_buffers(module, parts.versions))
+            self._fields.append((index, own, values, buffers))
+        self.randomness = Randomness(generators, parts.draws_on_host)
 
     @property
     def modules(self) -> list[Module]:
         return [module for module in [reference() for reference in self._modules] if module is not None]
 
     def was_training(self, module: Module) -> bool:
-        return next((was for each, was in zip(self._modules, self._training) if each() is module), True)
+        for each, was in zip(self._modules, self._training):
+            if each() is module:
+                return was
+        return True
 
     def apply(self) -> None:
-        for index, reference in enumerate(self._modules):
-            fields = getattr(reference(), "__dict__", {})
-            fields["training"] = self._training[index]
-            if index in self._fields:
-                for name in fields.keys() - _MODULE_FIELDS:
-                    del fields[name]
-                fields.update(_copy_fields(self._fields[index]))
+        for reference, was_training in zip(self._modules, self._training):
+            getattr(reference(), "__dict__", {})["training"] = was_training
+        for index, names, values, buffers in self._fields:
+            fields = getattr(self._modules[index](), "__dict__", {})
+            for name in fields.keys() - _MODULE_FIELDS:
+                del fields[name]
+            fields.update(zip(names, _copied(values)), _buffers=buffers.copy())

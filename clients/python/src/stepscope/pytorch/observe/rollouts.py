@@ -1,0 +1,70 @@
+"""Tells a rollout from an evaluation or a teacher, since logging its many tiny calls would cost more than they do.
+
+A rollout calls one model without a gradient, many times and in quick succession, between two backward passes.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+import weakref
+from collections import deque
+
+from torch.nn import Module
+
+_FEWEST_CALLS = 8  # between two backward passes
+_FIRST_CALLS = 256  # which are all logged
+_SLOWEST_SECONDS = 0.002  # from one call to the next
+_KNOWN_RUNS = 8
+
+
+class _Run:
+    """The calls of one model since the last backward pass, and what earlier runs were like."""
+
+    def __init__(self) -> None:
+        self.calls = self.total = 0
+        self.lengths: deque[int] = deque(maxlen=_KNOWN_RUNS)
+        self.unlogged = 0  # how many of its first calls
+        self.called_at, self.least_gap = -math.inf, math.inf
+        self.is_ruled_out = self.is_interrupted = False
+
+    def end(self) -> None:
+        """The last call is always logged, and with it whatever the job then makes of the rollout."""
+        self.lengths.append(self.calls)
+        self.total, self.calls, self.is_interrupted = self.total + self.calls, 0, False
+        is_rollout = self.total >= _FIRST_CALLS and self.least_gap < _SLOWEST_SECONDS
+        self.unlogged = min(self.lengths) - 1 if is_rollout and min(self.lengths) >= _FEWEST_CALLS else 0
+
+
+class Rollouts:
+    def __init__(self) -> None:
+        self._runs: weakref.WeakKeyDictionary[Module, _Run] = weakref.WeakKeyDictionary()
+        self._open: list[_Run] = []
+
+    def may_skip(self, module: Module) -> bool:
+        """Of a call without a gradient: whether it, and the torch calls that follow it, can go unlogged."""
+        run = self._runs.get(module) or self._runs.setdefault(module, _Run())
+        if not run.calls:
+            self._open.append(run)
+        run.calls += 1
+        run.is_ruled_out |= run.is_interrupted
+        if run.calls <= run.unlogged and not run.is_ruled_out:
+            return True
+        now = time.perf_counter()
+        run.called_at, run.least_gap = now, min(run.least_gap, now - run.called_at)
+        return False
+
+    def note_other_work(self) -> None:
+        """A call has made a gradient or a score, or was of a model that its mode changes.
+
+        A run that goes on after that needs watching.
+        """
+        for run in self._open:
+            run.is_interrupted = True
+
+    def end(self, was_missed: bool) -> None:
+        """At a backward pass. `was_missed` says that its forward pass was taken for a part of a rollout."""
+        while self._open:
+            run = self._open.pop()
+            run.is_ruled_out |= was_missed
+            run.end()
