@@ -13,13 +13,14 @@ import tempfile
 import time
 
 import torch
-from pytorch import MODELS, Trainer
 
 import stepscope
+from harness import workloads
 from harness.jobs import address_of
 from harness.server import Server
 
 STEPS, ROUNDS = 10, 5
+MODELS = {"ResNet-18": workloads.resnet, "transformer": workloads.transformer, "tiny": workloads.tiny}
 
 
 def peak_mib():
@@ -29,7 +30,7 @@ def peak_mib():
 def job(name, address=None):
     torch.set_num_threads(1)
     with stepscope.attach(name, address=address) if address else contextlib.nullcontext():
-        trainer = Trainer(*MODELS[name][0]())
+        trainer = MODELS[name]()
         start = time.perf_counter()
         for _ in range(STEPS):
             trainer.step()

@@ -1,118 +1,179 @@
-"""What the PyTorch client costs: a step attached to a real server, as a multiple of a plain step.
+"""What watching costs a PyTorch job, by the wall clock, beside a plain step and `detect_anomaly`.
 
-The variants take turns on one model. A figure is the median of the rounds' ratios, in the job's CPU time.
+The three variants of a job are three processes that take turns. A figure is the median of the rounds, which
+come after the checks of the job's first steps. Name rows to run only those. CLEANRL names a checkout of it.
 """
 
 import contextlib
 import io
+import multiprocessing
+import os
+import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from pathlib import Path
 
 import torch
-import torch.nn.functional as F
-import torchvision
-from torch import nn
 
 import stepscope
+from harness import workloads
 from harness.jobs import address_of
-from harness.server import Server
+from harness.server import STEPSCOPE, Server
 
-STEPS_IN_A_TURN = 3
-
-
-def resnet():
-    model = torchvision.models.resnet18(num_classes=10)
-    return model, torch.optim.SGD(model.parameters(), 1e-3, 0.9), (8, 3, 64, 64), (8,)
-
-
-def transformer(width, length=64):
-    layer = nn.TransformerEncoderLayer(width, 4, 4 * width, dropout=0.0, batch_first=True)
-    model = nn.Sequential(nn.TransformerEncoder(layer, 4), nn.Linear(width, 10))
-    return model, torch.optim.AdamW(model.parameters(), 1e-4), (8, length, width), (8, length)
-
-
-MODELS = {
-    "ResNet-18": (resnet, 30, 1.05, 3),
-    "transformer": (lambda: transformer(128), 60, 1.05, 3),
-    "tiny": (lambda: transformer(16), 150, 1.20, 6),
+ROUNDS, TURN_SECONDS, FIRST_STEPS, LONG_JOB = 21, 0.4, 40, 1_000_000
+STEPS = {
+    "ResNet-18": (workloads.resnet, "1.03"),
+    "transformer": (workloads.transformer, "1.03"),
+    "tiny": (workloads.tiny, ""),
+    "MLP": (workloads.mlp, "1.4"),
+    "policy": (workloads.Policy, "1.2"),
+    "5,000 tensors": (workloads.many_tensors, "1.08"),
+    "291 tensors": (workloads.Llama, "0.5 ms"),
 }
+SHORT_JOB = """
+import time, torch
+model = torch.nn.Linear(2, 2)
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+model(torch.ones(2)).sum().backward()
+optimizer.step()
+print(time.monotonic())
+"""
+IN_ANOMALY_MODE = """
+import runpy, sys, torch
+del sys.argv[0]
+with torch.autograd.detect_anomaly():
+    runpy.run_path(sys.argv[0], run_name="__main__")
+"""
 
 
-class Trainer:
-    def __init__(self, model, optimizer, inputs, labels):
-        self.model, self.optimizer = model, optimizer
-        self.inputs, self.labels = torch.randn(inputs), torch.randint(10, labels)
-
-    def step(self, is_faulty=False):
-        self.optimizer.zero_grad()
-        out = self.model(self.inputs).flatten(0, -2)
-        loss = F.cross_entropy(out, self.labels.flatten())
-        if is_faulty:
-            loss = loss + (out * 0).sqrt().mean()
-        loss.backward()
-        self.optimizer.step()
-
-    def timed(self):
-        start = time.process_time()
-        for _ in range(STEPS_IN_A_TURN):
-            self.step()
-        return (time.process_time() - start) / STEPS_IN_A_TURN
+def peak_mib():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def healthy(trainer, address, rounds):
-    """Seconds for a plain step, and the ratios of an attached one and of detect_anomaly."""
-    rows = []
-    trainer.timed()
-    for number in range(rounds):
-        before = trainer.timed()
-        with stepscope.attach("healthy", address=address) as attachment:
-            trainer.timed()  # in which the client meets the model and the server
-            attached = trainer.timed()
-        after = trainer.timed()
-        with torch.autograd.detect_anomaly():
-            anomaly = trainer.timed() / after if number % 4 == 0 else None
-        rows.append((after, 2 * attached / (before + after), anomaly))
-        assert not attachment.findings, attachment.findings
-    return [statistics.median(filter(None, column)) for column in zip(*rows)]
+def work(make, enter, pipe):
+    with enter() as attachment:
+        job = make()
+        while steps := pipe.recv():
+            start = time.perf_counter()
+            for _ in range(steps):
+                job.step()
+            pipe.send(((time.perf_counter() - start) / steps, peak_mib()))
+        pipe.send([each.kind for each in getattr(attachment, "findings", ()) if each.level.name == "ERROR"])
 
 
-def failing(make, address, rounds):
-    """The whole failing step: its replay, the blame, and sending the graph and the finding."""
-    ratios = []
-    for _ in range(rounds):
-        trainer = Trainer(*make())
-        trainer.step()
-        plain = trainer.timed()
-        with (
-            contextlib.redirect_stderr(io.StringIO()),
-            stepscope.attach("failing", address=address, on_hit="continue") as attachment,
-        ):
+@contextlib.contextmanager
+def worker(make, enter):
+    """Yields a function that runs some steps, and gives the seconds of one and the peak memory."""
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("fork").Process(
+        target=work, args=(make, enter, theirs), daemon=True
+    )
+    process.start()
+    theirs.close()
+    yield lambda steps: ours.send(steps) or ours.recv()
+    ours.send(0)
+    assert ours.recv() == []
+    process.join()
+
+
+def step_row(name, attach):
+    make, goal = STEPS[name]
+    with (
+        worker(make, contextlib.nullcontext) as plain,
+        worker(make, attach) as watched,
+        worker(make, torch.autograd.detect_anomaly) as anomaly,
+    ):
+        plain(1), anomaly(1)
+        steps = max(1, round(TURN_SECONDS / plain(FIRST_STEPS // 8)[0]))
+        watched(FIRST_STEPS)
+        rounds = [(plain(steps), watched(steps), plain(steps)) for _ in range(ROUNDS)]
+        slowed = statistics.median(anomaly(-(-steps // 4))[0] / plain(steps)[0] for _ in range(3))
+    pairs = [((before[0] + after[0]) / 2, during[0]) for before, during, after in rounds]
+    alone, added, ratio = map(statistics.median, zip(*((a, b - a, b / a) for a, b in pairs)))
+    memory = rounds[-1][1][1] - rounds[-1][0][1]
+    times = f"{alone * 1e3:7.1f} ms {slowed:15.2f} {ratio:8.2f} {added * 1e3:6.1f} ms"
+    print(f"{name:14} {times} {memory:5.0f} MiB {goal:>7}", flush=True)
+
+
+def output_of(*command):
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def ppo_row(*_):
+    """By the steps per second that the script prints itself."""
+    if "CLEANRL" not in os.environ:
+        return print("PPO            is left out, since CLEANRL is not set")
+    script = [Path(os.environ["CLEANRL"], "cleanrl", "ppo.py"), "--total-timesteps", "40960"]
+
+    def seconds(*start):
+        return 1 / float(output_of(*start, *script).rpartition("SPS: ")[2].split()[0])
+
+    rounds = [(seconds(sys.executable), seconds(STEPSCOPE, "run", "--", sys.executable)) for _ in range(3)]
+    alone, ratio = map(statistics.median, zip(*((a, b / a) for a, b in rounds)))
+    slowed = seconds(sys.executable, "-c", IN_ANOMALY_MODE) / alone
+    print(f"{'PPO':14} {alone * 1e3:7.2f} ms {slowed:15.2f} {ratio:8.2f} {'1.2':>27}", flush=True)
+
+
+def start_row(*_):
+    def times(*start):
+        began = time.monotonic()
+        stepped = float(output_of(*start, sys.executable, "-c", SHORT_JOB))
+        return stepped - began, time.monotonic() - stepped
+
+    rounds = [(times(), times(STEPSCOPE, "run", "--")) for _ in range(11)]
+    start, end = (statistics.median(watched[at] - plain[at] for plain, watched in rounds) for at in (0, 1))
+    print(f"`run` adds {start:.2f} s until the first update, and {end:.2f} s to the exit (goal: 0.15 s each)")
+
+
+def failing_row(_, attach):
+    """It has the replay, the blame, sending the graph and the finding, and saving the step."""
+
+    def seconds(step):
+        start = time.perf_counter()
+        step()
+        return time.perf_counter() - start
+
+    def ratio(trainer):
+        plain = statistics.median(seconds(trainer.step) for _ in range(4))
+        with contextlib.redirect_stderr(io.StringIO()), attach() as attachment:
             trainer.step()
-            start = time.process_time()
-            trainer.step(is_faulty=True)
-            ratios.append((time.process_time() - start) / plain)
+            failing = seconds(lambda: trainer.step(is_faulty=True))
             assert "backward of sqrt" in attachment.findings[0].headline
-    return statistics.median(ratios)
+        return failing / plain
+
+    for name in ("ResNet-18", "transformer", "tiny"):
+        steps = statistics.median(ratio(STEPS[name][0]()) for _ in range(5))
+        print(f"the failing step of {name} takes as long as {steps:.0f} plain ones", flush=True)
+
+
+def long_row(_, attach):
+    with worker(workloads.mlp, attach) as watched:
+        early, late = watched(LONG_JOB // 10)[1], watched(LONG_JOB - LONG_JOB // 10)[1]
+    print(f"peak memory is {early:.1f} MiB after {LONG_JOB // 10:,} steps, and {late:.1f} after {LONG_JOB:,}")
+
+
+ROWS = {**dict.fromkeys(STEPS, step_row), "PPO": ppo_row, "start": start_row, "failing": failing_row}
 
 
 def main():
+    os.environ["OMP_NUM_THREADS"] = "1"
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
-    print("                 plain  detect_anomaly  attached  goal  failing step  goal")
+    print("                    plain  detect_anomaly  watched     added    memory    goal")
     with (
         tempfile.TemporaryDirectory() as logs,
         tempfile.TemporaryDirectory() as state,
         Server(logs, state) as server,
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
     ):
-        for name in sys.argv[1:] or MODELS:
-            make, rounds, goal, failing_goal = MODELS[name]
-            plain, attached, anomaly = healthy(Trainer(*make()), address_of(server), rounds)
-            explained = failing(make, address_of(server), rounds // 6)
-            row = f"{name:12} {plain * 1e3:6.1f} ms {anomaly:15.2f} {attached:9.2f} {goal:5.2f}"
-            print(f"{row} {explained:13.2f} {failing_goal:5}", flush=True)
+        for name in sys.argv[1:] or ROWS:
+            row = {**ROWS, "long": long_row}[name]  # that one takes 20 minutes, so it must be named
+            row(name, lambda: stepscope.attach("bench", address=address_of(server), on_hit="continue"))
 
 
 if __name__ == "__main__":

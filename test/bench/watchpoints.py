@@ -14,11 +14,12 @@ import warnings
 import torch
 
 import stepscope
-from bench.pytorch import MODELS, Trainer
+from harness import workloads
 from harness.jobs import address_of, beside
 from harness.server import Server
 
 ROUNDS, WARM_STEPS, TIMED_STEPS = 5, 14, 10
+MODELS = {"ResNet-18": workloads.resnet, "transformer": workloads.transformer}
 MODULES = {"ResNet-18": "Default/layer2/0/conv1", "transformer": "Default/0/layers/1/linear1"}
 GOALS = {"none": None, "a module": 1.25, "all gradients": 1.25, "all operators": 2, "until NaN/Inf": 2}
 
@@ -72,7 +73,7 @@ def main():
     print(" " * 12 + "".join(f"{subject:>15}" for subject in GOALS))
     print(f"{'goal':12}" + "".join(f"{goal or '':>15}" for goal in GOALS.values()))
     for model in sys.argv[1:] or MODULES:
-        trainer = Trainer(*MODELS[model][0]())
+        trainer = MODELS[model]()
         ratios = (statistics.median(ratio(trainer, each, model) for _ in range(ROUNDS)) for each in GOALS)
         print(f"{model:12}" + "".join(f"{each:15.2f}" for each in ratios), flush=True)
 

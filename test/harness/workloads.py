@@ -2,7 +2,6 @@
 
 import torch
 import torch.nn.functional as F
-import torchvision
 from torch import nn
 
 
@@ -25,6 +24,8 @@ class Trainer:
 
 
 def resnet():
+    import torchvision
+
     model = torchvision.models.resnet18(num_classes=10)
     return Trainer(model, torch.optim.SGD(model.parameters(), 1e-3, 0.9), (8, 3, 64, 64), (8,))
 
@@ -37,6 +38,10 @@ def transformer(width=128, length=64):
     layer = nn.TransformerEncoderLayer(width, 4, 4 * width, dropout=0.0, batch_first=True)
     model = nn.Sequential(nn.TransformerEncoder(layer, 4), nn.Linear(width, 10))
     return _with_adamw(model, (8, length, width), (8, length))
+
+
+def tiny():
+    return transformer(16)
 
 
 def mlp():
@@ -77,7 +82,9 @@ class Policy:
     """Samples 32 actions, one at a time, for each update."""
 
     def __init__(self):
-        self.model = nn.Sequential(nn.Linear(4, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, 2))
+        self.model = nn.Sequential(
+            nn.Linear(4, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, 2)
+        )
         self.optimizer = torch.optim.AdamW(self.model.parameters(), 1e-4)
 
     def step(self):

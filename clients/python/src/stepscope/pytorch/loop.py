@@ -151,7 +151,9 @@ class Loop:
 
     @property
     def has_work_before_backward(self) -> bool:
-        return not self.monitor.has_begun or self._bad is not None or self.phases.is_early or self.tracing.is_on
+        return (
+            not self.monitor.has_begun or self._bad is not None or self.phases.is_early or self.tracing.is_on
+        )
 
     @property
     def has_open_pass(self) -> bool:
@@ -195,7 +197,10 @@ class Loop:
         probe = StepProbe(step, self.monitor, self.tracing)
         trainable = list(weights)
         backward = Backward(clock.step, loss, trainable, probe, scale=scale, stack=logged.loss_site)
-        backward.may_overflow, backward.has_peers = bool(scale) or uses_float16, self.monitor.sender.world_size > 1
+        backward.may_overflow, backward.has_peers = (
+            bool(scale) or uses_float16,
+            self.monitor.sender.world_size > 1,
+        )
         backward.discarded, backward.trace = (
             clock.clearings * (not clock.has_updated),
             self.tracing.take(weights),
@@ -221,7 +226,11 @@ class Loop:
         self.after_backward(logged, roots, None)
 
     def _read(
-        self, weights: dict[Weight, Tensor], roots: Sequence[Tensor], scaled: Scaled | None, uses_float16: bool
+        self,
+        weights: dict[Weight, Tensor],
+        roots: Sequence[Tensor],
+        scaled: Scaled | None,
+        uses_float16: bool,
     ) -> tuple[reader.Reading, float, float, float | None]:
         """The reading, the sum of the roots, the loss, and the loss scale."""
         extras = [each for each in scaled if isinstance(each, Tensor)] if scaled else ()
@@ -402,7 +411,9 @@ class Loop:
             for weight in own:
                 weight.optimizer = about
             if self._stopped_at < step and len(own) != len(made.trainable):
-                update.left_out = others = [it for it in made.trainable if not (it.optimizer and it.optimizer.updates)]
+                update.left_out = others = [
+                    it for it in made.trainable if not (it.optimizer and it.optimizer.updates)
+                ]
                 for weight in others:
                     weight.updated_at = step
         update.weights = own

@@ -53,7 +53,15 @@ class Weight(readings.Weight):
     """A parameter, known by where it is kept, since PyTorch may swap the tensor."""
 
     __slots__ = (
-        *("earlier_sample", "first_sample", "holder", "is_sample_fresh", "is_sentinel", "is_trainable", "key"),
+        *(
+            "earlier_sample",
+            "first_sample",
+            "holder",
+            "is_sample_fresh",
+            "is_sentinel",
+            "is_trainable",
+            "key",
+        ),
         *("sample", "sampler", "scope", "series", "updated_at"),
     )
 

@@ -24,7 +24,9 @@ def _narrow(values: array[float]) -> bytes:
     """A finite value stays finite."""
     narrowed = array("f", values)
     if not math.isfinite(sum(narrowed)):
-        narrowed = array("f", (max(-_LARGEST, min(it, _LARGEST)) if math.isfinite(it) else it for it in values))
+        narrowed = array(
+            "f", (max(-_LARGEST, min(it, _LARGEST)) if math.isfinite(it) else it for it in values)
+        )
     return narrowed.tobytes()
 
 

@@ -32,6 +32,7 @@ _HEARTBEAT_SECONDS = 60
 # The server forgets a job after three periods of silence, and native code can hold the interpreter for long.
 _DECLARED_PERIOD = 120
 _TICK_SECONDS, _IDLE_SECONDS, _LONGEST_RETRY_SECONDS = 0.1, 1, 5
+_REPORT_SECONDS = 0.25  # between routine ones, each of which takes the interpreter for about a millisecond
 _MIRRORS_PER_SECOND = 64  # of all ranks together
 _ABSENCE_SECONDS = 5  # after which a rank that has not said hello is not merely late
 _MAX_NAME_BYTES, _MOST_NAMESAKES = 255, 256
@@ -286,7 +287,7 @@ class Sender:
             if self._channel is None:
                 self._say_hello()
                 on_tick()
-            is_due = time.monotonic() - self._last_report >= self._report_seconds
+            is_due = time.monotonic() - self._last_report >= max(self._report_seconds, _REPORT_SECONDS)
             if is_due or is_last or self.is_urgent or self.outbox.has_new_findings:
                 self.flush(**({"terminate": True} if self.is_ending and self.is_urgent else {}))
             self._mirror(is_last)

@@ -32,8 +32,8 @@ from ...readings import Inspection
 from .. import private, source
 from ..model import Model, Weight, unwrapped
 from ..observe.call_logger import CallLogger, current
-from ..observe.traits import name_of, traits_of
 from ..observe.patches import End, Patches
+from ..observe.traits import name_of, traits_of
 from ..tensors import autograd_nodes, extremes, find_tensors, is_readable, shape_of, to_array, type_name
 from .experiments import Edge, GraphExperiments
 from .options import describe_call, describe_opaque

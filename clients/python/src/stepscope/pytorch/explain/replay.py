@@ -18,8 +18,8 @@ from .. import private
 from ..model import Model, Weight, unwrapped
 from ..observe.call_log import Entry, LoggedCalls, Slot, results_of
 from ..observe.call_logger import current
-from ..observe.traits import name_of
 from ..observe.state import autocast_as
+from ..observe.traits import name_of
 from ..tensors import address_of, autograd_nodes, elements, local, substitute
 from . import isolation
 from .failed_call import FailedCall, signature

@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import torch
@@ -259,13 +259,15 @@ class Step:
             self._adopt(trace, only_new=not hits)
 
     @torch.no_grad()
-    def remember_parameters(self, watchpoints: Iterable[Watchpoint], is_inspected: bool) -> None:
+    def remember_parameters(self, watchpoints: Collection[Watchpoint], is_inspected: bool) -> None:
         """For the next step to compare with: those under watch, and all of a small or inspected model's."""
         if not self._is_screened:
             self.context.screening.stop()
-        tensors = {
-            weight.name: local(tensor) for weight, tensor in self.weights.items() if tensor.requires_grad
-        }
+        count = sum([weight.size for weight in self.weights if weight.is_trainable])
+        if count > _ALWAYS_COPIED_BYTES and not is_inspected and not watchpoints:
+            self.context.previous = {}
+            return
+        tensors = {weight.name: local(it) for weight, it in self.weights.items() if weight.is_trainable}
         size = sum([tensor.nbytes for tensor in tensors.values()])
         is_small = size <= _ALWAYS_COPIED_BYTES
         if not is_small and not (is_inspected and size <= _MAX_COPIED_BYTES):

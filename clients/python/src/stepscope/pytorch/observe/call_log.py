@@ -107,7 +107,9 @@ class LoggedCalls(NamedTuple):
 
     @property
     def uses_float16(self) -> bool:
-        return torch.float16 in [dtype for each in self.entries if each.autocast for _, dtype in each.autocast]
+        return torch.float16 in [
+            dtype for each in self.entries if each.autocast for _, dtype in each.autocast
+        ]
 
     @property
     def loss_site(self) -> Stack:
@@ -206,7 +208,9 @@ class CallLog:
             is_weak = self._entries[made[1]].redone > 0
             return Slot(made[1], made[2], tensor if tensor.is_leaf else None, is_weak)
         slot = Slot(-1, 0, tensor)
-        if slot.is_tracked and tensor.grad_fn is not None:  # it left a module by a side door: an attribute, or a hook
+        if (
+            slot.is_tracked and tensor.grad_fn is not None
+        ):  # it left a module by a side door: an attribute, or a hook
             number = tensor.grad_fn._sequence_nr()
             maker = next((e for e in reversed(self._entries.values()) if e.sequence.start <= number), None)
             if maker is not None and number in maker.sequence:

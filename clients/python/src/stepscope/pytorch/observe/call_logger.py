@@ -143,7 +143,9 @@ class CallLogger(TorchFunctionMode):
             return func(*args, **kwargs)
         if self.screen is not None and not self.is_busy:
             screened = partial(self.screen.call_function, func)
-            return self.patches.around(lambda _, *call: self._begin_function(func, *call), screened, args, kwargs)
+            return self.patches.around(
+                lambda _, *call: self._begin_function(func, *call), screened, args, kwargs
+            )
         is_pure = traits is not None and traits.is_pure and not (kwargs.get("inplace") or "out" in kwargs)
         if not is_pure or self.is_busy or self.listener is not None:
             return self.patches.around(self._begin_function, func, args, kwargs)
@@ -157,7 +159,9 @@ class CallLogger(TorchFunctionMode):
         finally:
             current.is_opaque = current.logger is None
         if not args or returned is not args[0]:
-            self.patches.run(self._log_pure, func, traits, args, kwargs, returned, first_node, sys._getframe(1))
+            self.patches.run(
+                self._log_pure, func, traits, args, kwargs, returned, first_node, sys._getframe(1)
+            )
         return returned
 
     def _hide(self) -> bool:
@@ -246,7 +250,9 @@ class CallLogger(TorchFunctionMode):
         if self._update is not None:
             self._recover()
         listener, is_outermost = self.listener, not self.is_busy
-        is_skipped = is_outermost and traits is None and isinstance(function, Module) and self._rests_for(function)
+        is_skipped = (
+            is_outermost and traits is None and isinstance(function, Module) and self._rests_for(function)
+        )
         if is_skipped or private.is_capturing() or private.is_tracing():
             return self.stand_aside()
         entry = self._begin_entry(function, args, kwargs, traits) if is_outermost else None

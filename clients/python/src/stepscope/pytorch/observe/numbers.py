@@ -16,9 +16,9 @@ from ...readings import Dropped, Metric, Probe, Sighting
 from .. import source
 from ..tensors import is_plain
 from .call_log import CallLog, Entry, LoggedCalls
-from .traits import name_of
 from .clock import Clock
 from .sightings import first_sighting
+from .traits import name_of
 
 _CHECKS = {"isfinite", "isnan", "isinf", "ne", "eq", "gt", "ge", "lt", "le"}
 _LOGIC = {"any", "all", "invert", "or", "and", "logical_not", "logical_or", "logical_and"}
@@ -58,7 +58,12 @@ class Numbers:
         self._dropped: dict[int, Dropped] = {}  # by the serial of the model's call
 
     def note_read(
-        self, log: CallLog, tensor: Tensor, read: Any, clock: Clock, trace_to: Callable[[Tensor], Trace | None]
+        self,
+        log: CallLog,
+        tensor: Tensor,
+        read: Any,
+        clock: Clock,
+        trace_to: Callable[[Tensor], Trace | None],
     ) -> None:
         """`read` is a number, a truth value or a text."""
         if isinstance(read, bool):
@@ -82,7 +87,9 @@ class Numbers:
         if models[-1].is_tracked and getattr(models[-1].function, "training", False):
             if models[-1].serial not in self._dropped and len(self._dropped) < 16 * _MAX_SITES:
                 trace = trace_to(tensor)
-                dropped = Dropped(clock.upcoming, value, made_by.site, source.stack(), sighting, trace, Probe())
+                dropped = Dropped(
+                    clock.upcoming, value, made_by.site, source.stack(), sighting, trace, Probe()
+                )
                 self._dropped[models[-1].serial] = dropped
         elif math.isnan(value) and len(self._sites) < _MAX_SITES:
             site, name = self._sites.setdefault(source.stack(), _Site()), name_of(made_by.function)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,6 +19,7 @@ from ..tensors import elements, extremes
 _PIECE = 1 << 20  # elements
 SAMPLE_ALL_EVERY = 16  # steps
 _SENTINELS = 16  # weights that are sampled in the other steps too
+_FEWEST_STACKED, _LARGEST_STACKED = 16, 1024  # tensors, and elements of each
 _TRAITS = [attrgetter(name) for name in ("__class__", "dtype", "layout", "is_nested", "device")]
 
 
@@ -36,50 +38,88 @@ def _exact_norm(gradient: Tensor) -> float:
     return min(largest * (gradient / largest).float().norm().item(), torch.finfo(torch.float64).max)
 
 
-def _group(tensors: list[Tensor]) -> list[tuple[Sequence[int], list[Tensor]]]:
-    """Their elements, by device and type, each with its index. Mostly all are alike, and dense."""
-    is_alike = all([len(set(map(trait, tensors))) == 1 for trait in _TRAITS])
+class _Group(NamedTuple):
+    """Tensors whose norms one call takes."""
+
+    indices: Sequence[int]
+    tensors: list[Tensor]
+    is_stacked: bool = False
+
+    def norms(self) -> Tensor:
+        first = self.tensors[0]
+        widened = torch.float32 if first.itemsize < 4 else None  # a float16 norm overflows on ordinary values
+        if self.is_stacked:
+            rows = torch.stack(self.tensors).reshape(len(self.tensors), first.numel())
+            return torch.linalg.vector_norm(rows, dim=1, dtype=widened)  # type: ignore[no-any-return]
+        return torch.stack(private.foreach_norm(self.tensors, 2, dtype=widened))
+
+
+def _split(group: _Group, keys: Iterable[Hashable]) -> dict[Any, _Group]:
+    places = defaultdict(list)
+    for place, key in enumerate(keys):
+        places[key].append(place)
+    indices, tensors = group.indices.__getitem__, group.tensors.__getitem__
+    return {key: _Group(list(map(indices, them)), list(map(tensors, them))) for key, them in places.items()}
+
+
+def _stack_small(group: _Group) -> list[_Group]:
+    """A processor takes norms one by one, so it is quicker to copy many small tensors into one."""
+    if len(group.tensors) < 2 * _FEWEST_STACKED or not group.tensors[0].is_cpu:
+        return [group]
+    groups, rest = [], _Group([], [])
+    for shape, alike in _split(group, map(attrgetter("shape"), group.tensors)).items():
+        if len(alike.tensors) >= _FEWEST_STACKED and shape.numel() <= _LARGEST_STACKED:
+            groups.append(alike._replace(is_stacked=True))
+        else:
+            rest = _Group([*rest.indices, *alike.indices], rest.tensors + alike.tensors)
+    return [*groups, rest] if rest.tensors else groups
+
+
+def _group(tensors: list[Tensor]) -> list[_Group]:
+    """Their elements, by device and type. Mostly all are alike, and dense."""
+    is_alike = all(len(set(map(trait, tensors))) == 1 for trait in _TRAITS)
     if is_alike and elements(tensors[0]) is tensors[0]:
-        return [(range(len(tensors)), tensors)]
-    groups: dict[tuple[torch.device, torch.dtype], dict[int, Tensor]] = defaultdict(dict)
-    for index, values in enumerate(map(elements, tensors)):
-        groups[values.device, values.dtype][index] = values
-    return [(list(group), list(group.values())) for group in groups.values()]
+        return _stack_small(_Group(range(len(tensors)), tensors))
+    whole = _Group(range(len(tensors)), list(map(elements, tensors)))
+    return list(_split(whole, map(attrgetter("device", "dtype"), whole.tensors)).values())
 
 
-def _gather(scalars: Sequence[Tensor], groups: Iterable[list[Tensor]], samples: Iterable[Tensor]) -> Tensor:
+def _gather(scalars: Sequence[Tensor], groups: Iterable[_Group], samples: Iterable[Tensor]) -> Tensor:
     parts = []
     for scalar in map(elements, scalars):
         parts.append(scalar.view(1) if scalar.numel() == 1 else scalar.float().sum().view(1))
-    for group in groups:
-        widened = torch.float32 if group[0].itemsize < 4 else None  # a float16 norm overflows easily
-        parts.append(torch.stack(private.foreach_norm(group, 2, dtype=widened)))
-    parts += samples
+    parts += (*map(_Group.norms, groups), *samples)
     if len(set(map(_TRAITS[-1], parts))) > 1:
         parts = [part.to(parts[0].device) for part in parts]
     return torch.cat(parts) if parts else torch.zeros(0, device="cpu")
 
 
-def _read(scalars: Sequence[Tensor], measured: Sequence[Tensor | None], samples: dict[Weight, Tensor]) -> Reading:
+def _read(
+    scalars: Sequence[Tensor], measured: Sequence[Tensor | None], samples: dict[Weight, Tensor]
+) -> Reading:
     """It waits for the device once."""
     present = [tensor for tensor in measured if tensor is not None]
     was_enabled = torch.is_grad_enabled()
     private.set_grad_enabled(False)
     try:
         groups = _group(present)
-        host = _gather(scalars, [group for _, group in groups], samples.values()).cpu().double().numpy()
+        host = _gather(scalars, groups, samples.values()).cpu().double().numpy()
         end = len(scalars) + len(present)
         numbers: list[float] = host[:end].tolist()
         found = numbers[len(scalars) :]
         if len(groups) > 1:
-            order = [index for indices, _ in groups for index in indices]
-            found = [norm for _, norm in sorted(zip(order, found))]
+            order = np.argsort(np.concatenate([group.indices for group in groups]))
+            found = host[len(scalars) + order].tolist()
         if math.inf in found:
-            found = [_exact_norm(elements(it)) if norm == math.inf else norm for it, norm in zip(present, found)]
+            found = [
+                _exact_norm(elements(it)) if norm == math.inf else norm for it, norm in zip(present, found)
+            ]
     finally:
         private.set_grad_enabled(was_enabled)
     rest = iter(found)
-    norms = found if len(present) == len(measured) else [None if it is None else next(rest) for it in measured]
+    norms = (
+        found if len(present) == len(measured) else [None if it is None else next(rest) for it in measured]
+    )
     raw, end, sampled = host.tobytes(), 8 * end, {}
     for weight, sample in samples.items():
         start, end = end, end + 8 * sample.numel()
@@ -104,7 +144,7 @@ def _choose_sentinels(weights: Iterable[Weight]) -> None:
 
 
 def read(weights: dict[Weight, Tensor], scalars: Sequence[Tensor], samples_all: bool) -> Reading:
-    """Without `samples_all`, a large model's weights are sampled if they are sentinels, new or standing still."""
+    """Without `samples_all`, a large model's weights are sampled if they are sentinels, new or still."""
     sampled: Iterable[Weight] = weights
     if len(weights) > 2 * _SENTINELS:
         if samples_all:

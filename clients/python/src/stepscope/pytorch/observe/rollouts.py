@@ -1,4 +1,4 @@
-"""Tells a rollout from an evaluation or a teacher, since logging its many tiny calls would cost more than they do.
+"""Tells a rollout from an evaluation or a teacher. Logging its many tiny calls would cost more than they do.
 
 A rollout calls one model without a gradient, many times and in quick succession, between two backward passes.
 """

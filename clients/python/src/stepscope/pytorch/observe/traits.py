@@ -58,7 +58,9 @@ def _find(function: Any) -> Traits:
         return Traits(name, True, writes=True)
     is_distributed = str(getattr(function, "__module__", "")).startswith("torch.distributed")
     is_random, writes = bool(_RANDOM.search(name)), bool(_IN_PLACE.fullmatch(name))
-    is_pure = type(function) in _FUNCTION_TYPES and not (is_random or writes or function is torch.autograd.grad)
+    is_pure = type(function) in _FUNCTION_TYPES and not (
+        is_random or writes or function is torch.autograd.grad
+    )
     is_seen = name not in _UNRECORDED and not is_distributed
     return Traits(name, is_seen, True, is_random, writes, is_pure=is_pure, may_score=name in _SCORES)
 
