@@ -154,7 +154,7 @@ def scale_that_goes_negative():
             self.spread = nn.Parameter(torch.full((2,), 0.015))
 
         def forward(self):
-            return torch.distributions.Normal(0.0, self.spread).stddev.sum()  # fault
+            return torch.distributions.Normal(0.0, self.spread, True).stddev.sum()  # fault
 
     policy = Policy()
     return train(policy, lambda step, x, y: policy())

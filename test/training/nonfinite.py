@@ -280,7 +280,7 @@ def skips_that_no_scale_would_end():
     return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler("cpu", init_scale=64), steps=14)
 
 
-@fault("nan", 3, "result of cross_entropy", "were finite", level="warning")
+@fault("nan", 3, "Every label", "were finite", level="warning")
 def every_label_is_ignored():
     def loss_of(step, x, y):
         return F.cross_entropy(model(x), y if step != 3 else torch.full_like(y, -100))  # fault

@@ -1,6 +1,7 @@
 """A job cannot tell that it is watched, not even while a finding is being explained."""
 
 import collections
+import concurrent.futures
 import logging
 import random
 import threading
@@ -47,15 +48,13 @@ def test_other_threads_keep_their_output_and_their_random_numbers(nowhere, capsy
 
     def layer(x):
         print("from forward")
-        (thread := threading.Thread(target=other)).start()
-        thread.join()
+        pool.submit(other).result()
         return F.dropout(x)
 
-    is_over = threading.Event()
-    (idler := threading.Thread(target=is_over.wait)).start()
-    with stepscope.attach(address=nowhere) as attachment:
-        ruin(mlp(Apply(layer)))
-    is_over.set(), idler.join()
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()  # a thread that the forward pass started would be a part of it
+        with stepscope.attach(address=nowhere) as attachment:
+            ruin(mlp(Apply(layer)))
     assert [finding.headline for finding in attachment.findings] == ["NaN first appears in sqrt"]
     printed = collections.Counter(capsys.readouterr().out.splitlines())
     assert printed == {"from forward": 3, "from another thread": 5}  # once to explain, and once to save

@@ -1,0 +1,126 @@
+"""What the client leaves out to be quick, and that it still finds the faults there."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch import nn
+from torch.distributions import Categorical
+
+import stepscope
+from stepscope.pytorch.observe import reader, rollouts
+from training.parts import FEATURES, WIDTH, batch, marked_line, mlp, train
+
+pytestmark = pytest.mark.client
+
+ACTIONS, UPDATES = 32, 14
+
+
+@pytest.fixture(autouse=True)
+def _on_a_machine_of_any_speed(monkeypatch):
+    monkeypatch.setattr(rollouts, "_SLOWEST_SECONDS", 60)
+
+
+def is_logged():
+    return bool(torch.overrides._get_current_function_mode_stack())
+
+
+def play(act, policy=None, flat_at=0):
+    """Returns the weights, and for each update whether each action was logged."""
+    policy, logged = policy or mlp(), []
+    optimizer = torch.optim.Adam(policy.parameters())
+    for update in range(1, UPDATES + 1):
+        states, actions = torch.randn(ACTIONS, FEATURES), []
+        logged.append([])
+        for state in states:
+            with torch.no_grad():
+                actions.append(act(policy(state)))
+            logged[-1].append(is_logged())
+        returns = torch.randn(ACTIONS) * (update != flat_at)
+        returns = returns / returns.std()  # fault
+        optimizer.zero_grad()
+        (-Categorical(logits=policy(states)).log_prob(torch.stack(actions)) * returns).mean().backward()
+        optimizer.step()
+    return [each.tolist() for each in policy.parameters()], logged
+
+
+def sample(logits):
+    return Categorical(logits=logits).sample()
+
+
+@pytest.mark.parametrize("device_mode", [False, True])
+def test_a_rollout_is_logged_only_at_first_and_at_its_end(device_mode, seeded, nowhere):
+    alone, _ = seeded(lambda: play(sample))
+    with stepscope.attach(address=nowhere) as attachment:
+        if device_mode:
+            with torch.device("cpu"):
+                assert seeded(lambda: play(sample))[0] == alone
+        else:
+            weights, logged = seeded(lambda: play(sample))
+            assert weights == alone
+            assert (logged[0], logged[-1]) == ([True] * ACTIONS, [False] * (ACTIONS - 1) + [True])
+        assert is_logged()
+    assert (attachment.findings, is_logged()) == ((), False)
+
+
+def test_what_is_made_of_a_rollout_is_still_blamed(seeded, nowhere):
+    with stepscope.attach(address=nowhere) as attachment:
+        seeded(lambda: play(sample, flat_at=UPDATES))
+    (finding,) = attachment.findings
+    assert (finding.kind, finding.step, finding.line) == ("nan", UPDATES, marked_line(play))
+
+
+@pytest.mark.parametrize(
+    ("act", "middle"),
+    [(lambda logits: logits.mean().mul(0).long(), nn.Tanh()), (sample, nn.Dropout())],
+    ids=["a score", "dropout"],
+)
+def test_an_evaluation_is_no_rollout(act, middle, seeded, nowhere):
+    with stepscope.attach(address=nowhere):
+        _, logged = seeded(lambda: play(act, mlp(middle)))
+    assert all(map(all, logged))
+
+
+def test_a_weight_of_a_large_model_that_stops_late_is_noticed(seeded, nowhere):
+    def job():
+        model = mlp(*(nn.Linear(WIDTH, WIDTH) for _ in range(40)))
+
+        def loss_of(step, x, y):
+            if step == 36:
+                model[20].bias.register_post_accumulate_grad_hook(lambda bias: setattr(bias, "grad", None))
+            return F.cross_entropy(model(x), y)
+
+        train(model, loss_of, steps=70)
+
+    with stepscope.attach(address=nowhere) as attachment:
+        seeded(job)
+    (finding,) = [each for each in attachment.findings if each.kind == "unchanged_weight"]
+    assert finding.evidence["weights"] == ["20.bias"]
+    assert 36 <= finding.step <= 36 + 2 * reader.SAMPLE_ALL_EVERY
+
+
+def test_a_leak_that_begins_late_is_noticed(seeded, nowhere):
+    def job():
+        model, kept = mlp(), []
+
+        def loss_of(step, *_):
+            loss = F.cross_entropy(model(batch()[0]), batch()[1])
+            kept.extend([loss] * (step > 40))
+            return loss
+
+        train(model, loss_of, steps=200)
+
+    with stepscope.attach(address=nowhere) as attachment:
+        seeded(job)
+    assert "memory_growth" in [each.kind for each in attachment.findings]
+
+
+@pytest.mark.parametrize("dtypes", [[torch.float32], [torch.float16], [torch.float32, torch.float64]])
+def test_norms_keep_their_order_however_they_are_grouped(dtypes):
+    shapes = [(), (0,), (3,), (2, 3, 2, 2), (50, 50)] * 20 + [(7,)]
+    tensors = [
+        torch.full(shape, 300.0 + at, dtype=dtypes[at % len(dtypes)]) for at, shape in enumerate(shapes)
+    ]
+    tensors[3] = tensors[3].to(memory_format=torch.channels_last)
+    expected = [each.double().norm().item() for each in tensors]
+    absent, *norms = reader.norms_of([None, *tensors])
+    assert (absent, norms) == (None, pytest.approx(expected, rel=1e-4))
