@@ -11,6 +11,7 @@ STAGES, STEPS, MICRO_BATCHES = (1, 2, 3), 12, 2
 def train(stage):
     import deepspeed
 
+    deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False  # it would take a minute to compile
     deepspeed.init_distributed("gloo")
     torch.manual_seed(0)
     config = {

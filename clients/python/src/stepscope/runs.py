@@ -77,7 +77,7 @@ def _parse(text: bytes, tags: Collection[str]) -> pd.DataFrame:
     """Python's float keeps every digit, which pandas' own parser does not."""
     import pandas as pd
 
-    points = pd.read_csv(io.BytesIO(text), converters={**_COLUMNS, "superseded": int})
+    points = pd.read_csv(io.BytesIO(text), converters={**_COLUMNS, "superseded": int}, na_filter=False)
     unguarded = {f"'{tag}": tag for tag in tags if f"'{tag}" not in tags}  # the quote is for spreadsheets
     return points.replace({"tag": unguarded}).astype(_COLUMNS)
 
