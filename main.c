@@ -21,6 +21,7 @@ static const struct command {
     { "jobs", jobs_command, "list the jobs that were watched" },
     { "show", show_command, "say how a job went, and what was found" },
     { "debug", debug_command, "the terminal debugger, for a live job, a saved step or a dump" },
+    { "reproduce", reproduce_command, "run a job's saved step in today's code, to test a fix" },
     { "check", check_command, "say what went wrong first in a dump" },
     { "diff", diff_command, "find where two dumps part" },
     { "explain", explain_command, "say what a kind of finding means, and how to fix or silence it" },
@@ -34,7 +35,7 @@ static void print_usage(FILE *out)
           "A debugger and dashboard for neural-network training.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].help);
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].help);
     fputs("\n'stepscope COMMAND --help' lists a command's options.\n", out);
 }
 

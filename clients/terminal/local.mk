@@ -25,7 +25,9 @@ libstepscope_a_SOURCES += \
 	clients/terminal/run/secrets.c clients/terminal/run/secrets.h \
 	clients/terminal/run/job_name.c clients/terminal/run/job_name.h \
 	clients/terminal/run/report.c clients/terminal/run/report.h \
-	clients/terminal/run/run.c
+	clients/terminal/run/reproduce.c \
+	clients/terminal/run/run.c clients/terminal/run/run.h \
+	clients/terminal/run/verdict.c clients/terminal/run/verdict.h
 
 EXTRA_DIST += clients/python/sitecustomize.py
 BUILT_SOURCES += clients/terminal/sitecustomize.inc clients/terminal/secrets.inc
@@ -67,10 +69,12 @@ libstepscope_a_SOURCES += \
 	clients/terminal/debug/printing.c clients/terminal/debug/printing.h \
 	clients/terminal/debug/profiling.c \
 	clients/terminal/debug/prompt.c clients/terminal/debug/prompt.h \
+	clients/terminal/debug/python.c \
 	clients/terminal/debug/screen.c clients/terminal/debug/screen.h \
 	clients/terminal/debug/sources.c \
 	clients/terminal/debug/stepping.c \
 	clients/terminal/debug/tensors.c \
+	clients/terminal/debug/variables.c \
 	clients/terminal/debug/watching.c \
 	clients/terminal/debug/why.c clients/terminal/debug/why.h
 

@@ -2,6 +2,7 @@
 #pragma once
 
 int run_command(int argc, char **argv);
+int reproduce_command(int argc, char **argv);
 int jobs_command(int argc, char **argv);
 int show_command(int argc, char **argv);
 int debug_command(int argc, char **argv);

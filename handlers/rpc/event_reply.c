@@ -6,7 +6,7 @@
 
 /* The field numbers of proto/debugger.proto. */
 enum { REPLY_STATUS = 1, REPLY_EXIT, REPLY_RUN, REPLY_SET, REPLY_VIEW, REPLY_VERSION_MATCHED };
-enum { RUN_LEVEL = 1, RUN_STEPS, RUN_NODE_NAME };
+enum { RUN_LEVEL = 1, RUN_STEPS, RUN_NODE_NAME, RUN_SKIPS = 100 };
 enum { SET_NODES = 1, SET_CONDITION, SET_DELETE, SET_ID };
 enum { WATCHED_NAME = 1, WATCHED_TYPE, WATCHED_GRAPH };
 enum { CONDITION_KIND = 1, CONDITION_VALUE, CONDITION_PARAMETERS = 4 };
@@ -39,6 +39,8 @@ static bool write_run(struct buffer *out, struct command_writer *writer)
         wire_put_varint(out, RUN_STEPS, writer->command->sets_free ? (uint64_t)RUN_FOREVER : 1);
     else if (level == RUN_NODE)
         wire_put_bytes(out, RUN_NODE_NAME, SPAN(""));
+    if (writer->command->run.skips)
+        wire_put_varint(out, RUN_SKIPS, true);
     return true;
 }
 

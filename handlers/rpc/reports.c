@@ -111,6 +111,9 @@ enum outcome rpc_send_report(struct call *call)
         add_finding(&sender, report->findings[i]);
     if (report->passed_step && sender.rank->process)
         target_pass(sender.session, sender.rank, report->passed_step);
+    if (report->stay && rank_is_present(sender.rank))
+        stay_take(&sender.rank->stay, report->stay->step, span_of(report->stay->frames),
+                  report->stay->skip_obstacle, &sender.session->host->frames_bytes);
     if (report->stop)
         target_add_hits(sender.session, sender.rank, &(struct hits){ 0 });
     if (report->pause || report->terminate)

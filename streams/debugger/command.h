@@ -13,6 +13,7 @@ struct run_plan {
     enum run_level level;
     int64_t steps;      /* or RUN_FOREVER */
     struct span target; /* the full name to run to; empty for the next node */
+    bool skips;         /* the update of the step at which the ranks stand is dropped */
 };
 
 enum command_kind { COMMAND_RUN, COMMAND_PAUSE, COMMAND_EXIT, COMMAND_SET, COMMAND_DELETE, COMMAND_VIEW };

@@ -1,5 +1,7 @@
 #include "streams/debugger/control.h"
 
+#include <inttypes.h>
+
 #include "streams/debugger/ending.h"
 #include "streams/debugger/watchlist.h"
 
@@ -67,10 +69,30 @@ static void accept_control(struct session *session, enum trigger trigger)
     session_apply(session, trigger);
 }
 
+/* Every rank must drop the same update, or their weights would part. */
+static bool check_skip(const struct session *session, struct error *err)
+{
+    VECTOR_FOREACH (each, &session->ranks) {
+        const struct rank *rank = *each;
+        if (rank->phase != RANK_STOPPED || rank->step != session->job.step)
+            return error_set(
+                err, &CANNOT_CONTINUE,
+                "the update cannot be skipped, since rank %" PRId64 " is not paused at this step", rank->id);
+        if (!rank_has_told_stay(rank))
+            return error_set(err, &CANNOT_CONTINUE, "only a live PyTorch job can skip an update");
+        if (rank->stay.skip_obstacle)
+            return error_set(err, &CANNOT_CONTINUE, "the update cannot be skipped, since %s",
+                             rank->stay.skip_obstacle);
+    }
+    return true;
+}
+
 bool control_continue(struct session *session, struct run_plan run, struct error *err)
 {
     if (!state_allows(session->state, ON_CONTINUE))
         return error_set(err, &CANNOT_CONTINUE, "the job is %s, not waiting", state_name(session->state));
+    if (run.skips && !check_skip(session, err))
+        return false;
     /* No step has run for the new watchpoints to see, but the weights are there. */
     bool checks_first = session->job.step == 0 && session->job.watchpoints_outdated;
     watchlist_send_changes(session);

@@ -17,6 +17,7 @@ libstepscope_a_SOURCES += \
 	streams/debugger/shared_series.c streams/debugger/shared_series.h \
 	streams/debugger/spec.c streams/debugger/spec.h \
 	streams/debugger/state.c streams/debugger/state.h \
+	streams/debugger/stay.c streams/debugger/stay.h \
 	streams/debugger/target.c streams/debugger/target.h \
 	streams/debugger/views.c streams/debugger/views.h \
 	streams/debugger/watchlist.c streams/debugger/watchlist.h \

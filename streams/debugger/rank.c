@@ -39,6 +39,7 @@ void rank_dismiss(struct rank *rank)
     command_release(rank->view);
     rank->view = NULL;
     cache_clear(&rank->cache);
+    stay_clear(&rank->stay);
     rank->heartbeat_period = 0;
     task_wake_all(&rank->idle);
 }

@@ -5,6 +5,7 @@
 #include "streams/debugger/command.h"
 #include "streams/debugger/hits.h"
 #include "streams/debugger/shared_series.h"
+#include "streams/debugger/stay.h"
 
 enum rank_phase {
     RANK_ABSENT,
@@ -57,6 +58,7 @@ struct rank {
     /* Of a live job. */
     uint64_t process; /* its own id, by which a reconnection is known. Only a rank with one runs freely */
     uint64_t connection;
+    struct stay stay;
     bool is_connected;
     char address[56];
     double last_contact;     /* on the wall clock */
@@ -72,6 +74,11 @@ void rank_queue(struct rank *rank, struct command *command);
 /* Drops what only a job that is there has a use for. */
 void rank_dismiss(struct rank *rank);
 void rank_free(struct rank *rank);
+
+static inline bool rank_has_told_stay(const struct rank *rank)
+{
+    return rank->stay.is_told && rank->stay.step == rank->step;
+}
 
 static inline bool rank_is_present(const struct rank *rank)
 {

@@ -60,6 +60,7 @@ struct session_subscriber {
 struct session_host {
     struct session_subscriber subscriber;
     struct tensor_budget live_budget, dump_budget;
+    size_t frames_bytes;      /* of all ranks' stays */
     uint64_t newest_greeting; /* the last connection to have said hello to session 0 */
     uint64_t revision;
     struct task_line watchers;

@@ -21,6 +21,8 @@ _SHELLS = {
     "call_logger.py": {"__torch_function__"},
     "screen.py": {"wrapper", "call_function", "__torch_dispatch__"},
     "hooks.py": {"compile"},
+    "skipping.py": {"give_back"},
+    "staging.py": {"__torch_function__"},
     "exits.py": {"exit"},
     "attachment.py": {"__init__", "__enter__", "__exit__", "detach"},
 }

@@ -101,7 +101,7 @@ def test_commands(types):
 
     assert command() is None
     assert isinstance(command(exit=True), messages.Exit)
-    assert command(run_cmd={"run_level": "node", "node_name": "a"}) == ("node", "a", False)
+    assert command(run_cmd={"run_level": "node", "node_name": "a"}) == ("node", "a", False, False)
     assert command(run_cmd={"run_level": "step", "run_steps": -1}).sets_free
     assert command(set_cmd={"id": 300, "delete": True}) == messages.Unwatch(300)
     tensor = {"node_name": "a/é", "slot": "1", "iter": "prev", "truncate": True}

@@ -6,10 +6,11 @@
 
 /* clang-format off */
 const struct command *const COMMANDS[] = {
-    &RUN, &CONTINUE, &NEXT, &PAUSE, &GOTO,
+    &RUN, &CONTINUE, &SKIP, &NEXT, &PAUSE, &GOTO,
     &WHY, &FINDINGS, &WATCH, &UNWATCH, &HITS, &RECHECK,
     &LIST_TENSORS, &NODE_INFO, &LIST_INPUTS, &LIST_OUTPUTS, &LIST_SOURCE, &PRINT_SOURCE,
     &PRINT_TENSOR, &PRINT_FEED, &DIFF, &EVAL, &PRINT_ELEMENT, &SEARCH,
+    &VARIABLES, &PRINT_PYTHON, &PDB, &SAVE,
     &RUN_INFO, &RANK, &STACKS, &PROFILE, &GRAPH, &SESSION,
     &HELP, &CONFIG, &DETACH, &KILL, &QUIT,
     NULL,
@@ -128,12 +129,13 @@ static bool asks_for_help(const word_list *words)
            (strcmp(words->items[1], "--help") == 0 || strcmp(words->items[1], "-h") == 0);
 }
 
-/* /regex and @index are one word, whatever they hold. */
+/* /regex, @index and the Python after `p` are one word, whatever they hold. */
 static const struct command *parse_shorthand(struct span text, struct call *call)
 {
-    const struct command *command = span_skip(&text, SPAN("/"))   ? &SEARCH
-                                    : span_skip(&text, SPAN("@")) ? &PRINT_ELEMENT
-                                                                  : NULL;
+    const struct command *command = span_skip(&text, SPAN("/"))    ? &SEARCH
+                                    : span_skip(&text, SPAN("@"))  ? &PRINT_ELEMENT
+                                    : span_skip(&text, SPAN("p ")) ? &PRINT_PYTHON
+                                                                   : NULL;
     if (command)
         VECTOR_PUSH(&call->operands, arena_copy(&call->arena, text).ptr);
     return command;

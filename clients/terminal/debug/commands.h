@@ -4,16 +4,18 @@
 #include "base/nearest.h"
 #include "clients/terminal/debug/call.h"
 
-extern const struct command RUN, CONTINUE, NEXT, PAUSE, GOTO, DETACH, KILL;      /* stepping.c */
-extern const struct command WATCH, UNWATCH, HITS, RECHECK;                       /* watching.c */
-extern const struct command WHY, FINDINGS;                                       /* why.c */
-extern const struct command LIST_TENSORS;                                        /* listing.c */
-extern const struct command NODE_INFO, LIST_INPUTS, LIST_OUTPUTS;                /* nodes.c */
-extern const struct command PRINT_TENSOR, PRINT_FEED, EVAL, DIFF, PRINT_ELEMENT; /* tensors.c */
-extern const struct command LIST_SOURCE, PRINT_SOURCE;                           /* sources.c */
-extern const struct command RUN_INFO, SESSION, RANK, STACKS, GRAPH;              /* places.c */
-extern const struct command PROFILE;                                             /* profiling.c */
-extern const struct command HELP, CONFIG, SEARCH, QUIT;                          /* help.c */
+extern const struct command RUN, CONTINUE, SKIP, NEXT, PAUSE, GOTO, DETACH, KILL; /* stepping.c */
+extern const struct command WATCH, UNWATCH, HITS, RECHECK;                        /* watching.c */
+extern const struct command WHY, FINDINGS;                                        /* why.c */
+extern const struct command LIST_TENSORS;                                         /* listing.c */
+extern const struct command NODE_INFO, LIST_INPUTS, LIST_OUTPUTS;                 /* nodes.c */
+extern const struct command PRINT_TENSOR, PRINT_FEED, EVAL, DIFF, PRINT_ELEMENT;  /* tensors.c */
+extern const struct command LIST_SOURCE, PRINT_SOURCE;                            /* sources.c */
+extern const struct command RUN_INFO, SESSION, RANK, STACKS, GRAPH;               /* places.c */
+extern const struct command VARIABLES;                                            /* variables.c */
+extern const struct command PRINT_PYTHON, PDB, SAVE;                              /* python.c */
+extern const struct command PROFILE;                                              /* profiling.c */
+extern const struct command HELP, CONFIG, SEARCH, QUIT;                           /* help.c */
 
 /* In the order of the help; ends with NULL. */
 extern const struct command *const COMMANDS[];

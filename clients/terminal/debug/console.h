@@ -23,6 +23,8 @@ struct console {
     bool json;
     bool interactive;
     bool ends_with_job;      /* the prompt of `stepscope run` */
+    const char *mailbox;     /* of that; else NULL */
+    const json_t *processes; /* the names under which they are known there, by rank */
     const char *dump_folder; /* as typed, where a private server knows it by another name */
     long long rank;
     char *graph; /* NULL for all */

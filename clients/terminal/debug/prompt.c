@@ -163,17 +163,24 @@ bool prompt_converse(struct console *console)
     return true;
 }
 
-struct told prompt_for_job(struct remote *remote, const json_t *cause)
+struct told prompt_for_job(struct remote *remote, const json_t *cause, const char *mailbox,
+                           const json_t *processes)
 {
     struct console console;
     struct buffer hint = { 0 };
     struct error ignored;
     console_init(&console, remote);
     console.interactive = console.ends_with_job = true;
+    console.mailbox = mailbox;
+    console.processes = processes;
     console_turn_to_rank(&console, member_int(cause, "rank"));
     console.told.findings = remote_findings(remote, &ignored);
     status_settle(&console);
     why_suggest(&hint, cause);
+    if (member_is(cause, "level", "error"))
+        text_styled(&hint, STYLE_FAINT, "`variables`, `p EXPR` and `pdb` look at Python. %s\n",
+                    member_is(cause, "kind", "exception") ? "`save FILE` keeps the weights."
+                                                          : "`skip` drops this update and trains on.");
     text_print(&hint, stdout);
     prompt_converse(&console);
     struct told told = console.told;

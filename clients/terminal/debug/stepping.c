@@ -146,6 +146,30 @@ const struct command CONTINUE = {
     .details = "If the job is running already, this waits for it to stop.",
 };
 
+static bool skip(struct call *call)
+{
+    bool paused = false;
+    long long step = session_int(call, "step"), stops = session_int(call, "stops");
+    if (!remote_post(call->remote, "run", json_pack("{sb}", "skip", true), NULL, &call->err))
+        return false;
+    text_add(&call->out, "Skipped the update of step %lld.\n", step);
+    if (call->is_for_screen) /* the job may now run for days */
+        text_print(&call->out, stdout);
+    return status_await_stop(call, stops, &paused) && finish(call, NULL, paused);
+}
+
+const struct command SKIP = {
+    "skip",
+    NULL,
+    "",
+    "drop this step's update on every rank, and then continue",
+    skip,
+    NEEDS_STOP,
+    .details = "The weights and the optimizer's state stay as they are, and buffers that the step has "
+               "spoiled are put "
+               "back.",
+};
+
 static bool next(struct call *call)
 {
     if (status_is_dump(call->remote->session))

@@ -79,6 +79,15 @@ static void describe_heading(struct buffer *out, const json_t *job)
                  member_int(job, "step"));
 }
 
+static void describe_command(struct buffer *out, const char *command, const json_t *job,
+                             const char *workspace)
+{
+    text_add(out, ": stepscope %s %s%s", command, member_text(job, "id"), workspace ? " --workspace " : "");
+    if (workspace)
+        text_add_word(out, workspace);
+    text_add(out, "\n");
+}
+
 static void describe_saved_step(struct buffer *out, const json_t *job, const char *workspace)
 {
     const json_t *saved = json_object_get(job, "saved_step");
@@ -89,10 +98,9 @@ static void describe_saved_step(struct buffer *out, const json_t *job, const cha
         text_add(out, "\nStep %lld is saved. To open it", member_int(saved, "step"));
         if (member_is(saved, "where", "host"))
             text_add(out, ", on %s", member_text(saved, "host"));
-        text_add(out, ": stepscope debug %s%s", member_text(job, "id"), workspace ? " --workspace " : "");
-        if (workspace)
-            text_add_word(out, workspace);
-        text_add(out, "\n");
+        describe_command(out, "debug", job, workspace);
+        text_add(out, "To test a fix on it");
+        describe_command(out, "reproduce", job, workspace);
     }
 }
 

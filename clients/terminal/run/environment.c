@@ -101,6 +101,9 @@ bool environment_prepare(const struct job_settings *settings, struct service *se
     set("STEPSCOPE_FAIL_ON", settings->fail_on);
     set("STEPSCOPE_TOKEN", service->api.token);
     set("STEPSCOPE_ON_HIT", settings->on_hit);
+    if (settings->max_skips)
+        set_and_free("STEPSCOPE_MAX_SKIPS", xformat("%lld", (long long)settings->max_skips));
+    set("STEPSCOPE_REPRODUCE", settings->reproduce);
     set("STEPSCOPE_WAIT", settings->wait ? "1" : NULL);
     set("STEPSCOPE_DUMP_STEPS", settings->dump_steps);
     return set_dump_folder(settings->dump, err) && install_hook(service, err);

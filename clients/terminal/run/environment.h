@@ -6,7 +6,9 @@
 struct job_settings {
     const char *name, *on_hit, *fail_on, *dump, *dump_steps; /* each may be NULL */
     const char *mailbox, *id, *history;
+    const char *reproduce; /* the folder of a saved step, or NULL */
     uint64_t history_size;
+    int64_t max_skips; /* 0 if it was not given */
     bool offers_history, wait, has_watchpoints, is_at_terminal;
 };
 

@@ -65,8 +65,10 @@ static void take_status(void *subject, const char *name, struct span text)
 {
     struct follower *follower = subject;
     const json_t *status = report_add_status(follower->report, name, text);
-    if (!follower->notifier->command && member_exists(status, "notify")) /* from the settings file */
-        follower->notifier->command = xstrdup(member_text(status, "notify"));
+    if (!follower->notifier->command && !follower->is_reproducing && member_exists(status, "notify"))
+        follower->notifier->command = xstrdup(member_text(status, "notify")); /* from the settings file */
+    if (follower->is_reproducing && member_exists(status, "gap") && !follower->kill_time)
+        follower->kill_time = clock_steady();
     if (member_exists(status, "history_trouble"))
         keeper_complain(follower->keeper, member_text(status, "history_trouble"));
     if (member_exists(status, "job") && !member_is(status, "job", follower->keeper->id)) {
@@ -127,7 +129,8 @@ static void read_mailbox(struct follower *follower)
         tell(follower, false);
     if (follower->ended_step && !follower->kill_time) {
         struct buffer out = { 0 };
-        describe_moment(&out, follower, "Stopped", follower->ended_step);
+        if (!follower->is_reproducing)
+            describe_moment(&out, follower, "Stopped", follower->ended_step);
         text_print(&out, stderr);
         follower->kill_time = clock_steady() + EXIT_GRACE_SECONDS;
     }
@@ -186,6 +189,21 @@ static void announce_pause(const struct follower *follower)
     text_print(&out, stderr);
 }
 
+/* By rank, the names in the mailbox of the chosen session's processes. */
+static json_t *list_processes(const struct follower *follower)
+{
+    json_t *processes = json_object(), *status;
+    const char *stem;
+    json_object_foreach (follower->report->job.statuses, stem, status) {
+        char rank[24];
+        snprintf(rank, sizeof rank, "%lld", member_int(status, "rank"));
+        bool is_ours = member_is(status, "session", member_text(follower->remote->session, "name"));
+        if (is_ours && !member_exists(status, "ended"))
+            json_object_set_new(processes, rank, json_string(stem));
+    }
+    return processes;
+}
+
 /* What the prompt has told is not told again. */
 static void open_prompt(struct follower *follower)
 {
@@ -196,9 +214,12 @@ static void open_prompt(struct follower *follower)
     follower->remote->lists_no_ranks = false;
     remote_refresh(follower->remote, &ignored);
     child_take_terminal(follower->child);
+    json_t *processes = list_processes(follower);
     struct told told = prompt_for_job(
         follower->remote,
-        member_is(cause, "kind", "watchpoint") || member_is(cause, "kind", "hang") ? NULL : cause);
+        member_is(cause, "kind", "watchpoint") || member_is(cause, "kind", "hang") ? NULL : cause,
+        follower->mailbox->folder, processes);
+    json_decref(processes);
     follower->remote->lists_no_ranks = true;
     child_return_terminal(follower->child);
     api->patience = REPLY_SECONDS;

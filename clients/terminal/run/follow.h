@@ -18,6 +18,7 @@ struct follower {
     const char *name;
     const char *token_file; /* of a private server that has a token */
     bool opens_prompt;
+    bool is_reproducing; /* then the job must not train on unwatched, and nobody is notified */
     struct crashes crashes;
 
     /* The rest begins as zeros. */

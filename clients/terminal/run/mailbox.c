@@ -41,6 +41,14 @@ void mailbox_take(const struct mailbox *mailbox, void (*take)(void *, const char
     free(taken);
 }
 
+void mailbox_leave(const struct mailbox *mailbox, const char *name, const json_t *content)
+{
+    char *path = xformat("%s/%s.json", mailbox->folder, name);
+    if (json_dump_file(content, path, 0) != 0)
+        unlink(path);
+    free(path);
+}
+
 void mailbox_close(struct mailbox *mailbox)
 {
     if (mailbox->folder && mailbox->lock >= 0)

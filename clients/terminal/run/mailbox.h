@@ -3,6 +3,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "base/error.h"
 #include "base/span.h"
 
@@ -16,5 +18,8 @@ bool mailbox_open(struct mailbox *mailbox, const char *parent, struct error *err
 /* Gives `take` each status file that has come since the last call. */
 void mailbox_take(const struct mailbox *mailbox, void (*take)(void *, const char *name, struct span text),
                   void *subject);
+
+/* Leaves JSON for the job's processes, as NAME.json. They do without one that could not be written. */
+void mailbox_leave(const struct mailbox *mailbox, const char *name, const json_t *content);
 
 void mailbox_close(struct mailbox *mailbox);

@@ -112,14 +112,24 @@ void report_add_listed(struct report *report, const json_t *findings)
         report_refresh(report);
 }
 
-bool report_has_ended_process(const struct report *report)
+static bool has_status_with(const struct report *report, const char *key)
 {
     json_t *process;
     const char *id;
     json_object_foreach (report->job.statuses, id, process)
-        if (member_exists(process, "ended_by"))
+        if (member_exists(process, key))
             return true;
     return false;
+}
+
+bool report_has_ended_process(const struct report *report)
+{
+    return has_status_with(report, "ended_by");
+}
+
+bool report_has_saved_step(const struct report *report)
+{
+    return has_status_with(report, "saved_step");
 }
 
 bool report_has_standing_hit(const struct report *report)

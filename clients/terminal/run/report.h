@@ -30,6 +30,7 @@ void report_refresh(struct report *report);
 bool report_has_ended_process(const struct report *report);
 
 bool report_has_standing_hit(const struct report *report);
+bool report_has_saved_step(const struct report *report);
 
 /* Writes the file, and frees the report. */
 bool report_close(struct report *report, struct error *err);

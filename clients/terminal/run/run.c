@@ -1,4 +1,6 @@
 /* stepscope run: starts a job with the client library attached, and stays beside it. */
+#include "clients/terminal/run/run.h"
+
 #include <signal.h>
 #include <unistd.h>
 
@@ -11,8 +13,8 @@
 #include "clients/terminal/tools.h"
 
 enum { UNSET = -1 }; /* the job then goes by the settings file, or by its defaults */
-enum { ON_HIT_PAUSE };
-enum { FAIL_ON_WARNING = 1 };
+enum { ON_HIT_PAUSE, ON_HIT_EXIT };
+enum { FAIL_ON_ERROR, FAIL_ON_WARNING };
 enum { EXIT_OF_LAUNCHERS = 1 }; /* as torchrun's, when one of its processes has failed */
 
 struct run_settings {
@@ -25,10 +27,12 @@ struct run_settings {
 
 /* clang-format off */
 static const struct option_row rows[] = {
-    { "--on-hit", NULL, OPTION_CHOICE, FIELD(on_hit), "pause|exit|continue", NULL,
+    { "--on-hit", NULL, OPTION_CHOICE, FIELD(on_hit), "pause|exit|continue|skip", NULL,
       "what a hit does to the job (default: pause at a terminal, else continue)" },
     { "--fail-on", NULL, OPTION_CHOICE, FIELD(fail_on), "error|warning", NULL,
       "the least level of finding that counts as a hit (default: error)" },
+    { "--max-skips", NULL, OPTION_INT, FIELD(job.max_skips), "N", NULL,
+      "with --on-hit skip, the most updates to drop in a row before the job is ended (default: 10)", 1, INT32_MAX },
     { "--report", NULL, OPTION_TEXT, FIELD(report), "FILE", NULL,
       "write the findings here, as JSON" },
     { "--notify", NULL, OPTION_TEXT, FIELD(notify), "COMMAND", NULL,
@@ -60,7 +64,7 @@ static const struct option_table OPTIONS = {
     .stop_at_operand = true,
 };
 
-static const char *const ON_HIT_WORDS[] = { "pause", "exit", "continue" };
+static const char *const ON_HIT_WORDS[] = { "pause", "exit", "continue", "skip" };
 static const char *const FAIL_ON_WORDS[] = { "error", "warning" };
 
 struct run {
@@ -116,12 +120,13 @@ static bool prepare(struct run *run, struct error *err)
     struct keeper *keeper = &run->keeper;
     keeper_begin(keeper, &run->service, !settings->workspace && !getenv("STEPSCOPE_WORKSPACE"));
     keeper_describe(keeper, &run->report, job->name, &run->command);
+    mailbox_leave(&run->mailbox, "command", run->report.heading);
     job->id = keeper->id;
     job->history = keeper->folder ? keeper->history.folder : NULL;
     job->history_size = keeper->history.size;
     job->offers_history = keeper->mirror;
     const char *notify = settings->notify ? settings->notify : getenv("STEPSCOPE_NOTIFY");
-    run->notifier.command = notify ? xstrdup(notify) : NULL;
+    run->notifier.command = notify && !job->reproduce ? xstrdup(notify) : NULL;
     run->notifier.job = json_pack("{ss?,ss}", "id", *keeper->id ? keeper->id : NULL, "name", job->name);
     job->mailbox = run->mailbox.folder;
     job->is_at_terminal = is_at_terminal();
@@ -163,6 +168,7 @@ static int supervise(struct run *run)
         .name = run->settings.job.name,
         .token_file = run->service.token_file,
         .crashes.folder = run->mailbox.folder,
+        .is_reproducing = run->settings.job.reproduce,
         .opens_prompt = run->settings.job.is_at_terminal && (on_hit == UNSET || on_hit == ON_HIT_PAUSE),
     };
     struct error err;
@@ -176,6 +182,8 @@ static int supervise(struct run *run)
     if (follower.has_lost_server) /* it has held up the exit for long enough */
         run->keeper.mirror = NULL;
     note_ending(run);
+    if (follower.is_reproducing)
+        return EXIT_FINE;
     int fatal = run->child.fatal_signal;
     if (fatal && fatal != SIGINT && fatal != SIGPIPE) /* of which a shell is silent too */
         log_warning("the job was ended by signal %d (%s)%s", fatal, strsignal(fatal),
@@ -183,6 +191,8 @@ static int supervise(struct run *run)
                                                                                    : "");
     struct buffer summary = { 0 };
     summary_describe(&summary, run->report.whole);
+    if (report_has_saved_step(&run->report) && run->keeper.folder)
+        text_add(&summary, "`stepscope reproduce` runs the failing step again, to test a fix.\n");
     if (run->report.job.attempts.count || json_array_size(run->report.findings))
         keeper_describe_command(&run->keeper, &summary);
     text_print(&summary, stderr);
@@ -193,6 +203,37 @@ static int fail(const struct error *err)
 {
     log_error("%s", err->message);
     return EXIT_FAILED;
+}
+
+static void close_run(struct run *run)
+{
+    notifier_close(&run->notifier);
+    keeper_close(&run->keeper);
+    remote_free(&run->remote);
+    mailbox_close(&run->mailbox);
+    service_close(&run->service);
+    VECTOR_FREE(&run->command);
+}
+
+bool run_saved_step(const char *folder, const word_list *command, bool pauses, json_t **outcome)
+{
+    struct run run = {
+        .settings = { pauses ? ON_HIT_PAUSE : ON_HIT_EXIT, FAIL_ON_ERROR, .server = "private",
+                      .job.reproduce = folder },
+        .service.api.socket = -1,
+    };
+    struct error err;
+    VECTOR_FOREACH (word, command)
+        VECTOR_PUSH(&run.command, *word);
+    bool ready = keeper_open(&run.keeper, NULL, "0", &err) && report_open(&run.report, NULL, &err) &&
+                 prepare(&run, &err);
+    bool has_run = (ready ? supervise(&run) : fail(&err)) == EXIT_FINE;
+    if (has_run)
+        *outcome =
+            json_pack("{sO,sO?}", "findings", run.report.findings, "statuses", run.report.job.statuses);
+    report_close(&run.report, &err);
+    close_run(&run);
+    return has_run;
 }
 
 int run_command(int argc, char **argv)
@@ -217,11 +258,6 @@ int run_command(int argc, char **argv)
     int status = ready ? supervise(&run) : fail(&err);
     if (!report_close(&run.report, &err))
         status = fail(&err);
-    notifier_close(&run.notifier);
-    keeper_close(&run.keeper);
-    remote_free(&run.remote);
-    mailbox_close(&run.mailbox);
-    service_close(&run.service);
-    VECTOR_FREE(&run.command);
+    close_run(&run);
     return status;
 }

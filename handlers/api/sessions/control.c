@@ -7,7 +7,8 @@
 static enum outcome run(struct request *req)
 {
     int64_t steps = parameter_is_given(req, "steps") ? parameter_int(req, "steps") : RUN_FOREVER;
-    return control_continue(session_of(req), (struct run_plan){ RUN_STEP, steps }, &req->error);
+    struct run_plan plan = { RUN_STEP, steps, .skips = parameter_bool(req, "skip") };
+    return control_continue(session_of(req), plan, &req->error);
 }
 
 static enum outcome run_to_node(struct request *req)
@@ -47,7 +48,8 @@ static enum outcome recheck(struct request *req)
 /* clang-format off */
 static const struct route routes[] = {
     { HTTP_POST, "/run", run, "Lets a paused job go on.", NULL,
-      PARAMETERS({ "steps", TAKES_INTEGER, NULL, "By default it runs until something stops it.", 1, INT32_MAX }) },
+      PARAMETERS({ "steps", TAKES_INTEGER, NULL, "By default it runs until something stops it.", 1, INT32_MAX },
+                 { "skip", TAKES_BOOL, NULL, "Every rank of a PyTorch job first drops the update that it is paused before." }) },
     { HTTP_POST, "/next", run_to_node, "Runs the next operator of a paused MindSpore job.", NULL,
       PARAMETERS({ "node", TAKES_TEXT, NULL, "The path of an operator to run up to." }, GRAPH_ROW) },
     { HTTP_POST, "/pause", pause_job, "Pauses a running job, at a step that all its ranks can reach." },

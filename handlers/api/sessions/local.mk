@@ -8,4 +8,5 @@ libstepscope_a_SOURCES += \
 	handlers/api/sessions/ranks.c \
 	handlers/api/sessions/recorder.c \
 	handlers/api/sessions/sessions.c handlers/api/sessions/sessions.h \
+	handlers/api/sessions/variables.c \
 	handlers/api/sessions/watchpoints.c handlers/api/sessions/watchpoints.h

@@ -60,6 +60,11 @@ SILENT = [
 ]
 # If one of these fails at `detach`, the hooks stay in place, idle.
 UNDOING = (":remove_hooks", ":remove", ":release", ":remove_from_stack", ":stop", ":put_back", "_modes")
+# These run only when a person asks the job to do what it would not do alone.
+ON_REQUEST = (
+    *(f"pytorch/reproduce/{name}.py" for name in ("staging", "inputs", "networks")),
+    *("pytorch/skipping.py", "pytorch/buffers.py", "pytorch/checkpoint.py", "debugger/console.py"),
+)
 
 
 def observe(job):
@@ -150,6 +155,7 @@ def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
         reached |= calls.keys()
     assert harmful == [], " ".join(harmful)
     functions = all_functions("pytorch", "detectors", "debugger", "graph", "history", "transport")
+    functions = {name for name in functions if not name.startswith(ON_REQUEST)}
     # The rest need several ranks or a fork, or are declarations.
     assert len(functions - reached) < len(functions) / 6, sorted(functions - reached)
 

@@ -50,6 +50,23 @@ def test_a_run_until_nan_passes_the_mask_and_the_divisor_opens_at_its_zero(serve
         assert float(page.value_at_cursor()) == 0
 
 
+def test_the_variables_at_a_fault_and_skipping_its_update(server, browser):
+    def job(password="sesame", note="<b>plain</b>"):
+        train(divide_by_zero, steps=5)
+
+    with shown(server, browser, job, wait=False) as page:
+        page.expect_status("Paused at step 3")
+        page.tab.click("Variables")
+        pane = page.tab.role("region", "Variables")
+        expect(pane).to_contain_text(
+            re.compile(r"in train.*step3.*6 NaN.*in job.*password\*\*\*note'<b>plain</b>'")
+        )
+        page.tab.role("searchbox", "Filter by name").fill("HID")
+        expect(pane.get_by_role("term")).to_have_text(["hidden"])
+        page.tab.click("Skip")
+        page.expect_status("Ended at step 5")
+
+
 def test_a_gradient_condition_on_a_layer_watches_its_gradients(server, browser):
     with shown(server, browser, train) as page:
         page.expect_status("Paused at step 0")

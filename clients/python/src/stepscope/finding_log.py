@@ -24,6 +24,7 @@ class Policy:
     levels: dict[str, Level | None] = field(default_factory=dict)  # by kind; None is off
     ignore: tuple[str, ...] = ()  # patterns of names
     notify: str = ""  # a command, which `stepscope run` runs
+    max_skips: int = 10  # in a row, for the on_hit "skip"
 
     def is_off(self, kind: str) -> bool:
         return kind in self.levels and self.levels[kind] is None

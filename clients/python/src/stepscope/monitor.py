@@ -38,12 +38,14 @@ class Monitor:
         self.log = FindingLog(settings.policy, detectors.kinds())
         self.sender = Sender(settings.server, settings.name, settings.wait)
         self.session = Session(self.sender, self._announce_pause, self._has_lost_supervisor)
+        self.session.terminal = settings.mailbox if settings.mailbox and is_at_terminal() else ""
         self.status = Status(settings, self.sender, self.log.unchecked)
         self.reporter = Reporter(self.sender, self.tell)
         self.reporter.handlers["exit"] = self._exit_while_stuck
         self.has_begun = self.is_closed = False
         self.fresh_findings: list[Finding] = []  # errors and warnings since the last stop
         self.has_new_error = False  # or a repeated one; whoever saves steps clears it
+        self.is_last_step = False  # the job is to end at its next stop, with a hit or none
         self._panel = detectors.Panel(self.log)
         self._told: set[Finding] = set()
         self._hits: list[Finding] = []
@@ -109,12 +111,15 @@ class Monitor:
             self.status.post()
 
     def action(self) -> str:
-        """What a hit does now."""
+        """What a hit does now. One that "skip" has not mended by the stop ends the job."""
+        on_hit = "exit" if self.settings.policy.on_hit == "skip" else self.settings.policy.on_hit
         if self.settings.mailbox and not self.status.is_supervised and not is_in_notebook():
-            return "exit" if self.settings.policy.on_hit == "exit" else "continue"
-        return self.settings.policy.on_hit or (
-            "pause" if is_in_notebook() or is_at_terminal() else "continue"
-        )
+            return "exit" if on_hit == "exit" else "continue"
+        return on_hit or ("pause" if is_in_notebook() or is_at_terminal() else "continue")
+
+    def excuse_hits(self) -> None:
+        """Those for NaN and Inf, whose update has been dropped."""
+        self._hits = [each for each in self._hits if each.kind not in ("nan", "inf")]
 
     # Findings
 
@@ -213,6 +218,8 @@ class Monitor:
     def _choose_halt(self, alone: bool) -> Halt | None:
         hits, self._hits = self._hits, []
         action = self.action() if hits else "continue"
+        if self.is_last_step and action != "pause" and not alone:
+            return Halt(stop=True, terminate=True)
         if action == "continue" or (alone and action == "exit"):
             return None
         # An error is only to be seen at its own step. A warning can wait for the other ranks.
@@ -265,6 +272,10 @@ class Monitor:
             warn(self.log.summary(self.status.steps))
             if not self.settings.history.job and self.status.folder and not self.status.folder.trouble:
                 say(f"To see it again: stepscope show {self.status.folder.job}")
+
+    @property
+    def has_error(self) -> bool:
+        return any(finding.level is Level.ERROR for finding in self.log.findings)
 
     @property
     def findings(self) -> Sequence[Finding]:

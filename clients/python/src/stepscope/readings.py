@@ -178,6 +178,20 @@ class Skip(NamedTuple):
     was_updated: bool  # all the same, with gradients that were finite or had been mended
 
 
+class Drop(NamedTuple):
+    """We have dropped an update, at a person's word or for `--on-hit skip`."""
+
+    step: int
+    is_routine: bool  # unattended, so the next such update is only counted
+
+
+class LastDrop(NamedTuple):
+    """`--on-hit skip` has dropped as many updates in a row as it may, and this one is no better."""
+
+    step: int
+    in_a_row: int
+
+
 class Failure(NamedTuple):
     """An exception is ending the process."""
 

@@ -6,7 +6,7 @@ import dataclasses
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import detectors, settings_file
@@ -46,6 +46,7 @@ def _resolve_policy(on_hit: str | None, fail_on: str | None, folder: str) -> Pol
         policy,
         on_hit=on_hit and settings_file.choice("on_hit", on_hit, settings_file.ON_HIT),
         fail_on=Level(settings_file.choice("fail_on", str(fail_on), settings_file.FAIL_ON)),
+        max_skips=settings_file.count_of("max_skips", setting(None, "MAX_SKIPS", str(policy.max_skips))),
     )
 
 
@@ -68,6 +69,7 @@ class Settings:
     has_watchpoints: bool  # an earlier job of this name left some, so ask before the first step
     mailbox: str  # the folder of `stepscope run`, if that started us on this machine
     history: Place
+    reproduce: str = field(default_factory=lambda: setting(None, "REPRODUCE"))  # the saved step's folder
 
     @classmethod
     def resolve(

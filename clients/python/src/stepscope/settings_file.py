@@ -13,16 +13,22 @@ from .finding_log import Policy, describe_unknown
 from .findings import Level, listing
 from .stderr import warn
 
-ON_HIT = ("pause", "exit", "continue")
+ON_HIT = ("pause", "exit", "continue", "skip")
 FAIL_ON = ("error", "warning")
 _LEVELS = ("error", "warning", "note", "off")
-_KEYS = ("on-hit", "fail-on", "levels", "ignore", "notify")
+_KEYS = ("on-hit", "max-skips", "fail-on", "levels", "ignore", "notify")
 
 
 def choice(what: str, value: object, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{what} must be {listing([*allowed]).replace(' and ', ' or ')}, not {value!r}")
     return value
+
+
+def count_of(what: str, value: object) -> int:
+    if not (str(value).isascii() and str(value).isdecimal() and int(str(value)) > 0):
+        raise ValueError(f"{what} must be a whole number from 1, not {value!r}")
+    return int(str(value))
 
 
 def _could_be_planted(file: Path) -> bool:
@@ -75,6 +81,7 @@ def parse(table: Any, kinds: Collection[str]) -> Policy:
         {kind: None if level == "off" else Level(level) for kind, level in chosen.items()},
         tuple(ignore),
         table.get("notify", ""),
+        count_of("max-skips", table.get("max-skips", Policy.max_skips)),
     )
 
 

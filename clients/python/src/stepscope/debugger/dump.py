@@ -10,7 +10,7 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -50,13 +50,14 @@ def _write_whole(path: Path, content: bytes) -> None:
 
 
 class StepWriter:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, on_node: Callable[[Node], None]) -> None:
+        self._folder, self._on_node = folder, on_node
         self._rows: list[list[object]] = [[*_HEADING.split(",")]]
         self._long_names: list[list[object]] = []
 
     def add(self, node: Node, slot: int, array: Array, with_values: bool) -> None:
         """In the order of execution."""
+        self._on_node(node)
         time = len(self._rows)
         kind = node.op.replace(".", "_")
         name = node.name if node.op == PARAMETER else re.sub(r"[/\\. ]", "_", node.name)
@@ -93,7 +94,8 @@ class Dump:
         self.budget = budget  # bytes of values in each step
         # One that nobody asked for must not hold up a large job, and its budget is of room on the disk.
         self.seconds, self.file_bytes = (10.0, 4096) if is_unasked else (math.inf, 0)
-        self._folder, self._steps = folder, steps
+        self.folder, self._steps = folder, steps
+        self.on_node: Callable[[Node], None] = lambda _: None  # called while a replay is at that operator
         self._mine: Path | None = None
 
     @classmethod
@@ -109,7 +111,7 @@ class Dump:
         )
 
     def afresh(self) -> Dump:
-        return Dump(self._folder, self._steps, self.budget)
+        return Dump(self.folder, self._steps, self.budget)
 
     @property
     def has_begun(self) -> bool:
@@ -120,7 +122,7 @@ class Dump:
 
     def begin(self, rank: int, device: str) -> None:
         if self._mine is None:
-            mine = self._folder / f"rank_{rank}"
+            mine = self.folder / f"rank_{rank}"
             if mine.exists():
                 self._set_aside(mine)
             settings = {"common_dump_settings": {"net_name": "torch"}}
@@ -135,7 +137,7 @@ class Dump:
 
     def _set_aside(self, old: Path) -> None:
         """An earlier run's steps would not fit our graph."""
-        places = (self._folder / f".earlier-{number}" / old.name for number in itertools.count(1))
+        places = (self.folder / f".earlier-{number}" / old.name for number in itertools.count(1))
         place = next(place for place in places if not place.exists())
         make_folder(place.parent)
         old.rename(place)
@@ -152,6 +154,12 @@ class Dump:
         if recording := recorder.save():
             _write_whole(self._mine / ".dump_metadata/recorder.csv", recording.encode(errors="replace"))
 
+    def write_frames(self, number: int, frames: object) -> None:
+        assert self._mine is not None
+        _write_whole(
+            self._mine / f".dump_metadata/frames_{number}.json", json.dumps({"frames": frames}).encode()
+        )
+
     @contextlib.contextmanager
     def step(self, number: int, graph: Graph) -> Iterator[StepWriter]:
         """The step appears when the block ends, after the graph as it is then."""
@@ -160,7 +168,7 @@ class Dump:
         draft, old = final.with_name(f".{final.name}"), final.with_name(f".{final.name}.old")
         make_folder(draft)
         try:
-            writer = StepWriter(draft)
+            writer = StepWriter(draft, self.on_node)
             yield writer
             writer.finish()
             _write_whole(self._mine / "graphs/ms_output_trace_code_graph_0.pb", nested(4, graph.encode()))

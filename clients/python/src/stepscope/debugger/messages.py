@@ -26,6 +26,7 @@ class Run(NamedTuple):
     level: str  # step, node or recheck
     node: str
     sets_free: bool  # do not ask again until a stop is wanted
+    skips: bool  # drop this step's update
 
 
 class View(NamedTuple):
@@ -62,7 +63,7 @@ def _watchpoint(command: Decoded) -> Watchpoint | Unwatch:
 def command(reply: Decoded) -> Command:
     if "run_cmd" in reply:
         run = reply["run_cmd"]
-        return Run(run["run_level"], run["node_name"], run["run_steps"] < 0)
+        return Run(run["run_level"], run["node_name"], run["run_steps"] < 0, bool(run["skips"]))
     if "set_cmd" in reply:
         return _watchpoint(reply["set_cmd"])
     if "view_cmd" in reply:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
@@ -13,8 +15,12 @@ from ..transport.channel import ServerError
 from ..transport.sender import BRIEF_PATIENCE_SECONDS, PATIENCE_SECONDS, PENDING, Sender, metadata
 from . import messages
 from .conditions import Condition, Hit, Watchpoint
+from .console import Console
 from .graph_proto import Graph
 from .messages import Exit, Run, TensorName, Unwatch, View
+from .program import Program
+
+_DESCRIBED_RANKS = 64  # the others send their variables only for a fault of their own
 
 
 class ToldToExit(BaseException):
@@ -55,6 +61,8 @@ class Session:
         self.graph = Graph()
         self.watchpoints: dict[int, Watchpoint] = {}
         self.has_paused = False  # ever
+        self.program = Program()
+        self.terminal = ""  # the mailbox of `stepscope run`, if a person may be at its prompt
         self._sender, self._on_pause, self._is_abandoned = sender, on_pause, is_abandoned
         self._graph_sent = self._hellos = 0
         self._by_node: Run | None = None  # the command to go on, if it was to the next node
@@ -99,7 +107,7 @@ class Session:
         except ServerError:
             sender.is_free = True
 
-    def _flush(self, **requests: bool) -> None:
+    def _flush(self, **requests: object) -> None:
         self.send_graph()
         self._sender.flush(self._patience, **requests)
 
@@ -128,9 +136,25 @@ class Session:
         self._obey(number, step, "")
 
     def _keep_in_touch(self) -> None:
-        self._sender.flush(self._patience, resume=self._is_abandoned())
+        self._sender.flush(self._patience, **({"resume": True} if self._is_abandoned() else {}))
 
     def _obey(self, number: int, step: Step, node: str) -> None:
+        with contextlib.closing(Console(self.program, step, self._keep_in_touch)) as console:
+            self._take_commands(number, step, node, console)
+
+    def _get_ready(self, number: int, step: Step, console: Console) -> None:
+        """The job is going to stay."""
+        sender, self.has_paused = self._sender, True
+        step.operators()
+        if self.terminal:
+            console.listen(self.terminal, sender.process)
+        is_described = sender.rank < _DESCRIBED_RANKS or self.program.has_fault()
+        described = json.dumps(self.program.describe_frames(step)) if is_described else None
+        self._flush(
+            stay={"step": number, "frames": described, "skip_obstacle": self.program.skip_obstacle(step)}
+        )
+
+    def _take_commands(self, number: int, step: Step, node: str, console: Console) -> None:
         sender, is_ready = self._sender, False
         place = metadata(sender.rank, number, node)
         while True:
@@ -138,14 +162,13 @@ class Session:
             with sender.connection(self._patience):
                 sender.flush_graph(self._patience)
                 draft = () if is_ready else [("stepscope-draft", "1")]
-                reply = sender.call("WaitCMD", [place], self._patience, draft, self._keep_in_touch)
+                reply = sender.call("WaitCMD", [place], self._patience, draft, console.attend)
                 command = messages.command(reply)
                 if isinstance(command, Run) and command.sets_free:
                     sender.passed_step, sender.is_free, sender.is_stop_wanted = number, True, False
             if reply["status"] == PENDING:
-                self.has_paused = is_ready = True
-                step.operators()
-                self._flush()
+                is_ready = True
+                self._get_ready(number, step, console)
                 if not self._is_stepping:
                     self._on_pause(number)
             elif isinstance(command, Watchpoint):
@@ -162,6 +185,8 @@ class Session:
             elif isinstance(command, Run):
                 self._by_node = command if command.level == "node" else None
                 self._warn_of_empty_watchpoints()
+                if command.skips:
+                    self.program.skip(step)
                 return
 
     def _warn_of_empty_watchpoints(self) -> None:

@@ -6,12 +6,12 @@ import weakref
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..finding_log import FindingLog
+from ..finding_log import HEALTHY_STRETCH, FindingLog
 from ..findings import Finding, Level, counted, listing
 from ..graph import blame
 from ..graph.nodes import PARAMETER, Trace, gradient_name
 from ..places import Stack
-from ..readings import Backward, End, Failure, Sighting, Skip, Update, Weight
+from ..readings import Backward, Drop, End, Failure, LastDrop, Sighting, Skip, Update, Weight
 from . import Detector
 
 _RECENT_NODES = 16
@@ -64,6 +64,7 @@ class NonFinite(Detector):
         self._sighting: Sighting | None = None
         self._skipped: Finding | None = None  # the warning on a run of skips that is going on
         self._overflows: _Overflows | None = None
+        self._dropped: Finding | None = None  # the warning that counts the updates which we drop unattended
 
     def on_backward(self, backward: Backward) -> None:
         if math.isfinite(backward.loss):
@@ -75,7 +76,11 @@ class NonFinite(Detector):
 
     def on_update(self, update: Update) -> None:
         backward = update.backward
-        if not update.is_finite:
+        if not update.is_finite and self._dropped and self._is_dropped_again(update):
+            self._dropped.count += update.step > self._last_bad_step
+            self._last_bad_step = update.step
+            self.log.update(self._dropped)
+        elif not update.is_finite:
             self._ruin(backward, update.weights, backward.probe.spoiled_weights() if self._errors else ())
         elif backward.is_finite:
             self._skipped = self._overflows = None
@@ -105,6 +110,18 @@ class NonFinite(Detector):
                 self._sharpen(self._skipped, self._describe_skip(skip))
             self.log.update(self._skipped)
         self._sighting = None
+
+    def on_drop(self, drop: Drop) -> None:
+        if self._errors:
+            self._dropped = self._errors[-1] if drop.is_routine else None
+            self._recover("The update was skipped.")
+
+    def on_lastdrop(self, last: LastDrop) -> None:
+        if (finding := self._dropped) is not None:
+            finding.level, self._dropped = Level.ERROR, None
+            finding.detail += f" After {counted(last.in_a_row, 'skip')} in a row, the job was ended."
+            finding.evidence.pop("recovered")
+            self.log.update(finding)
 
     def on_failure(self, failure: Failure) -> None:
         """An exception is often a check, the job's or the framework's, that has just met a NaN."""
@@ -143,10 +160,14 @@ class NonFinite(Detector):
         is_same_model = not backward.weights or not self._ruined.isdisjoint(backward.weights)
         return is_same_model and backward.step == self._last_bad_step + 1
 
-    def _recover(self) -> None:
+    def _is_dropped_again(self, update: Update) -> bool:
+        is_recent = update.step - self._last_bad_step <= HEALTHY_STRETCH
+        return is_recent and not self._errors and not update.backward.probe.spoiled_weights()
+
+    def _recover(self, how: str = "The job went on to train finite weights.") -> None:
         for finding in self._errors:
             finding.level, finding.evidence["recovered"] = Level.WARNING, True
-            finding.detail = f"{finding.detail} The job went on to train finite weights.".lstrip()
+            finding.detail = f"{finding.detail} {how}".lstrip()
             self.log.update(finding, is_over=True)
         self._errors.clear()
         self._ruined.clear()

@@ -21,7 +21,7 @@ from .traces import TraceFile, Traces
 
 _UNITS = {"B": 1, "K": 1 << 10, "M": 1 << 20, "": 1 << 20, "G": 1 << 30, "T": 1 << 40}
 _CURVES_SHARE, _NORMS_SHARE, _STEP_SHARE = 1 / 8, 1 / 32, 1 / 5  # of the history's size, for one attempt
-_MOST_SAVING_RANKS = 8
+MOST_SAVING_RANKS = 8
 _NORMS_PER_STEP = 16  # that are formatted, on average
 _MIRRORED_BYTES = 1 << 20  # of each file, in one report
 _MOST_PARTS = 3  # of files, in one report
@@ -137,7 +137,7 @@ class Folder:
 
     @property
     def step_budget(self) -> int:
-        return int(self._place.size * _STEP_SHARE / min(self._world_size, _MOST_SAVING_RANKS))
+        return int(self._place.size * _STEP_SHARE / min(self._world_size, MOST_SAVING_RANKS))
 
     def claim_step(self, attempt: str, rank: int) -> Path | None:
         """The folder for the dump of the job's first error, unless that was another attempt's."""
@@ -148,9 +148,7 @@ class Folder:
             make_folder(step)
             with contextlib.suppress(FileExistsError):
                 (step / ".attempt").symlink_to(attempt)  # it appears whole, on NFS too
-            is_free = (
-                not (step / f"rank_{rank}").exists() and len([*step.glob("rank_*")]) < _MOST_SAVING_RANKS
-            )
+            is_free = not (step / f"rank_{rank}").exists() and len([*step.glob("rank_*")]) < MOST_SAVING_RANKS
             return step if is_free and os.readlink(step / ".attempt") == attempt else None
         return None
 

@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,16 @@ _VARIABLES = (
 _GIT_SECONDS = 2
 
 
+@cache
+def _secrets() -> list[re.Pattern[str]]:
+    lines = Path(__file__).with_name("secrets.txt").read_text("utf-8").splitlines()
+    return [re.compile(line, re.IGNORECASE | re.ASCII) for line in lines if line and not line.startswith("#")]
+
+
 def mask(words: Sequence[str]) -> list[str]:
     text = "".join(f"\0{word}" for word in words)
-    for line in Path(__file__).with_name("secrets.txt").read_text("utf-8").splitlines():
-        if line and not line.startswith("#"):
-            text = re.sub(line, r"\1***", text, flags=re.IGNORECASE | re.ASCII)
+    for pattern in _secrets():
+        text = pattern.sub(r"\1***", text)
     return text.split("\0")[1:]
 
 

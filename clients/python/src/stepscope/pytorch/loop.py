@@ -43,6 +43,7 @@ from .observe.phases import Phases
 from .observe.scaling import Scaled
 from .observe.setup import describe_optimizer, measure_device
 from .observe.waits import Waits
+from .paused import Paused
 from .profiling import Profiling
 from .saving import Saving
 from .tensors import address_of, autograd_nodes
@@ -98,6 +99,7 @@ class Loop:
         self.monitor, self.clock = monitor, Clock()
         self.context = Context(monitor.session.graph, model)
         self.has_failed = False
+        self.before_stop: list[Callable[[Step, int], None]] = []  # given the step and its number
         self._model, self._saving, self._on_termination = model, Saving(monitor, dump), on_termination
         monitor.status.measure_device = measure_device
         self.tracing, self.phases, self.habits = Tracing(model), Phases(), habits
@@ -115,12 +117,14 @@ class Loop:
         self._losses: dict[str, float] = {}
         self._rates: dict[str, float] = {}
         self._passes = self._turns = self._stopped_at = self._sketched = 0
+        monitor.session.program = self.program = Paused(self, self._saving)
         for optimizer in model.optimizers:
             self.clock.add(optimizer)
 
     def begin(self) -> None:
         if not self.monitor.has_begun:
             self.monitor.begin(*ranks.place())
+            self.program.skipping.begin()
 
     def add_optimizer(self, optimizer: Optimizer, stack: Stack) -> None:
         self._model.note_optimizer(optimizer, stack)
@@ -367,6 +371,15 @@ class Loop:
             self._update = self._last = None
             self.profiling.end_step(update.step)
 
+    def pending_update(self) -> tuple[Update, Optimizer | None] | None:
+        """At a stop: the update that comes after it, if one does."""
+        made = self._bad or self._last
+        return (self._update, made.probe.optimizer) if self._update and made else None
+
+    def forget_bad_pass(self) -> None:
+        """We have dropped its update, so there is no waiting to see what the job does with it."""
+        self._last, self._bad = self._bad or self._last, None
+
     def after_update(self, optimizer: Optimizer) -> None:
         update, last, clock = self._update, self._last, self.clock
         if update is None or update.optimizer is not self._model.optimizers.get(optimizer):
@@ -445,6 +458,8 @@ class Loop:
         if self._saving.is_possible and not alone:
             self.context.recorder.record(number, {**self._losses, **norms})
         self._saving.consider(step, number, is_first)
+        for act in self.before_stop:
+            act(step, number)
         try:
             monitor.stop(number, step, is_first=is_first, alone=alone)
         except Terminated:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import itertools
 import sys
 import weakref
@@ -17,6 +16,7 @@ from torch.nn import Module, Parameter
 from torch.optim import Optimizer
 
 from .. import readings
+from ..debugger.frames import named_in
 from ..graph.nodes import clean_name
 from ..places import Stack
 from .observe.state import Parts
@@ -25,7 +25,6 @@ from .tensors import elements, is_readable, local, shape_of, type_name
 _WRAPPERS = ("_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module")
 _NAMELESS = ("self", "module", "m", "_")
 _MAX_SEARCHED = 256  # items of a list or dictionary
-_SHARES_LOCALS = frozenset(("locals", "vars", "exec", "eval", "f_locals"))
 _SAMPLE = 16  # elements of each weight
 
 
@@ -149,26 +148,13 @@ def descendants(root: Module) -> dict[Module, str]:
     return paths
 
 
-def _named_in(frame: FrameType) -> list[tuple[str, Any]]:
-    """Before Python 3.13, reading f_locals fills the very dictionary that locals() gives the function."""
-    if not frame.f_code.co_flags & inspect.CO_OPTIMIZED or sys.version_info >= (3, 13):
-        return list(frame.f_locals.items())
-    if frame.f_trace or not _SHARES_LOCALS.isdisjoint(frame.f_code.co_names):
-        return []
-    snapshot, unshared = frame.f_locals, object()
-    named = list(snapshot.items())
-    if sys.getrefcount(snapshot) == sys.getrefcount(unshared) + 1:  # only the frame has it besides
-        snapshot.clear()  # or it would keep the function's tensors alive
-    return named
-
-
 def variables() -> list[tuple[str, Any]]:
     """What the running functions can name, outermost function first."""
     found: list[tuple[str, Any]] = []
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         if not str(frame.f_globals.get("__name__")).startswith(("torch.", "stepscope.")):
-            named = [*frame.f_globals.items(), *_named_in(frame)]
+            named = [*frame.f_globals.items(), *named_in(frame)]
             owner = dict(named).get("self")
             if owner is not None and not _is_module(owner):
                 named += getattr(owner, "__dict__", {}).items()
@@ -308,6 +294,11 @@ class Model:
         """As in "layer1/0/conv1"."""
         place = self._places.get(module)
         return None if place is None else place[1]
+
+    def root_of(self, module: Module) -> Module:
+        """The outermost module that holds it, as far as that is known."""
+        root = self._places[module][0].root() if module in self._places else None
+        return module if root is None else root
 
     def epsilon_of(self, tensor: Tensor | None) -> tuple[str, float] | None:
         """The name of the optimizer that updates it, and what that adds to its divisor."""

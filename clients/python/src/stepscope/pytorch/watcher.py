@@ -28,6 +28,7 @@ from .observe.habits import Habits
 from .observe.hooks import Hooks
 from .observe.patches import Patches
 from .observe.waits import Waits
+from .reproduce.staging import Staging
 
 _Fatal = tuple[Raised, str, bool]  # with what Loop.after_exception takes besides
 
@@ -40,7 +41,10 @@ class Watcher:
         self._habits = Habits(self._model)
         self._waits = Waits(self.patches, settings.mailbox, self._after_grouping)
         self._earlier: list[Finding] = []
+        self._staging = Staging(settings.reproduce, self._model) if settings.reproduce else None
         self._hooks = Hooks(self.patches, self._model, self._new_loop())
+        if self._staging is not None:
+            self._hooks.make_logger = self._staging.make_logger
         self._fatal: _Fatal | None = None  # the exception on account of which the job has called sys.exit
         self._owes_status = False
 
@@ -60,7 +64,7 @@ class Watcher:
 
     def _new_loop(self) -> Loop:
         monitor = Monitor(self._settings, self.guard)
-        return Loop(
+        loop = Loop(
             monitor,
             self._model,
             self._habits,
@@ -68,6 +72,9 @@ class Watcher:
             self._dump and self._dump.afresh(),
             self._after_termination,
         )
+        if self._staging is not None:
+            self._staging.follow(loop)
+        return loop
 
     def _after_grouping(self) -> None:
         """A rank is watched from the moment that it has peers, since it may hang before its first step."""
@@ -103,9 +110,9 @@ class Watcher:
         if isinstance(error, Exception) and (fatal := self._describe(error)):
             self._report(fatal)
 
-    @staticmethod
-    def _describe(error: Exception) -> _Fatal | None:
+    def _describe(self, error: Exception) -> _Fatal | None:
         logger = current.logger
+        self._hooks.loop.program.note_exception(error)
         return (
             (logger.describe(error), deaths.worker_signal(error), deaths.is_disconnection(error))
             if logger
@@ -123,8 +130,10 @@ class Watcher:
             self._fatal = self._describe(error)
 
     def _report(self, fatal: _Fatal) -> None:
+        loop = self._hooks.loop
         with contextlib.suppress(Terminated):
-            self._hooks.muted(self._hooks.loop.after_exception, *fatal)
+            self._hooks.muted(loop.after_exception, *fatal)
+        loop.program.forget_exception()
 
     def close(self) -> None:
         if self._fatal is not None and not self._hooks.loop.has_failed:

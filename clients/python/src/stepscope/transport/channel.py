@@ -24,7 +24,7 @@ Headers = Sequence[tuple[str, str]]
 
 _WINDOW_BYTES = 8 << 20
 _PREFIX = struct.Struct("!BI")
-_WAITING_SECONDS = 0.5
+_WAITING_SECONDS = 0.1
 
 _coding = threading.local()
 
@@ -95,7 +95,7 @@ class Channel:
     ) -> tuple[bytes, str]:
         """The reply, and the server's reason if it refused. `patience` is for each silence.
 
-        With `while_waiting` the reply may take for ever. It is run twice a second, and may make calls.
+        With `while_waiting` the reply may take for ever. It is run ten times a second, and may make calls.
         """
         was_ours, _coding.is_ours = getattr(_coding, "is_ours", False), True
         try:
@@ -136,10 +136,11 @@ class Channel:
             self._flush(patience)
             try:
                 self._receive(_WAITING_SECONDS if while_waiting else patience)
+                continue
             except socket.timeout:
                 if while_waiting is None:
                     raise
-                while_waiting()
+            while_waiting()  # outside the handler, since it may run a person's code
         return self._answers.pop(stream)
 
     def _send_data(self, stream: int, rest: memoryview, patience: float) -> None:

@@ -209,7 +209,7 @@ class Sender:
                 pieces = (graph[at : at + CHUNK_BYTES] for at in range(0, len(graph), CHUNK_BYTES))
                 self.call("SendGraph", (encode("Chunk", buffer=piece) for piece in pieces), patience)
 
-    def flush(self, patience: float = PATIENCE_SECONDS, **requests: bool) -> None:
+    def flush(self, patience: float = PATIENCE_SECONDS, **requests: object) -> None:
         """Sends what is in the outbox. `requests` are further fields of the Report."""
         with self.connection(patience):
             self.flush_graph(patience)

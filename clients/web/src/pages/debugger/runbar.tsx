@@ -13,6 +13,7 @@ import { expectHit } from "./follow";
 import { RanksButton } from "./ranks/pane";
 import { StepSlider } from "./slider";
 import { t } from "./strings";
+import { VariablesButton } from "./variables/pane";
 import { watchUntilNaN } from "./watching";
 import { SessionPicker, savedStepOf } from "./welcome";
 
@@ -86,9 +87,9 @@ export function RunBar() {
   }, [status.text]);
 
   const disabled = busy || (session.step === session.total_steps && t.isLastStep);
-  function runOn() {
+  function runOn(how: object = {}) {
     expectHit();
-    return leave(session, "run");
+    return leave(session, "run", how);
   }
   const resume = { title: t.continue, keys: ["c", "F8"], disabled, run: () => act(runOn) };
   const pause = {
@@ -109,10 +110,12 @@ export function RunBar() {
     disabled,
     run: () => act(() => leave(session, "next")),
   };
+  const canSkip = !isDump && session.name !== null;
+  const skip = { title: t.skipHint, disabled, run: () => act(() => runOn({ skip: true })) };
   const untilNaN = {
     title: t.untilNaN,
     disabled,
-    run: () => act(() => watchUntilNaN(debugged).then(runOn)),
+    run: () => act(() => watchUntilNaN(debugged).then(() => runOn())),
   };
   const removable = isDump || (session.name !== null && session.state === "pending");
   const end: Command = removable
@@ -123,7 +126,15 @@ export function RunBar() {
     : { title: t.stop, disabled: session.state === "pending" && busy, run: () => setConfirming(true) };
   const Confirmation = removable ? ConfirmForget : ConfirmStop;
   const jobId = session.job_id ?? (isDump ? savedStepOf(session.name) : undefined);
-  useCommands(t.runControls, [resume, pause, step, ...(isDump ? [] : [nextNode]), untilNaN, end]);
+  useCommands(t.runControls, [
+    resume,
+    pause,
+    step,
+    ...(isDump ? [] : [nextNode]),
+    ...(canSkip ? [skip] : []),
+    untilNaN,
+    end,
+  ]);
 
   return (
     <section class="toolbar debug-runbar" aria-label={t.runControls}>
@@ -158,8 +169,10 @@ export function RunBar() {
           {t.nextNode}
         </CommandButton>
       )}
+      {canSkip && <CommandButton command={skip}>{t.skip}</CommandButton>}
       <CommandButton command={untilNaN}>{t.untilNaN}</CommandButton>
       {isDump && <CompareButton />}
+      <VariablesButton />
       <RanksButton session={session} />
       <CommandButton icon={removable ? "close" : "stop"} command={end}>
         {removable ? undefined : t.stop}

@@ -38,6 +38,8 @@ export const t = {
   badStepCount: "Give a whole number of steps, such as 1,000.",
   nextNode: "Next node",
   runToNode: "Run to this node",
+  skip: "Skip",
+  skipHint: "Skip this update on every rank, and continue",
   untilNaN: "Run until NaN/Inf",
   stop: "Stop",
   stopTitle: (name: string | null) => `Stop ${name ?? "the job"}?`,

@@ -19,6 +19,7 @@ import { RanksPane, showsRanks } from "./ranks/pane";
 import { RecorderCharts, useRecorder } from "./recorder";
 import { t } from "./strings";
 import { TensorPane } from "./tensor";
+import { showsVariables, VariablesPane } from "./variables/pane";
 import { Watchpoints } from "./watchpoints";
 
 const NONE: Finding[] = [];
@@ -115,6 +116,8 @@ export function Workbench() {
         {overview}
         {showsRanks(session) ? (
           <RanksPane />
+        ) : showsVariables() ? (
+          <VariablesPane />
         ) : graph ? (
           <Inspector finding={finding} />
         ) : (

@@ -217,6 +217,9 @@ class CallLog:
                 slot.serial, slot.index = maker.serial, -1
         return slot
 
+    def forget_maker(self, tensor: Tensor) -> None:
+        self._made.pop(id(tensor), None)
+
     def maker_of(self, slot: Slot) -> Entry | None:
         return self._entries.get(slot.serial)
 

@@ -358,7 +358,7 @@ class CallLogger(TorchFunctionMode):
 def remove_from_stack() -> None:
     """PyTorch puts a mode back after each call, even one that was stopped meanwhile."""
     modes = private.take_function_modes()
-    private.push_function_modes(mode for mode in modes if type(mode) is not CallLogger)
+    private.push_function_modes(mode for mode in modes if not isinstance(mode, CallLogger))
 
 
 private.skip_frames(CallLogger.__torch_function__)

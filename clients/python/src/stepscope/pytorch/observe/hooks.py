@@ -20,7 +20,7 @@ from .. import private, profiling, source
 from ..model import Model
 from ..tensors import find_tensors, is_real
 from .call_log import CallLog, Entry
-from .call_logger import CallLogger, current, remove_from_stack
+from .call_logger import CallLogger, Follower, current, remove_from_stack
 from .patches import Arguments, End, Function, Keywords, Patches, argument
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ _UNRECORDED = [
 class Hooks:
     def __init__(self, patches: Patches, model: Model, loop: Loop) -> None:
         self.loop = loop
+        self.make_logger: Callable[[Patches, Model, Follower], CallLogger] = CallLogger
         self._patches, self._model = patches, model
 
     def install(self) -> None:
@@ -95,7 +96,7 @@ class Hooks:
         logger = current.logger
         if logger is None or logger.patches is not self._patches:
             self.release()
-            logger = CallLogger(self._patches, self._model, self)
+            logger = self.make_logger(self._patches, self._model, self)
             logger.start()
         return logger
 

@@ -1,0 +1,1 @@
+"""`stepscope reproduce`: saves what a step was given, and gives that to the first step of another process."""
