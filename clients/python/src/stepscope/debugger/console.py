@@ -14,6 +14,7 @@ import pprint
 import socket
 import sys
 import traceback
+from collections import ChainMap
 from collections.abc import Callable, Sequence
 from types import TracebackType
 from typing import Any
@@ -24,6 +25,10 @@ from .program import Program
 
 _WAITING_SECONDS = 0.5
 _MOST_SHOWN = 1 << 20  # characters in one message
+
+
+def _plain(text: str) -> str:
+    return text[:_MOST_SHOWN].expandtabs().encode(errors="replace").decode().replace("\0", " ")
 
 
 class _Connection(io.TextIOBase):
@@ -57,7 +62,7 @@ class _Connection(io.TextIOBase):
         return dict(json.loads(line))
 
     def write(self, text: str) -> int:
-        self.send(text=text[:_MOST_SHOWN].expandtabs().encode(errors="replace").decode().replace("\0", " "))
+        self.send(text=_plain(text))
         return len(text)
 
     def readline(self, _: int = -1, /) -> str:  # type: ignore[override]
@@ -151,7 +156,7 @@ class Console:
         except BaseException as error:  # not even exit() is to end the job
             plain = request.get("command") == "save" and isinstance(error, (ValueError, OSError))
             said = str(error) if plain else traceback.format_exception_only(type(error), error)[-1]
-            connection.send(error=said.strip().encode(errors="replace").decode())
+            connection.send(error=_plain(said.strip()))
         finally:
             sys.stdin, sys.stdout, sys.stderr = streams
 
@@ -165,12 +170,9 @@ class Console:
 
     def _print(self, expression: str, connection: _Connection) -> None:
         """A name is that of the innermost frame that has it."""
-        names: dict[str, Any] = {}
-        for scope in ("globals", "locals"):
-            for frame in reversed(self._get_frames()):
-                names.update(
-                    getattr(frame, scope) if scope == "globals" or frame.locals is not frame.globals else {}
-                )
+        frames = self._get_frames()
+        scopes = [each.locals for each in frames if each.locals is not each.globals]
+        names = dict(ChainMap(*scopes, *(each.globals for each in frames)))
         connection.write(pprint.pformat(eval(expression, names), sort_dicts=False) + "\n")
 
     def _pdb(self, _: str, connection: _Connection) -> None:
