@@ -43,8 +43,22 @@ static inline void *vector_grown(void *items, size_t *room, size_t wanted, size_
 #define VECTOR_LAST(v) (&(v)->items[(v)->count - 1])
 #define VECTOR_FREE(v) (free((v)->items), (v)->items = NULL, (v)->count = (v)->room = 0)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` and `item` are declared here
+/* The first `i` from `first` for which the test fails, or `end`. It must fail for all later ones too. */
+#define BISECT(i, first, end, comes_before)                \
+    ({                                                     \
+        size_t i##_low = (first), i##_high = (end);        \
+        while (i##_low < i##_high) {                       \
+            size_t i = i##_low + (i##_high - i##_low) / 2; \
+            if (comes_before)                              \
+                i##_low = i + 1;                           \
+            else                                           \
+                i##_high = i;                              \
+        }                                                  \
+        i##_low;                                           \
+    })
+
 /* `item` points at each item in turn. */
-// NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here
 #define VECTOR_FOREACH(item, v) \
     for (__auto_type item = (v)->items; item && item < (v)->items + (v)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -106,15 +106,7 @@ void recorder_clear(struct recorder *recorder)
 /* The index of the first record that reaches the step. */
 static size_t first_reaching(const struct recorder *recorder, int64_t step)
 {
-    size_t low = 0, high = recorder->records.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (recorder->records.items[middle]->steps.last < step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, 0, recorder->records.count, recorder->records.items[i]->steps.last < step);
 }
 
 size_t recorder_divide(const struct recorder *recorder, struct step_range wanted, struct step_range *ranges,

@@ -102,8 +102,7 @@ static void end_pair(struct diff *diff)
             FLOW_DIFFERENT;
     }
     if (result->differences.count > diff->first_of_pair)
-        qsort(result->differences.items, result->differences.count, sizeof *result->differences.items,
-              in_order_made);
+        VECTOR_SORT(&result->differences, in_order_made);
     diff->first_of_pair = result->differences.count = MIN(result->differences.count, DIFF_MAX_DIFFERENCES);
     flow_clear(&diff->flow);
     result->progress.folders_done++;

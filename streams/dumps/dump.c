@@ -91,7 +91,7 @@ static enum outcome find_rank(struct dump *dump, struct error *err)
         return error_set(
             err, &NOT_A_DUMP,
             "the folder is no dump: a dump holds rank_0/.dump_metadata, or the same for another rank");
-    qsort(dump->ranks.items, dump->ranks.count, sizeof *dump->ranks.items, by_id);
+    VECTOR_SORT(&dump->ranks, by_id);
     return DONE;
 }
 
@@ -257,15 +257,7 @@ int64_t dump_root_of(const struct graph *graph)
 
 size_t dump_seek_iteration(const iterations *list, int64_t iteration)
 {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (list->items[middle] < iteration)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, 0, list->count, list->items[i] < iteration);
 }
 
 bool dump_has_iteration(const iterations *list, int64_t iteration)

@@ -73,8 +73,7 @@ static bool is_nonfinite(const struct finding *finding)
 void merge_conclude(struct merge *merge, struct findings *findings)
 {
     int64_t origin_step = INT64_MAX;
-    if (merge->list.count)
-        qsort(merge->list.items, merge->list.count, sizeof *merge->list.items, earliest_first);
+    VECTOR_SORT(&merge->list, earliest_first);
     VECTOR_FOREACH (each, &merge->list) {
         const struct finding *finding = &(*each)->finding;
         if (!finding->is_secondhand && is_nonfinite(finding))

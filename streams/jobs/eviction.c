@@ -41,8 +41,7 @@ static void take_stock(struct eviction *self)
             self->bytes[part] += entry->bytes[part];
         self->bytes[PART_STATUS] += line_in_index(entry);
     }
-    if (self->by_age.count)
-        qsort(self->by_age.items, self->by_age.count, sizeof *self->by_age.items, oldest_first);
+    VECTOR_SORT(&self->by_age, oldest_first);
 }
 
 bool eviction_fell_short(const struct eviction *self)

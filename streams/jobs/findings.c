@@ -58,16 +58,10 @@ static uint64_t fault_of(const struct finding *finding)
 static bool find_witness(const struct finding *listed, const struct finding *of, size_t *place)
 {
     const struct witness *all = listed->witnesses.items;
-    size_t low = 0, high = listed->witnesses.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (all[middle].rank != of->rank ? all[middle].rank < of->rank : all[middle].attempt < of->attempt)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    *place = low;
-    return low < listed->witnesses.count && all[low].rank == of->rank && all[low].attempt == of->attempt;
+    size_t count = listed->witnesses.count;
+    *place =
+        BISECT(i, 0, count, all[i].rank != of->rank ? all[i].rank < of->rank : all[i].attempt < of->attempt);
+    return *place < count && all[*place].rank == of->rank && all[*place].attempt == of->attempt;
 }
 
 static void sum_up(struct finding *finding)

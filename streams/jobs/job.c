@@ -126,9 +126,9 @@ static void list_attempts(struct job *job)
             VECTOR_PUSH(&job->processes, (struct job_process){ stem, status, field_int_of(status, "rank") });
     if (!job->processes.count)
         return;
-    qsort(job->processes.items, job->processes.count, sizeof *job->processes.items, compare_by_start);
+    VECTOR_SORT(&job->processes, compare_by_start);
     number_attempts(job);
-    qsort(job->processes.items, job->processes.count, sizeof *job->processes.items, compare_by_place);
+    VECTOR_SORT(&job->processes, compare_by_place);
     VECTOR_FOREACH (process, &job->processes) {
         if (process->attempt > job->attempts.count)
             VECTOR_PUSH(&job->attempts, (struct attempt){ process });

@@ -32,8 +32,7 @@ enum outcome job_list_ids_step(struct job_list *self, struct error *err)
         if (count == PER_STEP)
             return AGAIN;
     }
-    if (self->entries.count)
-        qsort(self->entries.items, self->entries.count, sizeof *self->entries.items, newest_first);
+    VECTOR_SORT(&self->entries, newest_first);
     self->stage = JOB_LIST_RECALLING;
     return DONE;
 }

@@ -109,8 +109,7 @@ void stacks_emit(struct buffer *out, const struct world *world, double since, si
         add_rank(group, world, id, now);
         largest = !largest || group->ranks.count > largest->ranks.count ? group : largest;
     }
-    if (groups.count)
-        qsort(groups.items, groups.count, sizeof *groups.items, compare_groups);
+    VECTOR_SORT(&groups, compare_groups);
 
     emit_array(out, "groups");
     size_t room = most - 1;

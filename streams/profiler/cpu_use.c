@@ -9,14 +9,7 @@ enum { STEP_STAMP, STEP_LABEL };
 /* The first step with exactly this stamp, else the last before it; null if there is none. */
 static struct cell label_at(const struct table_selection *steps, double stamp)
 {
-    size_t low = 0, high = steps->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (cell_number(sheet_selected_row(steps, middle)[STEP_STAMP]) < stamp)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = BISECT(i, 0, steps->count, cell_number(sheet_selected_row(steps, i)[STEP_STAMP]) < stamp);
     low += low < steps->count && cell_number(sheet_selected_row(steps, low)[STEP_STAMP]) == stamp;
     return low ? sheet_selected_row(steps, low - 1)[STEP_LABEL] : (struct cell){ 0 };
 }

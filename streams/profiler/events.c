@@ -61,15 +61,7 @@ bool events_sort(struct turn *turn, struct events *events)
 
 size_t events_find(const struct events *events, int64_t time)
 {
-    size_t low = 0, high = events->list.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (events->list.items[middle].start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, 0, events->list.count, events->list.items[i].start < time);
 }
 
 size_t events_extremes(const struct events *events, size_t part, size_t parts,

@@ -85,8 +85,7 @@ static bool list_one(struct turn *turn, struct listing *listing)
     if (!entry) {
         closedir(listing->folder);
         listing->folder = NULL;
-        if (listing->names.list.count)
-            qsort(listing->names.list.items, listing->names.list.count, sizeof(struct span), compare_names);
+        VECTOR_SORT(&listing->names.list, compare_names);
     } else if (entry->d_name[0] != '.') {
         bool is_unclear = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
         bool is_folder = is_unclear ? fstatat(dirfd(listing->folder), entry->d_name, &status, 0) == 0 &&

@@ -10,14 +10,7 @@ static size_t find_start(const struct trace_track *track, const struct trace_lan
         low = high + 1;
         high = MIN(high + stride, lane->events.count);
     }
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (trace_lane_event(track, lane, middle)->start < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, low, high, trace_lane_event(track, lane, i)->start < time);
 }
 
 bool trace_next_bar(const struct trace *trace, const struct trace_track *track, const struct trace_lane *lane,

@@ -364,8 +364,7 @@ bool trace_analyse(struct turn *turn, struct trace *trace)
     if (!phases_divide(turn, &trace->phases, trace->marks.list.count ? &trace->marks : &whole,
                        trace->has_kernels))
         return false;
-    if (trace->tracks.count)
-        qsort(trace->tracks.items, trace->tracks.count, sizeof *trace->tracks.items, compare_tracks);
+    VECTOR_SORT(&trace->tracks, compare_tracks);
     events_free(&trace->launched);
     return true;
 }

@@ -127,25 +127,12 @@ static struct series_block *open_block(struct series *series, size_t at)
 /* The last block that begins at or before the step, or else the first. There must be one. */
 static size_t find_block(const struct series *series, int64_t step)
 {
-    size_t low = 0, high = series->blocks.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(series->blocks.items[middle].first_step <= step ? &low : &high) = middle;
-    }
-    return low;
+    return BISECT(i, 1, series->blocks.count, series->blocks.items[i].first_step <= step) - 1;
 }
 
 static size_t count_before(const struct sample *samples, size_t count, int64_t step)
 {
-    size_t low = 0, high = count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (samples[middle].step < step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, 0, count, samples[i].step < step);
 }
 
 static size_t count_up_to(const struct sample *samples, size_t count, int64_t step)

@@ -29,16 +29,8 @@ static int64_t last_step(const struct tag *tag, const struct stretch *stretch)
 /* The index of its first sample whose step is above this one or, with `or_at`, not below it. */
 static size_t index_above(const struct tag *tag, const struct stretch *stretch, int64_t step, bool or_at)
 {
-    size_t low = stretch->first, high = stretch->end;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int64_t found = step_at(tag, stretch->track, middle);
-        if (found > step || (or_at && found == step))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return BISECT(i, stretch->first, stretch->end,
+                  or_at ? step_at(tag, stretch->track, i) < step : step_at(tag, stretch->track, i) <= step);
 }
 
 static void add_strand(struct strands *strands, const struct stretch *stretches, size_t count,
@@ -177,22 +169,13 @@ bool strands_follow(struct strands *strands, const struct tag *tag)
 
 size_t strands_which(const struct strands *strands, size_t number)
 {
-    size_t low = 0, high = strands->list.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(strands->list.items[middle].first <= number ? &low : &high) = middle;
-    }
-    return strands->list.count - 1 - low;
+    return strands->list.count - BISECT(i, 1, strands->list.count, strands->list.items[i].first <= number);
 }
 
 static const struct stretch *stretch_of(const struct strands *strands, size_t number)
 {
-    size_t low = 0, high = strands->stretches.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(strands->stretches.items[middle].number <= number ? &low : &high) = middle;
-    }
-    return &strands->stretches.items[low];
+    const struct stretch *all = strands->stretches.items;
+    return &all[BISECT(i, 1, strands->stretches.count, all[i].number <= number) - 1];
 }
 
 size_t strands_read(const struct strands *strands, size_t first, size_t end, struct sample *samples)
@@ -214,14 +197,7 @@ struct sample strands_at(const struct strands *strands, size_t number)
 
 size_t strands_first_above(const struct strands *strands, struct strand strand, int64_t step)
 {
-    while (strand.first < strand.end) {
-        size_t middle = strand.first + (strand.end - strand.first) / 2;
-        if (strands_at(strands, middle).step > step)
-            strand.end = middle;
-        else
-            strand.first = middle + 1;
-    }
-    return strand.first;
+    return BISECT(i, strand.first, strand.end, strands_at(strands, i).step <= step);
 }
 
 bool strands_find(const struct strands *strands, int64_t step, struct sample *sample)

@@ -198,15 +198,9 @@ static void emit_summary(struct buffer *out, const char *prefix, const struct ta
 /* Writes some of the tags that follow `*after`, or from the first if that is absent. True if none is left. */
 static bool emit_summaries(struct request *req, struct run *run, const char *prefix, struct span *after)
 {
-    size_t count, at = 0;
+    size_t count;
     struct tag *const *tags = run_sorted_tags(run, TAG_SCALAR, false, &count);
-    for (size_t end = after->ptr ? count : 0; at < end;) {
-        size_t middle = at + (end - at) / 2;
-        if (span_compare(tags[middle]->name, *after) <= 0)
-            at = middle + 1;
-        else
-            end = middle;
-    }
+    size_t at = after->ptr ? BISECT(i, 0, count, span_compare(tags[i]->name, *after) <= 0) : 0;
     for (bool has_time = true; has_time && at < count; has_time = task_has_time())
         emit_summary(reply_json(req), prefix, tags[at++]);
     *after = at < count ? arena_copy(&req->arena, tags[at - 1]->name) : (struct span){ 0 };

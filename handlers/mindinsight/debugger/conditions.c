@@ -28,8 +28,7 @@ void conditions_emit_hits(struct buffer *out, const char *key, const struct hits
     for (const struct hit *hit = hits_first_of(hits, leaf); hit; hit = hits_next_of(hits, hit))
         if (hit->slot == slot)
             VECTOR_PUSH(&found, hit);
-    if (found.count > 1)
-        qsort(found.items, found.count, sizeof *found.items, by_watchpoint);
+    VECTOR_SORT(&found, by_watchpoint);
     emit_array(out, key);
     VECTOR_FOREACH (hit, &found)
         session_emit_hit(out, NULL, *hit);
