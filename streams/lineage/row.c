@@ -1,6 +1,6 @@
 #include "streams/lineage/row.h"
 
-enum { FIRST_MARK = 2 };
+enum { FIRST_MARK = 2, MOST_SCALAR_METRICS = 5000 };
 
 const struct lineage_column LINEAGE_COLUMNS[LINEAGE_COLUMN_COUNT] = {
     { "loss_function", COLUMN_TEXT },
@@ -53,15 +53,31 @@ static void apply(struct lineage_row *row, const struct lineage_events *events)
     }
 }
 
+/* A row is built, written and freed whole, so it takes only so many. Those with the shortest names stay,
+ * since the rest tend to be one for each layer. */
+static void add_last_scalars(json_t *metrics, struct run *run)
+{
+    size_t count, of_length[UINT8_MAX + 1] = { 0 };
+    struct tag *const *tags = run_sorted_tags(run, TAG_SCALAR, false, &count);
+    for (size_t i = 0; i < count; i++)
+        of_length[MIN(tags[i]->name.len, UINT8_MAX)]++;
+    for (size_t length = 0, room = MOST_SCALAR_METRICS; length <= UINT8_MAX; room -= of_length[length++])
+        of_length[length] = MIN(of_length[length], room);
+    for (size_t i = 0; i < count; i++) {
+        size_t *left = &of_length[MIN(tags[i]->name.len, UINT8_MAX)];
+        if (*left) {
+            --*left;
+            json_object_set_new(metrics, tags[i]->name.ptr, lineage_number(tag_last(tags[i]).value));
+        }
+    }
+}
+
 static void fill_from_tensorboard(struct lineage_row *row, struct run *run, json_t *hparams)
 {
     start_afresh(row);
     row->is_tensorboard = true;
     json_object_update(row->user, hparams);
-    size_t count;
-    struct tag *const *tags = run_sorted_tags(run, TAG_SCALAR, false, &count);
-    for (size_t i = 0; i < count; i++)
-        json_object_set_new(row->metrics, tags[i]->name.ptr, lineage_number(tag_last(tags[i]).value));
+    add_last_scalars(row->metrics, run);
 }
 
 /* Of each format the newest file counts, but MLflow has a file for each. YAML goes over TensorBoard's, where

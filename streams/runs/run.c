@@ -7,6 +7,7 @@
 #include "streams/runs/graph_load.h"
 
 enum { MOST_SKIPPED = 50, LONGEST_SKIPPED = 200 };
+enum { MOST_UNSORTED = 512 }; /* sorting many thousands of tags at once would hold up the loop */
 
 const char *const RUN_HALF_PREFIXES[RUN_HALVES] = { "train/", "validation/" };
 
@@ -24,6 +25,8 @@ static void forget_samples(struct run *run)
         VECTOR_FOREACH (tag, &index->list)
             tag_clear(*tag);
         VECTOR_FREE(&index->list);
+        VECTOR_FREE(&index->sorted[false]);
+        VECTOR_FREE(&index->sorted[true]);
         map_free(&index->by_name);
     }
     map_free(&run->plugins);
@@ -292,25 +295,6 @@ struct tag *run_find_shown_tag(const struct run *run, enum tag_kind kind, struct
     return run_find_tag(run, kind, name);
 }
 
-struct tag *run_make_tag(struct run *run, enum tag_kind kind, struct span name)
-{
-    struct tag *tag = run_find_tag(run, kind, name);
-    if (tag)
-        return tag;
-    struct buffer room = { 0 };
-    tag = ARENA_NEW(&run->arena, struct tag);
-    tag->name = arena_copy(&run->arena, run_show_name(name, &room));
-    tag->kind = kind;
-    for (size_t i = 0; i < RUN_HALVES; i++)
-        run->has_prefixed_tag |= span_starts_with(name, span_of(RUN_HALF_PREFIXES[i]));
-    buffer_free(&room);
-    struct tag_index *index = &run->tags[kind];
-    map_insert(&index->by_name, tag->name, NULL)->pointer = tag;
-    VECTOR_PUSH(&index->list, tag);
-    index->is_sorted = false;
-    return tag;
-}
-
 static int compare_tags(const void *a, const void *b)
 {
     return span_compare((*(struct tag *const *)a)->name, (*(struct tag *const *)b)->name);
@@ -334,13 +318,52 @@ static int compare_tags_with_kind(const void *a, const void *b)
     return order;
 }
 
+/* Merges in the tags that the sorted list lacks, from the last of them down. */
+static void sort_new_tags(struct tag_index *index, bool with_kind)
+{
+    tag_list *sorted = &index->sorted[with_kind];
+    int (*compare)(const void *, const void *) = with_kind ? compare_tags_with_kind : compare_tags;
+    struct tag *added[MOST_UNSORTED];
+    size_t end = sorted->count, left = index->list.count - end;
+    if (!left)
+        return;
+    qsort(memcpy(added, index->list.items + end, left * sizeof *added), left, sizeof *added, compare);
+    VECTOR_RESERVE(sorted, index->list.count);
+    sorted->count = index->list.count;
+    for (; left; left--) {
+        size_t at = BISECT(i, 0, end, compare(&sorted->items[i], &added[left - 1]) < 0);
+        memmove(sorted->items + at + left, sorted->items + at, (end - at) * sizeof *added);
+        sorted->items[at + left - 1] = added[left - 1];
+        end = at;
+    }
+}
+
+struct tag *run_make_tag(struct run *run, enum tag_kind kind, struct span name)
+{
+    struct tag *tag = run_find_tag(run, kind, name);
+    if (tag)
+        return tag;
+    struct buffer room = { 0 };
+    tag = ARENA_NEW(&run->arena, struct tag);
+    tag->name = arena_copy(&run->arena, run_show_name(name, &room));
+    tag->kind = kind;
+    for (size_t i = 0; i < RUN_HALVES; i++)
+        run->has_prefixed_tag |= span_starts_with(name, span_of(RUN_HALF_PREFIXES[i]));
+    buffer_free(&room);
+    struct tag_index *index = &run->tags[kind];
+    map_insert(&index->by_name, tag->name, NULL)->pointer = tag;
+    VECTOR_PUSH(&index->list, tag);
+    if (index->list.count % MOST_UNSORTED == 0) {
+        sort_new_tags(index, false);
+        sort_new_tags(index, true);
+    }
+    return tag;
+}
+
 struct tag *const *run_sorted_tags(struct run *run, enum tag_kind kind, bool with_kind, size_t *count)
 {
     struct tag_index *index = &run->tags[kind];
-    if (!index->is_sorted || index->is_sorted_with_kind != with_kind)
-        VECTOR_SORT(&index->list, with_kind ? compare_tags_with_kind : compare_tags);
-    index->is_sorted_with_kind = with_kind;
-    index->is_sorted = true;
+    sort_new_tags(index, with_kind);
     *count = index->list.count;
-    return index->list.items;
+    return index->sorted[with_kind].items;
 }

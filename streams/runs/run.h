@@ -9,10 +9,12 @@
 #include "base/map.h"
 #include "streams/runs/tag.h"
 
+typedef VECTOR(struct tag *) tag_list;
+
 struct tag_index {
     struct map by_name;
-    VECTOR(struct tag *) list;
-    bool is_sorted, is_sorted_with_kind;
+    tag_list list;      /* in the order of their making, which is that of their memory */
+    tag_list sorted[2]; /* all but the last few of those, by NAME and by NAME/KIND */
 };
 
 /* Dumps and profiles in the run's folder or just below it. Each is named as a run would be. */
@@ -124,7 +126,7 @@ struct tag *run_find_shown_tag(const struct run *run, enum tag_kind kind,
                                struct span name); /* of any member */
 struct tag *run_make_tag(struct run *run, enum tag_kind kind, struct span name);
 
-/* In the byte order of NAME, or of NAME/KIND. It lasts until the next call. */
+/* In the byte order of NAME, or of NAME/KIND. It lasts until the end of the turn. */
 struct tag *const *run_sorted_tags(struct run *run, enum tag_kind kind, bool with_kind, size_t *count);
 
 /* How a name is shown: bytes that are not UTF-8 become \xNN, so that it survives JSON and can be asked
