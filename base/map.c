@@ -41,18 +41,44 @@ static struct map_entry *probe(const struct map *map, struct span key, uint32_t 
     }
 }
 
+/* The least room, from `room` on, that `count` entries need. */
+static size_t room_for(size_t count, size_t room)
+{
+    room = MAX(room, 8);
+    while (count > room / 4 * 3)
+        room *= 2;
+    return room;
+}
+
+static void rebuild(struct map *map, size_t room)
+{
+    struct map moved = { xcalloc(room, sizeof *moved.slots), map->count, room };
+    MAP_FOREACH (entry, map)
+        *probe(&moved, (struct span){ entry->key, entry->key_len }, entry->hash) = *entry;
+    free(map->slots);
+    *map = moved;
+}
+
 void map_reserve(struct map *map, size_t count)
 {
-    struct map grown = { .count = map->count, .room = MAX(map->room, 8) };
-    while (count > grown.room / 4 * 3)
-        grown.room *= 2;
-    if (grown.room == map->room)
-        return;
-    grown.slots = xcalloc(grown.room, sizeof *grown.slots);
-    MAP_FOREACH (entry, map)
-        *probe(&grown, (struct span){ entry->key, entry->key_len }, entry->hash) = *entry;
-    free(map->slots);
-    *map = grown;
+    size_t room = room_for(count, map->room);
+    if (room != map->room)
+        rebuild(map, room);
+}
+
+void map_retain(struct map *map, bool (*keeps)(void *pointer, void *subject), void *subject)
+{
+    size_t before = map->count;
+    MAP_FOREACH (entry, map) {
+        if (!keeps(entry->pointer, subject)) {
+            entry->key = NULL;
+            map->count--;
+        }
+    }
+    if (!map->count)
+        map_free(map);
+    else if (map->count < before)
+        rebuild(map, room_for(map->count, 0));
 }
 
 struct map_entry *map_find(const struct map *map, struct span key)

@@ -32,6 +32,9 @@ void map_remove(struct map *map, struct span key);
 void map_reserve(struct map *map, size_t count);
 void map_free(struct map *map);
 
+/* Removes the entries that `keeps` does not. It may free their keys. */
+void map_retain(struct map *map, bool (*keeps)(void *pointer, void *subject), void *subject);
+
 uint32_t map_hash(struct span key);
 
 struct map_entry *map_next(const struct map *map, const struct map_entry *after);

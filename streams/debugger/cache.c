@@ -198,21 +198,23 @@ static void free_entry(struct tensor_cache *cache, struct tensor_entry *entry)
     free(entry);
 }
 
+static bool outlives_move(void *pointer, void *subject)
+{
+    struct tensor_entry *entry = pointer;
+    struct tensor_cache *cache = subject;
+    if (entry->is_parameter || entry->is_from_graph || entry->step < cache->step - 1 ||
+        entry->step > cache->step) {
+        free_entry(cache, entry);
+        return false;
+    }
+    entry->asked = 0; /* a job that went on to another node may have it now */
+    return true;
+}
+
 void cache_move_to(struct tensor_cache *cache, int64_t step)
 {
-    struct map kept = { 0 };
-    MAP_FOREACH (slot, &cache->entries) {
-        struct tensor_entry *entry = slot->pointer;
-        if (entry->is_parameter || entry->is_from_graph || entry->step < step - 1 || entry->step > step) {
-            free_entry(cache, entry);
-        } else {
-            entry->asked = 0; /* a job that went on to another node may have it now */
-            map_insert(&kept, entry->key, NULL)->pointer = entry;
-        }
-    }
-    map_free(&cache->entries);
-    cache->entries = kept;
     cache->step = step;
+    map_retain(&cache->entries, outlives_move, cache);
 }
 
 void cache_clear(struct tensor_cache *cache)

@@ -5,6 +5,52 @@
 #include "handlers/mindinsight/debugger/metadata.h"
 #include "handlers/mindinsight/debugger/tensor_view.h"
 
+enum { EDGES_PER_LOOK = 16 };
+
+/* A leaf may have 100,000 edges, so a reply is made in parts, and can stop after any edge. */
+struct around {
+    struct request *req;
+    struct rank *rank; /* found anew in each turn */
+    struct graph_ref leaf;
+    struct tensor_view asking;
+    size_t part, edge;
+};
+
+/* It has one of the two functions. A list of parts ends with an empty one. */
+struct part {
+    enum outcome (*once)(struct around *);
+    void (*each_edge)(struct around *, enum edge_side, size_t index);
+    enum edge_side side;
+};
+
+static struct around *begin_around(struct request *req, struct graph_ref leaf, enum view_level level)
+{
+    struct around *around = ARENA_NEW(&req->arena, struct around);
+    *around = (struct around){ req, .leaf = leaf, .asking.level = level };
+    arena_own(&req->arena, &around->asking.keys.items);
+    return around;
+}
+
+static enum outcome do_parts(struct around *around, struct rank *rank, const struct part *parts)
+{
+    around->rank = around->asking.rank = rank;
+    for (const struct part *part; (part = &parts[around->part])->once || part->each_edge; around->part++) {
+        enum outcome outcome = part->once ? part->once(around) : DONE;
+        if (outcome != DONE) {
+            around->req->state = NULL; /* once woken, it looks again at what is lacking */
+            return outcome;
+        }
+        size_t count = part->once ? 0 : node_edge_count(around->leaf.graph, around->leaf.node, part->side);
+        while (around->edge < count) {
+            part->each_edge(around, part->side, around->edge++);
+            if (around->edge % EDGES_PER_LOOK == 0 && !task_has_time())
+                return AGAIN;
+        }
+        around->edge = 0;
+    }
+    return DONE;
+}
+
 static void want_slots(struct tensor_view *asking, struct graph_ref leaf)
 {
     for (size_t slot = 0, count = node_slot_count(leaf.graph, leaf.node); slot < count; slot++)
@@ -17,10 +63,15 @@ static struct graph_ref neighbour(struct graph_ref leaf, enum edge_side side, si
                                node_edge_peer(node_edge(leaf.graph, leaf.node, side, index), side) };
 }
 
-static void want_neighbours(struct tensor_view *asking, struct graph_ref leaf, enum edge_side side)
+static enum outcome want_own(struct around *around)
 {
-    for (size_t i = 0, count = node_edge_count(leaf.graph, leaf.node, side); i < count; i++)
-        want_slots(asking, neighbour(leaf, side, i));
+    want_slots(&around->asking, around->leaf);
+    return DONE;
+}
+
+static void want_neighbour(struct around *around, enum edge_side side, size_t index)
+{
+    want_slots(&around->asking, neighbour(around->leaf, side, index));
 }
 
 static void emit_history_row(struct buffer *out, const struct session *session, struct rank *rank,
@@ -45,34 +96,65 @@ static void emit_history_row(struct buffer *out, const struct session *session, 
     emit_object_end(out);
 }
 
-static void emit_history_rows(struct request *req, struct rank *rank, struct graph_ref leaf, const char *role)
+static void emit_history_rows(struct around *around, struct graph_ref leaf, const char *role)
 {
     for (size_t slot = 0, count = node_slot_count(leaf.graph, leaf.node); slot < count; slot++)
-        emit_history_row(reply_json(req), session_of(req), rank, (struct tensor_key){ leaf, slot }, role);
+        emit_history_row(reply_json(around->req), session_of(around->req), around->rank,
+                         (struct tensor_key){ leaf, slot }, role);
 }
 
-static enum outcome want_history(struct request *req, struct rank *rank, struct graph_ref leaf)
+static enum outcome ask_for_history(struct around *around)
 {
-    struct tensor_view asking = { rank, LEVEL_BASE };
-    want_slots(&asking, leaf);
-    want_neighbours(&asking, leaf, EDGE_INPUT);
-    emit_object(&asking.origin, NULL);
-    field_emit(&asking.origin, "node_name", json_object_get(req->parsed_body, "name"));
-    field_emit(&asking.origin, "graph_name", json_object_get(req->parsed_body, "graph_name"));
-    emit_int(&asking.origin, "rank_id", rank->id);
-    emit_bool(&asking.origin, "stats", true);
-    emit_string(&asking.origin, "level", "base");
-    emit_object_end(&asking.origin);
-    return tensor_view_ask(req, &asking);
+    struct request *req = around->req;
+    struct buffer *origin = &around->asking.origin;
+    emit_object(origin, NULL);
+    field_emit(origin, "node_name", json_object_get(req->parsed_body, "name"));
+    field_emit(origin, "graph_name", json_object_get(req->parsed_body, "graph_name"));
+    emit_int(origin, "rank_id", around->rank->id);
+    emit_bool(origin, "stats", true);
+    emit_string(origin, "level", "base");
+    emit_object_end(origin);
+    return tensor_view_ask(req, &around->asking);
 }
+
+static enum outcome begin_history(struct around *around)
+{
+    emit_array(reply_begin(around->req), "tensor_history");
+    emit_history_rows(around, around->leaf, "output");
+    return DONE;
+}
+
+static void emit_input_rows(struct around *around, enum edge_side side, size_t index)
+{
+    emit_history_rows(around, neighbour(around->leaf, side, index), "input");
+}
+
+static enum outcome end_history(struct around *around)
+{
+    emit_array_end(reply_json(around->req));
+    metadata_emit(reply_json(around->req), session_of(around->req), METADATA_STEP);
+    return reply_end(around->req);
+}
+
+static const struct part HISTORY[] = {
+    { want_own },
+    { .each_edge = want_neighbour, EDGE_INPUT },
+    { ask_for_history },
+    { begin_history },
+    { .each_edge = emit_input_rows, EDGE_INPUT },
+    { end_history },
+    { 0 },
+};
 
 static enum outcome tensor_history(struct request *req)
 {
+    struct fields body = lookup_fields(req);
+    struct rank *rank;
+    if (req->state)
+        return (rank = lookup_rank_in_fields(req, body)) ? do_parts(req->state, rank, HISTORY) : FAILED;
     if (session_of(req)->state == STATE_PENDING)
         return metadata_reply(req, METADATA_STATE | METADATA_STEP);
-    struct fields body = lookup_fields(req);
     struct span name = SPAN(""), graph_name = SPAN("");
-    struct rank *rank;
     const struct graph_view *view;
     struct graph_ref leaf;
     if (!field_string(body, "name", &name) || !field_string(body, "graph_name", &graph_name) ||
@@ -82,18 +164,8 @@ static enum outcome tensor_history(struct request *req)
     if (!leaf.graph || node_is_scope(leaf.graph, leaf.node))
         return error_set(&req->error, &DEBUGGER_BAD_VALUE, "'name' must be a leaf, not the scope '%.*s'",
                          SPAN_ARGS(name));
-    enum outcome outcome = want_history(req, rank, leaf);
-    if (outcome != DONE)
-        return outcome;
-
-    struct buffer *out = reply_begin(req);
-    emit_array(out, "tensor_history");
-    emit_history_rows(req, rank, leaf, "output");
-    for (size_t i = 0, count = node_edge_count(leaf.graph, leaf.node, EDGE_INPUT); i < count; i++)
-        emit_history_rows(req, rank, neighbour(leaf, EDGE_INPUT, i), "input");
-    emit_array_end(out);
-    metadata_emit(out, session_of(req), METADATA_STEP);
-    return reply_end(req);
+    req->state = begin_around(req, leaf, LEVEL_BASE);
+    return do_parts(req->state, rank, HISTORY);
 }
 
 static void emit_slot(struct buffer *out, const struct session *session, struct rank *rank,
@@ -149,63 +221,90 @@ static void emit_edge(struct buffer *out, struct graph_ref leaf, enum edge_side 
 
 static const char *const side_names[] = { [EDGE_INPUT] = "input", [EDGE_OUTPUT] = "output" };
 
-static void emit_neighbours(struct request *req, struct rank *rank, struct graph_ref leaf,
-                            enum edge_side side)
+static enum outcome ask_for_graph(struct around *around)
 {
-    struct buffer *out = reply_json(req);
-    for (size_t i = 0, count = node_edge_count(leaf.graph, leaf.node, side); i < count; i++) {
-        emit_node_head(req, rank, neighbour(leaf, side, i));
-        emit_raw(out, side_names[side], SPAN("{}"));
-        emit_object(out, side_names[!side]);
-        emit_edge(out, leaf, side, i, leaf.node);
-        buffer_add(out, SPAN("}}"));
-    }
+    struct request *req = around->req;
+    struct buffer *origin = &around->asking.origin;
+    emit_object(origin, NULL);
+    emit_span(origin, "tensor_name", request_query(req, "tensor_name"));
+    emit_string(origin, "graph_name", request_query(req, "graph_name").ptr);
+    emit_bool(origin, "stats", true);
+    emit_string(origin, "level", "stats");
+    emit_object_end(origin);
+    return tensor_view_ask(req, &around->asking);
 }
 
-static void emit_own_edges(struct buffer *out, struct graph_ref leaf, enum edge_side side)
+static enum outcome begin_graph(struct around *around)
 {
-    emit_object(out, side_names[side]);
-    for (size_t i = 0, count = node_edge_count(leaf.graph, leaf.node, side); i < count; i++)
-        emit_edge(out, leaf, side, i, neighbour(leaf, side, i).node);
-    emit_object_end(out);
+    emit_object(reply_begin(around->req), "graph");
+    emit_array(reply_json(around->req), "nodes");
+    return DONE;
 }
 
-static enum outcome want_tensor_graph(struct request *req, struct rank *rank, struct graph_ref leaf)
+static void emit_neighbour(struct around *around, enum edge_side side, size_t index)
 {
-    struct tensor_view asking = { rank, LEVEL_STATISTICS };
-    want_neighbours(&asking, leaf, EDGE_INPUT);
-    want_neighbours(&asking, leaf, EDGE_OUTPUT);
-    want_slots(&asking, leaf);
-    emit_object(&asking.origin, NULL);
-    emit_span(&asking.origin, "tensor_name", request_query(req, "tensor_name"));
-    emit_string(&asking.origin, "graph_name", request_query(req, "graph_name").ptr);
-    emit_bool(&asking.origin, "stats", true);
-    emit_string(&asking.origin, "level", "stats");
-    emit_object_end(&asking.origin);
-    return tensor_view_ask(req, &asking);
+    struct buffer *out = reply_json(around->req);
+    emit_node_head(around->req, around->rank, neighbour(around->leaf, side, index));
+    emit_raw(out, side_names[side], SPAN("{}"));
+    emit_object(out, side_names[!side]);
+    emit_edge(out, around->leaf, side, index, around->leaf.node);
+    buffer_add(out, SPAN("}}"));
 }
+
+static enum outcome begin_own_inputs(struct around *around)
+{
+    emit_node_head(around->req, around->rank, around->leaf);
+    emit_object(reply_json(around->req), side_names[EDGE_INPUT]);
+    return DONE;
+}
+
+static void emit_own_edge(struct around *around, enum edge_side side, size_t index)
+{
+    emit_edge(reply_json(around->req), around->leaf, side, index, neighbour(around->leaf, side, index).node);
+}
+
+static enum outcome begin_own_outputs(struct around *around)
+{
+    emit_object_end(reply_json(around->req));
+    emit_object(reply_json(around->req), side_names[EDGE_OUTPUT]);
+    return DONE;
+}
+
+static enum outcome end_graph(struct around *around)
+{
+    buffer_add(reply_json(around->req), SPAN("}}]}}"));
+    return DONE;
+}
+
+static const struct part TENSOR_GRAPH[] = {
+    { .each_edge = want_neighbour, EDGE_INPUT },
+    { .each_edge = want_neighbour, EDGE_OUTPUT },
+    { want_own },
+    { ask_for_graph },
+    { begin_graph },
+    { .each_edge = emit_neighbour, EDGE_INPUT },
+    { .each_edge = emit_neighbour, EDGE_OUTPUT },
+    { begin_own_inputs },
+    { .each_edge = emit_own_edge, EDGE_INPUT },
+    { begin_own_outputs },
+    { .each_edge = emit_own_edge, EDGE_OUTPUT },
+    { end_graph },
+    { 0 },
+};
 
 static enum outcome tensor_graphs(struct request *req)
 {
     struct rank *rank = lookup_rank_in_query(req, "rank_id");
     struct tensor_key key;
-    if (!rank || !lookup_tensor(req, rank, request_query(req, "graph_name"),
-                                request_query(req, "tensor_name"), &DEBUGGER_NO_NODE, &key))
+    if (!rank)
         return FAILED;
-    enum outcome outcome = want_tensor_graph(req, rank, key.ref);
-    if (outcome != DONE)
-        return outcome;
-
-    struct buffer *out = reply_begin(req);
-    emit_object(out, "graph");
-    emit_array(out, "nodes");
-    emit_neighbours(req, rank, key.ref, EDGE_INPUT);
-    emit_neighbours(req, rank, key.ref, EDGE_OUTPUT);
-    emit_node_head(req, rank, key.ref);
-    emit_own_edges(out, key.ref, EDGE_INPUT);
-    emit_own_edges(out, key.ref, EDGE_OUTPUT);
-    buffer_add(out, SPAN("}]}}"));
-    return DONE;
+    if (!req->state) {
+        if (!lookup_tensor(req, rank, request_query(req, "graph_name"), request_query(req, "tensor_name"),
+                           &DEBUGGER_NO_NODE, &key))
+            return FAILED;
+        req->state = begin_around(req, key.ref, LEVEL_STATISTICS);
+    }
+    return do_parts(req->state, rank, TENSOR_GRAPH);
 }
 
 static const struct route routes[] = {
