@@ -54,6 +54,14 @@ PREFETCHER void index_prefetch(const struct index *index, uint32_t hash)
     __builtin_prefetch(&index->heads[hash & index->mask]);
 }
 
+/* The second half of that, for when the first has had time to arrive. */
+PREFETCHER void index_prefetch_chain(const struct index *index, uint32_t hash)
+{
+    uint32_t head = index->heads[hash & index->mask];
+    if (head)
+        __builtin_prefetch(&index->links.items[head - 1]);
+}
+
 static inline uint32_t index_hash_of(const struct index *index, uint32_t id)
 {
     return index->links.items[id].hash;

@@ -21,7 +21,8 @@ struct draft {
     struct span id;
     struct span name;
     struct span scope;
-    uint32_t id_hash, name_hash; /* taken while the bytes are at hand */
+    uint32_t id_hash, name_hash,
+        scope_hash; /* taken while the bytes are at hand; the last only to prefetch */
     struct range inputs;
     node_id node;  /* of an operator */
     uint32_t mark; /* the optimiser's, like the last two */

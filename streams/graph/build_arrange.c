@@ -94,6 +94,10 @@ static void add_operator(struct graph_builder *builder, size_t source)
     const struct draft *ahead = build_draft_ahead(builder, source);
     span_prefetch(ahead->scope);
     index_prefetch(&graph->by_name, ahead->name_hash);
+    index_prefetch(&graph->by_name, ahead->scope_hash);
+    const struct draft *near = draft + (ahead - draft) / 2;
+    index_prefetch_chain(&graph->by_name, near->name_hash);
+    index_prefetch_chain(&graph->by_name, near->scope_hash);
     node_id parent = scope_named(builder, draft->scope);
     uint32_t hash = draft->name_hash;
     draft->node = find_node(graph, draft->name, hash, false);
@@ -128,16 +132,18 @@ static void number_operator(struct graph_builder *builder, size_t source)
         graph->sources.items[source].position = (uint32_t)VECTOR_PUSH(&graph->operators, draft->node);
 }
 
-static uint32_t hash_pair(uint32_t first, uint32_t second)
+/* Scopes are met much as they were made, so neighbours in either number are neighbours in the index. */
+static uint32_t hash_in_scope(uint32_t number, node_id scope)
 {
-    return map_hash((struct span){ (const char *)(const uint32_t[]){ first, second }, 2 * sizeof first });
+    uint32_t eighth = number / 8;
+    return map_hash((struct span){ (const char *)&eighth, sizeof eighth }) + number % 8 + scope;
 }
 
 /* A parameter or constant has one copy in each scope that uses it. */
 static node_id copy_in_scope(struct graph_builder *builder, uint32_t source, node_id parent)
 {
     struct graph *graph = builder->graph;
-    uint32_t hash = hash_pair(source, parent);
+    uint32_t hash = hash_in_scope(source, parent);
     INDEX_FOREACH (node, &builder->copies, hash)
         if (table_node(graph, node)->source == source && node_parent(graph, node) == parent)
             return node;
@@ -190,7 +196,7 @@ static void begin_grouping(struct graph_builder *builder)
 static void join_group(struct graph_builder *builder, size_t rank)
 {
     node_id leaf = builder->graph->table.items[rank], parent = node_parent(builder->graph, leaf);
-    uint32_t op_type = table_leaf(builder->graph, leaf)->op_type, hash = hash_pair(op_type, parent);
+    uint32_t op_type = table_leaf(builder->graph, leaf)->op_type, hash = hash_in_scope(op_type, parent);
     INDEX_FOREACH (id, &builder->by_group, hash) {
         struct group *group = &builder->groups.items[id];
         if (group->parent == parent && group->op_type == op_type) {
@@ -297,6 +303,12 @@ static void enlist_scope(struct graph_builder *builder, node_id scope)
     builder->effort -= 100;
 }
 
+static uint32_t hash_of_parent(const struct graph *graph, size_t rank)
+{
+    node_id node = graph->table.items[MIN(rank, graph->table.count - 1)];
+    return index_hash_of(&graph->by_name, table_node(graph, node)->parent);
+}
+
 /* A name need not start with its node's scope, and then the scopes of both exist. */
 static void enlist_scopes_of(struct graph_builder *builder, size_t rank)
 {
@@ -305,6 +317,8 @@ static void enlist_scopes_of(struct graph_builder *builder, size_t rank)
     if (node_is_scope(graph, node))
         return;
     build_prefetch_name(graph, rank);
+    index_prefetch(&graph->by_name, hash_of_parent(graph, rank + LOOK_AHEAD));
+    index_prefetch_chain(&graph->by_name, hash_of_parent(graph, rank + LOOK_AHEAD / 2));
     struct span named = build_scope_of(node_name(graph, node));
     if (!span_equal(named, node_name(graph, node_parent(graph, node))))
         enlist_scope(builder, scope_named(builder, named));

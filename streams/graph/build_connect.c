@@ -123,6 +123,8 @@ static void fill_tree(struct graph_builder *builder, size_t rank)
     if (!is_leaf(node))
         return;
     build_prefetch_name(graph, rank);
+    node_id ahead = graph->table.items[MIN(rank + LOOK_AHEAD, graph->table.count - 1)];
+    index_prefetch(&graph->by_full_name, index_hash_of(&graph->by_name, ahead)); /* most have one name */
     place_leaves(builder, node);
     graph->leaves.items[node->leaves.first] = id;
     if (node->kind != NODE_CONSTANT)
@@ -220,7 +222,11 @@ static inline void cross_borders(struct graph_builder *builder, size_t from_end,
                                  bool fill)
 {
     id_vector *edges = &builder->graph->edges[side];
-    uint32_t link = builder->graph->edges[!side].items[builder->leaf_edges - 1 - from_end];
+    const uint32_t *links = builder->graph->edges[!side].items;
+    size_t at = builder->leaf_edges - 1 - from_end;
+    __builtin_prefetch(end_of(builder, links[at - MIN(at, 2 * LOOK_AHEAD)], true));
+    __builtin_prefetch(end_of(builder, links[at - MIN(at, 2 * LOOK_AHEAD)], false));
+    uint32_t link = links[at];
     const struct node *inner = end_of(builder, link, side == EDGE_OUTPUT);
     const struct node *outer = end_of(builder, link, side == EDGE_INPUT);
     if (inner->kind == NODE_CONSTANT || outer->kind == NODE_CONSTANT)

@@ -212,6 +212,12 @@ static struct range range_of(const struct graph *graph, struct span bytes)
     return (struct range){ bytes.len ? (uint32_t)(bytes.ptr - graph->proto.ptr) : 0, (uint32_t)bytes.len };
 }
 
+/* Ids tend to be numbers in a row. Those that differ in the last byte alone are neighbours in the index. */
+static uint32_t hash_id(struct span id)
+{
+    return id.len ? map_hash((struct span){ id.ptr, id.len - 1 }) + (unsigned char)id.ptr[id.len - 1] : 0;
+}
+
 static void read_source(struct graph_builder *builder, size_t unused)
 {
     struct graph *graph = builder->graph;
@@ -250,8 +256,9 @@ static void read_source(struct graph_builder *builder, size_t unused)
     };
     if (kind == NODE_OPERATOR)
         name_operator(builder, draft, &leaf);
-    draft->id_hash = map_hash(draft->id);
+    draft->id_hash = hash_id(draft->id);
     draft->name_hash = map_hash(draft->name);
+    draft->scope_hash = map_hash(draft->scope);
     build_check_name(builder, draft->name);
 }
 
@@ -264,6 +271,7 @@ static size_t count_sources(const struct graph_builder *builder)
 static void index_source(struct graph_builder *builder, size_t source)
 {
     const struct draft *draft = &builder->drafts.items[source];
+    index_prefetch(&builder->by_id, build_draft_ahead(builder, source)->id_hash);
     if (!draft->dropped)
         index_add(&builder->by_id, (uint32_t)source, draft->id_hash);
 }
@@ -272,7 +280,7 @@ static uint32_t find_source(const struct graph_builder *builder, struct span id)
 {
     if (memchr(id.ptr, '/', id.len))
         id = after_last_op(id);
-    uint32_t hash = map_hash(id);
+    uint32_t hash = hash_id(id);
     INDEX_FOREACH (source, &builder->by_id, hash)
         if (span_equal(builder->drafts.items[source].id, id))
             return source;
@@ -284,6 +292,7 @@ static void resolve_inputs(struct graph_builder *builder, size_t source)
     struct draft *draft = &builder->drafts.items[source];
     size_t first = builder->inputs.count;
     const struct draft *ahead = build_draft_ahead(builder, source);
+    __builtin_prefetch(ahead->id.ptr);
     if (ahead->inputs.count)
         __builtin_prefetch(builder->input_names.items[ahead->inputs.first].name);
     for (size_t i = 0; i < draft->inputs.count && !draft->dropped; i++) {
