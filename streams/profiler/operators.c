@@ -72,7 +72,7 @@ static void finish_aicore_detail(struct parsed_file *parsed, struct cell *row)
         return;
     }
     struct span full_name = cell_span(row[0]), scope, name;
-    const struct cell *names = sheet_find(&parsed->joined[0]->sheet, full_name);
+    const struct cell *names = sheet_find_from(&parsed->joined[0]->sheet, full_name, &parsed->next_joined);
     const struct cell *work = parsed->joined[1] ? sheet_find(&parsed->joined[1]->sheet, full_name) : NULL;
     span_split_last(full_name, '/', &scope, &name);
     row[0] = names ? names[1] : row[0];

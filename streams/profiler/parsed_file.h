@@ -107,6 +107,7 @@ struct parsed_file {
     struct turn turn;
     struct arena scratch;
     struct input input;
+    size_t next_joined; /* for sheet_find_from, in the first of `joined` */
 
     struct parsed_file *origin; /* the trace that it comes from */
     struct error error;

@@ -22,11 +22,12 @@ static void release_reading(void *subject)
 
 static bool parse_number(struct span text, struct cell *cell)
 {
+    text = span_trim(text);
     *cell = cell_of_int(0);
-    if (span_to_int(span_trim(text), &cell->integer))
+    if (span_to_int(text, &cell->integer))
         return true;
     *cell = cell_of_real(0);
-    return span_to_double(span_trim(text), &cell->real);
+    return span_to_double(text, &cell->real);
 }
 
 /* `text` must last as long as the file. */
@@ -64,10 +65,6 @@ static bool fill_cell(struct reading *reading, const struct raw_row *raw, size_t
     const struct column *column = &parsed->columns[index];
     struct span text = column->cell < raw->count ? raw->cells[column->cell] : (struct span){ 0 };
     struct cell unused;
-    if (column->rule == AS_COMPUTED || column->rule == AS_ONE) {
-        *cell = cell_of_int(column->rule == AS_ONE);
-        return true;
-    }
     bool is_cut = !text.ptr && column->cell < raw->header_count;
     if (column->fallback && !is_cut && !span_trim(text).len)
         return parse_json(reading, span_of(column->fallback), cell);
@@ -115,13 +112,18 @@ static bool add_row(struct reading *reading)
     if (kind->arrange && !kind->arrange(&raw))
         return true;
     struct cell *row = table_add_row(&parsed->sheet.table);
-    for (size_t i = 0; i < parsed->sheet.table.width; i++)
-        if (!fill_cell(reading, &raw, i, &row[i]))
+    for (size_t i = 0; i < parsed->sheet.table.width; i++) {
+        enum cell_rule rule = parsed->columns[i].rule;
+        if (rule == AS_COMPUTED || rule == AS_ONE)
+            row[i] = cell_of_int(rule == AS_ONE);
+        else if (!fill_cell(reading, &raw, i, &row[i]))
             return false;
+    }
     if (kind->refine)
         kind->refine(row);
     for (size_t i = 0; i < parsed->sheet.table.width; i++)
-        parsed->sums[i] += cell_number(row[i]);
+        if (cell_is_number(row[i]))
+            parsed->sums[i] += cell_number(row[i]);
     if (kind->repeats != ROWS_PLAIN)
         merge_repeat(parsed);
     return true;

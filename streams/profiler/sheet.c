@@ -34,6 +34,16 @@ struct cell *sheet_find(const struct sheet *sheet, struct span key)
     return find(sheet, key, map_hash(key));
 }
 
+struct cell *sheet_find_from(const struct sheet *sheet, struct span key, size_t *next)
+{
+    if (*next < sheet_height(sheet) && span_equal(cell_span(*sheet_at(sheet, *next)), key))
+        return sheet_at(sheet, (*next)++);
+    struct cell *row = sheet_find(sheet, key);
+    if (row)
+        *next = (size_t)(row - sheet_at(sheet, 0)) / sheet->table.width + 1;
+    return row;
+}
+
 static void index_last(struct sheet *sheet, uint32_t hash)
 {
     uint32_t last = (uint32_t)sheet_height(sheet) - 1;

@@ -26,6 +26,9 @@ static inline struct cell *sheet_at(const struct sheet *sheet, size_t row)
 
 struct cell *sheet_find(const struct sheet *sheet, struct span key); /* NULL if there is none */
 
+/* The same, and quicker for keys that come in the sheet's own order. Start with `*next` at 0. */
+struct cell *sheet_find_from(const struct sheet *sheet, struct span key, size_t *next);
+
 /* For a row that was just added to the table: the earlier one with its key, or NULL, and then it can be
  * found. */
 struct cell *sheet_enter_last(struct sheet *sheet);
