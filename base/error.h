@@ -33,5 +33,8 @@ static inline bool error_result(void)
 /* Always false, so that a failing function can `return error_set(...)`. */
 #define error_set(err, kind, ...) (error_describe(err, kind, __VA_ARGS__), error_result())
 
+/* The same for a function that gives a pointer: always NULL. */
+#define error_null(err, kind, ...) (error_describe(err, kind, __VA_ARGS__), NULL)
+
 /* "cannot VERB PATH: reason", with the kind that fits errno. Always false. */
 bool error_from_errno(struct error *err, const char *verb, const char *path);

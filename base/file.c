@@ -156,9 +156,7 @@ const char *file_resolve_inside(struct arena *arena, const char *base, struct sp
         error_from_errno(err, "open", shown);
         return NULL;
     }
-    if (!is_plain || (!follow_links && !file_is_inside(base, real))) {
-        error_set(err, &FORBIDDEN_PATH, "%.*s is outside the base folder", SPAN_ARGS(relative));
-        return NULL;
-    }
+    if (!is_plain || (!follow_links && !file_is_inside(base, real)))
+        return error_null(err, &FORBIDDEN_PATH, "%.*s is outside the base folder", SPAN_ARGS(relative));
     return arena_copy(arena, span_of(real)).ptr;
 }

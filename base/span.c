@@ -34,6 +34,12 @@ bool span_starts_with(struct span span, struct span prefix)
     return span_equal(span_take(&span, prefix.len), prefix);
 }
 
+bool span_ends_with_nocase(struct span span, struct span suffix)
+{
+    span_take(&span, span.len > suffix.len ? span.len - suffix.len : 0);
+    return span_equal_nocase(span, suffix);
+}
+
 bool span_ends_with(struct span span, struct span suffix)
 {
     if (span.len < suffix.len)

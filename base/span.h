@@ -58,6 +58,7 @@ int span_compare(struct span a, struct span b);
 bool span_equal_nocase(struct span a, struct span b);
 bool span_starts_with(struct span span, struct span prefix);
 bool span_ends_with(struct span span, struct span suffix);
+bool span_ends_with_nocase(struct span span, struct span suffix);
 
 /* The longest start of `a` that `b` has too, and that ends between UTF-8 characters. */
 struct span span_common_start(struct span a, struct span b);

@@ -34,11 +34,9 @@ json_t *request_json(struct request *req, const struct error_kind *kind)
     json_error_t fault;
     json_t *body =
         req->body.len ? json_loadb(req->body.ptr, req->body.len, JSON_DECODE_ANY, &fault) : json_object();
-    if (!body) {
-        error_set(&req->error, kind, "the body is not JSON: %s",
-                  req->body.len ? fault.text : "out of memory");
-        return NULL;
-    }
+    if (!body)
+        return error_null(&req->error, kind, "the body is not JSON: %s",
+                          req->body.len ? fault.text : "out of memory");
     return req->parsed_body = field_keep(&req->arena, body);
 }
 
@@ -47,6 +45,5 @@ json_t *request_object(struct request *req, const struct error_kind *kind)
     json_t *body = request_json(req, kind);
     if (!body || json_is_object(body))
         return body;
-    error_set(&req->error, kind, "the body must be a JSON object");
-    return NULL;
+    return error_null(&req->error, kind, "the body must be a JSON object");
 }

@@ -80,10 +80,8 @@ bool sender_follow(struct sender *sender, struct call *call, struct sender_mark 
 void *sender_unpack(struct call *call, struct arena *arena, const ProtobufCMessageDescriptor *type,
                     struct span message)
 {
-    if (!message.ptr) {
-        error_set(&call->error, &BAD_VALUE, "the call has no message");
-        return NULL;
-    }
+    if (!message.ptr)
+        return error_null(&call->error, &BAD_VALUE, "the call has no message");
     arena->limit = arena->used + UNPACKED_BYTES;
     return wire_unpack(arena, type, message, &call->error);
 }

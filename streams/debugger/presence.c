@@ -171,8 +171,8 @@ struct rank *presence_find_rank(struct session *session, const struct caller *ca
         take_connection(rank, caller);
         return rank;
     }
-    error_set(err, &DEBUGGER_BAD_VALUE, "the job has ended or been replaced, and must say hello again");
-    return NULL;
+    return error_null(err, &DEBUGGER_BAD_VALUE,
+                      "the job has ended or been replaced, and must say hello again");
 }
 
 bool presence_heartbeat(struct session *session, const struct caller *caller, int64_t period,

@@ -37,10 +37,8 @@ bool watchlist_has_enabled(const struct session *session)
 
 struct watchpoint *watchlist_add(struct session *session, struct watch_spec spec, struct error *err)
 {
-    if (session->watchpoints.count == MAX_WATCHPOINTS) {
-        error_set(err, &OVER_LIMIT, "a session has at most %d watchpoints", MAX_WATCHPOINTS);
-        return NULL;
-    }
+    if (session->watchpoints.count == MAX_WATCHPOINTS)
+        return error_null(err, &OVER_LIMIT, "a session has at most %d watchpoints", MAX_WATCHPOINTS);
     spec.id = session->last_watchpoint_id = MAX(spec.id, session->last_watchpoint_id + 1);
     struct watchpoint *watchpoint = watchpoint_new(&spec);
     VECTOR_FOREACH (rank, &session->ranks)

@@ -127,10 +127,9 @@ struct term *term_combine(struct arena *arena, enum operation operation, struct 
                           struct error *err)
 {
     const struct operation_row *row = &OPERATIONS[operation];
-    if (row->gives == GIVES_LOGIC && (x->type != DT_BOOL || (y && y->type != DT_BOOL))) {
-        error_describe(err, &BAD_VALUE, "%s takes booleans; put each comparison in parentheses", row->symbol);
-        return NULL;
-    }
+    if (row->gives == GIVES_LOGIC && (x->type != DT_BOOL || (y && y->type != DT_BOOL)))
+        return error_null(err, &BAD_VALUE, "%s takes booleans; put each comparison in parentheses",
+                          row->symbol);
     struct term *term = ARENA_NEW(arena, struct term);
     *term = (struct term){ .type = DT_BOOL, .operation = operation, .operands = { x, y } };
     if (row->gives == GIVES_NUMBER || row->gives == GIVES_FLOAT)
@@ -141,10 +140,8 @@ struct term *term_combine(struct arena *arena, enum operation operation, struct 
     uint64_t bytes;
     if (!broadcast(&x->view.shape, y ? &y->view.shape : &x->view.shape, &shape, err))
         return NULL;
-    if (!shape_bytes(&shape, DT_BOOL, &bytes) || (double)bytes * (double)term->cost > MOST_WORK) {
-        error_describe(err, &OVER_LIMIT, "the expression is too much work; slice its tensors first");
-        return NULL;
-    }
+    if (!shape_bytes(&shape, DT_BOOL, &bytes) || (double)bytes * (double)term->cost > MOST_WORK)
+        return error_null(err, &OVER_LIMIT, "the expression is too much work; slice its tensors first");
     change_views(term, stretch, &shape);
     return term;
 }

@@ -17,11 +17,9 @@ static size_t term_columns(const struct term *term)
 
 struct tile *tile_new(struct arena *arena, struct term *term, struct tile_options options, struct error *err)
 {
-    if (term->view.shape.rank > 2) {
-        error_describe(err, &BAD_VALUE, "a tile has at most 2 axes, not %zu; give a slice",
-                       term->view.shape.rank);
-        return NULL;
-    }
+    if (term->view.shape.rank > 2)
+        return error_null(err, &BAD_VALUE, "a tile has at most 2 axes, not %zu; give a slice",
+                          term->view.shape.rank);
     size_t rows = options.transpose ? term_columns(term) : term_rows(term);
     size_t columns = options.transpose ? term_rows(term) : term_columns(term);
     struct tile *tile = ARENA_NEW(arena, struct tile);
@@ -30,11 +28,9 @@ struct tile *tile_new(struct arena *arena, struct term *term, struct tile_option
     blob_release_with(arena, &tile->cells);
     size_t count = tile->rows * tile->columns,
            bytes = count * (options.as_doubles ? sizeof(double) : sizeof(float));
-    if (count > MOST_CELLS || !blob_reserve(tile->cells, bytes)) {
-        error_describe(err, &OVER_LIMIT, "a tile has at most %zu cells, not %zu; use larger blocks",
-                       MOST_CELLS, count);
-        return NULL;
-    }
+    if (count > MOST_CELLS || !blob_reserve(tile->cells, bytes))
+        return error_null(err, &OVER_LIMIT, "a tile has at most %zu cells, not %zu; use larger blocks",
+                          MOST_CELLS, count);
     tile->cells->len = bytes;
     return tile;
 }

@@ -116,10 +116,8 @@ static const struct names *list(struct profile *profile, struct span subfolder,
             return NULL;
         }
     }
-    if (!listing->exists && if_absent) {
-        error_set(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(profile->folder));
-        return NULL;
-    }
+    if (!listing->exists && if_absent)
+        return error_null(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(profile->folder));
     TURN_WHILE (turn, entry, listing->folder, return NULL)
         if (!list_one(turn, listing))
             return NULL;

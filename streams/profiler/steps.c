@@ -21,18 +21,16 @@ const struct parsed_file *steps_load(struct profile *profile, struct span device
     const struct parsed_file *file = profile_load(profile, &STEP_TRACE_FILE, device, if_absent);
     if (!file || !parsed_file_height(file) || steps_have(file, "total"))
         return file;
-    error_set(profile->turn.err, &PROFILE_BAD_TEXT, "%s, line 1: the header lacks the column 'total'",
-              file->name);
-    return NULL;
+    return error_null(profile->turn.err, &PROFILE_BAD_TEXT, "%s, line 1: the header lacks the column 'total'",
+                      file->name);
 }
 
 const struct cell *steps_row(const struct parsed_file *file, int64_t step, struct error *err)
 {
     if (parsed_file_height(file) && step >= 0 && (uint64_t)step <= steps_count(file))
         return parsed_file_row(file, step ? (size_t)step - 1 : steps_count(file));
-    error_set(err, &PROFILE_NO_STEP, "%s has %zu steps, and no step %" PRId64, file->name, steps_count(file),
-              step);
-    return NULL;
+    return error_null(err, &PROFILE_NO_STEP, "%s has %zu steps, and no step %" PRId64, file->name,
+                      steps_count(file), step);
 }
 
 struct cell steps_cell(const struct parsed_file *file, const struct cell *row, const char *column)

@@ -126,10 +126,9 @@ static struct trace_track *track_of(struct reading *reading, const struct chrome
     struct trace_track *track = map_get(&reading->tracks, buffer_span(key));
     if (track)
         return track;
-    if (reading->tracks.count >= TRACE_MAX_TRACKS) {
-        error_set(&parsed->error, &OVER_LIMIT, "%s has more than %d threads", parsed->name, TRACE_MAX_TRACKS);
-        return NULL;
-    }
+    if (reading->tracks.count >= TRACE_MAX_TRACKS)
+        return error_null(&parsed->error, &OVER_LIMIT, "%s has more than %d threads", parsed->name,
+                          TRACE_MAX_TRACKS);
     track = ARENA_NEW(&parsed->arena, struct trace_track);
     track->name = keep_text(reading, of_process ? event->pid : event->tid);
     if (!of_process &&

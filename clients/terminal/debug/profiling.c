@@ -29,10 +29,8 @@ static json_t *ask(struct call *call, long long steps)
     json_t *ranks = call_keep(call, json_array()), *reply = NULL;
     for (struct span rest = span_of(flags->ranks); rest.ptr;) {
         int64_t rank;
-        if (!span_to_int(span_trim(span_cut(&rest, ',')), &rank)) {
-            error_set(&call->err, &WRONG_USAGE, "--ranks takes numbers joined by commas, as in 0,3");
-            return NULL;
-        }
+        if (!span_to_int(span_trim(span_cut(&rest, ',')), &rank))
+            return error_null(&call->err, &WRONG_USAGE, "--ranks takes numbers joined by commas, as in 0,3");
         json_array_append_new(ranks, json_integer(rank));
     }
     json_t *body =
@@ -72,13 +70,11 @@ static json_t *await_progress(struct call *call, const json_t *asked, bool to_en
         json_decref(progress);
         if (is_heard && !remote_is(call->remote, "waiting"))
             moved_at = clock_steady();
-        if (!is_running || clock_steady() > moved_at + ANSWER_SECONDS) {
-            error_set(&call->err, &BAD_VALUE, "%s",
-                      !is_running ? "the job ended before it heard the request"
-                      : is_heard  ? "the job has paused; the recording goes on when the job does"
-                                  : "the job does not answer; only a PyTorch job can be profiled");
-            return NULL;
-        }
+        if (!is_running || clock_steady() > moved_at + ANSWER_SECONDS)
+            return error_null(&call->err, &BAD_VALUE, "%s",
+                              !is_running ? "the job ended before it heard the request"
+                              : is_heard  ? "the job has paused; the recording goes on when the job does"
+                                          : "the job does not answer; only a PyTorch job can be profiled");
         if (!sleep_a_little(call))
             return NULL;
     }

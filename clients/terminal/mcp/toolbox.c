@@ -80,8 +80,7 @@ static json_t *await_run(struct use *use, const char *id)
         if (found)
             return found;
     }
-    error_describe(use->err, &API_REFUSED, "the job's curves are still being read; ask again");
-    return NULL;
+    return error_null(use->err, &API_REFUSED, "the job's curves are still being read; ask again");
 }
 
 static json_t *read_curve(struct use *use)
@@ -89,10 +88,8 @@ static json_t *read_curve(struct use *use)
     long long last = (long long)json_array_size(json_object_get(use->job, "attempts"));
     long long attempt =
         member_exists(use->arguments, "attempt") ? member_int(use->arguments, "attempt") : last;
-    if (attempt < 1 || attempt > last) {
-        error_describe(use->err, &BAD_VALUE, "the job has %lld attempt%s", last, text_plural(last));
-        return NULL;
-    }
+    if (attempt < 1 || attempt > last)
+        return error_null(use->err, &BAD_VALUE, "the job has %lld attempt%s", last, text_plural(last));
     const char *tag = text_of(use, "tag");
     char *id = xformat("job:%s:%lld", member_text(use->job, "id"), attempt);
     json_t *run = await_run(use, id), *scalars = json_object_get(run, "scalars"), *answer = NULL;
@@ -166,10 +163,8 @@ static json_t *compare_jobs(struct use *use)
 static json_t *steer_job(struct use *use)
 {
     const char *action = text_of(use, "action");
-    if (strcmp(action, "pause") != 0 && strcmp(action, "run") != 0 && strcmp(action, "end") != 0) {
-        error_describe(use->err, &BAD_VALUE, "the action must be pause, run or end");
-        return NULL;
-    }
+    if (strcmp(action, "pause") != 0 && strcmp(action, "run") != 0 && strcmp(action, "end") != 0)
+        return error_null(use->err, &BAD_VALUE, "the action must be pause, run or end");
     bool ok = remote_control(&use->remote, action, use->err) && remote_refresh(&use->remote, use->err);
     return ok ? pick(use->remote.session, KEYS("job_id", "state", "step", "hang", "ended")) : NULL;
 }

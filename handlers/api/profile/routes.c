@@ -29,8 +29,7 @@ const struct recordings *view_open(struct request *req, struct profile *profile,
         return enter_history(req, profile) ? recordings_open(profile, rest, asked) : NULL;
     if (profile_request_is_relative(path))
         return recordings_open(profile, profile_request_locate(req, profile, path), asked);
-    error_set(&req->error, &BAD_VALUE, "'%s' must be a path inside the base folder", run);
-    return NULL;
+    return error_null(&req->error, &BAD_VALUE, "'%s' must be a path inside the base folder", run);
 }
 
 bool view_choose_device(struct profile *profile, struct span asked, struct span *device)

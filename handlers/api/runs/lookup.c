@@ -44,8 +44,7 @@ struct run *lookup_summaries(struct request *req, struct span id)
     struct run *run = lookup_run(req, req->context, id);
     if (!run || run_has_summaries(run))
         return run;
-    error_set(&req->error, &NO_SUCH_RUN, "the run '%s' has no summaries", run->id);
-    return NULL;
+    return error_null(&req->error, &NO_SUCH_RUN, "the run '%s' has no summaries", run->id);
 }
 
 struct tag *lookup_tag(struct request *req, struct span id, enum tag_kind kind, struct span name)
@@ -114,18 +113,14 @@ const struct tag *lookup_asked_sample(struct request *req, enum tag_kind kind, s
                                                            : &BAD_VALUE;
     int64_t step = parameter_int(req, "step");
     size_t id = (size_t)parameter_int(req, "sample");
-    if (parameter_is_given(req, "sample") && id >= tag->places.count) {
-        error_set(&req->error, absent, "'%s' has no sample %zu", tag->name.ptr, id);
-        return NULL;
-    }
+    if (parameter_is_given(req, "sample") && id >= tag->places.count)
+        return error_null(&req->error, absent, "'%s' has no sample %zu", tag->name.ptr, id);
     if (parameter_is_given(req, "sample")) {
         *sample = (struct sample){ tag->places.items[id].step, tag->places.items[id].time, .place = id };
     } else if (!parameter_is_given(req, "step")) {
         *sample = strands->latest;
-    } else if (!strands_find(strands, step, sample)) {
-        error_set(&req->error, absent, "'%s' has no %s at step %" PRId64, tag->name.ptr, TAG_KIND_NAMES[kind],
-                  step);
-        return NULL;
-    }
+    } else if (!strands_find(strands, step, sample))
+        return error_null(&req->error, absent, "'%s' has no %s at step %" PRId64, tag->name.ptr,
+                          TAG_KIND_NAMES[kind], step);
     return tag;
 }
