@@ -1,8 +1,13 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <sys/mman.h>
 
 enum { SMALLEST_BLOCK = 480, LARGEST_BLOCK = 64 * 1024 };
+
+/* An arena that has come this far takes a huge page at a time, for one page fault in place of hundreds. */
+#define HUGE_FROM (4 * MIB)
+#define HUGE_BLOCK (2 * MIB - sizeof(struct arena_block))
 
 struct arena_block {
     struct arena_block *next;
@@ -17,9 +22,12 @@ struct arena_cleanup {
 
 static char *add_block(struct arena *arena, size_t size)
 {
-    struct arena_block *block = malloc(sizeof *block + size);
+    size_t whole = sizeof(struct arena_block) + size;
+    struct arena_block *block = size == HUGE_BLOCK ? aligned_alloc(whole, whole) : malloc(whole);
     if (!block)
         return NULL;
+    if (size == HUGE_BLOCK)
+        madvise(block, whole, MADV_HUGEPAGE);
     block->next = arena->blocks;
     arena->blocks = block;
     return block->data;
@@ -34,6 +42,8 @@ static char *carve(struct arena *arena, size_t size, size_t alignment)
             arena->used += size;
             return add_block(arena, size);
         }
+        if (arena->used >= HUGE_FROM)
+            block_size = HUGE_BLOCK;
         char *block = add_block(arena, block_size);
         if (!block)
             return NULL;

@@ -19,11 +19,20 @@ void *memory_or_abort(void *memory)
     return memory;
 }
 
+#define HUGE_PAGE (2 * MIB)
+
+/* Linux aligns a mapping for huge pages only if its length is a multiple of theirs. Malloc adds a header. */
+static size_t filling_huge_pages(size_t size)
+{
+    enum { HEADER = 64 };
+    return size < HUGE_PAGE ? size : ((size + HEADER - 1) | (HUGE_PAGE - 1)) + 1 - HEADER;
+}
+
 /* A large block is filled with a few page faults in place of thousands. The whole of its mapping is advised,
  * since realloc could not move one that was split. */
 static void *with_huge_pages(void *memory, size_t size)
 {
-    if (size >= 4 * MIB) {
+    if (size >= HUGE_PAGE) {
         size_t lead = (uintptr_t)memory % (size_t)getpagesize();
         madvise((char *)memory - lead, lead + malloc_usable_size(memory), MADV_HUGEPAGE);
     }
@@ -42,7 +51,10 @@ void *xcalloc(size_t count, size_t size)
 
 void *xrealloc(void *old, size_t count, size_t size)
 {
-    return with_huge_pages(memory_or_abort(reallocarray(old, MAX(count, 1), MAX(size, 1))), count * size);
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4)
+        memory_or_abort(NULL);
+    return with_huge_pages(memory_or_abort(realloc(old, filling_huge_pages(MAX(total, 1)))), total);
 }
 
 char *xstrdup(const char *text)
