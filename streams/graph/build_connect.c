@@ -77,16 +77,10 @@ static void place_scope(struct graph_builder *builder, size_t id)
         place_leaves(builder, node);
 }
 
-static bool ends_with_nocase(struct span text, struct span ending)
-{
-    span_take(&text, text.len - MIN(text.len, ending.len));
-    return span_equal_nocase(text, ending);
-}
-
 /* MindSpore's parameters include the step's inputs and the optimizer's state. */
 static bool is_named_as_weight(struct span name)
 {
-    return (ends_with_nocase(name, SPAN(".weight")) || ends_with_nocase(name, SPAN(".bias"))) &&
+    return (span_ends_with_nocase(name, SPAN(".weight")) || span_ends_with_nocase(name, SPAN(".bias"))) &&
            !span_find_nocase(name, SPAN("optimizer-"));
 }
 

@@ -163,22 +163,19 @@ static struct span after_last_op(struct span text)
     return text;
 }
 
-static bool is_summary(struct span full_name)
+bool graph_builder_is_summary(struct span full_name)
 {
     if (!full_name.len || full_name.ptr[full_name.len - 1] != ']')
         return false;
-    for (size_t i = 0; i < COUNT_OF(SUMMARY_ENDINGS); i++) {
-        struct span ending = span_of(SUMMARY_ENDINGS[i]), rest = full_name;
-        span_take(&rest, rest.len - MIN(rest.len, ending.len));
-        if (span_equal_nocase(rest, ending))
+    for (size_t i = 0; i < COUNT_OF(SUMMARY_ENDINGS); i++)
+        if (span_ends_with_nocase(full_name, span_of(SUMMARY_ENDINGS[i])))
             return true;
-    }
     return false;
 }
 
 static void name_operator(struct graph_builder *builder, struct draft *draft, const struct graph_leaf *leaf)
 {
-    bool summary = !build_is_imported(builder) && is_summary(leaf->full_name);
+    bool summary = !build_is_imported(builder) && graph_builder_is_summary(leaf->full_name);
     draft->id = after_last_op(build_last_segment(leaf->name));
     draft->name = leaf->full_name;
     if (draft->name.len && !summary)

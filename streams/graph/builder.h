@@ -29,4 +29,7 @@ enum outcome graph_builder_step(struct graph_builder *builder);
 /* After the last step: frees the builder and gives the graph, or NULL with BAD_VALUE or OVER_LIMIT. */
 struct graph *graph_builder_finish(struct graph_builder *builder, struct error *err);
 
+/* Whether an operator's full name is that of a summary, which is shown by its scope and type instead. */
+bool graph_builder_is_summary(struct span full_name);
+
 void graph_builder_free(struct graph_builder *builder); /* gives up at any point; accepts NULL */

@@ -182,11 +182,10 @@ static void advise(struct adviser *self, const struct rule *rule, double figure,
     struct cell *row = sheet_row(self->pieces, span_of(rule->kind));
     row[ADVICE_FIGURE] = cell_of_real(figure_round(figure, 1));
     row[ADVICE_UNIT] = cell_of_text(span_of(rule->unit));
-    row[ADVICE_FINDING] = cell_of_text(arena_copy(self->profile->turn.arena, buffer_span(&finding)));
+    row[ADVICE_FINDING] = cell_of_text(arena_take(self->profile->turn.arena, &finding));
     row[ADVICE_REMEDY] = cell_of_text(
         span_of(self->profile->traces && rule->remedy_in_torch ? rule->remedy_in_torch : rule->remedy));
     row[ADVICE_WEIGHT] = cell_of_real(weight);
-    buffer_free(&finding);
 }
 
 static double percent(double part, double whole)

@@ -152,14 +152,14 @@ static const struct file_kind pynative_details = {
 
 static const struct file_kind gpu_types = {
     ROWS("gpu_op_type_info_*.csv"),
-    .from_trace = trace_tables_device_types,
+    FOR_EACH_OPERATOR(trace_tables_device_type),
     COLUMNS({ "op_type", AS_TEXT, 0 }, { "total_time", AS_SHORT, 2 }, { "execution_frequency", AS_NUMBER, 1 },
             { "total_percent", AS_SHORT, 3, 100 }, { "avg_time", AS_SHORT, 4 }),
 };
 
 static const struct file_kind gpu_details = {
     ROWS("gpu_op_detail_info_*.csv"),
-    .from_trace = trace_tables_device_operators,
+    FOR_EACH_OPERATOR(trace_tables_device_operator),
     COLUMNS({ "op_side", AS_TEXT, 0 }, { "op_type", AS_TEXT, 1 }, { "op_name", AS_TEXT, 2 },
             { "op_full_name", AS_TEXT, 3 }, { "op_occurrences", AS_NUMBER, 4 },
             { "op_total_time", AS_SHORT, 5 }, { "op_avg_time", AS_SHORT, 6 }, { "proportion", AS_SHORT, 7 },
@@ -168,7 +168,7 @@ static const struct file_kind gpu_details = {
 
 static const struct file_kind gpu_activity = {
     ROWS("gpu_activity_data_*.csv"),
-    .from_trace = trace_tables_device_activity,
+    FOR_EACH_KERNEL(trace_tables_activity),
     COLUMNS({ "name", AS_TEXT, 0 }, { "type", AS_TEXT, 1 }, { "op_full_name", AS_TEXT, 2 },
             { "stream_id", AS_TEXT, 3 }, { "block_dim", AS_TEXT, 4 }, { "grid_dim", AS_TEXT, 5 },
             { "occurrences", AS_NUMBER, 6 }, { "total_duration", AS_SHORT, 7 },
@@ -178,7 +178,7 @@ static const struct file_kind gpu_activity = {
 
 const struct file_kind CPU_TYPES_FILE = {
     ROWS("cpu_op_type_info_*.csv"),
-    .from_trace = trace_tables_host_types,
+    FOR_EACH_OPERATOR(trace_tables_host_type),
     COLUMNS({ "op_type", AS_TEXT, 0 }, { "type_occurrences", AS_NUMBER, 1 },
             { "execution_frequency", AS_NUMBER, 2 }, { "total_compute_time", AS_SHORT, 3, 1000 },
             { "avg_time", AS_SHORT, 4, 1000 }, { "total_time_proportion", AS_SHORT, 5, 100 }),
@@ -186,7 +186,7 @@ const struct file_kind CPU_TYPES_FILE = {
 
 static const struct file_kind cpu_details = {
     ROWS("cpu_op_detail_info_*.csv"),
-    .from_trace = trace_tables_host_operators,
+    FOR_EACH_OPERATOR(trace_tables_host_operator),
     COLUMNS({ "op_side", AS_TEXT, 0 }, { "op_type", AS_TEXT, 1 }, { "op_name", AS_TEXT, 2 },
             { "full_op_name", AS_TEXT, 3 }, { "op_occurrences", AS_NUMBER, 4 },
             { "op_total_time", AS_SHORT, 5, 1000 }, { "op_avg_time", AS_SHORT, 6, 1000 },
@@ -196,7 +196,7 @@ static const struct file_kind cpu_details = {
 /* No file holds these two. */
 static const struct file_kind trace_operators = {
     "*",
-    .from_trace = trace_tables_operators,
+    FOR_EACH_OPERATOR(trace_tables_operator),
     COLUMNS({ "name" }, { "calls" }, { "self_host_us" }, { "total_host_us" }, { "self_device_us" },
             { "total_device_us" }, { "self_host_bytes" }, { "self_device_bytes" }, { "percent" },
             { "mean_us" }, { "step_us" }),
@@ -204,7 +204,7 @@ static const struct file_kind trace_operators = {
 
 static const struct file_kind trace_kernels = {
     "*",
-    .from_trace = trace_tables_kernels,
+    FOR_EACH_KERNEL(trace_tables_kernel),
     COLUMNS({ "name" }, { "calls" }, { "total_us" }, { "mean_us" }, { "max_us" }, { "min_us" },
             { "operator" }, { "percent" }, { "step_us" }),
 };

@@ -3,8 +3,6 @@
 #include "streams/profiler/errors.h"
 #include "streams/profiler/store.h"
 
-enum { VALUES_PER_STEP = 1024 };
-
 size_t parsed_file_column(const struct column *columns, size_t width, struct span name)
 {
     size_t i = 0;

@@ -9,6 +9,9 @@
 struct parsed_file;
 struct trace;
 struct trace_figures;
+struct trace_name;
+
+typedef void trace_row(struct parsed_file *, const struct trace *, const struct trace_name *);
 
 enum cell_rule {
     AS_COMPUTED, /* the kind's own functions fill it */
@@ -50,6 +53,8 @@ struct file_kind {
      */
     bool (*from_trace)(struct parsed_file *, const struct trace *);
     bool (*write_json)(struct turn *, const struct trace *);
+    trace_row *add_name; /* these two are for trace_tables_by_name */
+    bool is_of_kernels;
     bool keeps_failure; /* so that a damaged trace is not read again for each request that passes it over */
     bool is_trace;      /* it is read from the trace itself, where there is one */
     const struct file_kind *joins[PARSED_FILE_MAX_JOINS]; /* the device's other files that `read` needs */

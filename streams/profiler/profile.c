@@ -273,10 +273,10 @@ const struct parsed_file *profile_load(struct profile *profile, const struct fil
         return NULL;
     pin->has_begun = true;
     if (!pin->parsed && if_absent)
-        error_set(turn->err, if_absent, "there is no %s in %.*s",
-                  name_of(turn->arena, profile->inner, kind, device).ptr, SPAN_ARGS(profile->folder));
+        return error_null(turn->err, if_absent, "there is no %s in %.*s",
+                          name_of(turn->arena, profile->inner, kind, device).ptr, SPAN_ARGS(profile->folder));
     if (!pin->parsed)
-        return if_absent ? NULL : &absent;
+        return &absent;
     while (!pin->parsed->is_ready || pin->parsed->error.kind) {
         if (parsed_file_step(pin->parsed) == FAILED) {
             *turn->err = pin->parsed->error;

@@ -48,14 +48,13 @@ static struct cell us_per_step(const struct trace *trace, double ns)
     return trace->marks.list.count ? us(ns / (double)trace->marks.list.count) : (struct cell){ 0 };
 }
 
-static bool fill(struct parsed_file *parsed, const struct trace *trace, bool of_kernels,
-                 void (*add)(struct parsed_file *, const struct trace *, const struct trace_name *))
+bool trace_tables_by_name(struct parsed_file *parsed, const struct trace *trace)
 {
     begin_table(parsed, parsed->kind->columns, parsed->kind->width);
     TURN_FOR (&parsed->turn, i, trace->names.count, return false) {
         const struct trace_name *name = &trace->names.items[i];
-        if (name->calls && (name->is.role == ROLE_KERNEL) == of_kernels)
-            add(parsed, trace, name);
+        if (name->calls && (name->is.role == ROLE_KERNEL) == parsed->kind->is_of_kernels)
+            parsed->kind->add_name(parsed, trace, name);
     }
     return true;
 }
@@ -71,7 +70,8 @@ static double main_share(const struct trace *trace, double ns)
     return figure_ratio(ns, main_time(trace, trace->self_device_sum, trace->self_sum));
 }
 
-static void add_operator(struct parsed_file *parsed, const struct trace *trace, const struct trace_name *name)
+void trace_tables_operator(struct parsed_file *parsed, const struct trace *trace,
+                           const struct trace_name *name)
 {
     double self = main_time(trace, name->self_device, name->self);
     ADD_ROW(parsed, cell_of_text(name->text), whole(name->calls), us(name->self), us(name->total),
@@ -80,12 +80,7 @@ static void add_operator(struct parsed_file *parsed, const struct trace *trace, 
             us_per_step(trace, main_time(trace, name->in_steps.device, name->in_steps.host)));
 }
 
-bool trace_tables_operators(struct parsed_file *parsed, const struct trace *trace)
-{
-    return fill(parsed, trace, false, add_operator);
-}
-
-static void add_kernel(struct parsed_file *parsed, const struct trace *trace, const struct trace_name *name)
+void trace_tables_kernel(struct parsed_file *parsed, const struct trace *trace, const struct trace_name *name)
 {
     ADD_ROW(parsed, cell_of_text(name->text), whole(name->calls), us(name->total),
             us(name->total / name->calls), us(name->longest), us(name->shortest), cell_of_text(name->owner),
@@ -93,13 +88,8 @@ static void add_kernel(struct parsed_file *parsed, const struct trace *trace, co
             us_per_step(trace, name->in_steps.device));
 }
 
-bool trace_tables_kernels(struct parsed_file *parsed, const struct trace *trace)
-{
-    return fill(parsed, trace, true, add_kernel);
-}
-
-static void add_host_type(struct parsed_file *parsed, const struct trace *trace,
-                          const struct trace_name *name)
+void trace_tables_host_type(struct parsed_file *parsed, const struct trace *trace,
+                            const struct trace_name *name)
 {
     size_t steps = trace->marks.list.count;
     double frequency = steps ? name->in_steps.calls / (double)steps : name->calls;
@@ -108,13 +98,8 @@ static void add_host_type(struct parsed_file *parsed, const struct trace *trace,
             figure(100 * figure_ratio(name->self, trace->self_sum)));
 }
 
-bool trace_tables_host_types(struct parsed_file *parsed, const struct trace *trace)
-{
-    return fill(parsed, trace, false, add_host_type);
-}
-
-static void add_host_operator(struct parsed_file *parsed, const struct trace *trace,
-                              const struct trace_name *name)
+void trace_tables_host_operator(struct parsed_file *parsed, const struct trace *trace,
+                                const struct trace_name *name)
 {
     struct cell text = cell_of_text(name->text);
     ADD_ROW(parsed, cell_of_text(SPAN("Host")), text, text, text, whole(name->calls), us(name->total),
@@ -122,13 +107,8 @@ static void add_host_operator(struct parsed_file *parsed, const struct trace *tr
             cell_of_text(SPAN("Default")));
 }
 
-bool trace_tables_host_operators(struct parsed_file *parsed, const struct trace *trace)
-{
-    return fill(parsed, trace, false, add_host_operator);
-}
-
-static void add_device_type(struct parsed_file *parsed, const struct trace *trace,
-                            const struct trace_name *name)
+void trace_tables_device_type(struct parsed_file *parsed, const struct trace *trace,
+                              const struct trace_name *name)
 {
     double self = main_time(trace, name->self_device, name->self);
     if (self)
@@ -136,13 +116,8 @@ static void add_device_type(struct parsed_file *parsed, const struct trace *trac
                 figure(100 * main_share(trace, self)), us(self / name->calls));
 }
 
-bool trace_tables_device_types(struct parsed_file *parsed, const struct trace *trace)
-{
-    return fill(parsed, trace, false, add_device_type);
-}
-
-static void add_device_operator(struct parsed_file *parsed, const struct trace *trace,
-                                const struct trace_name *name)
+void trace_tables_device_operator(struct parsed_file *parsed, const struct trace *trace,
+                                  const struct trace_name *name)
 {
     double total = main_time(trace, name->total_device, name->total);
     struct cell text = cell_of_text(name->text);
@@ -152,23 +127,14 @@ static void add_device_operator(struct parsed_file *parsed, const struct trace *
                 figure(main_share(trace, total)), us(name->self_device), whole(name->launches));
 }
 
-bool trace_tables_device_operators(struct parsed_file *parsed, const struct trace *trace)
-{
-    return fill(parsed, trace, false, add_device_operator);
-}
-
-static void add_activity(struct parsed_file *parsed, const struct trace *trace, const struct trace_name *name)
+void trace_tables_activity(struct parsed_file *parsed, const struct trace *trace,
+                           const struct trace_name *name)
 {
     (void)trace;
     ADD_ROW(parsed, cell_of_text(name->text), cell_of_text(SPAN("kernel")), cell_of_text(name->owner),
             cell_of_text(name->stream), cell_of_text(name->block), cell_of_text(name->grid),
             whole(name->calls), us(name->total), us(name->total / name->calls), us(name->longest),
             us(name->shortest));
-}
-
-bool trace_tables_device_activity(struct parsed_file *parsed, const struct trace *trace)
-{
-    return fill(parsed, trace, true, add_activity);
 }
 
 struct step_sums {

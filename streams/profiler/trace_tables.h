@@ -1,12 +1,14 @@
-/* Fills tables from a torch.profiler trace: ours, and those that MindSpore would have recorded. These are the
- * `from_trace` functions of operators.c and files.c, and their cells are in the order of the columns there.
- */
+/* Fills tables from a torch.profiler trace: ours, and those that MindSpore would have recorded. The cells are
+ * in the order of the columns in operators.c and files.c. */
 #pragma once
 
 #include "streams/profiler/trace.h"
 
-typedef bool trace_filler(struct parsed_file *parsed, const struct trace *trace);
+bool trace_tables_steps(struct parsed_file *parsed, const struct trace *trace);
+bool trace_tables_by_name(struct parsed_file *parsed, const struct trace *trace);
 
-trace_filler trace_tables_operators, trace_tables_kernels, trace_tables_steps;
-trace_filler trace_tables_host_types, trace_tables_host_operators;
-trace_filler trace_tables_device_types, trace_tables_device_operators, trace_tables_device_activity;
+#define FOR_EACH_OPERATOR(row) .from_trace = trace_tables_by_name, .add_name = (row)
+#define FOR_EACH_KERNEL(row) FOR_EACH_OPERATOR(row), .is_of_kernels = true
+
+trace_row trace_tables_operator, trace_tables_kernel, trace_tables_host_type, trace_tables_host_operator;
+trace_row trace_tables_device_type, trace_tables_device_operator, trace_tables_activity;

@@ -35,12 +35,11 @@ bool view_memory(struct profile_request *self)
     const struct memory_pools *pools;
     if (!(pools = device_memory(&self->profile, self->device)))
         return false;
-    emit_object(self->out, NULL);
     emit_array(self->out, "pools");
     TURN_FOR (self->turn, i, pools->list.count, return false)
         if (!emit_pool(self->turn, &pools->list.items[i], (size_t)width))
             return false;
-    buffer_add(self->out, SPAN("]}"));
+    emit_array_end(self->out);
     return true;
 }
 
@@ -52,12 +51,9 @@ static const struct memory_pool *choose_pool(struct profile_request *self, const
             (asked.len ? span_equal(asked, pool->name) : pool->pool == trace_main_pool(pool->trace)))
             return pool;
     if (asked.len)
-        profile_request_fail(self, &BAD_VALUE, "the device's trace has no pool '%s'", asked.ptr);
-    else
-        profile_request_fail(
-            self, &BAD_VALUE,
-            "only a trace that was recorded with profile_memory=True tells what holds memory");
-    return NULL;
+        return error_null(self->turn->err, &BAD_VALUE, "the device's trace has no pool '%s'", asked.ptr);
+    return error_null(self->turn->err, &BAD_VALUE,
+                      "only a trace that was recorded with profile_memory=True tells what holds memory");
 }
 
 static bool choose_moment(struct profile_request *self, const struct memory_pool *pool, size_t *moment,
@@ -92,7 +88,6 @@ bool view_holders(struct profile_request *self)
         !(alive = allocations_alive(self->turn, pool->pool, 0, moment, moment)))
         return false;
     int64_t total = allocations_total(pool->pool, moment);
-    emit_object(out, NULL);
     emit_span(out, "pool", pool->name);
     cell_emit_figure(out, "at_us", us);
     emit_int(out, "bytes", total);
@@ -111,6 +106,6 @@ bool view_holders(struct profile_request *self)
         cell_emit(out, "blocks", row[ALIVE_BLOCKS]);
         emit_object_end(out);
     }
-    buffer_add(out, SPAN("]}"));
+    emit_array_end(out);
     return true;
 }

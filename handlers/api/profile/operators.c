@@ -56,11 +56,10 @@ bool view_operators(struct profile_request *self)
 {
     struct buffer *out = self->out;
     const struct operator_table *table = NULL;
-    emit_object(out, NULL);
     if (!emit_views(self, NULL, SPAN(""), &table))
         return false;
     if (!table)
-        return profile_request_reply(self, "\"sort\":null,\"columns\":[],\"rows\":[],\"total\":0}");
+        return profile_request_reply(self, "\"sort\":null,\"columns\":[],\"rows\":[],\"total\":0");
     struct table_query query;
     const struct parsed_file *file;
     const struct table_selection *page;
@@ -77,7 +76,7 @@ bool view_operators(struct profile_request *self)
     emit_array(out, "rows");
     TURN_FOR (self->turn, i, page->count, return false)
         cells_emit(out, NULL, sheet_selected_row(page, i), table->file->width);
-    buffer_add(out, SPAN("]}"));
+    emit_array_end(out);
     return true;
 }
 
@@ -153,7 +152,7 @@ static bool emit_changes(struct profile_request *self, const struct operator_tab
     emit_array(out, "rows");
     TURN_FOR (self->turn, i, changes->count, return false)
         cells_emit(out, NULL, sheet_selected_row(changes, i), CHANGE_SIZE);
-    buffer_add(out, SPAN("]}"));
+    emit_array_end(out);
     return true;
 }
 
@@ -176,13 +175,12 @@ bool view_comparison(struct profile_request *self)
     if (!(after = device_load(&self->profile, self->device)))
         return false;
     const struct operator_table *table = NULL;
-    emit_object(self->out, NULL);
     emit_side(self->out, "base", before);
     emit_side(self->out, "device", after);
     if (!emit_views(self, &base->profile, base->device, &table))
         return false;
     if (!table)
-        return profile_request_reply(self, "\"by\":null,\"columns\":[],\"rows\":[],\"total\":0}");
+        return profile_request_reply(self, "\"by\":null,\"columns\":[],\"rows\":[],\"total\":0");
     const struct parsed_file *theirs = profile_load(&base->profile, table->file, base->device, NULL), *ours;
     if (!theirs)
         return give_up(self, base);

@@ -88,7 +88,6 @@ bool view_overview(struct profile_request *self)
     const struct ranks *ranks = device_compare(&self->profile);
     if (!ranks)
         return false;
-    emit_object(out, NULL);
     emit_string(out, "kind", self->profile.traces ? "torch" : "mindspore");
     emit_span(out, "folder", self->profile.folder_name);
     emit_string(out, "slowest", ranks->slowest ? ranks->slowest->id.ptr : NULL);
@@ -108,7 +107,7 @@ bool view_overview(struct profile_request *self)
         emit_extras(self, device->id);
         emit_object_end(out);
     }
-    buffer_add(out, SPAN("]}"));
+    emit_array_end(out);
     return true;
 }
 
@@ -117,7 +116,6 @@ bool view_steps(struct profile_request *self)
     const struct device *device = device_load(&self->profile, self->device);
     if (!device)
         return false;
-    emit_object(self->out, NULL);
     emit_array(self->out, "steps");
     TURN_FOR (self->turn, i, device->step_count, return false) {
         emit_object(self->out, NULL);
@@ -126,7 +124,7 @@ bool view_steps(struct profile_request *self)
         view_emit_times(self->out, &device->steps[i]);
         emit_object_end(self->out);
     }
-    buffer_add(self->out, SPAN("]}"));
+    emit_array_end(self->out);
     return true;
 }
 
@@ -140,7 +138,6 @@ bool view_advice(struct profile_request *self)
     const struct table_selection *pieces = advice_for(&self->profile, self->device);
     if (!pieces)
         return false;
-    emit_object(self->out, NULL);
     emit_array(self->out, "advice");
     for (size_t i = 0; i < pieces->count; i++) {
         emit_object(self->out, NULL);
@@ -148,6 +145,6 @@ bool view_advice(struct profile_request *self)
             cell_emit(self->out, keys[k], sheet_selected_row(pieces, i)[k]);
         emit_object_end(self->out);
     }
-    buffer_add(self->out, SPAN("]}"));
+    emit_array_end(self->out);
     return true;
 }

@@ -32,6 +32,16 @@ enum outcome profile_request_serve(struct request *req, profile_reply *reply)
     return self->turn->is_over ? AGAIN : FAILED;
 }
 
+bool profile_request_object(struct profile_request *self, profile_reply *members)
+{
+    if (!self->out->len)
+        emit_object(self->out, NULL);
+    if (!members(self))
+        return false;
+    emit_object_end(self->out);
+    return true;
+}
+
 struct span profile_request_locate(struct request *req, struct profile *profile, struct span run)
 {
     const struct app *app = req->context;

@@ -23,6 +23,9 @@ typedef bool profile_reply(struct profile_request *);
 
 enum outcome profile_request_serve(struct request *req, profile_reply *reply);
 
+/* Writes the reply's outer braces, and lets `members` write what is between them. */
+bool profile_request_object(struct profile_request *self, profile_reply *members);
+
 /* A profile that is yet to be opened, whose turn writes to `out`. */
 struct profile profile_request_begin(struct request *req, struct buffer *out);
 
@@ -42,7 +45,7 @@ static inline const struct parsed_file *profile_request_load(struct profile_requ
     return profile_load(&self->profile, kind, self->device, if_absent);
 }
 
-/* A whole reply. Always true. */
+/* A whole reply, or some members of one. Always true. */
 static inline bool profile_request_reply(struct profile_request *self, const char *json)
 {
     emit_raw(self->out, NULL, span_of(json));

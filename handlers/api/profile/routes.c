@@ -50,7 +50,7 @@ static bool open_and_reply(struct profile_request *self)
     return (self->recordings = view_open(self->req, &self->profile, "run", "recording")) &&
            (reply == view_overview ||
             view_choose_device(&self->profile, parameter_text(self->req, "device"), &self->device)) &&
-           reply(self);
+           profile_request_object(self, reply);
 }
 
 static enum outcome serve(struct request *req)

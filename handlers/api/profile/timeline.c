@@ -53,7 +53,6 @@ bool view_timeline(struct profile_request *self)
     struct trace_window window = { timeline->first + llrint(start * 1e3),
                                    timeline->first + llrint(end * 1e3) };
     window.pixel = MAX((window.end - window.start + width - 1) / width, 1);
-    emit_object(out, NULL);
     cell_emit_figure(out, "start", start);
     cell_emit_figure(out, "end", end);
     cell_emit_figure(out, "duration", duration);
@@ -66,7 +65,7 @@ bool view_timeline(struct profile_request *self)
                 !emit_track(self->turn, trace, trace->tracks.items[k], window, timeline->first))
                 return false;
     }
-    buffer_add(out, SPAN("]}"));
+    emit_array_end(out);
     return true;
 }
 
@@ -130,11 +129,10 @@ bool view_events(struct profile_request *self)
                                            .limit = (size_t)parameter_int(self->req, "limit") });
     if (!longest)
         return false;
-    emit_object(self->out, NULL);
     emit_uint(self->out, "total", longest->matches);
     emit_array(self->out, "events");
     TURN_FOR (turn, i, longest->count, return false)
         cells_emit(self->out, NULL, sheet_selected_row(longest, i), MATCH_WIDTH);
-    buffer_add(self->out, SPAN("]}"));
+    emit_array_end(self->out);
     return true;
 }

@@ -1,4 +1,5 @@
-/* Our own routes about a profile, by the file that holds them. docs/api/profiler.md describes the replies. */
+/* Our own routes about a profile, by the file that holds them. Each writes the members of its reply, which
+ * docs/api/profiler.md describes. */
 #pragma once
 
 #include "handlers/api/profile/request.h"

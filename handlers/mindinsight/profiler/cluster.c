@@ -72,7 +72,7 @@ bool reply_cluster_steps(struct profile_request *self)
     static const size_t widths[] = { COUNT_OF(phase_columns), 3, COUNT_OF(bottleneck_columns) };
     const struct parsed_file *info = profile_request_load(self, &INFO_FILE, NULL);
     if (info && json_index_is(json_index_get(info->root, "is_heterogeneous"), "true"))
-        return profile_request_reply(self, HETEROGENEOUS_REPLY);
+        return profile_request_reply(self, HETEROGENEOUS_MEMBER);
     const struct cluster *cluster = info ? cluster_of(&self->profile) : NULL;
     struct rank_table table;
     if (!cluster || !open_table(self, cluster->mode == DATA_PARALLEL ? phase_columns : bottleneck_columns,
@@ -89,7 +89,6 @@ bool reply_cluster_steps(struct profile_request *self)
         if (steps_count(steps))
             last_step = steps_cell(steps, parsed_file_row(steps, steps_count(steps) - 1), "step_num");
     }
-    emit_object(self->out, NULL);
     cell_emit(self->out, "total_step_num", last_step);
     emit_int(self->out, "stage_num", cluster->stages);
     emit_string(self->out, "parallel-mode", CLUSTER_MODE_NAMES[cluster->mode]);
@@ -107,7 +106,6 @@ bool reply_cluster_steps(struct profile_request *self)
         emit_object_end(self->out);
     }
     emit_array_end(self->out);
-    emit_object_end(self->out);
     return true;
 }
 
@@ -133,8 +131,8 @@ static const struct sheet *collect_communication(struct profile_request *self, c
     *step_count = *steps_of_first;
     if (sheet_height(found) || !table->ranks->list.count)
         return found;
-    profile_request_fail(self, &PROFILE_NO_STEP, "no rank's hccl_raw file has step %" PRId64, table->step);
-    return NULL;
+    return error_null(self->turn->err, &PROFILE_NO_STEP, "no rank's hccl_raw file has step %" PRId64,
+                      table->step);
 }
 
 bool reply_cluster_communication(struct profile_request *self)
@@ -148,7 +146,6 @@ bool reply_cluster_communication(struct profile_request *self)
         !(found = collect_communication(self, &table, &step_count)) ||
         !(page = sheet_select(self->turn, found, table.criteria->query)))
         return false;
-    emit_object(self->out, NULL);
     emit_uint(self->out, "total_step_num", step_count);
     emit_uint(self->out, "size", page->matches);
     emit_array(self->out, "communication");
@@ -160,7 +157,6 @@ bool reply_cluster_communication(struct profile_request *self)
         emit_object_end(self->out);
     }
     emit_array_end(self->out);
-    emit_object_end(self->out);
     return true;
 }
 
@@ -203,13 +199,11 @@ bool reply_cluster_links(struct profile_request *self)
     const struct table_selection *page = sheet_select(turn, table.rows, table.criteria->query);
     if (!page)
         return false;
-    emit_object(self->out, NULL);
     emit_uint(self->out, "size", page->matches);
     emit_array(self->out, "cluster_link_info");
     TURN_FOR (turn, i, page->count, return false)
         cells_emit(self->out, NULL, sheet_selected_row(page, i), LINK_WIDTH);
     emit_array_end(self->out);
-    emit_object_end(self->out);
     return true;
 }
 
@@ -249,7 +243,7 @@ bool reply_cluster_memory(struct profile_request *self)
     if (!ranks || !reply_is_heterogeneous(self, &is_mixed))
         return false;
     if (is_mixed)
-        return profile_request_reply(self, HETEROGENEOUS_REPLY);
+        return profile_request_reply(self, "{" HETEROGENEOUS_MEMBER "}");
     emit_array(self->out, NULL);
     TURN_FOR (self->turn, i, ranks->list.count, return false) {
         const struct parsed_file *file =

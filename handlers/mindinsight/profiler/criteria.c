@@ -2,12 +2,6 @@
 
 enum { MAX_PAGE_ROWS = 100, MAX_PAGE = 1000000, DEFAULT_PAGE_ROWS = 10 };
 
-struct reading {
-    struct profile_request *request;
-    struct criteria *criteria;
-    enum criteria_style style;
-};
-
 bool criteria_is_list_of(const json_t *list, json_type type)
 {
     size_t index;
@@ -39,11 +33,10 @@ static bool read_count(struct profile_request *self, const json_t *page, const c
                                 least, most);
 }
 
-static bool read_page(const struct reading *reading)
+static bool read_page(struct profile_request *self, struct criteria *criteria)
 {
-    struct profile_request *self = reading->request;
-    struct table_query *query = &reading->criteria->query;
-    bool is_bounded = reading->style != OF_CLUSTER;
+    struct table_query *query = &criteria->query;
+    bool is_bounded = criteria->style != OF_CLUSTER;
     size_t rows = DEFAULT_PAGE_ROWS, number = 0;
     json_t *page;
     if (!read_condition(self, "group_condition", &PROFILE_BAD_PAGE, &page) ||
@@ -57,10 +50,8 @@ static bool read_page(const struct reading *reading)
     return true;
 }
 
-static bool read_order(const struct reading *reading)
+static bool read_order(struct profile_request *self, struct criteria *criteria)
 {
-    struct profile_request *self = reading->request;
-    struct criteria *criteria = reading->criteria;
     json_t *order;
     if (!read_condition(self, "sort_condition", &PROFILE_BAD_SORT, &order))
         return false;
@@ -68,7 +59,7 @@ static bool read_order(const struct reading *reading)
     size_t column = parsed_file_column(criteria->columns, criteria->width, field_span(name));
     if (name && (column == criteria->width || criteria->columns[column].is_unsortable))
         return profile_request_fail(self,
-                                    reading->style == OF_CLUSTER ? &PROFILE_NO_COLUMN : &PROFILE_BAD_SORT,
+                                    criteria->style == OF_CLUSTER ? &PROFILE_NO_COLUMN : &PROFILE_BAD_SORT,
                                     "this table cannot be sorted by '%.*s'", SPAN_ARGS(field_span(name)));
     bool descends = !type || span_is(field_span(type), "descending");
     bool ascends = json_is_null(type) || (json_is_string(type) && !json_string_length(type)) ||
@@ -80,31 +71,17 @@ static bool read_order(const struct reading *reading)
            profile_request_fail(self, &PROFILE_BAD_SORT, "a sort's type must be ascending or descending");
 }
 
-static const struct {
-    const char *name;
-    enum table_operator op;
-} operators[] = { { "in", TABLE_IN },
-                  { "not_in", TABLE_NOT_IN },
-                  { "partial_match_str_in", TABLE_CONTAINS } };
-
-static size_t find_operator(const char *name)
-{
-    size_t i = 0;
-    while (i < COUNT_OF(operators) && strcmp(name, operators[i].name) != 0)
-        i++;
-    return i;
-}
+#define OPERATOR_NAMES "in|not_in|partial_match_str_in"
+static const enum table_operator operators[] = { TABLE_IN, TABLE_NOT_IN, TABLE_CONTAINS };
 
 static bool has_lists_of(json_t *test, json_type type)
 {
     const char *name;
     json_t *operands;
-    json_object_foreach (test, name, operands) {
-        bool is_known = find_operator(name) < COUNT_OF(operators) || strcmp(name, "display_op_type") == 0 ||
-                        strcmp(name, "step") == 0;
-        if (!is_known || !criteria_is_list_of(operands, type))
+    json_object_foreach (test, name, operands)
+        if (span_choice(span_of(name), OPERATOR_NAMES "|display_op_type|step") < 0 ||
+            !criteria_is_list_of(operands, type))
             return false;
-    }
     return json_is_object(test);
 }
 
@@ -117,37 +94,34 @@ static bool is_well_formed(enum criteria_style style, struct span key, json_t *v
     return style == OF_OPERATORS || (span_is(key, "is_display_op_detail") && json_is_boolean(value));
 }
 
-static bool add_tests(const struct reading *reading, size_t column, json_t *test)
+static bool add_tests(struct profile_request *self, struct criteria *criteria, size_t column, json_t *test)
 {
-    struct profile_request *self = reading->request;
-    struct table_query *query = &reading->criteria->query;
+    struct table_query *query = &criteria->query;
     const char *name;
     json_t *operands;
     bool is_hopeless = false;
     json_object_foreach (test, name, operands) {
-        size_t known = find_operator(name);
-        is_hopeless |= known == COUNT_OF(operators);
-        if (known == COUNT_OF(operators))
+        int known = span_choice(span_of(name), OPERATOR_NAMES);
+        is_hopeless |= known < 0;
+        if (known < 0)
             continue;
-        bool takes_text = operators[known].op == TABLE_CONTAINS;
+        bool takes_text = operators[known] == TABLE_CONTAINS;
         if (takes_text ? !criteria_is_list_of(operands, JSON_STRING) : !json_is_array(operands))
             return profile_request_fail(self, &PROFILE_BAD_FILTER, "'%s' takes a list%s", name,
                                         takes_text ? " of strings" : "");
         query->tests[query->test_count++] =
-            cell_test_from_jansson(self->turn->arena, column, operators[known].op, operands, true);
+            cell_test_from_jansson(self->turn->arena, column, operators[known], operands, true);
     }
     if (is_hopeless) /* no row passes an unknown operator */
         query->tests[query->test_count++] = (struct table_test){ column, TABLE_IN };
     return true;
 }
 
-static bool read_filter(const struct reading *reading)
+static bool read_filter(struct profile_request *self, struct criteria *criteria)
 {
-    struct profile_request *self = reading->request;
-    struct criteria *criteria = reading->criteria;
     if (!read_condition(self, "filter_condition", &PROFILE_BAD_FILTER, &criteria->filter))
         return false;
-    if (reading->style == OF_CLUSTER)
+    if (criteria->style == OF_CLUSTER)
         return true;
     criteria->query.tests = arena_alloc(self->turn->arena, criteria->width * (COUNT_OF(operators) + 1),
                                         sizeof(struct table_test));
@@ -155,10 +129,10 @@ static bool read_filter(const struct reading *reading)
     json_t *value;
     json_object_foreach (criteria->filter, key, value) {
         size_t column = parsed_file_column(criteria->columns, criteria->width, span_of(key));
-        if (!is_well_formed(reading->style, span_of(key), value))
+        if (!is_well_formed(criteria->style, span_of(key), value))
             return profile_request_fail(self, &PROFILE_BAD_FILTER,
                                         "the filter's '%s' is not one that this table takes", key);
-        if (column < criteria->width && !add_tests(reading, column, value))
+        if (column < criteria->width && !add_tests(self, criteria, column, value))
             return false;
     }
     return true;
@@ -167,11 +141,12 @@ static bool read_filter(const struct reading *reading)
 const struct criteria *criteria_read(struct profile_request *self, const struct column *columns, size_t width,
                                      enum criteria_style style)
 {
-    struct reading reading = { self, TURN_STATE(self->turn, struct criteria), style };
-    if (reading.criteria->columns)
-        return reading.criteria;
-    *reading.criteria = (struct criteria){ columns, width };
-    return read_page(&reading) && read_order(&reading) && read_filter(&reading) ? reading.criteria : NULL;
+    struct criteria *criteria = TURN_STATE(self->turn, struct criteria);
+    if (criteria->columns)
+        return criteria;
+    *criteria = (struct criteria){ columns, width, style };
+    return read_page(self, criteria) && read_order(self, criteria) && read_filter(self, criteria) ? criteria
+                                                                                                  : NULL;
 }
 
 static bool is_shown(const struct criteria *criteria, size_t index)

@@ -3,17 +3,18 @@
 
 #include "handlers/mindinsight/profiler/naming.h"
 
-struct criteria {
-    const struct column *columns;
-    size_t width;
-    struct table_query query;
-    json_t *filter; /* NULL if there is none */
-};
-
 enum criteria_style {
     OF_OPERATORS,
     OF_PIPELINE, /* only three keys may be in the filter */
     OF_CLUSTER,  /* the filter is the caller's to apply, and a page may be of any size */
+};
+
+struct criteria {
+    const struct column *columns;
+    size_t width;
+    enum criteria_style style;
+    struct table_query query;
+    json_t *filter; /* NULL if there is none */
 };
 
 /* NULL if the body is wrong. */

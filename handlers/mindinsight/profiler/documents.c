@@ -45,7 +45,6 @@ bool reply_devices(struct profile_request *self)
     if (!devices)
         return false;
     struct span *mode = TURN_STATE(self->turn, struct span);
-    emit_object(self->out, NULL);
     emit_array(self->out, "device_list");
     TURN_FOR (self->turn, i, devices->list.count, return false) {
         struct span device = devices->list.items[i];
@@ -60,7 +59,6 @@ bool reply_devices(struct profile_request *self)
     }
     emit_array_end(self->out);
     emit_span(self->out, "profiler_mode", *mode);
-    emit_object_end(self->out);
     return true;
 }
 
@@ -68,12 +66,11 @@ bool reply_profile_info(struct profile_request *self)
 {
     const struct names *devices = profile_device_list(&self->profile);
     if (!devices || !devices->list.count)
-        return devices && profile_request_reply(self, "{}");
+        return devices != NULL;
     const struct parsed_file *info = profile_load(&self->profile, &INFO_FILE, devices->list.items[0], NULL);
     if (!info)
         return false;
     const struct json_node *version = json_index_get(info->root, "ms_version");
-    emit_object(self->out, NULL);
     if (json_index_is_string(version) && json_index_word(version).len) {
         emit_bool(self->out, "state",
                   json_index_is(version, MINDINSIGHT_RELEASE) ||
@@ -81,7 +78,6 @@ bool reply_profile_info(struct profile_request *self)
         json_index_emit(self->out, "ms", version);
         emit_string(self->out, "mi", MINDINSIGHT_RELEASE ".0");
     }
-    emit_object_end(self->out);
     return true;
 }
 
@@ -117,13 +113,9 @@ bool reply_timeline_summary(struct profile_request *self)
 {
     const struct parsed_file *file =
         load_by_type(self, &ASCEND_TIMELINE_SUMMARY_FILE, &GPU_TIMELINE_SUMMARY_FILE);
-    emit_object(self->out, NULL);
-    if (!file || !document_emit_members(self->turn, file->root, "max_scope_name_num") ||
-        !document_emit(self->turn, "max_scope_name_num", json_index_get(file->root, "max_scope_name_num"),
-                       "0"))
-        return false;
-    emit_object_end(self->out);
-    return true;
+    return file && document_emit_members(self->turn, file->root, "max_scope_name_num") &&
+           document_emit(self->turn, "max_scope_name_num", json_index_get(file->root, "max_scope_name_num"),
+                         "0");
 }
 
 static bool send_back(struct profile_request *self, const struct file_kind *kind)
@@ -166,13 +158,9 @@ bool reply_memory_summary(struct profile_request *self)
     if (!check_memory_device(self) || !reply_is_heterogeneous(self, &is_mixed))
         return false;
     if (is_mixed)
-        return profile_request_reply(self, HETEROGENEOUS_REPLY);
+        return profile_request_reply(self, HETEROGENEOUS_MEMBER);
     const struct parsed_file *file = profile_request_load(self, &MEMORY_SUMMARY_FILE, &PROFILE_NO_FILE);
-    emit_object(self->out, NULL);
-    if (!file || !document_emit(self->turn, "summary", file->root, "{}"))
-        return false;
-    emit_object_end(self->out);
-    return true;
+    return file && document_emit(self->turn, "summary", file->root, "{}");
 }
 
 bool reply_memory_graphs(struct turn *turn, const char *key, const struct parsed_file *details)
@@ -218,9 +206,5 @@ bool reply_memory_breakdowns(struct profile_request *self)
             *tensors = json_index_at(json_index_get(graph, "breakdowns"), (size_t)node);
     if (!*tensors)
         return profile_request_fail(self, &BAD_VALUE, "%s has no such graph_id and node_id", file->name);
-    emit_object(self->out, NULL);
-    if (!document_emit(self->turn, "breakdowns", *tensors, "[]"))
-        return false;
-    emit_object_end(self->out);
-    return true;
+    return document_emit(self->turn, "breakdowns", *tensors, "[]");
 }

@@ -6,22 +6,6 @@
 #include "handlers/mindinsight/profiler/reply.h"
 #include "streams/profiler/steps.h"
 
-/* Calls `emit_one` with each device in turn as the request's. */
-static bool emit_each_device(struct profile_request *self, profile_reply *emit_one)
-{
-    const struct names *devices = profile_device_list(&self->profile);
-    if (!devices)
-        return false;
-    emit_object(self->out, NULL);
-    TURN_FOR (self->turn, i, devices->list.count, return false) {
-        naming_emit_device(self->out, self->device = devices->list.items[i]);
-        if (!emit_one(self))
-            return false;
-    }
-    emit_object_end(self->out);
-    return true;
-}
-
 /* An object for each row, keyed by the header. */
 static bool emit_records(struct turn *turn, const char *key, const struct parsed_file *file)
 {
@@ -38,18 +22,13 @@ static bool emit_records(struct turn *turn, const char *key, const struct parsed
     return true;
 }
 
-static bool emit_communication(struct profile_request *self)
+bool reply_communication_records(struct profile_request *self)
 {
     const struct parsed_file *file = profile_request_load(self, &HCCL_RECORDS_FILE, &PROFILE_NO_FILE);
     return file && emit_records(self->turn, NULL, file);
 }
 
-bool reply_communication_records(struct profile_request *self)
-{
-    return emit_each_device(self, emit_communication);
-}
-
-static bool emit_steps(struct profile_request *self)
+bool reply_marey_steps(struct profile_request *self)
 {
     static const char *const keys[] = { "step_num", "start_point",        "end_point", "total", "fp_point",
                                         "bp_point", "iteration_interval", "fp_and_bp", "tail" };
@@ -67,12 +46,7 @@ static bool emit_steps(struct profile_request *self)
     return true;
 }
 
-bool reply_marey_steps(struct profile_request *self)
-{
-    return emit_each_device(self, emit_steps);
-}
-
-static bool emit_flops(struct profile_request *self)
+bool reply_marey_flops(struct profile_request *self)
 {
     const struct parsed_file *summary = profile_request_load(self, &FLOPS_SUMMARY_FILE, NULL);
     const struct parsed_file *details =
@@ -83,11 +57,6 @@ static bool emit_flops(struct profile_request *self)
         return false;
     emit_object_end(self->out);
     return true;
-}
-
-bool reply_marey_flops(struct profile_request *self)
-{
-    return emit_each_device(self, emit_flops);
 }
 
 static bool emit_memory(struct profile_request *self)
@@ -111,7 +80,7 @@ static bool require_ascend(struct profile_request *self)
 
 bool reply_marey_memory(struct profile_request *self)
 {
-    return require_ascend(self) && emit_each_device(self, emit_memory);
+    return require_ascend(self) && naming_each_device(self, emit_memory);
 }
 
 static bool emit_maps(struct turn *turn, const struct marey *marey)
@@ -226,9 +195,5 @@ bool reply_marey_timeline(struct profile_request *self)
     struct span step = request_query(self->req, "step");
     const struct marey *marey =
         marey_align(&self->profile, asked->list.count ? asked : &lowest, step.len ? step : SPAN("1"));
-    emit_object(self->out, NULL);
-    if (!marey || !emit_maps(self->turn, marey) || !emit_groups(self->turn, marey))
-        return false;
-    emit_object_end(self->out);
-    return true;
+    return marey && emit_maps(self->turn, marey) && emit_groups(self->turn, marey);
 }

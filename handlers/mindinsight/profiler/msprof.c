@@ -441,10 +441,6 @@ bool reply_msprof_options(struct profile_request *self)
 {
     const struct table_selection *ranks = msprof_ranks(&self->profile), *sorted;
     const struct sheet *models = ranks ? models_of(self, ranks, &(struct sheet){ 0 }) : NULL;
-    emit_object(self->out, NULL);
-    if (!models || !(sorted = sheet_sort(self->turn, models, 1)) ||
-        !emit_numbers(self->turn, "rank_list", ranks) || !emit_numbers(self->turn, "model_list", sorted))
-        return false;
-    emit_object_end(self->out);
-    return true;
+    return models && (sorted = sheet_sort(self->turn, models, 1)) &&
+           emit_numbers(self->turn, "rank_list", ranks) && emit_numbers(self->turn, "model_list", sorted);
 }

@@ -76,13 +76,32 @@ bool naming_open(struct profile_request *self)
     return recordings_open_folder(&self->profile, run, self->subfolder);
 }
 
+bool naming_each_device(struct profile_request *self, profile_reply *emit_one)
+{
+    const struct names *devices = profile_device_list(&self->profile);
+    if (!devices)
+        return false;
+    TURN_FOR (self->turn, i, devices->list.count, return false) {
+        naming_emit_device(self->out, self->device = devices->list.items[i]);
+        if (!emit_one(self))
+            return false;
+    }
+    return true;
+}
+
+static bool write_reply(struct profile_request *self)
+{
+    profile_reply *reply = *(profile_reply *const *)self->req->route->data;
+    return self->req->route->needs & FOR_EACH_DEVICE ? naming_each_device(self, reply) : reply(self);
+}
+
 /* MindInsight's clients see which fault is found first. */
 static bool run(struct profile_request *self)
 {
     const struct route *route = self->req->route;
     return (!(route->needs & NAMED_IN_BODY) || read_body(self)) && read_names(self) &&
            (route->needs & OPENS_LATER || naming_open(self)) && read_body(self) && read_device(self) &&
-           (*(profile_reply *const *)route->data)(self);
+           (route->needs & WRITES_WHOLE ? write_reply(self) : profile_request_object(self, write_reply));
 }
 
 enum outcome naming_serve(struct request *req)
@@ -99,10 +118,8 @@ const struct names *naming_ids(struct profile_request *self, const char *name)
         *rest = request_query(self->req, name);
     TURN_WHILE (self->turn, i, rest->ptr, return NULL) {
         int64_t number;
-        if (!span_to_int(span_trim(span_cut(rest, ',')), &number)) {
-            profile_request_fail(self, &WRONG_TYPE, "'%s' must be integers joined by commas", name);
-            return NULL;
-        }
+        if (!span_to_int(span_trim(span_cut(rest, ',')), &number))
+            return error_null(self->turn->err, &WRONG_TYPE, "'%s' must be integers joined by commas", name);
         struct span id = arena_format(self->turn->arena, "%" PRId64, number);
         if (!sheet_find(seen, id))
             VECTOR_PUSH(&ids->list, cell_span(*sheet_row(seen, id)));

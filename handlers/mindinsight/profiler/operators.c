@@ -106,25 +106,18 @@ static bool emit_step_table(struct profile_request *self, const struct search *s
                       chosen);
 }
 
-static bool emit_table(struct profile_request *self, const char *key, const struct search *search)
+static bool emit_table(struct profile_request *self, const struct search *search)
 {
-    emit_object(self->out, key);
-    if (search->by_step) {
-        if (!emit_step_table(self, search))
-            return false;
-    } else {
-        const struct parsed_file *file = profile_request_load(self, search->kind, NULL);
-        if (!file || !criteria_emit_table(self->turn, search->criteria, &file->sheet))
-            return false;
-    }
-    emit_object_end(self->out);
-    return true;
+    if (search->by_step)
+        return emit_step_table(self, search);
+    const struct parsed_file *file = profile_request_load(self, search->kind, NULL);
+    return file && criteria_emit_table(self->turn, search->criteria, &file->sheet);
 }
 
 bool reply_operator_search(struct profile_request *self)
 {
     struct search search;
-    return read_search(self, &search) && naming_open(self) && emit_table(self, NULL, &search);
+    return read_search(self, &search) && naming_open(self) && emit_table(self, &search);
 }
 
 static bool reply_gpu_shapes(struct profile_request *self)
@@ -137,9 +130,10 @@ static bool reply_gpu_shapes(struct profile_request *self)
         return profile_request_fail(self, &PROFILE_BAD_DEVICE, "'device_id' must be a string");
     if (type && !naming_integer(type, &step))
         return profile_request_fail(self, &WRONG_TYPE, "'type' must be the number of a step");
-    emit_object(self->out, NULL);
-    if (!read_search(self, &search) || !emit_table(self, "dynamic_info", &search))
+    emit_object(self->out, "dynamic_info");
+    if (!read_search(self, &search) || !emit_table(self, &search))
         return false;
+    emit_object_end(self->out);
     bool is_mixed = !self->profile.traces && profile_has(&self->profile, &CPU_TYPES_FILE, self->device);
     emit_object(self->out, "graph_info");
     emit_bool(self->out, "is_heterogeneous", is_mixed);
@@ -148,7 +142,6 @@ static bool reply_gpu_shapes(struct profile_request *self)
         if (!steps || !reply_step_members(self, steps, step))
             return false;
     }
-    emit_object_end(self->out);
     emit_object_end(self->out);
     return true;
 }
@@ -160,7 +153,7 @@ bool reply_dynamic_shape(struct profile_request *self)
     if (!naming_device_type(self, type && !json_is_string(type) ? SPAN("") : field_span(type), &is_gpu))
         return false;
     if (is_gpu)
-        return reply_gpu_shapes(self);
+        return profile_request_object(self, reply_gpu_shapes);
     const struct parsed_file *file = profile_request_load(self, &DYNAMIC_SHAPE_FILE, NULL);
     return file && document_emit(self->turn, NULL, file->root, "{}");
 }

@@ -12,11 +12,7 @@ bool reply_operator_queues(struct profile_request *self)
     const struct criteria *criteria =
         criteria_read(self, PIPELINE_FILE.columns, PIPELINE_FILE.width, OF_PIPELINE);
     const struct parsed_file *file = criteria ? profile_request_load(self, &PIPELINE_FILE, NULL) : NULL;
-    emit_object(self->out, NULL);
-    if (!file || !criteria_emit_table(self->turn, criteria, &file->sheet))
-        return false;
-    emit_object_end(self->out);
-    return true;
+    return file && criteria_emit_table(self->turn, criteria, &file->sheet);
 }
 
 static bool find_operator(struct turn *turn, const struct parsed_file *file, struct cell id,
@@ -56,11 +52,9 @@ bool reply_operator_queue(struct profile_request *self)
         return profile_request_fail(self, &PROFILE_NO_OPERATOR, "the pipeline has no operator %" PRId64, id);
     if (!find_operator(self->turn, file, row[OP_PARENT], &parent))
         return false;
-    emit_object(self->out, NULL);
     emit_columns(self->out, "current_op", row, OP_ID, OP_WORKERS);
     emit_columns(self->out, "parent_op", parent, OP_ID, OP_WORKERS);
     emit_columns(self->out, "queue_info", parent ? row : NULL, OP_SAMPLES, OP_INTERVAL);
-    emit_object_end(self->out);
     return true;
 }
 
@@ -109,8 +103,7 @@ bool reply_queue_sizes(struct profile_request *self)
     if (!load_queue(self, &queue, &is_host))
         return false;
     if (!queue || queue->is_absent)
-        return profile_request_reply(self, "{}");
-    emit_object(out, NULL);
+        return true;
     emit_object(out, "info");
     const struct table_selection *samples =
         is_host ? pipeline_host_lines(self->turn, queue, HOST_SAMPLES)
@@ -124,7 +117,7 @@ bool reply_queue_sizes(struct profile_request *self)
     emit_count(out, "empty_queue", queue, is_host ? HOST_IS_EMPTY : FEED_IS_EMPTY);
     if (is_host)
         emit_count(out, "full_queue", queue, HOST_IS_FULL);
-    buffer_add(out, SPAN("}}}"));
+    buffer_add(out, SPAN("}}"));
     return true;
 }
 
@@ -181,15 +174,11 @@ bool reply_queue_costs(struct profile_request *self)
         return false;
     if (!queue)
         return profile_request_reply(
-            self, "{\"size\":0,\"info\":[],\"summary\":{\"time_summary\":{}},\"advise\":{}}");
+            self, "\"size\":0,\"info\":[],\"summary\":{\"time_summary\":{}},\"advise\":{}");
     if (queue->is_absent)
-        return profile_request_reply(self, "{}");
-    emit_object(self->out, NULL);
+        return true;
     emit_object(self->out, "info");
-    if (!(is_host ? emit_host_costs : emit_device_costs)(self->turn, queue))
-        return false;
-    emit_object_end(self->out);
-    return true;
+    return (is_host ? emit_host_costs : emit_device_costs)(self->turn, queue);
 }
 
 static void emit_stage(struct buffer *out, const char *name, bool is_warned)
@@ -205,9 +194,8 @@ bool reply_stages(struct profile_request *self)
     const struct parsed_file *host = pipeline_host_queue(&self->profile, self->device);
     const struct parsed_file *feed = host ? pipeline_device_queue(&self->profile, self->device) : NULL;
     if (!feed || host->is_absent)
-        return feed && profile_request_reply(self, "{}");
+        return feed != NULL;
     enum pipeline_stage bottleneck = pipeline_bottleneck(host, feed);
-    emit_object(out, NULL);
     emit_stage(out, "data_process", bottleneck == STAGE_PROCESSING);
     emit_stage(out, "device_queue_warning", bottleneck == STAGE_NONE);
     emit_stage(out, feed->is_absent ? "fpbp" : "get_next", false);
@@ -225,7 +213,6 @@ bool reply_stages(struct profile_request *self)
         emit_uint(out, "total_batch", parsed_file_height(feed));
         buffer_add(out, SPAN("}}"));
     }
-    emit_object_end(out);
     return true;
 }
 
@@ -301,7 +288,6 @@ bool reply_cpu_use(struct profile_request *self)
         !(use = cpu_use_load(&self->profile, self->device, first, last)) ||
         !(pipeline = profile_request_load(self, &PIPELINE_INFO_FILE, &PROFILE_NO_FILE)))
         return false;
-    emit_object(out, NULL);
     json_index_emit(out, "sampling_interval", json_index_get(use->root, "sampling_interval"));
     json_index_emit(out, "cpu_processor_num", json_index_get(use->root, "cpu_processor_num"));
     emit_int(out, "step_total_num", use->step_total);
@@ -316,10 +302,7 @@ bool reply_cpu_use(struct profile_request *self)
             emit_format(out, NULL, "%.0f", step.real);
     }
     emit_array_end(out);
-    if (!emit_series(turn, "device_info", use, json_index_get(use->root, "device_info"), NULL) ||
-        !emit_series(turn, "process_info", use, json_index_get(use->root, "process_info"), NULL) ||
-        !emit_operator_loads(turn, use, pipeline))
-        return false;
-    emit_object_end(out);
-    return true;
+    return emit_series(turn, "device_info", use, json_index_get(use->root, "device_info"), NULL) &&
+           emit_series(turn, "process_info", use, json_index_get(use->root, "process_info"), NULL) &&
+           emit_operator_loads(turn, use, pipeline);
 }

@@ -116,7 +116,6 @@ bool reply_proposals(struct profile_request *self)
     bool is_starved =
         sheet_height(slow) && parsed_file_height(steps) &&
         steps_ms(steps, steps_row(steps, 0, self->turn->err), "iteration_interval") > INTERVAL_LIMIT_MS;
-    emit_object(out, NULL);
     if (is_starved) {
         uint64_t empty_percent;
         emit_null(out, "step_trace-proposer_type_label");
@@ -131,10 +130,7 @@ bool reply_proposals(struct profile_request *self)
     }
     emit_null(out, "common-proposer_type_label");
     emit_null(out, "common-profiler_tutorial");
-    if (!emit_report(self, is_starved))
-        return false;
-    emit_object_end(out);
-    return true;
+    return emit_report(self, is_starved);
 }
 
 static void emit_outlier(struct buffer *out, const char *key, const char *who, struct outlier outlier)
@@ -166,7 +162,6 @@ bool reply_cluster_proposals(struct profile_request *self)
     const struct cluster_findings *found = cluster_examine(&self->profile);
     if (!found)
         return false;
-    emit_object(out, NULL);
     emit_outlier(out, "step_interval", "rank_id", found->step_interval);
     emit_outlier(out, "flops_per_second", "rank_id", found->flops_per_second);
     if (found->link_count) {
@@ -195,6 +190,5 @@ bool reply_cluster_proposals(struct profile_request *self)
         emit_outlier(out, "pipeline_parallel_flops", "stage", found->stage_flops);
         emit_object_end(out);
     }
-    emit_object_end(out);
     return true;
 }

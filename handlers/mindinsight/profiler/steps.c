@@ -112,25 +112,18 @@ bool reply_step_graph(struct profile_request *self)
         return false;
     if (profile_has(&self->profile, &DYNAMIC_SHAPE_FILE, self->device) ||
         json_index_is(json_index_get(info->root, "context_mode"), "pynative"))
-        return profile_request_reply(self, "{}");
+        return true;
     if (json_index_is(json_index_get(info->root, "is_heterogeneous"), "true"))
-        return profile_request_reply(self, HETEROGENEOUS_REPLY);
-    emit_object(self->out, NULL);
-    if (!(steps = steps_load(&self->profile, self->device, NULL)) ||
-        (parsed_file_height(steps) && !reply_step_members(self, steps, step)))
-        return false;
-    emit_object_end(self->out);
-    return true;
+        return profile_request_reply(self, HETEROGENEOUS_MEMBER);
+    return (steps = steps_load(&self->profile, self->device, NULL)) &&
+           (!parsed_file_height(steps) || reply_step_members(self, steps, step));
 }
 
 bool reply_step_times(struct profile_request *self)
 {
-    static const char *const phases[] = { "iteration_interval", "fp_and_bp", "fp", "tail" };
-    const char *phase = NULL;
-    for (size_t i = 0; i < COUNT_OF(phases); i++)
-        if (span_is(request_query(self->req, "type"), phases[i]))
-            phase = phases[i];
-    if (!phase)
+    struct span type = request_query(self->req, "type");
+    const char *phase = type.ptr;
+    if (span_choice(type, "iteration_interval|fp_and_bp|fp|tail") < 0)
         return profile_request_fail(self, &PROFILE_BAD_PARAMETER,
                                     "'type' must be iteration_interval, fp_and_bp, fp or tail");
     const struct parsed_file *steps = steps_load(&self->profile, self->device, &PROFILE_NO_FILE);
@@ -139,7 +132,6 @@ bool reply_step_times(struct profile_request *self)
     if (!steps_have(steps, phase))
         return profile_request_fail(self, &PROFILE_BAD_PARAMETER, "%s has no column '%s'", steps->name,
                                     phase);
-    emit_object(self->out, NULL);
     emit_uint(self->out, "size", steps_count(steps));
     emit_object(self->out, "info");
     emit_array(self->out, phase);
@@ -151,6 +143,5 @@ bool reply_step_times(struct profile_request *self)
         emit_summary(self->out, steps);
     else
         emit_raw(self->out, "summary", SPAN("{}"));
-    emit_object_end(self->out);
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include "base/decimal.h"
 #include "handlers/mindinsight/profiler/reply.h"
+#include "streams/graph/builder.h"
 
 static void add_word(struct buffer *text, const struct json_node *node)
 {
@@ -120,15 +121,8 @@ static bool is_operator(const struct json_node *node)
 
 static void emit_name(struct buffer *out, const struct json_node *node)
 {
-    static const char *const summaries[] = { "[:scalar]",        "[:image]", "[:tensor]",
-                                             "[:histogram]",     "[:graph]", "[:optimized_graph]",
-                                             "[:loss_landscape]" };
-    struct span full_name = json_index_word(json_index_get(node, "fullName"));
-    const char *tag = memrchr(full_name.ptr, '[', full_name.len);
-    bool is_renamed = json_index_is(json_index_get(node, "opType"), "Load");
-    for (size_t i = 0; tag && i < COUNT_OF(summaries); i++)
-        is_renamed |= span_equal_nocase((struct span){ tag, (size_t)(full_name.ptr + full_name.len - tag) },
-                                        span_of(summaries[i]));
+    bool is_renamed = json_index_is(json_index_get(node, "opType"), "Load") ||
+                      graph_builder_is_summary(json_index_word(json_index_get(node, "fullName")));
     struct buffer name = { 0 };
     add_word(&name, json_index_get(node, is_renamed ? "scope" : "fullName"));
     if (is_renamed)
@@ -340,9 +334,8 @@ static bool read_layout(struct profile_request *self, struct layout *layout)
                                     " stages, and there are %zu parallel_strategy files",
                                     info->name, size, layout->stages, layout->files->list.count);
     layout->stage_size = size / layout->stages;
-    return json_index_is(layout->mode, "data_parallel") ||
-           json_index_is(layout->mode, "semi_auto_parallel") ||
-           json_index_is(layout->mode, "auto_parallel") ||
+    return span_choice(json_index_word(layout->mode), "data_parallel|semi_auto_parallel|auto_parallel") >=
+               0 ||
            profile_request_fail(self, &STRATEGY_BAD_MODE, "%s: the mode '%.*s' has no strategy to show",
                                 info->name, SPAN_ARGS(json_index_word(layout->mode)));
 }
@@ -373,13 +366,12 @@ bool reply_strategy(struct profile_request *self)
     if (stage < 0 || stage >= layout.stages)
         return profile_request_fail(self, &BAD_VALUE, "'stage_id' must be from 0 to %" PRId64,
                                     layout.stages - 1);
-    emit_object(self->out, NULL);
     emit_string(self->out, "status", "finish");
     emit_object(self->out, "data");
     if (wants_layout ? !emit_layout(self->turn, &layout)
                      : !emit_stage(self, layout.files->list.items + stage * layout.stage_size,
                                    (size_t)layout.stage_size))
         return false;
-    buffer_add(self->out, SPAN("}}"));
+    emit_object_end(self->out);
     return true;
 }
