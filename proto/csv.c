@@ -113,6 +113,7 @@ void csv_close(struct csv *csv)
     input_close(&csv->input);
     VECTOR_FREE(&csv->cells);
     buffer_free(&csv->unquoted);
+    *csv = (struct csv){ 0 };
 }
 
 void csv_add_text(struct buffer *out, struct span text)

@@ -270,10 +270,8 @@ json_t *api_post(struct api *api, json_t *body, struct error *err, const char *f
 {
     char *text = json_dumps(body, JSON_COMPACT);
     json_decref(body);
-    if (!text) { /* json_pack gives NULL for such text */
-        error_describe(err, &BAD_VALUE, "a name in the request is not UTF-8");
-        return NULL;
-    }
+    if (!text) /* json_pack gives NULL for such text */
+        return error_null(err, &BAD_VALUE, "a name in the request is not UTF-8");
     struct buffer target = { 0 };
     FORMAT_TARGET(&target, format);
     bool sent = send_request(api, "POST", &target, text, err);

@@ -34,11 +34,13 @@ static void add_escaped(struct buffer *out, struct span text)
     }
 }
 
-PRINTF_LIKE(3, 0)
-static void add_formatted(struct buffer *out, enum style style, const char *format, va_list arguments)
+void text_styled(struct buffer *out, enum style style, const char *format, ...)
 {
     struct buffer raw = { 0 };
+    va_list arguments;
+    va_start(arguments, format);
     buffer_vformat(&raw, format, arguments);
+    va_end(arguments);
     size_t leading = strspn(format, "\n"), newlines = 0;
     for (size_t end = strlen(format); end > leading && format[end - 1] == '\n'; end--)
         newlines++;
@@ -52,22 +54,6 @@ static void add_formatted(struct buffer *out, enum style style, const char *form
         buffer_add(out, SPAN("\033[0m"));
     buffer_add(out, rest);
     buffer_free(&raw);
-}
-
-void text_add(struct buffer *out, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    add_formatted(out, STYLE_PLAIN, format, arguments);
-    va_end(arguments);
-}
-
-void text_styled(struct buffer *out, enum style style, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    add_formatted(out, style, format, arguments);
-    va_end(arguments);
 }
 
 void text_add_lines(struct buffer *out, int indent, const char *lines)

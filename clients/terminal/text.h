@@ -20,8 +20,8 @@ enum style {
 };
 
 /* Like printf. Control characters come out as \xNN, but for newlines that begin or end the format itself. */
-PRINTF_LIKE(2, 3) void text_add(struct buffer *out, const char *format, ...);
 PRINTF_LIKE(3, 4) void text_styled(struct buffer *out, enum style style, const char *format, ...);
+#define text_add(out, ...) text_styled(out, STYLE_PLAIN, __VA_ARGS__)
 
 /* Text that may have several lines, each indented and ended. */
 void text_add_lines(struct buffer *out, int indent, const char *lines);

@@ -35,8 +35,9 @@ static void end_rank(struct dump_check *check)
     diagnosis_free(check->diagnosis);
     check->diagnosis = NULL;
     if (check->progress.tensors == check->tensors_before_rank)
-        progress_add_missing(&check->progress, 1, "%s has no output tensors or statistics under %s/",
-                             check->rank->folder, check->dump->net_name);
+        progress_add(&check->progress, &check->progress.missing, 1,
+                     "%s has no output tensors or statistics under %s/", check->rank->folder,
+                     check->dump->net_name);
     check->rank++;
     check->stage = begin_rank;
 }
@@ -157,7 +158,8 @@ struct dump_check *dump_check_new(const struct dump *dump)
     VECTOR_FOREACH (rank, &dump->ranks)
         VECTOR_FOREACH (root, &rank->roots)
             check->progress.folders += root->dumped.count;
-    progress_add_faults(&check->progress, dump->unreadable_graphs, "%s", dump->first_graph_fault.message);
+    progress_add(&check->progress, &check->progress.unreadable, dump->unreadable_graphs, "%s",
+                 dump->first_graph_fault.message);
     return check;
 }
 

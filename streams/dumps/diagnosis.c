@@ -198,27 +198,26 @@ static void accuse(struct diagnosis *diagnosis, const char *kind, const struct s
     merge_add(diagnosis->merge, finding, where->order);
 }
 
-static struct span describe_spoiled(struct arena *scratch, const struct digest *digest)
+static struct span describe_spoiled(struct arena *arena, const struct digest *digest)
 {
     const char *what = digest->has_nan ? "NaN" : "infinite";
     uint64_t count = digest->has_nan ? digest->nan : digest->inf;
     if (!count || !digest->count)
-        return arena_format(scratch, "Its statistics are %s.", what);
-    return arena_format(scratch, "%" PRIu64 " of its %" PRIu64 " values %s %s.", count, digest->count,
+        return arena_format(arena, "Its statistics are %s.", what);
+    return arena_format(arena, "%" PRIu64 " of its %" PRIu64 " values %s %s.", count, digest->count,
                         count == 1 ? "is" : "are", what);
 }
 
 static void accuse_of_spoiling(struct diagnosis *diagnosis, const struct sighting *where,
                                const struct digest *digest, const char *place, const char *cause)
 {
-    struct arena scratch = { 0 };
     diagnosis->is_explained = true;
     if (diagnosis->nonfinite_findings++ < MOST_OF_A_KIND)
-        accuse(diagnosis, digest->has_nan ? "nan" : "inf", where,
-               arena_format(&scratch, "%s first appears in %s%.*s", digest->has_nan ? "NaN" : "Inf", place,
-                            SPAN_ARGS(where->name)),
-               arena_format(&scratch, "%s%s", describe_spoiled(&scratch, digest).ptr, cause));
-    arena_release(&scratch);
+        accuse(
+            diagnosis, digest->has_nan ? "nan" : "inf", where,
+            arena_format(&diagnosis->arena, "%s first appears in %s%.*s", digest->has_nan ? "NaN" : "Inf",
+                         place, SPAN_ARGS(where->name)),
+            arena_format(&diagnosis->arena, "%s%s", describe_spoiled(&diagnosis->arena, digest).ptr, cause));
 }
 
 static bool feeds(const struct dumped_node *producer, struct graph_ref consumer)
@@ -295,14 +294,13 @@ static void follow_growth(struct diagnosis *diagnosis, const struct listing *lis
     double magnitude = digest_magnitude(&seen->digest);
     if (track->baseline > 0 && magnitude >= MAX(track->baseline * EXPLOSION_FACTOR, EXPLOSION_FLOOR) &&
         !diagnosis->has_exploded) {
-        struct arena scratch = { 0 };
         struct sighting where = merge_sighting_of(listing, diagnosis->cursor);
         diagnosis->has_exploded = true;
         accuse(diagnosis, "exploding", &where,
-               arena_format(&scratch, "The gradient explodes in %.*s", SPAN_ARGS(where.name)),
-               arena_format(&scratch, "Its size is %.3g, where it was at most %.3g in the first steps.",
-                            magnitude, track->baseline));
-        arena_release(&scratch);
+               arena_format(&diagnosis->arena, "The gradient explodes in %.*s", SPAN_ARGS(where.name)),
+               arena_format(&diagnosis->arena,
+                            "Its size is %.3g, where it was at most %.3g in the first steps.", magnitude,
+                            track->baseline));
     }
     if (magnitude > 0 && track->baseline_steps++ < BASELINE_STEPS)
         track->baseline = MAX(track->baseline, magnitude);
@@ -313,13 +311,12 @@ static void judge(struct diagnosis *diagnosis, const struct listing *listing, co
     const struct dumped_node *node = listing->tensors.items[diagnosis->cursor]->node;
     if (node->has_overflowed && !diagnosis->is_explained &&
         diagnosis->nonfinite_findings++ < MOST_OF_A_KIND) {
-        struct arena scratch = { 0 };
         struct sighting where = merge_sighting_of(listing, diagnosis->cursor);
         diagnosis->is_explained = true;
-        accuse(diagnosis, "inf", &where,
-               arena_format(&scratch, "The device flagged an overflow in %.*s", SPAN_ARGS(where.name)),
-               SPAN("Its values may look finite, since the device saturates them."));
-        arena_release(&scratch);
+        accuse(
+            diagnosis, "inf", &where,
+            arena_format(&diagnosis->arena, "The device flagged an overflow in %.*s", SPAN_ARGS(where.name)),
+            SPAN("Its values may look finite, since the device saturates them."));
     }
     if (seen->is_read && !digest_is_finite(&seen->digest)) {
         judge_spoiled(diagnosis, listing, seen);
@@ -373,7 +370,6 @@ static void name_stalled_weights(struct buffer *out, const struct diagnosis *dia
 
 static void accuse_of_dying(struct diagnosis *diagnosis, const struct track *track)
 {
-    struct arena scratch = { 0 };
     struct buffer detail = { 0 };
     struct sighting where = track->first;
     where.step = track->dead_since;
@@ -382,22 +378,18 @@ static void accuse_of_dying(struct diagnosis *diagnosis, const struct track *tra
                   track->dead_steps, track->dead_steps == 1 ? "" : "s", where.step);
     name_stalled_weights(&detail, diagnosis, where.step);
     accuse(diagnosis, "zero_gradient", &where,
-           arena_format(&scratch, "The gradient dies in %.*s", SPAN_ARGS(where.name)),
-           span_of(buffer_string(&detail)));
-    buffer_free(&detail);
-    arena_release(&scratch);
+           arena_format(&diagnosis->arena, "The gradient dies in %.*s", SPAN_ARGS(where.name)),
+           arena_take(&diagnosis->arena, &detail));
 }
 
 static void accuse_of_standing_still(struct diagnosis *diagnosis, const struct track *track)
 {
-    struct arena scratch = { 0 };
     accuse(diagnosis, "unchanged_weight", &track->first,
-           arena_format(&scratch, "%.*s never changes", SPAN_ARGS(track->first.name)),
+           arena_format(&diagnosis->arena, "%.*s never changes", SPAN_ARGS(track->first.name)),
            arena_format(
-               &scratch,
+               &diagnosis->arena,
                "It is the same in all %zu dumped steps: it is frozen, in no optimizer, or gets no gradient.",
                track->steps_read));
-    arena_release(&scratch);
 }
 
 static size_t count_steps_of_roots(const struct dump_rank *rank, uint64_t roots)
@@ -419,9 +411,9 @@ enum outcome diagnosis_end_rank(struct diagnosis *diagnosis, struct progress *pr
         const struct track *track = diagnosis->tracks.items[diagnosis->cursor++];
         size_t expected = track->may_be_absent ? 0 : count_steps_of_roots(diagnosis->rank, track->roots);
         if (track->steps_listed < expected)
-            progress_add_missing(progress, expected - track->steps_listed,
-                                 "%s: %.*s is missing from %zu of %zu steps", diagnosis->rank->folder,
-                                 SPAN_ARGS(track->first.name), expected - track->steps_listed, expected);
+            progress_add(progress, &progress->missing, expected - track->steps_listed,
+                         "%s: %.*s is missing from %zu of %zu steps", diagnosis->rank->folder,
+                         SPAN_ARGS(track->first.name), expected - track->steps_listed, expected);
         if (track->role == ROLE_WEIGHT && track->steps_read > 1 && !track->changed_at && track->was_finite &&
             diagnosis->unchanged_findings++ < MOST_OF_A_KIND)
             accuse_of_standing_still(diagnosis, track);

@@ -27,12 +27,7 @@ void flow_mark(struct flow *flow, const struct dumped_node *node, unsigned marks
 /* Operators that only choose or copy values, so that a -inf in their output was given to them. */
 static bool makes_masks(struct span type)
 {
-    static const char *const types[] = { "MaskedFill", "Select", "Fill", "FillV2",
-                                         "FillScalar", "Triu",   "Tril" };
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (span_is(type, types[i]))
-            return true;
-    return false;
+    return span_choice(type, "MaskedFill|Select|Fill|FillV2|FillScalar|Triu|Tril") >= 0;
 }
 
 static size_t spread_into(const struct graph *graph, node_id node, struct node_flow *flows)

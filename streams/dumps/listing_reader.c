@@ -154,7 +154,6 @@ static bool next_row(struct listing_reader *reader)
     if (ok && reader->csv.cells.count)
         return true;
     csv_close(&reader->csv);
-    reader->csv = (struct csv){ 0 };
     return false;
 }
 

@@ -42,12 +42,6 @@ static void close_folder(struct dump_loader *loader)
     loader->folder = NULL;
 }
 
-static void close_table(struct dump_loader *loader)
-{
-    csv_close(&loader->table);
-    loader->table = (struct csv){ 0 };
-}
-
 /* NULL at the end, when the folder is closed. */
 static const char *next_entry(struct dump_loader *loader)
 {
@@ -236,7 +230,7 @@ static void find_iterations(struct dump_loader *loader)
 
 static void end_history(struct dump_loader *loader, struct dump_root *root)
 {
-    close_table(loader);
+    csv_close(&loader->table);
     sort(&root->history);
     loader->folder = dump_open_folder(loader->dump, "%s/%s/%" PRId64, loader->rank->folder,
                                       loader->dump->net_name, root->number);
@@ -326,7 +320,7 @@ static void read_recorder_file(struct dump_loader *loader)
     if (!ok)
         log_warning("the rest of recorder.csv in %s/%s is left out: %s", loader->dump->folder,
                     loader->rank->folder, err.message);
-    close_table(loader);
+    csv_close(&loader->table);
     loader->stage = find_graph_file;
 }
 

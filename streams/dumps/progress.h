@@ -13,11 +13,9 @@ struct progress {
     VECTOR(char *) faults; /* the first few, in words */
 };
 
-PRINTF_LIKE(3, 4)
-void progress_add_faults(struct progress *progress, uint64_t count, const char *format, ...);
-
-PRINTF_LIKE(3, 4)
-void progress_add_missing(struct progress *progress, uint64_t count, const char *format, ...);
+/* Adds to `unreadable` or `missing`, with the reason. */
+PRINTF_LIKE(4, 5)
+void progress_add(struct progress *progress, uint64_t *total, uint64_t count, const char *format, ...);
 
 /* `side` tells two dumps apart, and may be empty. */
 void progress_add_listing(struct progress *progress, const char *side, const struct listing *listing);

@@ -1,8 +1,6 @@
 /* Drops the sources that are not the forward computation, and the scopes that add nothing. */
 #include "streams/graph/build.h"
 
-static const char *const PLUMBING[] = { "Load", "TupleGetItem", "MakeTuple", "UpdateState" };
-
 /* A scope's entry in the map: the type of its operators, and these. */
 enum { HOLDS_SEVERAL = 1, MUST_STAY = 2, TYPE_SHIFT = 2 };
 
@@ -21,8 +19,9 @@ static void begin_optimising(struct graph_builder *builder)
 static void drop_plumbing(struct graph_builder *builder, size_t source)
 {
     struct draft *draft = &builder->drafts.items[source];
-    for (size_t i = 0; i < COUNT_OF(PLUMBING) && !draft->dropped; i++)
-        draft->dropped = span_is(type_of(builder, source), PLUMBING[i]);
+    if (!draft->dropped)
+        draft->dropped =
+            span_choice(type_of(builder, source), "Load|TupleGetItem|MakeTuple|UpdateState") >= 0;
 }
 
 static void adopt_input(struct graph_builder *builder, size_t consumer, struct draft_input input)

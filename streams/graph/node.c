@@ -109,15 +109,10 @@ bool node_has_independent_layout(const struct graph *graph, node_id node)
 
 bool node_category_parse(struct span text, enum node_category *category)
 {
-    static const char *const names[CATEGORY_COUNT] = { "tensor", "parameter", "weight", "gradient",
-                                                       "activation" };
-    for (size_t i = 0; i < CATEGORY_COUNT; i++) {
-        if (span_is(text, names[i])) {
-            *category = (enum node_category)i;
-            return true;
-        }
-    }
-    return false;
+    int index = span_choice(text, "tensor|parameter|weight|gradient|activation");
+    if (index >= 0)
+        *category = (enum node_category)index;
+    return index >= 0;
 }
 
 bool node_is_in_category(const struct graph *graph, node_id node, enum node_category category)

@@ -5,15 +5,10 @@
 enum { INPUTS_PER_FETCH = 64 };
 
 /* These hand on what they are given, so they are finite if their inputs are, with or without a value. */
-static const char *const CONDUITS[] = { "Load",    "Depend",    "TupleGetItem", "MakeTuple",
-                                        "Reshape", "Transpose", "ExpandDims",   "Squeeze" };
-
 static bool is_conduit(const struct graph *graph, node_id node)
 {
-    for (size_t i = 0; i < COUNT_OF(CONDUITS); i++)
-        if (span_is(node_type(graph, node), CONDUITS[i]))
-            return true;
-    return false;
+    return span_choice(node_type(graph, node),
+                       "Load|Depend|TupleGetItem|MakeTuple|Reshape|Transpose|ExpandDims|Squeeze") >= 0;
 }
 
 static enum health health_of_slot(struct rank *rank, struct tensor_key key)
