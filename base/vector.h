@@ -61,4 +61,28 @@ static inline void *vector_grown(void *items, size_t *room, size_t wanted, size_
 /* `item` points at each item in turn. */
 #define VECTOR_FOREACH(item, v) \
     for (__auto_type item = (v)->items; item && item < (v)->items + (v)->count; item++)
+
+/* The address of the first item that passes, or NULL. The second gives the item, a pointer. */
+#define VECTOR_FIND(item, v, test)                    \
+    ({                                                \
+        __auto_type item = (v)->items;                \
+        size_t item##_left = (v)->count;              \
+        for (; item##_left && !(test); item##_left--) \
+            item++;                                   \
+        item##_left ? item : NULL;                    \
+    })
+#define VECTOR_FIND_POINTER(item, v, test)                  \
+    ({                                                      \
+        __auto_type item##_at = VECTOR_FIND(item, v, test); \
+        item##_at ? *item##_at : NULL;                      \
+    })
+#define VECTOR_ANY(item, v, test) (VECTOR_FIND(item, v, test) != NULL)
+
+/* Frees a vector of pointers, after giving each of them to `release`. */
+#define VECTOR_RELEASE(v, release)   \
+    do {                             \
+        VECTOR_FOREACH (released, v) \
+            release(*released);      \
+        VECTOR_FREE(v);              \
+    } while (0)
 // NOLINTEND(bugprone-macro-parentheses)

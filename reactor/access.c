@@ -24,10 +24,9 @@ static struct span without_port(struct span authority)
 
 static bool is_listed(const struct access *access, struct span authority)
 {
-    VECTOR_FOREACH (name, &access->hosts)
-        if (span_equal_nocase(*name, authority) || span_equal_nocase(*name, without_port(authority)))
-            return true;
-    return false;
+    return VECTOR_ANY(name, &access->hosts,
+                      span_equal_nocase(*name, authority) ||
+                          span_equal_nocase(*name, without_port(authority)));
 }
 
 /* Any other name may be one that an attacker's DNS points at this machine. */

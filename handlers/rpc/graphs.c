@@ -22,9 +22,7 @@ static void free_upload(void *subject)
     VECTOR_FOREACH (each, &upload->arrived)
         graph_pool_free_upload(each);
     VECTOR_FREE(&upload->arrived);
-    VECTOR_FOREACH (graph, &upload->built)
-        graph_release(*graph);
-    VECTOR_FREE(&upload->built);
+    VECTOR_RELEASE(&upload->built, graph_release);
 }
 
 /* NULL if the job is gone. */

@@ -2,10 +2,9 @@
 
 struct session *admission_find_launch(const struct debugger *debugger, const struct caller *caller)
 {
-    VECTOR_FOREACH (session, &debugger->sessions)
-        if (caller->launch && !(*session)->ending && presence_is_further_rank(*session, caller))
-            return *session;
-    return NULL;
+    return VECTOR_FIND_POINTER(session, &debugger->sessions,
+                               caller->launch && !(*session)->ending &&
+                                   presence_is_further_rank(*session, caller));
 }
 
 bool admission_make_room(struct debugger *debugger, const struct session *session,

@@ -18,27 +18,20 @@ struct debugger *debugger_new(size_t live_bytes, size_t dump_bytes, struct sessi
 
 void debugger_free(struct debugger *debugger)
 {
-    VECTOR_FOREACH (session, &debugger->sessions)
-        ending_of_session(*session);
-    VECTOR_FREE(&debugger->sessions);
+    VECTOR_RELEASE(&debugger->sessions, ending_of_session);
     free(debugger);
 }
 
 struct session *debugger_find(const struct debugger *debugger, int64_t id)
 {
-    VECTOR_FOREACH (session, &debugger->sessions)
-        if ((*session)->id == id)
-            return *session;
-    return NULL;
+    return VECTOR_FIND_POINTER(session, &debugger->sessions, (*session)->id == id);
 }
 
 struct session *debugger_find_named(const struct debugger *debugger, const struct session_traits *traits,
                                     struct span name)
 {
-    VECTOR_FOREACH (session, &debugger->sessions)
-        if ((*session)->traits == traits && span_is(name, (*session)->name))
-            return *session;
-    return NULL;
+    return VECTOR_FIND_POINTER(session, &debugger->sessions,
+                               (*session)->traits == traits && span_is(name, (*session)->name));
 }
 
 size_t debugger_count(const struct debugger *debugger, const struct session_traits *traits)

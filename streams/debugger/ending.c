@@ -8,9 +8,7 @@ static void free_ranks(struct session *session)
     if (session->player)
         session->free_player(session->player);
     session->player = NULL;
-    VECTOR_FOREACH (rank, &session->ranks)
-        rank_free(*rank);
-    VECTOR_FREE(&session->ranks);
+    VECTOR_RELEASE(&session->ranks, rank_free);
     session->emptied_ranks = 0;
     world_clear(&session->world);
     graph_pool_clear(&session->graph_pool);
@@ -80,9 +78,7 @@ void ending_of_session(struct session *session)
     watchlist_clear(session);
     let_go(session);
     session_announce(session, EVENT_CLOSED, SPAN(""));
-    VECTOR_FOREACH (rank, &session->spare_ranks)
-        free(*rank);
-    VECTOR_FREE(&session->spare_ranks);
+    VECTOR_RELEASE(&session->spare_ranks, free);
     buffer_free(&session->run_target);
     free(session->name);
     free(session);

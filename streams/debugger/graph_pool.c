@@ -27,12 +27,10 @@ static void release(struct pooled_graph *pooled)
 
 static void unlist(struct graph_pool *pool, struct pooled_graph *pooled)
 {
-    for (size_t i = 0; i < pool->graphs.count; i++) {
-        if (pool->graphs.items[i] == pooled) {
-            VECTOR_REMOVE(&pool->graphs, i);
-            release(pooled);
-            return;
-        }
+    struct pooled_graph **place = VECTOR_FIND(each, &pool->graphs, *each == pooled);
+    if (place) {
+        VECTOR_REMOVE(&pool->graphs, (size_t)(place - pool->graphs.items));
+        release(pooled);
     }
 }
 
@@ -71,11 +69,9 @@ static bool branch(struct graph_pool *pool, struct graph_upload *upload, struct 
                    struct error *err)
 {
     struct span sent = { upload->graph ? blob_span(upload->graph->bytes).ptr : "", upload->offset };
-    struct pooled_graph *found = NULL;
-    VECTOR_FOREACH (each, &pool->graphs)
-        if (!found && goes_on_with(*each, sent.len, bytes, is_last) &&
-            span_starts_with(blob_span((*each)->bytes), sent))
-            found = *each;
+    struct pooled_graph *found = VECTOR_FIND_POINTER(each, &pool->graphs,
+                                                     goes_on_with(*each, sent.len, bytes, is_last) &&
+                                                         span_starts_with(blob_span((*each)->bytes), sent));
     struct pooled_graph *next = found ? found : add_graph(pool);
     next->references++;
     bool ok = found || extend(next, sent, err);
@@ -141,8 +137,6 @@ void graph_pool_free_upload(struct graph_upload *upload)
 
 void graph_pool_clear(struct graph_pool *pool)
 {
-    VECTOR_FOREACH (pooled, &pool->graphs)
-        release(*pooled);
-    VECTOR_FREE(&pool->graphs);
+    VECTOR_RELEASE(&pool->graphs, release);
     pool->ranks = 0;
 }

@@ -9,10 +9,7 @@ struct node_hits {
 
 static struct graph_hits *find_graph(const struct hits *hits, const struct graph *graph)
 {
-    VECTOR_FOREACH (each, &hits->graphs)
-        if (each->graph == graph)
-            return each;
-    return NULL;
+    return VECTOR_FIND(each, &hits->graphs, each->graph == graph);
 }
 
 static struct graph_hits *add_graph(struct hits *hits, struct graph *graph)
@@ -37,10 +34,8 @@ static bool is_repeat(const struct hits *hits, const struct hit *hit)
 
 static void hold_spec(struct hits *hits, struct watch_spec *spec)
 {
-    VECTOR_FOREACH (held, &hits->specs)
-        if (*held == spec)
-            return;
-    VECTOR_PUSH(&hits->specs, spec_pin(spec));
+    if (!VECTOR_ANY(held, &hits->specs, *held == spec))
+        VECTOR_PUSH(&hits->specs, spec_pin(spec));
 }
 
 bool hits_add(struct hits *hits, struct hit hit)
@@ -73,9 +68,7 @@ bool hits_add(struct hits *hits, struct hit hit)
 
 void hits_clear(struct hits *hits)
 {
-    VECTOR_FOREACH (spec, &hits->specs)
-        spec_release(*spec);
-    VECTOR_FREE(&hits->specs);
+    VECTOR_RELEASE(&hits->specs, spec_release);
     VECTOR_FOREACH (each, &hits->graphs) {
         graph_release(each->graph);
         free(each->nodes);

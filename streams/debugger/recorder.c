@@ -95,9 +95,7 @@ void recorder_add_values(struct recorder *recorder, int64_t step, struct span va
 
 void recorder_clear(struct recorder *recorder)
 {
-    VECTOR_FOREACH (record, &recorder->records)
-        free(*record);
-    VECTOR_FREE(&recorder->records);
+    VECTOR_RELEASE(&recorder->records, free);
     VECTOR_FREE(&recorder->series);
     arena_release(&recorder->names);
     recorder->used = 0;

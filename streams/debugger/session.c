@@ -39,18 +39,12 @@ struct rank *session_find_rank(const struct session *session, int64_t id)
 {
     if (id >= 0 && (uint64_t)id < session->ranks.count && session->ranks.items[id]->id == id)
         return session->ranks.items[id];
-    VECTOR_FOREACH (rank, &session->ranks)
-        if ((*rank)->id == id)
-            return *rank;
-    return NULL;
+    return VECTOR_FIND_POINTER(rank, &session->ranks, (*rank)->id == id);
 }
 
 bool session_has_free_rank(const struct session *session)
 {
-    VECTOR_FOREACH (rank, &session->ranks)
-        if ((*rank)->phase == RANK_FREE)
-            return true;
-    return false;
+    return VECTOR_ANY(rank, &session->ranks, (*rank)->phase == RANK_FREE);
 }
 
 void session_touch(struct session *session)

@@ -216,10 +216,7 @@ static bool is_busy(const struct session *session, const struct rank *rank)
 /* A rank that the others must wait for, or NULL. */
 static const struct rank *find_busy_rank(const struct session *session)
 {
-    VECTOR_FOREACH (rank, &session->ranks)
-        if (is_busy(session, *rank))
-            return *rank;
-    return NULL;
+    return VECTOR_FIND_POINTER(rank, &session->ranks, is_busy(session, *rank));
 }
 
 static void begin_run(struct session *session, const struct command *command)
@@ -316,18 +313,14 @@ static bool is_overtaken(const struct session *session, const struct rank *rank)
 {
     if (session->job.furthest_free_step < rank->step)
         return false;
-    VECTOR_FOREACH (other, &session->ranks)
-        if ((*other)->phase == RANK_FREE && (*other)->step >= MAX(rank->step, 1))
-            return true;
-    return false;
+    return VECTOR_ANY(other, &session->ranks,
+                      (*other)->phase == RANK_FREE && (*other)->step >= MAX(rank->step, 1));
 }
 
 static bool is_level_with_pinned(const struct session *session, const struct rank *rank)
 {
-    VECTOR_FOREACH (other, &session->ranks)
-        if ((*other)->is_pinned && (*other)->phase == RANK_STOPPED && (*other)->step <= rank->step)
-            return true;
-    return false;
+    return VECTOR_ANY(other, &session->ranks,
+                      (*other)->is_pinned && (*other)->phase == RANK_STOPPED && (*other)->step <= rank->step);
 }
 
 /* A rank that joins late must run the step that the others are already in, since they may need it to. */

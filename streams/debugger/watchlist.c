@@ -21,18 +21,12 @@ bool watchlist_is_available(const struct session *session, const struct catalogu
 
 struct watchpoint *watchlist_find(const struct session *session, int64_t id)
 {
-    VECTOR_FOREACH (watchpoint, &session->watchpoints)
-        if ((*watchpoint)->spec->id == id)
-            return *watchpoint;
-    return NULL;
+    return VECTOR_FIND_POINTER(watchpoint, &session->watchpoints, (*watchpoint)->spec->id == id);
 }
 
 bool watchlist_has_enabled(const struct session *session)
 {
-    VECTOR_FOREACH (watchpoint, &session->watchpoints)
-        if (!(*watchpoint)->is_off)
-            return true;
-    return false;
+    return VECTOR_ANY(watchpoint, &session->watchpoints, !(*watchpoint)->is_off);
 }
 
 struct watchpoint *watchlist_add(struct session *session, struct watch_spec spec, struct error *err)
@@ -88,10 +82,7 @@ void watchlist_enable_recheck(struct session *session)
 
 static bool covers_nothing(const struct watchpoint *watchpoint)
 {
-    VECTOR_FOREACH (cover, &watchpoint->covers)
-        if (leaf_set_count(cover->leaves))
-            return false;
-    return true;
+    return !VECTOR_ANY(cover, &watchpoint->covers, leaf_set_count(cover->leaves));
 }
 
 bool watchlist_recommend(struct session *session, bool is_accepted, struct error *err)
@@ -152,9 +143,7 @@ static struct command *set_command(const struct watchpoint *watchpoint, const st
 
 static void forget_changes(struct session *session)
 {
-    VECTOR_FOREACH (spec, &session->deleted_watchpoints)
-        spec_release(*spec);
-    VECTOR_FREE(&session->deleted_watchpoints);
+    VECTOR_RELEASE(&session->deleted_watchpoints, spec_release);
     VECTOR_FREE(&session->changed_watchpoints);
 }
 
@@ -223,8 +212,6 @@ void watchlist_hand_over(struct session *from, struct session *to)
 void watchlist_clear(struct session *session)
 {
     forget_changes(session);
-    VECTOR_FOREACH (watchpoint, &session->watchpoints)
-        watchpoint_free(*watchpoint);
-    VECTOR_FREE(&session->watchpoints);
+    VECTOR_RELEASE(&session->watchpoints, watchpoint_free);
     session->last_watchpoint_id = 0;
 }

@@ -205,10 +205,7 @@ void watchpoint_cover(struct watchpoint *watchpoint, int64_t rank, struct graph 
 struct watch_cover *watchpoint_find_cover(const struct watchpoint *watchpoint, int64_t rank,
                                           const struct graph *graph)
 {
-    VECTOR_FOREACH (cover, &watchpoint->covers)
-        if (cover->rank == rank && cover->leaves->graph == graph)
-            return cover;
-    return NULL;
+    return VECTOR_FIND(cover, &watchpoint->covers, cover->rank == rank && cover->leaves->graph == graph);
 }
 
 void watchpoint_edit(struct watchpoint *watchpoint, struct watch_edit edit)

@@ -235,18 +235,12 @@ const char *dump_version(const struct dump *dump)
 
 struct dump_rank *dump_find_rank(const struct dump *dump, int64_t id)
 {
-    VECTOR_FOREACH (rank, &dump->ranks)
-        if (rank->id == id)
-            return rank;
-    return NULL;
+    return VECTOR_FIND(rank, &dump->ranks, rank->id == id);
 }
 
 struct dump_root *dump_find_root(const struct dump_rank *rank, int64_t number)
 {
-    VECTOR_FOREACH (root, &rank->roots)
-        if (root->number == number)
-            return root;
-    return NULL;
+    return VECTOR_FIND(root, &rank->roots, root->number == number);
 }
 
 int64_t dump_root_of(const struct graph *graph)

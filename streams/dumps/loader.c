@@ -254,10 +254,7 @@ static void read_history(struct dump_loader *loader)
 
 static bool has_graph_of(const struct dump_rank *rank, const struct dump_root *root)
 {
-    VECTOR_FOREACH (graph, &rank->graphs.graphs)
-        if (dump_root_of(*graph) == root->number)
-            return true;
-    return false;
+    return VECTOR_ANY(graph, &rank->graphs.graphs, dump_root_of(*graph) == root->number);
 }
 
 /* Data sinking leaves one folder after the last run, which does not count. */
@@ -361,8 +358,6 @@ void dump_loader_free(struct dump_loader *loader)
     close_graph_file(loader);
     csv_close(&loader->table);
     graph_builder_free(loader->builder);
-    VECTOR_FOREACH (graph, &loader->built)
-        graph_release(*graph);
-    VECTOR_FREE(&loader->built);
+    VECTOR_RELEASE(&loader->built, graph_release);
     free(loader);
 }

@@ -181,9 +181,7 @@ static void free_player(void *subject)
         task_cancel(&played->task);
         watch_check_free(&played->watch);
         viewer_free(&played->viewer);
-        VECTOR_FOREACH (set, &played->sets)
-            command_release(*set);
-        VECTOR_FREE(&played->sets);
+        VECTOR_RELEASE(&played->sets, command_release);
     }
     free(player->ranks);
     task_cancel(&player->loading);

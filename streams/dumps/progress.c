@@ -34,7 +34,5 @@ void progress_add_unreadable(struct progress *progress, const char *side, const 
 
 void progress_free(struct progress *progress)
 {
-    VECTOR_FOREACH (fault, &progress->faults)
-        free(*fault);
-    VECTOR_FREE(&progress->faults);
+    VECTOR_RELEASE(&progress->faults, free);
 }

@@ -25,10 +25,7 @@ static bool applies(const struct command *set, const struct dumped_node *node)
 
 static bool any_kind(const struct watch_check *watch, bool (*test)(enum condition_kind))
 {
-    VECTOR_FOREACH (set, &watch->applied)
-        if (test((*set)->spec->entry->kind))
-            return true;
-    return false;
+    return VECTOR_ANY(set, &watch->applied, test((*set)->spec->entry->kind));
 }
 
 static bool needs_values(enum condition_kind kind)

@@ -94,10 +94,7 @@ static struct explained_sample *make_sample(struct explanation *explanation, int
 
 const struct occlusion *explanation_occlusion(const struct explained_sample *sample, size_t label)
 {
-    VECTOR_FOREACH (occlusion, &sample->occlusions)
-        if (occlusion->label == label && occlusion->layer_count)
-            return occlusion;
-    return NULL;
+    return VECTOR_FIND(occlusion, &sample->occlusions, occlusion->label == label && occlusion->layer_count);
 }
 
 struct floats {

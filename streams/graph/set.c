@@ -27,10 +27,7 @@ static int compare_arrivals(const void *a, const void *b)
 
 static struct graph **place_of(const struct graph_set *set, struct span name)
 {
-    VECTOR_FOREACH (held, &set->graphs)
-        if (span_equal(graph_name(*held), name))
-            return held;
-    return NULL;
+    return VECTOR_FIND(held, &set->graphs, span_equal(graph_name(*held), name));
 }
 
 void graph_set_add(struct graph_set *set, struct graph **batch, size_t count)
@@ -51,9 +48,7 @@ void graph_set_add(struct graph_set *set, struct graph **batch, size_t count)
 
 void graph_set_clear(struct graph_set *set)
 {
-    VECTOR_FOREACH (held, &set->graphs)
-        graph_release(*held);
-    VECTOR_FREE(&set->graphs);
+    VECTOR_RELEASE(&set->graphs, graph_release);
 }
 
 struct graph *graph_set_find(const struct graph_set *set, struct span graph_name)
@@ -81,10 +76,7 @@ bool graph_set_find_own_name(const struct graph_set *set, struct span name, stru
 {
     if (graph_set_find_full_name(set, name, found))
         return true;
-    VECTOR_FOREACH (held, &set->graphs)
-        if (refer(found, *held, graph_find_parameter(*held, name)))
-            return true;
-    return false;
+    return VECTOR_ANY(held, &set->graphs, refer(found, *held, graph_find_parameter(*held, name)));
 }
 
 static void close_view(void *subject)

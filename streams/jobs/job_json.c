@@ -127,10 +127,8 @@ static void emit_hosts(struct buffer *out, const struct job *job)
 
 static void emit_saved_step(struct buffer *out, const struct job *job)
 {
-    const struct job_process *saver = NULL;
-    VECTOR_FOREACH (process, &job->processes)
-        if (!saver && field_int_of(process->status, "saved_step"))
-            saver = process;
+    const struct job_process *saver =
+        VECTOR_FIND(process, &job->processes, field_int_of(process->status, "saved_step"));
     if (!saver) {
         emit_null(out, "saved_step");
         return;

@@ -4,10 +4,7 @@
 
 bool job_profile_has_traces(const struct job *job)
 {
-    VECTOR_FOREACH (process, &job->processes)
-        if (json_is_true(json_object_get(process->status, "has_traces")))
-            return true;
-    return false;
+    return VECTOR_ANY(process, &job->processes, json_is_true(json_object_get(process->status, "has_traces")));
 }
 
 static const json_t *told_by(const struct job_process *process)

@@ -165,10 +165,7 @@ void world_judge_soon(struct world *world)
 
 void world_instruct(struct rank_progress *rank, const char *name, struct blob *json)
 {
-    struct instruction *place = NULL;
-    VECTOR_FOREACH (each, &rank->instructions)
-        if (strcmp(each->name, name) == 0)
-            place = each;
+    struct instruction *place = VECTOR_FIND(each, &rank->instructions, strcmp(each->name, name) == 0);
     place = place ? place : VECTOR_ADD(&rank->instructions);
     blob_release(place->json);
     *place = (struct instruction){ name, blob_pin(json) };

@@ -253,10 +253,8 @@ const struct recordings *recordings_open(struct profile *profile, struct span ru
         return open_bare_folder(self, self->last_folder) ? &self->found : NULL;
     const struct cell *unread = sheet_find(self->found.unread, asked);
     if (unread)
-        error_set(profile->turn.err, &PROFILE_BAD_JSON, "%s", unread[UNREAD_REASON].text);
-    else
-        error_set(profile->turn.err, &BAD_VALUE, "the run has no recording '%.*s'", SPAN_ARGS(asked));
-    return NULL;
+        return error_null(profile->turn.err, &PROFILE_BAD_JSON, "%s", unread[UNREAD_REASON].text);
+    return error_null(profile->turn.err, &BAD_VALUE, "the run has no recording '%.*s'", SPAN_ARGS(asked));
 }
 
 bool recordings_open_folder(struct profile *profile, struct span run, struct span subfolder)

@@ -162,10 +162,7 @@ static bool begin(struct reading *reading, struct parsed_file *parsed)
 /* A spreadsheet saves an empty row as its commas. */
 static bool is_empty(const struct csv *csv)
 {
-    VECTOR_FOREACH (cell, &csv->cells)
-        if (cell->len)
-            return false;
-    return true;
+    return !VECTOR_ANY(cell, &csv->cells, cell->len);
 }
 
 bool parsed_file_read_rows(struct parsed_file *parsed)

@@ -29,9 +29,7 @@ struct folder *folder_new(struct folder *parent, const char *name)
 
 void folder_set_logs(struct folder *folder, file_names *names)
 {
-    VECTOR_FOREACH (name, &folder->logs)
-        free(*name);
-    VECTOR_FREE(&folder->logs);
+    VECTOR_RELEASE(&folder->logs, free);
     folder->logs = *names;
     *names = (file_names){ 0 };
     folder->kinds = 0;
@@ -61,10 +59,8 @@ bool folder_lists(const struct folder *folder, struct span name)
 
 bool folder_is_dump(const struct folder *folder)
 {
-    VECTOR_FOREACH (child, &folder->children)
-        if ((*child)->has_dump_metadata && detect_rank_name(span_of((*child)->name), NULL))
-            return true;
-    return false;
+    return VECTOR_ANY(child, &folder->children,
+                      (*child)->has_dump_metadata && detect_rank_name(span_of((*child)->name), NULL));
 }
 
 static int compare_newest_first(const void *a, const void *b)

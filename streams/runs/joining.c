@@ -74,10 +74,9 @@ bool joining_find_halves(const struct folder *folder, struct run *halves[RUN_HAL
 
 static bool is_trainer_output(const struct folder *folder)
 {
-    VECTOR_FOREACH (child, &folder->children)
-        if ((*child)->part == PART_CHECKPOINT && holds(*child, LOG_TRAINER))
-            return true;
-    return holds(folder, LOG_TRAINER);
+    return VECTOR_ANY(child, &folder->children,
+                      (*child)->part == PART_CHECKPOINT && holds(*child, LOG_TRAINER)) ||
+           holds(folder, LOG_TRAINER);
 }
 
 /* NULL for a folder that stands alone. */

@@ -12,10 +12,7 @@ static bool is_covered(const char *const *paths, size_t count, size_t index)
 
 static bool is_shared_ending(const root_list *roots, const struct root *own, const char *ending)
 {
-    VECTOR_FOREACH (other, roots)
-        if (other != own && span_ends_with(span_of(other->path), span_of(ending)))
-            return true;
-    return false;
+    return VECTOR_ANY(other, roots, other != own && span_ends_with(span_of(other->path), span_of(ending)));
 }
 
 /* As many of its last components as tell it from the others, such as "./a-logs" beside "./b-logs". */

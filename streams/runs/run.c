@@ -22,9 +22,7 @@ struct run *run_new(const char *id, const char *path)
 static void forget_samples(struct run *run)
 {
     for (struct tag_index *index = run->tags; index < run->tags + TAG_KINDS; index++) {
-        VECTOR_FOREACH (tag, &index->list)
-            tag_clear(*tag);
-        VECTOR_FREE(&index->list);
+        VECTOR_RELEASE(&index->list, tag_clear);
         VECTOR_FREE(&index->sorted[false]);
         VECTOR_FREE(&index->sorted[true]);
         map_free(&index->by_name);
@@ -50,9 +48,7 @@ static void forget_explanation(struct run *run)
 
 void run_extras_free(struct run_extras *extras)
 {
-    VECTOR_FOREACH (dump, &extras->dumps)
-        free(*dump);
-    VECTOR_FREE(&extras->dumps);
+    VECTOR_RELEASE(&extras->dumps, free);
     free(extras->profile);
 }
 
@@ -214,10 +210,8 @@ void run_skip(struct run *run, const char *format, ...)
 
 bool run_has_summaries(const struct run *run)
 {
-    VECTOR_FOREACH (file, &run->files)
-        if (holds_samples(*file) || (*file)->kind == LOG_MODEL)
-            return true;
-    return run_shows_halves(run);
+    return VECTOR_ANY(file, &run->files, holds_samples(*file) || (*file)->kind == LOG_MODEL) ||
+           run_shows_halves(run);
 }
 
 struct log_file *run_explain_file(const struct run *run)

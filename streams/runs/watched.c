@@ -23,18 +23,12 @@ void watched_name_run(char id[static WATCHED_ID_SIZE], const char *job, size_t a
 
 static struct watched_job *find_job(struct watched *watched, struct span id)
 {
-    VECTOR_FOREACH (job, &watched->jobs)
-        if (span_is(id, job->id))
-            return job;
-    return NULL;
+    return VECTOR_FIND(job, &watched->jobs, span_is(id, job->id));
 }
 
 static bool is_included(const struct watched_job *job, struct span run_id)
 {
-    VECTOR_FOREACH (included, &job->included)
-        if (span_is(run_id, *included))
-            return true;
-    return false;
+    return VECTOR_ANY(included, &job->included, span_is(run_id, *included));
 }
 
 static void drop_job(struct watched *watched, struct watched_job *job)
@@ -97,10 +91,8 @@ void watched_include_newest(struct watched *watched, bool is_afresh)
 
 static bool has_witnessed(const struct finding *finding, size_t attempt, int64_t rank)
 {
-    VECTOR_FOREACH (witness, &finding->witnesses)
-        if ((size_t)witness->attempt == attempt && (rank < 0 || witness->rank == rank))
-            return true;
-    return false;
+    return VECTOR_ANY(witness, &finding->witnesses,
+                      (size_t)witness->attempt == attempt && (rank < 0 || witness->rank == rank));
 }
 
 /* Another rank's curves are shown only if a fault began there. */
@@ -240,10 +232,7 @@ static struct watched_job *next_stale(struct watched *watched)
 {
     if (watched->walk.entries)
         return find_job(watched, span_of(watched->job.id));
-    VECTOR_FOREACH (job, &watched->jobs)
-        if (job->is_stale)
-            return job;
-    return NULL;
+    return VECTOR_FIND(job, &watched->jobs, job->is_stale);
 }
 
 static void take_turn(struct task *task)

@@ -38,9 +38,7 @@ bool view_choose_device(struct profile *profile, struct span asked, struct span 
     if (!ids)
         return false;
     *device = asked.len ? asked : ids->list.count ? ids->list.items[0] : SPAN("0");
-    bool is_known = !asked.len;
-    VECTOR_FOREACH (id, &ids->list)
-        is_known |= span_equal(*id, asked);
+    bool is_known = !asked.len || VECTOR_ANY(id, &ids->list, span_equal(*id, asked));
     return is_known || error_set(profile->turn.err, &BAD_VALUE, "the profile has no device '%s'", asked.ptr);
 }
 
