@@ -135,6 +135,7 @@ def steps(server, job, session, figures, count=5000):
 def graph(server, job, session, figures, count):
     proto = graphs.graph(transformer(count))
     job.hello()
+    peers.touch_memory()
     with cpu(server, figures, "CPU s"):
         job.send_graph(proto)
         screen = stop(job, session, 1)
@@ -169,6 +170,7 @@ def tensor(server, job, session, figures, dtype, compares=False):
         return value if value.get("statistics") else None
 
     assert not shown() and job.waiting.result().HasField("view_cmd")
+    peers.touch_memory()
     with cpu(server, figures, "CPU s"):
         job.call("SendTensors", *chunks)
         job.waiting = job.wait()

@@ -91,8 +91,8 @@ def fetch(port, path, body=None):
         return json.load(reply)
 
 
-def search_times(port):
-    """The first request, the median of later ones, and a page. Each asks for another page."""
+def search_times(server):
+    """The CPU of the first request and of a later one, in ms, and the pages. Each asks for another."""
     pages = []
 
     def search():
@@ -102,9 +102,15 @@ def search_times(port):
             "sort_condition": {"name": "avg_execution_time", "type": "descending"},
             "group_condition": {"limit": 20, "offset": len(pages)},
         }
-        pages.append(fetch(port, "profile/ops/search?train_id=./wide&profile=profiler", query))
+        pages.append(fetch(server.port, "profile/ops/search?train_id=./wide&profile=profiler", query))
 
-    return median_ms(search, 1), median_ms(search, 5), pages
+    def cpu_ms():
+        before = peers.cpu_seconds(peers.tree_of(server))
+        search()
+        return 1000 * (peers.cpu_seconds(peers.tree_of(server)) - before)
+
+    peers.touch_memory()
+    return cpu_ms(), statistics.median(cpu_ms() for _ in range(5)), pages
 
 
 def measure_search(logdir):
@@ -112,11 +118,11 @@ def measure_search(logdir):
     times = {f"{kinds[n % 4]}-op{n}": n * 7919 % 100_003 / 1000 for n in range(ROWS)}
     write_operators(logdir / "wide/profiler", 0, times)
     with Server(logdir, logdir.parent / "state") as server:
-        first, later, pages = search_times(server.port)
-    print(f"ops/search on {ROWS:,} rows: the first {first:.0f} ms, later ones {later:.1f} ms")
+        first, later, pages = search_times(server)
+    print(f"CPU of ops/search on {ROWS:,} rows: the first {first:.0f} ms, later ones {later:.1f} ms")
     if peers.MINDINSIGHT_PYTHON:
         with peers.MindInsight(logdir, logdir.parent / "peer") as peer:
-            their_first, their_later, their_pages = search_times(peer.port)
+            their_first, their_later, their_pages = search_times(peer)
         assert pages == their_pages
         print(f"  MindInsight {their_first:.0f} and {their_later:.0f} ms")
         print(f"  so {their_first / first:.0f}× and {their_later / later:.0f}× faster")

@@ -1,6 +1,7 @@
 """MindInsight as a server to compare with, and what a server has cost."""
 
 import contextlib
+import mmap
 import os
 import socket
 import subprocess
@@ -45,6 +46,16 @@ class MindInsight(Server):
         for process in tree_of(self):
             process.kill()
         self.process.wait()
+
+
+def touch_memory(size=1 << 30):
+    """Leaves the kernel with free pages, small and huge, that have just been used.
+
+    A virtual machine may hand free memory back to its host, and a first touch then costs ten times as much.
+    """
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE, 0, size // 4 * 3)
+        memory[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
 
 
 def tree_of(server):
