@@ -14,7 +14,9 @@ TAGS, INPUTS, LARGEST_REPLY = 50_000, 100_000, 256 << 20
 
 
 def many_tags(server):
-    names = [f"gradients/encoder.layers.{n % 500}/norm{n}" for n in np.random.default_rng(0).permutation(TAGS)]
+    names = [
+        f"gradients/encoder.layers.{n % 500}/norm{n}" for n in np.random.default_rng(0).permutation(TAGS)
+    ]
     log = TensorBoardLog(server.logdir.parent / "wide").hparams(rate=0.1)
     for step in 1, 2:
         log.append(b"".join(log.scalar_record(name, step, step) for name in names))

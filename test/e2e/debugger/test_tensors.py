@@ -6,6 +6,7 @@ import grpc
 import numpy as np
 import pytest
 
+from harness import graphs
 from harness.graphs import MATMUL, RELU, WEIGHT
 from harness.server import until
 from harness.wire import DTYPES, FAILED, OK, Session, message, tensor_chunks
@@ -147,3 +148,19 @@ def test_bfloat16_is_downloaded_as_float32_and_only_once(server, job, session):
     assert 'filename="ReLU.ReLU-op2.0.0.' in reply.headers["Content-Disposition"]
     np.testing.assert_array_equal(np.load(io.BytesIO(reply.body)), values, strict=True)
     assert server.request("GET", session.path + "tensor-files/download", name=f"{RELU}:0").code == "5054B284"
+
+
+def test_a_node_with_more_edges_than_a_turn_writes(connect, session):
+    inputs, name, user = list(graphs.chain(5000)), "Default/AddN-op5000", "Default/Neg-op5001"
+    job = connect().attach(graphs.graph(dict.fromkeys(inputs, ()) | {name: inputs, user: [name]}))
+    job.step = 1
+    waiting = job.wait()
+    session.reach("waiting", step=1)
+    rows = session.post("tensor-history", name=name, graph_name="kernel_graph_0")["tensor_history"]
+    assert [row["name"] for row in rows] == [f"{each}:0" for each in [name, *inputs]]
+    assert [each.node_name for each in waiting.result().view_cmd.tensors] == [name, *inputs]
+    nodes = session.get("tensor-graphs", tensor_name=f"{name}:0", graph_name="kernel_graph_0")["graph"][
+        "nodes"
+    ]
+    assert [node["name"] for node in nodes] == [*inputs, user, name]
+    assert (list(nodes[-1]["input"]), list(nodes[-1]["output"])) == (inputs, [user])

@@ -42,6 +42,15 @@ def test_damaged_notes_are_never_overwritten(start_server, logdir):
     assert loaded_runs(server)["./a"]["tag"] == 3
 
 
+def test_of_too_many_scalars_those_with_short_names_are_metrics(start_server, logdir):
+    tags = [f"gradients/{number:04}" for number in range(5000)] + ["val_loss"]
+    log = TensorBoardLog(logdir / "a").hparams(lr=0.5)
+    log.append(b"".join(log.scalar_record(tag, 1, 0.5) for tag in tags))
+    server = start_server()
+    loaded_runs(server)
+    assert list(server.post(LINEAGES)["object"][0]["model_lineage"]["metric"]) == [*tags[:4999], "val_loss"]
+
+
 def test_both_formats_share_one_table(start_server, logdir):
     LineageLog(logdir / "ms").train(learning_rate=0.01).evaluation(accuracy=0.75).pipeline(op_type="Batch")
     TensorBoardLog(logdir / "tb").hparams(lr=0.5, model="wide").scalars("accuracy", {1: 0.25, 2: 0.875})

@@ -38,6 +38,10 @@ def test_more_tags_than_a_turn_writes(start_server, logdir):
     scalars = loaded_runs(server)["./"]["scalars"]
     assert [(tag, last["value"]) for tag, last in scalars.items()] == sorted(values.items())
     assert server.request("GET", RUNS).body.count(b'"edition"') == len(values)
+    log.scalars("layer1-late", {1: 0})
+    loaded_runs(server, lambda runs: list(runs["./"]["scalars"]) == sorted([*values, "layer1-late"]))
+    listed = server.get(DASHBOARD + "plugins", train_id="./")["plugins"]["scalar"]
+    assert listed == sorted(f"{tag}/scalar" for tag in [*values, "layer1-late"])
 
 
 def test_no_id_leaves_the_base_folder(start_server, logdir, tmp_path):

@@ -28,6 +28,28 @@ TEST(a_map_agrees_with_a_plain_array)
     map_free(&map);
 }
 
+static bool is_below(void *number, void *limit)
+{
+    return *(int *)number < *(int *)limit;
+}
+
+TEST(a_map_still_finds_what_it_retains)
+{
+    int numbers[500];
+    struct map map = { 0 };
+    for (int i = 0; i < 500; i++) {
+        numbers[i] = i;
+        map_insert(&map, (struct span){ (const char *)&numbers[i], sizeof i }, NULL)->pointer = &numbers[i];
+    }
+    for (int limit = 500; limit >= 0; limit -= 250) {
+        map_retain(&map, is_below, &limit);
+        assert_int_equal(map.count, limit);
+        for (int i = 0; i < 500; i++)
+            assert_ptr_equal(map_get(&map, (struct span){ (const char *)&i, sizeof i }),
+                             i < limit ? &numbers[i] : NULL);
+    }
+}
+
 TEST(a_heap_gives_the_least_first)
 {
     struct heap heap = { 0 };
