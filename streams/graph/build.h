@@ -127,6 +127,9 @@ bool build_check_sizes(struct graph_builder *builder, const struct graph_leaf *l
 /* Refuses a name that MindInsight's page would take for markup. That page never gets an imported graph. */
 void build_check_name(struct graph_builder *builder, struct span name);
 
+/* As index_open, for an index that is filled all over. */
+void build_open_index(struct index *index, size_t expected);
+
 /* `count` zeros, which cost nothing until they are touched. */
 void build_zeros(id_vector *ids, size_t count);
 

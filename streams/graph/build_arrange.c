@@ -80,7 +80,7 @@ static node_id scope_named(struct graph_builder *builder, struct span name)
 static void begin_arranging(struct graph_builder *builder)
 {
     struct graph *graph = builder->graph;
-    index_open(&graph->by_name, MAX(2 * builder->drafts.count, graph->proto.len / 256));
+    build_open_index(&graph->by_name, MAX(2 * builder->drafts.count, graph->proto.len / 256));
     index_open(&builder->copies, builder->inputs.count / 2);
     index_open(&builder->by_group, builder->drafts.count);
     index_add(&graph->by_name, add_node(builder, NODE_NAME_SCOPE, SPAN(""), NO_NODE), map_hash(SPAN("")));

@@ -57,7 +57,7 @@ static void begin_tree(struct graph_builder *builder)
     build_zeros(&graph->leaves, node_at(builder, GRAPH_TOP)->leaves.count);
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
         graph->categories[i] = xcalloc(table_bit_words(graph), sizeof(uint64_t));
-    index_open(&graph->by_full_name, graph->leaves.count);
+    build_open_index(&graph->by_full_name, graph->leaves.count);
     builder->placed = 0;
 }
 

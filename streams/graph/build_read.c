@@ -72,7 +72,7 @@ static void begin_reading(struct graph_builder *builder)
     VECTOR_RESERVE(&builder->drafts, count);
     VECTOR_RESERVE(&graph->sources, count);
     graph->sources.count = count;
-    index_open(&builder->by_id, count);
+    build_open_index(&builder->by_id, 2 * count);
     index_open(&builder->by_op_type, count / 8);
     index_open(&builder->by_output_type, count / 8);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)

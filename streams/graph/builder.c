@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "streams/graph/build.h"
 
 enum { STEP_EFFORT = 400000 };
@@ -169,6 +172,16 @@ struct span build_name(struct graph_builder *builder, struct span scope, struct 
     build_spend(builder, length);
     builder->effort -= (ptrdiff_t)length;
     return (struct span){ name, length };
+}
+
+/* In small pages, each look at a large one would miss the TLB. */
+void build_open_index(struct index *index, size_t expected)
+{
+    index_open(index, expected);
+    size_t size = (index->mask + (size_t)1) * sizeof *index->heads;
+    size_t lead = (uintptr_t)index->heads % (size_t)getpagesize();
+    if (size >= 4 * MIB)
+        madvise((char *)index->heads - lead, lead + size, MADV_HUGEPAGE);
 }
 
 void build_zeros(id_vector *ids, size_t count)
