@@ -88,6 +88,7 @@ def test_another_users_server_gets_nothing_unless_it_is_named(monkeypatch, capsy
         listener.listen()
         monkeypatch.setenv("STEPSCOPE_ADDRESS", f"127.0.0.1:{listener.getsockname()[1]}")
         monkeypatch.setenv("STEPSCOPE_OWN_SERVER", str(int(not is_named)))
+        monkeypatch.setenv("STEPSCOPE_SUPERVISED", "1")  # or it would start a server of its own
         with stepscope.Job("net", token="secret-" * 4) as job:
             job.step(1.0)
         with listener.accept()[0] as connection:

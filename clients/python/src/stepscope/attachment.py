@@ -91,10 +91,11 @@ def attach(
 
     An argument that is left out comes from the environment, as STEPSCOPE_ON_HIT for `on_hit`, or else from
     the settings file. In a process that is attached already, as under `stepscope run`, it changes nothing.
+    If no server is named, and none of yours is at the default address, the first step starts a private one.
     """
     settings = Settings.resolve(name, address, token, on_hit, fail_on, wait)
     saving = _resolve_dump(dump, dump_steps)
-    return Attachment.current or Attachment(settings.with_saved_watchpoints(), saving, is_late=True)
+    return Attachment.current or Attachment(settings.ask_server(), saving, is_late=True)
 
 
 def attach_for_run() -> None:

@@ -135,7 +135,7 @@ class Job:
     ) -> None:
         if not 0 <= rank < world_size:
             raise ValueError(f"rank {rank} is outside a world of {world_size}")
-        settings = Settings.resolve(name, address, token, on_hit, fail_on, wait).with_saved_watchpoints()
+        settings = Settings.resolve(name, address, token, on_hit, fail_on, wait).ask_server()
         self._guard = Guard(self._give_up, lambda _: self._monitor.close())
         self._monitor = Monitor(settings, self._guard)
         self._place = (rank, world_size)

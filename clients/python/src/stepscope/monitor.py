@@ -8,8 +8,10 @@ import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
 
-from . import detectors
+from . import detectors, private_server
 from .debugger.conditions import Hit, describe_hit
 from .debugger.session import Halt, Session, Step, ToldToExit
 from .finding_log import FindingLog
@@ -23,13 +25,18 @@ from .settings import Settings, is_at_terminal, is_in_notebook
 from .status import Status
 from .stderr import say, warn
 from .transport import mailbox
-from .transport.sender import Sender
+from .transport.sender import Sender, Server
 
 FOUND_STATUS = 3
 
 
 class Terminated(SystemExit):
     """Raised in the training loop when the job is to end, for a hit or because a person said so."""
+
+
+@cache
+def _tell_page_once(url: str) -> None:
+    warn(f"this job's page is {url}")
 
 
 class Monitor:
@@ -50,6 +57,7 @@ class Monitor:
         self._has_stopped = False
         self._beginning, self._publishing = threading.Lock(), threading.RLock()
         self._fault_file, self._timed_step = FaultFile(""), 0
+        self._token_file: Path | None = None  # of a private server
 
     def begin(self, rank: int, world_size: int) -> None:
         """Only a rank or a process that trains does, so launchers and data loaders never connect."""
@@ -62,9 +70,21 @@ class Monitor:
             agreed = launch.agree_on(settings.name, settings.history, agree) if world_size > 1 else None
             if agreed is not None:
                 sender.launch, sender.name = agreed.number, agreed.name
+            if settings.needs_server:
+                self._use_private_server(f"{sender.name} {sender.launch}" if world_size > 1 else "")
             self._fault_file = FaultFile(settings.mailbox)
             self.status.begin(agreed)
             sender.start(self._guard, self._attend)
+
+    def _use_private_server(self, group: str) -> None:
+        try:
+            server = private_server.for_job(self.settings.history, self.settings.server.token, group)
+        except private_server.StartError as error:
+            return warn(f"cannot start a private server: {error}.")
+        self.sender.server = Server(server.address, server.token, must_be_own=not server.token)
+        if self.sender.rank == 0 and is_at_terminal():
+            _tell_page_once(server.url)
+        self._token_file = server.token_file
 
     def record(
         self, step: int, series: Mapping[str, float], norms: Mapping[str, float], **more: float
@@ -225,9 +245,11 @@ class Monitor:
             last = next((each for each in reversed(self.log.findings) if each in self._told), None)
             is_hit = last is not None and self.log.was_seen_at(last, number)
             why = f"for {last.level}[{last.kind}]" if last and is_hit else "as was asked"
-            page = f"http://{self.settings.server.address.rpartition(':')[0]}{self.sender.page}"
+            page = f"http://{self.sender.server.address.rpartition(':')[0]}{self.sender.page}"
             warn(f"paused at step {number}, {why}. To go on, press Continue at {page}")
             say("or give that address to `stepscope debug`.")
+            if self._token_file:
+                say(f"Its token is in {self._token_file}.")
 
     # Endings
 

@@ -7,15 +7,13 @@ import http.client
 import io
 import json
 import os
-import secrets
-import shutil
-import subprocess
-import tempfile
 import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode, urlsplit
+
+from . import private_server
 
 if TYPE_CHECKING:
     import pandas as pd  # type: ignore[import-untyped]
@@ -36,33 +34,20 @@ _PACE_SECONDS = 0.05
 @contextlib.contextmanager
 def _serving(folder: Path) -> Iterator[Callable[..., bytes]]:
     """Yields a function that gets a route's reply from a private server."""
-    program, token = shutil.which("stepscope"), secrets.token_hex()
-    if program is None:
-        raise FileNotFoundError("read_runs needs the `stepscope` command, which is not on the PATH")
-    with tempfile.TemporaryDirectory() as workspace:
-        Path(workspace, "token").touch(0o600)
-        Path(workspace, "token").write_text(token)
-        command = [program, "serve", "--logdir", str(folder), "--workspace", workspace, "--port", "0"]
-        command += ["--token-file", f"{workspace}/token", "--enable-debugger", "false", "--exit-with-stdin"]
-        command += ["--log-level", "warning"]
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("STEPSCOPE_")}
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-        ) as server:
-            banner = server.stdout.readline().decode().split() if server.stdout else []
-            if banner[:1] != ["Serving"]:
-                raise RuntimeError(f"`stepscope serve` could not read {folder}")
-            with contextlib.closing(http.client.HTTPConnection(urlsplit(banner[1]).netloc)) as connection:
+    with (
+        private_server.for_logs(folder) as server,
+        contextlib.closing(http.client.HTTPConnection(urlsplit(server.url).netloc)) as connection,
+    ):
+        headers = {"Authorization": f"Bearer {server.token}"} if server.token else {}
 
-                def get(route: str, **query: object) -> bytes:
-                    target = f"/api/v1/{route}?{urlencode(query, doseq=True)}"
-                    connection.request("GET", target, headers={"Authorization": f"Bearer {token}"})
-                    reply = connection.getresponse()
-                    if reply.status != http.HTTPStatus.OK:
-                        raise RuntimeError(f"stepscope could not read {folder}: {reply.read().decode()}")
-                    return reply.read()
+        def get(route: str, **query: object) -> bytes:
+            connection.request("GET", f"/api/v1/{route}?{urlencode(query, doseq=True)}", headers=headers)
+            reply = connection.getresponse()
+            if reply.status != http.HTTPStatus.OK:
+                raise RuntimeError(f"stepscope could not read {folder}: {reply.read().decode()}")
+            return reply.read()
 
-                yield get
+        yield get
 
 
 def _await_runs(get: Callable[..., bytes]) -> Any:
@@ -77,7 +62,7 @@ def _parse(text: bytes, tags: Collection[str]) -> pd.DataFrame:
     """Python's float keeps every digit, which pandas' own parser does not."""
     import pandas as pd
 
-    points = pd.read_csv(io.BytesIO(text), converters={**_COLUMNS, "superseded": int})
+    points = pd.read_csv(io.BytesIO(text), converters={**_COLUMNS, "superseded": int}, na_filter=False)
     unguarded = {f"'{tag}": tag for tag in tags if f"'{tag}" not in tags}  # the quote is for spreadsheets
     return points.replace({"tag": unguarded}).astype(_COLUMNS)
 

@@ -68,6 +68,7 @@ class Settings:
     has_watchpoints: bool  # an earlier job of this name left some, so ask before the first step
     mailbox: str  # the folder of `stepscope run`, if that started us on this machine
     history: Place
+    needs_server: bool = False  # none was named, and none of our user's is at the default address
 
     @classmethod
     def resolve(
@@ -89,11 +90,13 @@ class Settings:
         wait = wait or _is_set("WAIT")
         return cls(name, server, policy, wait, _is_set("HAS_WATCHPOINTS"), folder, _resolve_history())
 
-    def with_saved_watchpoints(self) -> Settings:
-        """Asks the server now, so that no step has to. `stepscope run` has asked already."""
-        if self.wait or _is_set("SUPERVISED"):
+    def ask_server(self) -> Settings:
+        """Whether it is there, and has saved watchpoints, so that no step has to ask. `run` has asked."""
+        if _is_set("SUPERVISED"):
             return self
-        return dataclasses.replace(self, has_watchpoints=has_watchpoints(self.server, self.name))
+        answer = has_watchpoints(self.server, self.name)
+        needs_server = answer is None and self.server.must_be_own
+        return dataclasses.replace(self, has_watchpoints=bool(answer), needs_server=needs_server)
 
 
 def is_in_notebook() -> bool:

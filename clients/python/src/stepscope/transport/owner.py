@@ -27,3 +27,12 @@ def is_own_user(connection: socket.socket) -> bool:
     if owner is None:  # it is yet to be accepted, so the listener is asked
         owner = _find_owner(connection.family, there, (there[0], 0))
     return owner == os.geteuid()
+
+
+def can_be_known() -> bool:
+    """Some sandboxes have no sock_diag."""
+    try:
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            return _find_owner(listener.family, listener.getsockname(), ("127.0.0.1", 0)) == os.geteuid()
+    except OSError:
+        return False

@@ -52,9 +52,9 @@ class Server:
         return [("stepscope-job", quote(name, safe="")), *token]
 
 
-def has_watchpoints(server: Server, name: str) -> bool:
-    """Whether an earlier job of this name left some. A server that is slow to say has none."""
-    answers = []
+def has_watchpoints(server: Server, name: str) -> bool | None:
+    """Whether an earlier job of this name left some. None if no server says so at once."""
+    answers: list[bool] = []
 
     def ask() -> None:
         with (
@@ -63,10 +63,10 @@ def has_watchpoints(server: Server, name: str) -> bool:
         ):
             path = "/stepscope.Job/AskForWatchpoints"
             reply, _ = channel.call(path, server.headers(name), [b""], BRIEF_PATIENCE_SECONDS)
-            answers.append(Decoded("Reply", reply)["is_stop_wanted"])
+            answers.append(bool(Decoded("Reply", reply)["is_stop_wanted"]))
 
     start_thread(Guard(), ask).wait(BRIEF_PATIENCE_SECONDS)
-    return any(answers)
+    return answers[0] if answers else None
 
 
 def metadata(rank: int, step: int, node: str = "", done: bool = False) -> bytes:
@@ -102,7 +102,7 @@ class Sender:
         self.absent_ranks = 0  # from this server
         self._departure: Departure | None = None
         self._turns, self._report_seconds, self._greeted_at = 0, 0.0, 0.0
-        self._server, self._waits = server, waits
+        self.server, self._waits = server, waits
         self._channel: Channel | None = None
         self._headers: Headers = ()
         self._lock = threading.RLock()  # of the channel
@@ -249,7 +249,7 @@ class Sender:
     def _complain(self, error: BaseException) -> None:
         if isinstance(error, ServerError) and not self.has_left and not self._has_complained:
             self._has_complained = True
-            server = f"the server at {self._server.address}"
+            server = f"the server at {self.server.address}"
             if isinstance(error, Refusal):
                 trouble = f"{server} refused the job: {error}"
             else:
@@ -326,7 +326,7 @@ class Sender:
         return itertools.chain([self.session or self.name], namesakes)
 
     def _say_hello(self) -> None:
-        self._channel = self._server.connect(PATIENCE_SECONDS)
+        self._channel = self.server.connect(PATIENCE_SECONDS)
         self._has_tried.set()
         identity = {"rank": self.rank, "world-size": self.world_size, "process": self.process}
         identity.update({"launch": self.launch} if self.launch else {})
@@ -335,7 +335,7 @@ class Sender:
         start = [] if waits else [("stepscope-start", "run")]
         with self.connection(PATIENCE_SECONDS):
             for name in self._names():
-                self._headers = [*self._server.headers(name), *own]
+                self._headers = [*self.server.headers(name), *own]
                 reply = self.call("SendMetadata", [metadata(self.rank, self.passed_step)], headers=start)
                 if reply["status"] != PENDING:
                     break
