@@ -15,6 +15,7 @@ noinst_LIBRARIES = libstepscope.a
 libstepscope_a_SOURCES =
 nodist_libstepscope_a_SOURCES =
 
+EXTRA_PROGRAMS =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES)
 EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md docs
@@ -26,6 +27,7 @@ include streams/local.mk
 include handlers/local.mk
 include server/local.mk
 include clients/terminal/local.mk
+include clients/python/local.mk
 include clients/web/local.mk
 include packaging/local.mk
 include test/local.mk

@@ -6,7 +6,7 @@ check_PROGRAMS = test/unit/run
 TESTS = test/unit/run
 endif
 
-EXTRA_PROGRAMS = test/conformance/conditions test/bench/kernels test/fuzz/run
+EXTRA_PROGRAMS += test/conformance/conditions test/bench/kernels test/fuzz/run
 
 test_unit_run_LDADD = $(LDADD) $(CMOCKA_LIBS)
 test_unit_run_SOURCES = test/unit/run.c test/fuzz/driver/replay_test.c $(fuzz_targets)

@@ -19,6 +19,8 @@ libstepscope_a_SOURCES += \
 	clients/terminal/run/crashes.c clients/terminal/run/crashes.h \
 	clients/terminal/run/environment.c clients/terminal/run/environment.h \
 	clients/terminal/run/follow.c clients/terminal/run/follow.h \
+	clients/terminal/run/isolation.c clients/terminal/run/isolation.h \
+	clients/terminal/run/library.c clients/terminal/run/library.h \
 	clients/terminal/run/mailbox.c clients/terminal/run/mailbox.h \
 	clients/terminal/run/keeper.c clients/terminal/run/keeper.h \
 	clients/terminal/run/notifier.c clients/terminal/run/notifier.h \

@@ -4,6 +4,19 @@
 
 struct libedit libedit;
 
+#ifdef LIBEDIT_IS_LINKED
+
+bool libedit_load(struct error *err)
+{
+    (void)err;
+#define TAKE(name) libedit.name = name;
+    LIBEDIT_FUNCTIONS(TAKE)
+#undef TAKE
+    return true;
+}
+
+#else
+
 bool libedit_load(struct error *err)
 {
     void *library = dlopen("libedit.so.2", RTLD_NOW); /* Debian's name for it */
@@ -15,3 +28,5 @@ bool libedit_load(struct error *err)
 #undef FIND
     return ok || error_set(err, &NO_SUCH_PATH, "the prompt needs libedit, though -c does not: %s", dlerror());
 }
+
+#endif

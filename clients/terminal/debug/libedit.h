@@ -1,5 +1,5 @@
 /* libedit, loaded when a prompt needs it. Linked in, it and the three libraries below it would be a
- * seventh of an idle server's memory. */
+ * seventh of an idle server's memory. The wheel, which can count on no system package, does link it in. */
 #pragma once
 
 #include <histedit.h>

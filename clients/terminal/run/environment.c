@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "clients/terminal/member.h"
+#include "clients/terminal/run/library.h"
 
 enum { NAME_BYTES = 255 };
 
@@ -58,16 +59,30 @@ static void set_and_free(const char *name, char *value)
     free(value);
 }
 
-static bool install_hook(struct service *service, struct error *err)
+/* The hook has a folder to itself, since whatever is there could be imported by the job. */
+static bool install_hook(const char *scratch, struct error *err)
 {
-    const char *folder = service_scratch(service, err), *inherited = getenv("PYTHONPATH");
-    if (!folder)
-        return false;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/sitecustomize.py", folder);
+    const char *inherited = getenv("PYTHONPATH");
+    char *folder = xformat("%s/hook", scratch), *path = xformat("%s/sitecustomize.py", folder);
+    bool ok =
+        file_make_folders(folder, 0700, err) &&
+        file_replace_at_once(path, (struct span){ (const char *)SITECUSTOMIZE, sizeof SITECUSTOMIZE }, err);
     set_and_free("PYTHONPATH",
                  inherited && *inherited ? xformat("%s:%s", folder, inherited) : xstrdup(folder));
-    return file_replace(path, (struct span){ (const char *)SITECUSTOMIZE, sizeof SITECUSTOMIZE }, err);
+    free(path);
+    free(folder);
+    return ok;
+}
+
+static bool bring_library(struct service *service, struct error *err)
+{
+    const char *scratch = service_scratch(service, err);
+    char *library = scratch ? library_unpack(scratch, err) : NULL;
+    if (!library)
+        return false;
+    set_and_free("STEPSCOPE_LIBRARY", library);
+    set_and_free("STEPSCOPE_PROGRAM", realpath("/proc/self/exe", NULL));
+    return install_hook(scratch, err);
 }
 
 /* Absolute, since the job may change its folder. */
@@ -103,5 +118,5 @@ bool environment_prepare(const struct job_settings *settings, struct service *se
     set("STEPSCOPE_ON_HIT", settings->on_hit);
     set("STEPSCOPE_WAIT", settings->wait ? "1" : NULL);
     set("STEPSCOPE_DUMP_STEPS", settings->dump_steps);
-    return set_dump_folder(settings->dump, err) && install_hook(service, err);
+    return set_dump_folder(settings->dump, err) && bring_library(service, err);
 }

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "clients/terminal/run/environment.h"
 #include "clients/terminal/run/follow.h"
+#include "clients/terminal/run/isolation.h"
 #include "clients/terminal/run/job_name.h"
 #include "clients/terminal/summary.h"
 #include "clients/terminal/tools.h"
@@ -112,6 +113,7 @@ static bool prepare(struct run *run, struct error *err)
     if (!service_for_job(&run->service, settings->server, settings->token_file, err) ||
         !service_scratch(&run->service, err) || !mailbox_open(&run->mailbox, run->service.scratch, err))
         return false;
+    isolation_warn(&run->command);
     ask_server(run);
     struct keeper *keeper = &run->keeper;
     keeper_begin(keeper, &run->service, !settings->workspace && !getenv("STEPSCOPE_WORKSPACE"));

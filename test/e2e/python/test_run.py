@@ -120,15 +120,6 @@ def test_an_option_is_not_taken_for_the_value_of_the_one_before(tmp_path):
     assert (done.status, "--report needs a value" in done.err, os.listdir(tmp_path)) == (2, True, [])
 
 
-def test_it_says_if_the_library_is_missing_and_runs_the_users_own_hook(tmp_path):
-    (tmp_path / "torch.py").write_text("")
-    (tmp_path / "sitecustomize.py").write_text("print('mine')")
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
-    done = run(tmp_path, [], sys.executable, "-c", "import torch", env=environment)
-    assert (done.status, done.out) == (0, "mine\n")
-    assert "the Python library is not installed" in done.err
-
-
 def test_a_pytorch_that_is_too_old_is_told_what_is_needed(tmp_path):
     (tmp_path / "torch.py").write_text("__version__ = '2.5.1+cu121'")
     done = run(tmp_path, [], sys.executable, "-c", "import torch; print('trained')")

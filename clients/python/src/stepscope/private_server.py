@@ -26,6 +26,7 @@ from .transport import owner
 
 # The shell leaves the server behind, so it is no child of the job's, which may wait for all of those.
 _LAUNCH = 'exec 3<&0; { "$@" <&3; exec <&- 3<&-; command -p rm -rf -- "$0"; } &'
+_PASSED_ON = ("STEPSCOPE_ALLOW_HOST", "STEPSCOPE_HISTORY_SIZE")  # of the options in the environment
 _OWN_GROUP = secrets.token_hex()  # which forked children inherit
 
 _lifelines: dict[Path, int] = {}
@@ -65,7 +66,7 @@ def _start(program: str, folder: Path, token: str, *options: str) -> None:
     environment = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("STEPSCOPE_") or name == "STEPSCOPE_ALLOW_HOST"
+        if not name.startswith("STEPSCOPE_") or name in _PASSED_ON
     }
     os.mkfifo(folder / "lifeline", 0o600)
     with open(os.open(folder / "lifeline", os.O_RDONLY | os.O_NONBLOCK), "rb") as far_end:
@@ -134,8 +135,7 @@ def for_job(history: Place, token: str = "", group: str = "") -> PrivateServer:
             for leftover in ("lifeline", "banner", "token", "history"):  # of a server that was killed
                 (folder / leftover).unlink(missing_ok=True)
             (folder / "history").symlink_to(history.root)
-            options = ["--logdir", str(folder), "--reload-interval", "0"]
-            _start(command, folder, token, *options, "--history-size", f"{history.size}B")
+            _start(command, folder, token, "--logdir", str(folder), "--reload-interval", "0")
             return _describe(folder)
     except OSError as error:
         raise StartError(str(error)) from error

@@ -17,6 +17,8 @@ import h2.connection
 import h2.events
 import h2.exceptions
 import h2.settings
+import hpack.hpack
+import hpack.table
 
 from . import owner
 
@@ -35,8 +37,8 @@ def _mute(logger: logging.Logger) -> None:
     vars(logger)["isEnabledFor"] = lambda level: not getattr(_coding, "is_ours", False) and is_enabled(level)
 
 
-_mute(logging.getLogger("hpack.hpack"))
-_mute(logging.getLogger("hpack.table"))
+_mute(hpack.hpack.log)
+_mute(hpack.table.log)
 
 
 class ServerError(Exception):
