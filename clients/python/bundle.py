@@ -52,7 +52,9 @@ def _quote(content: bytes) -> str:
 
 
 def as_c(contents: dict[str, bytes]) -> str:
-    rows = "".join(f"{{ {_quote(name.encode())}, {{ {_quote(it)}, {len(it)} }} }},\n" for name, it in contents.items())
+    rows = "".join(
+        f"{{ {_quote(name.encode())}, {{ {_quote(it)}, {len(it)} }} }},\n" for name, it in contents.items()
+    )
     return (
         '#include "clients/terminal/run/library.h"\n'
         f'const char LIBRARY_DIGEST[] = "{hashlib.sha256(rows.encode()).hexdigest()[:16]}";\n'

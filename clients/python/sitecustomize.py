@@ -40,7 +40,7 @@ def _keep_bytecode(spec):
 
 
 class _SpareNumPy:
-    """The last to be asked. PyTorch installs no NumPy, but one is beside the command, if pip put that there."""
+    """The last to be asked. PyTorch installs no NumPy, but pip puts one beside the command."""
 
     @staticmethod
     def find_spec(name, path=None, target=None):

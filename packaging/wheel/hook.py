@@ -83,7 +83,14 @@ def _make_command(build: Path, is_self_contained: bool) -> Path:
         variables.append(f"WHEEL_LIBS={' '.join(f'-l:lib{name}.a' for name in ARCHIVES)} -ldl -pthread")
     else:
         print("The command will need this system's shared libraries wherever it runs.", file=sys.stderr)
-    _call(build, "make", "--silent", f"--jobs={min(len(os.sched_getaffinity(0)), 8)}", "wheel-command", *variables)
+    _call(
+        build,
+        "make",
+        "--silent",
+        f"--jobs={min(len(os.sched_getaffinity(0)), 8)}",
+        "wheel-command",
+        *variables,
+    )
     return build / "packaging/wheel/stepscope"
 
 
@@ -108,7 +115,11 @@ class Hook(BuildHookInterface[Any]):
         notices.update({name: _find_packages_notice(name) for name in bundle["PACKAGES"]})
         notices["README"] = source / "packaging/wheel/notices.txt"
 
-        build_data.update(pure_python=False, tag=f"py3-none-{os.environ.get('WHEEL_POLICY', 'linux')}_{machine}")
+        build_data.update(
+            pure_python=False, tag=f"py3-none-{os.environ.get('WHEEL_POLICY', 'linux')}_{machine}"
+        )
         build_data["force_include"][str(scratch / "stepscope")] = "stepscope"
         build_data["shared_scripts"][str(command)] = "stepscope"
-        build_data["extra_metadata"].update({str(path): f"notices/{name}.txt" for name, path in notices.items()})
+        build_data["extra_metadata"].update(
+            {str(path): f"notices/{name}.txt" for name, path in notices.items()}
+        )

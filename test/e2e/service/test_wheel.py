@@ -18,7 +18,18 @@ pytestmark = pytest.mark.client
 
 MACHINE = platform.machine()
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "stepscope")
-LIBRARIES = ("event_core", "nghttp2", "protobuf-c", "jansson", "jpeg", "png16", "pcre2", "yaml", "edit", "bsd")
+LIBRARIES = (
+    "event_core",
+    "nghttp2",
+    "protobuf-c",
+    "jansson",
+    "jpeg",
+    "png16",
+    "pcre2",
+    "yaml",
+    "edit",
+    "bsd",
+)
 FETCH = "import sys, urllib.request; print(urllib.request.urlopen(sys.argv[1]).read().decode())"
 ALONE = """
 import pathlib, urllib.request, stepscope
@@ -30,9 +41,9 @@ with stepscope.Job() as job:
 
 
 def sandbox(home):
-    """It has a network of its own, so the default ports are nobody's. Python itself needs zlib, so that stays."""
-    command = ["bwrap", "--unshare-user", "--uid", "1000", "--unshare-net", "--die-with-parent"]
-    command += ["--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/tmp", "--bind", home, home, "--clearenv"]
+    """It has a network of its own, with the default ports free. Python itself needs zlib, so that stays."""
+    command = ["bwrap", "--unshare-user", "--uid", "1000", "--unshare-net", "--die-with-parent", "--clearenv"]
+    command += ["--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/tmp", "--bind", home, home]
     for folder in ("/usr", "/etc", "/bin", "/lib", "/lib64", sys.base_prefix, sys.prefix):
         command += ["--ro-bind-try", folder, folder]
     for name in LIBRARIES:
@@ -50,17 +61,37 @@ def test_it_runs_the_readmes_example_and_serves_the_page(tmp_path):
     (wheel,) = tmp_path.glob(f"stepscope-*-py3-none-manylinux_2_28_{MACHINE}.whl")
     with zipfile.ZipFile(wheel) as archive:
         notices = {Path(name).stem: archive.read(name) for name in archive.namelist() if "/notices/" in name}
-    for name in (*(f"lib{name}" for name in (*LIBRARIES, "z", "tinfo")), "h2", "hpack", "hyperframe", "tomli"):
+    for name in (
+        *(f"lib{name}" for name in (*LIBRARIES, "z", "tinfo")),
+        "h2",
+        "hpack",
+        "hyperframe",
+        "tomli",
+    ):
         assert any(stem.startswith(name) and b"Copyright" in text for stem, text in notices.items()), name
 
     def shell(script, *arguments):
-        command = [*sandbox(tmp_path), "--unshare-pid", "--proc", "/proc", "sh", "-ec", script, "sh", *arguments]
+        command = [
+            *sandbox(tmp_path),
+            "--unshare-pid",
+            "--proc",
+            "/proc",
+            "sh",
+            "-ec",
+            script,
+            "sh",
+            *arguments,
+        ]
         return subprocess.run(command, cwd=tmp_path, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     shell('python -m venv --without-pip tool; pip --python tool/bin/python install --no-deps "$1"', wheel)
-    (tmp_path / "tool/bin/python").rename(tmp_path / "tool/bin/its-python")  # as under pipx, it is not the job's
+    (tmp_path / "tool/bin/python").rename(
+        tmp_path / "tool/bin/its-python"
+    )  # as under pipx, it is not the job's
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    command, *shown = re.search(r"^\$ (stepscope run.*?)\n```", (ROOT / "README.md").read_text(), re.M | re.S)[1].split("\n")
+    command, *shown = re.search(
+        r"^\$ (stepscope run.*?)\n```", (ROOT / "README.md").read_text(), re.M | re.S
+    )[1].split("\n")
     with Terminal([*sandbox(tmp_path), *command.split()], tmp_path) as terminal:
         said = terminal.expect(PROMPT)
         assert [line for line in shown if line not in said] == []
@@ -79,7 +110,13 @@ def test_it_runs_the_readmes_example_and_serves_the_page(tmp_path):
     assert "<html" in shell(alone, sys.executable, ALONE)
 
     glibc = CACHE / f"glibc-2.28-{MACHINE}/{MACHINE}-conda-linux-gnu/sysroot/lib64"
-    oldest = [glibc / "ld-2.28.so", "--inhibit-cache", "--library-path", glibc, tmp_path / "tool/bin/stepscope"]
+    oldest = [
+        glibc / "ld-2.28.so",
+        "--inhibit-cache",
+        "--library-path",
+        glibc,
+        tmp_path / "tool/bin/stepscope",
+    ]
     assert "Fix:" in subprocess.check_output([*oldest, "explain", "nan"], text=True)
 
 
