@@ -26,6 +26,8 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session", autouse=True)
 def _spare_the_users_history(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+    # Tests that have a home of their own share the library that `run` unpacks, and so its bytecode.
+    os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
     for name in ("WORKSPACE", "HISTORY_SIZE", "NOTIFY", "SERVER"):
         os.environ.pop(f"STEPSCOPE_{name}", None)
 
