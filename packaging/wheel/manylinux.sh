@@ -28,7 +28,7 @@ export WHEEL_LINK_FLAGS="--sysroot=$sysroot -B$sysroot/usr/lib64 -L$sysroot/usr/
 # Another processor's libraries are only unpacked, with package lists of our own, so the system stays as it is.
 unpack_libraries() (
     local apt=(apt-get -qq -o "APT::Architecture=$debian" -o "APT::Architectures=$debian"
-        -o "Dir::State::Lists=$1.part/lists" -o "Dir::Cache=$1.part" -o APT::Sandbox::User=root)
+        -o "Dir::State::Lists=$1.part/lists" -o "Dir::Cache=$1.part")
     rm -rf "$1" "$1.part" && mkdir -p "$1.part/lists/partial" && cd "$1.part"
     "${apt[@]}" update
     "${apt[@]}" download libevent-dev libnghttp2-dev libprotobuf-c-dev libjansson-dev libjpeg62-turbo-dev \
