@@ -105,6 +105,8 @@ bool control_pause(struct session *session, struct error *err)
 
 void control_terminate(struct session *session)
 {
+    /* One that is stuck in its first step has shown no graph. It is told by an instruction. */
+    session->is_ending |= session->state == STATE_PENDING && session->world.hang.cause;
     if (!state_allows(session->state, ON_TERMINATE))
         return;
     if (session->traits->is_recorded) { /* there is no job to tell */

@@ -32,11 +32,10 @@ def watched(settings, run, victim=None):
 
 
 def choose(functions):
-    """What knows no PyTorch cannot leave a rank waiting by itself, so one function stands for its file."""
+    """Ranks can wait for each other only in a replay. Elsewhere, one function stands for its file."""
     firsts = {name.partition(":")[0]: name for name in sorted(functions, reverse=True)}
-    return sorted(
-        {*firsts.values(), *(name for name in functions if name.startswith(("pytorch/", "monitor.py")))}
-    )
+    replaying = ("pytorch/explain/", "pytorch/loop.py", "pytorch/saving.py", "pytorch/watcher.py")
+    return sorted({*firsts.values(), *(name for name in functions if name.startswith(replaying))})
 
 
 def main():

@@ -160,4 +160,4 @@ def test_on_one_rank_of_fsdp(tmp_path):
     assert process.returncode == 0, err[-3000:]
     verdicts = [line.split() for line in out.splitlines()]
     assert [line for line in verdicts if line[0] != "same"] == []
-    assert len(verdicts) > 250
+    assert len(verdicts) > 150

@@ -55,5 +55,5 @@ def test_a_slow_rank_and_a_stuck_one_are_found_among_many(server, browser):
             expect(tab.text("Rank 64, step 20: 10 ms")).to_be_visible()
             tab.click(tab.page.get_by_role("button", name="Ranks", exact=True))
             expect(tab.role("img", "Ranks by steps")).to_be_hidden()
-            tab.page.goto(f"{tab.page.url}?rank=200")
-            expect(tab.page.get_by_label("Rank", exact=True)).to_have_value("200")
+            tab.page.evaluate(f"location.hash = '#/debug/{world.id}?rank=200'")
+            expect(tab.page.get_by_label("Rank", exact=True).locator("option:checked")).to_have_text("200")

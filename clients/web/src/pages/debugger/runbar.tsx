@@ -114,13 +114,14 @@ export function RunBar() {
     disabled,
     run: () => act(() => watchUntilNaN(debugged).then(runOn)),
   };
-  const removable = isDump || (session.name !== null && session.state === "pending");
+  const isAbsent = session.state === "pending" && !session.hang;
+  const removable = isDump || (session.name !== null && isAbsent);
   const end: Command = removable
     ? {
         title: isDump ? t.closeDump : t.forget,
         run: () => (isDump ? act(() => remove(session)) : setConfirming(true)),
       }
-    : { title: t.stop, disabled: session.state === "pending" && busy, run: () => setConfirming(true) };
+    : { title: t.stop, disabled: isAbsent && busy, run: () => setConfirming(true) };
   const Confirmation = removable ? ConfirmForget : ConfirmStop;
   const jobId = session.job_id ?? (isDump ? savedStepOf(session.name) : undefined);
   useCommands(t.runControls, [resume, pause, step, ...(isDump ? [] : [nextNode]), untilNaN, end]);
