@@ -14,7 +14,7 @@ import stepscope
 PACKAGE = str(Path(stepscope.__file__).parent)
 # These are the guard itself, or stand between it and the job. They hold no logic that could go wrong.
 _SHELLS = {
-    "guard.py": {"__init__", "run", "fail"},
+    "guard.py": {"__init__", "run", "fail", "is_from_signal_handler"},
     "waits.py": {"wait"},
     "faults.py": {"_hand_over", "remove"},
     "patches.py": {"run", "around", "wrapper", "callback"},

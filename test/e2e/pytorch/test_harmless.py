@@ -1,6 +1,7 @@
 """Whatever happens to the server or to the debugger itself, the job trains on."""
 
 import gc
+import signal
 import sys
 import threading
 import weakref
@@ -53,6 +54,23 @@ def test_an_error_of_ours_costs_one_warning(seeded, nowhere, capsys, monkeypatch
     assert not torch.overrides._get_current_function_mode_stack()
     assert all(torch.equal(*pair) for pair in zip(plain, watched, strict=True))
     assert capsys.readouterr().err.count("The job trains on, unwatched") == 1
+
+
+def test_what_the_jobs_signal_handler_raises_inside_our_code_is_the_jobs(nowhere, monkeypatch, capsys):
+    def time_out(*_):
+        raise TimeoutError
+
+    previous = signal.signal(signal.SIGUSR2, time_out)
+    with stepscope.attach(address=nowhere) as attachment:
+        with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+            patch.setattr(
+                "stepscope.pytorch.observe.reader.read", lambda *_: signal.raise_signal(signal.SIGUSR2)
+            )
+            train(mlp())
+        train(model := mlp(), lambda step, x, y: (model(x) - 9).sqrt().mean(), steps=2)
+    signal.signal(signal.SIGUSR2, previous)
+    assert [finding.headline for finding in attachment.findings] == ["NaN first appears in sqrt"]
+    assert "unwatched" not in capsys.readouterr().err
 
 
 def test_what_was_looked_at_can_still_be_freed(nowhere):

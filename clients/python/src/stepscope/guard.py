@@ -14,6 +14,13 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+def is_from_signal_handler(error: Exception) -> bool:
+    """Such an error is the job's, as for a timeout or a dead worker, though it may come inside our code."""
+    handlers = [getattr(it, "func", it) for it in map(signal.getsignal, signal.valid_signals())]
+    codes = [getattr(handler, "__code__", None) for handler in handlers]
+    return any(frame.f_code in codes for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
 class Guard:
     """After the first error nothing more runs, since our state can no longer be trusted."""
 
@@ -32,6 +39,8 @@ class Guard:
             return None
 
     def fail(self, error: Exception) -> None:
+        if is_from_signal_handler(error):
+            raise error
         was_on, self.is_on = self.is_on, False
         for handler in self._on_error if was_on else ():
             with contextlib.suppress(Exception):

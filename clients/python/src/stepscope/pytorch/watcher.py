@@ -7,13 +7,13 @@ import gc
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from torch.optim import Optimizer
 
 from ..debugger.dump import Dump
 from ..findings import Finding
-from ..guard import Guard
+from ..guard import Guard, is_from_signal_handler
 from ..history import exits
 from ..monitor import FOUND_STATUS, Monitor, Terminated
 from ..settings import Settings
@@ -30,6 +30,21 @@ from .observe.patches import Patches
 from .observe.waits import Waits
 
 _Fatal = tuple[Raised, str, bool]  # with what Loop.after_exception takes besides
+_MOST_TRIES = 64
+
+
+def _insistent(part: Callable[..., None]) -> Callable[..., None]:
+    """For the process's end, when a loader's handler raises again for each further worker that dies."""
+
+    def insist(*args: object) -> None:
+        for _ in range(_MOST_TRIES):
+            try:
+                return part(*args)
+            except Exception as error:
+                if not is_from_signal_handler(error):
+                    raise
+
+    return insist
 
 
 class Watcher:
@@ -49,7 +64,13 @@ class Watcher:
             if issubclass(type(item), Optimizer) and "param_groups" in vars(item):
                 self._hooks.loop.add_optimizer(item, ())
         self._hooks.install()
-        process.install(self.patches, self.note_ending, self._note_exit, self._after_fork, self._at_end)
+        process.install(
+            self.patches,
+            _insistent(self.note_ending),
+            self._note_exit,
+            self._after_fork,
+            _insistent(self._at_end),
+        )
         if self._settings.mailbox:
             deaths.watch_children(self.patches, self._settings.mailbox)
         self._after_grouping()

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import subprocess
+import traceback
 from collections.abc import Iterator
 
 from ...progress import faults
@@ -19,7 +20,7 @@ _DISCONNECTED = re.compile(
     re.DOTALL,
 )
 _SIGNALS = {signal.strsignal(each): each.name for each in signal.Signals}
-_MOST_CAUSES = 4
+_MOST_CAUSES, _DYING_SECONDS = 4, 1
 
 
 def watch_children(patches: Patches, mailbox: str) -> None:
@@ -55,10 +56,22 @@ def _texts(error: BaseException | None) -> Iterator[str]:
         error = error and error.__cause__
 
 
+def _signal_behind(error: BaseException) -> str:
+    """A loader may find a worker's connection broken, or the worker gone, before it hears of the signal."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    fetching = next((each for each in frames if each.f_code.co_name == "_try_get_data"), None)
+    workers = getattr(fetching.f_locals.get("self"), "_workers", ()) if fetching else ()
+    for worker in workers:
+        worker.join(_DYING_SECONDS / len(workers))
+        if (worker.exitcode or 0) < 0 and worker.exitcode != -signal.SIGTERM:
+            return _SIGNALS.get(signal.strsignal(-worker.exitcode), "")
+    return ""
+
+
 def worker_signal(error: BaseException) -> str:
     """The name of the signal that ended a loader's worker, if that is what the exception is about."""
     found = next(filter(None, map(_KILLED_WORKER.search, _texts(error))), None)
-    return _SIGNALS.get(found[1], found[1]) if found else ""
+    return _SIGNALS.get(found[1], found[1]) if found else _signal_behind(error)
 
 
 def is_disconnection(error: BaseException) -> bool:
