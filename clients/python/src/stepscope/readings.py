@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .graph.nodes import Node, Trace, Value
+from .graph.nodes import Node, Samples, Trace, Value
 from .places import Stack
 
 
@@ -68,6 +68,7 @@ class Outlier(NamedTuple):
     others: float  # the largest size among those
     tensor: str  # as in "a float32 [32] input of mse_loss"
     stack: Stack
+    samples: Samples | None = None
 
 
 class Sighting(NamedTuple):
@@ -187,6 +188,33 @@ class Failure(NamedTuple):
     stack: Stack
     probe: Probe
     is_in_call: bool  # a replay will meet it again
+
+
+class DeviceFailure(NamedTuple):
+    """A kernel has failed on the device, and a later call has learnt of it."""
+
+    step: int
+    name: str
+    text: str
+    stack: Stack
+
+
+class Holdings(NamedTuple):
+    """What takes up a device's memory."""
+
+    device: str
+    parts: Mapping[str, int]  # bytes, by what they are for
+    commonest: str = ""  # of the other tensors, as in "200 of float32 [64, 1000]"
+
+
+class Exhaustion(NamedTuple):
+    """An exception is ending the process because a device's memory is used up."""
+
+    step: int
+    name: str
+    text: str
+    stack: Stack
+    holdings: Holdings | None
 
 
 # Readings of the first steps of each phase

@@ -24,6 +24,16 @@ def _count(mask: NDArray[Any], one: str, many: str) -> list[str]:
     return [f"{count} {many} (the first at {index})"]
 
 
+def numbered(noun: str, keys: Sequence[object]) -> str:
+    """As in "samples 4 and 17"."""
+    return f"{noun}{'s' * (len(keys) > 1)} {listing([repr(key)[:80] for key in keys], 8)}"
+
+
+def bad_rows(array: Array) -> list[int]:
+    values = array.values
+    return np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(1)).tolist()
+
+
 def nonfinite(array: Array) -> str:
     """As in "1 NaN at [3]"."""
     values = array.values

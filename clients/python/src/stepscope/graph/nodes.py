@@ -13,6 +13,7 @@ from .causes import Cause
 
 PARAMETER, INPUT = "Parameter", "Input"  # the kinds of node that nothing in the step computes
 GRADIENT = "Gradient"  # of a parameter
+SEED = "Seed"  # the gradient with which a backward pass begins
 MAX_NODES = 200_000
 
 
@@ -51,12 +52,28 @@ class Value:
         return max(-self.low, self.high)
 
 
+class Samples(NamedTuple):
+    """Where in the data set something lies."""
+
+    sentence: str
+    indices: list[Any]
+
+
+class Provenance(NamedTuple):
+    name: str = ""  # the program's own, as in batch["pixels"]
+    samples: Samples | None = None
+    is_received: bool = False  # from another rank
+
+
+_UNKNOWN = Provenance()
+
+
 class Node:
     """An operator, a parameter, or a tensor that came from outside the step."""
 
     __slots__ = (
         *("cause", "culprits", "detail", "forward", "inputs", "literal", "name"),
-        *("op", "options", "outputs", "stack", "word", "written_by"),
+        *("op", "options", "outputs", "provenance", "stack", "word", "written_by"),
     )
 
     def __init__(self, name: str, op: str, stack: Stack = ()) -> None:
@@ -73,6 +90,7 @@ class Node:
         self.literal = False  # the program spelled out an infinity, as for a mask
         self.detail = ""  # what it made, and what its inputs were like
         self.cause: Cause | None = None  # if the values show one
+        self.provenance = _UNKNOWN  # of what came from outside the step
 
     @property
     def title(self) -> str:
@@ -116,6 +134,7 @@ class Trace:
     exits: list[Node] = field(default_factory=list)  # where a layer's values leave the framework
     is_whole: bool = True  # no operator was hidden from it
     failure: str = ""  # why a replay did not reach its end
+    lacked_memory: bool = False  # that was why
     failed_call: Call | None = None
     carried: Call | None = None  # the first that was given a result of an earlier step, with its graph
     doubt: str = ""  # a sentence, if it may not show what the job did

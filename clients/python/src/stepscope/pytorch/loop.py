@@ -20,7 +20,9 @@ from ..progress.workload import count_oom_kills
 from ..readings import (
     Backward,
     Clipping,
+    DeviceFailure,
     Disconnection,
+    Exhaustion,
     Failure,
     Leftovers,
     Skip,
@@ -28,7 +30,7 @@ from ..readings import (
     Updated,
     WorkerDeath,
 )
-from . import source
+from . import devices, source
 from .explain import ranks
 from .explain.live import Tracing
 from .explain.probe import StepProbe
@@ -212,7 +214,9 @@ class Loop:
         self.phases.note_pass(trainable[0], logged.site)
         self.habits.note_pass(clock.step, logged, fed, probe)
         backward.phase, backward.epoch_length = self.phases.current, self.habits.loaders.latest.length
-        if self._bad is None and not backward.is_finite:
+        if not backward.is_finite and (
+            self._bad is None or self.habits.stages.prefers(logged, self._bad.step.logged)
+        ):
             self._bad = self._last
         self.monitor.tell(backward)
         if clock.is_by_hand and not self.awaits_write:
@@ -476,7 +480,10 @@ class Loop:
         else:
             step, number = self._make_step(logged), self.clock.upcoming
         step.is_alone, step.watches_calls = True, raised.is_in_call
-        if raised.name == "OutOfMemoryError" or worker_signal or is_disconnection:  # a replay would not recur
+        text = f"{raised.name}: {raised.text}"
+        if devices.is_broken(text):  # nothing on it can be read, so there is nothing to stop for
+            return self.monitor.tell(DeviceFailure(number, raised.name, raised.text, raised.stack))
+        if devices.is_full(text) or worker_signal or is_disconnection:  # a replay would not recur
             step.logged = LoggedCalls(())
         probe = StepProbe(step, self.monitor, self.tracing)
         if worker_signal:
@@ -489,11 +496,19 @@ class Loop:
                     number, raised.name, raised.text, raised.stack, self.monitor.sender.await_departure()
                 )
             )
+        elif devices.is_full(text):
+            self.monitor.tell(Exhaustion(number, raised.name, raised.text, raised.stack, probe.holdings()))
         else:
             self.monitor.tell(
                 Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)
             )
         self._stop(step, number, alone=True)
+
+    def after_broken_device(self, error: BaseException) -> None:
+        """A read of ours was the first to wait for the kernel. The job's next call will fail too."""
+        self.has_failed, text = True, " ".join(str(error).split())
+        self.begin()
+        self.monitor.tell(DeviceFailure(self.clock.upcoming, type(error).__name__, text, source.stack()))
 
     def close(self) -> None:
         self.profiling.close()

@@ -18,6 +18,7 @@ function_mode_at = _C._get_function_stack_at
 push_function_mode = _C._push_on_torch_function_stack
 pop_function_mode = _C._pop_torch_function_stack
 without_function_modes = _C.DisableTorchFunction
+no_torch_function = _C._disabled_torch_function_impl
 without_dispatch_modes: Any = _disable_current_modes
 with_function_modes = _C._EnableTorchFunction
 count_dispatch_modes = _C._len_torch_dispatch_stack
@@ -30,7 +31,13 @@ inside_functorch = _C._are_functorch_transforms_active
 current_autograd_node = _C._current_autograd_node
 next_sequence_number = _C._autograd._get_sequence_nr  # autograd numbers its nodes as it makes them
 _set_versions = _C._autograd._unsafe_set_version_counter
-is_any_autocast_enabled = _C._is_any_autocast_enabled
+_is_any_autocast_enabled = _C._is_any_autocast_enabled
+AUTOCAST_DEVICES = [
+    kind
+    for kind in ("cpu", "cuda", "xpu", "mps", "hpu", "xla", "ipu", "mtia", "maia", "privateuseone")
+    if _C._is_autocast_available(kind)
+]
+_top_saved_tensor_hooks = getattr(_C._autograd, "_top_saved_tensors_default_hooks", lambda _: None)
 storage_address: Callable[[torch.Tensor], int] = _C._storage_address
 set_grad_enabled = _C._set_grad_enabled
 foreach_norm = torch._foreach_norm
@@ -50,10 +57,25 @@ def push_function_modes(modes: Iterable[Any]) -> None:
         push_function_mode(mode)
 
 
+def is_any_autocast_enabled() -> bool:
+    """In older releases, PyTorch's own answer leaves out Apple's GPUs."""
+    return _is_any_autocast_enabled() or torch.is_autocast_enabled("mps")
+
+
+def accelerators() -> list[Any]:
+    """The modules of those that the job has used. Asking about any other would start it up."""
+    modules = map(vars(torch).get, ("cuda", "xpu", "mtia", _C._get_privateuse1_backend_name()))
+    return [module for module in modules if getattr(module, "is_initialized", bool)()]
+
+
 def uses_accelerator() -> bool:
-    """Asking the profiler for one that the job has not used would start it up."""
-    names = ("cuda", "xpu", "mtia", _C._get_privateuse1_backend_name())
-    return any(getattr(getattr(torch, name, None), "is_initialized", bool)() for name in names)
+    return bool(accelerators())
+
+
+def saved_tensor_hooks() -> tuple[Any, Any] | None:
+    """Those in force, which PyTorch tells since 2.8. A checkpoint's serve for one pass only."""
+    hooks: tuple[Any, Any] | None = _top_saved_tensor_hooks(False)
+    return None if not hooks or getattr(hooks[0], "__module__", "") == "torch.utils.checkpoint" else hooks
 
 
 def is_capturing() -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 import enum
+import itertools
 import math
 from collections import UserDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any
 
@@ -23,6 +24,13 @@ ATOMS = frozenset(
 )
 _MAX_DEPTH = 6
 _LONG = 256  # a longer list that does not start with a tensor is data, and is not searched
+_MOST_NAMED = 32  # items of one container
+
+Path = tuple[Any, ...]  # keys, indices and fields
+
+
+class Field(str):
+    """A step of a path that is written with a dot."""
 
 
 def type_name(tensor: Tensor) -> str:
@@ -49,7 +57,7 @@ def elements(tensor: Tensor) -> Tensor:
         tensor = local(tensor)
     if tensor.layout is not torch.strided or tensor.is_nested:
         tensor = (
-            tensor._values()
+            tensor.detach().coalesce()._values()  # an embedding's gradient lists a row once for each use
             if tensor.is_sparse
             else tensor.to_dense()
             if tensor.is_mkldnn
@@ -116,6 +124,17 @@ def address_of(tensor: Tensor) -> int:
         return id(tensor)
 
 
+def storage_of(tensor: Tensor) -> Any:
+    """The same object for as long as the memory lives, or None."""
+    tensor = local(tensor)
+    return tensor.untyped_storage() if tensor.layout is torch.strided else None
+
+
+def extent_of(shape: Sequence[int], stride: Sequence[int], offset: Any) -> range:
+    """The elements of its storage among which a view lies."""
+    return range(offset, offset + 1 + sum((size - 1) * step for size, step in zip(shape, stride)))
+
+
 def autograd_nodes(roots: Sequence[Tensor]) -> set[Any]:
     found: set[Any] = set()
     pending = [root.grad_fn for root in roots]
@@ -175,6 +194,28 @@ def find_tensors(value: Any, found: list[Tensor], depth: int = _MAX_DEPTH) -> li
                 found.append(item)
             elif type(item) not in ATOMS:
                 find_tensors(item, found, depth - 1)
+    return found
+
+
+def tensors_in(value: Any, path: Path = (), depth: int = 3) -> list[tuple[Path, Tensor]]:
+    """Each with the way to it, through small containers. It runs none of the job's code."""
+    kind = type(value)
+    if issubclass(kind, Tensor):
+        return [(path, value)]
+    if kind in ATOMS or not depth:
+        return []
+    items: Iterable[tuple[Any, Any]] = ()
+    if issubclass(kind, dict):
+        items = dict.items(value)
+    elif kind is list or issubclass(kind, tuple):
+        items = zip(map(Field, kind._fields), value) if hasattr(kind, "_fields") else enumerate(value)
+    elif UserDict in kind.__mro__:
+        items = vars(value).get("data", {}).items()
+    elif hasattr(kind, "__dataclass_fields__"):
+        items = ((Field(name), item) for name, item in getattr(value, "__dict__", {}).items())
+    found = []
+    for key, item in list(itertools.islice(items, _MOST_NAMED)):
+        found += tensors_in(item, (*path, key), depth - 1)
     return found
 
 

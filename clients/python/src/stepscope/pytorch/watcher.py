@@ -18,6 +18,7 @@ from ..history import exits
 from ..monitor import FOUND_STATUS, Monitor, Terminated
 from ..settings import Settings
 from ..stderr import warn
+from . import devices
 from .explain import ranks
 from .loop import Loop
 from .model import Model
@@ -149,10 +150,15 @@ class Watcher:
     # After an error of ours
 
     def _warn(self, reason: str) -> None:
-        warn(f"{reason}. The job trains on, unwatched.")
+        error = sys.exc_info()[1]
+        if error is not None and devices.is_broken(devices.text_of(error)):
+            self._hooks.loop.after_broken_device(error)
+        else:
+            warn(f"{reason}. The job trains on, unwatched.")
 
     def _note_gap(self, reason: str) -> None:
-        self._hooks.loop.monitor.note_gap(reason)
+        if not self._hooks.loop.has_failed:
+            self._hooks.loop.monitor.note_gap(reason)
 
     def _excuse_rank(self, _: str) -> None:
         self._hooks.loop.context.shards.excuse()

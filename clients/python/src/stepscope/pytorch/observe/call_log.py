@@ -53,7 +53,7 @@ class Entry:
     __slots__ = (
         *("_function", "arguments", "autocast", "born", "grad_enabled", "is_random", "is_tracked", "load"),
         *("modules", "randomness", "redone", "results", "sequence", "serial", "site", "slots", "writes"),
-        *("cleared_by", "leaves", "makers"),
+        *("cleared_by", "leaves", "makers", "packing"),
     )
 
     def __init__(self, function: Callable[..., Any], serial: int, born: int, site: Stack) -> None:
@@ -61,7 +61,7 @@ class Entry:
         self.serial, self.born = serial, born
         self.site = site
         self.grad_enabled = torch.is_grad_enabled()
-        self.autocast = current_autocast()
+        self.autocast, self.packing = current_autocast(), private.saved_tensor_hooks()
         self.arguments: tuple[tuple[Any, ...], dict[str, Any]] = ((), {})  # with a Slot for each tensor
         self.slots: list[Slot] = []
         self.makers: list[int] = []  # the slots' serials
@@ -128,7 +128,7 @@ class CallLog:
     def __init__(self) -> None:
         self._entries: dict[int, Entry] = {}
         self._made: dict[int, tuple[weakref.ref[Tensor], int, int]] = {}
-        self.serial = self._pruned_at = self._passes = self._load = 0
+        self.serial = self._pruned_at = self._passes = self._now = self._load = 0
         self._max_count, self._max_load = 2 * _OPTIONAL_ENTRIES, _OPTIONAL_BYTES
         self._module_calls = 0  # that are new since it was pruned, or await a backward pass
         self._is_heavy = False  # it holds a tensor with its graph
@@ -217,6 +217,14 @@ class CallLog:
                 slot.serial, slot.index = maker.serial, -1
         return slot
 
+    def add_stand_in(self, result: Tensor, stand_in: Tensor) -> None:
+        """It counts as that result, which the job may free before its backward pass."""
+        slot = self.slot(result)
+        if (maker := self.maker_of(slot)) is not None:
+            maker.results.append(weakref.ref(stand_in))
+            if slot.index >= 0:
+                self._made[id(stand_in)] = (maker.results[-1], slot.serial, slot.index)
+
     def maker_of(self, slot: Slot) -> Entry | None:
         return self._entries.get(slot.serial)
 
@@ -236,6 +244,8 @@ class CallLog:
         """For a backward pass from these roots. What it uses up leaves the log."""
         logged = self.peek(roots, gradients)
         self._passes += 1
+        # A pipeline makes many forward passes ahead, and those do not age while they wait their turn.
+        self._now = logged.entries[-1].born + 1 if logged.entries else self._passes
         if not retained:
             used = {slot.serial for slot in logged.roots}
             for entry in reversed(logged.entries):
@@ -267,7 +277,7 @@ class CallLog:
 
     def _prune(self, keep_recent: bool = True) -> None:
         """Keeps what a backward pass may yet need and, within a budget, what would explain its inputs."""
-        kept, count, load, oldest = [], 0, 0, self._passes - _MAX_AGE
+        kept, count, load, oldest = [], 0, 0, self._now - _MAX_AGE
         room = 0 if private.is_profiling() else _OPTIONAL_ENTRIES  # or a profile would show a leak in the job
         wanted: set[int] = set()  # all that leads to a result that is alive
         tracked: set[int] = set()  # what leads to one by gradients

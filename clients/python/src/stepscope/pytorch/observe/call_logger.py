@@ -20,6 +20,7 @@ from ...places import Stack
 from .. import private, source
 from ..model import Model
 from ..tensors import find_tensors, has_opaque_object, is_plain
+from . import samples
 from .call_log import CallLog, Entry, LoggedCalls, results_of
 from .patches import End, Patches
 from .rollouts import Rollouts
@@ -229,6 +230,8 @@ class CallLogger(TorchFunctionMode):
             self.rollouts.note_other_work()
         if entry.is_tracked and traits is not None and traits.name in WORDS:
             self.scaling.note(traits.name, args, returned)
+        elif is_tensor and traits is not None and traits.moves and args:
+            samples.note_move(args[0], returned)
 
     def _rests_for(self, module: Module) -> bool:
         """An outermost call of a module says whether the torch calls after it are logged."""
@@ -294,7 +297,7 @@ class CallLogger(TorchFunctionMode):
         if function is torch.autograd.grad and not kwargs.get("create_graph"):
             roots = find_tensors(args[0] if args else kwargs["outputs"], [])
             logged = self.log.peek(roots, find_tensors(kwargs.get("grad_outputs"), []))
-            self.derived = (logged, [root.detach() for root in roots])
+            self.derived = (logged, [root.detach() for root in roots]) if roots else self.derived
         if isinstance(function, Module):
             self._failed = None
             entry.modules = ModuleState(self._model.inside(function))

@@ -23,6 +23,7 @@ from .loaders import Loaders
 from .modes import Modes
 from .numbers import Numbers
 from .patches import Arguments, Begin, End, Function, Keywords, Patches, argument
+from .pipelines import Stages
 from .replicas import Replicas
 from .retention import Retentions
 from .sightings import batch_of, digest
@@ -58,6 +59,7 @@ class Habits:
         self.loaders, self.replicas = Loaders(self._tell), Replicas(model, self._tell)
         self._modes, self._numbers = Modes(model, self._tell), Numbers(self._tell)
         self._retentions, self._model = Retentions(self._tell), model
+        self.stages = Stages()
         self.wants_functions = True  # or only the calls of modules
         self._seeding: tuple[int, Stack] | None = None
 
@@ -87,6 +89,7 @@ class Habits:
             patches.wrap(owner, name, begin)
         patches.replace(torch, "manual_seed", torch.random.manual_seed)  # one function, so that it pickles
         patches.wrap(Module, "train", self._switching, current)
+        self.stages.install(patches)
 
     # Hooks
 

@@ -22,6 +22,7 @@ from ..tensors import find_tensors, is_real
 from .call_log import CallLog, Entry
 from .call_logger import CallLogger, current, remove_from_stack
 from .patches import Arguments, End, Function, Keywords, Patches, argument
+from .pipelines import roots_of
 
 if TYPE_CHECKING:
     from ..loop import Loop
@@ -183,7 +184,7 @@ class Hooks:
     def _backward(self, _: Function, args: Arguments, kwargs: Keywords) -> End | None:
         if private.current_autograd_node() is not None:  # one inside another, as for a checkpoint
             return None
-        logger, roots = self._logger(), find_tensors(argument(args, kwargs, 0, "tensors"), [])
+        logger, roots = self._logger(), roots_of(argument(args, kwargs, 0, "tensors"))
         if logger.is_muted:
             return logger.listener.begin_backward(roots) if logger.is_replaying and logger.listener else None
         if (
@@ -273,7 +274,8 @@ class Hooks:
         if logger is None or not self._is_event() or private.is_capturing():
             return None
         derived, logger.derived = logger.derived, None
-        if derived is not None and not self.loop.clock.passes:  # the job set the gradients itself
+        derived = self.loop.habits.stages.take() or (None if self.loop.clock.passes else derived)
+        if derived is not None:  # the job set the gradients itself
             self.muted(self.loop.after_derived, optimizer, *derived)
         self.muted(self.loop.before_update, optimizer, then=UPDATE)
         return logger.begin_update(optimizer)

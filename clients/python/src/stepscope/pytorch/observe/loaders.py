@@ -1,4 +1,4 @@
-"""Looks at the first batches of each pass over a DataLoader, and at its workers' random numbers."""
+"""Looks at each pass over a DataLoader: its indices, its first batches and its workers' random numbers."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from ...places import Stack
 from ...readings import Epoch
 from .. import source
 from ..tensors import find_tensors
+from . import samples
 from .sightings import digest
 
 _FIRST_BATCHES, _FIRST_INDICES = 4, 16
@@ -54,6 +55,7 @@ class _Pass:
     draws: Any  # [workers, generators], in memory that forked workers share
     indices: list[Any] = dataclasses.field(default_factory=list)
     batches: list[int] = dataclasses.field(default_factory=list)
+    pending: dict[int, Any] = dataclasses.field(default_factory=dict)  # indices, by the workers' task
     stack: Stack = ()
     is_trained_on: bool = False
     is_told: bool = False
@@ -140,6 +142,8 @@ class Loaders:
 
     def note_indices(self, iterator: Any, indices: Any) -> None:
         it = self._passes.get(iterator)
+        if it is not None and not isinstance(iterator._dataset, IterableDataset):
+            it.pending[getattr(iterator, "_send_idx", 0)] = indices[:] if type(indices) is list else indices
         if it is not None and not it.is_told and len(it.indices) < _FIRST_INDICES:
             it.indices += [
                 each for each in (indices if type(indices) is list else [indices]) if type(each) is int
@@ -147,6 +151,8 @@ class Loaders:
 
     def note_batch(self, iterator: Any, batch: Any) -> None:
         it = self._yielded = self._passes.get(iterator)
+        if it is not None and it.pending:
+            _mark_batch(iterator, it.pending, batch)
         if it is not None and not it.is_known:
             it.stack = it.stack or source.stack()
             it.batches.append(digest([each for each in find_tensors(batch, []) if each.is_cpu]))
@@ -188,6 +194,16 @@ class Loaders:
                 "stack": it.stack,
             }
             self._tell(it.reading._replace(**parts))  # type: ignore[arg-type]
+
+
+def _mark_batch(iterator: Any, pending: dict[int, Any], content: Any) -> None:
+    """Workers fetch ahead, and may deliver out of order. The batch's is the task that has closed."""
+    still_open = getattr(iterator, "_task_info", ())
+    done = [pending.pop(task) for task in list(pending) if task not in still_open]
+    # There are several after a fetch that raised, which comes before this one unless order is given up.
+    if len(done) == 1 or (done and getattr(iterator, "_in_order", True)):
+        batch = samples.Batch(done[-1], iterator._dataset, iterator._auto_collation, iterator._collate_fn)
+        samples.note_batch(content, batch)
 
 
 def _is_sized(loader: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +14,7 @@ from torch import Tensor
 from ...graph import describe
 from ...readings import Outlier, Sighting
 from ..tensors import elements, extremes, is_plain, is_readable, to_array, type_name
+from . import samples
 from .call_log import Entry, LoggedCalls
 from .traits import name_of
 
@@ -38,7 +40,8 @@ def first_sighting(entries: Sequence[Entry]) -> Sighting | None:
     for role, entry, tensor in _tensors_at_hand(entries[first:]):
         if tensor is not None and not isinstance(tensor, torch.nn.Parameter) and may_be_cause(tensor):
             sentence = f"{role} of {name_of(entry.function)} has {describe.nonfinite(to_array(tensor))}."
-            return Sighting(sentence, entry.site)
+            found = samples.find_nonfinite(tensor)
+            return Sighting(f"{sentence} {found.sentence}" if found else sentence, entry.site)
     return None
 
 
@@ -76,5 +79,7 @@ def find_outlier(logged: LoggedCalls) -> Outlier | None:
                 place = tuple(map(int, np.unravel_index(int(tensor.abs().argmax()), tuple(tensor.shape))))
                 what = f"a {type_name(tensor)} {list(tensor.shape)} input of {name_of(entry.function)}"
                 others = float(np.sort(sizes)[-2 - len(sizes) // 16])
-                found.append(Outlier(float(tensor[place]), place, others, what, entry.site))
+                value = float(tensor[place])
+                holders = samples.find(tensor, functools.partial(torch.eq, other=value))
+                found.append(Outlier(value, place, others, what, entry.site, holders))
     return max(found, key=lambda outlier: abs(outlier.value) / outlier.others, default=None)

@@ -29,7 +29,7 @@ Autocast = tuple[tuple[str, torch.dtype], ...]
 def current_autocast() -> Autocast:
     if not private.is_any_autocast_enabled():
         return ()
-    kinds = [kind for kind in ("cpu", "cuda", "xpu", "mps") if torch.is_autocast_enabled(kind)]
+    kinds = [kind for kind in private.AUTOCAST_DEVICES if torch.is_autocast_enabled(kind)]
     return tuple((kind, torch.get_autocast_dtype(kind)) for kind in kinds)
 
 
@@ -37,9 +37,15 @@ def current_autocast() -> Autocast:
 def autocast_as(wanted: Autocast) -> Iterator[None]:
     with contextlib.ExitStack() as contexts:
         for kind, _ in current_autocast():
-            contexts.enter_context(torch.autocast(kind, enabled=False))
+            contexts.callback(torch.set_autocast_enabled, kind, True)
+            torch.set_autocast_enabled(kind, False)
         for kind, dtype in wanted:
-            contexts.enter_context(torch.autocast(kind, dtype, cache_enabled=False))
+            contexts.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
+            contexts.callback(torch.set_autocast_dtype, kind, torch.get_autocast_dtype(kind))
+            contexts.callback(torch.set_autocast_enabled, kind, False)
+            torch.set_autocast_cache_enabled(False)
+            torch.set_autocast_dtype(kind, dtype)
+            torch.set_autocast_enabled(kind, True)
         yield
 
 
@@ -50,8 +56,8 @@ class Randomness:
 
     def __init__(self, others: Iterable[torch.Generator] = (), host: bool = False) -> None:
         generators = [torch.default_generator, *others]
-        if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
-            generators.append(torch.cuda.default_generators[torch.cuda.current_device()])
+        for accelerator in private.accelerators():  # a model may lie on any device, or on several
+            generators += getattr(accelerator, "default_generators", ())
         self.states = [(generator, generator.get_state()) for generator in generators]
         self.host = (random.getstate(), np.random.get_state()) if host else None
 

@@ -24,6 +24,10 @@ _UNRECORDED = {
 _READS = {"item", "__float__", "__bool__", "__repr__", "__format__"}
 _RECORDED_PROPERTIES = {"T", "mT", "H", "mH", "data", "real", "imag"}
 _SCORES = {*FAMILIES, "mean", "sum", "norm", "nanmean", "nansum"}
+_MOVES = {
+    *("to", "cuda", "xpu", "cpu", "pin_memory", "contiguous", "clone"),
+    *("type", "type_as", "float", "double", "half", "bfloat16", "long"),
+}
 _FUNCTION_TYPES = (
     *(types.BuiltinFunctionType, types.FunctionType, types.MethodDescriptorType),
     *(types.MethodWrapperType, types.WrapperDescriptorType),
@@ -40,6 +44,7 @@ class Traits(NamedTuple):
     reads: bool = False  # it brings a tensor's value into Python
     is_pure: bool = False  # it changes nothing, so it can be logged once it has returned
     may_score: bool = False  # as an evaluation does, if its result is one number
+    moves: bool = False  # it gives the same rows on another device, or in another type
 
 
 known: dict[Any, Traits] = {}
@@ -62,7 +67,16 @@ def _find(function: Any) -> Traits:
         is_random or writes or function is torch.autograd.grad
     )
     is_seen = name not in _UNRECORDED and not is_distributed
-    return Traits(name, is_seen, True, is_random, writes, is_pure=is_pure, may_score=name in _SCORES)
+    return Traits(
+        name,
+        is_seen,
+        True,
+        is_random,
+        writes,
+        is_pure=is_pure,
+        may_score=name in _SCORES,
+        moves=name in _MOVES,
+    )
 
 
 def traits_of(function: Any) -> Traits:
