@@ -1,20 +1,35 @@
 from __future__ import annotations
 
+import re
+
 from ..findings import Finding, Level, listing
 from ..graph.causes import Cause
 from ..graph.nodes import PARAMETER, Trace
-from ..readings import Failure
+from ..readings import DeviceFailure, Exhaustion, Failure
 from . import Detector
 
 _IN_PLACE = "modified by an inplace operation"
 _RECENT_NODES = 6
+_UNITS = {"bytes": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30}
+_LEAST_SHARE = 0.01  # of the memory, for a part to be listed
+_TO_MAKE_ROOM = {
+    "weights": "Shard the model with FSDP, or keep it in a smaller type.",
+    "gradients": "Shard the model with FSDP, or train fewer of its weights.",
+    "optimizer state": "Shard the optimizer's state with FSDP or ZeRO, or choose one that keeps less.",
+    "activations saved for a backward pass": (
+        "Use smaller batches and accumulate their gradients, or checkpoint activations. Evaluate under"
+        " torch.no_grad(), and keep loss.item() in place of the loss."
+    ),
+    "other tensors": "Look at what keeps these tensors, such as a list of outputs, and let them go.",
+    "unused blocks of the allocator": "Set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
+}
 
 
 class UncaughtException(Detector):
     """An exception ends the process. The finding names the call that raised, with its inputs' shapes.
 
     The process is dead, so it is an error. It is only a warning if a later process of the job trains well, as
-    after a restart.
+    after a restart. If memory has run out, the finding says what holds it.
 
     Example:
         nn.Linear(320, 50)(x)                   # x is [64, 500]
@@ -42,6 +57,55 @@ class UncaughtException(Detector):
         if cause is not None:
             finding.detail, finding.advice = f"{cause.sentence} {finding.detail}", cause.advice
         self.log.add(finding)
+
+    def on_exhaustion(self, it: Exhaustion) -> None:
+        finding = Finding("exception", Level.ERROR, it.step, it.name, "Memory has run out", it.text, it.stack)
+        finding.evidence, finding.advice = {"type": it.name}, "Look at the sizes that this call asks for."
+        if it.holdings is not None:
+            device, parts, commonest = it.holdings
+            total = sum(parts.values())
+            shares = [
+                f"{_size(size)} of {part}" for part, size in parts.items() if size >= _LEAST_SHARE * total
+            ]
+            is_other_listed = parts.get("other tensors", 0) >= _LEAST_SHARE * total
+            others = f" Of the other tensors, {commonest} take the most." * is_other_listed
+            finding.headline = f"Memory has run out on {device}"
+            finding.detail = f"It holds {listing(shares, 8)}.{others} {it.text}".rstrip()
+            finding.evidence.update(device=device, bytes=dict(parts))
+            if _asked_for(it.text) <= total:
+                finding.advice = _TO_MAKE_ROOM.get(next(iter(parts)), finding.advice)
+        self.log.add(finding)
+
+    def on_devicefailure(self, it: DeviceFailure) -> None:
+        headline = "A kernel has failed on the device, at or before this line"
+        detail = f"Kernels run after their calls return, so the one at fault may be an earlier one. {it.text}"
+        advice = "Run the job with CUDA_LAUNCH_BLOCKING=1, which raises the error at the call that caused it."
+        if "device-side assert" in it.text:
+            advice += " On the CPU, an id or a label that is out of range is named with its value."
+        self.log.add(
+            Finding(
+                "exception",
+                Level.ERROR,
+                it.step,
+                it.name,
+                headline,
+                detail,
+                it.stack,
+                advice,
+                {"type": it.name},
+            )
+        )
+
+
+def _size(size: float) -> str:
+    unit = max((name for name in _UNITS if _UNITS[name] <= size), key=_UNITS.__getitem__, default="bytes")
+    return f"{size / _UNITS[unit]:.4g} {unit}"
+
+
+def _asked_for(text: str) -> float:
+    """In bytes, or 0 if the error does not say."""
+    found = re.search(rf"ried to allocate (\d+(?:\.\d+)?) ({'|'.join(_UNITS)})", text)
+    return float(found[1]) * _UNITS[found[2]] if found else 0
 
 
 # Each of these moves the finding to the line at fault, if it finds its cause.

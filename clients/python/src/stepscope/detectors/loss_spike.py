@@ -74,5 +74,8 @@ class LossSpike(Detector):
             {"sample": outlier.place[0], "value": outlier.value, "others": outlier.others, "losses": losses},
             {"the loss": backward.stack},
         )
+        if outlier.samples:
+            finding.detail += f" {outlier.samples.sentence}"
+            finding.evidence["samples"] = outlier.samples.indices
         self.log.add(finding)
         return True

@@ -153,6 +153,10 @@ class NonFinite(Detector):
 
     def _describe_trace(self, backward: Backward, trace: Trace) -> Finding | None:
         origin = blame.find_origin(trace.losses, trace.nodes) or blame.find_origin(trace.ends, trace.nodes)
+        if origin is None and trace.failure:
+            origin = blame.find_origin(
+                blame.loose_ends(trace.nodes, math.isfinite(backward.loss)), trace.nodes
+            )
         if origin is None:
             return None
         finding = self._describe_origin(origin, backward.step)
@@ -184,6 +188,8 @@ class NonFinite(Detector):
             finding.detail = (
                 f"{self._sighting.sentence if self._sighting else ''} {trace.doubt or unseen}".strip()
             )
+            # Ranks give up together, and one that has got as far as the origin is to be heard first.
+            finding.secondhand = trace.lacked_memory and backward.has_peers and math.isfinite(backward.loss)
         return finding
 
     # Warnings
@@ -209,6 +215,8 @@ class NonFinite(Detector):
     def _sharpen(finding: Finding, better: Finding) -> None:
         finding.kind, finding.name, finding.stack = better.kind, better.name, better.stack
         finding.headline, finding.detail, finding.advice = better.headline, better.detail, better.advice
+        finding.secondhand = better.secondhand
+        finding.evidence.update(better.evidence)
 
     def _note_overflow(self, backward: Backward) -> None:
         run = self._overflows = self._overflows or _Overflows(

@@ -8,6 +8,7 @@ _SMALL = "such as clamp(min=1e-8)"
 _FORWARD = {
     (INPUT,): "Mend or drop this sample where the data is loaded or prepared.",
     (PARAMETER,): "Look at how this parameter was initialised or loaded, and at what last wrote to it.",
+    ("seed",): "Look at how the program computes the gradient that it passes to backward.",
     ("log", "log2", "log10", "log1p", "xlogy"): (
         f"Keep the input positive, with a floor {_SMALL}. For probabilities, use log_softmax or logsigmoid."
     ),

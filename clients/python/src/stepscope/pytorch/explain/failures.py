@@ -11,6 +11,7 @@ from torch import Tensor
 from ...findings import counted
 from ...graph.causes import Cause
 from ...readings import Sighting
+from ..observe import samples
 from ..observe.call_log import Entry
 from ..tensors import is_plain
 
@@ -19,17 +20,18 @@ _IGNORED = -100  # the label that PyTorch's losses pass over
 _LOSSES = ("cross_entropy", "nll_loss")
 
 
-def _first_outside(ids: Tensor, count: int, allowed: int | None = None) -> str:
-    """As in "50 at [7, 4]"; empty if all are in range."""
-    if not is_plain(ids) or ids.is_floating_point():
-        return ""
-    is_outside = (ids < 0) | (ids >= count)
-    places = (is_outside if allowed is None else is_outside & (ids != allowed)).nonzero()
-    if not len(places):
-        return ""
+def _first_outside(ids: Tensor, count: int, allowed: int = 0) -> tuple[str, str] | None:
+    """As in "50 at [7, 4]", and what is known of its sample. None if all are in range."""
+
+    def is_outside(ids: Tensor) -> Tensor:
+        return ((ids < 0) | (ids >= count)) & (ids != allowed)
+
+    if not is_plain(ids) or ids.is_floating_point() or not len(places := is_outside(ids).nonzero()):
+        return None
     index = places[0].tolist()
     others = f" (and {len(places) - 1} more)" if len(places) > 1 else ""
-    return f"{ids[tuple(index)].item()} at {index}{others}"
+    found = samples.find(ids, is_outside)
+    return f"{ids[tuple(index)].item()} at {index}{others}", f" {found.sentence}" if found else ""
 
 
 def index_out_of_range(name: str, operands: Sequence[Tensor], kwargs: dict[str, Any]) -> Cause | None:
@@ -37,14 +39,14 @@ def index_out_of_range(name: str, operands: Sequence[Tensor], kwargs: dict[str, 
         ids, table = sorted(operands[:2], key=Tensor.is_floating_point)
         if table.dim() == 2 and (found := _first_outside(ids, len(table))):
             return Cause(
-                f"The id {found} is outside a table of {counted(len(table), 'row')}.",
+                f"The id {found[0]} is outside a table of {counted(len(table), 'row')}.{found[1]}",
                 "Give the table a row for every id, as after adding tokens, or mend the id.",
             )
     if name in _LOSSES and len(operands) > 1 and operands[0].dim():
         classes = operands[0].shape[min(1, operands[0].dim() - 1)]
         if found := _first_outside(operands[1], classes, kwargs.get("ignore_index", _IGNORED)):
             return Cause(
-                f"The label {found} is not one of the {classes} classes, which count from 0.",
+                f"The label {found[0]} is not one of the {classes} classes, which count from 0.{found[1]}",
                 "Give the last layer an output for every class, or mend the label.",
             )
     return None

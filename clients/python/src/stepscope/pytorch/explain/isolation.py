@@ -81,17 +81,26 @@ def _with_generator(function: Any) -> Callable[..., Any] | None:
 
 
 class Generators:
-    """The replay draws from a twin of the CPU's generator. It borrows others only if the step used them."""
+    """The replay draws from twins of the CPU's and CUDA's generators, and borrows the step's others."""
 
     def __init__(self, undo: contextlib.ExitStack, recorded: Iterable[Randomness]) -> None:
         recorded, is_only_thread = list(recorded), threading.active_count() == 1
         self._twin = torch.Generator()
         self._twin.set_state(torch.default_generator.get_state())
-        borrowed = {generator for each in recorded for generator, _ in each.states}
-        for generator in (borrowed - {torch.default_generator}) | (
-            {torch.default_generator} if is_only_thread else set()
-        ):
-            undo.callback(generator.set_state, generator.get_state())
+        self._twins = {torch.default_generator: self._twin}
+        self._reseeds = contextlib.ExitStack()
+        undo.push(self._reseeds)
+        if is_only_thread:
+            undo.callback(torch.default_generator.set_state, torch.default_generator.get_state())
+        for generator in {generator for each in recorded for generator, _ in each.states} - {*self._twins}:
+            if generator.device.type == "cuda":
+                # Its own set_state would have cuDNN's RNNs seed their dropout anew, in the job too.
+                undo.callback(generator.graphsafe_set_state, generator.graphsafe_get_state())
+                self._twins[generator] = generator.clone_state()
+                generator.graphsafe_set_state(self._twins[generator])
+            else:
+                undo.callback(generator.set_state, generator.get_state())
+        self._own_states = {generator: generator.get_state() for generator in self._twins}
         if is_only_thread or any(each.host for each in recorded):
             undo.callback(random.setstate, random.getstate())
             undo.callback(np.random.set_state, np.random.get_state())
@@ -99,7 +108,7 @@ class Generators:
 
     def rewind(self, randomness: Randomness) -> None:
         for generator, state in randomness.states:
-            (self._twin if generator is torch.default_generator else generator).set_state(state)
+            self._twins.get(generator, generator).set_state(state)
         if randomness.host:
             random.setstate(randomness.host[0])
             np.random.set_state(randomness.host[1])
@@ -109,6 +118,10 @@ class Generators:
         device = kwargs.get("device") or next(
             (each.device for each in args if isinstance(each, Tensor)), "cpu"
         )
+        if function._opname == "_cudnn_init_dropout_state":  # the job was due a new seed, and must get it
+            for generator, state in self._own_states.items():
+                if generator.device == torch.device(device):
+                    self._reseeds.callback(generator.set_state, state)
         is_own = any(isinstance(each, torch.Generator) for each in (*args, *kwargs.values()))
         if is_own or torch.device(device).type != "cpu" or "attention" in function.__name__:
             return function  # type: ignore[no-any-return]

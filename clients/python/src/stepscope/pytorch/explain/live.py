@@ -33,9 +33,11 @@ from .. import private, source
 from ..model import Model, Weight, unwrapped
 from ..observe.call_logger import CallLogger, current
 from ..observe.patches import End, Patches
+from ..observe.pipelines import Released
 from ..observe.traits import name_of, traits_of
 from ..tensors import autograd_nodes, extremes, find_tensors, is_readable, shape_of, to_array, type_name
 from .experiments import Edge, GraphExperiments
+from .inputs import InputNames
 from .options import describe_call, describe_opaque
 
 _MAX_NODES, _MAX_UNTRACKED = 50_000, 2_000
@@ -171,9 +173,15 @@ class _Tracer:
                 self._add(node := Node("", PARAMETER), [tensor])
                 self._parameters[id(tensor)] = node.outputs[0]
             return self._parameters[id(tensor)]
+        if isinstance(tensor, Released) and (made_by := _maker_of(tensor)) is not None:
+            place = (made_by._sequence_nr(), tensor.output_nr)
+            if value := next((value for value, edge in reversed(self.edges.items()) if edge == place), None):
+                return value
         known = self._values.get(id(tensor))
         if known is None or known[0]() is not tensor:
-            self._add(Node(f"{self._scopes[-1]}/input", INPUT, source.stack()), [tensor])
+            self._add(node := Node(f"{self._scopes[-1]}/input", INPUT, source.stack()), [tensor])
+            if not node.outputs[0].finite and self._described < _MAX_DESCRIBED:
+                node.provenance = InputNames().provenance(tensor)
         return self._values[id(tensor)][1]
 
     # The backward pass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -26,7 +27,14 @@ COLLECTIVES = {"c10d", "_c10d_functional", "c10d_functional", "_c10d_functional_
 _SINGULAR = re.compile(
     r"r?sqrt|log(|2|10|1p|it)|pow|div|reciprocal|a(cos|sin|tan)[h2]?|std|(linalg_vector_)?norm|erfinv"
 )
-_UNDECLARED_WRITES = ("running_mean", "running_var")
+_UNDECLARED_WRITES = ("running_mean", "running_var", "dropout_state")
+# Beside their result, these give their backward a table that has infinities on healthy steps: attention on
+# a GPU pads its logsumexp with +Inf, and CTC marks the alignments that cannot occur with -Inf.
+_WITH_SCRATCH = re.compile(
+    r"scaled_dot_product_(efficient|flash|cudnn)_attention|scaled_dot_product_fused_attention_overrideable"
+    r"|(efficient|flash|cudnn)_attention_forward|ctc_loss"
+)
+_SCRATCH = ("logsumexp", "log_alpha")
 
 
 class Operator(NamedTuple):
@@ -38,6 +46,13 @@ class Operator(NamedTuple):
     writes: tuple[tuple[int, str], ...]  # arguments, by position and name
     is_random: bool
     is_singular: bool  # its backward has poles, which its input explains best
+    output_count: int | None  # if the rest are scratch
+    scratch: int | None  # the position at which a backward operator gets that
+
+    def shown(self, args: tuple[Any, ...]) -> Sequence[Any]:
+        """The arguments whose values matter."""
+        first = 0 if self.reads_first else 1
+        return args[first:] if self.scratch is None else (*args[: self.scratch], *args[self.scratch + 1 :])
 
 
 @cache
@@ -66,6 +81,8 @@ def operator(function: Any) -> Operator:
         is_random="nondeterministic_seeded" in map(_tag_name, function.tags)
         or any(argument.name == "generator" for argument in schema.arguments),
         is_singular=bool(_SINGULAR.fullmatch(name)),
+        output_count=1 if _WITH_SCRATCH.fullmatch(name) else None,
+        scratch=next((at for at, each in enumerate(schema.arguments) if each.name in _SCRATCH), None),
     )
 
 
@@ -83,11 +100,12 @@ class Names:
     def __init__(self) -> None:
         self._known: dict[tuple[str, str, Frame | None, int], str] = {}
 
-    def get(self, stem: str, op: str, line: Frame | None, occurrence: int) -> str:
+    def get(self, stem: str, op: str, line: Frame | None, occurrence: int, shown: str = "") -> str:
+        """`shown` takes the stem's place in a new name."""
         key = (stem, op, line, occurrence)
         name = self._known.get(key)
         if name is None:
             if len(self._known) >= MAX_NODES:
                 raise OverflowError(f"the job has more than {MAX_NODES} operators")
-            name = self._known[key] = f"{stem}-op{len(self._known) + 1}"
+            name = self._known[key] = f"{shown or stem}-op{len(self._known) + 1}"
         return name

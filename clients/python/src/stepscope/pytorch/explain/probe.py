@@ -15,11 +15,13 @@ from ...findings import Level
 from ...graph.nodes import Trace
 from ...monitor import Monitor
 from ...places import Stack
-from ...readings import Circumstances, Outlier, Probe, Sighting
+from ...readings import Circumstances, Holdings, Outlier, Probe, Sighting
+from .. import devices
 from ..model import Weight
 from ..observe import reader
 from ..observe.sightings import find_outlier, first_sighting, may_be_cause
 from ..tensors import extremes, is_readable, local
+from . import holdings
 from .failures import ignored_labels
 from .live import Tracing
 from .step import Step
@@ -47,6 +49,11 @@ class StepProbe(Probe):
 
     def outlier(self) -> Outlier | None:
         return find_outlier(self._step.logged)
+
+    def holdings(self) -> Holdings | None:
+        with devices.unless_full():
+            return holdings.count(self._step.context.model.optimizers)
+        return None
 
     def spoiled_statistic(self) -> tuple[str, Stack] | None:
         found = [each for each in self._step.context.model.statistics() if is_readable(each[2])]

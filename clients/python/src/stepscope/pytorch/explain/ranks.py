@@ -14,6 +14,8 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.nn import Module
 
+from .sharding import is_flat
+
 _PATIENCE_SECONDS = 15.0
 _generations = itertools.count()
 
@@ -40,7 +42,7 @@ def shard_count(modules: Iterable[Module], weights: Iterable[Tensor]) -> int:
     for weight in weights:
         if type(weight) is not torch.nn.Parameter and hasattr(weight, "device_mesh"):
             return int(weight.device_mesh.size())
-        if getattr(weight, "_is_flat_param", False) or getattr(weight, "_fsdp_flattened", False):
+        if is_flat(weight):
             return place()[1]
     return place()[1] * any(type(module).__name__ == "FullyShardedDataParallel" for module in modules)
 
@@ -73,8 +75,11 @@ class Shards:
             time.sleep(0.001 + waited / 10)
         return bool(store.compare_set(verdict, "", "all" if are_all_here else "some") == b"all")
 
-    def decline(self, occasion: str) -> None:
-        """So that the others need not wait to learn that this rank is not coming."""
-        dist.distributed_c10d._get_default_store().compare_set(
-            f"{self._prefix}/{occasion}/verdict", "", "some"
-        )
+    def decline(self, occasion: str, lacks_memory: bool) -> bool:
+        """So that the others need not wait to learn that this rank is not coming.
+
+        Returns whether the first to decline lacked memory. All get the same answer.
+        """
+        store: Any = dist.distributed_c10d._get_default_store()
+        verdict = f"{self._prefix}/{occasion}/verdict"
+        return bool(store.compare_set(verdict, "", "full" if lacks_memory else "some") == b"full")

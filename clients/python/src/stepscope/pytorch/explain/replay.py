@@ -10,27 +10,32 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.autograd.graph import saved_tensors_hooks
 from torch.nn import Module
 from torch.utils._device import DeviceContext
 
-from ...graph.nodes import GRADIENT, Call, Node, Trace, gradient_name
-from .. import private
+from ...graph.nodes import SEED, Call, Node, Provenance, Trace
+from .. import devices, private
 from ..model import Model, Weight, unwrapped
 from ..observe.call_log import Entry, LoggedCalls, Slot, results_of
 from ..observe.call_logger import current
+from ..observe.pipelines import Released, was_received
 from ..observe.state import autocast_as
 from ..observe.traits import name_of
-from ..tensors import address_of, autograd_nodes, elements, local, substitute
-from . import isolation
+from ..tensors import address_of, autograd_nodes, elements, substitute
+from . import isolation, sharding
 from .failed_call import FailedCall, signature
+from .gradients import Gradients
+from .inputs import InputNames
 from .memory import Memory
 from .operators import Names
 from .ranks import Shards
+from .spill import LEAST_SPILLED_BYTES, Spill
 from .tracer import Observer, ReachedBackward, Tracer, Unrepeatable
 
 
 class Meeting(NamedTuple):
-    """Where sharded ranks agree, before each part of a replay, that all of them are ready for it."""
+    """Where sharded ranks agree, before each call and each collective, that all of them are ready for it."""
 
     shards: Shards
     label: str
@@ -81,10 +86,12 @@ class Replay:
         weights: dict[Weight, Tensor],
         model: Model,
         names: Names,
+        input_names: InputNames,
         meeting: Meeting | None,
         observe: Observer | None,
     ) -> None:
         self.root: float | None = None  # the sum of the roots
+        self.is_loss = True  # they are single numbers
         self._undo, self._logged, self._weights, self._model = undo, logged, weights, model
         self._meeting, self._meetings = meeting, 0
         self._results: dict[int, list[Tensor]] = {}
@@ -94,33 +101,51 @@ class Replay:
         self._generators = isolation.Generators(
             undo, [entry.randomness for entry in entries if entry.randomness]
         )
-        self._tracer = Tracer(model, names, Memory(undo), self._generators, observe, meeting is not None)
+        meet = self._meet if meeting else None
+        self._tracer = Tracer(model, names, Memory(undo), self._generators, input_names, observe, meet)
+        self._modules = {module for entry in entries if entry.modules for module in entry.modules.modules}
+        self._packing: tuple[Any, Any] | None = None  # for the calls at which the job had none
         self._failed = FailedCall(self._tracer)
         self._trace = Trace(self._tracer.nodes, parameters=self._tracer.parameters)
 
-    def run(self, scale: float, watches_calls: bool) -> Trace:
+    def run(self, scale: float, watches_calls: bool, spilled: float) -> Trace:
+        """`spilled` is how many bytes of activations are to wait on the disk."""
         self._isolate()
-        trace = self._trace
+        trace, tracer = self._trace, self._tracer
+        gradients = Gradients(tracer, self._weights, scale, self._meeting is not None)
         try:
-            with self._tracer, self._failed if watches_calls else contextlib.nullcontext():
+            if spilled:
+                spill, tracer.largest_kept = Spill(self._undo, tracer.memory, spilled), LEAST_SPILLED_BYTES
+                self._packing = (spill.pack, spill.unpack)
+            with tracer, self._failed if watches_calls else contextlib.nullcontext():
                 roots = self._forward()
-            self._backward(roots, scale, watches_calls)
+            self._backward(roots, gradients, watches_calls)
+            if tracer.errors:
+                raise Unrepeatable(tracer.errors[0])
+            self._meet()  # so that all ranks know whether all came through
         except Exception as error:
-            trace.failure = (str(error).strip() or type(error).__name__).splitlines()[0]
-            trace.failed_call = self._failed.call
-            if self._meeting is not None:
-                self._meeting.shards.decline(f"{self._meeting.label}/{self._meetings + 1}")
-                self._finish_for_sharding()
-        trace.failure = next(iter(self._tracer.errors), trace.failure)
+            self._note_failure(error)
+        if trace.failure and self._meeting is not None:
+            shards, occasion = self._meeting.shards, f"{self._meeting.label}/{self._meetings + 1}"
+            trace.lacked_memory = shards.decline(occasion, trace.lacked_memory)
+            sharding.reset(self._modules, self._unfinished)
+        if trace.lacked_memory:
+            trace.failure = f"{'a rank' if self._meeting else 'it'} ran out of memory"
+        gradients.add_to(trace)
+        tracer.let_go()
         return trace
+
+    def _note_failure(self, error: Exception) -> None:
+        trace = self._trace
+        trace.failure = (str(error).strip() or type(error).__name__).splitlines()[0]
+        trace.lacked_memory = devices.is_full(devices.text_of(error))
+        if not (trace.lacked_memory or isinstance(error, Unrepeatable)):  # the job's call met neither
+            trace.failed_call = self._failed.call
 
     def _isolate(self) -> None:
         undo = self._undo
-        modules = {
-            module for entry in self._logged.entries if entry.modules for module in entry.modules.modules
-        }
         self._tracer.expect(self._weights)
-        for module in modules:
+        for module in self._modules:
             if not _is_distributor(module):
                 undo.callback(vars(module).update, vars(module).copy())
                 undo.callback(vars(module).clear)
@@ -130,6 +155,8 @@ class Replay:
         isolation.silence(undo)
         isolation.follow_threads(undo, self._tracer)
         undo.callback(setattr, self._tracer, "is_over", True)
+        undo.callback(self._results.clear)
+        undo.callback(self._unfinished.clear)
         if gc.isenabled():  # the nodes would set off collections, each of which walks the job's whole heap
             undo.callback(gc.enable)
             gc.disable()
@@ -139,18 +166,11 @@ class Replay:
         _take_over_thread(undo, self._tracer)
 
     def _meet(self) -> None:
-        """Between a meeting and the collectives that follow it, nothing of ours may fail."""
+        """Between a meeting and the collective that follows it, nothing of ours may fail."""
         if self._meeting is not None:
             if not self._meeting.shards.meet(f"{self._meeting.label}/{self._meetings + 1}"):
                 raise Unrepeatable("its weights are sharded, and not every rank took part")
             self._meetings += 1
-
-    def _finish_for_sharding(self) -> None:
-        """All ranks have given up at the same call. FSDP needs a backward pass after each forward pass."""
-        leaves = torch.utils._pytree.tree_leaves(self._unfinished)
-        roots = [leaf.sum() for leaf in leaves if isinstance(leaf, Tensor) and leaf.requires_grad]
-        if roots:
-            torch.autograd.backward(roots)
 
     def _expect_whole(self, module: Module, _: object) -> None:
         self._tracer.expect(
@@ -202,7 +222,9 @@ class Replay:
         if entry.randomness:
             self._generators.rewind(entry.randomness)
         self._tracer.site = entry.site
-        with torch.set_grad_enabled(entry.grad_enabled), autocast_as(entry.autocast):
+        packing = entry.packing or self._packing
+        offloading = saved_tensors_hooks(*packing) if packing else contextlib.nullcontext()
+        with torch.set_grad_enabled(entry.grad_enabled), autocast_as(entry.autocast), offloading:
             self._meet()
             returned = function(*args, **kwargs)
         self._unfinished += [returned] if self._meeting and entry.modules else []
@@ -225,73 +247,48 @@ class Replay:
         twins = [
             t for t in self._tracer.caught if t.grad_fn is not None and (_number(t), t.output_nr) == place
         ]
+        if isinstance(held, Released) and not twins:
+            raise _NotRecorded
         return twins[-1] if twins else held.detach().requires_grad_().view_as(held)
 
-    def _backward(self, roots: list[Tensor], scale: float, watches_calls: bool) -> None:
+    def _backward(self, roots: list[Tensor], gradients: Gradients, watches_calls: bool) -> None:
         logged, tracer, trace = self._logged, self._tracer, self._trace
         trace.losses = [tracer.value_of(root) for root in roots]
         if not logged.roots and not logged.is_inside:
             return
         self.root = sum(float(elements(root.detach()).float().sum()) for root in roots)
+        self.is_loss = all(root.numel() == 1 for root in roots)
         given = [*logged.root_gradients, *[None] * len(roots)]
         seeds = [torch.ones_like(root) if seed is None else seed.clone() for root, seed in zip(roots, given)]
         for index, (seed, loss) in enumerate(zip(seeds, trace.losses)):
-            node = Node(f"Gradients/Default/seed{index or ''}", "Seed", logged.site)
+            node = Node(f"Gradients/Default/seed{index or ''}", SEED, logged.site)
             node.inputs = [loss]
-            tracer.add(node, [seed])
+            if not tracer.add(node, [seed]) and (own := given[index]) is not None:
+                node.provenance = Provenance(is_received=was_received(own))
             tracer.memory.values[address_of(seed)] = node.outputs[0]
         nodes = autograd_nodes(roots)
         for node in nodes if watches_calls else ():
             if not hasattr(node, "variable"):
                 self._undo.enter_context(node.register_prehook(self._noting(node)))
         tracer.site = logged.site
+        others = [node.variable for node in nodes if hasattr(node, "variable")]
+        first = min((self._shifts[e.serial] + e.sequence.start for e in logged.entries), default=0)
+        retain = any(node._sequence_nr() < first for node in nodes)  # a part is the job's own graph
         # On a GPU's own thread, autograd would number its nodes afresh.
         with autocast_as(()), torch.autograd.set_multithreading_enabled(False):
-            gradients = self._differentiate(roots, seeds, nodes)
-        if self._meeting:  # the gradients are sums over the ranks
-            read = {value for node in trace.nodes for value in node.inputs}
-            trace.ends = [
-                value for node in trace.nodes if node.forward for value in node.outputs if value not in read
-            ]
-        for weight, gradient in gradients.items():
-            self._add_gradient(weight, gradient if scale == 1 else gradient / scale, gradient)
+            if self._meeting or any(type(node).__name__ == "CheckpointFunctionBackward" for node in nodes):
+                _set_gradients_aside(self._undo, others)
+                self._meet()
+                self._unfinished.clear()
+                gradients.accumulate(roots, seeds, retain)
+            else:
+                gradients.derive(roots, seeds, others, retain)
 
     def _noting(self, autograd_node: Any) -> Callable[[Any], None]:
         forward = self._tracer.forward_of(autograd_node)
         shapes = [f"{value.dtype} {list(value.shape)}" for value in forward.inputs]
         call = Call(f"the backward of {forward.word}", forward.stack, shapes, forward.name)
         return lambda _: setattr(self._failed, "call", call)
-
-    def _differentiate(
-        self, roots: list[Tensor], seeds: list[Tensor], nodes: set[Any]
-    ) -> dict[Weight, Tensor]:
-        weights = {w: tensor for w, tensor in self._weights.items() if tensor.requires_grad}
-        others = [node.variable for node in nodes if hasattr(node, "variable")]
-        leaves = list({id(leaf): leaf for leaf in [*weights.values(), *others]}.values())
-        first = min((self._shifts[e.serial] + e.sequence.start for e in self._logged.entries), default=0)
-        retain = any(node._sequence_nr() < first for node in nodes)  # a part is the job's own graph
-        # autograd.grad fires none of DDP's hooks, but FSDP and reentrant checkpoints refuse it.
-        if self._meeting or any(type(node).__name__ == "CheckpointFunctionBackward" for node in nodes):
-            _set_gradients_aside(self._undo, others)
-            self._meet()
-            self._unfinished.clear()
-            with self._tracer:
-                torch.autograd.backward(roots, seeds, retain_graph=retain)
-            found = [leaf.grad for leaf in weights.values()]
-        else:
-            with self._tracer:
-                found = list(torch.autograd.grad(roots, leaves, seeds, retain, allow_unused=True))
-        return {weight: gradient for weight, gradient in zip(weights, found) if gradient is not None}
-
-    def _add_gradient(self, weight: Weight, unscaled: Tensor, gradient: Tensor) -> None:
-        tracer, tensor = self._tracer, self._weights[weight]
-        node = self._trace.gradients[weight.name] = Node(gradient_name(weight.name), GRADIENT)
-        node.inputs = [tracer.parameter(weight, local(tensor))]
-        if not self._meeting:
-            node.inputs.insert(0, tracer.value_of(gradient))
-            node.stack, node.culprits = node.inputs[0].node.stack, node.inputs[:1]
-        tracer.add(node, [unscaled])
-        self._trace.ends += [] if self._meeting else node.outputs
 
 
 def _number(tensor: Any) -> int:

@@ -69,7 +69,7 @@ class _Mode(TorchDispatchMode):
         due = screen.guard.run(screen.before_operator, func, args, kwargs)
         returned = func(*args, **kwargs)
         if due:
-            screen.guard.run(screen.after_operator, due, args, returned)
+            screen.guard.run(screen.after_operator, due, func, args, returned)
         return returned
 
 
@@ -214,16 +214,19 @@ class Screen:
         if not op.is_node or op.is_collective or region is None or figures is None:
             return ()
         if self._scope is not _BACKWARD and (due := region.of(INPUT)):
-            for tensor in find_tensors((args if op.reads_first else args[1:], kwargs), []):
+            for tensor in find_tensors((op.shown(args), kwargs), []):
                 if tensor.grad_fn is None and not isinstance(tensor, Parameter):
                     figures.add(tensor, due)
         if op.writes and _MERGE in region.by_type:
             figures.doubt()
         return region.of(op.name if self._scope is _BACKWARD else protocol_type(op.name, args))
 
-    def after_operator(self, due: Sequence[Watchpoint], args: tuple[Any, ...], returned: Any) -> None:
+    def after_operator(
+        self, due: Sequence[Watchpoint], func: Any, args: Sequence[Any], returned: Any
+    ) -> None:
         assert self._figures is not None
-        for tensor in (returned,) if isinstance(returned, Tensor) else find_tensors(returned or args[0], []):
+        outputs = [returned] if isinstance(returned, Tensor) else find_tensors(returned or args[0], [])
+        for tensor in outputs[: operator(func).output_count]:
             self._figures.add(tensor, due)
 
 

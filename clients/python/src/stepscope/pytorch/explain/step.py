@@ -22,11 +22,12 @@ from ...graph.arrays import Array
 from ...graph.nodes import GRADIENT, INPUT, PARAMETER, Node, Trace, Value, gradient_name
 from ...places import Stack
 from ...stderr import warn
-from .. import private
+from .. import devices, private
 from ..model import Model, Weight
 from ..observe.call_log import LoggedCalls
 from ..tensors import local, shape_of, size_of, to_array, type_name
 from .figures import Figures
+from .inputs import InputNames
 from .operators import Names
 from .ranks import Shards, place
 from .replay import Meeting, Replay
@@ -50,6 +51,7 @@ class Context:
     previous: dict[str, Tensor] = field(default_factory=dict)  # parameters, as the last step used them
     is_draft: bool = True  # the graph has only the parameters and their gradients
     has_warned: bool = False
+    shortages: int = 0  # of memory in replays, after each of which they keep more on the disk
 
 
 def _bare_node(name: str, op: str, tensor: Tensor, inputs: Iterable[Node] = ()) -> Node:
@@ -57,6 +59,18 @@ def _bare_node(name: str, op: str, tensor: Tensor, inputs: Iterable[Node] = ()) 
     node.outputs = [Value(node, type_name(tensor), shape_of(tensor), 0.0, 0.0)]
     node.inputs = [each.outputs[0] for each in inputs]
     return node
+
+
+def _once_each(observe: Observer) -> Observer:
+    """A replay that is tried again meets the same values again."""
+    seen: set[tuple[str, int]] = set()
+
+    def observe_new(node: Node, slot: int, tensor: Tensor) -> None:
+        if (node.name, slot) not in seen:
+            observe(node, slot, tensor)
+            seen.add((node.name, slot))
+
+    return observe_new
 
 
 class Step:
@@ -74,6 +88,7 @@ class Step:
         self._trace: Trace | None = None
         self._values: dict[tuple[str, int], Array] = {}
         self._replays = 0
+        self._input_names: InputNames | None = None
         self._is_screened = False  # the next step is to be
 
     @property
@@ -104,22 +119,34 @@ class Step:
 
     def replay(self, observe: Observer | None = None) -> Trace:
         context = self.context
-        self._replays += 1
         trace = Trace(failure=self._obstacle())
         if not trace.failure:
-            meeting = Meeting(context.shards, f"{self._label}/{self._replays}") if self._spread else None
-            with contextlib.ExitStack() as undo:
-                replay = Replay(
-                    undo, self.logged, self.weights, context.model, context.names, meeting, observe
-                )
-                trace = replay.run(self.scale, self.watches_calls)
-            trace.doubt = self._compare(replay.root)
+            trace = self._replay_in_room(observe and _once_each(observe))
         if trace.failure and not self.is_alone:
             trace.doubt = f"The step could not be run again to its end: {trace.failure}."
             if not context.has_warned:
                 context.has_warned = True
                 warn(f"cannot trace all of the step ({trace.failure}). Its gradients are still checked.")
         return trace
+
+    def _replay_in_room(self, observe: Observer | None) -> Trace:
+        """The job's gradients are there now, and may not have been during its own forward pass."""
+        context = self.context
+        self._input_names = self._input_names or InputNames(self.logged.entries)
+        gradient_bytes = sum(size_of(local(each)) for each in self.weights.values() if each.requires_grad)
+        spills = (0, gradient_bytes + 1, math.inf)
+        while True:
+            self._replays += 1
+            meeting = Meeting(context.shards, f"{self._label}/{self._replays}") if self._spread else None
+            with contextlib.ExitStack() as undo:
+                parts = (self.logged, self.weights, context.model, context.names, self._input_names)
+                replay = Replay(undo, *parts, meeting, observe)
+                trace = replay.run(self.scale, self.watches_calls, spills[context.shortages])
+            if not trace.lacked_memory or context.shortages == len(spills) - 1:
+                is_released = not (self.root or replay.is_loss)  # the job's own root was not seen
+                trace.doubt = "" if is_released else self._compare(replay.root)
+                return trace
+            context.shortages += 1
 
     def _compare(self, root: float | None) -> str:
         if root is None or math.isclose(root, self.root, rel_tol=1e-3) or repr(root) == repr(self.root):
@@ -172,8 +199,9 @@ class Step:
             is_wanted = (node.name, slot) == wanted
             has_begun = wanted is None or fits_whole or self._values
             if is_wanted or (has_begun and node.op != PARAMETER and size_of(local(tensor)) <= room):
-                array = self._values[node.name, slot] = to_array(tensor)
-                room -= array.values.nbytes
+                with devices.unless_full():
+                    array = self._values[node.name, slot] = to_array(tensor)
+                    room -= array.values.nbytes
 
         return self.replay(keep)
 
@@ -310,7 +338,8 @@ class Step:
             def write(node: Node, slot: int, tensor: Tensor) -> None:
                 try:
                     if not trouble and (node.name in urgent or time.monotonic() < deadline):
-                        writer.add(node, slot, to_array(tensor), (node.name, slot) in chosen)
+                        with devices.unless_full():
+                            writer.add(node, slot, to_array(tensor), (node.name, slot) in chosen)
                 except OSError as error:  # the replay would take it for the step's own
                     trouble.append(error)
 

@@ -15,11 +15,13 @@ from torch.nn import Module
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ...graph import blame, causes, describe
+from ...graph.arrays import Array
 from ...graph.nodes import INPUT, PARAMETER, Node, Value, clean_name
 from ...guard import Guard
 from ...places import Frame, Stack
-from .. import private, source
+from .. import devices, private, source
 from ..model import Model, Weight
+from ..observe import samples
 from ..observe.patches import End
 from ..tensors import (
     address_of,
@@ -32,6 +34,7 @@ from ..tensors import (
     to_array,
     type_name,
 )
+from .inputs import InputNames
 from .isolation import Generators
 from .memory import Memory, is_part, is_whole, offset_of
 from .operators import COLLECTIVES, Names, Operator, operator, protocol_type
@@ -39,6 +42,7 @@ from .operators import COLLECTIVES, Names, Operator, operator, protocol_type
 Observer = Callable[[Node, int, Tensor], None]
 _MAX_DESCRIBED = 64
 _MAX_BRANCH = 4  # operators from one with poles to the `where` that hides its result
+_NOT_OF_ALL_RANKS = ("send", "recv", "wait")
 _KERNEL = "kernel"  # what wrote to a tensor through its address, as Triton and C++ extensions do
 _MAX_COPIED_BYTES, _MAX_KEPT_BYTES = 1 << 20, 64 << 20  # of inputs, in case they must be described
 
@@ -78,10 +82,11 @@ class Tracer(TorchDispatchMode):
         names: Names,
         memory: Memory,
         generators: Generators,
+        input_names: InputNames,
         observe: Observer | None,
-        is_joint: bool,
+        meet: Callable[[], None] | None,
     ) -> None:
-        """`is_joint` says that every rank is replaying, so that collectives may run, and must."""
+        """With `meet`, every rank is replaying, so collectives may run. It raises if one has given up."""
         super().__init__()  # type: ignore[no-untyped-call]
         self.nodes: list[Node] = []
         self.parameters: dict[str, Value] = {}
@@ -92,7 +97,10 @@ class Tracer(TorchDispatchMode):
         self.wanted: set[int] = set()  # numbers of autograd nodes, whose outputs are to be put in `caught`
         self.caught: list[Tensor] = []
         self.stops_at_backward = False
-        self._model, self._names, self._observe, self._is_joint = model, names, observe, is_joint
+        self._model, self._names, self._observe, self._input_names = model, names, observe, input_names
+        self._meet, self._is_joint = meet, meet is not None
+        self._batches: set[samples.Batch | None] = set()  # of the inputs, with None for a part of one
+        self.largest_kept = math.inf  # bytes of one operator's inputs
         self._scopes = [_Scope("Default", None)]
         self._forwards: dict[int, Node] = {}  # by the number of the autograd node that each made
         self._weights: dict[int, list[tuple[Weight, Tensor]]] = {}
@@ -180,14 +188,28 @@ class Tracer(TorchDispatchMode):
             return self._guess_kernel(tensor)
         key = (address, offset_of(tensor), shape_of(tensor))
         if key not in self._inputs:
-            stack = source.stack() + self.site
-            path, module = self._scopes[-1]
-            buffers = () if module is None else module.named_buffers(recurse=False)
-            buffer = next((name for name, each in buffers if address_of(each) == address), "")
-            node = Node(self._name(f"{path}/{clean_name(buffer or 'input')}", INPUT, stack), INPUT, stack)
-            node.word = f"the buffer {buffer}" if buffer else INPUT
-            self._inputs[key] = (tensor, self._add_source(node, tensor))
+            self._inputs[key] = (tensor, self._add_input(tensor))
         return self._inputs[key][1]
+
+    def _add_input(self, tensor: Tensor) -> Value:
+        stack, (path, module) = source.stack() + self.site, self._scopes[-1]
+        buffers = () if module is None else module.named_buffers(recurse=False)
+        buffer = next((name for name, each in buffers if address_of(each) == address_of(tensor)), "")
+        stem, label = f"{path}/{clean_name(buffer or 'input')}", buffer or self._input_names.label(tensor)
+        node = Node(self._name(stem, INPUT, stack, label and f"{path}/{clean_name(label)}"), INPUT, stack)
+        node.word = f"the buffer {buffer}" if buffer else INPUT
+        value = self._add_source(node, tensor)
+        if not value.finite:
+            node.provenance = self._input_names.provenance(tensor)
+        if mark := samples.mark_of(tensor):
+            self._batches.add(mark.batch if value.shape[:1] == mark.shape[:1] or not value.shape else None)
+        return value
+
+    def let_go(self) -> None:
+        """Of its tensors, at once: the job or the next replay needs the room before a collection comes."""
+        self.is_over = True
+        for kept in (self._inputs, self._kept_inputs, self.caught):
+            kept.clear()
 
     def _merge(self, patch: Value, tensor: Tensor) -> Value:
         """A node for a tensor that was written in parts, since no operator's output shows all of it."""
@@ -218,8 +240,11 @@ class Tracer(TorchDispatchMode):
         return node.outputs[0]
 
     def add(self, node: Node, outputs: Sequence[Tensor]) -> bool:
-        """Returns whether they are all finite."""
         self.nodes.append(node)
+        return self.measure(node, outputs)
+
+    def measure(self, node: Node, outputs: Sequence[Tensor]) -> bool:
+        """Returns whether they are all finite."""
         are_finite = True
         for slot, tensor in enumerate(outputs):
             value = Value(node, type_name(tensor), shape_of(tensor), *extremes(tensor))
@@ -252,12 +277,14 @@ class Tracer(TorchDispatchMode):
             return self._trace_operator(func, args, kwargs or {})
 
     def _trace_operator(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if func.namespace in COLLECTIVES and not self._is_joint:
+        if func.namespace in COLLECTIVES and self._meet is None:
             raise Unrepeatable(f"it calls {func._opname.strip('_')}, which needs the other ranks")
         call = self._protecting.run(self._protect, func, args, kwargs) or func
         finish = self._tracing.run(self._begin_operator, func, args, kwargs)
-        if self.errors and not self._is_joint:  # a joint one must go on, or the other ranks would hang
+        if self.errors:
             raise Unrepeatable(self.errors[0])
+        if self._meet and func.namespace in COLLECTIVES and not func._opname.startswith(_NOT_OF_ALL_RANKS):
+            self._meet()
         returned = call(*args, **kwargs)
         if finish is not None:
             self._tracing.run(finish, returned)
@@ -278,7 +305,7 @@ class Tracer(TorchDispatchMode):
         op, number = operator(func), private.next_sequence_number() - 1
         if not self._is_node(op):
             return functools.partial(self._finish_other, op, number)
-        operands = find_tensors(args if op.reads_first else args[1:], [])
+        operands = find_tensors(op.shown(args), [])
         if kwargs:
             find_tensors([item for key, item in kwargs.items() if key != "out"], operands)
         inputs = [self.value_of(tensor) for tensor in operands]
@@ -290,6 +317,7 @@ class Tracer(TorchDispatchMode):
 
         def finish(returned: Any) -> None:
             outputs = [returned] if isinstance(returned, Tensor) else find_tensors(returned, []) or written
+            outputs, scratch = outputs[: op.output_count], outputs[op.output_count or len(outputs) :]
             if outputs:
                 node.inputs = inputs
                 settings = [each for each in args if isinstance(each, (int, float))]
@@ -297,17 +325,24 @@ class Tracer(TorchDispatchMode):
                     if not (culprits or written):
                         self._find_unseen_writes(node, operands, culprits)
                     node.culprits, node.literal = culprits, _spells_infinity((*args, *kwargs.values()))
-                    self._describe(node, outputs, operands, settings)
+                    with devices.unless_full():
+                        self._describe(node, outputs, operands, settings)
                 self._place(node, outputs, written)
+                for tensor in scratch:
+                    self._place(node, [tensor], ())
                 if op.name == "where" and not node.forward and node.outputs[0].finite:
                     self._note_hidden(node)
                 if op.is_singular and not node.forward and self._kept_bytes < _MAX_KEPT_BYTES:
-                    self._kept_inputs[node], self._kept_settings[node] = operands, settings
-                    self._kept_bytes += sum(map(size_of, operands))
+                    self._keep(node, operands, settings)
             if number in self.wanted:
                 find_tensors(returned, self.caught)
 
         return finish
+
+    def _keep(self, node: Node, operands: Sequence[Tensor], settings: Sequence[Any]) -> None:
+        if (size := sum(map(size_of, operands))) <= self.largest_kept:
+            self._kept_inputs[node], self._kept_settings[node] = operands, settings
+            self._kept_bytes += size
 
     def _find_unseen_writes(self, node: Node, operands: Sequence[Tensor], culprits: list[Value]) -> None:
         """Before an operator is blamed: its inputs were finite when made, but may not have stayed so."""
@@ -339,10 +374,10 @@ class Tracer(TorchDispatchMode):
         if number in self.wanted:
             find_tensors(returned, self.caught)
 
-    def _name(self, stem: str, op: str, stack: Stack) -> str:
+    def _name(self, stem: str, op: str, stack: Stack, shown: str = "") -> str:
         key = (stem, op, stack[0] if stack else None)
         occurrence = self._occurrences[key] = self._occurrences.get(key, 0) + 1
-        return self._names.get(*key, occurrence)
+        return self._names.get(*key, occurrence, shown)
 
     def _begin(self, op: Operator, args: tuple[Any, ...], number: int) -> Node:
         autograd_node, stack = private.current_autograd_node(), source.stack()
@@ -389,6 +424,14 @@ class Tracer(TorchDispatchMode):
                     self._patches.add(value)
             memory.values[address] = value
 
+    def _name_rows(self, output: Array) -> str:
+        """If it has as many rows as the step's only batch, and just some of them are bad."""
+        batch = next(iter(self._batches)) if len(self._batches) == 1 else None
+        if batch is None or not output.values.ndim or not batch.has_rows(len(output.values)):
+            return ""
+        rows = describe.bad_rows(output)
+        return batch.name_rows(rows).sentence if 0 < len(rows) < len(output.values) else ""
+
     def _describe(
         self, node: Node, outputs: Sequence[Tensor], operands: Sequence[Tensor], settings: Sequence[Any]
     ) -> None:
@@ -404,6 +447,7 @@ class Tracer(TorchDispatchMode):
             output = to_array(outputs[node.outputs.index(worst)])
             arrays = [*map(to_array, shown[:4])]
             node.detail = describe.outcome(output, arrays, roles)
+            node.detail = f"{node.detail} {self._name_rows(output)}".rstrip()
             evidence = causes.Evidence(
                 [each.values for each in arrays],
                 self._kept_settings.get(node.forward, settings),
