@@ -86,6 +86,7 @@ struct span node_stem(const struct graph *graph, node_id node);
 struct span node_stem_of(struct span full_name);
 bool node_is_numbered(const struct graph *graph, node_id node);
 
+bool node_is_input(const struct graph *graph, node_id node);    /* a tensor from outside a step of ours */
 bool node_is_backward(const struct graph *graph, node_id node); /* it lies in the scope Gradients */
 
 /* The leaves at or below a node, constants included, depth first. */

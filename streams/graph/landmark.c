@@ -138,13 +138,10 @@ static node_id follow(const struct landmark_index *index, node_id scope, const s
     return fits ? group->nodes.items[place->index] : NO_NODE;
 }
 
-node_id landmark_find(struct landmark_index *index, struct span name, const struct landmark *landmark)
+static node_id find_by_stem(struct landmark_index *index, node_id scope, struct span name,
+                            const struct landmark *landmark)
 {
-    struct span scope_name, last;
-    span_split_last(name, '/', &scope_name, &last);
-    node_id scope = graph_find(index->graph, scope_name), found = NO_NODE;
-    if (scope == NO_NODE)
-        return NO_NODE;
+    node_id found = NO_NODE;
     take_in_scope(index, scope);
     const struct lookalikes *kin =
         find_lookalikes(index, scope, BY_STEM, crc32c_extend(0, node_stem_of(name)));
@@ -159,4 +156,39 @@ node_id landmark_find(struct landmark_index *index, struct span name, const stru
     for (uint32_t way = 0; way <= BY_CODE && found == NO_NODE; way++)
         found = follow(index, scope, landmark, way, false);
     return found;
+}
+
+/* Watchpoints were saved when every input was called `input`. It is the one of that number, or the only one.
+ */
+static node_id find_nameless_input(const struct graph *graph, node_id scope, struct span last)
+{
+    if (!span_is(node_stem_of(last), "input"))
+        return NO_NODE;
+    span_skip(&last, SPAN("input"));
+    struct node_list children = node_children(graph, scope);
+    node_id found = NO_NODE;
+    size_t count = 0;
+    for (size_t i = 0; i < children.count; i++) {
+        if (!node_is_input(graph, children.items[i]))
+            continue;
+        found = children.items[i];
+        if (span_ends_with(node_full_name(graph, found), last))
+            return found;
+        count++;
+    }
+    return count == 1 ? found : NO_NODE;
+}
+
+node_id landmark_find(struct landmark_index *index, struct span name, const struct landmark *landmark)
+{
+    struct span scope_name, last;
+    span_split_last(name, '/', &scope_name, &last);
+    node_id scope = graph_find(index->graph, scope_name);
+    if (scope == NO_NODE)
+        return NO_NODE;
+    node_id kin = find_by_stem(index, scope, name, landmark);
+    if (kin != NO_NODE && landmark_exists(landmark))
+        return kin;
+    node_id input = find_nameless_input(index->graph, scope, last);
+    return input == NO_NODE ? kin : input;
 }

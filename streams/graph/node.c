@@ -40,6 +40,11 @@ struct span node_stem_of(struct span full_name)
     return is_numbered ? span_take(&head, head.len - strlen("-op")) : full_name;
 }
 
+bool node_is_input(const struct graph *graph, node_id node)
+{
+    return node_kind(graph, node) == NODE_OPERATOR && span_is(node_type(graph, node), "Input");
+}
+
 struct span node_stem(const struct graph *graph, node_id node)
 {
     bool has_key = node_kind(graph, node) == NODE_PARAMETER || node_kind(graph, node) == NODE_CONSTANT;

@@ -76,6 +76,8 @@ static bool find_exactly(struct name_search *search, node_id (*find)(const struc
 static void try_tail(struct name_search *search, struct graph_ref ref)
 {
     struct span path = node_name(ref.graph, ref.node);
+    if (!name_tail_fit(path, search->name) && node_is_input(ref.graph, ref.node))
+        path = node_stem_of(path); /* the program's own name needs no number */
     if (!name_tail_fit(path, search->name) || !is_candidate(search, ref) ||
         (search->found.graph && are_copies(search->found, ref)))
         return;
