@@ -20,7 +20,7 @@ from pathlib import Path
 import torch
 
 import stepscope
-from harness import workloads
+from harness import device, workloads
 from harness.jobs import address_of
 from harness.server import STEPSCOPE, Server
 
@@ -55,13 +55,13 @@ def peak_mib():
 
 
 def work(make, enter, pipe):
-    with enter() as attachment:
+    with device.chosen(), enter() as attachment:
         job = make()
         while steps := pipe.recv():
-            start = time.perf_counter()
+            start = device.clock()
             for _ in range(steps):
                 job.step()
-            pipe.send(((time.perf_counter() - start) / steps, peak_mib()))
+            pipe.send(((device.clock() - start) / steps, peak_mib()))
         pipe.send([each.kind for each in getattr(attachment, "findings", ()) if each.level.name == "ERROR"])
 
 
@@ -133,9 +133,9 @@ def failing_row(_, attach):
     """It has the replay, the blame, sending the graph and the finding, and saving the step."""
 
     def seconds(step):
-        start = time.perf_counter()
+        start = device.clock()
         step()
-        return time.perf_counter() - start
+        return device.clock() - start
 
     def ratio(trainer):
         plain = statistics.median(seconds(trainer.step) for _ in range(4))
@@ -146,7 +146,8 @@ def failing_row(_, attach):
         return failing / plain
 
     for name in ("ResNet-18", "transformer", "tiny"):
-        steps = statistics.median(ratio(STEPS[name][0]()) for _ in range(5))
+        with device.chosen():
+            steps = statistics.median(ratio(STEPS[name][0]()) for _ in range(5))
         print(f"the failing step of {name} takes as long as {steps:.0f} plain ones", flush=True)
 
 

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from training.parts import BATCH, CLASSES, FEATURES, WIDTH, Apply, fault, mlp, train
+from training.parts import BATCH, CLASSES, FEATURES, WIDTH, Apply, fault, host_only, mlp, train
 
 
 @fault("nan", 1, "mask covers all of 1 row", "Leave one position")
@@ -78,6 +78,7 @@ class _Unseen(torch.autograd.Function):
         return _copy_unseen(slope.contiguous(), torch.empty_like), None
 
 
+@host_only
 @fault("nan", 1, "first appears in log")
 def log_before_a_kernel_that_bypasses_dispatch():
     def layer(x):
@@ -87,6 +88,7 @@ def log_before_a_kernel_that_bypasses_dispatch():
     return train(mlp(Apply(layer)))
 
 
+@host_only
 @fault("nan", 1, "first appears in log")
 def log_before_a_bare_kernel_that_fills_zeros():
     def layer(x):

@@ -7,7 +7,8 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
-from training.parts import CLASSES, FEATURES, WIDTH, Apply, batch, mlp, train
+from training import explained
+from training.parts import CLASSES, FEATURES, WIDTH, Apply, batch, mlp, samples, train
 
 
 class Net(nn.Module):
@@ -88,13 +89,25 @@ def scaled():
     return train(model, lambda step, x, y: (model(x) * (step < 2)).abs().sqrt().mean(), None, 7, scaler)
 
 
-def raising():
-    model = mlp()
+def _dying(job):
     try:
-        return train(model, lambda step, x, y: model(x[:, step - 1 :]).mean(), steps=2)
+        return job()
     except RuntimeError:
         sys.excepthook(*sys.exc_info())
         sys.exit(1)
+
+
+def raising():
+    model = mlp()
+    return _dying(lambda: train(model, lambda step, x, y: model(x[:, step - 1 :]).mean(), steps=2))
+
+
+def out_of_memory():
+    return _dying(lambda: train(mlp(Apply(lambda x: torch.empty(1 << 58)))))
+
+
+def written_in_place():
+    return _dying(explained.residual_added_in_place)
 
 
 def with_master_weights():
@@ -111,3 +124,21 @@ def with_master_weights():
 
 def inspected():
     return train(Net(), steps=3)
+
+
+def stage_on_a_full_device():
+    """Its second batch has a bad row, and the first replay of that finds no room."""
+    shortages = [torch.OutOfMemoryError("CUDA out of memory")]
+
+    def layer(x):
+        if shortages and torch._C._len_torch_dispatch_stack():
+            raise shortages.pop()
+        return x.repeat(512, 1).tanh()
+
+    data, optimizer = samples(8), torch.optim.SGD((model := mlp(Apply(layer))).parameters(), 0.1)
+    data.tensors[0][5, 0] = torch.nan
+    for x, _ in torch.utils.data.DataLoader(data, 4):
+        edge = torch.autograd.graph.get_gradient_edge(model(x.clone()))
+        torch.autograd.backward([edge], [torch.ones(2048, CLASSES)])
+        optimizer.step()
+    return model.state_dict().values()

@@ -13,7 +13,7 @@ from torch import nn
 from torch.distributions import Categorical
 from torch.utils.checkpoint import checkpoint
 
-from training.parts import BATCH, CLASSES, FEATURES, WIDTH, Apply, batch, mlp, train
+from training.parts import BATCH, CLASSES, DEVICE, FEATURES, WIDTH, Apply, batch, host_only, mlp, train
 
 
 def causal_transformer():
@@ -46,12 +46,14 @@ def bias_that_cancels():
 
 
 def scaler_that_starts_far_too_high():
-    return train(mlp(), scaler=torch.amp.GradScaler("cpu", init_scale=2.0**34, growth_interval=3), steps=40)
+    return train(mlp(), scaler=torch.amp.GradScaler(DEVICE, init_scale=2.0**34, growth_interval=3), steps=40)
 
 
 def scaler_with_a_fused_optimizer():
     optimizer = torch.optim.AdamW((model := mlp()).parameters(), fused=True)
-    return train(model, optimizer=optimizer, scaler=torch.amp.GradScaler("cpu", init_scale=2.0**22), steps=20)
+    return train(
+        model, optimizer=optimizer, scaler=torch.amp.GradScaler(DEVICE, init_scale=2.0**22), steps=20
+    )
 
 
 def frozen_layer_that_thaws():
@@ -190,6 +192,7 @@ def master_weights():
     return masters
 
 
+@host_only
 def state_and_every_kind_of_randomness():
     class Moody(nn.Module):
         def __init__(self):

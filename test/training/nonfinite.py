@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
-from training.parts import BATCH, CLASSES, FEATURES, WIDTH, Apply, batch, fault, mlp, train
+from training.parts import BATCH, CLASSES, DEVICE, FEATURES, WIDTH, Apply, batch, fault, mlp, train
 
 
 def _zero_row_at(bad_step, step):
@@ -277,7 +277,7 @@ def skips_that_no_scale_would_end():
     def loss_of(step, x, y):
         return (model(x).float().square() * _zero_row_at(4, min(step, 4))).sqrt().mean()  # fault
 
-    return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler("cpu", init_scale=64), steps=14)
+    return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler(DEVICE, init_scale=64), steps=14)
 
 
 @fault("nan", 3, "Every label", "were finite", level="warning")
@@ -296,7 +296,7 @@ def negative_variance_in_bfloat16():
 
     def loss_of(step, x, y):
         model.shift = 100 * (step == 4)
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast(DEVICE, torch.bfloat16):
             return F.cross_entropy(model(x), y)
 
     return train(model := mlp(Apply(normalise)), loss_of)
@@ -404,7 +404,7 @@ def skips_that_last_to_the_end():
     def loss_of(step, x, y):
         return (model(x).float().square() * _zero_row_at(4, min(step, 4))).sqrt().mean()  # fault
 
-    return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler("cpu", init_scale=64), steps=6)
+    return train(model := mlp(), loss_of, scaler=torch.amp.GradScaler(DEVICE, init_scale=64), steps=6)
 
 
 @fault("nan", 4, "log", "were finite", level="warning")

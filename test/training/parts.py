@@ -1,12 +1,14 @@
 """What the jobs share."""
 
 import inspect
+import os
 from typing import NamedTuple
 
 import torch
 from torch import nn
 
 FEATURES, WIDTH, CLASSES, BATCH = 6, 12, 3, 8
+DEVICE = os.environ.get("STEPSCOPE_TEST_DEVICE", "cpu")
 
 
 class Truth(NamedTuple):
@@ -31,6 +33,12 @@ def fault(kind, step, *words, level=None, raises=False):
         return job
 
     return mark
+
+
+def host_only(job):
+    """It cannot have an accelerator as its default device."""
+    job.is_host_only = True
+    return job
 
 
 def jobs_of(module):
@@ -65,7 +73,7 @@ def train(model, loss_of=None, optimizer=None, steps=12, scaler=None):
     losses = []
     for step in range(1, steps + 1):
         optimizer.zero_grad()
-        with torch.autocast("cpu", torch.float16, enabled=scaler is not None):
+        with torch.autocast(DEVICE, torch.float16, enabled=scaler is not None):
             loss = loss_of(step, *batch())
         if scaler:
             scaler.scale(loss).backward()

@@ -3,7 +3,7 @@
 import torch
 import torch.nn.functional as F
 
-from training.parts import FEATURES, WIDTH, batch, mlp, train
+from training.parts import DEVICE, FEATURES, WIDTH, batch, mlp, train
 
 
 def _gradients(model):
@@ -15,7 +15,7 @@ def _scaled_by_hand(scale, seeded):
     for _ in range(40):
         x, y = batch()
         optimizer.zero_grad()
-        with torch.autocast("cpu", torch.float16):
+        with torch.autocast(DEVICE, torch.float16):
             loss = F.cross_entropy(model(x), y)
         loss.backward(torch.tensor(scale)) if seeded else (loss * scale).backward()
         if all(each.isfinite().all() for each in _gradients(model)):
@@ -35,7 +35,7 @@ def scale_given_to_backward():
 
 
 def scaler_that_is_disabled():
-    return train(mlp(), scaler=torch.amp.GradScaler("cpu", enabled=False))
+    return train(mlp(), scaler=torch.amp.GradScaler(DEVICE, enabled=False))
 
 
 def sharded_scaler():
@@ -43,7 +43,7 @@ def sharded_scaler():
 
     torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
     try:
-        return train(mlp(), scaler=ShardedGradScaler("cpu", init_scale=2.0**30), steps=30)
+        return train(mlp(), scaler=ShardedGradScaler(DEVICE, init_scale=2.0**30), steps=30)
     finally:
         torch.distributed.destroy_process_group()
 

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-from training.parts import BATCH, CLASSES, FEATURES, WIDTH, Apply, batch, fault, mlp, train
+from training.parts import BATCH, CLASSES, FEATURES, WIDTH, Apply, batch, fault, host_only, mlp, train
 
 
 def _train_with_step(model, steps=16, **options):
@@ -66,6 +66,7 @@ def detach_from_a_later_step():
     return _train_with_step(model)
 
 
+@host_only
 @fault("unchanged_weight", 1, "encoder.weight", "cuts")
 def trip_through_numpy():
     class Net(nn.Module):

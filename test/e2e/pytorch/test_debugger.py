@@ -230,4 +230,4 @@ def test_an_input_is_named_with_the_module_that_read_it(server):
         torch.optim.SGD(model.parameters()).step()
 
     with attached(server, one_step, wait=False) as job:
-        assert job.driver.findings()[0]["headline"] == "NaN comes in with an input of mse_loss"
+        assert job.driver.findings()[0]["headline"] == "NaN comes in with x, an input of mse_loss"

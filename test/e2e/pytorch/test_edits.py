@@ -272,6 +272,42 @@ def test_watchpoints_as_they_were_saved_before(start_server, tmp_path, edit, wat
     assert hit_lines(start_server(), program(tmp_path / "a.py", CHAIN)) == watched
 
 
+def two_inputs(first, second):
+    """They lie under those keys. A float makes no name, so they are then called `input`."""
+
+    def job():
+        optimizer = torch.optim.SGD((model := nn.Linear(2, 2)).parameters(), 0.1)
+        for _ in range(2):
+            given = {first: torch.from_numpy(np.ones(2)), second: torch.from_numpy(np.full(2, 2.0))}
+            model.weight.mul(given[first]).add(given[second]).sum().backward()
+            optimizer.step()
+
+    return job
+
+
+@pytest.mark.parametrize("has_landmark", [False, True])
+def test_a_watchpoint_on_an_input_that_had_no_name(start_server, has_landmark):
+    server = start_server()
+    watch_saved(server, two_inputs(0.1, 0.2), ["Default/input-op3"])
+    server.stop()
+    (file,) = server.workspace.glob("watchpoints/*")
+    saved = json.loads(file.read_text())
+    if not has_landmark:
+        del saved["watchpoints"][0]["edits"][-1]["landmark"]
+    file.write_text(json.dumps(saved))
+    with attached(start_server(), two_inputs("scale", "shift")) as paused:
+        paused.step()
+        assert [hit["node_name"] for hit in paused.driver.hits()] == ["Default/given.shift-op3"]
+        assert paused.array(tensor="shift").tolist() == [2, 2]
+
+
+def test_a_dump_whose_inputs_had_no_names_compares_with_a_new_one(server, dump):
+    dump("a", lambda: (torch.manual_seed(0), two_inputs(0.1, 0.2)()))
+    dump("b", lambda: (torch.manual_seed(0), two_inputs("scale", "shift")()))
+    reply = compare(server)
+    assert (reply["findings"], reply["removed"]["count"], reply["added"]["count"]) == ([], 0, 0)
+
+
 def test_a_stored_dump_compares_with_one_of_the_edited_program(server, logdir, nowhere):
     shutil.copytree(ROOT / "test/stored/1/dump", logdir / "a")
     saved = next((logdir / "a").glob("rank_0/torch/0/2/Parameter.weight.*"))

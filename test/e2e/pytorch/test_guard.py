@@ -16,7 +16,7 @@ from harness.server import PATIENCE
 from stepscope.attachment import Attachment
 from stepscope.debugger.dump import Dump
 from stepscope.settings import Settings
-from training import guarded, sharded
+from training import explained, guarded, nonfinite, sharded
 from training.parts import jobs_of
 from training.silent import (
     batch_mixing,
@@ -57,6 +57,17 @@ SILENT = [
     unused_nan.every_fourth_loss_dropped,
     wrong_mode.accuracy_in_training_mode,
     wrong_mode.left_in_eval,
+]
+EXPLAINED = [
+    explained.acos_at_its_edge,
+    explained.adam_on_float16_weights,
+    explained.every_label_ignored_and_the_nan_spreads,
+    explained.log_before_a_bare_kernel_that_fills_zeros,
+    explained.log_before_a_kernel_that_bypasses_dispatch,
+    explained.where_over_a_bad_branch,
+    explained.wholly_masked_row,
+    nonfinite.inside_a_reentrant_checkpoint,
+    nonfinite.loss_term_kept_as_an_attribute,
 ]
 # If one of these fails at `detach`, the hooks stay in place, idle.
 UNDOING = (":remove_hooks", ":remove", ":release", ":remove_from_stack", ":stop", ":put_back", "_modes")
@@ -135,7 +146,7 @@ def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
             server.request("DELETE", f"/api/v1/sessions/{each['id']}")
         return calls, (seen, state_of_pytorch())
 
-    for job in [guarded.plain, *jobs_of(guarded), *SILENT]:
+    for job in [guarded.plain, *jobs_of(guarded), *SILENT, *EXPLAINED]:
         alone = observe(lambda job=job: seeded(job)), state_of_pytorch()
         calls, seen = watched(job)
         assert seen == alone

@@ -3,12 +3,12 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils.data import DataLoader
 
-from training.parts import BATCH, fault, mlp, samples
+from training.parts import BATCH, DEVICE, fault, mlp, samples
 
 
 def _loop(before=None, between=None, after=None, scale=None):
     optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
-    scaler = torch.amp.GradScaler("cpu", scale or 1.0, enabled=bool(scale))
+    scaler = torch.amp.GradScaler(DEVICE, scale or 1.0, enabled=bool(scale))
     for x, y in DataLoader(samples(), BATCH):
         optimizer.zero_grad()
         loss = F.cross_entropy(model(x), y)
