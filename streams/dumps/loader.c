@@ -42,12 +42,6 @@ static void close_folder(struct dump_loader *loader)
     loader->folder = NULL;
 }
 
-static void close_table(struct dump_loader *loader)
-{
-    csv_close(&loader->table);
-    loader->table = (struct csv){ 0 };
-}
-
 /* NULL at the end, when the folder is closed. */
 static const char *next_entry(struct dump_loader *loader)
 {
@@ -236,7 +230,7 @@ static void find_iterations(struct dump_loader *loader)
 
 static void end_history(struct dump_loader *loader, struct dump_root *root)
 {
-    close_table(loader);
+    csv_close(&loader->table);
     sort(&root->history);
     loader->folder = dump_open_folder(loader->dump, "%s/%s/%" PRId64, loader->rank->folder,
                                       loader->dump->net_name, root->number);
@@ -260,10 +254,7 @@ static void read_history(struct dump_loader *loader)
 
 static bool has_graph_of(const struct dump_rank *rank, const struct dump_root *root)
 {
-    VECTOR_FOREACH (graph, &rank->graphs.graphs)
-        if (dump_root_of(*graph) == root->number)
-            return true;
-    return false;
+    return VECTOR_ANY(graph, &rank->graphs.graphs, dump_root_of(*graph) == root->number);
 }
 
 /* Data sinking leaves one folder after the last run, which does not count. */
@@ -326,7 +317,7 @@ static void read_recorder_file(struct dump_loader *loader)
     if (!ok)
         log_warning("the rest of recorder.csv in %s/%s is left out: %s", loader->dump->folder,
                     loader->rank->folder, err.message);
-    close_table(loader);
+    csv_close(&loader->table);
     loader->stage = find_graph_file;
 }
 
@@ -367,8 +358,6 @@ void dump_loader_free(struct dump_loader *loader)
     close_graph_file(loader);
     csv_close(&loader->table);
     graph_builder_free(loader->builder);
-    VECTOR_FOREACH (graph, &loader->built)
-        graph_release(*graph);
-    VECTOR_FREE(&loader->built);
+    VECTOR_RELEASE(&loader->built, graph_release);
     free(loader);
 }

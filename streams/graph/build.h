@@ -21,7 +21,8 @@ struct draft {
     struct span id;
     struct span name;
     struct span scope;
-    uint32_t id_hash, name_hash; /* taken while the bytes are at hand */
+    uint32_t id_hash, name_hash,
+        scope_hash; /* taken while the bytes are at hand; the last only to prefetch */
     struct range inputs;
     node_id node;  /* of an operator */
     uint32_t mark; /* the optimiser's, like the last two */
@@ -125,6 +126,9 @@ bool build_check_sizes(struct graph_builder *builder, const struct graph_leaf *l
 
 /* Refuses a name that MindInsight's page would take for markup. That page never gets an imported graph. */
 void build_check_name(struct graph_builder *builder, struct span name);
+
+/* As index_open, for an index that is filled all over. */
+void build_open_index(struct index *index, size_t expected);
 
 /* `count` zeros, which cost nothing until they are touched. */
 void build_zeros(id_vector *ids, size_t count);
