@@ -83,15 +83,15 @@ class Saving:
             return
         self._saves_left -= 1
         self._errors = [each for each in monitor.findings if each.level is Level.ERROR]
+        fault = next((each for each in self._errors if not (each.secondhand or each.blamed)), None)
         status.folder.flush()
         if self._evidence is None:
             path = status.folder.claim_step(status.fields["group"] or f"{sender.process:x}", sender.rank)
             if path is None:
                 return
-            if not sender.hellos and not monitor.settings.history.job:
+            if fault is not None and not sender.hellos and not monitor.settings.history.job:
                 status.folder.drop_old_steps()
             self._evidence = Dump(path, [], status.folder.step_budget, is_unasked=True)
-        fault = next((each for each in self._errors if not (each.secondhand or each.blamed)), None)
         reproduction = self._evidence.folder / "reproduction" / f"rank_{sender.rank}"
         try:
             self._evidence.discard()
