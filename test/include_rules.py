@@ -24,7 +24,7 @@ FUNCTION = re.compile(r"^(?!typedef)([A-Za-z][^;={}()#]*?)\b(\w+)\([^;{}]*\)\n\{
 FAMILIAR_NAMES = {"main", "xmalloc", "xcalloc", "xrealloc", "xstrdup", "xformat"}
 
 PACKAGE = Path("clients/python/src/stepscope")
-FRAMEWORK = {"torch", "pytorch"}
+FRAMEWORK = {"torch", "pytorch", "jax"}
 MAY_NOT_IMPORT = {
     "": {"grpc", "google"},  # their threads and fork handlers would be the job's too
     "graph": {*FRAMEWORK, "detectors", "debugger", "transport", "monitor"},
@@ -33,6 +33,8 @@ MAY_NOT_IMPORT = {
     "progress": {*FRAMEWORK, "detectors", "debugger", "graph", "transport", "monitor"},
     "history": {*FRAMEWORK, "detectors", "debugger", "graph", "transport", "monitor"},
     "transport": {*FRAMEWORK, "detectors", "debugger", "graph", "monitor"},
+    "loops": {*FRAMEWORK, "detectors", "transport"},
+    "jax": {"torch", "pytorch", "detectors", "transport"},
     "pytorch/observe": {"detectors", "explain", "debugger", "transport", "monitor", "findings"},
     "pytorch/explain": {"detectors", "transport"},
 }

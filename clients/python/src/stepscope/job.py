@@ -1,30 +1,28 @@
-"""Debugging for NumPy, JAX and any other framework: the training loop names the tensors that matter."""
+"""Debugging for NumPy, JAX and any other framework: the loop names its tensors, or has its step watched."""
 
 from __future__ import annotations
 
 import atexit
-import math
 import sys
-from collections.abc import Iterable, Sequence
-from typing import SupportsFloat, TypeVar
+import traceback
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsFloat, TypeVar, cast
 
-import numpy as np
-
-from .debugger import conditions
-from .debugger.conditions import Hit, Subject, Watchpoint
 from .findings import Finding, Level
-from .graph import describe
-from .graph.arrays import Array, pieces
-from .graph.nodes import INPUT, PARAMETER, Node, Trace, Value, clean_name, gradient_name
+from .graph.nodes import clean_name
 from .guard import Guard
 from .history import exits
+from .loops.named import NamedStep
+from .loops.steps import Steps
 from .monitor import Monitor
-from .places import Stack
-from .readings import Backward, Probe, Update, Weight
+from .places import Stack, choose_frames
+from .readings import Failure, Probe
 from .settings import Settings
 from .stderr import warn
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+_LONGEST_TEXT = 1000  # of an exception
 
 
 def _caller() -> Stack:
@@ -32,90 +30,10 @@ def _caller() -> Stack:
     return ((frame.f_code.co_filename, frame.f_lineno),)
 
 
-def _norm(array: Array) -> float:
-    with np.errstate(all="ignore"):
-        return math.sqrt(sum(float(piece @ piece) for piece in pieces(array.values)))
-
-
-class _Tensors(Probe):
-    """The tensors of one step."""
-
-    def __init__(self, previous: dict[str, Array], weights: dict[str, Weight]) -> None:
-        self.nodes: dict[str, Node] = {}
-        self.arrays: dict[str, Array] = {}
-        self.gradients: dict[str, Node] = {}
-        self.loss: Value | None = None
-        self._previous, self._weights = previous, weights
-        self._by_identity: dict[int, tuple[object, Node]] = {}  # holds the tensor, so its id is not reused
-        self._uses: dict[str, int] = {}
-
-    def add(self, node: Node, tensor: object, inputs: Iterable[object]) -> Node:
-        node.inputs = [self.find(item).outputs[0] for item in inputs]
-        uses = self._uses[node.name] = self._uses.get(node.name, 0) + 1
-        if uses > 1 and node.op != PARAMETER:
-            node.name += f"_{uses}"
-        array = Array.of(tensor)
-        if array.values.flags.writeable:  # the job may go on to change it in place
-            array = array._replace(values=array.values.copy())
-        values = array.values
-        low, high = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
-        node.outputs = [Value(node, array.dtype, values.shape, low, high)]
-        if not node.outputs[0].finite:
-            node.culprits = [value for value in node.inputs if not value.finite]
-            node.detail = describe.outcome(array, [self.arrays[value.node.name] for value in node.inputs])
-            if node.op in (PARAMETER, INPUT):
-                node.detail = f"It has {describe.nonfinite(array)}."
-        self.nodes[node.name], self.arrays[node.name] = node, array
-        self._by_identity[id(tensor)] = (tensor, node)
-        return node
-
-    def knows(self, tensor: object) -> bool:
-        return id(tensor) in self._by_identity
-
-    def find(self, item: object) -> Node:
-        """By name or by identity. A tensor that was never named becomes an input of the step."""
-        if isinstance(item, str):
-            if item not in self.nodes:
-                raise ValueError(f"nothing in this step is named {item!r}")
-            return self.nodes[item]
-        known = self._by_identity.get(id(item))
-        return known[1] if known else self.add(Node("Inputs/input", INPUT), item, ())
-
-    def parameters(self) -> dict[str, Array]:
-        return {name: self.arrays[name] for name, node in self.nodes.items() if node.op == PARAMETER}
-
-    def replay(self) -> Trace:
-        """Nothing is run again: the tensors are all at hand."""
-        ends = [node.outputs[0] for node in self.gradients.values()]
-        return Trace(list(self.nodes.values()), [], [*ends, *filter(None, [self.loss])], is_whole=False)
-
-    def spoiled_weights(self) -> Sequence[Weight]:
-        parameters = (self.nodes[name].outputs[0] for name in self.parameters() if name in self._weights)
-        return [self._weights[value.node.name] for value in parameters if not value.high < math.inf]
-
-    def stack(self, operator: str) -> Stack:
-        return self.nodes[operator].stack if operator in self.nodes else ()
-
-    def operators(self) -> list[str]:
-        return [name for name, node in self.nodes.items() if node.op != PARAMETER]
-
-    def output(self, operator: str, slot: int) -> Array | None:
-        return self.arrays.get(operator) if slot == 0 else None
-
-    def parameter(self, name: str, previous: bool) -> Array | None:
-        return (self._previous if previous else self.arrays).get(name)
-
-    def check(self, watchpoints: Sequence[Watchpoint], parameters_only: bool) -> list[Hit]:
-        hits: list[Hit] = []
-        for name, array in (self.parameters() if parameters_only else self.arrays).items():
-            before = self._previous.get(name)
-            due = [w for w in watchpoints if before or w.condition not in conditions.CHANGES]
-            hits += conditions.check(due, name, 0, Subject(array.values, before.values if before else None))
-        return hits
-
-
 class Job:
     """A training job under the debugger. Name each step's tensors, then call `step` before the update.
+
+    For JAX, `watch` does without that. Wherever a tensor is taken, so is a pytree of them.
 
     Arguments that are left out come from STEPSCOPE_JOB, STEPSCOPE_ADDRESS, STEPSCOPE_TOKEN,
     STEPSCOPE_ON_HIT and STEPSCOPE_FAIL_ON. With `wait`, the job stops at step 0 until it is told to go on.
@@ -138,10 +56,10 @@ class Job:
         settings = Settings.resolve(name, address, token, on_hit, fail_on, wait).with_saved_watchpoints()
         self._guard = Guard(self._give_up, lambda _: self._monitor.close())
         self._monitor = Monitor(settings, self._guard)
-        self._place = (rank, world_size)
-        self._weights: dict[str, Weight] = {}
-        self._tensors = _Tensors({}, self._weights)
-        self._steps, self._exits = 0, exits.calls()
+        self._steps = Steps(self._monitor, self._guard, rank, world_size)
+        self._model = self._steps.new_model(())
+        self._named = NamedStep({}, self._model)
+        self._exits = exits.calls()
         atexit.register(self.close)
 
     def __enter__(self) -> Job:
@@ -149,15 +67,26 @@ class Job:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._monitor.status.fields.setdefault("status", exits.status_of(error))
+        if isinstance(error, Exception) and self._monitor.has_begun and not self._monitor.is_closed:
+            self._guard.run(self._report_exception, error)
         self.close()
 
     @property
     def findings(self) -> Sequence[Finding]:
         return self._monitor.findings
 
+    def watch(self, train_step: F) -> F:
+        """Wraps a function that jax.jit, jax.pmap or nnx.jit made. Each call of the result is a step.
+
+        The function runs as it was compiled. If a result is not finite, the finding names the primitive.
+        """
+        from .jax.watched import Watched
+
+        return cast(F, Watched(train_step, self._steps, _caller()))
+
     def parameter(self, name: str, value: T) -> T:
         """Names a parameter as this step uses it, such as "fc1.weight", and returns it."""
-        self._tensors.add(Node(clean_name(name), PARAMETER), value, ())
+        self._named.add_parameter(name, value)
         return value
 
     def tensor(self, name: str, value: T, *inputs: object, op: str | None = None) -> T:
@@ -167,34 +96,32 @@ class Job:
         that it was computed from, or their names. `op` is its type, by default the name's last part.
         """
         segments = [clean_name(segment) for segment in name.split("/")]
-        self._tensors.add(Node("/".join(segments), op or segments[-1], _caller()), value, inputs)
+        self._named.add_tensor("/".join(segments), op or segments[-1], _caller(), value, inputs)
         return value
 
     def gradient(self, parameter: object, value: T, *inputs: object) -> T:
         """Gives the gradient of a parameter, which may be given by its name, and returns it."""
-        name = self._tensors.find(parameter).name
-        node = Node(gradient_name(name), "Gradient", _caller())
-        self._tensors.gradients[name] = self._tensors.add(node, value, (*inputs, name))
+        self._named.add_gradient(parameter, _caller(), value, inputs)
         return value
 
     def report(self, kind: str, name: str, headline: str, detail: str = "", *, level: str = "error") -> None:
         """Adds a finding of your own to this step, about the tensor or parameter of that name."""
-        finding = Finding(kind, Level(level), self._steps + 1, name, headline, detail, _caller())
+        finding = Finding(kind, Level(level), self._steps.count + 1, name, headline, detail, _caller())
         self._guard.run(self._add_finding, finding)
 
     def step(self, loss: SupportsFloat | None = None, **series: SupportsFloat) -> None:
         """Ends a step, and returns when the job may go on. Raises Terminated if it may not.
 
-        The loss, each gradient's norm and any further `series` go to the flight recorder.
+        The loss, each gradient's norm and any further `series` go to the flight recorder. One that is
+        named `learning_rate` or `lr` is taken for that. After a watched call, this adds to the call's step.
         """
-        tensors, self._tensors = self._tensors, _Tensors(self._tensors.parameters(), self._weights)
-        self._steps += 1
+        named, self._named = self._named, NamedStep(self._named.parameters(), self._model)
         self._exits.clear()  # the job has caught it
         values = {name: float(value) for name, value in series.items()}
         if loss is not None:
             values = {"loss": float(loss), **values}
-            tensors.loss = self._loss(tensors, loss, _caller())
-        self._guard.run(self._watch, tensors, values, _caller())
+            named.set_loss(loss, _caller())
+        self._guard.run(self._end_step, named, values, _caller())
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -206,34 +133,23 @@ class Job:
         self._monitor.note_gap(reason)
 
     def _add_finding(self, finding: Finding) -> None:
-        self._monitor.begin(*self._place)
+        self._steps.begin()
         self._monitor.log.add(finding)
         self._monitor.publish()
 
-    def _watch(self, tensors: _Tensors, series: dict[str, float], stack: Stack) -> None:
-        monitor, weights, harmed, norms = self._monitor, [], [], {}
-        monitor.begin(*self._place)
-        for name, node in tensors.gradients.items():
-            array = tensors.arrays[node.name]
-            weight = self._weights.setdefault(name, Weight(name, array.values.shape, array.dtype))
-            norms[f"grad_norm/{name}"] = weight.norm = _norm(array)
-            weights.append(weight)
-            harmed += [] if node.outputs[0].finite else [weight]
-        backward = Backward(self._steps, series.get("loss", 0.0), weights, tensors, harmed, stack=stack)
-        update = Update(self._steps, backward, weights, is_finite=backward.is_finite)
-        monitor.tell(backward)
-        monitor.tell(update)
-        monitor.record(self._steps, series, norms)
-        if any(name not in monitor.session.graph for name in tensors.nodes):
-            monitor.session.graph.update(tensors.nodes.values())
-        monitor.stop(self._steps, tensors)
+    def _report_exception(self, error: Exception) -> None:
+        frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+        name, text, stack = type(error).__name__, str(error)[:_LONGEST_TEXT], choose_frames(frames[::-1])
+        self._monitor.tell(Failure(self._steps.count + 1, name, text, stack, Probe(), is_in_call=False))
 
-    @staticmethod
-    def _loss(tensors: _Tensors, loss: object, stack: Stack) -> Value:
-        """A loss that was not named is taken to follow from the last forward operator."""
-        if tensors.knows(loss):
-            return tensors.find(loss).outputs[0]
-        forward = [name for name in tensors.operators() if not name.startswith("Gradients/")]
-        node = tensors.add(Node("loss", "loss", stack), loss, forward[-1:])
-        node.detail = "It was not named with Job.tensor, so what it was computed from is not known."
-        return node.outputs[0]
+    def _end_step(self, named: NamedStep, series: dict[str, float], stack: Stack) -> None:
+        steps, optimizer = self._steps, self._model.optimizer
+        steps.begin()
+        is_addition, steps.was_watched = steps.was_watched, False
+        steps.count += not is_addition
+        optimizer.made_at = optimizer.made_at or stack
+        backward = named.read(steps.count, series.get("loss", 0.0), stack)
+        if backward.weights or not is_addition:  # a watched call's loss has been judged
+            self._monitor.tell(backward)
+            self._monitor.tell(steps.update(self._model, backward, series, is_finite=backward.is_finite))
+        steps.end(named, series, backward.weights)

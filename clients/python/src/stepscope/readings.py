@@ -28,6 +28,7 @@ class Optimizer:
     updates: int = 0
     schedule: Schedule | None = None
     holds_copies: bool = False  # of the weights, as in float32, and it is those that it updates
+    is_implied: bool = False  # it stands for whatever the program does between steps, which is not seen
 
 
 class Weight:

@@ -100,8 +100,9 @@ class LearningRate(Detector):
 
     def on_update(self, update: Update) -> None:
         optimizer = update.optimizer
-        if optimizer is None or update.rate is None:
+        if optimizer is None or (update.rate is None and not optimizer.is_implied):
             return
+        rate = update.rate or 0.0  # zero also where the program does not say
         rates, losses = self._states.get(optimizer) or self._states.setdefault(
             optimizer, (_Rates(), _Losses())
         )
@@ -109,9 +110,9 @@ class LearningRate(Detector):
             optimizer.updates == 1
             and len(tried := self._rates_tried.setdefault(optimizer.made_at, set())) < _SWEEP
         ):
-            tried.add(update.rate)
+            tried.add(rate)
         rate_before = rates.last
-        rates.add(update.rate, optimizer.updates, update.step)
+        rates.add(rate, optimizer.updates, update.step)
         if not rates.is_reported and (finding := _judge_schedule(update, optimizer, rates)):
             rates.is_reported = True
             self.log.add(finding, update.step)
@@ -155,18 +156,20 @@ class LearningRate(Detector):
                 self._report(optimizer, losses, leap, "the loss has not come down since")
 
     def _report(self, optimizer: Optimizer, losses: _Losses, leap: _Leap, outcome: str) -> None:
+        share = min(0.1, 0.02 / leap.change)
+        lower = f"a rate of {leap.rate * share:.0e}" if leap.rate else f"{share:.0e} times this rate"
         finding = Finding(
             "learning_rate",
             Level.NOTE if len(self._rates_tried.get(optimizer.made_at, ())) >= _SWEEP else Level.WARNING,
             leap.step,
             optimizer.name,
-            f"The learning rate of {leap.rate:.3g} is too high: {outcome}",
+            f"The learning rate{f' of {leap.rate:.3g}' * bool(leap.rate)} is too high: {outcome}",
             f"One update by {optimizer.name} moved the weights by {leap.change:.2g} times their size. "
             f"The loss was {losses.first:.4g} at first, and is {leap.losses[-1]:.4g} "
             f"after {len(leap.losses)} more steps.",
             optimizer.made_at,
-            f"Try a rate of {leap.rate * min(0.1, 0.02 / leap.change):.0e} or less, with a warm-up.",
-            {"rate": leap.rate, "change": leap.change, "losses": [losses.first, *leap.losses]},
+            f"Try {lower} or less, with a warm-up.",
+            {"rate": leap.rate or None, "change": leap.change, "losses": [losses.first, *leap.losses]},
             causes=("input_scale", "stale_gradient", "loss_spike"),
         )
         losses.finding = self.log.add(finding, leap.step + len(leap.losses))

@@ -95,6 +95,15 @@ def _cause_never_stepped(optimizer: Optimizer, waits_for_end: bool) -> _Cause:
     return _Cause(words, Level.WARNING, advice, optimizer.made_at, waits_for_end)
 
 
+def _cause_when_implied(streak: _Streak, update: Update) -> _Cause | None:
+    if streak.length < _PATIENCE:  # gradients may be accumulating
+        return None
+    if any(each.has_moved for each in update.weights):
+        return _Cause("the updates leave it as it is")
+    advice = "Keep what the update returns, and check that the learning rate is not zero."
+    return _Cause("each step is given the same weights", Level.WARNING, advice, waits_for_end=True)
+
+
 class UnchangedWeight(Detector):
     """No element of a weight changes for 8 updates. The finding says why, as far as that was checked.
 
@@ -201,10 +210,15 @@ class UnchangedWeight(Detector):
 
     def _find_cause(self, weight: Weight, streak: _Streak, update: Update) -> _Cause | None:
         optimizer = weight.optimizer
-        if weight.norm is None:
+        is_implied = optimizer is not None and optimizer.is_implied
+        if weight.norm is None and not is_implied:
             return _cause_without_gradient(streak)
-        if not weight.norm or (not weight.is_matrix and weight.norm < _NOISE * update.backward.norm):
+        if weight.norm == 0 or (
+            weight.norm and not weight.is_matrix and weight.norm < _NOISE * update.backward.norm
+        ):
             return None
+        if is_implied:
+            return _cause_when_implied(streak, update)
         if optimizer is None:
             return _cause_without_optimizer(weight, update)
         if not optimizer.updates:

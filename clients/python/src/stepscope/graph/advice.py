@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .nodes import INPUT, PARAMETER, Node
 
-_SMALL = "such as clamp(min=1e-8)"
+_SMALL = "such as 1e-8"
 _FORWARD = {
     (INPUT,): "Mend or drop this sample where the data is loaded or prepared.",
     (PARAMETER,): "Look at how this parameter was initialised or loaded, and at what last wrote to it.",
