@@ -65,12 +65,16 @@ class Context(NamedTuple):
         return self.enter_pass(equation)._replace(frames=tuple(dict.fromkeys((*frames, *self.frames))))
 
     @property
-    def own_frames(self) -> tuple[tuple[CodeType, int], ...]:
-        return tuple(frame for frame in self.frames if not frame[0].co_filename.startswith(_JAX))
+    def stack(self) -> Stack:
+        own = (frame for frame in self.frames if not frame[0].co_filename.startswith(_JAX))
+        return choose_frames((code.co_filename, _line_of(code, at)) for code, at in own)
 
     @property
-    def stack(self) -> Stack:
-        return choose_frames((code.co_filename, _line_of(code, at)) for code, at in self.own_frames)
+    def sites(self) -> tuple[object, ...]:
+        """What it shares with its backward pass, surest first. Under remat, the outer frames differ."""
+        depth = next((at for at, it in enumerate(self.frames) if not it[0].co_filename.startswith(_JAX)), 0)
+        inner, line = self.frames[: depth + 1], self.frames[depth : depth + 1]
+        return (self.scopes, self.frames), (self.scopes, inner), (self.scopes, line), inner
 
     @property
     def function(self) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 from ..graph import describe
 from ..graph.arrays import Array
 from ..graph.nodes import INPUT, MAX_NODES, PARAMETER, Node, Value
-from ..places import Stack
+from ..places import Stack, choose_frames
 from . import causes
 from .equations import Context, Pass
 
@@ -52,7 +52,8 @@ def _selected(operands: Sequence[Held]) -> list[Held]:
 
 
 class Recording:
-    def __init__(self) -> None:
+    def __init__(self, called_at: Stack) -> None:
+        self._called_at = called_at
         self.nodes: list[Node] = []
         self.arrays: dict[str, Array] = {}  # by a node's name, with ":1" and so on for further outputs
         self._contexts: dict[Node, Context] = {}
@@ -82,7 +83,7 @@ class Recording:
         if len(self.nodes) >= MAX_NODES:
             raise Unreplayable(f"it has over {MAX_NODES:,} operators")
         if context.frames not in self._stacks:
-            self._stacks[context.frames] = context.stack
+            self._stacks[context.frames] = choose_frames((*context.stack, *self._called_at))
         self._count += 1
         scopes = ("Gradients",) * (context.side is Pass.BACKWARD) + ("Default", *context.scopes)
         node = Node("/".join([*scopes, f"{word}-op{self._count}"]), word, self._stacks[context.frames])
@@ -146,7 +147,7 @@ class Recording:
         slopes = self._find_slopes(results)
         latest: dict[object, Node] = {}
         for node, context in self._contexts.items():
-            keys, function = (context.frames, context.own_frames), context.function
+            keys, function = context.sites, context.function
             if context.side is Pass.BACKWARD or node in slopes:
                 node.forward = next((latest[key] for key in keys if key in latest), None)
                 subject = f"Its {node.word}" if node.forward else "This is in the backward pass. It"

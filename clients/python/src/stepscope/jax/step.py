@@ -42,7 +42,7 @@ class WatchedStep(Step):
         self.faults: dict[Result, reader.Extremes] = {}  # the results to be explained
         self.is_gathered, self.is_replay_allowed = False, True
         self._call, self._layout, self._weights, self._stack, self._graph = call, layout, weights, stack, graph
-        self._recording = Recording()
+        self._recording = Recording(stack)
         self._results: Sequence[Held] = ()
         self._obstacle = ""
 
