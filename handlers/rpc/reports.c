@@ -146,5 +146,7 @@ enum outcome rpc_ask_for_watchpoints(struct call *call)
     const struct app *app = call->context;
     answer.is_stop_wanted =
         sender.job_name.ptr && saved_await_job(app->debugger, app->workspace, sender.job_name);
+    answer.page =
+        (char *)arena_format(&call->arena, ":%u%s/", app->http_address.port, app->url_path_prefix).ptr;
     return rpc_reply(call, &answer);
 }

@@ -224,7 +224,9 @@ def test_pmap(job):
 
 @pytest.mark.parametrize("kind", ["shard_map", "Auto", "Explicit"])
 def test_a_mesh(job, kind):
-    mesh = jax.make_mesh((2,), ("batch",), (getattr(jax.sharding.AxisType, kind, jax.sharding.AxisType.Auto),))
+    mesh = jax.make_mesh(
+        (2,), ("batch",), (getattr(jax.sharding.AxisType, kind, jax.sharding.AxisType.Auto),)
+    )
     with jax.set_mesh(mesh):
         step, place = descend(infinite_slope), P("batch")
         if kind == "shard_map":
@@ -239,7 +241,9 @@ def test_a_mesh(job, kind):
 def test_a_watched_function_is_still_that_function(job):
     step = jax.jit(descend(forward))
     watched = job.watch(step)
-    assert watched.__name__ == "step" and watched.lower(ONES, GOOD).as_text() == step.lower(ONES, GOOD).as_text()
+    assert (
+        watched.__name__ == "step" and watched.lower(ONES, GOOD).as_text() == step.lower(ONES, GOOD).as_text()
+    )
     assert jax.eval_shape(watched, ONES, GOOD)[1].shape == ()
     with pytest.raises(TypeError, match="incompatible shapes"):
         watched(ONES, np.ones((3, 3), np.float32))

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from flax import nnx
+from flax.training.dynamic_scale import DynamicScale
 
 import stepscope
 from harness.jobs import address_of, beside
@@ -59,6 +60,36 @@ def test_a_batch_that_optax_skips_is_a_warning(job):
     the_fault(job, "nan", "warning", 3, "appears in log in Outer.head", "No update followed")
 
 
+def test_the_overflows_of_a_loss_scaler_are_no_finding(job):
+    @job.watch
+    @jax.jit
+    def step(w, scaler, x):
+        scaler, is_finite, loss, slope = scaler.value_and_grad(lambda w: (jnp.float16(w) * x).sum() * 1.0)(w)
+        return jnp.where(is_finite, w - 0.01 * slope, w), scaler, loss
+
+    w, scaler = np.ones(2, np.float32), DynamicScale(scale=np.float32(2**20))
+    for _ in range(20):
+        w, scaler, _ = step(w, scaler, np.ones(2, np.float16))
+    job.close()
+    assert scaler.scale < 2**16 and w[0] < 1 and not job.findings
+
+
+def test_running_statistics_that_overflow_are_a_warning(job):
+    @job.watch
+    @jax.jit
+    def step(state, x):
+        def loss(w):
+            variance = x.var(0)  # fault
+            return (w * x).sum(), {"var": 0.9 * state["stats"]["var"] + 0.1 * variance}
+
+        slope, stats = jax.grad(loss, has_aux=True)(state["w"])
+        return {"w": state["w"] - jnp.sign(slope), "stats": stats}
+
+    ones = np.ones(2, np.float32)
+    step({"w": ones, "stats": {"var": ones}}, np.float32([[1, 1e30], [2, 0]]))
+    the_fault(job, "inf", "warning", 1, "It reaches stats.var")
+
+
 def test_the_debugger_shows_a_watched_step(server):
     def train():
         with stepscope.Job("net", address=address_of(server), on_hit="pause") as job:
@@ -74,7 +105,9 @@ def test_the_debugger_shows_a_watched_step(server):
         assert np.isnan(paused.array(tensor=finding["name"])).all()
         assert np.isfinite(paused.array(tensor="Dense_0.kernel")).all()
         assert paused.array(tensor="Inputs/x").max() < -90
-        assert {"loss", "learning_rate", "mean"} <= set(str(driver.get("/recorder")).replace("'", " ").split())
+        assert {"loss", "learning_rate", "mean"} <= set(
+            str(driver.get("/recorder")).replace("'", " ").split()
+        )
         driver.go()
         future.result()
 

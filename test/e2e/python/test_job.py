@@ -1,4 +1,4 @@
-"""stepscope.Job, the client for NumPy and JAX, against a real server."""
+"""stepscope.Job, with NumPy, against a real server."""
 
 import re
 import subprocess
@@ -111,6 +111,43 @@ def test_with_no_server_findings_are_printed_and_exit_gives_3(capsys):
     printed = capsys.readouterr().err
     assert printed.count("cannot reach the server") == 1
     assert re.search(r"error\[inf]: Inf first appears in log, \S+:\d+ \(step 3\)", printed)
+
+
+def findings_of(train):
+    with closed_port() as address, stepscope.Job(address=address, on_hit="continue") as job:
+        train(job)
+    return [finding.head.rpartition(", ")[0] for finding in job.findings]
+
+
+def test_nested_parameters_and_a_dead_layer():
+    def train(job):
+        params = {"layers": [{"w": -np.ones((2, 2))}], "scale": [1.0, 2.0]}
+        for _ in range(9):
+            job.parameter("", params)
+            job.tensor("fc/relu", np.zeros(2), "layers.0.w")
+            job.gradient(params, {"layers": [{"w": np.zeros((2, 2))}]})
+            job.step(1.0)
+
+    assert findings_of(train) == [
+        "warning[zero_gradient]: No gradient reaches layers.0.w: it dies in the backward of relu"
+    ]
+
+
+def test_a_learning_rate_that_collapses():
+    def train(job):
+        for step in range(40):
+            job.step(1.0, lr=0.5**step)
+
+    (head,) = findings_of(train)
+    assert head.startswith("warning[learning_rate]: The learning rate has collapsed from 1 to")
+
+
+def test_an_exception_that_leaves_the_block_is_a_finding():
+    with closed_port() as address, pytest.raises(ValueError), stepscope.Job(address=address) as job:
+        job.step(1.0)
+        np.ones(2) @ np.ones(3)
+    (finding,) = job.findings
+    assert (finding.kind, finding.step, finding.code) == ("exception", 2, "np.ones(2) @ np.ones(3)")
 
 
 @pytest.mark.parametrize("token", ["right", "wrong"])

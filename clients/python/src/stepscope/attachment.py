@@ -46,6 +46,11 @@ class Attachment:
     def findings(self) -> Sequence[Finding]:
         return self._watcher.findings if self._watcher else ()
 
+    def end_job(self, error: BaseException | None) -> None:
+        """Whatever trains next is another job. `error` is what ended this one."""
+        if self._watcher is not None:
+            self._watcher.patches.run(self._watcher.end_job, error)
+
     def detach(self) -> None:
         """Judges what is still in doubt, says goodbye to the server, and leaves PyTorch as it was."""
         if Attachment.current is self:
@@ -71,7 +76,7 @@ class Attachment:
             mailbox.post(self._mailbox, os.getpid(), json.dumps({"gap": reason}).encode())
 
 
-def _resolve_dump(folder: str | None, steps: str | None) -> Dump | None:
+def resolve_dump(folder: str | None, steps: str | None) -> Dump | None:
     folder = setting(folder and os.fspath(folder), "DUMP")
     return Dump.parse(folder, setting(steps, "DUMP_STEPS"), setting(None, "DUMP_BYTES"))
 
@@ -94,7 +99,7 @@ def attach(
     If no server is named, and none of yours is at the default address, the first step starts a private one.
     """
     settings = Settings.resolve(name, address, token, on_hit, fail_on, wait)
-    saving = _resolve_dump(dump, dump_steps)
+    saving = resolve_dump(dump, dump_steps)
     return Attachment.current or Attachment(settings.ask_server(), saving, is_late=True)
 
 
@@ -103,7 +108,7 @@ def attach_for_run() -> None:
     if Attachment.current is not None:  # the path has two copies of the hook
         return
     try:
-        settings, dump = Settings.resolve(), _resolve_dump(None, None)
+        settings, dump = Settings.resolve(), resolve_dump(None, None)
     except ValueError as error:  # like a wrong option, it is refused before the job has begun
         warn(str(error))
         raise SystemExit(USAGE_STATUS) from None

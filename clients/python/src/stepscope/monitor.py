@@ -10,6 +10,7 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import ClassVar
 
 from . import detectors, private_server
 from .debugger.conditions import Hit, describe_hit
@@ -23,9 +24,10 @@ from .readings import End
 from .reporter import Reporter
 from .settings import Settings, is_at_terminal, is_in_notebook
 from .status import Status
-from .stderr import say, warn
+from .stderr import warn
 from .transport import mailbox
 from .transport.sender import Sender, Server
+from .voice import Voice
 
 FOUND_STATUS = 3
 
@@ -40,6 +42,8 @@ def _tell_page_once(url: str) -> None:
 
 
 class Monitor:
+    voice: ClassVar[Voice] = Voice()
+
     def __init__(self, settings: Settings, guard: Guard) -> None:
         self.settings, self._guard = settings, guard
         self.log = FindingLog(settings.policy, detectors.kinds())
@@ -49,6 +53,7 @@ class Monitor:
         self.reporter = Reporter(self.sender, self.tell)
         self.reporter.handlers["exit"] = self._exit_while_stuck
         self.has_begun = self.is_closed = False
+        self.may_pause = True  # for a hit
         self.fresh_findings: list[Finding] = []  # errors and warnings since the last stop
         self.has_new_error = False  # or a repeated one; whoever saves steps clears it
         self._panel = detectors.Panel(self.log)
@@ -159,7 +164,7 @@ class Monitor:
         if not self.status.post() or is_in_notebook():
             self._has_lost_supervisor()
             for finding in fresh:
-                say(str(finding))
+                self.voice.finding(finding, self.sender)
 
     def _has_lost_supervisor(self) -> bool:
         """True once, when `stepscope run` turns out to have gone."""
@@ -192,9 +197,20 @@ class Monitor:
                 self.session.stop(number, step, hits, halt, only_if_hit=alone or not is_first)
         except ToldToExit:
             self.sender.has_left, ended_by = True, ended_by or "person"
+        except KeyboardInterrupt:
+            self._start_afresh()
+            raise
+        self.voice.resumption(is_interrupted=False)
         self.status.discount(time.perf_counter() - began)
         if ended_by and not alone:
             self._terminate(number, ended_by)
+
+    def _start_afresh(self) -> None:
+        """A stop was interrupted. If the process lives on and meets the same fault, that is news again."""
+        self.voice.resumption(is_interrupted=True)
+        self._panel = detectors.Panel(self.log)
+        for finding in self.log.findings:
+            self.log.update(finding, is_over=True)
 
     def _tell_comparisons(self) -> None:
         while self.sender.comparisons:
@@ -233,7 +249,7 @@ class Monitor:
     def _choose_halt(self, alone: bool) -> Halt | None:
         hits, self._hits = self._hits, []
         action = self.action() if hits else "continue"
-        if action == "continue" or (alone and action == "exit"):
+        if action == "continue" or (alone and (action == "exit" or not self.may_pause)):
             return None
         # An error is only to be seen at its own step. A warning can wait for the other ranks.
         is_urgent = any(each.level is Level.ERROR for each in hits) or self.sender.world_size == 1
@@ -245,11 +261,7 @@ class Monitor:
             last = next((each for each in reversed(self.log.findings) if each in self._told), None)
             is_hit = last is not None and self.log.was_seen_at(last, number)
             why = f"for {last.level}[{last.kind}]" if last and is_hit else "as was asked"
-            page = f"http://{self.sender.server.address.rpartition(':')[0]}{self.sender.page}"
-            warn(f"paused at step {number}, {why}. To go on, press Continue at {page}")
-            say("or give that address to `stepscope debug`.")
-            if self._token_file:
-                say(f"Its token is in {self._token_file}.")
+            self.voice.pause(f"at step {number}, {why}", self.sender, self._token_file)
 
     # Endings
 
@@ -284,9 +296,10 @@ class Monitor:
             lost = counted(self.sender.outbox.dropped, "step")
             warn(f"the server's curves lack {lost} from while it was away.")
         if self._told and not is_heard:
-            warn(self.log.summary(self.status.steps))
-            if not self.settings.history.job and self.status.folder and not self.status.folder.trouble:
-                say(f"To see it again: stepscope show {self.status.folder.job}")
+            folder = None if self.settings.history.job else self.status.folder
+            self.voice.summary(
+                self.log.summary(self.status.steps), folder.job if folder and not folder.trouble else ""
+            )
 
     @property
     def findings(self) -> Sequence[Finding]:

@@ -29,6 +29,7 @@ _LAUNCH = 'exec 3<&0; { "$@" <&3; exec <&- 3<&-; command -p rm -rf -- "$0"; } &'
 _PASSED_ON = ("STEPSCOPE_ALLOW_HOST", "STEPSCOPE_HISTORY_SIZE")  # of the options in the environment
 _OWN_GROUP = secrets.token_hex()  # which forked children inherit
 
+allowed_hosts: list[str] = []  # by which a proxy is known, for the servers that start from now on
 _lifelines: dict[Path, int] = {}
 
 
@@ -63,11 +64,9 @@ def _start(program: str, folder: Path, token: str, *options: str) -> None:
     if token or not owner.can_be_known():
         replace(folder / "token", (token or secrets.token_hex(16)).encode())
         command += ["--token-file", str(folder / "token")]
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.startswith("STEPSCOPE_") or name in _PASSED_ON
-    }
+    if hosts := ",".join(filter(None, [os.environ.get("STEPSCOPE_ALLOW_HOST"), *allowed_hosts])):
+        command += ["--allow-host", hosts]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("STEPSCOPE_")}
     os.mkfifo(folder / "lifeline", 0o600)
     with open(os.open(folder / "lifeline", os.O_RDONLY | os.O_NONBLOCK), "rb") as far_end:
         _hold(folder)

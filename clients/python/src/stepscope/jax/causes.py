@@ -27,4 +27,8 @@ def find(word: str, function: str, operands: Sequence[NDArray[Any]], output_size
         return _OUT_OF_RANGE
     if word == "sub" and function in _SOFTMAXES:  # its second operand is each row's largest
         return find_cause("softmax", False, Evidence([operands[1][..., None]], [-1], output_size))
-    return find_cause(word, False, Evidence(operands, [], output_size)) if word in ("acos", "asin", "pow") else None
+    return (
+        find_cause(word, False, Evidence(operands, [], output_size))
+        if word in ("acos", "asin", "pow")
+        else None
+    )

@@ -16,6 +16,7 @@ from ..places import Stack, choose_frames
 _JAX = os.path.join(os.path.dirname(jax.__file__), "")
 _API = tuple(os.path.join(_JAX, "_src", part) for part in ("numpy", "nn", "scipy", "random"))
 _JIT = os.path.join(_JAX, "_src", "pjit.py")
+_REMAT = "rematted_computation"  # the scope of a forward pass that the backward one repeats
 _TRACERS = {"trace_to_jaxpr", "trace_to_jaxpr_dynamic"}
 # Primitives that only call a jaxpr, and the parameter that holds it.
 CALLS = {
@@ -42,8 +43,10 @@ class Context(NamedTuple):
         side, scopes = self.side, self.scopes
         for entry in equation.source_info.name_stack.stack:
             if type(entry).__name__ != "Transform":
-                side = Pass.FORWARD if entry.name == "rematted_computation" else side
-                scopes += (clean_name(entry.name),) * (entry.name not in ("checkpoint", "rematted_computation"))
+                side = Pass.FORWARD if entry.name == _REMAT else side
+                is_method = bool(scopes) and entry.name.startswith(f"{scopes[-1]}.")  # of a module of Flax's
+                if not is_method and entry.name not in (_REMAT, "checkpoint"):
+                    scopes += (clean_name(entry.name),)
             elif entry.name in ("jvp", "transpose"):
                 side = max(side, Pass.FORWARD if entry.name == "jvp" else Pass.BACKWARD)
         return Context(side, scopes, self.frames)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -41,13 +40,16 @@ class Result(NamedTuple):
 class _Flow(NamedTuple):
     side: Pass = Pass.NONE  # that made it
     sources: int = 0  # a bit for each input that it comes from with no pass between
+    has_gradient: bool = False  # a backward pass had a part in it
 
 
 class _Flows:
     def __init__(self, jaxpr: Any) -> None:
         self.read = 0  # a bit for each input that a forward pass takes
         self.is_differentiated = self.uses_float16 = False
-        self.outputs = self._follow(jaxpr, [_Flow(sources=1 << at) for at in range(len(jaxpr.invars))], Context())
+        self.outputs = self._follow(
+            jaxpr, [_Flow(sources=1 << at) for at in range(len(jaxpr.invars))], Context()
+        )
 
     def _follow(self, jaxpr: Any, given: Sequence[_Flow], outer: Context) -> list[_Flow]:
         flows = dict(zip(jaxpr.invars[::-1], given[::-1]))
@@ -70,20 +72,26 @@ class _Flows:
         if side is not Pass.NONE:
             self.read, self.is_differentiated = self.read | joined.sources, True
             self.uses_float16 |= made is not None and made.dtype.name == "float16"
-            return _Flow(side)
+            return _Flow(side, has_gradient=side is Pass.BACKWARD)
         if made is None:
             return _Flow()
         # A norm of all the weights, as for clipping, must not make each one a source of all.
-        is_reduced = equation.primitive.name.startswith("reduce_") and equation.invars[0].aval.size > made.size
+        is_reduced = (
+            equation.primitive.name.startswith("reduce_") and equation.invars[0].aval.size > made.size
+        )
         is_kept = equation.primitive.name in _KEEPING
-        return _Flow(joined.side if is_kept else Pass.NONE, 0 if is_reduced else joined.sources)
+        return _Flow(
+            joined.side if is_kept else Pass.NONE, 0 if is_reduced else joined.sources, joined.has_gradient
+        )
 
 
 def _join(flows: Sequence[_Flow]) -> _Flow:
     sources = 0
     for flow in flows:
         sources |= flow.sources
-    return _Flow(max((flow.side for flow in flows), default=Pass.NONE), sources)
+    return _Flow(
+        max((flow.side for flow in flows), default=Pass.NONE), sources, any(it.has_gradient for it in flows)
+    )
 
 
 def _bits(number: int) -> Iterator[int]:
@@ -137,13 +145,20 @@ class Layout:
         self.uses_float16 = self._flows.uses_float16
         self.donated = _find_donated(jaxpr)
         carried = self._find_carried()
-        read = self._flows.read if self._flows.is_differentiated else -1
-        updates = _pair(program, [pair for pair in carried if read >> pair[1] & 1])
+        # Under pmap, or in a scan over steps, even the loss has an axis.
+        self._rank = min([1, *(aval.ndim for aval in self._made.values())])
+        updates = _pair(program, [pair for pair in carried if self._may_be_update(*pair)])
         states = {output for output, _ in carried}
         gradients = _pair(program, self._find_gradients(states))
-        self.weights = _name_weights({at: program.inputs[at] for at in (*updates.values(), *gradients.values())})
+        self.weights = _name_weights(
+            {at: program.inputs[at] for at in (*updates.values(), *gradients.values())}
+        )
         held = {source for _, source in carried} | set(self.weights) | set(program.changed)
         self.batch = {at: ".".join(path) for at, path in enumerate(program.inputs) if at not in held}
+        named = {(path[-2:], given) for path, given in zip(program.inputs, self._given) if len(path) > 2}
+        states |= {
+            at for at, it in self._made.items() if (program.outputs[at][-2:], (it.shape, it.dtype)) in named
+        }
         states |= set(range(self.output_count - len(program.changed), self.output_count))
         roles = dict.fromkeys(self._made, Role.OTHER) | dict.fromkeys(states & set(self._made), Role.STATE)
         roles |= dict.fromkeys(updates, Role.WEIGHT) | dict.fromkeys(gradients, Role.GRADIENT)
@@ -157,6 +172,12 @@ class Layout:
             for source in _bits(self._flows.outputs[at].sources)
             if self._given[source] == (aval.shape, aval.dtype)
         ]
+
+    def _may_be_update(self, output: int, source: int) -> bool:
+        """A forward pass also reads a loss scale, which is a number that no gradient goes into."""
+        flows = self._flows
+        is_trained = flows.outputs[output].has_gradient or self._made[output].ndim > self._rank
+        return not flows.is_differentiated or (bool(flows.read >> source & 1) and is_trained)
 
     def _find_gradients(self, states: set[int]) -> list[tuple[int, int]]:
         """One that is always zero comes from no pass, and is known by its name."""
@@ -175,12 +196,12 @@ class Layout:
 
     def _describe(self, roles: dict[int, Role], weights: dict[int, int]) -> Iterator[Result]:
         paths = self._program.outputs
-        # Under pmap, or in a scan over steps, even the loss has an axis.
-        rank = min([1, *(aval.ndim for aval in self._made.values())])
-        small = [at for at, aval in self._made.items() if aval.ndim <= rank and math.prod(aval.shape)]
-        figures = [at for at in small if roles[at] is Role.OTHER]
-        if (loss := self._choose_loss(figures)) is not None:
+        others = [at for at, aval in self._made.items() if roles[at] is Role.OTHER and aval.ndim <= 1]
+        if (loss := self._choose_loss([at for at in others if self._made[at].size])) is not None:
             roles[loss] = Role.LOSS
+        shapes = {(), () if loss is None else self._made[loss].shape}
+        small = [at for at, aval in self._made.items() if aval.shape in shapes]
+        figures = [at for at in small if roles[at] in (Role.OTHER, Role.LOSS)]
         rates = [at for at in small if paths[at][-2:] == ("hyperparams", "learning_rate")]
         named = [at for at in (*figures, *rates) if paths[at] and not paths[at][-1].isdecimal()]
         uses = Counter(paths[at][-1] for at in named)
@@ -188,12 +209,15 @@ class Layout:
         for at, role in roles.items():
             name = "loss" if role is Role.LOSS else series.get(at, "")
             aval = self._made[at]
-            yield Result(at, _name_result(paths[at]), role, aval.dtype.name, aval.shape, weights.get(at), name)
+            yield Result(
+                at, _name_result(paths[at]), role, aval.dtype.name, aval.shape, weights.get(at), name
+            )
 
     def _choose_loss(self, figures: Sequence[int]) -> int | None:
         """The one of that name, or else the first that the forward pass makes."""
         paths, flows = self._program.outputs, self._flows.outputs
         named = [at for at in figures if paths[at][-1:] == ("loss",)]
+        figures = [at for at in figures if self._made[at].ndim <= self._rank]
         forward = [at for at in figures if flows[at].side is Pass.FORWARD]
         alike = [at for at in figures if "loss" in "".join(paths[at][-1:])]
         unnamed = [at for at in forward if "".join(paths[at]).isdecimal() or not paths[at]]

@@ -29,7 +29,9 @@ def _real(array: Any) -> Any:
 
 def _run(function: Callable[[list[Any]], Any], arrays: Sequence[Any]) -> list[Any]:
     """Once for each set of devices. Of an array that spans hosts it takes one shard, so no rank waits."""
-    local = [each if getattr(each, "is_fully_addressable", True) else each.addressable_data(0) for each in arrays]
+    local = [
+        each if getattr(each, "is_fully_addressable", True) else each.addressable_data(0) for each in arrays
+    ]
     groups: dict[object, list[int]] = {}
     for at, array in enumerate(local):
         sharding = getattr(array, "sharding", None)

@@ -47,7 +47,9 @@ def _selected(operands: Sequence[Held]) -> list[Held]:
     return [
         case
         for number, case in enumerate(cases)
-        if any((~np.isfinite(shard) & (pick == number)).any() for pick, shard in zip(choice.shards, case.shards))
+        if any(
+            (~np.isfinite(shard) & (pick == number)).any() for pick, shard in zip(choice.shards, case.shards)
+        )
     ]
 
 
@@ -92,7 +94,9 @@ class Recording:
         culprits = [each for each in operands if not each.is_finite]
         if word == "select_n" and culprits:
             taken = [each.value for each in _selected(operands)]
-            self._hidden.update(each.value.node for each in culprits if each.value and each.value not in taken)
+            self._hidden.update(
+                each.value.node for each in culprits if each.value and each.value not in taken
+            )
             culprits = [each for each in culprits if each.value in taken]
         if bad := next((each for each in made if not each.is_finite), None):
             node.culprits = [each.value for each in culprits if each.value]
@@ -128,7 +132,9 @@ class Recording:
         if len(bad.shards) > 1:
             node.detail += " The first axis counts the devices."
         if context.side is not Pass.BACKWARD and arrays:
-            node.cause = causes.find(node.word, context.function, [it.values for it in arrays], made.values.size)
+            node.cause = causes.find(
+                node.word, context.function, [it.values for it in arrays], made.values.size
+            )
 
     # Once all has run
 

@@ -18,8 +18,16 @@ import numpy as np
 from .equations import CALLS, Context, bodies, is_literal, opened
 from .recording import Held, Recording, Unreplayable
 
-_SECONDS = 120
-_PLACING = {"sharding_constraint", "reshard", "mesh_cast", "device_put", "layout_constraint", "pvary", "pcast"}
+_SECONDS = 300
+_PLACING = {
+    "sharding_constraint",
+    "reshard",
+    "mesh_cast",
+    "device_put",
+    "layout_constraint",
+    "pvary",
+    "pcast",
+}
 _UNTYPED = {"psum_invariant": "psum", "all_gather_invariant": "all_gather"}  # they need shard_map's types
 
 
@@ -55,7 +63,8 @@ class Replay:
 
     def run(self, jaxpr: Any, operands: Sequence[Held], outer: Context) -> list[Held]:
         constants = [
-            self._recording.constant(self._on_each(to_host(each)), outer) for each in getattr(jaxpr, "consts", ())
+            self._recording.constant(self._on_each(to_host(each)), outer)
+            for each in getattr(jaxpr, "consts", ())
         ]
         jaxpr = opened(jaxpr)
         held = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *operands]))
@@ -109,16 +118,28 @@ class Replay:
     def _scan(self, equation: Any, operands: list[Held], context: Context) -> list[Held]:
         params, record = equation.params, self._recording.operator
         first, count = params["num_consts"], params["num_carry"]
-        constants, carry, sequences = operands[:first], operands[first : first + count], operands[first + count :]
+        constants, carry, sequences = (
+            operands[:first],
+            operands[first : first + count],
+            operands[first + count :],
+        )
         order, rows = range(params["length"])[:: -1 if params["reverse"] else 1], {}
         for at in order:
             mark = len(self._recording.nodes)
-            items = [record("slice", context, [it], [[_part(s, at) for s in it.shards]])[0] for it in sequences]
+            items = [
+                record("slice", context, [it], [[_part(s, at) for s in it.shards]])[0] for it in sequences
+            ]
             results = self.run(params["jaxpr"], [*constants, *carry, *items], context)
             results = results if at == order[0] else self._fold("scan", mark, carry, results, context)
             carry, rows[at] = results[:count], results[count:]
         if not rows:
-            return [*carry, *(Held(self._on_each(np.zeros(it.aval.shape, it.aval.dtype))) for it in equation.outvars[count:])]
+            return [
+                *carry,
+                *(
+                    Held(self._on_each(np.zeros(it.aval.shape, it.aval.dtype)))
+                    for it in equation.outvars[count:]
+                ),
+            ]
         for column in zip(*(rows[at] for at in sorted(rows))):
             stacked = [_stack(arrays) for arrays in zip(*(each.shards for each in column))]
             carry = [*carry, *record("stack", context, column, [stacked])]
@@ -136,7 +157,9 @@ class Replay:
             carry = self._fold("while", mark, carry, results, context) if turn else results
         return carry
 
-    def _fold(self, word: str, mark: int, carry: list[Held], results: list[Held], context: Context) -> list[Held]:
+    def _fold(
+        self, word: str, mark: int, carry: list[Held], results: list[Held], context: Context
+    ) -> list[Held]:
         """A later turn of a loop that gives only finite values becomes one node, so the graph stays small."""
         if not all(each.is_finite for each in results):
             return results

@@ -18,6 +18,7 @@ from ..loops.steps import Step
 from ..loops.weights import Weight, find_outlier
 from ..places import Stack
 from ..readings import Outlier
+from ..stderr import warn
 from . import reader
 from .equations import Context
 from .layout import Layout, Result, Role
@@ -41,7 +42,13 @@ class WatchedStep(Step):
         super().__init__(previous)
         self.faults: dict[Result, reader.Extremes] = {}  # the results to be explained
         self.is_gathered, self.is_replay_allowed = False, True
-        self._call, self._layout, self._weights, self._stack, self._graph = call, layout, weights, stack, graph
+        self._call, self._layout, self._weights, self._stack, self._graph = (
+            call,
+            layout,
+            weights,
+            stack,
+            graph,
+        )
         self._recording = Recording(stack)
         self._results: Sequence[Held] = ()
         self._obstacle = ""
@@ -75,6 +82,8 @@ class WatchedStep(Step):
 
     def replay(self) -> Trace:
         """If it does not show the fault, the function as a whole stands for the origin."""
+        if not self.is_gathered and any(result.role is not Role.OTHER for result in self.faults):
+            warn("a result is not finite. To find out why, the step is run again, a primitive at a time.")
         self.gather()
         values = {result: self._results[result.place].value for result in self.faults if self._results}
         trace = Trace(self._recording.nodes, ends=[value for value in values.values() if value])

@@ -105,7 +105,9 @@ class Watched:
             return None
         self._steps.begin()
         if call.has_references or jax.config.jax_disable_jit:
-            reason = "a step is not watched " + ("if it takes a jax.Ref" if call.has_references else "with jit off")
+            reason = "a step is not watched " + (
+                "if it takes a jax.Ref" if call.has_references else "with jit off"
+            )
             if "gap" not in monitor.status.fields:
                 warn(f"{reason}.")
             monitor.note_gap(reason)
@@ -130,7 +132,9 @@ class Watched:
             now = call.arrays_now() if layout.changed else ()
             outputs += [now[at] for at in layout.changed]
             stopwatch.switch(DEVICE)
-            with contextlib.suppress(jax.errors.JaxRuntimeError):  # the job's own, which it meets when it looks
+            with contextlib.suppress(
+                jax.errors.JaxRuntimeError
+            ):  # the job's own, which it meets when it looks
                 jax.block_until_ready(outputs)
                 stopwatch.switch(OURS)
             if stopwatch.phase != DEVICE:
@@ -182,7 +186,9 @@ class Watched:
         call: Call, layout: Layout, outputs: Sequence[Any], weights: Mapping[int, Weight]
     ) -> tuple[dict[str, float], dict[Result, reader.Extremes]]:
         """The series, and the results that are at fault. Weights get their gradients' norms."""
-        figures = dict(zip(layout.results, reader.norms_and_means([outputs[it.place] for it in layout.results])))
+        figures = dict(
+            zip(layout.results, reader.norms_and_means([outputs[it.place] for it in layout.results]))
+        )
         doubts = [result for result, (norm, _) in figures.items() if not math.isfinite(norm)]
         found = dict(zip(doubts, reader.extremes([outputs[it.place] for it in doubts])))
         for result, (norm, _) in figures.items():
@@ -221,7 +227,9 @@ class Watched:
         monitor.tell(Skip(backward, was_updated=any(each not in known for each, _ in updated)))
         self._replays_left -= step.is_gathered
 
-    def _judge_others(self, step: WatchedStep, faults: Mapping[Result, reader.Extremes], is_training: bool) -> None:
+    def _judge_others(
+        self, step: WatchedStep, faults: Mapping[Result, reader.Extremes], is_training: bool
+    ) -> None:
         """Results that no weight is made from. Each is explained once."""
         step.faults = {result: it for result, it in faults.items() if result not in self._explained}
         if not step.faults:
@@ -234,7 +242,9 @@ class Watched:
         finding = blame.explain(origin, self._steps.count)
         # A score for each class, or labels that are passed through, may well have a NaN here and there.
         is_rare = all(result.role is Role.OTHER and not it.is_all_nan for result, it in step.faults.items())
-        finding.level = Level.NOTE if (is_rare and is_training) or origin.value.node.literal else Level.WARNING
+        finding.level = (
+            Level.NOTE if (is_rare and is_training) or origin.value.node.literal else Level.WARNING
+        )
         finding.detail += f" It reaches {listing([result.name for result in step.faults])}."
         self._steps.monitor.log.add(finding)
         self._steps.monitor.publish()

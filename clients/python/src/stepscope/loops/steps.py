@@ -68,7 +68,9 @@ class Steps:
     def __init__(self, monitor: Monitor, guard: Guard, rank: int, world_size: int) -> None:
         self.monitor, self.guard = monitor, guard
         self.count = 0
-        self.was_watched = False  # the last step was a call of a watched function, and nothing has added to it
+        self.was_watched = (
+            False  # the last step was a call of a watched function, and nothing has added to it
+        )
         self._place = (rank, world_size)
         self._models = self._stopped_at = 0
 

@@ -131,6 +131,19 @@ class Watcher:
             self._report(self._fatal)
         self._hooks.muted(self._hooks.loop.close)
 
+    def end_job(self, error: BaseException | None) -> None:
+        """At the end of a notebook's cell. A job that trains on in another thread is left alone."""
+        loop = self._hooks.loop
+        if not loop.monitor.has_begun or loop.stopwatch.thread != threading.get_ident():
+            return
+        loop.monitor.may_pause = False
+        loop.monitor.status.fields.setdefault("status", exits.status_of(error))
+        if error is not None:
+            self.report_exception(error)
+        self._hooks.muted(loop.close)
+        if self._hooks.loop is loop:
+            self._after_termination()
+
     def _at_end(self) -> None:
         if (error := exits.unheard_exception()) and not self._hooks.loop.has_failed:
             self.report_exception(error)

@@ -47,6 +47,10 @@ class Server:
         host, _, port = self.address.rpartition(":")
         return Channel(host.strip("[]").encode(), int(port), self.must_be_own, patience)
 
+    def url_of(self, page: str) -> str:
+        """The server gives a page from its port on, since it does not know by what name we reach it."""
+        return f"http://{self.address.rpartition(':')[0]}{page}"
+
     def headers(self, name: str) -> list[tuple[str, str]]:
         token = [("authorization", f"Bearer {self.token}")] if self.token else []
         return [("stepscope-job", quote(name, safe="")), *token]
@@ -54,7 +58,18 @@ class Server:
 
 def has_watchpoints(server: Server, name: str) -> bool | None:
     """Whether an earlier job of this name left some. None if no server says so at once."""
-    answers: list[bool] = []
+    reply = _ask_briefly(server, name)
+    return None if reply is None else bool(reply["is_stop_wanted"])
+
+
+def find_page(server: Server) -> str:
+    """The URL of its page, with a slash at the end. Empty if it does not say at once."""
+    reply = _ask_briefly(server, "stepscope")
+    return "" if reply is None else server.url_of(reply["page"])
+
+
+def _ask_briefly(server: Server, name: str) -> Decoded | None:
+    answers: list[Decoded] = []
 
     def ask() -> None:
         with (
@@ -63,7 +78,7 @@ def has_watchpoints(server: Server, name: str) -> bool | None:
         ):
             path = "/stepscope.Job/AskForWatchpoints"
             reply, _ = channel.call(path, server.headers(name), [b""], BRIEF_PATIENCE_SECONDS)
-            answers.append(bool(Decoded("Reply", reply)["is_stop_wanted"]))
+            answers.append(Decoded("Reply", reply))
 
     start_thread(Guard(), ask).wait(BRIEF_PATIENCE_SECONDS)
     return answers[0] if answers else None
