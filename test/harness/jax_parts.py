@@ -1,9 +1,4 @@
-"""What the tests of JAX share. Importing it gives JAX two devices, and a compiler that does not linger."""
-
-import os
-
-os.environ["JAX_PLATFORMS"] = "cpu"
-os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2 --xla_backend_optimization_level=0"
+"""What the tests of JAX share."""
 
 import flax.linen as nn
 import jax

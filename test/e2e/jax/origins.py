@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from harness.jax_parts import assert_identical, the_fault, told  # isort: split
+from harness.jax_parts import assert_identical, the_fault, told
 
 import jax
 import jax.numpy as jnp

@@ -1,4 +1,4 @@
-"""The other files here run in a process of their own, since JAX's threads would not survive other tests' forks."""
+"""The other files here get a process of their own, since a process with JAX's threads must not fork."""
 
 import os
 import subprocess
@@ -12,6 +12,7 @@ import pytest
 def test_jax():
     files = [Path(__file__).with_name(name) for name in ("origins.py", "training.py")]
     command = [sys.executable, "-m", "pytest", "-p", "pytest_timeout", *files]
-    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "JAX_PLATFORMS": "cpu"}
+    environment["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2 --xla_backend_optimization_level=0"
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

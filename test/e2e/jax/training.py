@@ -4,7 +4,7 @@ import functools
 
 import pytest
 
-from harness.jax_parts import assert_identical, batches, loss_of, new_state, the_fault, told, train_step  # isort: split
+from harness.jax_parts import assert_identical, batches, loss_of, new_state, the_fault, told, train_step
 
 import flax.linen as nn
 import jax
@@ -95,7 +95,7 @@ def test_the_debugger_shows_a_watched_step(server):
         with stepscope.Job("net", address=address_of(server), on_hit="pause") as job:
             state, step = new_state(optax.inject_hyperparams(optax.sgd)(0.01), Outer()), job.watch(STEP)
             for x, y in poisoned(3, at=3):
-                state, metrics = step(state, x, y)
+                state, _ = step(state, x, y)
                 job.step(mean=x.mean())
 
     with beside(server, train) as (driver, future):
@@ -116,10 +116,11 @@ class Network(nnx.Module):
     def __init__(self, rngs):
         self.linear, self.norm = nnx.Linear(4, 4, rngs=rngs), nnx.BatchNorm(4, rngs=rngs)
         self.dropout = nnx.Dropout(0.1, rngs=rngs)
+        self.tied = self.linear
 
     def __call__(self, x):
         scale = jnp.sqrt(x[:, 0] + 9)  # fault
-        return self.dropout(self.norm(self.linear(x))).mean(1) * scale
+        return self.dropout(self.tied(self.norm(self.linear(x)))).mean(1) * scale
 
 
 def test_nnx(job):

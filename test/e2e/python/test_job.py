@@ -116,7 +116,7 @@ def test_with_no_server_findings_are_printed_and_exit_gives_3(capsys):
 def findings_of(train):
     with closed_port() as address, stepscope.Job(address=address, on_hit="continue") as job:
         train(job)
-    return [finding.head.rpartition(", ")[0] for finding in job.findings]
+    return [f"{finding.level}[{finding.kind}]: {finding.headline}" for finding in job.findings]
 
 
 def test_nested_parameters_and_a_dead_layer():

@@ -1,4 +1,4 @@
-"""The causes of a NaN that are particular to JAX. Each is named only if the primitive's own values show it."""
+"""The causes of a NaN that are particular to JAX. Each is named only if the values show it."""
 
 from __future__ import annotations
 

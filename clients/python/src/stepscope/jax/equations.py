@@ -87,7 +87,7 @@ class Context(NamedTuple):
             if not code.co_filename.startswith(_JAX):
                 break
             name = code.co_name.strip("_") if code.co_name.isidentifier() else name
-        return name
+        return "" if name in ("op", "meth") else name  # an operator or a method of an array
 
 
 def _line_of(code: CodeType, instruction: int) -> int:

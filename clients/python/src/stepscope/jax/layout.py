@@ -142,7 +142,7 @@ class Layout:
         self._given = [(each.aval.shape, each.aval.dtype) for each in jaxpr.invars]
         self._made = {at: each.aval for at, each in enumerate(jaxpr.outvars) if is_float(each.aval)}
         self.changed, self.output_count = program.changed, len(jaxpr.outvars)
-        self.uses_float16 = self._flows.uses_float16
+        self.uses_float16, self.tie = self._flows.uses_float16, program.tie
         self.donated = _find_donated(jaxpr)
         carried = self._find_carried()
         # Under pmap, or in a scan over steps, even the loss has an axis.

@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 from ..loops.trees import Path, path_of
+from . import ties
 
 
 def _is_array(leaf: object) -> bool:
@@ -32,7 +33,13 @@ class Call:
         self._leaves, self.structure = jax.tree.flatten(self._given)
         self._places = [at for at, leaf in enumerate(self._leaves) if _is_array(leaf)]
         self._result_places: list[int] = []
+        self.tie: ties.Tie | None = None
         self.arrays = [self._leaves[at] for at in self._places]
+
+    def find_ties(self) -> None:
+        """Before the call, which may change the arguments."""
+        if len(set(map(id, self.arrays))) < len(self.arrays):
+            self.tie = ties.find(self._given)
 
     def take_results(self, results: object) -> list[Any]:
         """The arrays among them."""
@@ -78,7 +85,7 @@ class Call:
         changed: list[int] = []
 
         def call(*arrays: Any) -> list[Any]:
-            args, kwargs = self._rebuild(arrays)
+            args, kwargs = self.tie(self._rebuild(arrays)) if self.tie else self._rebuild(arrays)
             keyed = jax.tree.leaves_with_path(self.function(*args, **kwargs))
             results, after = [keyed[at] for at in self._result_places], self.arrays_now((args, kwargs))
             changed.extend(at for at, (old, new) in enumerate(zip(arrays, after)) if new is not old)
@@ -87,7 +94,7 @@ class Call:
 
         jaxpr = jax.make_jaxpr(call)(*self.arrays)
         inputs = self._name_arrays()
-        return Program(jaxpr, inputs, [*outputs, *(inputs[at] for at in changed)], changed)
+        return Program(jaxpr, inputs, [*outputs, *(inputs[at] for at in changed)], changed, self.tie)
 
     def _rebuild(self, arrays: Sequence[Any]) -> Any:
         leaves = list(self._leaves)
@@ -113,3 +120,4 @@ class Program(NamedTuple):
     inputs: Sequence[Path]
     outputs: Sequence[Path]  # the results, and then the arguments that the call changes
     changed: Sequence[int]  # those arguments' places among the inputs
+    tie: ties.Tie | None

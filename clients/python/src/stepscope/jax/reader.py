@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..loops.weights import sample_places
 
+_Reduction = Callable[[list[Any]], Any]  # gives tables, with a row for each array
 _ROOM, _FIRST_ROOM = 2, 10  # times a copy's size. Before the first step, its need of memory is not known
 
 
@@ -22,12 +23,17 @@ class Extremes(NamedTuple):
     norm: float  # it does not overflow
 
 
+def _compiled(function: _Reduction) -> _Reduction:
+    compiled: _Reduction = jax.jit(function)
+    return compiled
+
+
 def _real(array: Any) -> Any:
     array = jnp.abs(array) if jnp.iscomplexobj(array) else array
     return array if array.dtype == np.float64 else array.astype(np.float32)
 
 
-def _run(function: Callable[[list[Any]], Any], arrays: Sequence[Any]) -> list[Any]:
+def _run(function: _Reduction, arrays: Sequence[Any]) -> list[Any]:
     """Once for each set of devices. Of an array that spans hosts it takes one shard, so no rank waits."""
     local = [
         each if getattr(each, "is_fully_addressable", True) else each.addressable_data(0) for each in arrays
@@ -45,7 +51,7 @@ def _run(function: Callable[[list[Any]], Any], arrays: Sequence[Any]) -> list[An
     return rows
 
 
-@jax.jit
+@_compiled
 def _norms_and_means(arrays: list[Any]) -> tuple[Any, Any]:
     reals = [_real(each) for each in arrays]
     means = [each.mean() if each.ndim <= 1 and each.size else jnp.zeros((), each.dtype) for each in reals]
@@ -53,11 +59,11 @@ def _norms_and_means(arrays: list[Any]) -> tuple[Any, Any]:
 
 
 def norms_and_means(arrays: Sequence[Any]) -> list[tuple[float, float]]:
-    """A norm that is finite shows, in one pass, that all elements are. Only vectors and scalars get a mean."""
+    """A finite norm shows, in one pass, that all elements are. Only vectors and scalars get a mean."""
     return [(float(norm), float(mean)) for norm, mean in _run(_norms_and_means, arrays)]
 
 
-@jax.jit
+@_compiled
 def _extremes(arrays: list[Any]) -> tuple[Any, ...]:
     rows = []
     for each in map(_real, arrays):
@@ -82,7 +88,7 @@ def _sample(array: Any) -> Any:
     return array.at[np.unravel_index(places, array.shape)].get(**whole) if array.ndim else array[None]
 
 
-@jax.jit
+@_compiled
 def _fingerprints(arrays: list[Any]) -> tuple[Any, Any]:
     reals = [_real(each) for each in arrays]
     sums = [jax.lax.bitcast_convert_type(each, np.uint32).sum(dtype=np.uint32) for each in reals]

@@ -154,8 +154,9 @@ class Recording:
         latest: dict[object, Node] = {}
         for node, context in self._contexts.items():
             keys, function = context.sites, context.function
-            if context.side is Pass.BACKWARD or node in slopes:
-                node.forward = next((latest[key] for key in keys if key in latest), None)
+            forward = next((latest[key] for key in keys if key in latest), None)
+            if context.side is Pass.BACKWARD or (forward and node in slopes):
+                node.forward = forward
                 subject = f"Its {node.word}" if node.forward else "This is in the backward pass. It"
                 node.detail = node.detail.replace("It", subject, 1)
                 node.cause = None if node.forward else node.cause

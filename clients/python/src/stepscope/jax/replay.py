@@ -67,7 +67,7 @@ class Replay:
             for each in getattr(jaxpr, "consts", ())
         ]
         jaxpr = opened(jaxpr)
-        held = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *operands]))
+        held: dict[object, Held] = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *operands]))
         readers = [*(equation.invars for equation in jaxpr.eqns), jaxpr.outvars]
         last_use = {it: at for at, variables in enumerate(readers) for it in variables if not is_literal(it)}
 

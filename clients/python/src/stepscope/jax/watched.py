@@ -29,6 +29,7 @@ from .program import Call
 from .step import WatchedStep
 
 _TRAINING_ROLES = (Role.WEIGHT, Role.GRADIENT, Role.LOSS)
+_OLDEST_JAX = (0, 7)
 _MOST_LAYOUTS = 256
 _MOST_WARNING_REPLAYS = 8  # a job that often skips a batch is not to be held up each time
 _INTERRUPT_SECONDS = 10  # after which one that was put off is forgotten
@@ -62,6 +63,8 @@ def _is_fault(result: Result, found: reader.Extremes, call: Call) -> bool:
 
 class Watched:
     def __init__(self, function: Callable[..., Any], steps: Steps, made_at: Stack) -> None:
+        if tuple(map(int, jax.__version__.split(".")[:2])) < _OLDEST_JAX:
+            raise RuntimeError(f"Job.watch needs JAX {'.'.join(map(str, _OLDEST_JAX))} or later, not {jax.__version__}")
         self._inner, self._args, self._kwargs = _unbind(function)
         if not hasattr(self._inner, "lower") or not callable(self._inner):
             raise TypeError(
@@ -114,6 +117,10 @@ class Watched:
             return None
         signature = call.signature
         layout = self._layouts.get(signature)
+        if layout is None:
+            call.find_ties()
+        else:
+            call.tie = layout.tie
         places = layout.donated if layout else range(len(call.arrays))
         places = [at for at in places if isinstance(call.arrays[at], jax.Array)]
         arrays = [call.arrays[at] for at in places]
