@@ -2,15 +2,14 @@
 
 import functools
 
-import pytest
-
-from harness.jax_parts import assert_identical, the_fault, told
-
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from jax.sharding import NamedSharding
 from jax.sharding import PartitionSpec as P
+
+from harness.jax_parts import assert_identical, the_fault, told
 
 GOOD = np.array([[1, 2], [3, 4]], np.float32)
 ZERO, NEGATIVE = GOOD * np.float32([[1], [0]]), GOOD * np.float32([[1], [-1]])
@@ -250,6 +249,14 @@ def test_a_watched_function_is_still_that_function(job):
     with pytest.raises(TypeError, match=r"job.watch\(jax.jit\(step\)\)"):
         job.watch(descend(forward))
     assert not told(job)
+
+
+def test_no_copy_outlives_its_step(job):
+    step, shape = job.watch(jax.jit(descend(forward), donate_argnums=0)), (3, 7)
+    w = jnp.ones(shape)
+    for _ in range(3):
+        w, _ = step(w, np.ones(shape, np.float32))
+        assert sum(each.shape == shape for each in jax.live_arrays()) == 1
 
 
 def test_an_interrupt_does_not_lose_a_donated_state(job, monkeypatch):

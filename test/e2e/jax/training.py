@@ -2,19 +2,17 @@
 
 import functools
 
-import pytest
-
-from harness.jax_parts import assert_identical, batches, loss_of, new_state, the_fault, told, train_step
-
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import pytest
 from flax import nnx
 from flax.training.dynamic_scale import DynamicScale
 
 import stepscope
+from harness.jax_parts import assert_identical, batches, loss_of, new_state, the_fault, told, train_step
 from harness.jobs import address_of, beside
 from harness.paused import Paused
 
@@ -108,6 +106,22 @@ def test_the_debugger_shows_a_watched_step(server):
         assert {"loss", "learning_rate", "mean"} <= set(
             str(driver.get("/recorder")).replace("'", " ").split()
         )
+        driver.go()
+        future.result()
+
+
+def test_a_watchpoint_on_a_watched_step(server):
+    def train():
+        with stepscope.Job("net", address=address_of(server), on_hit="pause", wait=True) as job:
+            state, step = START, job.watch(STEP)
+            for x, y in poisoned(3, at=3):
+                state, _ = step(state, x, y)
+
+    with beside(server, train) as (driver, future):
+        driver.stopped()
+        driver.watch("tensor_too_large", ["Default/MLP/Dense_1"], abs_mean_gt=20)
+        assert driver.step(-1)["step"] == 3
+        assert driver.hits()[0]["node_name"].startswith("Default/MLP/Dense_1/dot_general")
         driver.go()
         future.result()
 

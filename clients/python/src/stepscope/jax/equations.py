@@ -23,7 +23,16 @@ CALLS = {
     **dict.fromkeys(("jit", "pjit", "remat2", "checkpoint"), "jaxpr"),
     **dict.fromkeys(("closed_call", "call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
 }
-_BODIES = {**CALLS, "scan": "jaxpr", "shard_map": "jaxpr", "while": "body_jaxpr", "cond": "branches"}
+_BODIES = {
+    **CALLS,
+    **{
+        "scan": "jaxpr",
+        "shard_map": "jaxpr",
+        "xla_pmap": "call_jaxpr",
+        "while": "body_jaxpr",
+        "cond": "branches",
+    },
+}
 
 
 class Pass(enum.IntEnum):

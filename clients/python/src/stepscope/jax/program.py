@@ -65,8 +65,8 @@ class Call:
         return any(map(_is_deleted, self.arrays))
 
     def restore(self, copies: Mapping[int, Any]) -> None:
-        """Copies take the places of the arrays that were donated."""
-        self.arrays = [copies.get(at, it) if _is_deleted(it) else it for at, it in enumerate(self.arrays)]
+        """Copies take the places of the arrays that were donated. They are given by those arrays' ids."""
+        self.arrays = [copies.get(id(it), it) if _is_deleted(it) else it for it in self.arrays]
 
     @property
     def has_references(self) -> bool:

@@ -13,6 +13,7 @@ from ..debugger.graph_proto import Graph
 from ..findings import listing
 from ..graph import blame
 from ..graph.arrays import Array
+from ..graph.causes import Cause
 from ..graph.nodes import Node, Trace, Value, clean_name
 from ..loops.steps import Step
 from ..loops.weights import Weight, find_outlier
@@ -26,6 +27,7 @@ from .program import Call, is_float
 from .recording import Held, Recording, Unreplayable
 from .replay import Replay, to_host
 
+_NO_MESH = jax.sharding.Mesh(np.empty((), object), ())
 _UNREPEATED = "It did not recur when the step was run again, uncompiled, to trace it."
 
 
@@ -77,7 +79,7 @@ class WatchedStep(Step):
                 names = (f"Inputs/{clean_name(name)}", f"the argument {name}")
                 names = (self._weights[at].name, "") if at in self._weights else names
                 given.append(self._recording.given(*names, to_host(array)))
-            with jax.set_mesh(None), jax.debug_nans(False), jax.debug_infs(False):
+            with jax.set_mesh(_NO_MESH), jax.debug_nans(False), jax.debug_infs(False):
                 return Replay(self._recording).run(program.jaxpr, given, Context())
 
     def replay(self) -> Trace:
@@ -102,7 +104,8 @@ class WatchedStep(Step):
         node.outputs = [Value(node, result.dtype, result.shape, worst.low, worst.high)]
         names = [self._weights[it.weight].name if it.weight is not None else it.name for it in self.faults]
         why = f"It could not be traced, since {self._obstacle}." if self._obstacle else _UNREPEATED
-        node.detail = f"It is in the results for {listing(list(dict.fromkeys(names)))}. {why}"
+        node.detail = f"It is in the results for {listing(list(dict.fromkeys(names)))}."
+        node.cause = Cause(why, "Run this batch again from a checkpoint, under jax.debug_nans(True).")
         return Trace([node], ends=node.outputs)
 
     def _kept(self, places: Sequence[int]) -> list[Any]:

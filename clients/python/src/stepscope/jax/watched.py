@@ -38,7 +38,7 @@ _INTERRUPT_SECONDS = 10  # after which one that was put off is forgotten
 class _Before(NamedTuple):
     call: Call
     signature: object
-    copies: Mapping[int, Any]  # of the arrays that the call may donate
+    copies: Mapping[int, Any]  # of the arrays that the call may donate, by their ids
 
 
 def _unbind(function: Any) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
@@ -64,7 +64,9 @@ def _is_fault(result: Result, found: reader.Extremes, call: Call) -> bool:
 class Watched:
     def __init__(self, function: Callable[..., Any], steps: Steps, made_at: Stack) -> None:
         if tuple(map(int, jax.__version__.split(".")[:2])) < _OLDEST_JAX:
-            raise RuntimeError(f"Job.watch needs JAX {'.'.join(map(str, _OLDEST_JAX))} or later, not {jax.__version__}")
+            raise RuntimeError(
+                f"Job.watch needs JAX {'.'.join(map(str, _OLDEST_JAX))} or later, not {jax.__version__}"
+            )
         self._inner, self._args, self._kwargs = _unbind(function)
         if not hasattr(self._inner, "lower") or not callable(self._inner):
             raise TypeError(
@@ -122,10 +124,9 @@ class Watched:
         else:
             call.tie = layout.tie
         places = layout.donated if layout else range(len(call.arrays))
-        places = [at for at in places if isinstance(call.arrays[at], jax.Array)]
-        arrays = [call.arrays[at] for at in places]
+        arrays = [call.arrays[at] for at in places if isinstance(call.arrays[at], jax.Array)]
         has_room = bool(arrays) and reader.has_room_for(arrays, is_first=not self._layouts)
-        return _Before(call, signature, dict(zip(places, reader.copies(arrays) if has_room else ())))
+        return _Before(call, signature, dict(zip(map(id, arrays), reader.copies(arrays) if has_room else ())))
 
     def _after(self, before: _Before, results: object, stack: Stack) -> None:
         call, stopwatch = before.call, self._steps.monitor.reporter.stopwatch

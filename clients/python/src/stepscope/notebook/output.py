@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import re
+from collections.abc import Callable
 from html import escape
 from pathlib import Path
 from typing import Any
 
-from IPython.display import display
+from IPython.display import DisplayHandle, display
 
 from ..findings import Finding, Level
 from ..places import short_path
@@ -31,6 +32,11 @@ def _card(colour: str, text: str, *rows: str) -> dict[str, str]:
     body = "".join(f"<div>{row}</div>" for row in rows if row)
     html = f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{body}</div>'
     return {"text/plain": re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text), "text/html": html}
+
+
+def _show(how: Callable[..., object], content: dict[str, str]) -> None:
+    with contextlib.suppress(Exception):  # as for standard error: no cell is to fail for it
+        how(content, raw=True)
 
 
 def show_page(url: str, height: int, token_file: Path | None) -> None:
@@ -56,7 +62,8 @@ class CellVoice(Voice):
     def finding(self, finding: Finding, sender: Sender) -> None:
         page = find_page(sender.server)
         url = f"{page}#/jobs/{sender.job}" if page and sender.job else page
-        self._shown[finding] = (self._show(self._describe(finding, url)), url)
+        self._shown[finding] = (handle := DisplayHandle(), url)
+        _show(handle.display, self._describe(finding, url))
 
     def pause(self, why: str, sender: Sender, token_file: Path | None) -> None:
         url, words = sender.server.url_of(sender.page), f"Paused {why}."
@@ -64,13 +71,14 @@ class CellVoice(Voice):
         rest += f" The page's token is in {token_file}." if token_file else ""
         html = f"<b>{escape(words)}</b> {_link(url, 'Open the debugger')}, {escape(rest)}"
         self.resumption(is_interrupted=False)
-        self._pause = (self._show(_card(_PAUSE_COLOUR, f"{words} Open {url} {rest}", html)), words)
+        self._pause = (handle := DisplayHandle(), words)
+        _show(handle.display, _card(_PAUSE_COLOUR, f"{words} Open {url} {rest}", html))
 
     def resumption(self, is_interrupted: bool) -> None:
         if self._pause is not None:
             (handle, words), self._pause = self._pause, None
             text = f"{words} {'It was then interrupted.' if is_interrupted else 'The pause is over.'}"
-            self._show(_card(_COLOURS[Level.NOTE], text, escape(text)), handle)
+            _show(handle.update, _card(_COLOURS[Level.NOTE], text, escape(text)))
 
     def summary(self, text: str, job: str) -> None:
         """The findings are all in sight already."""
@@ -79,12 +87,7 @@ class CellVoice(Voice):
         """Their counts, and perhaps their levels, have changed since they were shown."""
         shown, self._shown = self._shown, {}
         for finding, (handle, url) in shown.items():
-            self._show(self._describe(finding, url), handle)
-
-    @staticmethod
-    def _show(content: dict[str, str], handle: Any = None) -> Any:
-        with contextlib.suppress(Exception):  # as for standard error, which a job may have closed
-            return handle.update(content, raw=True) if handle else display(content, raw=True, display_id=True)
+            _show(handle.update, self._describe(finding, url))
 
     def _describe(self, finding: Finding, url: str) -> dict[str, str]:
         text = str(finding)
