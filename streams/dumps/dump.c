@@ -91,7 +91,7 @@ static enum outcome find_rank(struct dump *dump, struct error *err)
         return error_set(
             err, &NOT_A_DUMP,
             "the folder is no dump: a dump holds rank_0/.dump_metadata, or the same for another rank");
-    qsort(dump->ranks.items, dump->ranks.count, sizeof *dump->ranks.items, by_id);
+    VECTOR_SORT(&dump->ranks, by_id);
     return DONE;
 }
 
@@ -235,18 +235,12 @@ const char *dump_version(const struct dump *dump)
 
 struct dump_rank *dump_find_rank(const struct dump *dump, int64_t id)
 {
-    VECTOR_FOREACH (rank, &dump->ranks)
-        if (rank->id == id)
-            return rank;
-    return NULL;
+    return VECTOR_FIND(rank, &dump->ranks, rank->id == id);
 }
 
 struct dump_root *dump_find_root(const struct dump_rank *rank, int64_t number)
 {
-    VECTOR_FOREACH (root, &rank->roots)
-        if (root->number == number)
-            return root;
-    return NULL;
+    return VECTOR_FIND(root, &rank->roots, root->number == number);
 }
 
 int64_t dump_root_of(const struct graph *graph)
@@ -257,15 +251,7 @@ int64_t dump_root_of(const struct graph *graph)
 
 size_t dump_seek_iteration(const iterations *list, int64_t iteration)
 {
-    size_t low = 0, high = list->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (list->items[middle] < iteration)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return BISECT(i, 0, list->count, list->items[i] < iteration);
 }
 
 bool dump_has_iteration(const iterations *list, int64_t iteration)

@@ -57,7 +57,7 @@ static void begin_tree(struct graph_builder *builder)
     build_zeros(&graph->leaves, node_at(builder, GRAPH_TOP)->leaves.count);
     for (size_t i = 0; i < CATEGORY_COUNT; i++)
         graph->categories[i] = xcalloc(table_bit_words(graph), sizeof(uint64_t));
-    index_open(&graph->by_full_name, graph->leaves.count);
+    build_open_index(&graph->by_full_name, graph->leaves.count);
     builder->placed = 0;
 }
 
@@ -77,16 +77,10 @@ static void place_scope(struct graph_builder *builder, size_t id)
         place_leaves(builder, node);
 }
 
-static bool ends_with_nocase(struct span text, struct span ending)
-{
-    span_take(&text, text.len - MIN(text.len, ending.len));
-    return span_equal_nocase(text, ending);
-}
-
 /* MindSpore's parameters include the step's inputs and the optimizer's state. */
 static bool is_named_as_weight(struct span name)
 {
-    return (ends_with_nocase(name, SPAN(".weight")) || ends_with_nocase(name, SPAN(".bias"))) &&
+    return (span_ends_with_nocase(name, SPAN(".weight")) || span_ends_with_nocase(name, SPAN(".bias"))) &&
            !span_find_nocase(name, SPAN("optimizer-"));
 }
 
@@ -123,6 +117,8 @@ static void fill_tree(struct graph_builder *builder, size_t rank)
     if (!is_leaf(node))
         return;
     build_prefetch_name(graph, rank);
+    node_id ahead = graph->table.items[MIN(rank + LOOK_AHEAD, graph->table.count - 1)];
+    index_prefetch(&graph->by_full_name, index_hash_of(&graph->by_name, ahead)); /* most have one name */
     place_leaves(builder, node);
     graph->leaves.items[node->leaves.first] = id;
     if (node->kind != NODE_CONSTANT)
@@ -220,7 +216,11 @@ static inline void cross_borders(struct graph_builder *builder, size_t from_end,
                                  bool fill)
 {
     id_vector *edges = &builder->graph->edges[side];
-    uint32_t link = builder->graph->edges[!side].items[builder->leaf_edges - 1 - from_end];
+    const uint32_t *links = builder->graph->edges[!side].items;
+    size_t at = builder->leaf_edges - 1 - from_end;
+    __builtin_prefetch(end_of(builder, links[at - MIN(at, 2 * LOOK_AHEAD)], true));
+    __builtin_prefetch(end_of(builder, links[at - MIN(at, 2 * LOOK_AHEAD)], false));
+    uint32_t link = links[at];
     const struct node *inner = end_of(builder, link, side == EDGE_OUTPUT);
     const struct node *outer = end_of(builder, link, side == EDGE_INPUT);
     if (inner->kind == NODE_CONSTANT || outer->kind == NODE_CONSTANT)

@@ -72,7 +72,7 @@ static void begin_reading(struct graph_builder *builder)
     VECTOR_RESERVE(&builder->drafts, count);
     VECTOR_RESERVE(&graph->sources, count);
     graph->sources.count = count;
-    index_open(&builder->by_id, count);
+    build_open_index(&builder->by_id, 2 * count);
     index_open(&builder->by_op_type, count / 8);
     index_open(&builder->by_output_type, count / 8);
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -163,22 +163,19 @@ static struct span after_last_op(struct span text)
     return text;
 }
 
-static bool is_summary(struct span full_name)
+bool graph_builder_is_summary(struct span full_name)
 {
     if (!full_name.len || full_name.ptr[full_name.len - 1] != ']')
         return false;
-    for (size_t i = 0; i < COUNT_OF(SUMMARY_ENDINGS); i++) {
-        struct span ending = span_of(SUMMARY_ENDINGS[i]), rest = full_name;
-        span_take(&rest, rest.len - MIN(rest.len, ending.len));
-        if (span_equal_nocase(rest, ending))
+    for (size_t i = 0; i < COUNT_OF(SUMMARY_ENDINGS); i++)
+        if (span_ends_with_nocase(full_name, span_of(SUMMARY_ENDINGS[i])))
             return true;
-    }
     return false;
 }
 
 static void name_operator(struct graph_builder *builder, struct draft *draft, const struct graph_leaf *leaf)
 {
-    bool summary = !build_is_imported(builder) && is_summary(leaf->full_name);
+    bool summary = !build_is_imported(builder) && graph_builder_is_summary(leaf->full_name);
     draft->id = after_last_op(build_last_segment(leaf->name));
     draft->name = leaf->full_name;
     if (draft->name.len && !summary)
@@ -210,6 +207,12 @@ static bool read_message(struct graph_builder *builder, enum node_kind kind, str
 static struct range range_of(const struct graph *graph, struct span bytes)
 {
     return (struct range){ bytes.len ? (uint32_t)(bytes.ptr - graph->proto.ptr) : 0, (uint32_t)bytes.len };
+}
+
+/* Ids tend to be numbers in a row. Those that differ in the last byte alone are neighbours in the index. */
+static uint32_t hash_id(struct span id)
+{
+    return id.len ? map_hash((struct span){ id.ptr, id.len - 1 }) + (unsigned char)id.ptr[id.len - 1] : 0;
 }
 
 static void read_source(struct graph_builder *builder, size_t unused)
@@ -250,8 +253,9 @@ static void read_source(struct graph_builder *builder, size_t unused)
     };
     if (kind == NODE_OPERATOR)
         name_operator(builder, draft, &leaf);
-    draft->id_hash = map_hash(draft->id);
+    draft->id_hash = hash_id(draft->id);
     draft->name_hash = map_hash(draft->name);
+    draft->scope_hash = map_hash(draft->scope);
     build_check_name(builder, draft->name);
 }
 
@@ -264,6 +268,7 @@ static size_t count_sources(const struct graph_builder *builder)
 static void index_source(struct graph_builder *builder, size_t source)
 {
     const struct draft *draft = &builder->drafts.items[source];
+    index_prefetch(&builder->by_id, build_draft_ahead(builder, source)->id_hash);
     if (!draft->dropped)
         index_add(&builder->by_id, (uint32_t)source, draft->id_hash);
 }
@@ -272,7 +277,7 @@ static uint32_t find_source(const struct graph_builder *builder, struct span id)
 {
     if (memchr(id.ptr, '/', id.len))
         id = after_last_op(id);
-    uint32_t hash = map_hash(id);
+    uint32_t hash = hash_id(id);
     INDEX_FOREACH (source, &builder->by_id, hash)
         if (span_equal(builder->drafts.items[source].id, id))
             return source;
@@ -284,6 +289,7 @@ static void resolve_inputs(struct graph_builder *builder, size_t source)
     struct draft *draft = &builder->drafts.items[source];
     size_t first = builder->inputs.count;
     const struct draft *ahead = build_draft_ahead(builder, source);
+    __builtin_prefetch(ahead->id.ptr);
     if (ahead->inputs.count)
         __builtin_prefetch(builder->input_names.items[ahead->inputs.first].name);
     for (size_t i = 0; i < draft->inputs.count && !draft->dropped; i++) {

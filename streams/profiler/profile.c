@@ -85,8 +85,7 @@ static bool list_one(struct turn *turn, struct listing *listing)
     if (!entry) {
         closedir(listing->folder);
         listing->folder = NULL;
-        if (listing->names.list.count)
-            qsort(listing->names.list.items, listing->names.list.count, sizeof(struct span), compare_names);
+        VECTOR_SORT(&listing->names.list, compare_names);
     } else if (entry->d_name[0] != '.') {
         bool is_unclear = entry->d_type == DT_UNKNOWN || entry->d_type == DT_LNK;
         bool is_folder = is_unclear ? fstatat(dirfd(listing->folder), entry->d_name, &status, 0) == 0 &&
@@ -117,10 +116,8 @@ static const struct names *list(struct profile *profile, struct span subfolder,
             return NULL;
         }
     }
-    if (!listing->exists && if_absent) {
-        error_set(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(profile->folder));
-        return NULL;
-    }
+    if (!listing->exists && if_absent)
+        return error_null(turn->err, if_absent, "there is no folder %.*s", SPAN_ARGS(profile->folder));
     TURN_WHILE (turn, entry, listing->folder, return NULL)
         if (!list_one(turn, listing))
             return NULL;
@@ -276,10 +273,10 @@ const struct parsed_file *profile_load(struct profile *profile, const struct fil
         return NULL;
     pin->has_begun = true;
     if (!pin->parsed && if_absent)
-        error_set(turn->err, if_absent, "there is no %s in %.*s",
-                  name_of(turn->arena, profile->inner, kind, device).ptr, SPAN_ARGS(profile->folder));
+        return error_null(turn->err, if_absent, "there is no %s in %.*s",
+                          name_of(turn->arena, profile->inner, kind, device).ptr, SPAN_ARGS(profile->folder));
     if (!pin->parsed)
-        return if_absent ? NULL : &absent;
+        return &absent;
     while (!pin->parsed->is_ready || pin->parsed->error.kind) {
         if (parsed_file_step(pin->parsed) == FAILED) {
             *turn->err = pin->parsed->error;

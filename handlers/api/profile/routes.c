@@ -29,8 +29,7 @@ const struct recordings *view_open(struct request *req, struct profile *profile,
         return enter_history(req, profile) ? recordings_open(profile, rest, asked) : NULL;
     if (profile_request_is_relative(path))
         return recordings_open(profile, profile_request_locate(req, profile, path), asked);
-    error_set(&req->error, &BAD_VALUE, "'%s' must be a path inside the base folder", run);
-    return NULL;
+    return error_null(&req->error, &BAD_VALUE, "'%s' must be a path inside the base folder", run);
 }
 
 bool view_choose_device(struct profile *profile, struct span asked, struct span *device)
@@ -39,9 +38,7 @@ bool view_choose_device(struct profile *profile, struct span asked, struct span 
     if (!ids)
         return false;
     *device = asked.len ? asked : ids->list.count ? ids->list.items[0] : SPAN("0");
-    bool is_known = !asked.len;
-    VECTOR_FOREACH (id, &ids->list)
-        is_known |= span_equal(*id, asked);
+    bool is_known = !asked.len || VECTOR_ANY(id, &ids->list, span_equal(*id, asked));
     return is_known || error_set(profile->turn.err, &BAD_VALUE, "the profile has no device '%s'", asked.ptr);
 }
 
@@ -51,7 +48,7 @@ static bool open_and_reply(struct profile_request *self)
     return (self->recordings = view_open(self->req, &self->profile, "run", "recording")) &&
            (reply == view_overview ||
             view_choose_device(&self->profile, parameter_text(self->req, "device"), &self->device)) &&
-           reply(self);
+           profile_request_object(self, reply);
 }
 
 static enum outcome serve(struct request *req)
