@@ -24,7 +24,8 @@ def test_one_rank_hears_of_a_deadlock_and_of_its_end(server):
         assert (verdict["cause"], world.get()["hang"]) == ("deadlock", "deadlock")
         assert brief(verdict["groups"]) == [("7", "waiting", 28), ("0-6, 8-39", "waiting", 24)]
         world.progress = dict.fromkeys(range(40))
-        told, _, ending = world.await_instruction("hang", step=22)
+        world.round(step=21)  # the server may judge in the middle of a round, and take its step as stuck
+        told, _, ending = world.await_instruction("hang", step=23)
         assert (told, ending["number"], ending["cause"], world.heard) == (
             reporter,
             verdict["number"],
