@@ -41,12 +41,20 @@ def name_of(code):
     return None if is_shell or is_comprehension else f"{place}:{code.co_firstlineno}:{code.co_name}"
 
 
+def _documented():
+    """As the methods of a protocol are."""
+
+
+def _left_open(): ...
+
+
 def all_functions(*folders):
     files = [file for folder in folders for file in Path(PACKAGE, folder).rglob("*.py")]
     codes = [compile(file.read_text(), str(file), "exec") for file in files]
     for code in codes:
         codes += filter(inspect.iscode, code.co_consts)
-    return set(filter(None, map(name_of, codes)))
+    declarations = {each.co_code for each in (_documented.__code__, _left_open.__code__)}
+    return {name_of(code) for code in codes if code.co_code not in declarations} - {None}
 
 
 @contextlib.contextmanager

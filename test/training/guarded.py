@@ -78,6 +78,23 @@ def stalled():
     return train(model, loss_of, torch.optim.SGD(groups, 0.1), steps=10)
 
 
+def with_many_weights():
+    return train(mlp(*(nn.LayerNorm(WIDTH) for _ in range(16))), steps=1)
+
+
+def raising_outside_its_modules():
+    model = mlp()
+    return _dying(lambda: train(model, lambda step, x, y: F.cross_entropy(model(x), y + 9 * (step == 3))))
+
+
+def never_stepping():
+    optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
+    for x, y in [batch() for _ in range(6)]:
+        optimizer.zero_grad()
+        F.cross_entropy(model(x), y).backward()
+    return model.parameters()
+
+
 def exploding():
     model = mlp(nn.Identity())
     optimizer = torch.optim.SGD(model.parameters(), 1e-9)

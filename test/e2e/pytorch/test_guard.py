@@ -61,6 +61,7 @@ SILENT = [
 EXPLAINED = [
     explained.acos_at_its_edge,
     explained.adam_on_float16_weights,
+    explained.deviation_of_one_sample,
     explained.every_label_ignored_and_the_nan_spreads,
     explained.log_before_a_bare_kernel_that_fills_zeros,
     explained.log_before_a_kernel_that_bypasses_dispatch,
@@ -161,7 +162,7 @@ def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
         reached |= calls.keys()
     assert harmful == [], " ".join(harmful)
     functions = all_functions("pytorch", "detectors", "debugger", "graph", "history", "transport")
-    # The rest need several ranks or a fork, or are declarations.
+    # The rest need several ranks, a fork, a hang or a recording.
     assert len(functions - reached) < len(functions) / 6, sorted(functions - reached)
 
 
