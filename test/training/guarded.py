@@ -109,7 +109,7 @@ def scaled():
 def _dying(job):
     try:
         return job()
-    except RuntimeError:
+    except (RuntimeError, IndexError):
         sys.excepthook(*sys.exc_info())
         sys.exit(1)
 
