@@ -79,7 +79,9 @@ def test_a_gradient_condition_on_a_layer_watches_its_gradients(server, browser):
         page.tab.press("Enter")
         expect(page.watchpoints).to_contain_text("2 nodes")
         page.tab.click("Continue")
-        expect(page.hits).to_contain_text(["last.weight.grad", "last.bias.grad"])
+        expect(page.hits).to_have_count(2)
+        for name in ("last.weight.grad", "last.bias.grad"):
+            expect(page.hits.filter(has_text=name)).to_have_count(1)
 
 
 def test_an_exception_selects_its_node(server, browser):
