@@ -15,6 +15,16 @@ def pytest_configure():
             signal.signal(number, lambda *_: None)
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Each worker is dealt an equal stretch of the list, and steals from the others' ends."""
+    longest = [item for item in items if item.get_closest_marker("longest")]
+    workers, total = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)), len(items)
+    items[:] = [item for item in items if item not in longest]
+    for number, item in enumerate(longest):
+        items.insert(number * total // max(workers, len(longest)) + 1, item)
+
+
 def pytest_terminal_summary(terminalreporter):
     """Tells .ci/run what was skipped."""
     if path := os.environ.get("STEPSCOPE_SKIPPED"):

@@ -12,7 +12,7 @@ NUMPY_JOB = """
 import sys, numpy, stepscope
 with stepscope.Job() as job:
     for step in range(1, int(sys.argv[1]) + 1):
-        job.gradient(job.parameter("w", numpy.ones(2)), numpy.ones(2))
+        job.gradient(job.parameter("w", numpy.full(2, 1.0 + step)), numpy.ones(2))
         if step == 2 and sys.argv[2:]:
             job.report("custom", "w", sys.argv[2])
         job.step(1000 if step == 12345 else 1 / step)

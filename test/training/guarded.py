@@ -87,6 +87,24 @@ def raising_outside_its_modules():
     return _dying(lambda: train(model, lambda step, x, y: F.cross_entropy(model(x), y + 9 * (step == 3))))
 
 
+def with_an_id_outside_the_table():
+    return _dying(explained.id_outside_the_table)
+
+
+def updating_in_hooks():
+    model = mlp()
+    optimizers = {weight: torch.optim.SGD([weight], 0.1) for weight in model.parameters()}
+    for weight in optimizers:
+        weight.register_post_accumulate_grad_hook(lambda weight: optimizers[weight].step())
+    model(batch()[0]).mean().backward()
+    return model.parameters()
+
+
+def with_a_profiler_of_its_own():
+    with torch.autograd.profiler.profile():
+        return train(mlp(), steps=1)
+
+
 def never_stepping():
     optimizer = torch.optim.SGD((model := mlp()).parameters(), 0.1)
     for x, y in [batch() for _ in range(6)]:

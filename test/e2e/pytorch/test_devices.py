@@ -231,10 +231,10 @@ class PhiloxGenerator:
         return self.state[0]
 
     def get_state(self):
-        return self.state[0]
+        return torch.tensor(self.state, dtype=torch.uint8)
 
     def set_state(self, state):
-        self.state[0], self.owes_seed = state, True
+        self.state[0], self.owes_seed = int(state), True
 
     def clone_state(self):
         return PhiloxGenerator(self.device.index, [*self.state])
@@ -253,7 +253,7 @@ def test_every_devices_generator_is_rewound_and_none_is_reseeded(watch, monkeypa
     monkeypatch.setattr("stepscope.pytorch.private.accelerators", lambda: [module])
     (finding,) = watch(lambda: train(mlp(Apply(lambda x: x / (generators[1].draw() - 3))), steps=3))
     assert (finding.step, finding.headline) == (3, "Inf first appears in div in 1")
-    assert [(each.get_state(), each.owes_seed) for each in generators] == [(0, False), (3, False)]
+    assert [(each.state[0], each.owes_seed) for each in generators] == [(0, False), (3, False)]
 
 
 def test_a_replay_leaves_an_rnns_dropout_as_it_was(seeded, watch, tmp_path):

@@ -63,6 +63,8 @@ EXPLAINED = [
     explained.adam_on_float16_weights,
     explained.deviation_of_one_sample,
     explained.every_label_ignored_and_the_nan_spreads,
+    explained.fractional_power_of_a_negative_value,
+    explained.log_on_other_threads,
     explained.log_before_a_bare_kernel_that_fills_zeros,
     explained.log_before_a_kernel_that_bypasses_dispatch,
     explained.where_over_a_bad_branch,
@@ -131,6 +133,7 @@ LOOSELY = [{"name": "rtol", "value": 0.5}]
 VIEWS = [("/npy", "body.0.weight"), ("", "body.0.weight.grad"), ("/npy", "Default/body/0/addmm-op3")]
 
 
+@pytest.mark.longest
 @pytest.mark.parametrize("share", range(SHARES))
 def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
     monkeypatch.delenv("STEPSCOPE_TRACEBACK")
@@ -172,6 +175,7 @@ def test_in_one_process(share, server, seeded, tmp_path, capsys, monkeypatch):
     assert len(functions - reached) < len(functions) / 6, sorted(functions - reached)
 
 
+@pytest.mark.longest
 def test_on_one_rank_of_fsdp(tmp_path):
     with process_group([*TORCHRUN, sharded.__file__], tmp_path) as process:
         out, err = process.communicate(timeout=5 * PATIENCE)  # a run for each of hundreds of functions

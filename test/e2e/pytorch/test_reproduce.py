@@ -71,7 +71,8 @@ def check_fault_and_fix(bench, job, step):
     if job is fixable.written_into_the_batch_at_that_step:  # by a line that a first step does not run
         assert "input" in again[0].headline and "hold NaN" in bench.remarks
     else:  # the detail quotes the values
-        assert (again[0].message, again[0].line) == (original.message, original.line)
+        assert original.message.startswith(again[0].message), "only the original knows the sample's index"
+        assert again[0].line == original.line
     assert bench.reproduce(functools.partial(job, fix=True)) == []
     assert bench.told["has_begun"] and not bench.told["is_in_doubt"], bench.remarks
 

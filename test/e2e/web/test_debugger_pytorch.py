@@ -35,7 +35,8 @@ def divide_by_zero(x, step):
 @contextlib.contextmanager
 def shown(server, browser, job, **options):
     with attached(server, job, **options):
-        yield DebuggerPage(browser.open(server, "#/debug"))
+        yield (page := DebuggerPage(browser.open(server, "#/debug")))
+        page.tab.settle()  # or the job's end would fail a request that is under way
 
 
 def test_a_run_until_nan_passes_the_mask_and_the_divisor_opens_at_its_zero(server, browser):

@@ -37,7 +37,7 @@ class RepeatedData(Detector):
         self._seedings: weakref.WeakKeyDictionary[Optimizer, Reseeding] = weakref.WeakKeyDictionary()
         self._seeded_at: Stack = ()
         self._replica: Replica | None = None
-        self._weights_agree = False
+        self._compared: dict[str, Comparison] = {}  # the latest of each name
         self._is_reported = False
 
     def on_epoch(self, epoch: Epoch) -> None:
@@ -72,13 +72,13 @@ class RepeatedData(Detector):
         self._replica = replica
 
     def on_comparison(self, comparison: Comparison) -> None:
-        replica = self._replica
-        if comparison.name == "weights":
-            self._weights_agree = comparison.is_equal and comparison.streak > 1
-        elif comparison.name == "batch" and replica and (replica.is_wrapped or self._weights_agree):
-            if comparison.is_equal and comparison.streak >= _EQUAL_STEPS:
+        self._compared[comparison.name] = comparison
+        replica, weights, batch = self._replica, self._compared.get("weights"), self._compared.get("batch")
+        weights_agree = weights is not None and weights.is_equal and weights.streak > 1
+        if batch and replica and (replica.is_wrapped or weights_agree):
+            if batch.is_equal and batch.streak >= _EQUAL_STEPS:
                 self._report(
-                    comparison.since_step,
+                    batch.since_step,
                     "Every rank trains on the same batches",
                     f"The ranks hold copies of one model, and had equal batches for {_EQUAL_STEPS} steps.",
                     "Give each rank its own part of the data, as DistributedSampler does.",

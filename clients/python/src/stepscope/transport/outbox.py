@@ -46,7 +46,7 @@ class Outbox:
         self._latest: dict[str, float] = {}  # every series, in the order that the server knows them
         self._samples: deque[_Sample] = deque()
         self._digests: deque[Mapping[str, Any]] = deque(maxlen=_MOST_DIGESTS)
-        self.has_had_digests = False
+        self.digested_step = 0  # the latest
         self._graph = b""
         self._findings: dict[int, Mapping[str, Any]] = {}
         self._sent_graph, self._sent_series = self._graph, 0
@@ -61,7 +61,7 @@ class Outbox:
 
     def put_digest(self, fields: Mapping[str, Any]) -> None:
         self._digests.append(fields)
-        self.has_had_digests = True
+        self.digested_step = fields["step"]
 
     def put_graph(self, graph: bytes) -> None:
         self._graph = graph

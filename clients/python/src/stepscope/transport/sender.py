@@ -117,7 +117,7 @@ class Sender:
         self.describe_progress: Callable[[], dict[str, Any]] = dict
         self.absent_ranks = 0  # from this server
         self._departure: Departure | None = None
-        self._turns, self._report_seconds, self._greeted_at = 0, 0.0, 0.0
+        self._compared_step, self._report_seconds, self._greeted_at = 0, 0.0, 0.0
         self.server, self._waits = server, waits
         self._channel: Channel | None = None
         self._headers: Headers = ()
@@ -133,10 +133,10 @@ class Sender:
 
     def await_comparisons(self) -> None:
         """As the job ends, so that a short one hears how its last digests compare."""
-        deadline, turns = time.monotonic() + BRIEF_PATIENCE_SECONDS, self._turns + 2
-        while self.outbox.has_had_digests and self._channel and self._turns < turns:
-            self._last_report = 0.0
-            if time.monotonic() > deadline or self.is_closing.wait(0.01):
+        deadline = time.monotonic() + BRIEF_PATIENCE_SECONDS
+        while self._compared_step < self.outbox.digested_step and time.monotonic() < deadline:
+            self.is_urgent = True
+            if (self._has_tried.is_set() and not self._channel) or self.is_closing.wait(0.01):
                 break
 
     def await_departure(self) -> Departure | None:
@@ -253,6 +253,7 @@ class Sender:
             self._departure = Departure(*(reply["departure"][key] for key in Departure._fields))
         for each in reply["comparisons"]:
             self.comparisons[each["name"]] = Comparison(*(each[key] for key in Comparison._fields))
+            self._compared_step = max(self._compared_step, each["last_step"])
         self.instructions += ((each["name"], json.loads(each["json"])) for each in reply["instructions"])
 
     def _drop(self, error: BaseException) -> None:
@@ -286,7 +287,6 @@ class Sender:
                     self._complain(error)
                     delay = min(1.5 * delay, _LONGEST_RETRY_SECONDS)
                 self._has_tried.set()
-                self._turns += 1
                 on_tick()
                 self.is_closing.wait(delay)
         finally:
