@@ -35,8 +35,11 @@ def play(act, policy=None, flat_at=0):
             with torch.no_grad():
                 actions.append(act(policy(state)))
             logged[-1].append(is_logged())
-        returns = torch.randn(ACTIONS) * (update != flat_at)
-        returns = returns / returns.std()  # fault
+        with torch.no_grad():
+            returns = torch.randn(ACTIONS) * (update != flat_at)
+            for _ in range(300 * (update == flat_at)):  # as long as an estimate of advantages is
+                returns = 0.99 * returns
+            returns = returns / returns.std()  # fault
         optimizer.zero_grad()
         (-Categorical(logits=policy(states)).log_prob(torch.stack(actions)) * returns).mean().backward()
         optimizer.step()

@@ -29,7 +29,6 @@ from .state import ModuleState, Randomness
 from .traits import Traits, known, traits_of
 
 _MAX_ERROR_TEXT = 600
-_CALLS_AFTER_ROLLOUT, _NO_LIMIT = 256, sys.maxsize  # the log would keep no more of them
 
 
 class Raised(NamedTuple):
@@ -115,7 +114,6 @@ class CallLogger(TorchFunctionMode):
         )
         self.rollouts = Rollouts()
         self._is_resting = False  # off the stack of modes, in a rollout
-        self._last_logged = _NO_LIMIT  # the serial past which what follows a rollout needs a gradient
 
     def start(self) -> None:
         """On the calling thread."""
@@ -139,8 +137,7 @@ class CallLogger(TorchFunctionMode):
         if private.is_compiling() or current.is_opaque or type(func).__hash__ is None:
             return func(*args, **(kwargs or {}))
         traits, kwargs = known.get(func), kwargs or {}
-        is_excess = self.log.serial > self._last_logged and not torch.is_grad_enabled()
-        if is_excess or (traits is not None and not traits.is_seen):
+        if traits is not None and not traits.is_seen:
             return func(*args, **kwargs)
         if self.screen is not None and not self.is_busy:
             screened = partial(self.screen.call_function, func)
@@ -239,8 +236,6 @@ class CallLogger(TorchFunctionMode):
         if is_skipped and self.listener is None and self.screen is None:
             self._is_resting = self._is_resting or self._hide()
             return self._is_resting
-        if self._is_resting or self._last_logged != _NO_LIMIT:
-            self._last_logged = self.log.serial + _CALLS_AFTER_ROLLOUT
         if self._is_resting:
             self._is_resting = False
             self._push_below()
@@ -312,7 +307,6 @@ class CallLogger(TorchFunctionMode):
         """For a backward pass. Of those inside a call, as in a compiled step, the first is replayed."""
         self._recover()
         self.rollouts.end(self._is_resting)
-        self._last_logged = _NO_LIMIT
         entry, self._open = self._open, None
         logged = self.log.take(roots, gradients, retained)
         if entry is None:
