@@ -89,7 +89,7 @@ static void resume_accepting(void *subject)
 static void accept_some(void *subject)
 {
     struct listener *listener = subject;
-    while (task_has_time()) {
+    for (bool has_time = true; has_time; has_time = task_has_time()) {
         struct sockaddr_storage from = { 0 };
         socklen_t size = sizeof from;
         int fd = accept4(listener->fd, (struct sockaddr *)&from, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
