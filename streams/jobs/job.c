@@ -195,11 +195,15 @@ const json_t *job_heading(const struct job *job)
 
 /* Whoever is at work on a job holds its lock. That cannot be seen in a copy, nor always from another machine.
  */
-static bool is_alive(const struct job *job)
+static bool is_alive(const struct job *job, bool have_all_ended)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
     bool is_near = job->has_lock_file && span_is(field_text_of(job_heading(job), "host"), host);
+    /* A rank has shared the folder with the copy of a distant `run`, whose ending is then not taken. */
+    VECTOR_FOREACH (process, &job->processes)
+        is_near |=
+            have_all_ended && job->has_lock_file && span_is(field_text_of(process->status, "host"), host);
     return job->is_locked || (!is_near && clock_wall() - job->modified < SILENT_SECONDS);
 }
 
@@ -220,7 +224,7 @@ static enum job_state find_state(const struct job *job)
         if (!has_ending(job) && process->attempt == job->attempts.count && !status)
             status = field_int_of(process->status, "status");
     }
-    if (!has_ending(job) && is_alive(job))
+    if (!has_ending(job) && is_alive(job, have_all_ended))
         return JOB_RUNNING;
     if (!has_ending(job) && !have_all_ended)
         return JOB_LOST;

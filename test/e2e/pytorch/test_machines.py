@@ -58,7 +58,7 @@ def crash_with_a_command_for_each_rank(folder):
             for rank, host in enumerate(hosts)
         ]
         outcomes = [finish(host.folder, process) for host, process in zip(hosts, started)]
-        (job,) = until(lambda: [each for each in ask("jobs")["jobs"] if each["state"] != "running"])
+        (job,) = ask("jobs")["jobs"]
         for findings in [*(done.findings for done in outcomes), ask("show")["findings"]]:
             alarms = [(it["kind"], it["ranks"], it["line"]) for it in findings if it["level"] != "note"]
             assert alarms == [("crash", [1], marked_line(stuck.segfaults))], findings
