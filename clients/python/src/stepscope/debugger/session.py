@@ -155,22 +155,33 @@ class Session:
         )
 
     def _take_commands(self, number: int, step: Step, node: str, console: Console) -> None:
-        sender, is_ready = self._sender, False
+        sender, is_ready, is_news = self._sender, False, False
         place = metadata(sender.rank, number, node)
+
+        def announce() -> None:
+            """Not before the server has the call, since until then it refuses to let the job go on."""
+            nonlocal is_news
+            if is_news:
+                is_news = False
+                self._on_pause(number)
+
+        def attend() -> None:
+            announce()
+            console.attend()
+
         while True:
             self.send_graph()
             with sender.connection(self._patience):
                 sender.flush_graph(self._patience)
                 draft = () if is_ready else [("stepscope-draft", "1")]
-                reply = sender.call("WaitCMD", [place], self._patience, draft, console.attend)
+                reply = sender.call("WaitCMD", [place], self._patience, draft, attend)
                 command = messages.command(reply)
                 if isinstance(command, Run) and command.sets_free:
                     sender.passed_step, sender.is_free, sender.is_stop_wanted = number, True, False
+            announce()
             if reply["status"] == PENDING:
-                is_ready = True
+                is_ready, is_news = True, not self._is_stepping
                 self._get_ready(number, step, console)
-                if not self._is_stepping:
-                    self._on_pause(number)
             elif isinstance(command, Watchpoint):
                 self.watchpoints[command.id] = command
                 step.operators()  # so that it comes again with the nodes that a draft lacks
