@@ -54,6 +54,10 @@ class _SpareNumPy:
 def _attach():
     if sys.version_info < (3, 9):  # noqa: UP036
         return _tell(f"Python 3.9 or later is needed, and {sys.executable} is older")
+    import gc
+
+    was_collecting = gc.isenabled()
+    gc.disable()  # our imports leave no garbage, and would bring the job's next full collection forward
     try:
         from stepscope.attachment import attach_for_run
 
@@ -63,6 +67,9 @@ def _attach():
             _tell(f"NumPy is not installed in {sys.executable}", "Install numpy in that environment.\n")
         else:
             _tell(f"the Python library does not load in {sys.executable} ({error})")
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _tell(reason, advice=""):
