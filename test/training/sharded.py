@@ -34,7 +34,8 @@ def watched(settings, run, victim=None):
 def choose(functions):
     """Ranks can wait for each other only in a replay. Elsewhere, one function stands for its file."""
     firsts = {name.partition(":")[0]: name for name in sorted(functions, reverse=True)}
-    replaying = ("pytorch/explain/", "pytorch/loop.py", "pytorch/saving.py", "pytorch/watcher.py")
+    files = ("loop", "passes", "updates", "endings", "saving", "watcher")
+    replaying = ("pytorch/explain/", *(f"pytorch/{name}.py" for name in files))
     return sorted({*firsts.values(), *(name for name in functions if name.startswith(replaying))})
 
 

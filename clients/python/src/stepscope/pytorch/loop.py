@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -14,78 +13,32 @@ from torch.optim import Optimizer
 from ..debugger.dump import Dump
 from ..monitor import Monitor, Terminated
 from ..places import Stack
-from ..progress import faults
 from ..progress.stopwatch import DEVICE, OURS
-from ..progress.workload import count_oom_kills
-from ..readings import (
-    Backward,
-    Clipping,
-    DeviceFailure,
-    Disconnection,
-    Exhaustion,
-    Failure,
-    Leftovers,
-    Skip,
-    Update,
-    Updated,
-    WorkerDeath,
-)
-from . import devices, source
+from ..readings import Backward, Clipping, DeviceFailure, Leftovers, Skip, Update, Updated
+from . import passes, source, updates
+from .endings import Fatal
 from .explain import ranks
 from .explain.live import Tracing
 from .explain.probe import StepProbe
 from .explain.step import Context, Step
-from .model import Model, Weight
+from .model import Model
 from .observe import reader
 from .observe.call_log import LoggedCalls
-from .observe.call_logger import CallLogger, Raised
+from .observe.call_logger import CallLogger
 from .observe.clock import Clock
 from .observe.habits import Habits
 from .observe.phases import Phases
 from .observe.scaling import Scaled
 from .observe.setup import describe_optimizer, measure_device
 from .observe.waits import Waits
+from .passes import Pass
 from .paused import Paused
 from .profiling import Profiling
 from .saving import Saving
-from .tensors import address_of, autograd_nodes
+from .tensors import address_of
 
 _PASSES_TO_TAKE_OVER = 8  # by another thread, while the one that we follow makes none
 _MOST_OPTIMIZERS = 8
-
-
-@dataclasses.dataclass
-class _Pass:
-    step: Step
-    probe: StepProbe
-    backward: Backward
-    trainable: list[Weight]
-    fed: set[Weight]
-    was_updated: bool = False
-    was_cleared: bool = False
-
-
-def _reached(logged: LoggedCalls, roots: Sequence[Tensor]) -> set[int]:
-    """The ids of the parameters that had a part in a backward pass."""
-    leaves = [node.variable for node in autograd_nodes(roots) if hasattr(node, "variable")]
-    modules = [module for module, entry in logged.module_calls if entry.grad_enabled]
-    return set(
-        map(id, [*leaves, *logged.leaves, *(each for module in modules for each in module.parameters())])
-    )
-
-
-def _computes_in_float16(roots: Sequence[Tensor]) -> bool:
-    kinds = (each.dtype for node in autograd_nodes(roots) for each in getattr(node, "_input_metadata", ()))
-    return torch.float16 in kinds
-
-
-def _tensors_of(optimizer: Optimizer) -> list[Tensor]:
-    return [tensor for group in optimizer.param_groups for tensor in group["params"]]
-
-
-def _highest_rate(optimizer: Optimizer) -> float | None:
-    rates = [rate for group in optimizer.param_groups if isinstance(rate := group.get("lr"), (int, float))]
-    return max(rates) if rates else None
 
 
 class Loop:
@@ -113,8 +66,8 @@ class Loop:
         self._logger: CallLogger | None = None  # of the thread that we follow
         self._choosing = threading.Lock()
         self._passed_over = 0
-        self._last: _Pass | None = None
-        self._bad: _Pass | None = None  # one that was not finite, until we know what became of it
+        self._last: Pass | None = None
+        self._bad: Pass | None = None  # one that was not finite, until we know what became of it
         self._update: Update | None = None  # under way
         self._losses: dict[str, float] = {}
         self._rates: dict[str, float] = {}
@@ -182,7 +135,7 @@ class Loop:
     def after_backward(self, logged: LoggedCalls, roots: Sequence[Tensor], scaled: Scaled | None) -> None:
         clock = self.clock
         self._passes += 1
-        clock.wake(lambda: _reached(logged, roots))
+        clock.wake(lambda: passes.reached(logged, roots))
         step = self._make_step(logged)
         weights = {weight: tensor for weight, tensor in step.weights.items() if weight.is_trainable}
         if not weights:
@@ -190,7 +143,9 @@ class Loop:
         uses_float16 = logged.uses_float16 or "float16" in [weight.dtype for weight in weights]
         if not roots[0].is_cpu:
             self.stopwatch.switch(DEVICE)  # the read waits until that has caught up
-        reading, step.root, loss, scale = self._read(weights, roots, scaled, uses_float16)
+        every = reader.SAMPLE_ALL_EVERY  # this pass may be of the clock's step, or of the next
+        samples_all = clock.step < every or (clock.step + 1) % every < 2 or self.phases.is_early
+        reading, step.root, loss, scale = passes.read(weights, roots, scaled, uses_float16, samples_all)
         if self.stopwatch.phase != OURS:
             self.stopwatch.switch(OURS)
         step.scale = scale or 1.0
@@ -203,18 +158,14 @@ class Loop:
         probe = StepProbe(step, self.monitor, self.tracing)
         trainable = list(weights)
         backward = Backward(clock.step, loss, trainable, probe, scale=scale, stack=logged.loss_site)
-        backward.may_overflow, backward.has_peers = (
-            bool(scale) or uses_float16,
-            self.monitor.sender.world_size > 1,
-        )
-        backward.discarded, backward.trace = (
-            clock.clearings * (not clock.has_updated),
-            self.tracing.take(weights),
-        )
+        backward.may_overflow = bool(scale) or uses_float16
+        backward.has_peers = self.monitor.sender.world_size > 1
+        backward.discarded = 0 if clock.has_updated else clock.clearings
+        backward.trace = self.tracing.take(weights)
         if not math.isfinite(sum(filter(None, reading.norms))):
-            backward.harmed = self._find_harmed(weights, _reached(logged, roots))
-            backward.may_overflow = backward.may_overflow or _computes_in_float16(roots)
-        self._last, self._is_sharded = _Pass(step, probe, backward, trainable, fed), step.is_sharded
+            backward.harmed = passes.find_harmed(step, roots, clock.has_optimizer)
+            backward.may_overflow = backward.may_overflow or passes.computes_in_float16(roots)
+        self._last, self._is_sharded = Pass(step, probe, backward, trainable, fed), step.is_sharded
         self.phases.note_pass(trainable[0], logged.site)
         self.habits.note_pass(clock.step, logged, fed, probe)
         backward.phase, backward.epoch_length = self.phases.current, self.habits.loaders.latest.length
@@ -233,27 +184,6 @@ class Loop:
         self.clock.engage(optimizer)
         self.after_backward(logged, roots, None)
 
-    def _read(
-        self,
-        weights: dict[Weight, Tensor],
-        roots: Sequence[Tensor],
-        scaled: Scaled | None,
-        uses_float16: bool,
-    ) -> tuple[reader.Reading, float, float, float | None]:
-        """The reading, the sum of the roots, the loss, and the loss scale."""
-        extras = [each for each in scaled if isinstance(each, Tensor)] if scaled else ()
-        step, every = self.clock.step, reader.SAMPLE_ALL_EVERY  # this pass may be of that step or the next
-        samples_all = step < every or (step + 1) % every < 2 or self.phases.is_early
-        reading = reader.read(weights, [*roots, *extras], samples_all)
-        root, more = sum(reading.scalars[: len(roots)]), reading.scalars[len(roots) :]
-        if scaled is not None:
-            factor = more[-1] if isinstance(scaled.factor, Tensor) else float(scaled.factor)
-            if scaled.is_loss_scale(factor, uses_float16):
-                return reading, root, root / factor if scaled.loss is None else more[0], factor
-        # Roots that are activations may hold the -inf of a mask.
-        is_loss = math.isfinite(root) or all(each.numel() == 1 for each in roots)
-        return reading, root, root if is_loss else 0.0, None
-
     def _make_step(self, logged: LoggedCalls) -> Step:
         # Other leaves are inputs whose gradient the job wants, unless it updates plain tensors by hand.
         modules = [module for module, _ in logged.module_calls]
@@ -263,16 +193,6 @@ class Loop:
         weights = self._model.weights(modules, leaves, direct)
         spread = ranks.shard_count(modules, weights.values())
         return Step(self.context, logged, weights, str(self._passes), spread)
-
-    def _find_harmed(self, weights: dict[Weight, Tensor], reached: set[int]) -> list[Weight]:
-        """A gradient that nothing applies or clears may be left over from long ago."""
-        is_any_applied = not self.clock.has_optimizer or self._model.has_copies
-        return [
-            weight
-            for weight, tensor in weights.items()
-            if not math.isfinite(weight.norm or 0.0) and id(tensor) in reached
-            if weight.optimizer or is_any_applied
-        ]
 
     def after_clearing(self) -> None:
         last = self._last
@@ -345,9 +265,9 @@ class Loop:
         if optimizer is not None and (not self._passes or clock.has_had_turn(optimizer)):
             return
         if optimizer is not None and not clock.is_engaged(optimizer):
-            self._meet(optimizer)
-        is_finite = self._applies_finite(optimizer, made)
-        if not is_finite and optimizer is not None and made is not None and _skips_itself(optimizer, made):
+            updates.meet(self._model, optimizer)
+        is_finite = updates.applies_finite(self._model, optimizer, made, self._bad is not None)
+        if not is_finite and optimizer is not None and made and updates.skips_itself(optimizer, made):
             return
         is_fresh = clock.passes > 0
         if clock.note_update(optimizer):
@@ -356,7 +276,10 @@ class Loop:
             return
         made.was_updated, made.probe.optimizer = True, optimizer
         self.tracing.note_turn(optimizer)
-        update = self._update = self._describe_update(optimizer, made, is_finite)
+        is_first = self._stopped_at < clock.step
+        update = self._update = updates.describe(clock.step, optimizer, made, is_finite, is_first)
+        if optimizer is not None:
+            self._note_settings(optimizer, update)
         self.monitor.tell(update)
         if self.phases.is_new:
             self.phases.is_new = False
@@ -394,49 +317,6 @@ class Loop:
         if last is not None and all(map(last.fed.isdisjoint, map(self._model.listed_by, clock.waiting))):
             self._last = None  # and with it the batch and the model
         self.profiling.end_step(update.step)
-
-    def _meet(self, optimizer: Optimizer) -> None:
-        """It steps, though no backward pass has been seen to reach its tensors."""
-        known = {id(tensor) for tensor in self._model.known_tensors()}
-        has_gradients = [tensor for tensor in _tensors_of(optimizer) if tensor.grad is not None]
-        holds_copies = bool(has_gradients) and known.isdisjoint(map(id, has_gradients))
-        self._model.note_optimizer(optimizer, ()).holds_copies = holds_copies
-
-    def _applies_finite(self, optimizer: Optimizer | None, made: _Pass | None) -> bool:
-        """Only where there is doubt are the gradients read again."""
-        if optimizer is None:
-            return (
-                made is None
-                or not made.backward.harmed
-                or math.isfinite(made.probe.norm_now(made.backward.harmed))
-            )
-        is_unseen = self._model.optimizers[optimizer].holds_copies and not (made and made.fed)
-        return not (self._bad or is_unseen) or math.isfinite(reader.gradient_norm(_tensors_of(optimizer)))
-
-    def _describe_update(self, optimizer: Optimizer | None, made: _Pass, is_finite: bool) -> Update:
-        step, own = self.clock.step, made.trainable
-        update = Update(step, made.backward, own, is_finite=is_finite)
-        if optimizer is not None:
-            about = update.optimizer = self._model.optimizers[optimizer]
-            about.updates += 1
-            update.rate, update.stack = _highest_rate(optimizer), source.stack()
-            self._note_settings(optimizer, update)
-            if about.holds_copies:
-                own = [each for each in own if each.optimizer in (None, about)]
-            elif (listed := self._model.listed_by(optimizer)) != own:
-                own = [each for each in listed if each.is_trainable and each in made.step.weights]
-            for weight in own:
-                weight.optimizer = about
-            if self._stopped_at < step and len(own) != len(made.trainable):
-                update.left_out = others = [
-                    it for it in made.trainable if not (it.optimizer and it.optimizer.updates)
-                ]
-                for weight in others:
-                    weight.updated_at = step
-        update.weights = own
-        for weight in own:
-            weight.updated_at = step
-        return update
 
     def _note_settings(self, optimizer: Optimizer, update: Update) -> None:
         """For the history: those of the first few optimizers, and the rates of this step's."""
@@ -476,12 +356,10 @@ class Loop:
 
     # Endings
 
-    def after_exception(self, raised: Raised, worker_signal: str, is_disconnection: bool) -> None:
-        logged, bad = raised.logged, self._bad
-        if (
-            not (self.monitor.has_begun or logged.module_calls or logged.roots or worker_signal)
-            or self.monitor.is_closed
-        ):
+    def after_exception(self, fatal: Fatal) -> None:
+        monitor, raised, logged, bad = self.monitor, fatal.raised, fatal.raised.logged, self._bad
+        is_training = monitor.has_begun or logged.module_calls or logged.roots or fatal.worker_signal
+        if not is_training or monitor.is_closed:
             return
         self.has_failed = True
         self.begin()
@@ -495,29 +373,12 @@ class Loop:
         else:
             step, number = self._make_step(logged), self.clock.upcoming
         step.is_alone, step.watches_calls = True, raised.is_in_call
-        text = f"{raised.name}: {raised.text}"
-        if devices.is_broken(text):  # nothing on it can be read, so there is nothing to stop for
-            return self.monitor.tell(DeviceFailure(number, raised.name, raised.text, raised.stack))
-        if devices.is_full(text) or worker_signal or is_disconnection:  # a replay would not recur
+        if not fatal.would_recur:
             step.logged = LoggedCalls(())
-        probe = StepProbe(step, self.monitor, self.tracing)
-        if worker_signal:
-            is_oom = worker_signal == "SIGKILL" and count_oom_kills() > self.waits.oom_kills
-            stack = faults.worker_stack(self.monitor.settings.mailbox) if worker_signal != "SIGKILL" else ()
-            self.monitor.tell(WorkerDeath(number, worker_signal, is_oom, stack, raised.stack))
-        elif is_disconnection:
-            self.monitor.tell(
-                Disconnection(
-                    number, raised.name, raised.text, raised.stack, self.monitor.sender.await_departure()
-                )
-            )
-        elif devices.is_full(text):
-            self.monitor.tell(Exhaustion(number, raised.name, raised.text, raised.stack, probe.holdings()))
-        else:
-            self.monitor.tell(
-                Failure(number, raised.name, raised.text, raised.stack, probe, raised.is_in_call)
-            )
-        self._stop(step, number, alone=True)
+        probe = StepProbe(step, monitor, self.tracing)
+        monitor.tell(reading := fatal.describe(number, probe, monitor, self.waits.oom_kills))
+        if not isinstance(reading, DeviceFailure):  # nothing on it can be read, so a stop would show nothing
+            self._stop(step, number, alone=True)
 
     def after_broken_device(self, error: BaseException) -> None:
         """A read of ours was the first to wait for the kernel. The job's next call will fail too."""
@@ -539,9 +400,3 @@ class Loop:
         self.monitor.status.steps = max(self.monitor.status.steps, self.clock.step * bool(self._passes))
         self.monitor.close()
         self._saving.close()
-
-
-def _skips_itself(optimizer: Optimizer, made: _Pass) -> bool:
-    """A fused optimizer is told of an overflow, and other libraries' look for one under a loss scale."""
-    is_foreign = not type(optimizer).__module__.startswith("torch.optim")
-    return getattr(optimizer, "found_inf", None) is not None or (is_foreign and bool(made.backward.scale))

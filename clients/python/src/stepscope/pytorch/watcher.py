@@ -19,11 +19,12 @@ from ..monitor import FOUND_STATUS, Monitor, Terminated
 from ..settings import Settings
 from ..stderr import warn
 from . import devices
+from .endings import Fatal
 from .explain import ranks
 from .loop import Loop
 from .model import Model
 from .observe import deaths, process
-from .observe.call_logger import Raised, current
+from .observe.call_logger import current
 from .observe.collectives import is_distributed
 from .observe.habits import Habits
 from .observe.hooks import Hooks
@@ -31,7 +32,6 @@ from .observe.patches import Patches
 from .observe.waits import Waits
 from .reproduce.staging import Staging
 
-_Fatal = tuple[Raised, str, bool]  # with what Loop.after_exception takes besides
 _MOST_TRIES = 64
 
 
@@ -61,7 +61,7 @@ class Watcher:
         self._hooks = Hooks(self.patches, self._model, self._new_loop())
         if self._staging is not None:
             self._hooks.make_logger = self._staging.make_logger
-        self._fatal: _Fatal | None = None  # the exception on account of which the job has called sys.exit
+        self._fatal: Fatal | None = None  # the exception on account of which the job has called sys.exit
         self._owes_status = False
 
     def start(self, is_late: bool) -> None:
@@ -132,14 +132,12 @@ class Watcher:
         if isinstance(error, Exception) and (fatal := self._describe(error)):
             self._report(fatal)
 
-    def _describe(self, error: Exception) -> _Fatal | None:
+    def _describe(self, error: Exception) -> Fatal | None:
         logger = current.logger
         self._hooks.loop.program.note_exception(error)
-        return (
-            (logger.describe(error), deaths.worker_signal(error), deaths.is_disconnection(error))
-            if logger
-            else None
-        )
+        if logger is None:
+            return None
+        return Fatal(logger.describe(error), deaths.worker_signal(error), deaths.is_disconnection(error))
 
     def note_ending(self, error: BaseException) -> None:
         self._hooks.loop.monitor.status.fields.setdefault("status", exits.status_of(error))
@@ -151,10 +149,10 @@ class Watcher:
         if request.code and isinstance(error, Exception):
             self._fatal = self._describe(error)
 
-    def _report(self, fatal: _Fatal) -> None:
+    def _report(self, fatal: Fatal) -> None:
         loop = self._hooks.loop
         with contextlib.suppress(Terminated):
-            self._hooks.muted(loop.after_exception, *fatal)
+            self._hooks.muted(loop.after_exception, fatal)
         loop.program.forget_exception()
 
     def close(self) -> None:
