@@ -1,5 +1,7 @@
 """What the client leaves out to be quick, and that it still finds the faults there."""
 
+import inspect
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -8,7 +10,10 @@ from torch.distributions import Categorical
 
 import stepscope
 from stepscope.pytorch.observe import reader, rollouts
-from training.parts import FEATURES, WIDTH, batch, marked_line, mlp, train
+from stepscope.pytorch.observe.call_log import OPTIONAL_ENTRIES
+from stepscope.pytorch.observe.call_logger import current
+from stepscope.pytorch.observe.state import ModuleState, Parts
+from training.parts import FEATURES, WIDTH, Apply, batch, marked_line, mlp, train
 
 pytestmark = pytest.mark.client
 
@@ -24,7 +29,7 @@ def is_logged():
     return bool(torch.overrides._get_current_function_mode_stack())
 
 
-def play(act, policy=None, flat_at=0):
+def play(act, policy=None, flat_at=0, tail=0, after_update=lambda: None):
     """Returns the weights, and for each update whether each action was logged."""
     policy, logged = policy or mlp(), []
     optimizer = torch.optim.Adam(policy.parameters())
@@ -37,12 +42,13 @@ def play(act, policy=None, flat_at=0):
             logged[-1].append(is_logged())
         with torch.no_grad():
             returns = torch.randn(ACTIONS) * (update != flat_at)
-            for _ in range(300 * (update == flat_at)):  # as long as an estimate of advantages is
+            for _ in range(tail):  # as an estimate of advantages does
                 returns = 0.99 * returns
             returns = returns / returns.std()  # fault
         optimizer.zero_grad()
         (-Categorical(logits=policy(states)).log_prob(torch.stack(actions)) * returns).mean().backward()
         optimizer.step()
+        after_update()
     return [each.tolist() for each in policy.parameters()], logged
 
 
@@ -65,9 +71,21 @@ def test_a_rollout_is_logged_only_at_first_and_at_its_end(device_mode, seeded, n
     assert (attachment.findings, is_logged()) == ((), False)
 
 
-def test_what_is_made_of_a_rollout_is_still_blamed(seeded, nowhere):
+def test_a_long_tail_is_logged_only_at_its_end(seeded, nowhere):
+    counts = []
+    alone, _ = seeded(lambda: play(sample, tail=1000))
+    with stepscope.attach(address=nowhere):
+        weights, _ = seeded(
+            lambda: play(sample, tail=1000, after_update=lambda: counts.append(current.logger.log.serial))
+        )
+    assert weights == alone
+    assert OPTIONAL_ENTRIES < counts[-1] - counts[-2] < 400
+
+
+@pytest.mark.parametrize("tail", [0, 200, 1000])
+def test_what_is_made_of_a_rollout_is_still_blamed(tail, seeded, nowhere):
     with stepscope.attach(address=nowhere) as attachment:
-        seeded(lambda: play(sample, flat_at=UPDATES))
+        seeded(lambda: play(sample, flat_at=UPDATES, tail=tail))
     (finding,) = attachment.findings
     assert (finding.kind, finding.step, finding.line) == ("nan", UPDATES, marked_line(play))
 
@@ -127,3 +145,51 @@ def test_norms_keep_their_order_however_they_are_grouped(dtypes):
     expected = [each.double().norm().item() for each in tensors]
     absent, *norms = reader.norms_of([None, *tensors])
     assert (absent, norms) == (None, pytest.approx(expected, rel=1e-4))
+
+
+class Custom(nn.Module):
+    def forward(self, x):
+        return x
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda layer: setattr(layer, "count", 2),
+        lambda layer: setattr(layer, "added", 1),
+        lambda layer: vars(layer).update(renamed=vars(layer).pop("count")),
+        lambda layer: layer.seen.append(2),
+        lambda layer: layer.register_buffer("total", torch.zeros(())),
+        lambda layer: layer.eval(),
+    ],
+    ids=["set", "added", "renamed", "appended", "buffer", "mode"],
+)
+def test_the_attributes_of_each_call_come_back(change):
+    def attributes():
+        names = ("count", "added", "renamed", "seen", "total", "training")
+        return repr([[getattr(layer, name, None) for name in names] for layer in layers])
+
+    layers = [Custom(), Custom(), Custom()]
+    layers[1].count, layers[1].seen, layers[2].count = 1, [1], 3
+    parts = Parts([Custom(), *layers])  # the first has gone by the time of the call
+    first = ModuleState(parts), attributes()
+    change(layers[1])
+    second = ModuleState(parts), attributes()
+    assert first[1] != second[1]
+    for state, expected in (first, second):
+        state.apply()
+        assert attributes() == expected
+
+
+def test_an_inner_layer_runs_no_deeper_than_alone_and_its_compiled_form_is_used(nowhere):
+    def depths():
+        found = []
+        inner = Apply(lambda x: found.append(len(inspect.stack(0))) or x)
+        nn.Sequential(inner, nn.Sequential(inner))(torch.ones(1))
+        inner._compiled_call_impl = lambda x: x + 1
+        return found[1] - found[0], nn.Sequential(inner)(torch.ones(1)).item()
+
+    alone = depths()
+    with stepscope.attach(address=nowhere):
+        assert depths() == alone
+    assert alone[1] == 2

@@ -57,6 +57,14 @@ def push_function_modes(modes: Iterable[Any]) -> None:
         push_function_mode(mode)
 
 
+def only_forwards(module_call: Any) -> bool:
+    """This `Module.__call__` is PyTorch's own, which does no more than choose what to call."""
+    return getattr(getattr(module_call, "__code__", None), "co_names", ()) == (
+        "_compiled_call_impl",
+        "_call_impl",
+    )
+
+
 def is_any_autocast_enabled() -> bool:
     """In older releases, PyTorch's own answer leaves out Apple's GPUs."""
     return _is_any_autocast_enabled() or torch.is_autocast_enabled("mps")

@@ -35,7 +35,7 @@ from .screen import Screening
 from .tracer import Observer
 
 KEPT_BYTES = 256 << 20  # of values from one replay, on the host
-_ALWAYS_COPIED_BYTES, _MAX_COPIED_BYTES = 1 << 20, 1 << 30
+_ALWAYS_COPIED_BYTES, _ALWAYS_COPIED_TENSORS, _MAX_COPIED_BYTES = 1 << 20, 128, 1 << 30
 
 
 @dataclass
@@ -291,8 +291,11 @@ class Step:
         """For the next step to compare with: those under watch, and all of a small or inspected model's."""
         if not self._is_screened:
             self.context.screening.stop()
-        count = sum([weight.size for weight in self.weights if weight.is_trainable])
-        if count > _ALWAYS_COPIED_BYTES and not is_inspected and not watchpoints:
+        is_costly = (
+            len(self.weights) > _ALWAYS_COPIED_TENSORS
+            or sum([weight.size for weight in self.weights if weight.is_trainable]) > _ALWAYS_COPIED_BYTES
+        )
+        if is_costly and not is_inspected and not watchpoints:
             self.context.previous = {}
             return
         tensors = {weight.name: local(it) for weight, it in self.weights.items() if weight.is_trainable}

@@ -23,7 +23,7 @@ from ..tensors import ATOMS, find_tensors, is_parameter, size_of, substitute
 from .state import ModuleState, Randomness, current_autocast
 
 MAX_ENTRIES = 20_000
-_OPTIONAL_ENTRIES, _OPTIONAL_BYTES = 256, 64 << 20
+OPTIONAL_ENTRIES, _OPTIONAL_BYTES = 256, 64 << 20
 _MAX_AGE = 16  # backward passes that an entry may sit out
 _LIGHT_BYTES, _LIGHT_PASSES = 1 << 20, 8  # a log that holds less is pruned only this often
 _MAX_REDONE = 64  # entries to be run again for one tensor that is not held
@@ -129,7 +129,7 @@ class CallLog:
         self._entries: dict[int, Entry] = {}
         self._made: dict[int, tuple[weakref.ref[Tensor], int, int]] = {}
         self.serial = self._pruned_at = self._passes = self._now = self._load = 0
-        self._max_count, self._max_load = 2 * _OPTIONAL_ENTRIES, _OPTIONAL_BYTES
+        self._max_count, self._max_load = 2 * OPTIONAL_ENTRIES, _OPTIONAL_BYTES
         self._module_calls = 0  # that are new since it was pruned, or await a backward pass
         self._is_heavy = False  # it holds a tensor with its graph
 
@@ -281,7 +281,7 @@ class CallLog:
     def _prune(self, keep_recent: bool = True) -> None:
         """Keeps what a backward pass may yet need and, within a budget, what would explain its inputs."""
         kept, count, load, oldest = [], 0, 0, self._now - _MAX_AGE
-        room = 0 if private.is_profiling() else _OPTIONAL_ENTRIES  # or a profile would show a leak in the job
+        room = 0 if private.is_profiling() else OPTIONAL_ENTRIES  # or a profile would show a leak in the job
         wanted: set[int] = set()  # all that leads to a result that is alive
         tracked: set[int] = set()  # what leads to one by gradients
         redone: set[int] = set()  # what makes a tensor that a kept entry does not hold
@@ -313,5 +313,5 @@ class CallLog:
         self._load = sum([entry.load for entry in kept])
         self._module_calls = sum([entry.is_tracked for entry in kept if entry.modules])
         self._pruned_at = self.serial
-        self._max_count = 2 * max(len(kept), _OPTIONAL_ENTRIES)
+        self._max_count = 2 * max(len(kept), OPTIONAL_ENTRIES)
         self._max_load = max(2 * self._load, _OPTIONAL_BYTES)

@@ -147,6 +147,10 @@ class CallLogger(TorchFunctionMode):
         is_pure = traits is not None and traits.is_pure and not (kwargs.get("inplace") or "out" in kwargs)
         if not is_pure or self.is_busy or self.listener is not None:
             return self.patches.around(self._begin_function, func, args, kwargs)
+        if (tail := self.rollouts.tail) is not None and not torch.is_grad_enabled():
+            tail.calls += 1
+            if tail.calls <= tail.unlogged:
+                return func(*args, **kwargs)
         # Most calls come here, and take one turn in the guard instead of two.
         current.is_opaque, first_node = True, private.next_sequence_number()
         try:
@@ -232,7 +236,7 @@ class CallLogger(TorchFunctionMode):
 
     def _rests_for(self, module: Module) -> bool:
         """An outermost call of a module says whether the torch calls after it are logged."""
-        is_skipped = not torch.is_grad_enabled() and self.rollouts.may_skip(module)
+        is_skipped = self.rollouts.may_skip(module, torch.is_grad_enabled())
         if is_skipped and self.listener is None and self.screen is None:
             self._is_resting = self._is_resting or self._hide()
             return self._is_resting

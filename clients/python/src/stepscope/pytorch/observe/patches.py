@@ -113,11 +113,16 @@ class Patches:
         """With stacks on, torch.profiler takes any frame that runs the code of `Module.__call__` for a
         module's, and its `self` for that module. So this wrapper cannot share its code with the others."""
         original, around, is_compiling = vars(module_type)["__call__"], self.around, private.is_compiling
+        only_forwards, profiler = private.only_forwards(original), private.profiler
 
         def wrapper(self: Any, *args: Any, **kwargs: Any) -> Any:
-            if is_compiling() or state.is_opaque:
+            if is_compiling():
                 return original(self, *args, **kwargs)
-            return around(begin, original, (self, *args), kwargs)
+            if not state.is_opaque:
+                return around(begin, original, (self, *args), kwargs)
+            if only_forwards and self._compiled_call_impl is None and not profiler._is_profiler_enabled:
+                return self._call_impl(*args, **kwargs)  # so an inner layer has no more frames than alone
+            return original(self, *args, **kwargs)
 
         private.skip_frames(wrapper)
         self.replace(module_type, "__call__", functools.wraps(original)(wrapper))

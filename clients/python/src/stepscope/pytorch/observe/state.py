@@ -6,8 +6,9 @@ import contextlib
 import random
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from operator import getitem
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ _MAX_BUFFER_BYTES = 1 << 20
 _MAX_ITEMS = 1024
 _MODULE_FIELDS = frozenset(vars(Module()))
 _CONTAINERS = frozenset((list, dict, set))
-_NOTABLE = _CONTAINERS | {torch.Generator}
+_NO_FIELDS: dict[str, Any] = {"_buffers": {}}  # of a module that has gone
 
 Autocast = tuple[tuple[str, torch.dtype], ...]
 
@@ -76,15 +77,37 @@ def _copied(values: Iterable[Any]) -> list[Any]:
     return [each.copy() if type(each) in _CONTAINERS and len(each) <= _MAX_ITEMS else each for each in values]
 
 
-def _changing_buffers(module: Module, versions: dict[int, int]) -> dict[str, Tensor]:
-    """Copies of the small buffers that are new, or were written to since the last call."""
-    copies = {}
-    for name, buffer in module._buffers.items():
+def _saved_buffers(buffers: dict[str, Any], versions: dict[int, int]) -> dict[str, Any]:
+    """With copies of the small ones that are new, or were written to since the last call."""
+    saved = buffers.copy()
+    for name, buffer in buffers.items():
         if type(buffer) is Tensor and not buffer.is_inference():
             if versions.get(id(buffer)) != buffer._version and size_of(buffer) <= _MAX_BUFFER_BYTES:
-                copies[name] = buffer.detach().clone()
+                saved[name] = buffer.detach().clone()
             versions[id(buffer)] = buffer._version
-    return copies
+    return saved
+
+
+class _Layout(NamedTuple):
+    """The attributes that several modules have beyond those of any module, all in one row."""
+
+    counts: list[int]  # of each module's attributes
+    owners: list[int]
+    names: list[str]
+
+    @classmethod
+    def of(cls, fields: Sequence[dict[str, Any]]) -> _Layout:
+        own = [(owner, name) for owner, each in enumerate(fields) for name in each.keys() - _MODULE_FIELDS]
+        return cls(list(map(len, fields)), [owner for owner, _ in own], [name for _, name in own])
+
+    def read(self, fields: Sequence[dict[str, Any]]) -> list[Any] | None:
+        """None if the modules have other attributes by now."""
+        if list(map(len, fields)) != self.counts:
+            return None
+        try:
+            return list(map(getitem, map(fields.__getitem__, self.owners), self.names))
+        except KeyError:
+            return None
 
 
 class Parts:
@@ -94,11 +117,12 @@ class Parts:
         self.modules = [weakref.ref(module) for module in modules]
         kinds = {kind for kind in set(map(type, modules)) if not _is_stock(kind)}
         self.draws_on_host = any(map(_draws_on_host, kinds))
-        # For each that is not PyTorch's, by its index: the names of all its attributes, and of its own.
-        self.names: dict[int, tuple[list[str], list[str]]] = {
-            index: ([], []) for index, module in enumerate(modules) if type(module) in kinds
-        }
+        self.custom = [weakref.ref(module) for module in modules if type(module) in kinds]
+        self.layout = _Layout.of(())  # of the custom ones
         self.versions: dict[int, int] = {}  # of buffers
+
+    def fields(self) -> list[dict[str, Any]]:
+        return [_NO_FIELDS if (it := reference()) is None else it.__dict__ for reference in self.custom]
 
 
 class ModuleState:
@@ -107,46 +131,43 @@ class ModuleState:
     It leaves out their children and parameters, which it would keep alive.
     """
 
-    __slots__ = ("_fields", "_modules", "_training", "randomness")
+    __slots__ = ("_buffers", "_layout", "_parts", "_training", "_values", "randomness")
 
     def __init__(self, parts: Parts) -> None:
-        self._modules = parts.modules
-        modules = [reference() for reference in parts.modules]
-        self._training = [module is not None and module.training for module in modules]
-        self._fields: list[tuple[int, list[str], list[Any], dict[str, Any]]] = []
-        generators: list[torch.Generator] = []
-        if len(parts.versions) > _MAX_ITEMS + len(modules):
+        self._training = [(it := reference()) is not None and it.training for reference in parts.modules]
+        fields = parts.fields()
+        while (values := parts.layout.read(fields)) is None:
+            parts.layout = _Layout.of(fields)
+        kinds = set(map(type, values))
+        self._parts, self._layout = parts, parts.layout
+        self._values = values if kinds.isdisjoint(_CONTAINERS) else _copied(values)
+        if len(parts.versions) > _MAX_ITEMS + len(parts.modules):
             parts.versions.clear()
-        for index, (names, own) in parts.names.items():
-            if (module := modules[index]) is None:
-                continue
-            fields = module.__dict__
-            if list(fields) != names:
-                names, own = parts.names[index] = list(fields), list(fields.keys() - _MODULE_FIELDS)
-            values, buffers = list(map(fields.get, own)), fields["_buffers"].copy()
-            if not _NOTABLE.isdisjoint(map(type, values)):
-                generators += [each for each in values if type(each) is torch.Generator]
-                values = _copied(values)
-            if buffers:
-                buffers.update(_changing_buffers(module, parts.versions))
-            self._fields.append((index, own, values, buffers))
+        self._buffers = {
+            owner: _saved_buffers(each["_buffers"], parts.versions)
+            for owner, each in enumerate(fields)
+            if each["_buffers"]
+        }
+        generators = [it for it in values if type(it) is torch.Generator] if torch.Generator in kinds else ()
         self.randomness = Randomness(generators, parts.draws_on_host)
 
     @property
     def modules(self) -> list[Module]:
-        return [module for module in [reference() for reference in self._modules] if module is not None]
+        return [module for reference in self._parts.modules if (module := reference()) is not None]
 
     def was_training(self, module: Module) -> bool:
-        for each, was in zip(self._modules, self._training):
+        for each, was in zip(self._parts.modules, self._training):
             if each() is module:
                 return was
         return True
 
     def apply(self) -> None:
-        for reference, was_training in zip(self._modules, self._training):
+        for reference, was_training in zip(self._parts.modules, self._training):
             getattr(reference(), "__dict__", {})["training"] = was_training
-        for index, names, values, buffers in self._fields:
-            fields = getattr(self._modules[index](), "__dict__", {})
-            for name in fields.keys() - _MODULE_FIELDS:
-                del fields[name]
-            fields.update(zip(names, _copied(values)), _buffers=buffers.copy())
+        fields = [getattr(reference(), "__dict__", {}) for reference in self._parts.custom]
+        for owner, each in enumerate(fields):
+            for name in each.keys() - _MODULE_FIELDS:
+                del each[name]
+            each["_buffers"] = self._buffers.get(owner, {}).copy()
+        for owner, name, value in zip(self._layout.owners, self._layout.names, _copied(self._values)):
+            fields[owner][name] = value
