@@ -188,6 +188,8 @@ class Monitor:
         """
         self._tell_comparisons()
         self._count(number)
+        if self.sender.is_stop_wanted or not self.sender.is_free:
+            self._has_lost_supervisor()  # if it went before, then this stop is somebody else's, and holds
         ended_by, began = None, time.perf_counter()
         try:
             is_start, self._has_stopped = not self._has_stopped, True
@@ -263,7 +265,6 @@ class Monitor:
         return Halt(stop=is_urgent, alone=alone, pause=not is_urgent, terminate=action == "exit")
 
     def _announce_pause(self, number: int) -> None:
-        self._has_lost_supervisor()
         if not self.status.is_supervised or is_in_notebook():
             last = next((each for each in reversed(self.log.findings) if each in self._told), None)
             is_hit = last is not None and self.log.was_seen_at(last, number)
