@@ -70,6 +70,27 @@ static size_t clear_some(struct world *world)
     return cleared;
 }
 
+static struct span call_key(const struct collective *collective)
+{
+    return (struct span){ (const char *)collective, sizeof *collective };
+}
+
+/* A rank in the same call as a culprit cannot have left it, however old its report. Gives the new count. */
+static size_t add_companions(struct world *world)
+{
+    struct map calls = { 0 };
+    size_t culprits = 0;
+    VECTOR_FOREACH (rank, &world->ranks)
+        if (rank->is_culprit)
+            map_insert(&calls, call_key(&rank->waits_in), NULL)->pointer = rank;
+    VECTOR_FOREACH (rank, &world->ranks) {
+        rank->is_culprit = rank->activity == ACTIVITY_WAITING && map_get(&calls, call_key(&rank->waits_in));
+        culprits += rank->is_culprit;
+    }
+    map_free(&calls);
+    return culprits;
+}
+
 /* What is left are ranks that each wait for another of them, or whose collectives do not match. */
 static size_t find_cycle(struct world *world, double moment)
 {
@@ -81,7 +102,7 @@ static size_t find_cycle(struct world *world, double moment)
     for (size_t round = 0; suspects && round < MOST_ROUNDS; round++) {
         size_t cleared = clear_some(world);
         if (!cleared)
-            return suspects;
+            return add_companions(world);
         suspects -= cleared;
     }
     return 0;

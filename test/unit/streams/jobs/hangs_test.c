@@ -52,6 +52,19 @@ TEST(a_cycle_is_a_deadlock_while_other_ranks_train_on)
     world_clear(&world);
 }
 
+TEST(a_rank_in_the_same_call_is_in_the_deadlock_though_its_report_is_late)
+{
+    struct world world = { 0 };
+    world_begin(&world, 4);
+    wait_in(&world, 0, LEFT, BARRIER, BEGUN(5, 3, -1), 10);
+    for (size_t id = 1; id < 3; id++)
+        wait_in(&world, id, WORLD, ALL_REDUCE, BEGUN(6, 2, -1), 10);
+    wait_in(&world, 3, RIGHT, ALL_REDUCE, BEGUN(5, -1, 6), 10);
+    world.ranks.items[2].heard_at -= 2;
+    expect(&world, HANG_DEADLOCK, 0x7);
+    world_clear(&world);
+}
+
 TEST(a_chain_that_ends_at_a_busy_rank_is_no_hang_however_long)
 {
     struct world world = { 0 };
