@@ -1,6 +1,7 @@
 import contextlib
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,15 @@ def _spare_the_users_history(tmp_path_factory):
     os.environ.setdefault("XDG_CACHE_HOME", str(Path.home() / ".cache"))
     for name in ("WORKSPACE", "HISTORY_SIZE", "NOTIFY", "SERVER"):
         os.environ.pop(f"STEPSCOPE_{name}", None)
+
+
+@pytest.fixture(autouse=True)
+def _forget_what_was_compiled():
+    """The client treats a process that has compiled anything differently, and later tests share this one."""
+    yield
+    frames = sys.modules.get("torch._dynamo.eval_frame")
+    if frames and any(frames.cached_backends.values()):
+        sys.modules["torch._dynamo"].reset()
 
 
 @pytest.fixture
