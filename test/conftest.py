@@ -8,6 +8,8 @@ import pytest
 
 from harness.server import Server
 
+os.environ["HF_HUB_OFFLINE"] = "1"  # it is read at import, and TRL would report each trainer to the hub
+
 
 def pytest_configure():
     """A shell starts a background job with these ignored, and the programs under test would inherit that."""

@@ -13,6 +13,7 @@ from training.parts import DEVICE
 def _alike_every_time(monkeypatch):
     monkeypatch.setenv("STEPSCOPE_TRACEBACK", "1")
     torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(True)  # torch.compile switches it off
 
 
 @pytest.fixture(autouse=True)

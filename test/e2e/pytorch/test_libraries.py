@@ -12,8 +12,7 @@ pytestmark = [pytest.mark.client, pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.mark.parametrize("job", jobs_of(libraries), ids=lambda job: job.__name__)
-def test_healthy_and_faulty(job, seeded, nowhere, tmp_path, capsys, monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+def test_healthy_and_faulty(job, seeded, nowhere, tmp_path, capsys):
     plain = seeded(lambda: job(tmp_path, False))
     with stepscope.attach(address=nowhere, dump=tmp_path / "dump", dump_steps="2") as attachment:
         watched = seeded(lambda: job(tmp_path, False))
