@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -19,7 +19,7 @@ from ..tensors import elements, extremes
 _PIECE = 1 << 20  # elements
 SAMPLE_ALL_EVERY = 16  # steps
 _SENTINELS = 16  # weights that are sampled in the other steps too
-_FEWEST_STACKED, _LARGEST_STACKED = 16, 1024  # tensors, and elements of each
+_MANY, _FEWEST_STACKED, _LARGEST_STACKED = 96, 16, 1024  # tensors; those of one shape; elements of each
 _TRAITS = [attrgetter(name) for name in ("__class__", "dtype", "layout", "is_nested", "device")]
 
 
@@ -64,7 +64,7 @@ def _split(group: _Group, keys: Iterable[Hashable]) -> dict[Any, _Group]:
 
 def _stack_small(group: _Group) -> list[_Group]:
     """A processor takes norms one by one, so it is quicker to copy many small tensors into one."""
-    if len(group.tensors) < 2 * _FEWEST_STACKED or not group.tensors[0].is_cpu:
+    if len(group.tensors) < _MANY or not group.tensors[0].is_cpu:
         return [group]
     groups, rest = [], _Group([], [])
     for shape, alike in _split(group, map(attrgetter("shape"), group.tensors)).items():
@@ -108,8 +108,8 @@ def _read(
         numbers: list[float] = host[:end].tolist()
         found = numbers[len(scalars) :]
         if len(groups) > 1:
-            order = np.argsort(np.concatenate([group.indices for group in groups]))
-            found = host[len(scalars) + order].tolist()
+            for index, norm in zip(chain.from_iterable(group.indices for group in groups), found.copy()):
+                found[index] = norm
         if math.inf in found:
             found = [
                 _exact_norm(elements(it)) if norm == math.inf else norm for it, norm in zip(present, found)
