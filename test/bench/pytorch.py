@@ -1,7 +1,10 @@
 """What watching costs a PyTorch job, by the wall clock, beside a plain step and `detect_anomaly`.
 
-The three variants of a job are three processes that take turns. A figure is the median of the rounds, which
-come after the checks of the job's first steps. Name rows to run only those. CLEANRL names a checkout of it.
+The variants of a job are processes that take turns. A figure is the median of the rounds, which
+come after the checks of the job's first steps. Two processes that do the same work can differ by 7% for as
+long as they live, so several are started afresh.
+
+Name rows to run only those. CLEANRL names a checkout of it.
 """
 
 import contextlib
@@ -24,7 +27,7 @@ from harness import device, workloads
 from harness.jobs import address_of
 from harness.server import STEPSCOPE, Server
 
-ROUNDS, TURN_SECONDS, FIRST_STEPS, LONG_JOB = 21, 0.4, 40, 1_000_000
+STARTS, ROUNDS, TURN_SECONDS, FIRST_STEPS, LONG_JOB = 5, 5, 0.3, 40, 1_000_000
 STEPS = {
     "ResNet-18": (workloads.resnet, "1.03"),
     "transformer": (workloads.transformer, "1.03"),
@@ -80,21 +83,30 @@ def worker(make, enter):
     process.join()
 
 
-def step_row(name, attach):
-    make, goal = STEPS[name]
-    with (
-        worker(make, contextlib.nullcontext) as plain,
-        worker(make, attach) as watched,
-        worker(make, torch.autograd.detect_anomaly) as anomaly,
-    ):
-        plain(1), anomaly(1)
+def take_turns(make, attach):
+    """The seconds of a plain and a watched step in each round, and the added peak memory."""
+    with worker(make, contextlib.nullcontext) as plain, worker(make, attach) as watched:
+        plain(1)
         steps = max(1, round(TURN_SECONDS / plain(FIRST_STEPS // 8)[0]))
         watched(FIRST_STEPS)
         rounds = [(plain(steps), watched(steps), plain(steps)) for _ in range(ROUNDS)]
-        slowed = statistics.median(anomaly(-(-steps // 4))[0] / plain(steps)[0] for _ in range(3))
     pairs = [((before[0] + after[0]) / 2, during[0]) for before, during, after in rounds]
-    alone, added, ratio = map(statistics.median, zip(*((a, b - a, b / a) for a, b in pairs)))
-    memory = rounds[-1][1][1] - rounds[-1][0][1]
+    return pairs, rounds[-1][1][1] - rounds[-1][0][1]
+
+
+def step_row(name, attach):
+    make, goal = STEPS[name]
+    starts = [take_turns(make, attach) for _ in range(STARTS)]
+    figures = [(a, b - a, b / a) for pairs, _ in starts for a, b in pairs]
+    alone, added, ratio = map(statistics.median, zip(*figures))
+    memory = statistics.median(each for _, each in starts)
+    with (
+        worker(make, contextlib.nullcontext) as plain,
+        worker(make, torch.autograd.detect_anomaly) as anomaly,
+    ):
+        plain(1), anomaly(1)
+        steps = max(1, round(TURN_SECONDS / alone))
+        slowed = statistics.median(anomaly(-(-steps // 4))[0] / plain(steps)[0] for _ in range(3))
     times = f"{alone * 1e3:7.1f} ms {slowed:15.2f} {ratio:8.2f} {added * 1e3:6.1f} ms"
     print(f"{name:14} {times} {memory:5.0f} MiB {goal:>7}", flush=True)
 
