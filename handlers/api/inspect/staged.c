@@ -89,7 +89,8 @@ bool staged_hold_step(struct staged_request *staged)
         staged->job_serial = staged->session->job_serial;
     }
     return (staged->step == staged->rank->cache.step && staged->job_serial == staged->session->job_serial) ||
-           error_set(staged->err, &NOT_PAUSED, "the job moved on before it answered");
+           error_set(staged->err, &NOT_PAUSED,
+                     "values can be read only while the job is paused, and it moved on before it answered");
 }
 
 enum outcome staged_await(struct staged_request *staged, enum outcome fetch)
