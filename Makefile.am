@@ -34,5 +34,5 @@ include test/local.mk
 
 # The flags that a source file is compiled with, for the linter.
 print-cppflags:
-	@echo $(DEFS) $(AM_CPPFLAGS) $(CMOCKA_CFLAGS)
+	@echo $(DEFS) $(AM_CPPFLAGS) $(CMOCKA_CFLAGS) -isystem $(PYTHON_HEADERS)
 .PHONY: print-cppflags

@@ -44,6 +44,14 @@ PYTHON=$python
 AC_MSG_RESULT([${PYTHON:-no}])
 AS_IF([test -z "$PYTHON"], [MISSING([Python's h2 and tomli], [python3-h2 python3-tomli])])
 
+# Without them the library has no C extension, and is only slower.
+AC_SUBST([PYTHON_HEADERS], [$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>&AS_MESSAGE_LOG_FD)])
+AC_MSG_CHECKING([for the headers of Python 3.10 or later])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#define Py_LIMITED_API 0x030A0000
+#include "$PYTHON_HEADERS/Python.h"]], [[(void)&Py_NewRef;]])], [have_python_headers=yes], [have_python_headers=no])
+AC_MSG_RESULT([$have_python_headers])
+AM_CONDITIONAL([HAVE_PYTHON_HEADERS], [test "$have_python_headers,$cross_compiling" = yes,no])
+
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([stepscope cannot be built without: $missing.
 On Debian or Ubuntu: apt install$packages])])
 

@@ -48,5 +48,5 @@ packaging/systemd/%.service: packaging/systemd/%.service.in Makefile
 
 dist-hook: dist-without-caches
 dist-without-caches:
-	find $(distdir) \( -name __pycache__ -o -name '*.egg-info' \) -prune -exec rm -rf {} +
+	find $(distdir) \( -name __pycache__ -o -name '*.egg-info' -o -name '*.so' \) -prune -exec rm -rf {} +
 .PHONY: dist-without-caches

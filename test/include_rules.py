@@ -21,7 +21,7 @@ MAY_INCLUDE = {
 }
 GUARDED = {*MAY_INCLUDE, "event2", "nghttp2", "test", ".."}
 FUNCTION = re.compile(r"^(?!typedef)([A-Za-z][^;={}()#]*?)\b(\w+)\([^;{}]*\)\n\{", re.M)
-FAMILIAR_NAMES = {"main", "xmalloc", "xcalloc", "xrealloc", "xstrdup", "xformat"}
+FAMILIAR_NAMES = {"main", "xmalloc", "xcalloc", "xrealloc", "xstrdup", "xformat", "PyInit__speedups"}
 
 PACKAGE = Path("clients/python/src/stepscope")
 FRAMEWORK = {"torch", "pytorch", "jax"}

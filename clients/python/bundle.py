@@ -1,6 +1,6 @@
 """Makes the library whole: the packages that it needs go inside it, where they are no job's concern.
 
-usage: bundle.py OUTPUT.c    writes it as C, for `stepscope run` to bring along
+usage: bundle.py OUTPUT.c [EXTENSION]    writes it as C, for `stepscope run` to bring along
 """
 
 from __future__ import annotations
@@ -8,6 +8,7 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def _with_our_imports(path: Path) -> bytes:
     return text.encode()
 
 
-def files() -> dict[str, bytes]:
+def files(extensions: Iterable[Path]) -> dict[str, bytes]:
     """By their paths, which begin with stepscope/."""
     source, home = Path(__file__).parent / "src", _HOME.replace(".", "/")
     paths = {str(path.relative_to(source)): path for path in source.glob("stepscope/**/*") if path.is_file()}
@@ -44,6 +45,7 @@ def files() -> dict[str, bytes]:
         for name, path in paths.items()
         if path.suffix in (".py", ".proto", ".txt", ".typed")
     }
+    contents.update({f"stepscope/{path.name}": path.read_bytes() for path in extensions})
     return dict(sorted({**contents, f"{home}/__init__.py": b""}.items()))
 
 
@@ -63,4 +65,4 @@ def as_c(contents: dict[str, bytes]) -> str:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(as_c(files()))
+    Path(sys.argv[1]).write_text(as_c(files(map(Path, sys.argv[2:]))))

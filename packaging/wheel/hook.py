@@ -109,7 +109,7 @@ class Hook(BuildHookInterface[Any]):
         command = _make_command(build, is_self_contained=bool(notices))
 
         bundle = runpy.run_path(str(source / "clients/python/bundle.py"))
-        for name, content in bundle["files"]().items():
+        for name, content in bundle["files"](build.glob("clients/python/*.so")).items():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             (scratch / name).write_bytes(content)
         notices.update({name: _find_packages_notice(name) for name in bundle["PACKAGES"]})

@@ -84,7 +84,7 @@ def test_report(types):
     finding = Finding("nan", Level.ERROR, 7, "a/b", "It broke", "Badly.", ((__file__, 4),), secondhand=True)
     finding.evidence, outbox = {"loss": math.nan}, Outbox()
     outbox.put_finding(finding.fields())
-    outbox.put_sample(7, {"x": 1e99})
+    outbox.put_sample(7, [{"x": 1e99}])
     got = types["stepscope.Report"].FromString(outbox.take_report() + schema.encode("Report", stop=True))
     assert (got.stop, got.alone, list(got.new_series), got.samples[0].step) == (True, False, ["x"], 7)
     assert np.frombuffer(got.samples[0].values, "<f4") == np.finfo("float32").max

@@ -333,3 +333,19 @@ def arguments_that_cannot_be_copied():
 
     model = nn.Sequential(Apply(lambda fields: fields["x"]), mlp())
     return train(model, lambda step, x, y: F.cross_entropy(model(Frozen(x=x)), y), steps=4)
+
+
+def views_whose_base_has_since_been_written_to():
+    model, seen = mlp(), []
+    with torch.no_grad():
+        row = model[0].weight[0]  # each update writes to its base
+
+    def loss_of(step, x, y):
+        out = model(x) * 1
+        first = out.unbind()[0]
+        out.mul_(0.5)
+        with torch.no_grad():
+            seen.append(row.norm() + first.norm())
+        return F.cross_entropy(out, y)
+
+    return [*train(model, loss_of), *seen]

@@ -71,6 +71,48 @@ def test_a_rollout_is_logged_only_at_first_and_at_its_end(device_mode, seeded, n
     assert (attachment.findings, is_logged()) == ((), False)
 
 
+def test_a_rollout_that_is_not_logged_still_counts_as_progress(seeded, nowhere):
+    counts = []
+
+    def act(logits):
+        counts.append(attachment._watcher._hooks.loop.count_calls())
+        return sample(logits)
+
+    with stepscope.attach(address=nowhere) as attachment:
+        seeded(lambda: play(act))
+    assert len(set(counts[-ACTIONS:])) == ACTIONS
+
+
+def test_watching_goes_on_after_an_error_in_a_rollout(seeded, nowhere):
+    policy = mlp()
+
+    def act(logits):
+        with pytest.raises(RuntimeError, match="shapes"):
+            policy(logits)
+        return sample(logits)
+
+    with stepscope.attach(address=nowhere) as attachment:
+        _, logged = seeded(lambda: play(act, policy, flat_at=UPDATES))
+    assert not logged[-1][0]
+    assert [(each.kind, each.line) for each in attachment.findings] == [("nan", marked_line(play))]
+
+
+def test_the_deviation_of_a_distribution_is_logged_though_its_validation_is_not(nowhere):
+    def job():
+        model = mlp()
+
+        def loss_of(step, x, _):
+            chances = model(x).sigmoid() * (step < 9)
+            return torch.distributions.Bernoulli(chances).stddev.mean()  # fault
+
+        train(model, loss_of, steps=9)
+
+    with stepscope.attach(address=nowhere) as attachment:
+        job()
+    assert "backward of sqrt" in attachment.findings[0].headline
+    assert attachment.findings[0].line == marked_line(job)
+
+
 def test_a_long_tail_is_logged_only_at_its_end(seeded, nowhere):
     counts = []
     alone, _ = seeded(lambda: play(sample, tail=1000))
@@ -119,16 +161,48 @@ def test_a_weight_of_a_large_model_that_stops_late_is_noticed(seeded, nowhere):
     assert 36 <= finding.step <= 36 + 2 * reader.SAMPLE_ALL_EVERY
 
 
-def test_a_leak_that_begins_late_is_noticed(seeded, nowhere):
+def thaw(model, _):
+    model[2].requires_grad_(True)
+
+
+def replace(model, optimizer):
+    model[2].weight = nn.Parameter(model[2].weight.detach())
+    optimizer.add_param_group({"params": [model[2].weight]})
+
+
+def replace_unannounced(model, optimizer):
+    model[2]._parameters["weight"] = nn.Parameter(model[2].weight.detach())
+
+
+@pytest.mark.parametrize("change", [thaw, replace, replace_unannounced])
+def test_a_weight_that_joins_late_is_read_at_once(change, nowhere):
+    model = mlp()
+    model[2].requires_grad_(False)
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+
+    def loss_of(step, x, y):
+        if step == 12:
+            change(model, optimizer)
+            model[2].weight.register_hook(lambda gradient: gradient * torch.nan)
+        return F.cross_entropy(model(x), y)
+
+    with stepscope.attach(address=nowhere) as attachment:
+        train(model, loss_of, optimizer)
+        outbox = attachment._watcher._hooks.loop.monitor.sender.outbox
+        assert repr(outbox._latest["grad_norm/2.weight"]) == "nan"
+
+
+@pytest.mark.parametrize("start", [40, 300])
+def test_a_leak_that_begins_late_is_noticed(start, seeded, nowhere):
     def job():
         model, kept = mlp(), []
 
         def loss_of(step, *_):
             loss = F.cross_entropy(model(batch()[0]), batch()[1])
-            kept.extend([loss] * (step > 40))
+            kept.extend([loss] * (step > start))
             return loss
 
-        train(model, loss_of, steps=200)
+        train(model, loss_of, steps=start + 160)
 
     with stepscope.attach(address=nowhere) as attachment:
         seeded(job)

@@ -13,6 +13,7 @@ import torch.nn.functional as F
 import stepscope
 from harness.jobs import Driver, address_of
 from harness.server import until
+from stepscope.pytorch.observe import reader
 from training import nonfinite
 from training.parts import FEATURES, Apply, batch, mlp, train
 
@@ -155,8 +156,9 @@ def test_compiled_code_stays_compiled_and_is_compiled_once(nowhere, tmp_path):
     assert (len(graphs), len(calls)) == (2, 8)
 
 
-def test_a_healthy_step_reads_the_device_once(nowhere):
+def test_a_healthy_step_reads_the_device_once(nowhere, monkeypatch):
     """Each of these calls would wait for a GPU."""
+    monkeypatch.setattr(reader, "_read_memory", lambda *_: None)  # as for a GPU's
     reads = []
 
     def count(frame, event, function):

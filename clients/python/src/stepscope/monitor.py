@@ -26,6 +26,7 @@ from .settings import Settings, is_at_terminal, is_in_notebook
 from .status import Status
 from .stderr import warn
 from .transport import mailbox
+from .transport.outbox import Sample
 from .transport.sender import Sender, Server
 from .voice import Voice
 
@@ -94,15 +95,16 @@ class Monitor:
         self._token_file = server.token_file
 
     def record(
-        self, step: int, series: Mapping[str, float], norms: Mapping[str, float], **more: float
-    ) -> None:
+        self, step: int, series: Mapping[str, float], norms: Mapping[str, float], more: Mapping[str, float]
+    ) -> Sample:
         """The first two go to the flight recorder, and all to the history's curves."""
         seconds, memory = None, self.status.measure_memory()
         if step != self._timed_step:
             self._timed_step, seconds = step, self.reporter.end_step(step)
             self._fault_file.note_step(step)
-        self.sender.outbox.put_sample(step, {**series, **norms}, (*seconds, *memory) if seconds else ())
+        sample = self.sender.outbox.put_sample(step, (series, norms), (*seconds, *memory) if seconds else ())
         self.status.add_row(step, {**series, **more}, norms, seconds or ())
+        return sample
 
     def _attend(self) -> None:
         """On the sending thread. A job that is stuck comes to no stop at which a hit could end it."""

@@ -93,6 +93,9 @@ class Probe:
     def trace_next_step(self) -> None:
         """Asks for `Backward.trace`, which runs nothing twice but is slow. Repeated requests may wait."""
 
+    def trace_gradients(self) -> None:
+        """From now on, a trace is to have the backward pass too, which doubles its cost."""
+
     def first_sighting(self) -> Sighting | None:
         return None
 
@@ -141,14 +144,13 @@ class Backward:
     phase: int = 0  # it changes when other models, or another line, make the pass
     epoch_length: int = 0  # in batches, if a loader says
 
+    def __post_init__(self) -> None:
+        self.norms = [weight.norm or 0.0 for weight in self.weights]
+        self.norm = math.hypot(*self.norms)  # of all the gradients
+
     @property
     def is_finite(self) -> bool:
         return math.isfinite(self.loss) and not self.harmed
-
-    @property
-    def norm(self) -> float:
-        """Of all the gradients."""
-        return math.hypot(*[weight.norm for weight in self.weights if weight.norm])
 
 
 @dataclass
@@ -163,6 +165,13 @@ class Update:
     is_finite: bool = True  # the gradients, as they are applied
     rate: float | None = None  # the highest of the optimizer's
     stack: Stack = ()
+
+    @property
+    def norm(self) -> float:
+        """Of its weights' gradients."""
+        if self.weights is self.backward.weights:
+            return self.backward.norm
+        return math.hypot(*[weight.norm for weight in self.weights if weight.norm])
 
 
 class Updated(NamedTuple):

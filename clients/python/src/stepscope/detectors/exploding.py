@@ -86,7 +86,7 @@ class Exploding(Detector):
                 self.log.update(finding)
 
     def on_update(self, update: Update) -> None:
-        backward, norm = update.backward, math.hypot(*[each.norm for each in update.weights if each.norm])
+        backward, norm = update.backward, update.norm
         if not update.weights or not backward.is_finite or not math.isfinite(norm):
             return
         growth = self._growths.get(update.weights[0]) or self._growths.setdefault(

@@ -67,6 +67,8 @@ class NonFinite(Detector):
         self._dropped: Finding | None = None  # the warning that counts the updates which we drop unattended
 
     def on_backward(self, backward: Backward) -> None:
+        if not backward.is_finite:
+            backward.probe.trace_gradients()
         if math.isfinite(backward.loss):
             return
         if spoiled := backward.probe.spoiled_weights():

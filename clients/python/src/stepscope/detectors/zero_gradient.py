@@ -138,9 +138,10 @@ class ZeroGradient(Detector):
             return
         self._highest_loss = max(self._highest_loss, abs(backward.loss))
         vanished = _VANISHED * backward.norm
+        may_be_dead = min(backward.norms, default=0) <= vanished
         dead = [
             weight
-            for weight in update.weights
+            for weight in (update.weights if may_be_dead else ())
             if weight.norm is not None and weight.norm <= vanished * weight.is_matrix and weight.size
         ]
         if abs(backward.loss) < _CONVERGED * self._highest_loss:
@@ -148,6 +149,7 @@ class ZeroGradient(Detector):
         if self._streaks:
             self._end_streaks(set(update.weights).difference(dead))
         if dead:
+            backward.probe.trace_gradients()
             self._extend_streaks(update, dead)
             self._report([weight for weight in dead if self._is_due(weight)], update.step)
 

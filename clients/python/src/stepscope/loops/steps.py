@@ -89,7 +89,7 @@ class Steps:
     def end(self, step: Step, series: Mapping[str, float], weights: Sequence[Weight]) -> None:
         """Returns when the job may go on, and raises Terminated if it may not."""
         monitor, norms = self.monitor, {f"grad_norm/{w.name}": w.norm for w in weights if w.norm is not None}
-        monitor.record(self.count, series, norms)
+        monitor.record(self.count, series, norms, {})
         if any(name not in monitor.session.graph for name in step.nodes):
             monitor.session.graph.update(step.nodes.values())
         is_first, self._stopped_at = self._stopped_at < self.count, self.count

@@ -34,6 +34,7 @@ from .observe.waits import Waits
 from .passes import Pass
 from .paused import Paused
 from .profiling import Profiling
+from .roster import Rosters
 from .saving import Saving
 from .tensors import address_of
 
@@ -62,7 +63,7 @@ class Loop:
         habits.loop = waits.loop = self
         monitor.reporter.stalls.framework = waits
         self.profiling = Profiling(monitor)
-        self._is_sharded = False
+        self._rosters, self._is_sharded = Rosters(model), False
         self._logger: CallLogger | None = None  # of the thread that we follow
         self._choosing = threading.Lock()
         self._passed_over = 0
@@ -88,7 +89,7 @@ class Loop:
     # Threads
 
     def count_calls(self) -> int:
-        return self._logger.log.serial if self._logger else 0
+        return self._logger.log.serial + self._logger.rollouts.calls if self._logger else 0
 
     def is_followed(self, logger: CallLogger) -> bool:
         return self._logger in (logger, None)
@@ -137,10 +138,10 @@ class Loop:
         self._passes += 1
         clock.wake(lambda: passes.reached(logged, roots))
         step = self._make_step(logged)
-        weights = {weight: tensor for weight, tensor in step.weights.items() if weight.is_trainable}
+        weights = step.roster.trainable_of(step.weights)
         if not weights:
             return
-        uses_float16 = logged.uses_float16 or "float16" in [weight.dtype for weight in weights]
+        uses_float16 = logged.uses_float16 or step.roster.has_float16
         if not roots[0].is_cpu:
             self.stopwatch.switch(DEVICE)  # the read waits until that has caught up
         every = reader.SAMPLE_ALL_EVERY  # this pass may be of the clock's step, or of the next
@@ -156,16 +157,16 @@ class Loop:
         self._losses[series] = self._losses.get(series, 0.0) + loss
 
         probe = StepProbe(step, self.monitor, self.tracing)
-        trainable = list(weights)
+        trainable = step.roster.trainable
         backward = Backward(clock.step, loss, trainable, probe, scale=scale, stack=logged.loss_site)
         backward.may_overflow = bool(scale) or uses_float16
         backward.has_peers = self.monitor.sender.world_size > 1
         backward.discarded = 0 if clock.has_updated else clock.clearings
-        backward.trace = self.tracing.take(weights)
-        if not math.isfinite(sum(filter(None, reading.norms))):
+        if not math.isfinite(backward.norm):
             backward.harmed = passes.find_harmed(step, roots, clock.has_optimizer)
             backward.may_overflow = backward.may_overflow or passes.computes_in_float16(roots)
-        self._last, self._is_sharded = Pass(step, probe, backward, trainable, fed), step.is_sharded
+        backward.trace = self.tracing.take(weights, bool(backward.harmed) and math.isfinite(loss))
+        self._last, self._is_sharded = Pass(step, probe, backward, fed), step.is_sharded
         self.phases.note_pass(trainable[0], logged.site)
         self.habits.note_pass(clock.step, logged, fed, probe)
         backward.phase, backward.epoch_length = self.phases.current, self.habits.loaders.latest.length
@@ -190,9 +191,9 @@ class Loop:
         takes_any = not self.clock.has_optimizer and not modules
         leaves = [leaf for leaf in logged.leaves if takes_any or isinstance(leaf, torch.nn.Parameter)]
         direct = [each for each in self.clock.active if not self._model.optimizers[each].holds_copies]
-        weights = self._model.weights(modules, leaves, direct)
+        roster, weights = self._rosters.find(modules, leaves, direct)
         spread = ranks.shard_count(modules, weights.values())
-        return Step(self.context, logged, weights, str(self._passes), spread)
+        return Step(self.context, logged, roster, weights, str(self._passes), spread)
 
     def after_clearing(self) -> None:
         last = self._last
@@ -334,13 +335,13 @@ class Loop:
         if self._sketched != len(step.weights):
             self._sketched = len(step.weights)
             step.sketch()
-        norms = {weight.series: weight.norm or 0.0 for weight in step.weights if weight.is_trainable}
         if not alone:
+            norms = dict(zip(step.roster.series, [weight.norm or 0.0 for weight in step.roster.trainable]))
             monitor.reporter.phase_of_job = self.phases.current
             monitor.reporter.loader_at = self.habits.loaders.latest.made_at
-            monitor.record(number, self._losses, norms, **self._rates)
-        if self._saving.is_possible and not alone:
-            self.context.recorder.record(number, {**self._losses, **norms})
+            sample = monitor.record(number, self._losses, norms, self._rates)
+            if self._saving.is_possible:
+                self.context.recorder.record(sample)
         self._saving.consider(step, number, is_first)
         for act in self.before_stop:
             act(step, number)

@@ -52,15 +52,7 @@ class Weight(readings.Weight):
     """A parameter, known by where it is kept, since PyTorch may swap the tensor."""
 
     __slots__ = (
-        *(
-            "earlier_sample",
-            "first_sample",
-            "holder",
-            "is_sample_fresh",
-            "is_sentinel",
-            "is_trainable",
-            "key",
-        ),
+        *("earlier_sample", "first_sample", "holder", "is_sample_fresh", "is_sentinel", "key"),
         *("sample", "sampler", "scope", "series", "updated_at"),
     )
 
@@ -77,7 +69,7 @@ class Weight(readings.Weight):
         self.sample = self.earlier_sample = self.first_sample = b""  # now; before the last update; at first
         self.updated_at = 0  # the step of an update since the sample was taken
         self.is_sample_fresh = False  # the latest backward pass took it
-        self.is_sentinel = self.is_trainable = False
+        self.is_sentinel = False
 
     def measure(self, tensor: Tensor) -> None:
         self.dtype, self.size = type_name(tensor), local(tensor).numel()
@@ -177,6 +169,13 @@ def _parameters(modules: Iterable[Module | None]) -> set[int]:
     return {id(tensor) for tensors in held for tensor in tensors if tensor is not None}
 
 
+def count_tensors(optimizer: Optimizer) -> int:
+    count = 0
+    for group in optimizer.param_groups:
+        count += len(group["params"])
+    return count
+
+
 class Family:
     """A module that is inside no other, with all that is inside it."""
 
@@ -196,6 +195,7 @@ class Model:
         self._optimized = weakref.WeakKeyDictionary()
         self._births: weakref.WeakKeyDictionary[Module, tuple[Stack, int]] = weakref.WeakKeyDictionary()
         self._optimizers_made = 0
+        self.revision = 0  # it grows when `weights` may no longer give what it gave
         self._bare: dict[int, Weight] = {}
         self._untrained: weakref.WeakSet[Module] = weakref.WeakSet()  # their parameters are as they were made
         self.optimizers: weakref.WeakKeyDictionary[Optimizer, readings.Optimizer] = (
@@ -225,12 +225,15 @@ class Model:
         """It has gained or replaced a child or a parameter."""
         if module in self._inside_another:
             self._insides.clear()
+            self.revision += 1
         if module in self._places:
             self._places[module][0].is_stale = True
             self._optimized.clear()
+            self.revision += 1
 
     def note_move(self, module: Module) -> None:
         """To another device or type."""
+        self.revision += 1
         for weight in self.weights_of(module):
             weight.sampler = None
 
@@ -329,7 +332,7 @@ class Model:
         called = list(dict.fromkeys(called))
         unlisted = list(itertools.filterfalse(self._is_listed, optimizers))
         strangers = list(itertools.filterfalse(self._is_met, called))
-        if unlisted or strangers or not all(map(self._bare_weight, leaves)):
+        if unlisted or strangers or not all(map(self.bare_weight, leaves)):
             loose = [tensor for each in unlisted for group in each.param_groups for tensor in group["params"]]
             self._meet(strangers, [*loose, *leaves], unlisted)
         families = [place[0] for module in called if (place := self._places.get(module))]
@@ -342,24 +345,24 @@ class Model:
         for family in dict.fromkeys(families):
             weights += self._refresh(family).weights
         present = {}
-        for weight in dict.fromkeys((*weights, *listed, *filter(None, map(self._bare_weight, leaves)))):
+        for weight in dict.fromkeys((*weights, *listed, *filter(None, map(self.bare_weight, leaves)))):
             tensor = weight.tensor()
             if type(tensor) is Parameter or (tensor is not None and not torch.nn.parameter.is_lazy(tensor)):
-                present[weight], weight.is_trainable = tensor, tensor.requires_grad
-                if weight.sampler is None and weight.is_trainable:
+                present[weight] = tensor
+                if weight.sampler is None and tensor.requires_grad:
                     weight.measure(tensor)
+            else:
+                self.revision += 1  # nothing will tell us when it comes
         return present
 
     def _is_listed(self, optimizer: Optimizer) -> bool:
-        known, count = self._optimized.get(optimizer), 0
-        for group in optimizer.param_groups:
-            count += len(group["params"])
-        return known is not None and known[0] == count
+        known = self._optimized.get(optimizer)
+        return known is not None and known[0] == count_tensors(optimizer)
 
     def _is_met(self, module: Module) -> bool:
         return module in self._places or not _parameters(each() for each in self.inside(module).modules)
 
-    def _bare_weight(self, tensor: Tensor) -> Weight | None:
+    def bare_weight(self, tensor: Tensor) -> Weight | None:
         weight = self._bare.get(id(tensor))
         return weight if weight is not None and weight.tensor() is tensor else None
 
@@ -371,6 +374,7 @@ class Model:
         self, strangers: Sequence[Module], tensors: Sequence[Tensor], optimizers: Sequence[Optimizer]
     ) -> None:
         """Finds the outermost modules that hold these, among the program's variables."""
+        self.revision += 1
         variables = _modules_and_tensors()
         known = {id(weight.tensor()) for family in self._families() for weight in family.weights}
         wanted = {id(tensor) for tensor in tensors} - known

@@ -24,7 +24,6 @@ class Pass:
     step: Step
     probe: StepProbe
     backward: Backward
-    trainable: list[Weight]
     fed: set[Weight]
     was_updated: bool = False
     was_cleared: bool = False
@@ -64,8 +63,8 @@ def find_harmed(step: Step, roots: Sequence[Tensor], has_optimizer: bool) -> lis
     ids, is_any_applied = reached(step.logged, roots), not has_optimizer or step.context.model.has_copies
     return [
         weight
-        for weight, tensor in step.weights.items()
-        if weight.is_trainable and not math.isfinite(weight.norm or 0.0) and id(tensor) in ids
+        for weight, tensor in step.roster.trainable_of(step.weights).items()
+        if not math.isfinite(weight.norm or 0.0) and id(tensor) in ids
         if weight.optimizer or is_any_applied
     ]
 

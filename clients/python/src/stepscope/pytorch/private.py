@@ -37,6 +37,9 @@ AUTOCAST_DEVICES = [
     for kind in ("cpu", "cuda", "xpu", "mps", "hpu", "xla", "ipu", "mtia", "maia", "privateuseone")
     if _C._is_autocast_available(kind)
 ]
+_BUILT_ACCELERATORS: tuple[Any, ...] = tuple(
+    module for module in (torch.cuda, torch.xpu, torch.mtia) if module._is_compiled()
+)
 _top_saved_tensor_hooks = getattr(_C._autograd, "_top_saved_tensors_default_hooks", lambda _: None)
 storage_address: Callable[[torch.Tensor], int] = _C._storage_address
 set_grad_enabled = _C._set_grad_enabled
@@ -67,13 +70,14 @@ def only_forwards(module_call: Any) -> bool:
 
 def is_any_autocast_enabled() -> bool:
     """In older releases, PyTorch's own answer leaves out Apple's GPUs."""
-    return _is_any_autocast_enabled() or torch.is_autocast_enabled("mps")
+    return _is_any_autocast_enabled() or (_C._has_mps and torch.is_autocast_enabled("mps"))
 
 
 def accelerators() -> list[Any]:
     """The modules of those that the job has used. Asking about any other would start it up."""
-    modules = map(vars(torch).get, ("cuda", "xpu", "mtia", _C._get_privateuse1_backend_name()))
-    return [module for module in modules if getattr(module, "is_initialized", bool)()]
+    added: Any = vars(torch).get(_C._get_privateuse1_backend_name())
+    modules = (*_BUILT_ACCELERATORS, added) if hasattr(added, "is_initialized") else _BUILT_ACCELERATORS
+    return [module for module in modules if module.is_initialized()]
 
 
 def uses_accelerator() -> bool:
@@ -117,3 +121,19 @@ def _skip_code(code: CodeType) -> None:
     else:
         strategy = frames._FrameExecStrategy(frames._FrameAction.SKIP, frames._FrameAction.DEFAULT)
         frames.set_code_exec_strategy(code, strategy)
+
+
+def _has_frame_evaluator() -> bool:
+    """In PyTorch 2.6, `get_eval_frame_callback` gives up a reference that it does not own."""
+    evaluator = set_frame_evaluator(None)
+    set_frame_evaluator(evaluator)
+    return evaluator is not None
+
+
+skip_frames(_has_frame_evaluator)
+
+# While one of these gives a true value, a call has more to it than its function and arguments.
+UNUSUAL_STATES = (
+    *(_has_frame_evaluator, count_function_modes, inside_functorch, is_tracing, is_capturing),
+    *(_is_any_autocast_enabled, functools.partial(_top_saved_tensor_hooks, False)),
+)

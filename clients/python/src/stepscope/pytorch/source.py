@@ -6,10 +6,12 @@ import contextlib
 import os
 import sys
 import traceback
+from collections.abc import Callable
 from types import CodeType, FrameType, TracebackType
 
 import torch
 
+from .. import speedups
 from ..places import Frame, Stack, is_installed
 
 _TORCH = os.path.dirname(torch.__file__) + os.sep
@@ -18,7 +20,7 @@ _EDGES = (
     os.path.join(_OURS, "pytorch", "explain", "replay.py"),
     os.path.join(_TORCH, "autograd", "graph.py"),
 )
-_MAX_FRAMES = 4
+_MAX_FRAMES = 4  # speedups/stack.c has this and the roles too
 _PROGRAM, _PACKAGE, _HIDDEN, _SHARDING, _EDGE = range(1, 6)
 _MAX_KNOWN_LINES = 1 << 14
 
@@ -48,10 +50,11 @@ def _learn_line(frame: FrameType) -> tuple[Frame, CodeType]:
     return _lines.setdefault((id(code), frame.f_lasti), ((code.co_filename, frame.f_lineno or 0), code))
 
 
-def stack(frame: FrameType | None = None) -> Stack:
+def _stack() -> Stack:
     """The innermost few. The last place is kept for the user's own code, however far out that is."""
     chosen: Stack = ()
-    frame, room = frame or sys._getframe(2), _MAX_FRAMES
+    frame: FrameType | None = sys._getframe(1)
+    room = _MAX_FRAMES
     while frame is not None:
         code = frame.f_code
         role = _roles.get(code.co_filename) or _role(code.co_filename)
@@ -63,6 +66,9 @@ def stack(frame: FrameType | None = None) -> Stack:
                 break
         frame = frame.f_back
     return chosen
+
+
+stack: Callable[[], Stack] = speedups.bind("stack", _roles, _role, _lines, _learn_line) or _stack
 
 
 def raised_at(trace: TracebackType | None) -> Stack:

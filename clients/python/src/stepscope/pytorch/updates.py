@@ -48,7 +48,8 @@ def skips_itself(optimizer: Optimizer, made: Pass) -> bool:
 
 def describe(step: int, optimizer: Optimizer | None, made: Pass, is_finite: bool, is_first: bool) -> Update:
     """`is_first` is for the first of the step's updates."""
-    model, own = made.step.context.model, made.trainable
+    model, trainable = made.step.context.model, made.step.roster.trainable
+    own = trainable
     update = Update(step, made.backward, own, is_finite=is_finite)
     if optimizer is not None:
         about = update.optimizer = model.optimizers[optimizer]
@@ -57,11 +58,11 @@ def describe(step: int, optimizer: Optimizer | None, made: Pass, is_finite: bool
         if about.holds_copies:
             own = [each for each in own if each.optimizer in (None, about)]
         elif (listed := model.listed_by(optimizer)) != own:
-            own = [each for each in listed if each.is_trainable and each in made.step.weights]
+            own = list(filter(set(trainable).__contains__, listed))
         for weight in own:
             weight.optimizer = about
-        if is_first and len(own) != len(made.trainable):
-            others = [it for it in made.trainable if not (it.optimizer and it.optimizer.updates)]
+        if is_first and len(own) != len(trainable):
+            others = [it for it in trainable if not (it.optimizer and it.optimizer.updates)]
             update.left_out = others
             for weight in others:
                 weight.updated_at = step

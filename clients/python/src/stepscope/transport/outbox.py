@@ -6,8 +6,8 @@ import json
 import math
 from array import array
 from collections import deque
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,18 +16,24 @@ from .schema import encode
 
 _MOST_SAMPLES, _MOST_VALUES = 20_000, 2_000_000
 _MOST_DIGESTS = 256
-_Sample = tuple[int, "array[float]", Sequence[float]]
 _LARGEST = float(np.finfo(np.float32).max)
 
 
-def _narrow(values: array[float]) -> bytes:
+class Sample(NamedTuple):
+    step: int
+    series: Collection[str]  # later ones may have been added to it
+    values: array[float]
+    timings: Sequence[float]
+
+
+def _narrow(values: Collection[float]) -> array[float]:
     """A finite value stays finite."""
-    narrowed = array("f", values)
+    narrowed = array("f", list(values))
     if not math.isfinite(sum(narrowed)):
         narrowed = array(
             "f", (max(-_LARGEST, min(it, _LARGEST)) if math.isfinite(it) else it for it in values)
         )
-    return narrowed.tobytes()
+    return narrowed
 
 
 def _encode_finding(fields: Mapping[str, Any]) -> bytes:
@@ -44,7 +50,7 @@ class Outbox:
     def __init__(self) -> None:
         self.dropped = 0  # samples, while the server was away
         self._latest: dict[str, float] = {}  # every series, in the order that the server knows them
-        self._samples: deque[_Sample] = deque()
+        self._samples: deque[Sample] = deque()
         self._digests: deque[Mapping[str, Any]] = deque(maxlen=_MOST_DIGESTS)
         self.digested_step = 0  # the latest
         self._graph = b""
@@ -52,12 +58,17 @@ class Outbox:
         self._sent_graph, self._sent_series = self._graph, 0
         self._sent_findings: dict[int, Mapping[str, Any]] = {}
 
-    def put_sample(self, step: int, values: Mapping[str, float], timings: Sequence[float] = ()) -> None:
+    def put_sample(
+        self, step: int, values: Iterable[Mapping[str, float]], timings: Sequence[float] = ()
+    ) -> Sample:
         """A series that is not given keeps its last value."""
-        self._latest.update(values)
-        if len(self._samples) >= min(_MOST_SAMPLES, _MOST_VALUES // (len(self._latest) + 1)):
+        latest = self._latest
+        for each in values:
+            latest.update(each)
+        if len(self._samples) >= min(_MOST_SAMPLES, _MOST_VALUES // (len(latest) + 1)):
             self.dropped += len(self._pop_samples(1))
-        self._samples.append((step, array("d", self._latest.values()), timings))
+        self._samples.append(sample := Sample(step, latest, _narrow(latest.values()), timings))
+        return sample
 
     def put_digest(self, fields: Mapping[str, Any]) -> None:
         self._digests.append(fields)
@@ -104,13 +115,16 @@ class Outbox:
             digests=[self._digests.popleft() for _ in range(len(self._digests))],
             samples=(
                 encode(
-                    "Sample", step=step, values=_narrow(values), timings=array("f", timings).tobytes() or None
+                    "Sample",
+                    step=step,
+                    values=values.tobytes(),
+                    timings=array("f", timings).tobytes() or None,
                 )
-                for step, values, timings in samples
+                for step, _, values, timings in samples
             ),
         )
 
-    def _pop_samples(self, most: int) -> list[_Sample]:
+    def _pop_samples(self, most: int) -> list[Sample]:
         popped = []
         try:
             for _ in range(most):

@@ -59,8 +59,8 @@ def _maker_of(tensor: Tensor) -> Any:
 
 
 class _Tracer:
-    def __init__(self, model: Model, patches: Patches) -> None:
-        self.trace = Trace()
+    def __init__(self, model: Model, patches: Patches, has_gradients: bool) -> None:
+        self.trace, self.has_gradients = Trace(), has_gradients
         self.gradients: dict[int, list[Value]] | None = None  # of the last backward pass, by the leaf's id
         self.outputs: list[Value] = []  # of the outermost modules
         self.edges: dict[Value, Edge] = {}
@@ -199,7 +199,7 @@ class _Tracer:
         self.trace.is_whole = not any(type(node).__name__ == "CheckpointFunctionBackward" for node in nodes)
         arrived: dict[Any, list[Value]] = {}
         hooks = contextlib.ExitStack()
-        for node in nodes:
+        for node in nodes if self.has_gradients else ():
             hooks.enter_context(
                 node.register_hook(self._patches.hook(functools.partial(self._after, node, arrived)))
             )
@@ -250,6 +250,7 @@ class Tracing:
 
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._has_gradients = False  # or only forward passes are traced
         self._tracer: _Tracer | None = None
         self._logger: CallLogger | None = None
         self._until = 0  # the id of an optimizer
@@ -277,7 +278,12 @@ class Tracing:
         if (logger := current.logger) is not None:
             self._until, self._passes, self._traced, self._most_passes = id(optimizer), 0, 0, most_passes
             self._logger = logger
-            self._tracer = logger.listener = _Tracer(self._model, logger.patches)
+            self._tracer = logger.listener = _Tracer(self._model, logger.patches, self._has_gradients)
+
+    def add_gradients(self) -> None:
+        self._has_gradients = True
+        if self._tracer is not None:
+            self._tracer.has_gradients = True
 
     def note_obstacle(self, obstacle: str) -> None:
         if self._tracer is not None:
@@ -300,14 +306,16 @@ class Tracing:
             return None
         return Trace(self._tracer.trace.nodes, [self._tracer.value_of(loss)])
 
-    def take(self, weights: dict[Weight, Tensor]) -> Trace | None:
+    def take(self, weights: dict[Weight, Tensor], needs_gradients: bool) -> Trace | None:
+        """`needs_gradients` is for a pass that its forward half cannot explain."""
         if self._tracer is None:
             return None
         trace = self._tracer.finish(weights)
+        is_useful = self._tracer.has_gradients or not needs_gradients
         self._passes, self._traced = self._passes + 1, self._traced + (trace is not None)
         if self._passes == self._most_passes or self._tracer.is_full:
             self.stop()
-        return trace
+        return trace if is_useful else None
 
     def note_turn(self, optimizer: object) -> None:
         """An update, or with None one that was made by hand or skipped."""

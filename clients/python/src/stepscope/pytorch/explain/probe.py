@@ -43,6 +43,9 @@ class StepProbe(Probe):
     def trace_next_step(self) -> None:
         self._tracing.request(self.optimizer)
 
+    def trace_gradients(self) -> None:
+        self._tracing.add_gradients()
+
     def first_sighting(self) -> Sighting | None:
         entries = self._step.logged.entries
         return ignored_labels(entries) or first_sighting(entries)

@@ -22,10 +22,12 @@ from ...graph.arrays import Array
 from ...graph.nodes import GRADIENT, INPUT, PARAMETER, Node, Trace, Value, gradient_name
 from ...places import Stack
 from ...stderr import warn
-from .. import devices, private
+from .. import devices
 from ..model import Model, Weight
 from ..observe.call_log import LoggedCalls
+from ..roster import Roster
 from ..tensors import local, shape_of, size_of, to_array, type_name
+from .copies import Copies
 from .figures import Figures
 from .inputs import InputNames
 from .operators import Names
@@ -35,7 +37,6 @@ from .screen import Screening
 from .tracer import Observer
 
 KEPT_BYTES = 256 << 20  # of values from one replay, on the host
-_ALWAYS_COPIED_BYTES, _ALWAYS_COPIED_TENSORS, _MAX_COPIED_BYTES = 1 << 20, 128, 1 << 30
 
 
 @dataclass
@@ -48,7 +49,7 @@ class Context:
     shards: Shards = field(default_factory=Shards)
     recorder: Recorder = field(default_factory=Recorder)
     screening: Screening = field(default_factory=Screening)
-    previous: dict[str, Tensor] = field(default_factory=dict)  # parameters, as the last step used them
+    previous: Copies = field(default_factory=Copies)
     is_draft: bool = True  # the graph has only the parameters and their gradients
     has_warned: bool = False
     shortages: int = 0  # of memory in replays, after each of which they keep more on the disk
@@ -75,11 +76,17 @@ def _once_each(observe: Observer) -> Observer:
 
 class Step:
     def __init__(
-        self, context: Context, logged: LoggedCalls, weights: dict[Weight, Tensor], label: str, spread: int
+        self,
+        context: Context,
+        logged: LoggedCalls,
+        roster: Roster,
+        weights: dict[Weight, Tensor],
+        label: str,
+        spread: int,
     ) -> None:
         """`label` tells this backward pass from every other, and is the same on all ranks. `spread` is the
         number of ranks over which PyTorch has sharded the weights, or 0."""
-        self.context, self.logged, self.weights = context, logged, weights
+        self.context, self.logged, self.roster, self.weights = context, logged, roster, weights
         self.root, self.scale = 0.0, 1.0  # what the backward pass began from, and the loss scale in it
         self.is_alone = False  # the other ranks are elsewhere
         self.is_interrupting = False  # the next step's forward pass may have begun
@@ -222,7 +229,7 @@ class Step:
 
     def parameter(self, name: str, previous: bool) -> Array | None:
         current = (tensor for weight, tensor in self.weights.items() if weight.name == name)
-        tensor = self.context.previous.get(name) if previous else next(current, None)
+        tensor = self.context.previous.tensors.get(name) if previous else next(current, None)
         return None if tensor is None else to_array(tensor)
 
     def check(self, watchpoints: Sequence[Watchpoint], parameters_only: bool) -> list[Hit]:
@@ -247,7 +254,7 @@ class Step:
     def _check_parameters(self, watchpoints: Sequence[Watchpoint]) -> list[Hit]:
         watched, figures = [], Figures()
         for weight, tensor in self.weights.items():
-            before = self.context.previous.get(weight.name)
+            before = self.context.previous.tensors.get(weight.name)
             due = [w for w in watchpoints if weight.name in w.parameters]
             changes = [w for w in due if w.condition in conditions.CHANGES and before is not None]
             others = [w for w in due if w.condition not in conditions.CHANGES]
@@ -286,35 +293,10 @@ class Step:
         if self._trace is None and not self.is_sharded:
             self._adopt(trace, only_new=not hits)
 
-    @torch.no_grad()
     def remember_parameters(self, watchpoints: Collection[Watchpoint], is_inspected: bool) -> None:
-        """For the next step to compare with: those under watch, and all of a small or inspected model's."""
         if not self._is_screened:
             self.context.screening.stop()
-        is_costly = (
-            len(self.weights) > _ALWAYS_COPIED_TENSORS
-            or sum([weight.size for weight in self.weights if weight.is_trainable]) > _ALWAYS_COPIED_BYTES
-        )
-        if is_costly and not is_inspected and not watchpoints:
-            self.context.previous = {}
-            return
-        tensors = {weight.name: local(it) for weight, it in self.weights.items() if weight.is_trainable}
-        size = sum([tensor.nbytes for tensor in tensors.values()])
-        is_small = size <= _ALWAYS_COPIED_BYTES
-        if not is_small and not (is_inspected and size <= _MAX_COPIED_BYTES):
-            tensors = {}
-        watched = {name for w in watchpoints if w.condition in conditions.CHANGES for name in w.parameters}
-        if watched:
-            tensors.update({w.name: local(tensor) for w, tensor in self.weights.items() if w.name in watched})
-        old, copies = self.context.previous, {}
-        for name, tensor in tensors.items():
-            copy = old.get(name)
-            if copy is None or copy.shape != tensor.shape or copy.dtype != tensor.dtype:
-                copy = torch.empty_like(tensor, device=tensor.device if is_small else "cpu")
-            copies[name] = copy
-        if copies:
-            private.foreach_copy(list(copies.values()), list(tensors.values()))
-        self.context.previous = copies
+        self.context.previous.renew(self.roster, self.weights, watchpoints, is_inspected)
 
     def save(self, dump: Dump, number: int, findings: Sequence[Finding]) -> None:
         on_gpu = any(tensor.is_cuda for tensor in self.weights.values())

@@ -11,12 +11,13 @@ import functools
 import itertools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import Module
 
+from ... import speedups
 from ...places import Stack
 from .. import private, source
 from ..tensors import ATOMS, find_tensors, is_parameter, size_of, substitute
@@ -26,7 +27,7 @@ MAX_ENTRIES = 20_000
 OPTIONAL_ENTRIES, _OPTIONAL_BYTES = 256, 64 << 20
 _MAX_AGE = 16  # backward passes that an entry may sit out
 _LIGHT_BYTES, _LIGHT_PASSES = 1 << 20, 8  # a log that holds less is pruned only this often
-_MAX_REDONE = 64  # entries to be run again for one tensor that is not held
+_MAX_REDONE = 64  # entries to be run again for one tensor that is not held; as in speedups/log.c
 _NO_NODES = range(0)
 
 
@@ -92,24 +93,37 @@ def results_of(returned: Any, written: Tensor | None) -> list[Tensor]:
     return [written] if written._base is None else [written, written._base]
 
 
-class LoggedCalls(NamedTuple):
+# `CallLog.begin` and `finish` in one, for a call that has changed nothing. It gives None to decline.
+add_ordinary = speedups.bind(
+    *("log", Tensor, torch.nn.Parameter, Entry, Slot, ATOMS, private.UNUSUAL_STATES),
+    *(source.stack, torch.is_grad_enabled, private.next_sequence_number),
+)
+
+
+class LoggedCalls:
     """The calls that lead to one backward pass, or to an exception."""
 
-    entries: Sequence[Entry]
-    roots: Sequence[Slot] = ()
-    root_gradients: Sequence[Tensor | None] = ()
-    site: Stack = ()  # of the backward pass
-    is_inside: bool = False  # the last entry makes the backward pass itself
+    __slots__ = ("_notable", "entries", "is_inside", "root_gradients", "roots", "site")
+
+    def __init__(
+        self,
+        entries: Sequence[Entry],
+        roots: Sequence[Slot] = (),
+        root_gradients: Sequence[Tensor | None] = (),
+        site: Stack = (),
+    ) -> None:
+        self.entries, self.roots, self.root_gradients = entries, roots, root_gradients
+        self.site = site  # of the backward pass
+        self.is_inside = False  # the last entry makes the backward pass itself
+        self._notable = [each for each in entries if each.modules or each.leaves or each.autocast]
 
     @property
     def module_calls(self) -> list[tuple[Module, Entry]]:
-        return [(it, each) for each in self.entries if each.modules and (it := each.function) is not None]
+        return [(it, each) for each in self._notable if each.modules and (it := each.function) is not None]
 
     @property
     def uses_float16(self) -> bool:
-        return torch.float16 in [
-            dtype for each in self.entries if each.autocast for _, dtype in each.autocast
-        ]
+        return torch.float16 in [dtype for each in self._notable for _, dtype in each.autocast]
 
     @property
     def loss_site(self) -> Stack:
@@ -121,7 +135,7 @@ class LoggedCalls(NamedTuple):
 
     @property
     def leaves(self) -> list[Tensor]:
-        return [leaf for entry in self.entries if entry.leaves for leaf in entry.leaves]
+        return [leaf for entry in self._notable for leaf in entry.leaves]
 
 
 class CallLog:
@@ -157,7 +171,7 @@ class CallLog:
         if slot.held is not None:
             if slot.is_tracked:
                 self._is_heavy = True
-            elif tensor.requires_grad:
+            elif slot.held.requires_grad:
                 entry.leaves += (tensor,)
             if not is_parameter(tensor):
                 entry.load += size_of(tensor)
@@ -203,10 +217,14 @@ class CallLog:
             self._prune()
 
     def slot(self, tensor: Tensor) -> Slot:
+        try:
+            is_leaf = tensor.is_leaf
+        except RuntimeError:  # a view whose base was since written to, which the job may still use as data
+            return Slot(-1, 0, tensor.detach())
         made = self._made.get(id(tensor))
         if made is not None and made[0]() is tensor and made[1] in self._entries:
             is_weak = self._entries[made[1]].redone > 0
-            return Slot(made[1], made[2], tensor if tensor.is_leaf else None, is_weak)
+            return Slot(made[1], made[2], tensor if is_leaf else None, is_weak)
         slot = Slot(-1, 0, tensor)
         if (
             slot.is_tracked and tensor.grad_fn is not None
@@ -292,7 +310,8 @@ class CallLog:
             serial, is_end = entry.serial, False
             if entry.is_tracked or keep_recent or not entry.modules:
                 for result in entry.results:
-                    is_end = is_end or result() is not None
+                    if is_end := result() is not None:
+                        break
             if not is_end and serial not in wanted:
                 continue
             wanted.update(entry.makers)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from types import FrameType
 from typing import Any, NamedTuple, Protocol
 
 import torch
@@ -19,16 +18,17 @@ from torch.utils._device import DeviceContext
 from ...places import Stack
 from .. import private, source
 from ..model import Model
-from ..tensors import find_tensors, has_opaque_object, is_plain
+from ..tensors import ATOMS, find_tensors, has_opaque_object, is_plain
 from . import samples
-from .call_log import CallLog, Entry, LoggedCalls, results_of
+from .call_log import CallLog, Entry, LoggedCalls, add_ordinary, results_of
 from .patches import End, Patches
-from .rollouts import Rollouts
-from .scaling import WORDS, Scaling
+from .rollouts import Rollouts, Run
+from .scaling import Scaling
 from .state import ModuleState, Randomness
 from .traits import Traits, known, traits_of
 
 _MAX_ERROR_TEXT = 600
+_VALIDATION = torch.distributions.constraints.__file__  # what it computes only decides whether to raise
 
 
 class Raised(NamedTuple):
@@ -62,10 +62,6 @@ class Listener(Protocol):
 class Follower(Protocol):
     """One who wants to know of the outermost calls."""
 
-    @property
-    def wants_functions(self) -> bool:
-        """Or else `note_call` is only for modules."""
-
     def note_call(self, log: CallLog, entry: Entry, args: tuple[Any, ...], returned: Any) -> None: ...
 
     def note_read(self, log: CallLog, tensor: Tensor, read: Any) -> None: ...
@@ -89,6 +85,7 @@ class Screen(Protocol):
 class _Current(threading.local):
     logger: CallLogger | None = None
     is_opaque = True  # nobody wants to know of the calls that this thread makes just now
+    resting: Mapping[int, Run] = {}  # by the id of its model, each rollout whose calls go unlogged just now
 
 
 current = _Current()
@@ -105,6 +102,7 @@ class CallLogger(TorchFunctionMode):
         self.is_busy = False  # inside an outermost call
         self.is_muted = False  # backward passes and updates are not the job's steps just now
         self.is_replaying = False
+        self.tells_functions = True  # or the follower hears only of the calls of modules
         self.derived: tuple[LoggedCalls, list[Tensor]] | None = None  # by the last torch.autograd.grad
         self._model, self._follower = model, follower
         self._failed: Raised | None = None  # the last call, if it raised
@@ -127,7 +125,7 @@ class CallLogger(TorchFunctionMode):
         private.push_function_modes(modes)
 
     def stop(self) -> None:
-        current.logger, current.is_opaque = None, True
+        current.logger, current.is_opaque, current.resting = None, True, {}
         self.log, self.listener, self.derived, self._failed = CallLog(), None, None, None
         self.screen = None
 
@@ -137,21 +135,21 @@ class CallLogger(TorchFunctionMode):
         if private.is_compiling() or current.is_opaque or type(func).__hash__ is None:
             return func(*args, **(kwargs or {}))
         traits, kwargs = known.get(func), kwargs or {}
-        if traits is not None and not traits.is_seen:
+        if traits and (not traits.is_seen or sys._getframe(1).f_code.co_filename == _VALIDATION):
             return func(*args, **kwargs)
         if self.screen is not None and not self.is_busy:
             screened = partial(self.screen.call_function, func)
             return self.patches.around(
                 lambda _, *call: self._begin_function(func, *call), screened, args, kwargs
             )
-        is_pure = traits is not None and traits.is_pure and not (kwargs.get("inplace") or "out" in kwargs)
-        if not is_pure or self.is_busy or self.listener is not None:
+        is_pure = traits and traits.is_pure and not (kwargs and (kwargs.get("inplace") or "out" in kwargs))
+        if traits is None or not is_pure or self.is_busy or self.listener is not None:
             return self.patches.around(self._begin_function, func, args, kwargs)
         if (tail := self.rollouts.tail) is not None and not torch.is_grad_enabled():
             tail.calls += 1
             if tail.calls <= tail.unlogged:
                 return func(*args, **kwargs)
-        # Most calls come here, and take one turn in the guard instead of two.
+        # Most calls come here, and take at most one turn in the guard instead of two.
         current.is_opaque, first_node = True, private.next_sequence_number()
         try:
             returned = func(*args, **kwargs)
@@ -160,10 +158,17 @@ class CallLogger(TorchFunctionMode):
             raise
         finally:
             current.is_opaque = current.logger is None
-        if not args or returned is not args[0]:
-            self.patches.run(
-                self._log_pure, func, traits, args, kwargs, returned, first_node, sys._getframe(1)
-            )
+        if (args and returned is args[0]) or type(returned) in ATOMS:
+            return returned
+        try:
+            entry = add_ordinary and add_ordinary(self.log, func, args, kwargs, returned, first_node)
+        except Exception as error:
+            self.patches.guard.fail(error)
+            return returned
+        if entry is None:
+            self.patches.run(self._log_pure, func, traits, args, kwargs, returned, first_node)
+        elif self.tells_functions or traits.is_followed or (entry.is_tracked and self.rollouts.is_open):
+            self.patches.run(self._follow, entry, traits, args, returned)
         return returned
 
     def _hide(self) -> bool:
@@ -205,10 +210,9 @@ class CallLogger(TorchFunctionMode):
         kwargs: dict[str, Any],
         returned: Any,
         first_node: int,
-        caller: FrameType,
     ) -> None:
         if not (private.inside_functorch() or private.is_tracing() or private.is_capturing()):
-            entry = self.log.begin(function, args, kwargs, source.stack(caller))
+            entry = self.log.begin(function, args, kwargs, source.stack())
             self._finish(entry, traits, args, returned, first_node)
 
     def _log_failure(
@@ -225,23 +229,32 @@ class CallLogger(TorchFunctionMode):
         if not results and private.next_sequence_number() == first_node:
             return
         self.log.finish(entry, results, first_node)
-        if traits is None or self._follower.wants_functions:
+        self._follow(entry, traits, args, returned)
+
+    def _follow(self, entry: Entry, traits: Traits | None, args: tuple[Any, ...], returned: Any) -> None:
+        if traits is None or self.tells_functions:
             self._follower.note_call(self.log, entry, args, returned)
-        if entry.is_tracked or ((traits is None or traits.may_score) and any(map(_is_score, results))):
-            self.rollouts.note_other_work()
-        if entry.is_tracked and traits is not None and traits.name in WORDS:
+        if self.rollouts.is_open:
+            may_score = traits is None or traits.may_score
+            if entry.is_tracked or (may_score and any(map(_is_score, find_tensors(returned, [])))):
+                self.rollouts.note_other_work()
+        if traits is None:
+            return
+        if entry.is_tracked and traits.may_scale:
             self.scaling.note(traits.name, args, returned)
-        elif is_tensor and traits is not None and traits.moves and args:
+        elif traits.moves and args and type(returned) is Tensor and not entry.writes:
             samples.note_move(args[0], returned)
 
     def _rests_for(self, module: Module) -> bool:
         """An outermost call of a module says whether the torch calls after it are logged."""
-        is_skipped = self.rollouts.may_skip(module, torch.is_grad_enabled())
-        if is_skipped and self.listener is None and self.screen is None:
+        run = self.rollouts.skips(module, torch.is_grad_enabled())
+        if run is not None and self.listener is None and self.screen is None:
             self._is_resting = self._is_resting or self._hide()
+            if self._is_resting:
+                current.resting = {**current.resting, id(module): run}
             return self._is_resting
         if self._is_resting:
-            self._is_resting = False
+            self._is_resting, current.resting = False, {}
             self._push_below()
         return False
 
@@ -311,13 +324,17 @@ class CallLogger(TorchFunctionMode):
         """For a backward pass. Of those inside a call, as in a compiled step, the first is replayed."""
         self._recover()
         self.rollouts.end(self._is_resting)
+        if self._is_resting:
+            current.resting = {}
         entry, self._open = self._open, None
         logged = self.log.take(roots, gradients, retained)
         if entry is None:
             if self.screen is not None:
                 self.screen.expect_backward(logged)
             return logged
-        return self.log.leading_to(entry)._replace(root_gradients=gradients, site=logged.site, is_inside=True)
+        inside = self.log.leading_to(entry)
+        inside.root_gradients, inside.site, inside.is_inside = gradients, logged.site, True
+        return inside
 
     # Updates
 

@@ -60,7 +60,6 @@ class Habits:
         self._modes, self._numbers = Modes(model, self._tell), Numbers(self._tell)
         self._retentions, self._model = Retentions(self._tell), model
         self.stages = Stages()
-        self.wants_functions = True  # or only the calls of modules
         self._seeding: tuple[int, Stack] | None = None
 
     def _tell(self, reading: object) -> None:
@@ -149,7 +148,7 @@ class Habits:
         self._modes.note_call(log, entry, args, returned)
         if self._modes.is_evaluating and current.logger is not None:
             current.logger.rollouts.note_other_work()
-            self.wants_functions = True
+            current.logger.tells_functions = True
 
     def note_read(self, log: CallLog, tensor: Tensor, read: Any) -> None:
         self._numbers.note_read(log, tensor, read, self.loop.clock, self.loop.tracing.trace_to)
@@ -165,7 +164,8 @@ class Habits:
         self._numbers.flush(step, logged, probe)
         self._modes.note_pass(step, logged, fed)
         self._retentions.note_pass(step)
-        self.wants_functions = self._retentions.is_looking
+        if current.logger is not None:
+            current.logger.tells_functions = self._retentions.is_looking
         self.loaders.note_pass(step)
         if self._seeding is not None:
             (seed, stack), self._seeding = self._seeding, None

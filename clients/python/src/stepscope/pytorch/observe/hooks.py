@@ -146,10 +146,6 @@ class Hooks:
     def _packing(self, *_: object) -> None:
         self.loop.tracing.note_obstacle("the model recomputes or offloads its activations")
 
-    @property
-    def wants_functions(self) -> bool:
-        return self.loop.habits.wants_functions
-
     def note_call(self, log: CallLog, entry: Entry, args: Arguments, returned: Any) -> None:
         if self._is_event():
             self.loop.habits.note_call(log, entry, args, returned)

@@ -13,6 +13,8 @@ import types
 from collections.abc import Callable
 from typing import Any, Optional, TypeVar
 
+import torch
+
 from ...guard import Guard
 from .. import private
 
@@ -58,12 +60,12 @@ def seen(part: Callable[[], T]) -> T:
 
 class Patches:
     def __init__(self, guard: Guard) -> None:
-        self._guard = guard
+        self.guard = guard
         self.undo = contextlib.ExitStack()
 
     def run(self, part: Callable[..., T], *args: Any) -> T | None:
         """Runs our part: guarded, unseen, and never compiled."""
-        if not self._guard.is_on:
+        if not self.guard.is_on:
             return None
         evaluator = private.set_frame_evaluator(None)
         try:
@@ -72,7 +74,7 @@ class Patches:
                     return _unseen(part, *args)
                 return part(*args)
         except Exception as error:
-            self._guard.fail(error)
+            self.guard.fail(error)
             return None
         finally:
             private.set_frame_evaluator(evaluator)
@@ -119,7 +121,14 @@ class Patches:
             if is_compiling():
                 return original(self, *args, **kwargs)
             if not state.is_opaque:
-                return around(begin, original, (self, *args), kwargs)
+                run = state.resting.get(id(self))
+                if run is None or run.calls >= run.unlogged or torch.is_grad_enabled():
+                    return around(begin, original, (self, *args), kwargs)
+                run.calls, state.is_opaque = run.calls + 1, True  # one more call of a rollout
+                try:
+                    return original(self, *args, **kwargs)
+                finally:
+                    state.is_opaque = state.logger is None
             if only_forwards and self._compiled_call_impl is None and not profiler._is_profiler_enabled:
                 return self._call_impl(*args, **kwargs)  # so an inner layer has no more frames than alone
             return original(self, *args, **kwargs)

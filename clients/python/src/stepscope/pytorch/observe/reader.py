@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import math
+from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ... import speedups
 from .. import private
 from ..model import Sampler, Weight
 from ..tensors import elements, extremes
@@ -19,16 +21,20 @@ from ..tensors import elements, extremes
 _PIECE = 1 << 20  # elements
 SAMPLE_ALL_EVERY = 16  # steps
 _SENTINELS = 16  # weights that are sampled in the other steps too
-_MANY, _FEWEST_STACKED, _LARGEST_STACKED = 96, 16, 1024  # tensors; those of one shape; elements of each
 _TRAITS = [attrgetter(name) for name in ("__class__", "dtype", "layout", "is_nested", "device")]
+_gradient_of = attrgetter("grad")
+# Each gives a list, or None unless all the tensors are of float32 and in the host's memory.
+_norms_in_memory = speedups.bind("norms", Tensor, torch.float32, torch.strided)
+_samples_in_memory = speedups.bind("samples", Tensor, torch.float32, torch.strided)
 
 
 class Reading(NamedTuple):
     scalars: list[float]
-    norms: Sequence[float | None]  # None where there is no gradient
+    norms: list[float | None]  # None where there is no gradient
     samples: dict[Weight, bytes]
 
 
+@torch.no_grad()
 def _exact_norm(gradient: Tensor) -> float:
     """For one whose square overflows: not finite only if an element is not."""
     low, high = extremes(gradient)
@@ -43,45 +49,22 @@ class _Group(NamedTuple):
 
     indices: Sequence[int]
     tensors: list[Tensor]
-    is_stacked: bool = False
 
     def norms(self) -> Tensor:
-        first = self.tensors[0]
-        widened = torch.float32 if first.itemsize < 4 else None  # a float16 norm overflows on ordinary values
-        if self.is_stacked:
-            rows = torch.stack(self.tensors).reshape(len(self.tensors), first.numel())
-            return torch.linalg.vector_norm(rows, dim=1, dtype=widened)  # type: ignore[no-any-return]
-        return torch.stack(private.foreach_norm(self.tensors, 2, dtype=widened))
-
-
-def _split(group: _Group, keys: Iterable[Hashable]) -> dict[Any, _Group]:
-    places = defaultdict(list)
-    for place, key in enumerate(keys):
-        places[key].append(place)
-    indices, tensors = group.indices.__getitem__, group.tensors.__getitem__
-    return {key: _Group(list(map(indices, them)), list(map(tensors, them))) for key, them in places.items()}
-
-
-def _stack_small(group: _Group) -> list[_Group]:
-    """A processor takes norms one by one, so it is quicker to copy many small tensors into one."""
-    if len(group.tensors) < _MANY or not group.tensors[0].is_cpu:
-        return [group]
-    groups, rest = [], _Group([], [])
-    for shape, alike in _split(group, map(attrgetter("shape"), group.tensors)).items():
-        if len(alike.tensors) >= _FEWEST_STACKED and shape.numel() <= _LARGEST_STACKED:
-            groups.append(alike._replace(is_stacked=True))
-        else:
-            rest = _Group([*rest.indices, *alike.indices], rest.tensors + alike.tensors)
-    return [*groups, rest] if rest.tensors else groups
+        is_narrow = self.tensors[0].itemsize < 4  # a float16 norm overflows on ordinary values
+        return torch.stack(private.foreach_norm(self.tensors, 2, dtype=torch.float32 if is_narrow else None))
 
 
 def _group(tensors: list[Tensor]) -> list[_Group]:
     """Their elements, by device and type. Mostly all are alike, and dense."""
     is_alike = all(len(set(map(trait, tensors))) == 1 for trait in _TRAITS)
     if is_alike and elements(tensors[0]) is tensors[0]:
-        return _stack_small(_Group(range(len(tensors)), tensors))
-    whole = _Group(range(len(tensors)), list(map(elements, tensors)))
-    return list(_split(whole, map(attrgetter("device", "dtype"), whole.tensors)).values())
+        return [_Group(range(len(tensors)), tensors)]
+    places = defaultdict(list)
+    tensors = list(map(elements, tensors))
+    for place, tensor in enumerate(tensors):
+        places[tensor.device, tensor.dtype].append(place)
+    return [_Group(them, [tensors[place] for place in them]) for them in places.values()]
 
 
 def _gather(scalars: Sequence[Tensor], groups: Iterable[_Group], samples: Iterable[Tensor]) -> Tensor:
@@ -94,7 +77,7 @@ def _gather(scalars: Sequence[Tensor], groups: Iterable[_Group], samples: Iterab
     return torch.cat(parts) if parts else torch.zeros(0, device="cpu")
 
 
-def _read(
+def _read_by_operators(
     scalars: Sequence[Tensor], measured: Sequence[Tensor | None], samples: dict[Weight, Tensor]
 ) -> Reading:
     """It waits for the device once."""
@@ -110,10 +93,6 @@ def _read(
         if len(groups) > 1:
             for index, norm in zip(chain.from_iterable(group.indices for group in groups), found.copy()):
                 found[index] = norm
-        if math.inf in found:
-            found = [
-                _exact_norm(elements(it)) if norm == math.inf else norm for it, norm in zip(present, found)
-            ]
     finally:
         private.set_grad_enabled(was_enabled)
     rest = iter(found)
@@ -124,7 +103,30 @@ def _read(
     for weight, sample in samples.items():
         start, end = end, end + 8 * sample.numel()
         sampled[weight] = raw[start:end]
-    return Reading(numbers[: len(scalars)], norms, sampled)
+    return Reading(numbers[: len(scalars)], list(norms), sampled)
+
+
+def _read_memory(
+    scalars: Sequence[Tensor], measured: Sequence[Tensor | None], samples: dict[Weight, Tensor]
+) -> Reading | None:
+    if _samples_in_memory is None or _norms_in_memory is None:
+        return None
+    raw = _samples_in_memory((*scalars, *samples.values()))
+    if raw is None or (norms := _norms_in_memory(measured)) is None:
+        return None
+    numbers = [sum(array("d", each)) for each in raw[: len(scalars)]]
+    return Reading(numbers, norms, dict(zip(samples, raw[len(scalars) :])))
+
+
+def _read(
+    scalars: Sequence[Tensor], measured: Sequence[Tensor | None], samples: dict[Weight, Tensor]
+) -> Reading:
+    reading = _read_memory(scalars, measured, samples) or _read_by_operators(scalars, measured, samples)
+    if math.inf in reading.norms:
+        for at, tensor in enumerate(measured):
+            if tensor is not None and reading.norms[at] == math.inf:
+                reading.norms[at] = _exact_norm(elements(tensor))
+    return reading
 
 
 def _sample(weight: Weight, tensor: Tensor) -> Tensor:
@@ -152,7 +154,7 @@ def read(weights: dict[Weight, Tensor], scalars: Sequence[Tensor], samples_all: 
         else:
             sampled = [each for each in weights if each.is_sentinel or each.still_updates or not each.sample]
     samples = {weight: _sample(weight, weights[weight]) for weight in sampled}
-    return _read(scalars, [tensor.grad for tensor in weights.values()], samples)
+    return _read(scalars, list(map(_gradient_of, weights.values())), samples)
 
 
 def norms_of(tensors: Iterable[Tensor | None]) -> Sequence[float | None]:

@@ -66,7 +66,7 @@ class Replicas:
         self._step = step
         if not (dist.is_available() and dist.is_initialized()) or dist.get_world_size() < 2:
             return []
-        trained = [weight for weight in weights if weight.is_trainable and weight.optimizer]
+        trained = [weight for weight, tensor in weights.items() if tensor.requires_grad and weight.optimizer]
         wrapper, inside = self._find_wrapper(set(trained))
         others = sorted(set(trained).difference(inside), key=lambda weight: weight.name)
         outsiders = [each for each in others if inside and each.optimizer is inside[0].optimizer]

@@ -22,6 +22,7 @@ Results = Sequence["weakref.ref[Tensor]"]
 _MAX_SITES, _MAX_RESULTS = 128, 4
 _TOLD_EVERY = 50  # steps
 _LOOK_EVERY, _LOOK_STEPS = 32, 5  # while nothing is seen to be kept
+_SETTLED, _SETTLED_LOOK_EVERY = 256, 128  # steps
 
 
 class _Site:
@@ -95,6 +96,7 @@ class Retentions:
             site.results, site.is_chained = [(), *site.results[:2]], False
             if not any(site.results):
                 del self._sites[stack]
-        self.is_looking = is_kept or step < _LOOK_EVERY or step % _LOOK_EVERY < _LOOK_STEPS
+        every = _LOOK_EVERY if step < _SETTLED else _SETTLED_LOOK_EVERY
+        self.is_looking = is_kept or step < every or step % every < _LOOK_STEPS
         if not self.is_looking:
             self._sites.clear()

@@ -32,7 +32,7 @@ class Tail:
         self.calls, self.unlogged = 0, min(self._lengths) - OPTIONAL_ENTRIES
 
 
-class _Run:
+class Run:
     """The calls of one model since the last backward pass, and what earlier runs were like."""
 
     def __init__(self) -> None:
@@ -53,28 +53,34 @@ class _Run:
 
 class Rollouts:
     def __init__(self) -> None:
-        self._runs: weakref.WeakKeyDictionary[Module, _Run] = weakref.WeakKeyDictionary()
-        self._open: list[_Run] = []
+        self._runs: weakref.WeakKeyDictionary[Module, Run] = weakref.WeakKeyDictionary()
+        self._open: list[Run] = []
         self.tail: Tail | None = None  # under way
+        self.is_open = False  # a run is under way, and no other work has been noted since its last call
 
-    def may_skip(self, module: Module, has_gradient: bool) -> bool:
-        """Whether this call, and the torch calls that follow it, can go unlogged."""
+    @property
+    def calls(self) -> int:
+        """Since the last backward pass."""
+        return sum(run.calls for run in self._open)
+
+    def skips(self, module: Module, has_gradient: bool) -> Run | None:
+        """Its run, if this call and the torch calls that follow it can go unlogged."""
         if self.tail is not None:
             self._end_tail()
         if has_gradient:
-            return False
-        run = self._runs.get(module) or self._runs.setdefault(module, _Run())
+            return None
+        run = self._runs.get(module) or self._runs.setdefault(module, Run())
         if not run.calls:
             self._open.append(run)
-        run.calls += 1
+        run.calls, self.is_open = run.calls + 1, True
         run.is_ruled_out |= run.is_interrupted
         if run.unlogged and not run.is_ruled_out:
             if run.calls <= run.unlogged:
-                return True
+                return run
             self.tail = run.tail
         now = time.perf_counter()
         run.called_at, run.least_gap = now, min(run.least_gap, now - run.called_at)
-        return False
+        return None
 
     def _end_tail(self) -> None:
         tail, self.tail = self.tail, None
@@ -86,12 +92,14 @@ class Rollouts:
 
         A run that goes on after that needs watching.
         """
+        self.is_open = False
         for run in self._open:
             run.is_interrupted = True
 
     def end(self, was_missed: bool) -> None:
         """At a backward pass. `was_missed` says that its forward pass was taken for a part of a rollout."""
         self._end_tail()
+        self.is_open = False
         while self._open:
             run = self._open.pop()
             run.is_ruled_out |= was_missed

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import random
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
@@ -73,8 +74,12 @@ def _draws_on_host(kind: Any) -> bool:
     return any("random" in method.__code__.co_names for method in methods)
 
 
-def _copied(values: Iterable[Any]) -> list[Any]:
-    return [each.copy() if type(each) in _CONTAINERS and len(each) <= _MAX_ITEMS else each for each in values]
+def _copied(values: list[Any]) -> list[Any]:
+    values = values.copy()
+    for at in itertools.compress(itertools.count(), map(_CONTAINERS.__contains__, map(type, values))):
+        if len(values[at]) <= _MAX_ITEMS:
+            values[at] = values[at].copy()
+    return values
 
 
 def _saved_buffers(buffers: dict[str, Any], versions: dict[int, int]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import torch
 from torch.nn import Module
 
 from ...graph.losses import FAMILIES
+from .scaling import WORDS
 
 _RANDOM = re.compile(
     r"rand|drop|bernoulli|nomial|normal_?$|gumbel|poisson|rrelu|uniform|exponential|attention|gamma|dirichlet|cauchy|geometric|fractional"
@@ -19,7 +20,7 @@ _IN_PLACE = re.compile(
 )
 _UNRECORDED = {
     *("backward", "register_hook", "retain_grad", "size", "dim"),
-    *("__len__", "__deepcopy__", "_set_grad_enabled", "numel"),
+    *("__len__", "__deepcopy__", "_set_grad_enabled", "numel", "_is_all_true"),
 }
 _READS = {"item", "__float__", "__bool__", "__repr__", "__format__"}
 _RECORDED_PROPERTIES = {"T", "mT", "H", "mH", "data", "real", "imag"}
@@ -45,6 +46,8 @@ class Traits(NamedTuple):
     is_pure: bool = False  # it changes nothing, so it can be logged once it has returned
     may_score: bool = False  # as an evaluation does, if its result is one number
     moves: bool = False  # it gives the same rows on another device, or in another type
+    may_scale: bool = False  # as a loss scaler does
+    is_followed: bool = False  # one of the last three holds
 
 
 known: dict[Any, Traits] = {}
@@ -66,7 +69,7 @@ def _find(function: Any) -> Traits:
     is_pure = type(function) in _FUNCTION_TYPES and not (
         is_random or writes or function is torch.autograd.grad
     )
-    is_seen = name not in _UNRECORDED and not is_distributed
+    is_seen = name not in _UNRECORDED and not is_distributed and not name.startswith("_record_function")
     return Traits(
         name,
         is_seen,
@@ -76,6 +79,8 @@ def _find(function: Any) -> Traits:
         is_pure=is_pure,
         may_score=name in _SCORES,
         moves=name in _MOVES,
+        may_scale=name in WORDS,
+        is_followed=name in _SCORES | _MOVES | WORDS,
     )
 
 
