@@ -15,6 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import stepscope
+from harness import workloads
 from harness.runs import run
 from stepscope import speedups
 from stepscope.pytorch import private, source
@@ -157,6 +158,20 @@ def test_it_keeps_nothing_that_the_log_has_let_go():
     before, after = churn(), churn()
     assert after == pytest.approx(before, abs=100)
     assert [each() for each in kept] == [None, None]
+
+
+def test_watched_steps_give_up_no_reference_that_they_do_not_own(nowhere):
+    """A week of them would otherwise free None, which ends a Python before 3.12."""
+
+    def counts():
+        for _ in range(200):
+            job.step()
+        return np.array([sys.getrefcount(each) for each in (None, True, False, (), Tensor, torch.float32)])
+
+    job = workloads.mlp()
+    with stepscope.attach(address=nowhere):
+        counts()
+        assert min(-counts() + counts()) > -100
 
 
 def test_an_error_inside_it_leaves_the_job_alone(nowhere, monkeypatch, capsys):
