@@ -136,7 +136,7 @@ def start_row(*_):
         stepped = float(output_of(*start, sys.executable, "-c", SHORT_JOB))
         return stepped - began, time.monotonic() - stepped
 
-    rounds = [(times(), times(STEPSCOPE, "run", "--")) for _ in range(11)]
+    rounds = [(times(), times(STEPSCOPE, "run", "--")) for _ in range(31)]
     start, end = (statistics.median(watched[at] - plain[at] for plain, watched in rounds) for at in (0, 1))
     print(f"`run` adds {start:.2f} s until the first update, and {end:.2f} s to the exit (goal: 0.15 s each)")
 

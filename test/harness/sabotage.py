@@ -21,6 +21,7 @@ _SHELLS = {
     "call_logger.py": {"__torch_function__"},
     "screen.py": {"wrapper", "call_function", "__torch_dispatch__"},
     "hooks.py": {"compile"},
+    "warning_lines.py": {"show"},
     "skipping.py": {"give_back"},
     "staging.py": {"__torch_function__"},
     "exits.py": {"exit"},

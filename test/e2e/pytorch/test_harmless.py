@@ -1,9 +1,11 @@
 """Whatever happens to the server or to the debugger itself, the job trains on."""
 
 import gc
+import re
 import signal
 import sys
 import threading
+import warnings
 import weakref
 
 import pytest
@@ -154,6 +156,31 @@ def test_compiled_code_stays_compiled_and_is_compiled_once(nowhere, tmp_path):
         criterion = torch.compile(lambda out: out.square().mean(), backend=backend, fullgraph=True)
         train(model, lambda step, x, y: criterion(model(x)), steps=4)
     assert (len(graphs), len(calls)) == (2, 8)
+
+
+@pytest.mark.parametrize("action", ["default", "once", "module", "always"])
+def test_warnings_name_the_same_lines_as_alone(action, nowhere):
+    def shown():
+        model, one = mlp(), torch.ones(1)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter(action)
+            warnings.filterwarnings("ignore", "var", module=re.escape(__name__))
+            for _ in range(3):
+                one.std()
+                one.std()
+                one.var()
+                F.mse_loss(torch.ones(2, 1), torch.ones(2))
+                F.softmax(one)
+                torch.nn.utils.clip_grad_norm_(model[1].parameters(), 1)
+                model(batch()[0]).sum().backward()
+                optimizer.step()
+        return [(each.filename, each.lineno, str(each.message)[:20]) for each in caught]
+
+    alone = shown()
+    with stepscope.attach(address=nowhere):
+        assert shown() == alone
+    assert len({line for file, line, _ in alone if file == __file__}) >= 3
 
 
 def test_a_healthy_step_reads_the_device_once(nowhere, monkeypatch):

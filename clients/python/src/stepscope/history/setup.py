@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import platform
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -38,8 +39,11 @@ def mask(words: Sequence[str]) -> list[str]:
 
 
 def _find_commit() -> str | None:
+    git = shutil.which("git")  # subprocess's own search would make the job's warnings show again
+    if git is None:
+        return None
     try:
-        asked = ["git", "rev-parse", "--verify", "--quiet", "HEAD"]
+        asked = [git, "rev-parse", "--verify", "--quiet", "HEAD"]
         done = subprocess.run(asked, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_SECONDS)
     except (OSError, subprocess.TimeoutExpired):
         return None

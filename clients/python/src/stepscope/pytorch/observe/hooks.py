@@ -19,6 +19,7 @@ from ...progress.stopwatch import FORWARD, OTHER, OURS, UPDATE
 from .. import private, profiling, source
 from ..model import Model
 from ..tensors import find_tensors, is_real
+from . import warning_lines
 from .call_log import CallLog, Entry
 from .call_logger import CallLogger, Follower, current, remove_from_stack
 from .patches import Arguments, End, Function, Keywords, Patches, argument
@@ -69,6 +70,7 @@ class Hooks:
         ):
             patches.undo.callback(register(patches.hook(part)).remove)
         patches.wrap(torch.autograd.graph.saved_tensors_hooks, "__enter__", self._packing)
+        warning_lines.install(patches)
         self.loop.habits.install(patches)
         self.loop.waits.install()
         profiling.install(patches, lambda: self.loop.profiling)
