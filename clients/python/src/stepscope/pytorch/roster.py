@@ -52,11 +52,11 @@ class Rosters:
         model = self._model
         if self._revision != model.revision or len(self._kept) > _MOST_KEPT:
             self._revision, self._kept = model.revision, {}
+        parts = (*map(weakref.ref, (*called, *optimizers)), *map(model.bare_weight, leaves))
         key = (
-            *map(weakref.ref, (*called, *optimizers)),
+            *dict.fromkeys(parts),
             *map(count_tensors, optimizers),
-            *map(model.bare_weight, leaves),
-        )
+        )  # a recurrent cell is called many times
         roster = self._kept.get(key)
         if roster is None or (tensors := roster.find_tensors()) is None:
             tensors = model.weights(called, leaves, optimizers)
