@@ -29,6 +29,31 @@ def regression_shuffled_apart():
     _learn(lambda out, _, wrong: nn.MSELoss()(out, 3 * wrong + 1))  # fault
 
 
+@fault("no_progress", 1, "constant guess")
+def shuffled_apart_with_a_penalty_on_the_weights():
+    def loss_of(*_):
+        out, labels = model(torch.randn(64, FEATURES)), torch.randint(CLASSES, (64,))
+        return F.cross_entropy(out, labels) + 1e-4 * model[0].weight.square().sum()  # fault
+
+    train(model := mlp(), loss_of, steps=200)
+
+
+def actor_that_learns_beside_a_critic_that_cannot():
+    def loss_of(*_):
+        state = torch.randn(512, FEATURES)
+        reward = (model(state)[:, 0].tanh() * state[:, 0]).mean()
+        return F.mse_loss(torch.randn(512), model(state)[:, 1]) - 0.01 * reward
+
+    return train(model := mlp(), loss_of, steps=200)
+
+
+def returns_that_grow_as_the_agent_learns():
+    def loss_of(step, *_):
+        return F.mse_loss(model(torch.randn(64, FEATURES))[:, 0], torch.randn(64) * max(1, step / 80))
+
+    return train(model := mlp(), loss_of, steps=200)
+
+
 def noisy_labels():
     return _learn(lambda out, right, wrong: F.cross_entropy(out, (right + wrong).argmax(1)))
 

@@ -3,16 +3,19 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from ..finding_log import FindingLog
 from ..findings import Finding, Level
-from ..graph.losses import Family, Term, comes_from_layer, find_terms
+from ..graph.losses import Family, Term, comes_from_layer, find_terms, first_layers
+from ..graph.nodes import Node, ancestors
 from ..places import Stack
 from ..readings import End, Inspection, Optimizer, Update
 from . import Detector, kinds
 
 _AT_CHANCE, _FLAT = 0.9, 0.98  # of a guess's loss; of the loss in the second quarter
+_ABOVE_CHANCE = 1.5  # times a guess's loss: the labels have drifted from those that were traced
 _FEWEST_STEPS, _LONG = 150, 5000
 _ENOUGH_LABELS = 200
 _MOVED = 0.1  # of the weights' size, since the start
@@ -91,7 +94,8 @@ class _Run:
         return sum(part) / len(part)
 
     def is_at_chance(self, share: float = _AT_CHANCE) -> bool:
-        return self.labels is not None and self.level(3) >= share * self.labels.chance > 0
+        chance = self.labels.chance if self.labels else 0
+        return 0 < share * chance <= self.level(3) <= _ABOVE_CHANCE * chance
 
 
 def _is_plain(term: Term) -> bool:
@@ -108,6 +112,11 @@ def _is_plain(term: Term) -> bool:
     )
 
 
+def _has_other_objective(term: Term, nodes: Sequence[Node]) -> bool:
+    """The data reaches the loss by another way too, as an actor's does beside its critic's."""
+    return bool(first_layers(ancestors(nodes[-1:], [node for node in nodes if node is not term.node])))
+
+
 class NoProgress(Detector):
     """The loss stays at that of a constant guess, though the gradients are sound and the weights move.
 
@@ -120,7 +129,7 @@ class NoProgress(Detector):
     Fix: look at a few samples beside their labels, and see whether the model can learn a single batch.
 
     Not reported: a plateau that ends, a warm-up, targets that a model makes, as in Q-learning, and losses
-    whose chance level is not known.
+    whose chance level is not known, such as a sum of several objectives.
     """
 
     kinds, is_symptom = ("no_progress",), True
@@ -135,6 +144,8 @@ class NoProgress(Detector):
         if run is None or len(terms) != 1 or not _is_plain(term := terms[0]) or root.shape:
             return
         if comes_from_layer(term.target, inspection.nodes):  # then chance moves with that model
+            return
+        if _has_other_objective(term, inspection.nodes):
             return
         labels, classes = term.target.elements, term.prediction.shape[term.class_axis or 0]
         layout = (term.family, classes if term.family is Family.CLASSES else labels.shape[1:])
