@@ -113,6 +113,24 @@ def test_the_deviation_of_a_distribution_is_logged_though_its_validation_is_not(
     assert attachment.findings[0].line == marked_line(job)
 
 
+@pytest.mark.parametrize(("actions", "level"), [(0, "warning"), (300, "note")])
+def test_a_wild_return_of_a_rollout_is_only_a_note(actions, level, seeded, nowhere):
+    def job():
+        def loss_of(step, x, _):
+            with torch.no_grad():
+                for _ in range(actions * (step == 1)):
+                    sample(model(x))
+            returns = x[:, :1].clone()
+            returns[3] += 500 * (step == 12)
+            return F.mse_loss(model(x)[:, :1], returns)
+
+        train(model := mlp(), loss_of)
+
+    with stepscope.attach(address=nowhere) as attachment:
+        seeded(job)
+    assert [(each.kind, each.level) for each in attachment.findings] == [("loss_spike", level)]
+
+
 def test_a_long_tail_is_logged_only_at_its_end(seeded, nowhere):
     counts = []
     alone, _ = seeded(lambda: play(sample, tail=1000))

@@ -42,7 +42,7 @@ def actor_that_learns_beside_a_critic_that_cannot():
     def loss_of(*_):
         state = torch.randn(512, FEATURES)
         reward = (model(state)[:, 0].tanh() * state[:, 0]).mean()
-        return F.mse_loss(torch.randn(512), model(state)[:, 1]) - 0.01 * reward
+        return F.mse_loss(torch.randn(512).sign(), model(state)[:, 1]) - 0.01 * reward
 
     return train(model := mlp(), loss_of, steps=200)
 

@@ -140,6 +140,7 @@ class Backward:
     discarded: int = 0  # earlier passes whose gradients were cleared, while no optimizer has ever stepped
     stack: Stack = ()  # of the call that made the loss
     has_peers: bool = False
+    has_rollouts: bool = False  # a model makes the data, as in reinforcement learning
     trace: Trace | None = None
     phase: int = 0  # it changes when other models, or another line, make the pass
     epoch_length: int = 0  # in batches, if a loader says

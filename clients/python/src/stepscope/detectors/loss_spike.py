@@ -21,15 +21,14 @@ class LossSpike(Detector):
     A single wild value, such as -9999 for a missing reading, gives one huge gradient, which can undo hours of
     training. The loss must pass 10 times its usual size, and one sample of the batch must have a value 30
     times larger than the others'. If the loss stays near what it was at the start, this is only a note,
-    since data with a long tail does that.
+    since data with a long tail does that. It is a note too where the data comes from a model's rollouts.
 
     Example:
         targets[4811] = -9999.0                 # a marker for "unknown"
 
     Fix: mend or drop that sample, and look for others like it.
 
-    Not reported: a jump with no such sample, as at a restart, in a curriculum, or in GANs and reinforcement
-    learning.
+    Not reported: a jump with no such sample, as at a restart, in a curriculum, or in GANs.
     """
 
     kinds = ("loss_spike",)
@@ -60,9 +59,10 @@ class LossSpike(Detector):
         outlier = backward.probe.outlier()
         if outlier is None or abs(outlier.value) < _OUTLIER * outlier.others:
             return False
+        is_harmful = backward.loss > 2 * self._untrained[backward.phase] and not backward.has_rollouts
         finding = Finding(
             "loss_spike",
-            Level.WARNING if backward.loss > 2 * self._untrained[backward.phase] else Level.NOTE,
+            Level.WARNING if is_harmful else Level.NOTE,
             backward.step,
             "loss",
             f"Sample {outlier.place[0]} of this batch makes the loss jump "

@@ -161,6 +161,7 @@ class Loop:
         backward = Backward(clock.step, loss, trainable, probe, scale=scale, stack=logged.loss_site)
         backward.may_overflow = bool(scale) or uses_float16
         backward.has_peers = self.monitor.sender.world_size > 1
+        backward.has_rollouts = self._logger is not None and self._logger.rollouts.has_any
         backward.discarded = 0 if clock.has_updated else clock.clearings
         if not math.isfinite(backward.norm):
             backward.harmed = passes.find_harmed(step, roots, clock.has_optimizer)

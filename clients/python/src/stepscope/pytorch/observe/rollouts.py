@@ -56,6 +56,7 @@ class Rollouts:
         self._runs: weakref.WeakKeyDictionary[Module, Run] = weakref.WeakKeyDictionary()
         self._open: list[Run] = []
         self.tail: Tail | None = None  # under way
+        self.has_any = False  # so the job makes its own data
         self.is_open = False  # a run is under way, and no other work has been noted since its last call
 
     @property
@@ -104,3 +105,4 @@ class Rollouts:
             run = self._open.pop()
             run.is_ruled_out |= was_missed
             run.end()
+            self.has_any |= run.unlogged > 0 and not run.is_ruled_out
