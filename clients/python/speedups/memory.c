@@ -5,11 +5,13 @@
 #include "clients/python/speedups/speedups.h"
 
 enum {
-    LANES = 16,     /* sums that the compiler can keep in vector registers */
-    BLOCK = 1024,   /* elements that are summed in single precision */
+    STRIDE = 16,    /* elements, which fill a cache line */
+    BLOCK = 1024,   /* elements that are summed in single precision, and that are fetched ahead */
     LONG = 1 << 18, /* elements, for which the job's other threads may run meanwhile */
     MAX_SAMPLE = 64,
 };
+
+typedef float lanes __attribute__((vector_size(16), aligned(4), may_alias));
 
 struct torch {
     PyObject *tensor_type, *float32, *strided;
@@ -43,13 +45,16 @@ static double norm_of(struct floats floats)
 {
     double total = 0;
     Py_ssize_t at = 0;
-    while (floats.count - at >= LANES) {
-        float sums[LANES] = { 0 };
-        for (int done = 0; done < BLOCK && floats.count - at >= LANES; done += LANES, at += LANES)
-            for (int lane = 0; lane < LANES; lane++)
-                sums[lane] += floats.first[at + lane] * floats.first[at + lane];
-        for (int lane = 0; lane < LANES; lane++)
-            total += sums[lane];
+    while (floats.count - at >= STRIDE) {
+        lanes sums[4] = { 0 };
+        for (int done = 0; done < BLOCK && floats.count - at >= STRIDE; done += STRIDE, at += STRIDE) {
+            const lanes *line = (const lanes *)(floats.first + at);
+            __builtin_prefetch((const void *)((uintptr_t)line + BLOCK * sizeof(float)));
+            for (int part = 0; part < 4; part++)
+                sums[part] += line[part] * line[part];
+        }
+        lanes sum = sums[0] + sums[1] + sums[2] + sums[3];
+        total += sum[0] + sum[1] + sum[2] + sum[3];
     }
     for (; at < floats.count; at++)
         total += floats.first[at] * floats.first[at];
