@@ -13,10 +13,10 @@
 #define NAMES(X)                                                                                             \
     X(_entries) X(_function) X(_load) X(_made) X(_max_count) X(_max_load) X(_passes) X(_version)             \
     X(arguments) X(autocast) X(born) X(cleared_by) X(co_filename) X(data_ptr) X(dtype) X(f_back) X(f_lasti)  \
-    X(grad_enabled) X(held) X(index) X(is_contiguous) X(is_cpu) X(is_inference) X(is_leaf) X(is_neg) X(is_nested) \
-    X(is_random) X(is_tracked) X(itemsize) X(layout) X(leaves) X(load) X(makers) X(modules) X(numel)         \
-    X(packing) X(randomness) X(redone) X(requires_grad) X(results) X(sequence) X(serial) X(site) X(slots)    \
-    X(storage_offset) X(stride) X(version) X(weak) X(writes)
+    X(grad_enabled) X(held) X(index) X(is_contiguous) X(is_cpu) X(is_inference) X(is_leaf) X(is_neg)         \
+    X(is_nested) X(is_random) X(is_tracked) X(itemsize) X(layout) X(leaves) X(load) X(makers) X(modules)     \
+    X(numel) X(packing) X(randomness) X(redone) X(requires_grad) X(results) X(sequence) X(serial) X(site)    \
+    X(slots) X(storage_offset) X(stride) X(version) X(weak) X(writes)
 // clang-format on
 
 /* Of attributes. They are interned, which makes looking them up several times quicker. */

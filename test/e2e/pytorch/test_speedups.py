@@ -138,6 +138,11 @@ def test_an_entry_has_the_lines_that_python_would_choose():
     assert source.stack is not source._stack
 
 
+def usual_change(count):
+    """From one call to the next. A leak shows in each, unlike a cache that fills or a thread that ends."""
+    return np.median(np.diff([count() for _ in range(6)], axis=0), axis=0)
+
+
 def test_it_keeps_nothing_that_the_log_has_let_go():
     weight, kept = nn.Parameter(torch.ones(2)), []
 
@@ -154,9 +159,7 @@ def test_it_keeps_nothing_that_the_log_has_let_go():
         gc.collect()
         return sys.getallocatedblocks(), sys.getrefcount(weight), sys.getrefcount(None), sys.getrefcount(True)
 
-    churn()
-    before, after = churn(), churn()
-    assert after == pytest.approx(before, abs=100)
+    assert max(abs(usual_change(churn))) < 100
     assert [each() for each in kept] == [None, None]
 
 
@@ -166,12 +169,12 @@ def test_watched_steps_give_up_no_reference_that_they_do_not_own(nowhere):
     def counts():
         for _ in range(200):
             job.step()
-        return np.array([sys.getrefcount(each) for each in (None, True, False, (), Tensor, torch.float32)])
+        gc.collect()
+        return [sys.getrefcount(each) for each in (None, True, False, (), Tensor, torch.float32)]
 
     job = workloads.mlp()
     with stepscope.attach(address=nowhere):
-        counts()
-        assert min(-counts() + counts()) > -100
+        assert min(usual_change(counts)) > -100
 
 
 def test_an_error_inside_it_leaves_the_job_alone(nowhere, monkeypatch, capsys):
